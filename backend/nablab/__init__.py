@@ -1,0 +1,1 @@
+"""A web playground for training neural networks."""
