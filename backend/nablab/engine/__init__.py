@@ -1,0 +1,1 @@
+"""The engine: NumPy arrays in and out. Start reading at `graph.py`, then `ops/`."""

@@ -1,0 +1,66 @@
+"""Numba's settings, and the cache of compiled code."""
+
+import functools
+import hashlib
+import os
+import tempfile
+import types
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+import platformdirs
+from numba.core.compiler_lock import global_compiler_lock
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+ENGINE = Path(__file__).parents[1]
+# No "nnan" or "ninf": a diverging net must still produce the NaN that we report.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "fastmath": {"contract", "nsz"}}
+_INTERNAL = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+def inline(function: Function) -> Function:
+    """Make a function that kernels can call, at no cost for the call."""
+    return cast(Function, numba.njit(forceinline=True, **_INTERNAL)(_single_precision(function)))
+
+
+def loops(function: Callable[..., Any]) -> Any:
+    """Compile a kernel's body. Its sums may be reordered, the same way each time, to vectorize."""
+    options = _INTERNAL | {"fastmath": {"contract", "nsz", "reassoc"}}
+    return numba.njit(**options)(_single_precision(function))
+
+
+def _single_precision(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Make literals such as 1.0 float32: otherwise each would widen its formula to float64."""
+    code = function.__code__
+    constants = tuple(np.float32(c) if type(c) is float else c for c in code.co_consts)
+    return types.FunctionType(
+        code.replace(co_consts=constants), function.__globals__, closure=function.__closure__
+    )
+
+
+def entry_point(function: Callable[..., Any], signature: Any, cache: bool = True) -> Any:
+    """Compile a C function now, or read it from the cache. `.ctypes` calls it without the GIL."""
+    folder = _cache_folder()
+    with global_compiler_lock:
+        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            return numba.cfunc(signature, cache=cache and bool(folder), **_OPTIONS)(function)
+        finally:
+            numba.config.CACHE_DIR = usual
+
+
+@functools.cache
+def _cache_folder() -> Path | None:
+    """Keyed by all the engine's source, since Numba's own key misses a change in a callee."""
+    source = b"".join(path.read_bytes() for path in sorted(ENGINE.rglob("*.py")))
+    root = os.environ.get("NABLAB_CACHE") or platformdirs.user_cache_path("nablab", False)
+    folder = Path(root, "kernels", hashlib.sha256(source).hexdigest()[:16])
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return folder

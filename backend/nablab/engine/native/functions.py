@@ -1,0 +1,47 @@
+"""exp, sigmoid and tanh without calls into the C library, so that loops over them vectorize."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import float32
+
+from nablab.engine.native.compiler import inline
+from nablab.engine.native.emit import instruction
+
+_I32 = ir.IntType(32)
+
+
+@instruction(float32(float32))
+def _power_of_two(builder: Any, biased: Any) -> Any:
+    return builder.bitcast(builder.shl(builder.bitcast(biased, _I32), _I32(23)), ir.FloatType())
+
+
+@inline
+def _split_exp(x: float) -> tuple[float, float]:
+    """(2ⁿ, eʳ − 1) for x = n·ln 2 + r. Below −88, 2ⁿ is exactly zero."""
+    x = -88.0 if x < -88.0 else 87.0 if x > 87.0 else x
+    rounder = 1.5 * 2**23 + 127  # adding it leaves n + 127 in the low bits
+    biased = x * 1.442695041 + rounder
+    n = biased - rounder
+    r = x - n * 0.693359375 + n * 2.12194440e-4
+    tail = 1 / 120 + r * (1 / 720 + r * (1 / 5040))
+    tail = 1 / 2 + r * (1 / 6 + r * (1 / 24 + r * tail))
+    return _power_of_two(biased), r + r * r * tail
+
+
+@inline
+def exp(x: float) -> float:
+    scale, fraction = _split_exp(x)
+    return scale * fraction + scale
+
+
+@inline
+def sigmoid(x: float) -> float:
+    return 0.0 if x < -80.0 else 1.0 / (1.0 + exp(-x))
+
+
+@inline
+def tanh(x: float) -> float:
+    scale, fraction = _split_exp(x + x)
+    grown = scale * fraction + (scale - 1.0)  # e²ˣ − 1, exact near zero
+    return grown / (grown + 2.0)

@@ -1,0 +1,87 @@
+"""A kernel is a Python function over arrays that Numba compiles and a tape can record."""
+
+import itertools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Generic, ParamSpec, get_type_hints
+
+import numpy as np
+from numba import types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import intrinsic
+
+from nablab.engine.native import compiler, contraction
+from nablab.engine.native.arguments import WORD, native_type, pack, unpack
+from nablab.engine.native.tape import emit, interpreter
+
+Arguments = ParamSpec("Arguments")
+KERNELS: dict[str, "Kernel[...]"] = {}
+MAX_PIECES = 16
+NUMBERS_PER_PIECE = 2**15  # below this, handing work to another core costs more than it saves
+
+
+class Kernel(Generic[Arguments]):
+    """Calling it records the call on the open tape or, if there is none, runs it at once."""
+
+    def __init__(self, function: Callable[Arguments, None], variant: str = "") -> None:
+        self.name = f"{function.__module__}.{function.__name__}{variant and '.' + variant}"
+        self.function = function
+        hints = get_type_hints(function, include_extras=True)
+        self.annotations = [hint for name, hint in hints.items() if name != "return"]
+        self._entry: Any = None
+        KERNELS[self.name] = self
+
+    @property
+    def loaded(self) -> bool:
+        return self._entry is not None
+
+    def load(self) -> int:
+        """Compile it or read it from the cache, once, and return its address."""
+        if self._entry is None:
+            with global_compiler_lock:
+                self._entry = self._entry or self._compile()
+        return int(self._entry.address)
+
+    def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+        words = [word for pair in zip(args, self.annotations, strict=True) for word in pack(*pair)]
+        extent, pieces = 0, 1
+        if isinstance(args[0], range):
+            # The cut depends on the shapes alone, so the bits don't depend on the thread count.
+            numbers = sum(arg.size for arg in args if isinstance(arg, np.ndarray))
+            extent = len(args[0])
+            pieces = max(1, min(extent, MAX_PIECES, numbers // NUMBERS_PER_PIECE))
+        emit(self.load(), extent, pieces, words, args)
+
+    def _compile(self) -> Any:
+        interpreter(), contraction.link()
+        name = self.name
+
+        def entry(words: Any, start: int, stop: int) -> None:
+            _call(name, words, start, stop)
+
+        entry.__qualname__ = name.replace(".", "_").replace(" ", "_")  # a cache file of its own
+        signature = types.void(types.CPointer(types.int64), types.int64, types.int64)
+        ours = Path(self.function.__code__.co_filename).is_relative_to(compiler.ENGINE)
+        return compiler.entry_point(entry, signature, cache=ours)
+
+
+def kernel(function: Callable[Arguments, None]) -> Kernel[Arguments]:
+    """Compile a function of arrays and numbers. Floats in it, literals too, are float32."""
+    return Kernel(function)
+
+
+def _typed_call(_: Any, name: Any, words: Any, start: Any, stop: Any) -> Any:
+    called = KERNELS[name.literal_value]
+    kinds = tuple(map(native_type, called.annotations))
+    body = compiler.loops(called.function).get_compile_result(kinds)
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        stream = (builder.load(builder.gep(args[1], [WORD(i)])) for i in itertools.count())
+        values = [unpack(context, builder, kind, stream, args[2:]) for kind in kinds]
+        context.add_linking_libs([body.library])
+        context.call_internal(builder, body.fndesc, body.signature, values)
+
+    return types.void(name, words, start, stop), codegen
+
+
+_call = intrinsic(prefer_literal=True)(_typed_call)

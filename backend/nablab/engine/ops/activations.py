@@ -1,0 +1,117 @@
+"""Activations. To add one, add its formula and its derivative to `ACTIVATIONS`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from nablab.engine.graph import Node, Operation, Pass
+from nablab.engine.native import Array, Flat, Kernel, Part, exp, inline, sigmoid, tanh
+
+
+@dataclass
+class Activation:
+    """a = value(z), and da/dz = derivative(z, a), for one number."""
+
+    title: str
+    description: str
+    formula: str
+    value: Callable[[float], float]
+    derivative: Callable[[float, float], float]
+    rectifies: bool = False  # it silences half its inputs, which He's weights make up for
+
+    def __post_init__(self) -> None:
+        g, g_prime = inline(self.value), inline(self.derivative)
+
+        def forward(part: Part, a: Flat, z: Flat) -> None:
+            for i in part:
+                a[i] = g(z[i])
+
+        def backward(part: Part, dz: Flat, da: Flat, z: Flat, a: Flat) -> None:
+            for i in part:
+                dz[i] = da[i] * g_prime(z[i], a[i])
+
+        self.forward, self.backward = Kernel(forward, self.title), Kernel(backward, self.title)
+
+
+@inline
+def _gelu_gate(z: float) -> float:
+    return sigmoid(1.5957691216 * (z + 0.044715 * z * z * z))  # (1 + tanh u)/2 = σ(2u)
+
+
+def _gelu_derivative(z: float, a: float) -> float:
+    gate, steepness = _gelu_gate(z), 1.5957691216 * (1.0 + 0.134145 * z * z)
+    return gate + (a * (1.0 - gate) * steepness if abs(z) < 10.0 else 0.0)  # z² may overflow
+
+
+# "0 if z < 0 else z" keeps a NaN, where max(0, z) would hide that the net has diverged.
+ACTIVATIONS = {
+    "linear": Activation(
+        "Linear",
+        "No activation. Any number of linear layers is no better than one.",
+        "g(z) = z",
+        lambda z: z,
+        lambda z, a: 1.0,
+    ),
+    "sigmoid": Activation(
+        "Sigmoid",
+        "Squashes into (0, 1). Its slope is at most ¼, so gradients fade in deep nets.",
+        r"g(z) = \frac{1}{1 + e^{-z}}, \quad g' = g\,(1 - g)",
+        lambda z: sigmoid(z),
+        lambda z, a: a * (1.0 - a),
+    ),
+    "tanh": Activation(
+        "Tanh",
+        "Squashes into (−1, 1), centred on zero.",
+        r"g(z) = \tanh z, \quad g' = 1 - g^2",
+        lambda z: tanh(z),
+        lambda z, a: 1.0 - a * a,
+    ),
+    "relu": Activation(
+        "ReLU",
+        "Passes what is positive. It doesn't saturate, but a unit that stays negative is dead.",
+        r"g(z) = \max(0, z)",
+        lambda z: 0.0 if z < 0.0 else z,
+        lambda z, a: 1.0 if a > 0.0 else 0.0,
+        rectifies=True,
+    ),
+    "leaky_relu": Activation(
+        "Leaky ReLU",
+        "ReLU with a slight slope below zero, so that no unit dies.",
+        r"g(z) = \max(0.01 z,\ z)",
+        lambda z: 0.01 * z if z < 0.0 else z,
+        lambda z, a: 1.0 if z > 0.0 else 0.01,
+        rectifies=True,
+    ),
+    "elu": Activation(
+        "ELU",
+        "ReLU that levels off smoothly at −1.",
+        r"g(z) = \begin{cases} z & z > 0 \\ e^z - 1 & z \le 0 \end{cases}",
+        lambda z: exp(z) - 1.0 if z < 0.0 else z,
+        lambda z, a: a + 1.0 if z < 0.0 else 1.0,
+        rectifies=True,
+    ),
+    "gelu": Activation(
+        "GELU",
+        "A smooth ReLU, usual in transformers.",
+        r"g(z) = \frac z2 \left(1 + \tanh\left(\sqrt{2/\pi}\,(z + 0.044715 z^3)\right)\right)",
+        lambda z: z * _gelu_gate(z),
+        _gelu_derivative,
+        rectifies=True,
+    ),
+}
+
+
+class Activate(Operation):
+    """A = g(Z), number by number. dZ = dA · g′(Z)."""
+
+    def __init__(self, z: Node, name: str) -> None:
+        super().__init__(z.shape, z)
+        self.z, self.activation = z, ACTIVATIONS[name]
+
+    def forward(self, run: Pass) -> Array:
+        a = run.buffer(self.shape)
+        self.activation.forward(range(a.size), a, run[self.z])
+        return a
+
+    def backward(self, run: Pass, da: Array) -> None:
+        dz = run.gradient_buffer(self.z)
+        self.activation.backward(range(da.size), dz, da, run[self.z], run[self])

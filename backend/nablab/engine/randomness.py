@@ -1,0 +1,35 @@
+"""Random numbers that depend only on a seed, a purpose and a position.
+
+Nothing here has hidden state, so a run gives the same bits however it is paused or resumed, and
+switching dropout on leaves the initial weights and the batch order alone.
+"""
+
+import zlib
+
+import numpy as np
+
+from nablab.engine.native import inline
+
+
+def generator(seed: int, purpose: str, *position: int) -> np.random.Generator:
+    return np.random.default_rng([zlib.crc32(purpose.encode()), *position, seed])
+
+
+def stream_key(seed: int, purpose: str) -> int:
+    """The key of a stream for kernels to draw from."""
+    return int(generator(seed, purpose).integers(2**62))
+
+
+@inline
+def subkey(key: int, position: int) -> int:
+    """The key of one step or epoch in a stream: SplitMix64 (Steele, Lea and Flood 2014)."""
+    bits = np.uint64(key) + np.uint64(position) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return np.int64((bits ^ bits >> np.uint64(31)) >> np.uint64(1))  # type: ignore[return-value]
+
+
+@inline
+def uniform(key: int, position: int) -> float:
+    """A number in [0, 1)."""
+    return np.float32(np.int32(subkey(key, position) >> 39)) * 2.0**-24  # type: ignore[return-value]

@@ -1,0 +1,9 @@
+"""How large a run may be. All are far above classroom use."""
+
+MAX_PARAMETERS = 50_000_000
+MAX_MEMORY = 4 * 2**30
+MAX_LAYERS = 300
+MAX_NESTING = 8
+MAX_UNITS = 100_000
+MAX_STEPS = 100_000_000
+MAX_VALIDATIONS = 1_000

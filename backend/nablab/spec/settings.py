@@ -1,0 +1,88 @@
+"""How a setting describes itself. Forms and the reference are made from these descriptions."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic.dataclasses import dataclass
+
+
+class Settings(BaseModel):
+    """A group of settings. Its docstring is the help that the page shows."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_booleans_as_numbers(cls, given: Any) -> Any:
+        for name, value in given.items() if isinstance(given, dict) else ():
+            field = cls.model_fields.get(name)
+            if isinstance(value, bool) and field and field.annotation is not bool:
+                raise ValueError(f"{name} can't be true or false")
+        return given
+
+
+class Described(Protocol):
+    @property
+    def title(self) -> str: ...
+    @property
+    def description(self) -> str: ...
+    @property
+    def formula(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class Option:
+    title: str
+    description: str = ""
+    formula: str = ""
+
+
+def about(title: str, formula: str = "") -> ConfigDict:
+    """Give a group of settings its label and its formula in LaTeX."""
+    return ConfigDict(title=title, json_schema_extra={"x-formula": formula} if formula else {})
+
+
+def setting(
+    default: Any,
+    title: str,
+    description: str,
+    *,
+    formula: str = "",
+    suggest: tuple[float, float] | None = None,
+    log: bool = False,
+    live: bool = False,
+    advanced: bool = False,
+    options: Mapping[str, Described] | None = None,
+    **limits: Any,
+) -> Any:
+    """A field. `suggest` is only a slider's range; a `live` setting can change during a run."""
+    extras: dict[str, Any] = {
+        "x-formula": formula,
+        "x-suggest": suggest and {"min": suggest[0], "max": suggest[1], "log": log},
+        "x-live": live,
+        "x-advanced": advanced,
+        "enum": list(options or ()),
+        "x-options": {
+            name: {"title": one.title, "description": one.description, "formula": one.formula}
+            for name, one in (options or {}).items()
+        },
+    }
+    given = {key: value for key, value in extras.items() if value}
+    return Field(default, title=title, description=description, json_schema_extra=given, **limits)
+
+
+def one_of(options: Mapping[str, Described]) -> AfterValidator:
+    """Allow only the names in a table, such as the engine's table of activations."""
+
+    def require(name: str) -> str:
+        if name not in options:
+            raise ValueError(f"choose one of {', '.join(options)}")
+        return name
+
+    return AfterValidator(require)
+
+
+def default_type(name: str) -> BeforeValidator:
+    """Let a union's `type` be left out."""
+    return BeforeValidator(lambda given: {"type": name} | given if type(given) is dict else given)

@@ -1,0 +1,55 @@
+"""What a trainer reports. The models are also what the API sends."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+TensorKind = Literal["weights", "biases", "gradients", "activations"]
+
+
+class Scores(BaseModel):
+    """Accuracy runs from 0 to 1; for regression it is R². A number that isn't finite is null."""
+
+    cost: float | None
+    accuracy: float | None
+
+
+class Validation(Scores):
+    step: int
+
+
+class Histogram(BaseModel):
+    """Counts in equal bins from `min` to `max`."""
+
+    name: str
+    kind: TensorKind
+    min: float
+    max: float
+    counts: list[int]
+
+
+class Histograms(BaseModel):
+    step: int
+    tensors: list[Histogram]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What happened in some steps. The arrays have one entry for each, from `first_step` on."""
+
+    first_step: int
+    cost: NDArray[np.float32]
+    accuracy: NDArray[np.float32]
+    penalty: NDArray[np.float32]
+    learning_rate: NDArray[np.float32]
+    validations: list[Validation]
+    histograms: list[Histograms]
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: Literal["finished", "diverged"]
+    message: str | None = None
