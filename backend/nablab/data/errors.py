@@ -1,0 +1,14 @@
+"""What can go wrong with data, in words that a student can act on."""
+
+
+class InputError(ValueError):
+    """An input to predict on is malformed. `loc` leads to it from the list of inputs."""
+
+    def __init__(self, loc: tuple[str | int, ...], msg: str) -> None:
+        super().__init__(msg)
+        self.loc = loc
+        self.msg = msg
+
+
+class DataUnavailable(Exception):
+    """A data set can't be downloaded or read. The message says what to do about it."""
