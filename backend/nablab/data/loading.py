@@ -42,7 +42,6 @@ def load(
 
 
 def _unknown(name: str) -> SpecError:
-    problem = f"There is no data set with the id {name!r}."
-    if close := get_close_matches(name.lower(), SOURCES, n=1):
-        return SpecError(("data",), f"{problem} Did you mean {close[0]}?", {"id": close[0]})
-    return SpecError(("data", "id"), f"{problem} Choose from {', '.join(SOURCES)}.", None)
+    close = get_close_matches(name.lower(), SOURCES, n=1)
+    advice = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(SOURCES)}."
+    return SpecError(("data", "id"), f"There is no data set with the id {name!r}. {advice}")

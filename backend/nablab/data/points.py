@@ -13,18 +13,7 @@ from nablab.data.scaling import Floats
 from nablab.data.source import About, Source, held_out
 from nablab.data.tables import numeric_dataset
 from nablab.engine.randomness import generator
-from nablab.spec.data import DataSpec
-
-FEATURES: dict[str, Surface] = {
-    "x": lambda x, y: x,
-    "y": lambda x, y: y,
-    "x_squared": lambda x, y: x * x,
-    "y_squared": lambda x, y: y * y,
-    "xy": lambda x, y: x * y,
-    # Two waves across the picture: between −1 and 1, a plain sin x is almost x itself.
-    "sin_x": lambda x, y: np.sin(2 * np.pi * x),
-    "sin_y": lambda x, y: np.sin(2 * np.pi * y),
-}
+from nablab.spec.data import FEATURES, DataSpec
 
 
 class Points(Source):
@@ -89,4 +78,4 @@ def _noisy(values: Floats, data: DataSpec, seed: int) -> Floats:
 
 
 def _features(names: tuple[str, ...]) -> Callable[[Floats], Floats]:
-    return lambda points: np.column_stack([FEATURES[name](*points.T) for name in names])
+    return lambda points: np.column_stack([FEATURES[name].of(*points.T) for name in names])

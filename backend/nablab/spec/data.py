@@ -1,8 +1,16 @@
-"""Which examples a run learns from."""
+"""Which examples a run learns from. A setting left empty takes its data set's default."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated
 
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import AfterValidator
+
 from nablab.spec.settings import Option, Settings, about, one_of, setting
+
+MAX_EXAMPLES = 1_000_000
 
 NORMALIZATIONS = {
     "standard": Option("Standard", "Mean 0 and standard deviation 1.", r"\frac{x - \mu}{\sigma}"),
@@ -11,15 +19,92 @@ NORMALIZATIONS = {
 }
 
 
+@dataclass(frozen=True)
+class Feature:
+    """An input of the net, computed from a point's x and y."""
+
+    title: str
+    description: str
+    formula: str
+    of: Callable[[NDArray[np.float64], NDArray[np.float64]], NDArray[np.float64]]
+
+
+# The sines make two waves across the picture: from −1 to 1, a plain sin x is almost x itself.
+FEATURES = {
+    "x": Feature("x", "How far right.", "x", lambda x, y: x),
+    "y": Feature("y", "How far up.", "y", lambda x, y: y),
+    "x_squared": Feature("x²", "With y², it draws circles.", "x^2", lambda x, y: x * x),
+    "y_squared": Feature("y²", "With x², it draws circles.", "y^2", lambda x, y: y * y),
+    "xy": Feature("xy", "Alike in opposite corners.", "xy", lambda x, y: x * y),
+    "sin_x": Feature(
+        "sin x", "Upright stripes.", r"\sin 2\pi x", lambda x, y: np.sin(2 * np.pi * x)
+    ),
+    "sin_y": Feature("sin y", "Level stripes.", r"\sin 2\pi y", lambda x, y: np.sin(2 * np.pi * y)),
+}
+
+
+def _each_once(names: tuple[str, ...]) -> tuple[str, ...]:
+    if not names or len(set(names)) < len(names):
+        raise ValueError(f"choose one or more of {', '.join(FEATURES)}, each at most once")
+    return names
+
+
+FeatureName = Annotated[
+    str, one_of(FEATURES), setting(..., "Feature", "An input of the net.", options=FEATURES)
+]
+
+
 class DataSpec(Settings):
     """The data set, and how it is split and scaled."""
 
     model_config = about("Data")
 
     id: str = setting(..., "Data set", "An id from the catalogue.", max_length=100)
+    examples: int | None = setting(
+        None,
+        "Examples",
+        "How many points to generate, validation included.",
+        suggest=(20, 5000),
+        log=True,
+        ge=2,
+        le=MAX_EXAMPLES,
+    )
+    noise: float | None = setting(
+        None,
+        "Noise",
+        "The standard deviation of the scatter added to each point, or in regression to its"
+        " height. The data is about 1 in size.",
+        suggest=(0, 0.5),
+        ge=0,
+        le=100,
+    )
+    classes: int | None = setting(
+        None, "Classes", "How many kinds of point there are.", suggest=(2, 6), ge=2, le=10
+    )
+    features: Annotated[tuple[FeatureName, ...], AfterValidator(_each_once)] | None = setting(
+        None, "Features", "What the net is told about each point."
+    )
     validation: float | None = setting(
-        None, "Validation share", "The share held out of training.", suggest=(0, 0.9), ge=0, lt=1
+        None,
+        "Validation share",
+        "The share held out of training, to see how the net does on examples it hasn't met.",
+        suggest=(0, 0.9),
+        ge=0,
+        lt=1,
     )
     normalize: Annotated[str, one_of(NORMALIZATIONS)] = setting(
-        "standard", "Input scaling", "Fitted on the training rows.", options=NORMALIZATIONS
+        "standard",
+        "Input scaling",
+        "Brings each column or colour channel to a similar size. Fitted on training rows only.",
+        options=NORMALIZATIONS,
+    )
+    train_examples: int | None = setting(
+        None,
+        "Train on only",
+        "Train on this few examples, to provoke overfitting. Left empty, on all of them.",
+        suggest=(10, 10_000),
+        log=True,
+        advanced=True,
+        ge=1,
+        le=MAX_EXAMPLES,
     )
