@@ -1,0 +1,164 @@
+"""The `nablab` command. Each subcommand imports what it needs, so that the light ones are quick."""
+
+import json
+import tempfile
+import threading
+import time
+import webbrowser
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+from urllib.parse import quote, urlsplit
+
+import typer
+
+from nablab.server.exit import exit_now
+from nablab.server.token import access_token
+
+if TYPE_CHECKING:
+    from nablab.runs import Run, Runs
+    from nablab.server.guard import Access
+    from nablab.spec import RunSpec
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+_INTERRUPTED = 130
+_BAD_INPUT = 2
+
+
+def _web_address(url: str | None) -> str | None:
+    if url and not (url.startswith(("http://", "https://")) and urlsplit(url).hostname):
+        raise typer.BadParameter("Give a whole address, such as https://example.org/nablab/.")
+    return url
+
+
+@app.callback(
+    invoke_without_command=True,
+    help="A web playground for training neural networks. With no command, it serves.",
+)
+@app.command()
+def serve(
+    context: typer.Context,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the link.")] = False,
+    public_url: Annotated[
+        str | None,
+        typer.Option(
+            envvar="NABLAB_PUBLIC_URL",
+            callback=_web_address,
+            help="The address at which a proxy offers this server.",
+        ),
+    ] = None,
+) -> None:
+    """Start the server, print its link and open the browser."""
+    if context.invoked_subcommand:
+        context.default_map = {"serve": context.params}  # options may come before `serve` too
+        return
+    from nablab.server import serve as server
+
+    def announce(address: str, access: "Access") -> None:
+        link = f"{address.rstrip('/')}/?token="
+        typer.echo(
+            f"nablab is running. Press Ctrl-C to stop it.\n\n  {link}{quote(access.token)}\n"
+        )
+        if not no_browser:  # on a thread, since opening some browsers takes until they close
+            visit = link + access.invite()
+            threading.Thread(target=webbrowser.open, args=[visit], daemon=True).start()
+
+    try:
+        server.serve(host, port, public_url, announce)
+    except server.CannotStart as error:
+        raise _failure(str(error), 1) from None
+
+
+@app.command()
+def train(
+    spec: Annotated[Path, typer.Argument(help="A run spec, as a JSON file.")],
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the final run object, and nothing else.")
+    ] = False,
+) -> None:
+    """Train flat out without a server, and print the result. Nothing is kept."""
+    from nablab.runs import Runs
+
+    checked = _read_spec(spec)
+    with tempfile.TemporaryDirectory() as folder, closing(Runs(Path(folder))) as runs:
+        run = runs.create(checked, paused=True)
+        runs.step(run.id, run.total_steps)
+        try:
+            run = _show_progress(runs, run)
+        except KeyboardInterrupt:
+            runs.pause_all()
+            run = runs.get(run.id).model_copy(update={"status": "stopped", "message": None})
+    typer.echo(run.model_dump_json() if as_json else _summary(run))
+    if run.status == "stopped":
+        exit_now(_INTERRUPTED)
+    if run.status != "finished":
+        raise _failure(run.message or run.status, 1)
+
+
+@app.command()
+def token() -> None:
+    """Print the token, for curl and scripts."""
+    try:
+        typer.echo(access_token())
+    except OSError as error:
+        message = f"The token can't be read or made: {error}. NABLAB_HOME chooses its folder."
+        raise _failure(message, 1) from None
+
+
+def _read_spec(path: Path) -> "RunSpec":
+    from pydantic import ValidationError
+
+    from nablab.server.problems import Problem, json_problem, spec_problem, validation_problems
+    from nablab.spec import RunSpec, SpecError
+    from nablab.training import check
+
+    try:
+        return check(RunSpec.model_validate(json.loads(path.read_bytes()))).spec
+    except OSError as error:
+        problems = [Problem.at((), f"{error.strerror}.")]
+    except ValidationError as error:
+        problems = validation_problems(error.errors(), RunSpec)
+    except (ValueError, RecursionError) as error:
+        problems = [json_problem(error)]
+    except SpecError as error:
+        problems = [spec_problem(error)]
+    raise _failure("\n".join(f"{path}: {problem}" for problem in problems), _BAD_INPUT)
+
+
+def _show_progress(runs: "Runs", run: "Run") -> "Run":
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Starting")
+        while (run := runs.get(run.id)).active:
+            if run.status == "queued":
+                label, share = run.message or "", run.progress or 0
+            else:
+                label = f"Step {run.step:,} of {run.total_steps:,}"
+                share = run.step / run.total_steps
+            bar.update(task, description=escape(label), completed=100 * share)
+            time.sleep(0.05)
+    return run
+
+
+def _summary(run: "Run") -> str:
+    from nablab.data import outline
+
+    accuracy = "R² {:.4f}" if outline(run.spec.data).task == "regression" else "accuracy {:.2%}"
+    lines = [f"{run.name}: {run.status} after {run.step:,} steps, in {run.seconds:.2f} s"]
+    for split, scores in (("validation", run.validation), ("test", run.test)):
+        if scores is not None:
+            figures = (("cost {:.4g}", scores.cost), (accuracy, scores.accuracy))
+            known = [form.format(value) for form, value in figures if value is not None]
+            lines.append(f"  {split}: {', '.join(known) or 'not finite'}")
+    return "\n".join(lines)
+
+
+def _failure(message: str, code: int) -> typer.Exit:
+    typer.echo(message, err=True)
+    return typer.Exit(code)

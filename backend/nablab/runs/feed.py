@@ -1,0 +1,114 @@
+"""A run's stream. A viewer is a cursor into the store, not a queue, so a slow one costs nothing."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from nablab.runs.history import History, MetricsCursor, batches
+from nablab.runs.job import Job
+from nablab.runs.messages import StatusMessage, to_json
+from nablab.runs.records import Run, RunState
+from nablab.runs.series import Series, bucket_width, selected
+from nablab.runs.store import Store
+
+_MESSAGES_PER_SECOND = 60
+_LONGEST_REST = 0.1
+_STATUS_INTERVAL = 0.25  # while only the step or the progress moves
+_NUMBERS_PER_MESSAGE = 60_000  # under 1 MiB of text, which is all that some clients accept
+_PIECE = _NUMBERS_PER_MESSAGE // 3  # steps, each with its number, cost and accuracy
+_THINNED_HISTOGRAMS = 200
+
+
+class Feed:
+    """Every message after a step: first from the past, then as they come."""
+
+    def __init__(
+        self, job: Job, store: Store, after: int, points: int | None, smoothing: float | None
+    ) -> None:
+        self._job = job
+        self._after = after
+        self._points = points
+        self._metrics = MetricsCursor(store, job.id, after, smoothing)
+        self._history = History.of(store, job.id, after, after)
+        self._histogram_step = self._history.after
+        self._live = False
+        self._status: Run | None = None
+        self._status_time = 0.0
+
+    async def messages(self) -> AsyncIterator[str]:
+        """Goes on past the end, as more epochs may follow. Raises UnknownRun on deletion."""
+        with self._job.watched() as watch:
+            while True:
+                run = watch.look()
+                sent = 0
+                unread = batches(self._messages_until(run))
+                while batch := await asyncio.to_thread(next, unread, None):
+                    for message in batch:
+                        yield message.decode()
+                    sent += len(batch)
+                if self._metrics.step > self._after:  # never hold back the first point
+                    await _at_most(min(sent / _MESSAGES_PER_SECOND, _LONGEST_REST), watch.halted)
+                # A queued run's progress isn't announced, so look at it now and then.
+                await _at_most(_STATUS_INTERVAL if run.status == "queued" else None, watch.changed)
+
+    def _messages_until(self, run: Run) -> Iterator[bytes]:
+        # What belongs to a step goes out before its metrics: a client that reconnects after the
+        # last step it saw has then missed nothing.
+        for metrics in self._unread_metrics(run):
+            until = int(metrics["step"][-1])
+            validation = replace(self._history, after=self._history.until, until=until).validation()
+            if validation["step"]:
+                yield to_json({"type": "validation", **validation})
+            yield from self._histograms_until(until)
+            yield from _metrics_messages(metrics)
+            self._history = replace(self._history, until=until)
+        yield from self._histograms_until(run.step)  # those taken at the start, or on pausing
+        self._live = True
+        if self._status_is_due(run):
+            self._status, self._status_time = run, time.monotonic()
+            state = {name: getattr(run, name) for name in RunState.model_fields}
+            yield StatusMessage(type="status", **state).model_dump_json().encode()
+
+    def _unread_metrics(self, run: Run) -> Iterator[Series]:
+        unread = run.step - self._metrics.step
+        if self._points is None:
+            yield from self._metrics.pieces(run.step, _PIECE)
+        elif unread > 0:
+            span = run.total_steps - self._after if self._live else unread
+            yield self._metrics.thinned(run.step, bucket_width(span, self._points))
+
+    def _histograms_until(self, until: int) -> Iterator[bytes]:
+        most = self._points and (1 if self._live else min(self._points, _THINNED_HISTOGRAMS))
+        unread = replace(self._history, after=self._histogram_step, until=until)
+        for histograms in unread.histograms(most):
+            self._histogram_step = histograms["step"]
+            yield to_json({"type": "histograms", **histograms})
+
+    def _status_is_due(self, run: Run) -> bool:
+        last = self._status
+        news = ("status", "message", "progress", "total_steps")
+        if last is None or any(getattr(run, name) != getattr(last, name) for name in news):
+            return True
+        overdue = time.monotonic() - self._status_time >= _STATUS_INTERVAL
+        return run.step != last.step and (overdue or not run.active)
+
+
+def _metrics_messages(metrics: Series) -> Iterator[bytes]:
+    constant = {
+        name: metrics[name][0]
+        for name in ("penalty", "learning_rate")
+        if (metrics[name] == metrics[name][0]).all()
+    }
+    varying = {name: values for name, values in metrics.items() if name not in constant}
+    size = _NUMBERS_PER_MESSAGE // len(varying)
+    for start in range(0, len(metrics["step"]), size):
+        part = selected(varying, slice(start, start + size))
+        yield to_json({"type": "metrics", **part, **constant})
+
+
+async def _at_most(seconds: float | None, event: asyncio.Event) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()

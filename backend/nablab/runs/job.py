@@ -1,0 +1,202 @@
+"""A run in memory: its latest record, its trainer if it has one, and who is watching."""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from nablab.data import DataUnavailable
+from nablab.runs.checkpoints import Checkpoints
+from nablab.runs.errors import STORAGE_ERRORS, UnknownRun, storage_advice
+from nablab.runs.pacing import Allowance, Pacer
+from nablab.runs.records import Run, Status
+from nablab.runs.store import Store
+from nablab.runs.watch import Watch
+from nablab.training import Model, Trainer
+from nablab.training.events import Histograms, Progress, Scores
+
+_log = logging.getLogger(__name__)
+
+# What a queued run is waiting for, and how far that is.
+Wait = Callable[[], tuple[str | None, float | None]]
+
+# Shares of a run's time that automatic histograms and checkpoints may take.
+_HISTOGRAM_SHARE = 0.03
+_CHECKPOINT_SHARE = 0.02
+
+
+class Job:
+    """Anyone may look at a job. To change it, hold it: see `Scheduler.hold`."""
+
+    def __init__(self, run: Run, store: Store, checkpoints: Checkpoints) -> None:
+        self.id = run.id
+        self.run = run  # never ahead of the store, so a crash takes back nothing that was seen
+        self.trainer: Trainer | None = None  # always at the run's step, with all its changes
+        self.wait: Wait = lambda: (None, None)
+        self.deleted = False
+        self.last_used = time.monotonic()
+        self._store = store
+        self._checkpoints = checkpoints
+        self._model: tuple[int, Model] | None = None  # with the step it was copied at
+        self._watches: set[Watch] = set()
+        self._pause_at: int | None = None
+        self._pacer = Pacer()
+        self._histogram_time = Allowance(_HISTOGRAM_SHARE, interval=0.1)
+        self._checkpoint_time = Allowance(_CHECKPOINT_SHARE, interval=2.0)
+
+    def look(self) -> Run:
+        run = self.run
+        if self.deleted:
+            raise UnknownRun
+        if run.status != "queued":
+            return run
+        message, progress = self.wait()
+        return run.model_copy(update={"message": message, "progress": progress})
+
+    @contextmanager
+    def watched(self) -> Iterator[Watch]:
+        watch = Watch(self.look)
+        self._watches.add(watch)
+        try:
+            yield watch
+        finally:
+            self._watches.discard(watch)
+
+    def update(
+        self, progress: Progress | None = None, histograms: Sequence[Histograms] = (), **fields: Any
+    ) -> None:
+        """Store new values of the run's fields, with what led to them, and only then show them."""
+        run = self.run.model_copy(update=fields)
+        self._store.save(run, progress, histograms)
+        self._show(run)
+
+    def revise(self, run: Run) -> None:
+        """Like `update`, for the run with a new name or one more change."""
+        if len(run.changes) == len(self.run.changes):
+            self._store.save(run)
+        else:
+            self._store.revise(run)
+            if run.spec.training.steps_per_second != self.run.spec.training.steps_per_second:
+                self._pacer.hurry()
+            if self.trainer is not None:
+                self.trainer.change(run.spec)
+        self._show(run)
+
+    def discard(self) -> None:
+        self.deleted = True
+        self.detach()
+        self._show(self.run.model_copy(update={"status": "stopped"}))
+
+    def _show(self, run: Run) -> None:
+        self.run = run
+        self.last_used = time.monotonic()
+        for watch in tuple(self._watches):
+            watch.wake(halted=not run.active)
+
+    def attach(self, trainer: Trainer) -> None:
+        self.trainer = trainer
+        if trainer.step == 0:
+            self.update(histograms=self._automatic_histograms(trainer))
+
+    def detach(self) -> None:
+        """Free the memory. The store and the checkpoint are enough to bring it all back."""
+        self.trainer = self._model = None
+
+    def model(self) -> Model | None:
+        """A copy of the weights, shared until the next step. None without a trainer."""
+        self.last_used = time.monotonic()
+        if self.trainer is None:
+            return None
+        if self._model is None or self._model[0] != self.trainer.step:
+            self._model = self.trainer.step, self.trainer.model()
+        return self._model[1]
+
+    def aim(self, steps: int | None) -> None:
+        """Pause after so many more steps, taken flat out; or with None, go on to the end."""
+        self._pause_at = None if steps is None else self.run.step + steps
+
+    def start(self) -> None:
+        self._pacer.start()
+        self.update(status="running", message=None)
+
+    @property
+    def due(self) -> float:
+        """When its next turn should come, on the monotonic clock."""
+        return self._pacer.due
+
+    def take_turn(self, threads: int) -> None:
+        """Train for a short while."""
+        trainer = self.trainer
+        assert trainer is not None
+        pace = self.run.spec.training.steps_per_second if self._pause_at is None else None
+        steps = self._pacer.steps(pace)
+        if self._pause_at is not None:
+            steps = min(steps, self._pause_at - trainer.step)
+
+        began = time.monotonic()
+        progress = trainer.advance(steps, threads)
+        busy = time.monotonic() - began
+        seconds = self._pacer.took(steps, busy, pace)
+
+        # Time that a paced run would only sleep through is free to spend.
+        idle = max(0.0, steps / pace - busy) if pace else 0.0
+        self._histogram_time.earn(busy + 5 * idle)
+        self._checkpoint_time.earn(busy)
+        histograms = list(progress.histograms)
+        if self._histogram_time.is_due():
+            with self._histogram_time.spent():
+                histograms += self._automatic_histograms(trainer)
+
+        fields: dict[str, Any] = {"step": trainer.step, "seconds": self.run.seconds + seconds}
+        if progress.validations:
+            last = progress.validations[-1]
+            fields["validation"] = Scores(cost=last.cost, accuracy=last.accuracy)
+        self.update(progress, histograms, **fields)
+
+        if trainer.ending is not None:
+            self.halt(trainer.ending.status, trainer.ending.message)
+        elif trainer.step == self._pause_at:
+            self.halt("paused")
+        elif self._checkpoint_time.is_due():
+            with self._checkpoint_time.spent():
+                self._checkpoints.save(self.run, trainer)
+
+    def halt(self, status: Status, message: str | None = None) -> None:
+        """Pause or end the run, leaving its latest weights, histograms and scores."""
+        trainer = self.trainer
+        if trainer is None:
+            self.update(status=status, message=message)
+            return
+        self._checkpoints.save(self.run, trainer)
+        scores: dict[str, Any] = {}
+        if status != "paused" and trainer.step > 0:
+            scores = {"validation": trainer.scores("validation"), "test": trainer.scores("test")}
+        histograms = self._automatic_histograms(trainer)
+        self.update(None, histograms, status=status, message=message, **scores)
+
+    def break_off(self, error: Exception) -> None:
+        """Give up the trainer, which may be ahead of the store, and tell the user why."""
+        self.detach()
+        if not self.run.active:
+            return
+        status: Status = "failed"
+        if isinstance(error, DataUnavailable):
+            message = str(error)
+            status = "paused" if self.run.step else "failed"  # what is trained can go on later
+        elif isinstance(error, STORAGE_ERRORS):
+            status, message = "paused", f"{storage_advice(error)} Then resume the run."
+        elif isinstance(error, MemoryError):
+            status = "paused"
+            message = "The computer is out of memory. Free some and resume, or try a smaller net."
+        else:
+            _log.error("Run %s failed", self.id, exc_info=error)
+            message = f"This is a fault in nablab, not in your net: {error!r}"
+        try:
+            self.update(status=status, message=message)
+        except sqlite3.Error:
+            self._show(self.run.model_copy(update={"status": "paused", "message": message}))
+
+    def _automatic_histograms(self, trainer: Trainer) -> list[Histograms]:
+        return [trainer.histograms()] if self.run.spec.training.histogram_every is None else []

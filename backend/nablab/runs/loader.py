@@ -1,0 +1,51 @@
+"""Giving a job its trainer: loading the data, compiling, and replaying lost steps."""
+
+from nablab.data import load
+from nablab.runs.checkpoints import Checkpoints
+from nablab.runs.job import Job
+from nablab.runs.store import Store
+from nablab.runs.warmup import Warmup, count_kernels
+from nablab.training import Trainer
+
+
+class Loader:
+    def __init__(self, store: Store, checkpoints: Checkpoints, warmup: Warmup) -> None:
+        self._store = store
+        self._checkpoints = checkpoints
+        self._warmup = warmup
+
+    def build(self, job: Job) -> tuple[Trainer, int]:
+        """The slow part, done without holding the job: with no trainer, its step can't move.
+
+        Returns the trainer, and how many revisions of the spec it has seen.
+        """
+        run = job.run
+        revisions = self._store.revisions(job.id)
+
+        def report_data(message: str, share: float | None) -> None:
+            job.wait = lambda: (message, share)
+
+        def report_replay(trainer: Trainer) -> None:
+            job.wait = lambda: (f"Replaying to step {run.step:,}", trainer.step / run.step)
+
+        report_data("Preparing the data", None)
+        dataset = load(run.spec.data, run.spec.seed, report_data)
+        job.wait = _compiling
+        with self._warmup.held_back():
+            trainer = self._checkpoints.rebuild(run, revisions, dataset, report_replay)
+        return trainer, len(revisions)
+
+    def install(self, job: Job, trainer: Trainer, seen: int) -> None:
+        """The quick part, done while holding the job."""
+        for revision in self._store.revisions(job.id, skip=seen):
+            trainer.change(revision.spec)
+        job.attach(trainer)
+        if job.run.status == "queued":
+            job.start()
+
+
+def _compiling() -> tuple[str, float | None]:
+    count = count_kernels()
+    if count.ready == count.total:
+        return "Building the net", None
+    return "Compiling the engine, which is slow only the first time", count.ready / count.total

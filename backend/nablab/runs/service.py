@@ -1,0 +1,202 @@
+"""Everything that can be done to runs. Methods may block, unless they are coroutines."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
+
+from nablab.runs.checkpoints import Checkpoints
+from nablab.runs.edits import edited
+from nablab.runs.errors import STORAGE_ERRORS, UnknownRun, WrongState
+from nablab.runs.feed import Feed
+from nablab.runs.history import History
+from nablab.runs.job import Job
+from nablab.runs.loader import Loader
+from nablab.runs.memory import MEMORY_BUDGET, Memory
+from nablab.runs.records import Run, new_run
+from nablab.runs.scheduler import Scheduler
+from nablab.runs.store import Store
+from nablab.runs.warmup import Warmup
+from nablab.spec import RunSpec
+from nablab.training import Model, check
+
+_INTERRUPTED = "Paused when the server stopped."
+_GRACE = 1.0  # seconds to wait on closing; a turn that takes longer is replayed next time
+
+
+class Runs:
+    """The runs kept in a folder, which no other process may be using."""
+
+    def __init__(self, folder: Path, memory_budget: int = MEMORY_BUDGET) -> None:
+        self.warmup = Warmup()
+        self._store = Store(folder / "runs.sqlite")
+        self._checkpoints = Checkpoints(folder / "checkpoints")
+        self._scheduler = Scheduler(self._take_turn)
+        loader = Loader(self._store, self._checkpoints, self.warmup)
+        self._memory = Memory(self._scheduler, loader, memory_budget)
+        # One job per run, for as long as it is active, loaded or watched.
+        self._jobs: WeakValueDictionary[str, Job] = WeakValueDictionary()
+        self._jobs_lock = threading.Lock()
+
+    def create(self, spec: RunSpec, paused: bool = False) -> Run:
+        run = new_run(check(spec))
+        self._store.add(run)
+        return run if paused else self.resume(run.id)
+
+    def get(self, run_id: str) -> Run:
+        return self._job(run_id).look()
+
+    def newest(self, limit: int, offset: int = 0) -> list[Run]:
+        with self._jobs_lock:
+            jobs = dict(self._jobs)
+            stored = self._store.newest_runs(limit, offset)
+        runs = []
+        for run in stored:
+            with suppress(UnknownRun):
+                runs.append(jobs[run.id].look() if run.id in jobs else _at_rest(run))
+        return runs
+
+    def count(self) -> int:
+        return self._store.count_runs()
+
+    def resume(self, run_id: str) -> Run:
+        with self._held(run_id) as job:
+            _refuse_if_ended(job.run, "resumed")
+            job.aim(None)
+            if not job.run.active:
+                self._activate(job)
+            return job.look()
+
+    def step(self, run_id: str, steps: int) -> None:
+        """Begin to take so many steps, flat out, and then pause again. See `halted`."""
+        with self._held(run_id) as job:
+            _refuse_if_ended(job.run, "stepped")
+            if job.run.active:
+                raise WrongState(f"The run is {job.run.status}. Pause it before stepping.")
+            job.aim(steps)
+            self._activate(job)
+
+    def pause(self, run_id: str) -> Run:
+        with self._held(run_id) as job:
+            _refuse_if_ended(job.run, "paused")
+            if job.run.active:
+                job.halt("paused")
+            return job.look()
+
+    def stop(self, run_id: str) -> Run:
+        run = self.get(run_id)
+        if run.status == "paused" and run.step:
+            with suppress(Exception):  # final scores need its trainer, but stopping doesn't
+                self.model(run_id)
+        with self._held(run_id) as job:
+            _refuse_if_ended(job.run, "stopped")
+            job.halt("stopped")
+            return job.look()
+
+    def edit(self, run_id: str, part: dict[str, Any]) -> Run:
+        """Rename a run, or change its live settings from the next step on."""
+        with self._held(run_id) as job:
+            was_finished = job.run.status == "finished"
+            job.revise(edited(job.run, part))
+            if was_finished and job.run.status == "paused":
+                job.aim(None)
+                self._activate(job)
+            return job.look()
+
+    def delete(self, run_id: str) -> None:
+        with self._held(run_id) as job:
+            self._checkpoints.delete(run_id)
+            self._store.delete(run_id)
+            job.discard()
+
+    def model(self, run_id: str) -> Model:
+        """The run's latest weights, to use on any thread. It may have to be loaded first."""
+        while True:
+            with self._held(run_id) as job:
+                if (model := job.model()) is not None:
+                    return model
+                loading = self._memory.request(job)
+            loading.result()
+
+    def history(self, run_id: str, after: int = 0, until: int | None = None) -> History:
+        step = self.get(run_id).step
+        return History.of(self._store, run_id, after, step if until is None else min(until, step))
+
+    async def feed(
+        self, run_id: str, after: int = 0, points: int | None = None, smoothing: float | None = None
+    ) -> Feed:
+        job = await asyncio.to_thread(self._job, run_id)
+        return Feed(job, self._store, after, points, smoothing)
+
+    async def halted(self, run_id: str) -> Run:
+        """The run, once it has paused or ended."""
+        job = await asyncio.to_thread(self._job, run_id)
+        with job.watched() as watch:
+            while (run := watch.look()).active:
+                await watch.halted.wait()
+        return run
+
+    def pause_all(self) -> None:
+        """Take no more steps, ever. Runs come back paused, whether or not they halt in time."""
+        self._scheduler.close()
+        self._memory.close()
+        deadline = time.monotonic() + _GRACE
+        with self._jobs_lock:
+            jobs = [job for job in self._jobs.values() if job.run.active]
+        for job in jobs:
+            patience = deadline - time.monotonic()
+            with suppress(TimeoutError, *STORAGE_ERRORS), self._scheduler.hold(job, patience):
+                if job.run.active and patience > 0:
+                    job.halt("paused", _INTERRUPTED)
+
+    def close(self) -> None:
+        self.pause_all()
+        self._store.close()
+
+    def _job(self, run_id: str) -> Job:
+        with self._jobs_lock:
+            if (job := self._jobs.get(run_id)) is None:
+                run = _at_rest(self._store.run(run_id))
+                job = self._jobs[run_id] = Job(run, self._store, self._checkpoints)
+            return job
+
+    @contextmanager
+    def _held(self, run_id: str) -> Iterator[Job]:
+        job = self._job(run_id)
+        with self._scheduler.hold(job):
+            was_active = job.look().active
+            yield job
+            if job.deleted or (was_active and not job.run.active):
+                self._memory.review()
+
+    def _activate(self, job: Job) -> None:
+        if job.trainer is not None:
+            job.start()
+        else:
+            self._memory.request(job)
+            job.update(status="queued", message=None)
+
+    def _take_turn(self, job: Job, threads: int) -> None:
+        try:
+            job.take_turn(threads)
+        except Exception as error:
+            job.break_off(error)
+        if not job.run.active:
+            self._memory.review()
+
+
+def _at_rest(run: Run) -> Run:
+    """A stored run that has no job. If it says it is active, it was cut off."""
+    if not run.active:
+        return run
+    return run.model_copy(update={"status": "paused", "message": _INTERRUPTED})
+
+
+def _refuse_if_ended(run: Run, done: str) -> None:
+    if run.ended:
+        advice = "Give it more epochs to go on." if run.status == "finished" else "Start a new one."
+        raise WrongState(f"The run has {run.status}, so it can't be {done}. {advice}")

@@ -1,0 +1,215 @@
+"""Runs and their histories in SQLite.
+
+A commit survives the process being killed. It isn't flushed to the disk each time, so a power
+cut may take back the last ones, but leaves the database whole.
+"""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nablab.runs.errors import UnknownRun
+from nablab.runs.messages import to_json
+from nablab.runs.records import Run
+from nablab.spec import RunSpec
+from nablab.training.events import Histograms, Progress
+
+SERIES = ("cost", "accuracy", "penalty", "learning_rate")
+MAX_HISTOGRAMS = 5_000
+
+_IN_RANGE = "WHERE run = ? AND step > ? AND step <= ? ORDER BY step"
+_OWNER = "run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE, step INTEGER NOT NULL"
+# Append only: `user_version` counts how many of these a database has had.
+_MIGRATIONS = [
+    f"""
+    CREATE TABLE runs (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record TEXT NOT NULL);
+    -- The spec that a run began with, whose `settings` are null, and the spec after each change.
+    CREATE TABLE revisions (
+        number INTEGER PRIMARY KEY, {_OWNER}, settings TEXT, spec TEXT NOT NULL
+    );
+    CREATE INDEX revisions_by_run ON revisions (run);
+    -- A block of steps up to `step`: for each, a little-endian float32 per series.
+    CREATE TABLE metrics ({_OWNER}, block BLOB NOT NULL, UNIQUE (run, step));
+    CREATE TABLE validations (
+        {_OWNER}, cost REAL, accuracy REAL, PRIMARY KEY (run, step)
+    ) WITHOUT ROWID;
+    CREATE TABLE histograms ({_OWNER}, tensors BLOB NOT NULL, UNIQUE (run, step));
+    """
+]
+
+
+class Revision(NamedTuple):
+    """A spec, in force for the steps after `step`."""
+
+    step: int
+    spec: RunSpec
+
+
+class Store:
+    """For use from any thread. A range of steps leaves out `after` and includes `until`."""
+
+    def __init__(self, path: Path) -> None:
+        self._lock = threading.RLock()
+        self._db = sqlite3.connect(path, check_same_thread=False)
+        self._db.executescript("""
+            PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+            PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST;
+        """)
+        [(version,)] = self._query("PRAGMA user_version")
+        if version > len(_MIGRATIONS):
+            raise sqlite3.DatabaseError("a newer version of nablab wrote it, so upgrade nablab")
+        for number, script in enumerate(_MIGRATIONS[version:], version + 1):
+            self._db.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    def add(self, run: Run) -> None:
+        with self._transaction() as db:
+            db.execute("INSERT INTO runs VALUES (NULL, ?, ?)", (run.id, _record(run)))
+            _add_revision(db, run, None)
+
+    def revise(self, run: Run) -> None:
+        """Save a run together with the last of its changes."""
+        with self._transaction() as db:
+            _update(db, run)
+            _add_revision(db, run, json.dumps(run.changes[-1].settings))
+
+    def save(
+        self, run: Run, progress: Progress | None = None, histograms: Sequence[Histograms] = ()
+    ) -> None:
+        """Save a run together with what has happened since it was last saved."""
+        tensors = [(run.id, h.step, to_json(h.model_dump()["tensors"])) for h in histograms]
+        with self._transaction() as db:
+            _update(db, run)
+            if progress is not None:
+                _add_progress(db, run, progress)
+            if tensors:
+                db.executemany("INSERT OR IGNORE INTO histograms VALUES (?, ?, ?)", tensors)
+                self._thin_histograms(run)
+
+    def delete(self, run_id: str) -> None:
+        with self._transaction() as db:
+            db.execute("DELETE FROM runs WHERE id = ?", (run_id,))
+        self._query("PRAGMA wal_checkpoint(TRUNCATE)")  # only now do the files shrink
+
+    def run(self, run_id: str) -> Run:
+        found = self._runs("WHERE id = ?", run_id)
+        if not found:
+            raise UnknownRun
+        return found[0]
+
+    def newest_runs(self, limit: int, offset: int) -> list[Run]:
+        return self._runs("ORDER BY number DESC LIMIT ? OFFSET ?", limit, offset)
+
+    def count_runs(self) -> int:
+        return int(self._query("SELECT count(*) FROM runs")[0][0])
+
+    def revisions(self, run_id: str, skip: int = 0) -> list[Revision]:
+        rows = self._query(
+            "SELECT step, spec FROM revisions WHERE run = ? ORDER BY number LIMIT -1 OFFSET ?",
+            run_id,
+            skip,
+        )
+        return [Revision(step, RunSpec.model_validate_json(spec)) for step, spec in rows]
+
+    def metrics(self, run_id: str, after: int, until: int) -> NDArray[np.float32]:
+        """A row for each step and a column for each of `SERIES`. All the steps must exist."""
+        rows = self._query(
+            """SELECT step, block FROM metrics WHERE run = ? AND step > ? AND step <=
+               (SELECT min(step) FROM metrics WHERE run = ? AND step >= ?) ORDER BY step""",
+            *(run_id, after, run_id, until),
+        )
+        if not rows:
+            raise UnknownRun
+        table = np.frombuffer(b"".join([block for _, block in rows]), "<f4")
+        table = table.reshape(-1, len(SERIES))
+        start = rows[-1][0] - len(table)
+        return table[after - start : until - start]
+
+    def validations(self, run_id: str, after: int, until: int) -> list[tuple[int, float, float]]:
+        return self._query(
+            f"SELECT step, cost, accuracy FROM validations {_IN_RANGE}", run_id, after, until
+        )
+
+    def histogram_steps(self, run_id: str, after: int, until: int) -> list[int]:
+        rows = self._query(f"SELECT step FROM histograms {_IN_RANGE}", run_id, after, until)
+        return [step for (step,) in rows]
+
+    def histogram_tensors(self, run_id: str, step: int) -> bytes | None:
+        """The JSON list of that step's histograms, unless it has been thinned away."""
+        rows = self._query(
+            "SELECT tensors FROM histograms WHERE run = ? AND step = ?", run_id, step
+        )
+        return rows[0][0] if rows else None
+
+    def _thin_histograms(self, run: Run) -> None:
+        """Past the limit, keep the newest fifth whole, and older sets evenly spaced."""
+        [(count,)] = self._query("SELECT count(*) FROM histograms WHERE run = ?", run.id)
+        if count <= MAX_HISTOGRAMS:
+            return
+        older = self.histogram_steps(run.id, -1, run.step)[: -MAX_HISTOGRAMS // 5]
+        # A power of two, so that each thinning keeps a subset of the one before.
+        spacing = 1 << (older[-1] // (MAX_HISTOGRAMS * 3 // 5)).bit_length()
+        kept = {step // spacing: step for step in reversed(older)}
+        self._db.executemany(
+            "DELETE FROM histograms WHERE run = ? AND step = ?",
+            [(run.id, step) for step in older if kept[step // spacing] != step],
+        )
+
+    def _runs(self, clause: str, *values: object) -> list[Run]:
+        rows = self._query(
+            f"""SELECT record, (
+                    SELECT json_group_array(json_object('step', step, 'settings', json(settings)))
+                    FROM (SELECT * FROM revisions WHERE run = runs.id ORDER BY number)
+                    WHERE settings NOT NULL
+                ) FROM runs {clause}""",
+            *values,
+        )
+        return [
+            Run.model_validate_json(f'{record[:-1]},"changes":{changes}}}')
+            for record, changes in rows
+        ]
+
+    def _query(self, sql: str, *values: object) -> list[Any]:
+        with self._lock:
+            return self._db.execute(sql, values).fetchall()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._db:
+            yield self._db
+
+
+def _record(run: Run) -> str:
+    # The changes have their own table: the record is rewritten often, and must stay small.
+    return run.model_dump_json(exclude={"changes"})
+
+
+def _update(db: sqlite3.Connection, run: Run) -> None:
+    db.execute("UPDATE runs SET record = ? WHERE id = ?", (_record(run), run.id))
+
+
+def _add_revision(db: sqlite3.Connection, run: Run, settings: str | None) -> None:
+    db.execute(
+        "INSERT INTO revisions VALUES (NULL, ?, ?, ?, ?)",
+        (run.id, run.step, settings, run.spec.model_dump_json()),
+    )
+
+
+def _add_progress(db: sqlite3.Connection, run: Run, progress: Progress) -> None:
+    block = np.stack([getattr(progress, name) for name in SERIES], axis=1, dtype="<f4")
+    if len(block):
+        db.execute("INSERT INTO metrics VALUES (?, ?, ?)", (run.id, run.step, block.data))
+    db.executemany(
+        "INSERT OR REPLACE INTO validations VALUES (?, ?, ?, ?)",
+        [(run.id, v.step, v.cost, v.accuracy) for v in progress.validations],
+    )

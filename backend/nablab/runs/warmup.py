@@ -1,0 +1,53 @@
+"""Loading the engine's kernels ahead of need. The first time, that means compiling them."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import BaseModel
+
+from nablab.data import load
+from nablab.engine.native.warmup import kernels
+from nablab.presets import PRESETS
+from nablab.training import Trainer, check
+
+
+class KernelCount(BaseModel):
+    ready: int
+    total: int
+
+
+def count_kernels() -> KernelCount:
+    every = kernels()
+    return KernelCount(ready=sum(kernel.loaded for kernel in every), total=len(every))
+
+
+class Warmup:
+    def __init__(self) -> None:
+        self._state = threading.Condition()
+        self._building = 0
+
+    def start(self) -> None:
+        threading.Thread(target=self._load_all, name="nablab-warmup", daemon=True).start()
+
+    @contextmanager
+    def held_back(self) -> Iterator[None]:
+        """One kernel compiles at a time, so let those that a run is waiting for go first."""
+        with self._state:
+            self._building += 1
+        try:
+            yield
+        finally:
+            with self._state:
+                self._building -= 1
+                self._state.notify_all()
+
+    def _load_all(self) -> None:
+        spec = check(PRESETS[0].spec).spec
+        trainer = Trainer(spec, load(spec.data, spec.seed))
+        trainer.advance(1)
+        trainer.histograms()
+        for kernel in kernels():
+            with self._state:
+                self._state.wait_for(lambda: not self._building)
+            kernel.load()

@@ -1,0 +1,1 @@
+"""The HTTP and WebSocket face of the runs service, and the page."""

@@ -1,0 +1,68 @@
+"""The application: routers behind a guard."""
+
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import TypeAdapter
+from starlette.types import Receive, Scope, Send
+
+from nablab.runs import Runs
+from nablab.runs.messages import StreamMessage
+from nablab.server.body_limit import BodyLimit
+from nablab.server.errors import ERROR_RESPONSES, handle_errors
+from nablab.server.guard import Access, Guard
+from nablab.server.page import STATIC, Page
+from nablab.server.routes import about, check, datasets, history, predict, runs
+
+_TOPICS = (about, datasets, check, runs, history, predict)
+
+
+class Api(FastAPI):
+    """The routes and their schema, with nothing behind them yet."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            title="nablab",
+            version=about.VERSION,
+            description="Train neural networks and watch them learn. `nablab token` prints the"
+            " token. The WebSocket at `/api/runs/{id}/stream` sends `StreamMessage`s.",
+            servers=[{"url": "."}],  # relative, so that it holds behind a proxy
+            docs_url=None,  # FastAPI's own loads its scripts from another host
+            redoc_url=None,
+            redirect_slashes=False,
+            separate_input_output_schemas=False,
+            generate_unique_id_function=lambda route: route.name,
+        )
+        for topic in _TOPICS:
+            self.include_router(topic.router, prefix="/api", responses=ERROR_RESPONSES)
+        handle_errors(self)
+
+    def openapi(self) -> dict[str, Any]:
+        """With what FastAPI can't see: the stream's messages and the guard."""
+        document = super().openapi()
+        stream = TypeAdapter(StreamMessage).json_schema(
+            mode="serialization", ref_template="#/components/schemas/{model}"
+        )
+        components = document["components"]
+        components["schemas"] = stream.pop("$defs") | components["schemas"]
+        components["schemas"]["StreamMessage"] = stream
+        components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"token": []}]
+        return document
+
+
+def create_app(service: Runs, access: Access, static: Path = STATIC) -> FastAPI:
+    app = Api()
+    app.state.runs = service
+    app.add_middleware(BodyLimit)
+    app.add_middleware(Guard, access)
+    page, not_found = Page(static), app.router.default
+
+    async def serve_page(scope: Scope, receive: Receive, send: Send) -> None:
+        is_page = scope["type"] == "http" and not scope["path"].startswith("/api/")
+        await (page if is_page else not_found)(scope, receive, send)
+
+    # A mount at / would also catch a known path with the wrong method.
+    app.router.default = serve_page
+    return app

@@ -1,0 +1,33 @@
+"""Refuses a large body as soon as it is known to be one, however it is sent."""
+
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+MAX_BODY = 1 << 20
+MAX_PREDICT_BODY = 32 << 20
+
+
+class BodyLimit:
+    """Starlette's own limit answers in plain text, without saying what the limit is."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        limit = MAX_PREDICT_BODY if scope["path"].endswith("/predict") else MAX_BODY
+        declared = int(Headers(scope=scope).get("content-length", 0))
+        received = 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal received
+            if declared <= limit:
+                message = await receive()
+                received += len(message.get("body", b""))
+                if received <= limit:
+                    return message
+            raise HTTPException(413, f"The body is over the limit of {limit >> 20} MiB. Send less.")
+
+        return await self._app(scope, receive_within_limit, send)

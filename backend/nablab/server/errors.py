@@ -1,0 +1,82 @@
+"""Which exception becomes which answer."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exception_handlers import http_exception_handler
+from fastapi.exceptions import RequestValidationError, WebSocketRequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ValidationError
+from starlette.exceptions import HTTPException
+
+from nablab.data import DataUnavailable, InputError
+from nablab.runs import UnknownRun, WrongState
+from nablab.runs.errors import STORAGE_ERRORS, storage_advice
+from nablab.server.problems import Problem, json_problem, spec_problem, validation_problems
+from nablab.spec import RunSpec, SpecError
+
+
+class Refusal(BaseModel):
+    detail: str
+
+
+class Problems(BaseModel):
+    detail: list[Problem]
+
+
+ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
+    422: {"model": Problems, "description": "What to change about the request"},
+    "4XX": {"model": Refusal, "description": "Why it can't be done"},
+}
+
+
+def handle_errors(app: FastAPI) -> None:
+    def answer(kind: type[Exception], respond: Callable[[Any], Response]) -> None:
+        async def handler(_: Request, error: Exception) -> Response:
+            return respond(error)
+
+        app.add_exception_handler(kind, handler)
+
+    answer(UnknownRun, lambda error: _refusal(404, error))
+    answer(WrongState, lambda error: _refusal(409, error))
+    answer(DataUnavailable, lambda error: _refusal(409, error))
+    for kind in STORAGE_ERRORS:
+        answer(kind, lambda error: _refusal(507, storage_advice(error)))
+    answer(SpecError, lambda error: _invalid([spec_problem(error)]))
+    answer(InputError, lambda error: _invalid([Problem.at(("inputs", *error.loc), error.msg)]))
+    # Part of a spec can be judged only once it has been merged into the whole.
+    answer(ValidationError, lambda error: _invalid(validation_problems(error.errors(), RunSpec)))
+    app.exception_handler(RequestValidationError)(_invalid_request)
+    app.exception_handler(WebSocketRequestValidationError)(_invalid_request)
+    app.exception_handler(HTTPException)(_http_error)
+
+
+async def _invalid_request(request: Request, error: RequestValidationError) -> Response:
+    if isinstance(error.__cause__, json.JSONDecodeError):
+        return _invalid([json_problem(error.__cause__)])
+    if isinstance(getattr(error, "body", None), bytes):
+        return _invalid([Problem.at((), "Send the header `Content-Type: application/json`.")])
+    errors = error.errors()
+    problems = validation_problems((e for e in errors if e["loc"][0] != "body"), None)
+    if in_body := [{**e, "loc": e["loc"][1:]} for e in errors if e["loc"][0] == "body"]:
+        body_type = request.scope["route"].body_field.field_info.annotation
+        problems += validation_problems(in_body, body_type)
+    return _invalid(problems)
+
+
+async def _http_error(request: Request, error: HTTPException) -> Response:
+    # FastAPI hides why a body couldn't be parsed, unless it was a matter of syntax.
+    if error.status_code == 400 and isinstance(error.__cause__, ValueError | RecursionError):
+        return _invalid([json_problem(error.__cause__)])
+    return await http_exception_handler(request, error)
+
+
+def _refusal(status: int, reason: object) -> Response:
+    return JSONResponse({"detail": str(reason)}, status)
+
+
+def _invalid(problems: list[Problem]) -> Response:
+    body = Problems(detail=problems).model_dump_json()
+    return Response(body, 422, media_type="application/json")

@@ -1,0 +1,117 @@
+"""One guard for HTTP and WebSockets: a known host, the same origin, and the token."""
+
+import hashlib
+import hmac
+import ipaddress
+import secrets
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from starlette.requests import HTTPConnection
+from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+_YEAR = 365 * 24 * 3600
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+
+
+@dataclass
+class Access:
+    """Who may come in, and by what address."""
+
+    token: str
+    loopback: bool = True  # whether the server listens on this machine only
+    public_url: str | None = None  # the address of a proxy in front of it
+    _invitations: set[str] = field(default_factory=set)
+
+    def invite(self) -> str:
+        """A token for one visit, since other users can read a browser's command line."""
+        invitation = secrets.token_hex(24)
+        self._invitations.add(invitation)
+        return invitation
+
+    def redeem(self, given: str) -> bool:
+        invited = given in self._invitations
+        self._invitations.discard(given)
+        return invited or _same(given, self.token)
+
+    @property
+    def cookie(self) -> str:
+        """Stands for the token, in characters that any cookie can hold."""
+        return hashlib.sha256(f"cookie {self.token}".encode()).hexdigest()
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app = app
+        self._access = access
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answer = None if scope["type"] == "lifespan" else self._intercept(HTTPConnection(scope))
+        await (answer or self._app)(scope, receive, send)
+
+    def _intercept(self, request: HTTPConnection) -> Response | None:
+        try:
+            host = urlsplit("//" + request.headers.get("host", ""))
+            origin = urlsplit(request.headers.get("origin", ""))
+            # Browsers share cookies between the ports of a host, so the name holds the port.
+            cookie_name = f"nablab-{host.port or 0}"
+        except ValueError:
+            return _refusal(403, "The Host or Origin header isn't an address.")
+        public = urlsplit(self._access.public_url or "")
+        advice = "Behind a proxy, start nablab with --public-url."
+
+        # Another site can point its own name at 127.0.0.1, and so pass for the same origin.
+        known = host.hostname and (is_loopback(host.hostname) or host.hostname == public.hostname)
+        if self._access.loopback and not known:
+            return _refusal(403, f"This server answers only to localhost. {advice}")
+        own = {address.netloc.lower() for address in (host, public)} - {""}
+        if "origin" in request.headers and origin.netloc.lower() not in own:
+            return _refusal(403, f"Pages from other sites may not call this server. {advice}")
+
+        path = request.scope["path"]
+        if path == "/" and "token" in request.query_params and request.scope["type"] == "http":
+            return self._sign_in(request, cookie_name)
+        guarded = (path == "/api" or path.startswith("/api/")) and path != "/api/health"
+        if guarded and not self._has_token(request, cookie_name):
+            message = (
+                "Open the link that `nablab` printed when it started, or send the header"
+                " `Authorization: Bearer TOKEN`. The command `nablab token` prints the token."
+            )
+            return _refusal(401, message, {"WWW-Authenticate": "Bearer"})
+        return None
+
+    def _sign_in(self, request: HTTPConnection, cookie_name: str) -> Response:
+        """Swap the token for a cookie, and take it out of the address bar."""
+        response = RedirectResponse("./", 303, {"Cache-Control": "no-store"})
+        if self._access.redeem(request.query_params["token"]):
+            response.set_cookie(
+                cookie_name,
+                self._access.cookie,
+                max_age=_YEAR,
+                path=None,  # the folder of the address that the browser sees, prefix and all
+                secure=request.scope["scheme"] == "https",
+                httponly=True,
+                samesite="strict",
+            )
+        return response
+
+    def _has_token(self, request: HTTPConnection, cookie_name: str) -> bool:
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return _same(given.strip(), self._access.token)
+        return _same(request.cookies.get(cookie_name, ""), self._access.cookie)
+
+
+def _same(given: str, secret: str) -> bool:
+    return hmac.compare_digest(given.encode(), secret.encode())
+
+
+def _refusal(status: int, message: str, headers: dict[str, str] | None = None) -> Response:
+    return JSONResponse({"detail": message}, status, headers)

@@ -1,0 +1,36 @@
+"""Judging a spec without training it."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from nablab.data import Outline
+from nablab.spec import RunSpec
+from nablab.training import check
+from nablab.training.summary import LayerSummary
+
+router = APIRouter(tags=["runs"])
+
+
+class Checked(BaseModel):
+    parameters: int
+    layers: list[LayerSummary] = Field(description="The hidden layers, then the output layer.")
+    total_steps: int
+    steps_per_epoch: int
+    memory: int = Field(description="Bytes that training would take.")
+    input: Outline
+    spec: RunSpec = Field(description="With its defaults filled in.")
+
+
+@router.post("/check")
+def check_spec(spec: RunSpec) -> Checked:
+    """Shapes and sizes, worked out without allocating or downloading anything."""
+    blueprint = check(spec)
+    return Checked(
+        parameters=blueprint.parameters,
+        layers=blueprint.layers,
+        total_steps=blueprint.total_steps,
+        steps_per_epoch=blueprint.steps_per_epoch,
+        memory=blueprint.memory,
+        input=blueprint.outline,
+        spec=blueprint.spec,
+    )

@@ -1,0 +1,34 @@
+"""Using a run's net."""
+
+from typing import Any
+
+import numpy as np
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from nablab.runs.messages import to_json
+from nablab.server.dependencies import RunService
+
+router = APIRouter(tags=["runs"])
+
+
+class PredictRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    inputs: list[Any] = Field(
+        description="Raw: [x, y], a row as an object, or H×W×C pixels from 0 to 255.",
+        examples=[[[0.5, -0.2]]],
+    )
+
+
+class Predictions(BaseModel):
+    outputs: list[list[float | None]] = Field(description="The output layer, for each input.")
+    labels: list[int | float | str | None] = Field(description="The answer, for each input.")
+
+
+@router.post("/runs/{id}/predict", response_model=Predictions)
+def predict(id: str, body: PredictRequest, runs: RunService) -> Response:
+    """With the latest weights, whether the run is live, paused or over."""
+    prediction = runs.model(id).predict(body.inputs)
+    answer = {"outputs": np.ascontiguousarray(prediction.outputs), "labels": prediction.labels}
+    return Response(to_json(answer), media_type="application/json")

@@ -1,0 +1,87 @@
+"""Starting, steering and deleting runs."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Query
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, ConfigDict, Field
+
+from nablab.runs import Run
+from nablab.server.dependencies import LARGEST_INTEGER, RunService
+from nablab.spec import RunSpec
+from nablab.spec.limits import MAX_STEPS
+
+router = APIRouter(prefix="/runs", tags=["runs"])
+
+
+class RunList(BaseModel):
+    runs: list[Run]
+    total: int = Field(description="How many there are on all pages.")
+
+
+class Steps(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    steps: int = Field(1, ge=1, le=MAX_STEPS)
+
+
+@router.post("", status_code=201)
+def create_run(spec: RunSpec, runs: RunService, paused: bool = False) -> Run:
+    """Start training, or with `paused` wait before the first step."""
+    return runs.create(spec, paused)
+
+
+@router.get("")
+def list_runs(
+    runs: RunService,
+    limit: Annotated[int, Query(ge=1, le=2_000)] = 100,
+    offset: Annotated[int, Query(ge=0, le=LARGEST_INTEGER)] = 0,
+) -> RunList:
+    """Newest first."""
+    return RunList(runs=runs.newest(limit, offset), total=runs.count())
+
+
+@router.get("/{id}")
+def get_run(id: str, runs: RunService) -> Run:
+    return runs.get(id)
+
+
+@router.patch("/{id}")
+def edit_run(
+    id: str,
+    part: Annotated[dict[str, Any], Body(examples=[{"optimizer": {"learning_rate": 0.001}}])],
+    runs: RunService,
+) -> Run:
+    """Change name, pace, epochs, learning rate or regularization, from the next step on.
+
+    More epochs continue a finished run.
+    """
+    return runs.edit(id, part)
+
+
+@router.delete("/{id}", status_code=204)
+def delete_run(id: str, runs: RunService) -> None:
+    runs.delete(id)
+
+
+@router.post("/{id}/pause")
+def pause_run(id: str, runs: RunService) -> Run:
+    return runs.pause(id)
+
+
+@router.post("/{id}/resume")
+def resume_run(id: str, runs: RunService) -> Run:
+    return runs.resume(id)
+
+
+@router.post("/{id}/stop")
+def stop_run(id: str, runs: RunService) -> Run:
+    """End the run for good, keeping its history and weights."""
+    return runs.stop(id)
+
+
+@router.post("/{id}/step")
+async def step_run(id: str, runs: RunService, body: Steps | None = None) -> Run:
+    """Take some steps of a paused run, whatever its pace, and answer when they are done."""
+    await run_in_threadpool(runs.step, id, (body or Steps()).steps)
+    return await runs.halted(id)

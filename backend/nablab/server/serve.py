@@ -1,0 +1,112 @@
+"""Running the server: taking the home folder and the port, and leaving quickly when asked."""
+
+import asyncio
+import errno
+import gc
+import socket
+import sqlite3
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from types import FrameType
+
+import uvicorn
+from filelock import FileLock, Timeout
+
+from nablab.home import home, make_home
+from nablab.runs import Runs
+from nablab.server.app import create_app
+from nablab.server.exit import exit_now
+from nablab.server.guard import Access, is_loopback
+from nablab.server.token import access_token
+
+_EXIT_SECONDS = 2.5
+
+
+class CannotStart(Exception):
+    """The message says what to do about it."""
+
+
+def serve(
+    host: str, port: int, public_url: str | None, on_ready: Callable[[str, Access], None]
+) -> None:
+    """Serve until Ctrl-C. `on_ready` is given the server's address."""
+    with ExitStack() as stack:
+        runs, token = _open_home(stack)
+        listener = stack.enter_context(_listen(host, port))
+        bound, port = listener.getsockname()[:2]
+        access = Access(token, is_loopback(bound), public_url)
+        config = uvicorn.Config(
+            create_app(runs, access),
+            log_level="warning",
+            access_log=False,  # it would show the token in the link
+            lifespan="off",
+            ws_per_message_deflate=False,  # compressing a step would cost as much as training it
+            ws_max_size=1 << 16,  # viewers have nothing to say
+        )
+        # Compiling is mostly Python. Without this, it holds up each request for many turns of 5 ms.
+        sys.setswitchinterval(0.0005)
+        gc.freeze()  # spare every later collection from walking the libraries' objects
+
+        def started() -> None:
+            runs.warmup.start()
+            on_ready(public_url or _address(bound, port), access)
+
+        _Server(config, runs, started).run([listener])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, runs: Runs, started: Callable[[], None]) -> None:
+        super().__init__(config)
+        self._runs = runs
+        self._started = started
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._started()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self.should_exit = True
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Save the runs and say goodbye, but wait for nobody: all that was shown is stored."""
+        threading.Timer(_EXIT_SECONDS, exit_now, [0]).start()
+        await asyncio.to_thread(self._runs.pause_all)
+        self.force_exit = True
+        await super().shutdown(sockets)
+        self._runs.close()
+        exit_now(0)
+
+
+def _open_home(stack: ExitStack) -> tuple[Runs, str]:
+    try:
+        folder = make_home()
+        stack.enter_context(FileLock(folder / "server.lock", timeout=0))
+        return stack.enter_context(closing(Runs(folder))), access_token()
+    except Timeout:
+        raise CannotStart(
+            f"Another nablab server is using {home()}. Use that one, or stop it,"
+            " or set NABLAB_HOME to another folder."
+        ) from None
+    except (OSError, sqlite3.Error) as error:
+        raise CannotStart(
+            f"The runs in {home()} can't be opened: {error}. NABLAB_HOME chooses the folder."
+        ) from None
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise CannotStart(f"Port {port} is in use. Choose another with --port.") from None
+        raise CannotStart(f"Can't listen on {host}, port {port}: {error.strerror}.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
+    return listener
+
+
+def _address(bound: str, port: int) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(bound, bound)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
