@@ -27,6 +27,7 @@ def _session_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("NABLAB_HOME", str(tmp_path_factory.mktemp("home")))
         patch.delenv("NABLAB_TOKEN", raising=False)
+        patch.delenv("NABLAB_PUBLIC_URL", raising=False)
         if folder := os.environ.get("NABLAB_DATA"):
             patch.setenv("NABLAB_DATA", str(Path(folder).resolve()))
         yield

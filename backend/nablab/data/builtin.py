@@ -49,7 +49,7 @@ GENERATED = [
     PatternPoints(
         About("moons", "Moons", "Interlocking half circles, for a gently bent boundary."),
         generators.moons,
-        noise=0.06,
+        noise=0.05,
     ),
     SurfacePoints(
         About("plane", "Plane", "Predict the height of a slope: linear regression is enough."),

@@ -87,7 +87,7 @@ def _number(value: Any, loc: Location) -> float:
     return math.inf if abs(value) > sys.float_info.max else float(value)
 
 
-def _require(good: NDArray[np.bool_], values: NDArray[Any], complaint: str) -> None:
+def _require(good: np.bool_ | NDArray[np.bool_], values: NDArray[Any], complaint: str) -> None:
     if not good.all():
         first = np.unravel_index(good.argmin(), good.shape)
         raise _error(tuple(map(int, first)), f"{values[first]:g} {complaint}")

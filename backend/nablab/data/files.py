@@ -54,10 +54,10 @@ class RemoteFiles:
         """Check earlier downloads, and download what is missing or no longer passes."""
         wanted = [file for file in self.files if not self._own_copy(file)]
         total = sum(file.size for file in wanted)
+        message = f"Downloading {self.id} ({total / 1e6:.0f} MB)"
         for index, file in enumerate(wanted):
             done = sum(earlier.size for earlier in wanted[:index])
-            meter = _Meter(progress, f"Downloading {self.id} ({total / 1e6:.0f} MB)", done, total)
-            self._download(file, meter)
+            self._download(file, _Meter(progress, message, done, done + file.size, total))
         return self.find()
 
     @property
@@ -103,7 +103,7 @@ class RemoteFiles:
 def _cause(error: Exception) -> str:
     import requests
 
-    if isinstance(error, requests.HTTPError):
+    if isinstance(error, requests.HTTPError) and error.response is not None:
         return f"it answered {error.response.status_code}"
     if isinstance(error, requests.exceptions.SSLError):
         return "no secure connection could be made"
@@ -116,19 +116,23 @@ def _cause(error: Exception) -> str:
     return str(error)
 
 
+@dataclass
 class _Meter:
-    """The progress bar that pooch drives for one file, as a share of the whole download."""
+    """The progress bar that pooch drives for one file, from byte `start` to `end` of them all."""
 
-    def __init__(self, progress: ProgressCallback, message: str, start: int, end: int) -> None:
-        self._progress, self._message, self._start, self._end = progress, message, start, end
-        self._received = 0
+    progress: ProgressCallback
+    message: str
+    start: int
+    end: int
+    all_bytes: int
+    received: int = 0
 
     def update(self, size: int) -> None:
-        self._received += size
-        self._progress(self._message, min(1, (self._start + self._received) / self._end))
+        self.received += size  # pooch counts a short last chunk as a whole one
+        self.progress(self.message, min(self.start + self.received, self.end) / self.all_bytes)
 
     def reset(self) -> None:
-        self._received = 0
+        self.received = 0
 
     def close(self) -> None:
         pass

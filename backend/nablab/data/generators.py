@@ -29,7 +29,7 @@ def xor(labels: Labels, classes: int, random: Generator) -> Floats:
     """The square cut into wedges, opposite ones alike: for two classes, the quadrants."""
     wedge = labels + classes * random.integers(2, size=len(labels))
     along, depth = random.uniform(0, 1, (2, len(labels)))
-    inside = _on_square((wedge + along) / (2 * classes)) * np.sqrt(depth)[:, None]
+    inside: Floats = _on_square((wedge + along) / (2 * classes)) * np.sqrt(depth)[:, None]
     middle = _on_square((wedge + 0.5) / (2 * classes))
     return 0.88 * inside + 0.12 * middle  # shrinking each wedge leaves gaps between them
 
@@ -44,15 +44,15 @@ def blobs(labels: Labels, classes: int, random: Generator) -> Floats:
 def moons(labels: Labels, classes: int, random: Generator) -> Floats:
     """A chain of half circles, each hooked into the last."""
     x, y = _polar(np.ones(len(labels)), random.uniform(0, 0.5, len(labels))).T
-    x = x + 1.1 * (labels - (classes - 1) / 2)
+    x = x + 1.25 * (labels - (classes - 1) / 2)
     y = np.where(labels % 2 == 0, 1, -1) * (y - 0.25)
-    return np.column_stack([x / (1 + 0.55 * (classes - 1)), y])
+    return np.column_stack([x / (1 + 0.625 * (classes - 1)), y])
 
 
 def spiral(labels: Labels, classes: int, random: Generator) -> Floats:
     """One arm per class. More arms wind less, which keeps the gap between them."""
-    along = random.uniform(0, 1, len(labels)) ** 0.65  # the longer outer turns get more points
-    return _polar(0.1 + 0.9 * along, (2.75 * along + labels) / classes)
+    along = random.uniform(0, 1, len(labels))
+    return _polar(0.15 + 0.85 * along, (2.5 * along + labels) / classes)
 
 
 def plane(x: Floats, y: Floats) -> Floats:

@@ -1,0 +1,130 @@
+import numpy as np
+import pytest
+from pydantic import ValidationError
+
+from nablab.data import CATALOGUE, load, outline, with_defaults
+from nablab.data.builtin import DOWNLOADED, GENERATED, IN_THE_PACKAGE
+from nablab.data.files import PACKAGED
+from nablab.spec import DataSpec, SpecError
+
+OFFLINE = [source.about.id for source in (*GENERATED, *IN_THE_PACKAGE)]
+BIG = [source.about.id for source in DOWNLOADED]
+
+
+@pytest.mark.parametrize(
+    "name", OFFLINE + [pytest.param(name, marks=pytest.mark.needs_data(name)) for name in BIG]
+)
+def test_loading_gives_what_the_catalogue_promises(name):
+    entry = CATALOGUE[name]
+    dataset = load(DataSpec(id=name), seed=0)
+    assert entry.available
+    assert dataset.outline == outline(DataSpec(id=name)) == outline(entry.defaults)
+    splits = dataset.train, dataset.validation, dataset.test
+    sizes = entry.train_examples, entry.validation_examples, entry.test_examples
+    for split, size in zip(splits, sizes, strict=True):
+        assert (len(split.rows), split.rows.dtype) == (size, np.int64)
+        assert split.inputs.shape == (len(split.targets), *entry.shape)
+        assert split.inputs.dtype == (np.uint8 if entry.kind == "image" else np.float32)
+        assert split.targets.dtype == (np.int32 if entry.classes else np.float32)
+        assert split.targets.ndim == 1
+        assert all(a.flags.c_contiguous for a in (split.inputs, split.targets, split.rows))
+        if entry.classes and size:
+            assert set(split.targets[split.rows]) == set(range(len(entry.classes)))
+    assert dataset.offset.shape == dataset.scale.shape == entry.shape[-1:]
+
+
+def test_without_their_files_only_the_big_sets_need_a_download(own, home):
+    assert [name for name, entry in CATALOGUE.items() if not entry.available] == BIG
+    mnist = CATALOGUE["mnist"]
+    assert (mnist.train_examples, mnist.validation_examples) == (55_000, 5_000)
+    assert (mnist.test_examples, mnist.download_bytes) == (10_000, 11_594_722)
+    assert not home.exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "counts"),
+    [
+        ("penguins", {"Adelie": 151, "Chinstrap": 68, "Gentoo": 123}),
+        ("breast-cancer", {"benign": 357, "malignant": 212}),
+        ("digits", dict(enumerate([178, 182, 177, 183, 181, 182, 181, 179, 174, 180]))),
+        ("mnist-small", dict.fromkeys(range(10), 1000)),
+    ],
+)
+def test_packaged_data_has_its_published_classes_and_its_credit(name, counts):
+    dataset = load(DataSpec(id=name), 0)
+    found = zip(dataset.outline.classes, np.bincount(dataset.train.targets), strict=True)
+    assert dict(found) == counts
+    credits = (PACKAGED / "CREDITS.md").read_text("utf-8")
+    row = next(line for line in credits.splitlines() if f"`{name}`" in line)
+    assert CATALOGUE[name].licence in row
+    assert CATALOGUE[name].source in row
+
+
+@pytest.mark.parametrize("name", [source.about.id for source in IN_THE_PACKAGE])
+def test_packaged_data_can_be_learned_with_no_network(name, own):
+    dataset = load(DataSpec(id=name), 0)
+
+    def examples(split):
+        scaled = (split.inputs[split.rows] - dataset.offset) * dataset.scale
+        return scaled.reshape(len(split.rows), -1), split.targets[split.rows]
+
+    inputs, labels = examples(dataset.train)
+    centres = np.array([inputs[labels == label].mean(axis=0) for label in np.unique(labels)])
+    inputs, labels = examples(dataset.validation)
+    nearest = ((inputs[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
+    assert (nearest == labels).mean() > 0.75
+
+
+def test_packaged_data_is_within_its_budget():
+    assert sum(path.stat().st_size for path in PACKAGED.rglob("*") if path.is_file()) < 4e6
+
+
+def test_defaults_fill_only_what_is_missing_and_applies():
+    filled = with_defaults(DataSpec(id="plane", noise=0, validation=0))
+    assert (filled.noise, filled.validation, filled.examples, filled.classes) == (0, 0, 500, None)
+    assert with_defaults(filled) == filled
+
+
+@pytest.mark.parametrize(
+    ("settings", "named"),
+    [
+        ({"id": "mnist", "noise": 0, "examples": 50}, "examples or noise"),
+        ({"id": "penguins", "features": ["x"]}, "features"),
+        ({"id": "hills", "classes": 2}, "classes"),
+        ({"id": "spiral", "train_examples": 401}, "400 or fewer"),
+    ],
+)
+def test_a_setting_that_cannot_work_comes_with_a_fix_that_does(settings, named):
+    with pytest.raises(SpecError, match=named) as caught:
+        outline(DataSpec(**settings))
+    assert caught.value.loc == ("data",)
+    assert outline(DataSpec(**settings | caught.value.fix)).train_examples > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"), [("MNIST", "Did you mean mnist"), ("../x", "Choose from spiral")]
+)
+def test_an_unknown_id_gets_advice(name, advice):
+    with pytest.raises(SpecError, match=advice) as caught:
+        outline(DataSpec(id=name))
+    assert caught.value.loc == ("data", "id")
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"features": []},
+        {"features": ["x", "x"]},
+        {"features": ["z"]},
+        {"examples": 10**9},
+        {"noise": -1},
+        {"noise": float("nan")},
+        {"validation": 1},
+        {"classes": 1},
+        {"train_examples": 0},
+    ],
+)
+def test_impossible_settings_do_not_parse(settings):
+    with pytest.raises(ValidationError) as caught:
+        DataSpec(id="spiral", **settings)
+    assert [error["loc"][0] for error in caught.value.errors()] == list(settings)
