@@ -1,0 +1,81 @@
+"""Check that a built wheel, and the git URL of this checkout, each give a working `nablab`.
+
+Each goes into a new environment outside the checkout, with no Node.js on PATH.
+"""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import venv
+from pathlib import Path
+from urllib.parse import urljoin
+from urllib.request import ProxyHandler, build_opener
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+SPEC = {"data": {"id": "mnist-small"}, "training": {"epochs": 2}}
+SECONDS = 600
+
+
+def environment(scratch: Path) -> dict[str, str]:
+    tools = scratch / "tools"
+    tools.mkdir()
+    for tool in ("git", "sh"):
+        (tools / tool).symlink_to(shutil.which(tool) or sys.exit(f"This check needs {tool}."))
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("NABLAB_", "PYTHONPATH"))}
+    return kept | {"PATH": str(tools), "NABLAB_HOME": str(scratch / "home")}
+
+
+def check_training(nablab: Path, folder: Path, env: dict[str, str]) -> None:
+    (folder / "spec.json").write_text(json.dumps(SPEC))
+    command = [nablab, "train", "spec.json", "--json"]
+    run = json.loads(subprocess.check_output(command, cwd=folder, env=env, timeout=SECONDS))
+    assert run["status"] == "finished", run
+    assert run["test"]["accuracy"] > 0.8, run
+
+
+def check_page(nablab: Path, folder: Path, env: dict[str, str]) -> None:
+    command = [nablab, "serve", "--port", "0", "--no-browser"]
+    with subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.PIPE, text=True) as app:
+        watchdog = threading.Timer(SECONDS, app.kill)
+        watchdog.start()
+        try:
+            link = next(line.strip() for line in app.stdout if "?token=" in line)
+            get = build_opener(ProxyHandler({})).open
+            for page in ("/", "/docs"):
+                html = get(urljoin(link, page)).read().decode()
+                scripts = re.findall(r'<script[^>]* src="([^"]+)"', html)
+                assert scripts, html
+                for script in scripts:
+                    assert "javascript" in get(urljoin(link, script)).headers["Content-Type"]
+        finally:
+            watchdog.cancel()
+            app.kill()
+
+
+def check_install(requirement: str, folder: Path, env: dict[str, str]) -> None:
+    venv.create(folder, with_pip=True, symlinks=True)
+    install = [folder / "bin" / "python", "-m", "pip", "install", "--quiet", requirement]
+    subprocess.run(install, cwd=folder, env=env, check=True)
+    check_training(folder / "bin" / "nablab", folder, env)
+    check_page(folder / "bin" / "nablab", folder, env)
+    print(f"Installed, trained and served the page: {requirement}", flush=True)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        env = environment(scratch)
+        # This makes the wheel from a source archive, which checks that as well.
+        build = [sys.executable, "-m", "build", "--outdir", scratch, CHECKOUT]
+        subprocess.run(build, env=env, check=True)
+        check_install(str(next(scratch.glob("*.whl"))), scratch / "from-wheel", env)
+        check_install(f"git+{CHECKOUT.as_uri()}", scratch / "from-git", env)
+
+
+if __name__ == "__main__":
+    main()
