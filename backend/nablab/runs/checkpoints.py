@@ -19,8 +19,9 @@ class Checkpoints:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._unfinished = folder / "unfinished"
+        folder.mkdir(mode=0o700, exist_ok=True)
         shutil.rmtree(self._unfinished, ignore_errors=True)
-        self._unfinished.mkdir(parents=True, exist_ok=True)
+        self._unfinished.mkdir(exist_ok=True)
 
     def save(self, run: Run, trainer: Trainer) -> None:
         """Call it only once the store has the trainer's step and every change."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -37,7 +37,7 @@ class Feed:
         self._status: Run | None = None
         self._status_time = 0.0
 
-    async def messages(self) -> AsyncIterator[str]:
+    async def messages(self) -> AsyncGenerator[str]:
         """Goes on past the end, as more epochs may follow. Raises UnknownRun on deletion."""
         with self._job.watched() as watch:
             while True:

@@ -45,7 +45,7 @@ class MetricsCursor:
 
     def _read(self, until: int) -> Series:
         columns = self._store.metrics(self._run_id, self.step, until).T.copy()
-        series = {"step": np.arange(self.step + 1, until + 1)}
+        series: Series = {"step": np.arange(self.step + 1, until + 1)}
         series |= dict(zip(SERIES, columns, strict=True))
         for name, average in self._averages.items():
             series[f"smooth_{name}"] = average.extend(series[name])

@@ -57,6 +57,7 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self._lock = threading.RLock()
+        path.touch(mode=0o600)
         self._db = sqlite3.connect(path, check_same_thread=False)
         self._db.executescript("""
             PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;

@@ -8,14 +8,14 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exception_handlers import http_exception_handler
 from fastapi.exceptions import RequestValidationError, WebSocketRequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from nablab.data import DataUnavailable, InputError
 from nablab.runs import UnknownRun, WrongState
 from nablab.runs.errors import STORAGE_ERRORS, storage_advice
 from nablab.server.problems import Problem, json_problem, spec_problem, validation_problems
-from nablab.spec import RunSpec, SpecError
+from nablab.spec import SpecError
 
 
 class Refusal(BaseModel):
@@ -24,6 +24,11 @@ class Refusal(BaseModel):
 
 class Problems(BaseModel):
     detail: list[Problem]
+
+
+class Invalid(Exception):
+    def __init__(self, problems: list[Problem]) -> None:
+        self.problems = problems
 
 
 ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
@@ -46,8 +51,7 @@ def handle_errors(app: FastAPI) -> None:
         answer(kind, lambda error: _refusal(507, storage_advice(error)))
     answer(SpecError, lambda error: _invalid([spec_problem(error)]))
     answer(InputError, lambda error: _invalid([Problem.at(("inputs", *error.loc), error.msg)]))
-    # Part of a spec can be judged only once it has been merged into the whole.
-    answer(ValidationError, lambda error: _invalid(validation_problems(error.errors(), RunSpec)))
+    answer(Invalid, lambda error: _invalid(error.problems))
     app.exception_handler(RequestValidationError)(_invalid_request)
     app.exception_handler(WebSocketRequestValidationError)(_invalid_request)
     app.exception_handler(HTTPException)(_http_error)

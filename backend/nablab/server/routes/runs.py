@@ -4,10 +4,12 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Query
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nablab.runs import Run
 from nablab.server.dependencies import LARGEST_INTEGER, RunService
+from nablab.server.errors import Invalid
+from nablab.server.problems import validation_problems
 from nablab.spec import RunSpec
 from nablab.spec.limits import MAX_STEPS
 
@@ -56,7 +58,10 @@ def edit_run(
 
     More epochs continue a finished run.
     """
-    return runs.edit(id, part)
+    try:
+        return runs.edit(id, part)
+    except ValidationError as error:  # a part can be judged only once merged into the whole
+        raise Invalid(validation_problems(error.errors(), RunSpec)) from None
 
 
 @router.delete("/{id}", status_code=204)
