@@ -1,6 +1,8 @@
 """The `nablab` command. Each subcommand imports what it needs, so that the light ones are quick."""
 
+import io
 import json
+import sys
 import tempfile
 import threading
 import time
@@ -82,6 +84,8 @@ def train(
     """Train flat out without a server, and print the result. Nothing is kept."""
     from nablab.runs import Runs
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may not cover a run's name
+        sys.stdout.reconfigure(errors="replace")
     checked = _read_spec(spec)
     with tempfile.TemporaryDirectory() as folder, closing(Runs(Path(folder))) as runs:
         run = runs.create(checked, paused=True)
@@ -91,7 +95,7 @@ def train(
         except KeyboardInterrupt:
             runs.pause_all()
             run = runs.get(run.id).model_copy(update={"status": "stopped", "message": None})
-    typer.echo(run.model_dump_json() if as_json else _summary(run))
+    typer.echo(run.model_dump_json(ensure_ascii=True) if as_json else _summary(run))
     if run.status == "stopped":
         exit_now(_INTERRUPTED)
     if run.status != "finished":

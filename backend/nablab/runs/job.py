@@ -27,6 +27,10 @@ _HISTOGRAM_SHARE = 0.03
 _CHECKPOINT_SHARE = 0.02
 
 
+def _nothing() -> tuple[None, None]:
+    return None, None
+
+
 class Job:
     """Anyone may look at a job. To change it, hold it: see `Scheduler.hold`."""
 
@@ -34,7 +38,7 @@ class Job:
         self.id = run.id
         self.run = run  # never ahead of the store, so a crash takes back nothing that was seen
         self.trainer: Trainer | None = None  # always at the run's step, with all its changes
-        self.wait: Wait = lambda: (None, None)
+        self.wait: Wait = _nothing
         self.deleted = False
         self.last_used = time.monotonic()
         self._store = store
@@ -97,12 +101,14 @@ class Job:
 
     def attach(self, trainer: Trainer) -> None:
         self.trainer = trainer
+        self.wait = _nothing
         if trainer.step == 0:
             self.update(histograms=self._automatic_histograms(trainer))
 
     def detach(self) -> None:
         """Free the memory. The store and the checkpoint are enough to bring it all back."""
         self.trainer = self._model = None
+        self.wait = _nothing  # a replay's progress refers to its trainer
 
     def model(self) -> Model | None:
         """A copy of the weights, shared until the next step. None without a trainer."""
@@ -140,7 +146,7 @@ class Job:
         busy = time.monotonic() - began
         seconds = self._pacer.took(steps, busy, pace)
 
-        # Time that a paced run would only sleep through is free to spend.
+        # Time that a paced run would only sleep through is spent five times as freely.
         idle = max(0.0, steps / pace - busy) if pace else 0.0
         self._histogram_time.earn(busy + 5 * idle)
         self._checkpoint_time.earn(busy)

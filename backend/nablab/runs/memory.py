@@ -39,6 +39,7 @@ class Memory:
         """Have a held job loaded. If memory is full, a queued one waits; any other is refused."""
         if job not in self._requests:
             need = 2 * check(job.run.spec).memory + _OVERHEAD  # a trainer, and a model to look at
+            need = min(need, self._budget * 7 // 8)  # even the largest leaves room for small ones
             with self._lock:
                 self._requests[job] = Future()
                 self._needs[job] = need
@@ -80,7 +81,7 @@ class Memory:
 
     def _fits(self, need: int) -> bool:
         with self._lock:
-            return not self._charges or sum(self._charges.values()) + need <= self._budget
+            return sum(self._charges.values()) + need <= self._budget
 
     def _turn_away(self, job: Job) -> None:
         with self._hold(job), self._lock:
