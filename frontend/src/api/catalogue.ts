@@ -1,0 +1,42 @@
+/** What the server has to offer: settings, data sets, presets and activations. */
+import { create } from "zustand";
+import { learnSchema, wholeSpec } from "../settings/schema";
+import { address, answer, api } from "./client";
+import type { Dataset, Wire } from "./types";
+
+interface Catalogue {
+  datasets: Dataset[];
+  presets: Wire["Preset"][];
+  activations: Wire["ActivationCurve"][];
+}
+
+export const useCatalogue = create<Catalogue>(() => ({
+  datasets: [],
+  presets: [],
+  activations: [],
+}));
+
+export const dataset = (id: string) =>
+  useCatalogue.getState().datasets.find((one) => one.id === id);
+
+export async function loadDatasets(): Promise<void> {
+  useCatalogue.setState(await answer(api.GET("/api/datasets")));
+}
+
+export async function loadCatalogue(): Promise<void> {
+  const [{ presets }] = await Promise.all([
+    answer(api.GET("/api/presets")),
+    loadDatasets(),
+    fetch(address("openapi.json"))
+      .then((response) => response.json())
+      .then(learnSchema),
+  ]);
+  // A preset's name would be wrong after the first edit, so the runs made from it go unnamed.
+  const unnamed = presets.map((one) => ({ ...one, spec: wholeSpec({ ...one.spec, name: "" }) }));
+  useCatalogue.setState({ presets: unnamed });
+}
+
+/** Apart from the rest, since the page can open without it while the engine still compiles. */
+export async function loadActivations(): Promise<void> {
+  useCatalogue.setState(await answer(api.GET("/api/activations")));
+}

@@ -1,0 +1,107 @@
+import { Flex, Group, Stack, Text } from "@mantine/core";
+import { IconArrowLeft, IconArrowRight, IconCopy, IconTrash } from "@tabler/icons-react";
+import type { LayerSummary } from "../api/types";
+import { useSpec } from "../draft/store";
+import { Explanation } from "../settings/Help";
+import { getAt, type Path } from "../settings/paths";
+import { choices, describe, fieldAt, groupAt } from "../settings/schema";
+import { Fields, Section } from "../settings/Setting";
+import { count, shape } from "../ui/format";
+import { IconButton } from "../ui/IconButton";
+import { duplicate, nudge, remove } from "./actions";
+import { ActivationCurve } from "./ActivationCurve";
+import { nudged } from "./tree";
+
+/** A layer in full: its settings, what it computes, and how its shape comes about. */
+export function Details({ path, summary }: { path: Path; summary: LayerSummary | undefined }) {
+  const spec = useSpec();
+  const about = describe(groupAt(spec, path));
+  const activation = String(getAt(spec, [...path, "activation"]));
+  const aboutActivation = choices(fieldAt(spec, [...path, "activation"])).get(activation);
+  return (
+    <Flex
+      gap="lg"
+      direction={{ base: "column", sm: "row" }}
+      data-autofocus
+      tabIndex={-1}
+      style={{ outline: 0 }}
+    >
+      <Stack gap={8} w={310}>
+        <Group gap={0}>
+          <Text fw={600} flex={1}>
+            {about.title}
+          </Text>
+          {path[0] === "layers" && <Arrangement path={path} />}
+        </Group>
+        <Explanation about={about} />
+        <Section>
+          <Fields path={path} />
+        </Section>
+        {summary && <Facts summary={summary} />}
+      </Stack>
+      {aboutActivation && activation !== "auto" && (
+        <Stack gap={8} w={{ base: 310, sm: 240 }} pt={6}>
+          <Explanation about={aboutActivation} named />
+          <ActivationCurve name={activation} />
+        </Stack>
+      )}
+    </Flex>
+  );
+}
+
+function Arrangement({ path }: { path: Path }) {
+  const spec = useSpec();
+  return (
+    <>
+      <IconButton
+        label="Move earlier"
+        shortcut="Shift+←"
+        icon={IconArrowLeft}
+        disabled={!nudged(spec, path, -1)}
+        onClick={() => nudge(path, -1)}
+      />
+      <IconButton
+        label="Move later"
+        shortcut="Shift+→"
+        icon={IconArrowRight}
+        disabled={!nudged(spec, path, 1)}
+        onClick={() => nudge(path, 1)}
+      />
+      <IconButton label="Duplicate" icon={IconCopy} onClick={() => duplicate(path)} />
+      <IconButton label="Remove" shortcut="Delete" icon={IconTrash} onClick={() => remove(path)} />
+    </>
+  );
+}
+
+function Facts({ summary }: { summary: LayerSummary }) {
+  const field = summary.receptive_field;
+  const facts = [
+    ["Output shape", shape(summary.shape)],
+    ["Worked out", summary.working],
+    ["Receptive field", field && `${field}×${field} input pixels`],
+    ["Parameters", count(summary.parameters)],
+  ];
+  return (
+    <Stack
+      component="dl"
+      gap={3}
+      m={0}
+      pt={8}
+      fz="xs"
+      style={{ borderTop: "1px solid var(--line)" }}
+    >
+      {facts
+        .filter(([, value]) => value)
+        .map(([name, value]) => (
+          <Flex key={name}>
+            <Text component="dt" inherit c="dimmed" flex="0 0 41%">
+              {name}
+            </Text>
+            <Text component="dd" inherit>
+              {value}
+            </Text>
+          </Flex>
+        ))}
+    </Stack>
+  );
+}

@@ -1,0 +1,84 @@
+import { Menu } from "@mantine/core";
+import { IconPlus } from "@tabler/icons-react";
+import { Fragment, useRef } from "react";
+import { useDrop } from "react-aria-components";
+import { currentSpec } from "../draft/store";
+import { dotted, type Path } from "../settings/paths";
+import { choices, fieldAt } from "../settings/schema";
+import { add, move, useBuilder } from "./actions";
+import classes from "./Gap.module.css";
+import { lookOf } from "./looks";
+import { canMove, placeOf } from "./tree";
+
+interface Props {
+  path: Path;
+  /** On the wire between columns, on a seam of a stage, or on a wire inside a block. */
+  kind: "across" | "seam" | "down";
+}
+
+/** A place between layers: click it to add one, or drop a card on it. */
+export function Gap({ path, kind }: Props) {
+  const ref = useRef<HTMLButtonElement>(null);
+  const dragged = useBuilder((state) => state.dragged);
+  const accepts = () => {
+    const from = useBuilder.getState().dragged;
+    return from && canMove(from, path) ? from : null;
+  };
+  const { dropProps, isDropTarget } = useDrop({
+    ref,
+    getDropOperation: () => (accepts() ? "move" : "cancel"),
+    onDrop() {
+      const from = accepts();
+      if (from) move(from, path);
+    },
+  });
+  return (
+    <div
+      className={classes[kind]}
+      data-open={(dragged && canMove(dragged, path)) || undefined}
+      data-over={isDropTarget || undefined}
+    >
+      <Menu position="bottom" returnFocus={false} middlewares={{ shift: true, size: true }}>
+        <Menu.Target>
+          <button
+            {...dropProps}
+            ref={ref}
+            type="button"
+            className={classes.plus}
+            data-gap={dotted(path)}
+            aria-label={`${dragged ? "Move to" : "Add a layer at"} place ${placeOf(path)}`}
+          >
+            <IconPlus size={12} stroke={2.4} aria-hidden />
+          </button>
+        </Menu.Target>
+        <Menu.Dropdown onKeyDown={(event) => event.key === "Escape" && ref.current?.focus()}>
+          <LayerTypes gap={path} />
+        </Menu.Dropdown>
+      </Menu>
+    </div>
+  );
+}
+
+function LayerTypes({ gap }: { gap: Path }) {
+  const types = [...choices(fieldAt(currentSpec(), gap))];
+  return [false, true].map((forImages) => (
+    <Fragment key={String(forImages)}>
+      <Menu.Label>{forImages ? "For images" : "Add a layer"}</Menu.Label>
+      {types.map(([type, { title, description }]) => {
+        const { icon: Glyph, ...look } = lookOf(type);
+        if (!!look.forImages !== forImages) return null;
+        return (
+          <Menu.Item
+            key={type}
+            py={5}
+            title={description}
+            leftSection={<Glyph size={15} color="var(--accent)" aria-hidden />}
+            onClick={() => add(gap, type)}
+          >
+            {title}
+          </Menu.Item>
+        );
+      })}
+    </Fragment>
+  ));
+}

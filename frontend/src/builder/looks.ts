@@ -1,0 +1,59 @@
+/** How a layer appears on its card. A type that isn't listed here gets a plain look. */
+import {
+  type Icon,
+  IconArrowsMinimize,
+  IconArrowsSplit2,
+  IconBox,
+  IconChartHistogram,
+  IconCircleDashed,
+  IconCornerRightDown,
+  IconGridDots,
+  IconLineDotted,
+  IconTargetArrow,
+  IconTopologyComplex,
+  IconWaveSine,
+} from "@tabler/icons-react";
+import type { Spec } from "../api/types";
+import { getAt, type Path } from "../settings/paths";
+import { choices, fieldAt, groupAt } from "../settings/schema";
+
+interface Look {
+  icon: Icon;
+  /** Where the schema's title is too long for a card. */
+  short?: string;
+  forImages?: boolean;
+}
+
+const LOOKS: Record<string, Look> = {
+  dense: { icon: IconTopologyComplex },
+  activation: { icon: IconWaveSine },
+  dropout: { icon: IconCircleDashed },
+  batch_norm: { icon: IconChartHistogram },
+  conv: { icon: IconGridDots, short: "Conv", forImages: true },
+  max_pool: { icon: IconArrowsMinimize, forImages: true },
+  avg_pool: { icon: IconArrowsMinimize, short: "Avg pool", forImages: true },
+  global_avg_pool: { icon: IconArrowsMinimize, short: "Global avg", forImages: true },
+  flatten: { icon: IconLineDotted, forImages: true },
+  residual: { icon: IconCornerRightDown },
+  parallel: { icon: IconArrowsSplit2 },
+  output: { icon: IconTargetArrow },
+};
+
+export const lookOf = (type: string): Look => LOOKS[type] ?? { icon: IconBox };
+
+/** The few words on a card: "Conv 3×3", "ReLU", and the field that its − and + change. */
+export function caption(spec: Spec, path: Path) {
+  const layer = getAt(spec, path) as Partial<Record<string, string | number>>;
+  const look = lookOf(String(layer.type ?? "output"));
+  const window = layer.size && `${layer.size}×${layer.size}`;
+  const stride = layer.stride && layer.stride !== 1 && layer.stride !== layer.size;
+  const activation = choices(fieldAt(spec, [...path, "activation"])).get(String(layer.activation));
+  const words = [look.short ?? groupAt(spec, path).title, window, stride && `/${layer.stride}`];
+  const alone = layer.type === "activation" && activation?.title;
+  return {
+    icon: look.icon,
+    title: alone || [...words, layer.rate?.toString()].filter(Boolean).join(" "),
+    activation: alone ? undefined : activation?.title,
+    width: ["units", "filters"].find((name) => name in layer),
+  };
+}

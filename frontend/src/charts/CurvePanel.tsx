@@ -1,0 +1,93 @@
+import { Button } from "@mantine/core";
+import { IconZoomReset } from "@tabler/icons-react";
+import { useDraft } from "../draft/store";
+import { useSession } from "../session/store";
+import { IconButton } from "../ui/IconButton";
+import { Panel } from "../ui/Panel";
+import { Chart } from "./Chart";
+import classes from "./charts.module.css";
+import { curveFigure, smoothed } from "./curveFigure";
+import { CurveOptions } from "./CurveOptions";
+import { zoomTo } from "./fetching";
+import { wording } from "./measures";
+import { type Measure, useChartOptions, useHistory } from "./store";
+
+function watch(changed: () => void) {
+  const stops = [
+    useHistory.subscribe(changed),
+    useChartOptions.subscribe(changed),
+    useSession.subscribe((now, before) => now.run?.changes !== before.run?.changes && changed()),
+  ];
+  return () => stops.forEach((stop) => stop());
+}
+
+export function CurvePanel({ measure }: { measure: Measure }) {
+  const title = useDraft(({ spec }) => wording(measure, spec).title);
+  const zoomed = useHistory(({ zoom }) => !!zoom);
+  const actions = (
+    <>
+      {zoomed && (
+        <IconButton
+          label="Reset zoom"
+          icon={IconZoomReset}
+          variant="light"
+          color="iris"
+          onClick={() => void zoomTo(null)}
+        />
+      )}
+      {measure !== "cost" && <Swap to={measure === "accuracy" ? "learning_rate" : "accuracy"} />}
+      <CurveOptions measure={measure} title={title} />
+    </>
+  );
+  return (
+    <Panel title={title} note={<Legend measure={measure} />} actions={actions}>
+      <Chart
+        watch={watch}
+        figure={(frame) => curveFigure(measure, frame)}
+        onZoom={(range) => void zoomTo(range)}
+      />
+    </Panel>
+  );
+}
+
+/** Accuracy and the learning rate share the second chart. */
+export function SecondCurvePanel() {
+  return <CurvePanel measure={useChartOptions(({ second }) => second)} />;
+}
+
+function Swap({ to }: { to: Exclude<Measure, "cost"> }) {
+  const title = useDraft(({ spec }) => wording(to, spec).title);
+  return (
+    <Button
+      variant="subtle"
+      size="compact-xs"
+      fw={500}
+      aria-label={`Chart the ${title.toLowerCase()}`}
+      onClick={() => useChartOptions.setState({ second: to })}
+    >
+      {to === "learning_rate" ? "Rate" : title}
+    </Button>
+  );
+}
+
+/** Names each curve, with its latest value. It keeps the status's pace, slow enough to read. */
+function Legend({ measure }: { measure: Measure }) {
+  const run = useSession((session) => session.run);
+  const compared = useHistory(({ previous }) => !!previous);
+  const { curves } = useHistory.getState();
+  const { format } = wording(measure, useDraft.getState().spec);
+  const now = run?.step ? format(curves[smoothed(measure)].at(-1)) : "";
+  if (measure === "learning_rate") return <b className={classes.value}>{now}</b>;
+  const held = run?.step ? curves.validation[measure].at(-1) : undefined;
+  return (
+    <div className={classes.legend}>
+      <span data-ink="training">
+        train <b className={classes.value}>{now}</b>
+      </span>
+      <span data-ink="validation">
+        validation <b className={classes.value}>{held === undefined ? "" : format(held)}</b>
+      </span>
+      {compared && measure === "cost" && <span>previous</span>}
+    </div>
+  );
+}

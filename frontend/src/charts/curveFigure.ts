@@ -1,0 +1,132 @@
+/** A measure against the step: raw and smoothed, validation, the previous run, and live changes. */
+import type { Data, LayoutAxis, ScatterLine } from "plotly.js";
+import type { Run, Spec, Wire } from "../api/types";
+import { currentSpec } from "../draft/store";
+import { useSession } from "../session/store";
+import { fieldAt } from "../settings/schema";
+import { css, INK } from "../theme/colours";
+import { count } from "../ui/format";
+import type { Figure, Frame } from "./Chart";
+import { type Curves, line, type Line, type Range, visible } from "./curves";
+import { wording } from "./measures";
+import { type Measure, useChartOptions, useHistory } from "./store";
+
+const FEWEST_STEPS = 10;
+const MOST_MARKS = 12;
+
+/** Wide enough for the previous run too, as far as this one will go. */
+export function wholeRange(): Range {
+  const { curves, previous } = useHistory.getState();
+  const planned = useSession.getState().run?.total_steps ?? Infinity;
+  const compared = Math.min(previous?.step.at(-1) ?? 0, planned);
+  return [0, Math.max(curves.step.at(-1) ?? 0, compared, Math.min(FEWEST_STEPS, planned))];
+}
+
+export const smoothed = (measure: Measure) =>
+  measure === "learning_rate" ? measure : (`smooth_${measure}` as const);
+
+const validation = ({ validation }: Curves, measure: Measure): Line =>
+  measure === "learning_rate" ? { x: [], y: [] } : { x: validation.step, y: validation[measure] };
+
+function described(spec: Spec, { settings }: Wire["Change"]): string {
+  return Object.entries(settings)
+    .map(([path, value]) => {
+      const { title } = fieldAt(spec, path.split("."));
+      return `${title} ${(value as number | null) ?? "flat out"}`;
+    })
+    .join(", ");
+}
+
+/** A diamond on the curve for each live change. Only the last is labelled; hovering names any. */
+function marks(run: Run | null, on: Line, [from, to]: Range, colour: string): Data {
+  const changes = (run?.changes ?? [])
+    .filter(({ step }) => step > 0 && step >= from && step <= to)
+    .slice(-MOST_MARKS);
+  const labels = changes.map((change) => described(run?.spec ?? currentSpec(), change));
+  const late = (changes.at(-1)?.step ?? 0) > (from + to) / 2;
+  const y = changes.map(({ step }) => on.y[on.x.findLastIndex((x) => x <= step)] ?? null);
+  const high = (y.at(-1) ?? 0) > Math.max(...on.y.map(Number)) / 2;
+  return {
+    name: "change",
+    x: changes.map(({ step }) => step),
+    y,
+    mode: "text+markers",
+    marker: { symbol: "diamond", size: 9, color: colour },
+    text: labels.map((label, i) => (i === labels.length - 1 ? label : "")),
+    textposition: `${high ? "bottom" : "top"} ${late ? "left" : "right"}`,
+    textfont: { color: colour },
+    hovertext: labels,
+    hovertemplate: "%{hovertext}<extra></extra>",
+  };
+}
+
+function valueAxis(measure: Measure, log: boolean, blank: boolean): Partial<LayoutAxis> {
+  if (blank) return { range: [0, 1], showticklabels: measure === "accuracy" };
+  if (log) return { type: "log", tickformat: ".2~g" };
+  if (measure !== "accuracy") return { type: "linear", rangemode: "tozero" };
+  return { type: "linear", autorangeoptions: { clipmin: -1, include: 1 } }; // R² has no floor
+}
+
+export function curveFigure(measure: Measure, { width, scheme }: Frame): Figure {
+  const { curves, previous, zoom, detail } = useHistory.getState();
+  const { smoothing, log } = useChartOptions.getState();
+  const { run } = useSession.getState();
+  const { title, format, ticks, hover } = wording(measure, currentSpec());
+  const ink = INK[scheme];
+  const range = zoom ?? wholeRange();
+
+  function trace(name: string, whole: Line, look: Partial<ScatterLine>) {
+    const { x, y } = visible(whole, range, width);
+    return {
+      name,
+      x,
+      y,
+      mode: x.length === 1 ? "markers" : "lines",
+      line: { width: 2, ...look },
+      marker: { size: 5, color: look.color },
+    } satisfies Data;
+  }
+
+  const training = trace("training", line(curves, smoothed(measure), detail), {
+    color: css(ink.training),
+  });
+  const data: Data[] = [];
+  if (previous) {
+    const faint = { color: css(ink.text, 0.35), width: 1.5 };
+    data.push(trace("previous run", line(previous, smoothed(measure)), faint));
+  }
+  if (smoothing && measure !== "learning_rate") {
+    const faint = { color: css(ink.training, 0.2), width: 1 };
+    data.push(trace("each step", line(curves, measure, detail), faint));
+  }
+  if (measure === "cost" && curves.penalty.some(Boolean)) {
+    const dotted = { color: css(ink.training), width: 1.5, dash: "dot" } as const;
+    data.push(trace("penalty", line(curves, "penalty", detail), dotted));
+  }
+  const held = validation(curves, measure);
+  data.push(training, trace("validation", held, { color: css(ink.validation) }));
+  data.push(marks(run, training, range, scheme === "dark" ? "#fff" : "#1d1e2b"));
+
+  const last = curves.step.at(-1);
+  const blank = !last && !previous;
+  const checked = held.y.length ? `, and ${format(held.y.at(-1))} on validation` : "";
+  const [start, now] = [curves[measure][0], curves[smoothed(measure)].at(-1)].map(format);
+  return {
+    data,
+    layout: {
+      hovermode: "x unified",
+      xaxis: { title: { text: "Step" }, range: [...range], showgrid: false, hoverformat: ",d" },
+      yaxis: {
+        title: { text: title },
+        nticks: 6,
+        tickformat: ticks,
+        hoverformat: hover,
+        ...valueAxis(measure, !!log[measure], blank),
+      },
+    },
+    summary: last
+      ? `${title} went from ${start} to ${now} by step ${count(last)}${checked}.`
+      : `${title}: no steps yet.`,
+    empty: blank && measure === "cost" ? "Press Play and watch it fall" : "",
+  };
+}

@@ -1,0 +1,88 @@
+/** Every layer's histogram in one chart, as ridges over a shared axis, the first layer on top. */
+import type { Data } from "plotly.js";
+import type { Histogram } from "../api/types";
+import { css, INK, NEGATIVE, POSITIVE, ZERO } from "../theme/colours";
+import { figure, plural } from "../ui/format";
+import type { Figure, Frame } from "./Chart";
+
+const LABEL_HEIGHT = 12;
+const NOUNS = {
+  weights: "Weight",
+  biases: "Bias",
+  gradients: "Gradient",
+  activations: "Activation",
+};
+
+/** The next round number up, so that the axis holds still while the weights creep. */
+function roundedUp(value: number): number {
+  if (!value) return 1;
+  const unit = 10 ** Math.floor(Math.log10(value));
+  return unit * ([1, 1.5, 2, 3, 4, 6, 8].find((multiple) => multiple * unit >= value) ?? 10);
+}
+
+/** The outline of the bars, each layer's tallest reaching `height`. */
+function outline({ min, max, counts }: Histogram, base: number, height: number, reach: number) {
+  const span = Math.max(max - min, reach / 50); // equal numbers still make a bar that can be seen
+  const bars = max - min < span ? [counts.reduce((sum, n) => sum + n, 0)] : counts;
+  const edge = (i: number) => (min + max - span) / 2 + (span * i) / bars.length;
+  const tallest = Math.max(1, ...bars);
+  const tops = bars.flatMap((n, i) => [i, i + 1].map((side) => ({ x: edge(side), n })));
+  const points = [{ x: edge(0), n: 0 }, ...tops, { x: edge(bars.length), n: 0 }];
+  return {
+    x: points.map(({ x }) => x),
+    y: points.map(({ n }) => base + (height * n) / tallest),
+    customdata: points.map(({ n }) => n),
+  };
+}
+
+export function histogramFigure(
+  all: Histogram[] | undefined,
+  kind: Histogram["kind"],
+  { height, scheme }: Frame,
+): Figure {
+  const tensors = all?.filter((tensor) => tensor.kind === kind) ?? [];
+  const rows = tensors.length;
+  const reach = roundedUp(Math.max(0, ...tensors.flatMap(({ min, max }) => [-min, max])));
+  const rise = rows > 6 ? 1.5 : 0.88; // many ridges overlap rather than flatten
+  const every = Math.ceil((rows * LABEL_HEIGHT) / Math.max(LABEL_HEIGHT, height - 40));
+  const labelled = [...tensors.entries()].filter(([i]) => i % every === 0);
+  const colorscale = [NEGATIVE, NEGATIVE, ZERO[scheme], POSITIVE, POSITIVE].map((colour, i) => [
+    [0, 0.4, 0.5, 0.6, 1][i],
+    css(colour, 0.85),
+  ]);
+  const data = tensors.map((tensor, i) => ({
+    name: tensor.name,
+    ...outline(tensor, rows - 1 - i, rise, reach),
+    mode: "lines",
+    line: { width: 0.75, color: css(INK[scheme].text, 0.7) },
+    fill: "toself",
+    fillgradient: { type: "horizontal", start: -reach, stop: reach, colorscale },
+    hoveron: "points",
+    hovertemplate: "%{fullData.name}: %{customdata:,} near %{x:.3~g}<extra></extra>",
+  })) as Data[];
+  const spans = tensors.map(
+    ({ name, min, max }) => `${name} from ${figure(min)} to ${figure(max)}`,
+  );
+  return {
+    data,
+    layout: {
+      hovermode: "closest",
+      xaxis: {
+        title: { text: NOUNS[kind] },
+        range: [-reach, reach],
+        fixedrange: true,
+        tickformat: "~g",
+      },
+      yaxis: {
+        title: { text: "Layer" },
+        range: [-0.04, Math.max(rows, 1) - 1 + rise + 0.04],
+        tickmode: "array",
+        tickvals: labelled.map(([i]) => rows - 1 - i),
+        ticktext: labelled.map(([, { name }]) => name),
+        ticklabelshift: -5,
+      } as object,
+    },
+    summary: `${plural(rows, "histogram")} of ${kind}. ${spans.join("; ")}`,
+    empty: rows ? "" : `The ${kind} appear once training starts`,
+  };
+}

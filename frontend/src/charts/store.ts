@@ -1,0 +1,40 @@
+/** What the charts show. They watch these stores directly: React never renders for a new point. */
+import { create } from "zustand";
+import { persist } from "zustand/middleware";
+import type { Histogram, Wire } from "../api/types";
+import { type Curves, emptyCurves, type Range } from "./curves";
+
+interface History {
+  curves: Curves;
+  /** Goes up whenever `curves` has grown in place. */
+  version: number;
+  histograms: Wire["Histograms"] | null;
+  previous: Curves | null;
+  /** The steps in view on every curve, and those steps in finer detail. */
+  zoom: Range | null;
+  detail: Curves | null;
+}
+
+const blank = () => ({ curves: emptyCurves(), histograms: null, zoom: null, detail: null });
+
+export const useHistory = create<History>(() => ({ ...blank(), version: 0, previous: null }));
+
+export const clearHistory = () => useHistory.setState(blank());
+
+export type Measure = "cost" | "accuracy" | "learning_rate";
+
+interface ChartOptions {
+  smoothing: number;
+  log: Partial<Record<Measure, boolean>>;
+  second: Exclude<Measure, "cost">;
+  tensors: Histogram["kind"];
+}
+
+export const useChartOptions = create<ChartOptions>()(
+  persist(
+    (): ChartOptions => ({ smoothing: 0.9, log: {}, second: "accuracy", tensors: "weights" }),
+    {
+      name: "nablab-charts",
+    },
+  ),
+);

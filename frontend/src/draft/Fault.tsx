@@ -1,0 +1,46 @@
+import { Button } from "@mantine/core";
+import type { ReactNode } from "react";
+import { getAt, isObject, setAt } from "../settings/paths";
+import { choices, fieldAt, wholeSpec } from "../settings/schema";
+import type { Problem } from "./check";
+import { edit, useSpec } from "./store";
+
+/** What is wrong with the draft, and a button for the fix if the server offers one. */
+export function Fault({ problem, otherwise }: { problem: Problem; otherwise?: ReactNode }) {
+  const spec = useSpec();
+  const { path, message, fix } = problem;
+  const faulty = getAt(spec, path);
+
+  function wording([name, value]: [string, unknown]): string {
+    const schema = fieldAt(spec, name === "type" ? path : [...path, name]);
+    const title = (schema.title ?? name).toLowerCase();
+    if (value === null) return `Clear ${title}`;
+    if (typeof value === "object") return `Change ${title}`;
+    const text = `${value as string | number}`;
+    return `Set ${title} to ${choices(schema).get(text)?.title ?? text}`;
+  }
+
+  function apply() {
+    const kept = fix && "type" in fix ? {} : (faulty as object);
+    edit(wholeSpec(setAt(spec, path, { ...kept, ...fix })));
+  }
+
+  return (
+    <>
+      <span>
+        {typeof faulty !== "object" && <b>{fieldAt(spec, path).title}: </b>}
+        {message}
+      </span>
+      {fix && isObject(faulty) ? (
+        <Remedy onClick={apply}>{Object.entries(fix).map(wording).join(". ")}</Remedy>
+      ) : (
+        otherwise
+      )}
+    </>
+  );
+}
+
+export function Remedy(props: { onClick: () => void; children: ReactNode }) {
+  const wrapping = { root: { height: "auto", minHeight: 24 }, label: { whiteSpace: "normal" } };
+  return <Button size="compact-xs" variant="default" py={4} styles={wrapping} {...props} />;
+}

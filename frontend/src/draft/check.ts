@@ -1,0 +1,60 @@
+/** What the server makes of the draft: every layer's shape, or what is wrong with it. */
+import { create } from "zustand";
+import { api, answer, ApiError } from "../api/client";
+import type { Blueprint, LayerSummary, Spec } from "../api/types";
+import { dotted, type Path, startsWith } from "../settings/paths";
+import { currentSpec } from "./store";
+
+export interface Problem {
+  path: Path;
+  message: string;
+  /** Fields to merge into the object at `path`. */
+  fix: Record<string, unknown> | null;
+}
+
+interface Checked {
+  blueprint: Blueprint | null;
+  /** Past a fault there are no shapes, but the layers before it still have theirs. */
+  layers: LayerSummary[];
+  problem: Problem | null;
+}
+
+export const useChecked = create<Checked>(() => ({ blueprint: null, layers: [], problem: null }));
+
+export const useProblemAt = (path: Path) =>
+  useChecked(({ problem }) => (problem && dotted(problem.path) === dotted(path) ? problem : null));
+
+const ask = (spec: Spec) => answer(api.POST("/api/check", { body: spec }));
+
+async function layersBefore(spec: Spec, { path }: Problem): Promise<LayerSummary[]> {
+  const sound = spec.layers.slice(
+    0,
+    startsWith(path, ["layers"]) ? Number(path[1] ?? 0) : Infinity,
+  );
+  const { layers } = await ask({ ...spec, layers: sound }).catch(() => ({ layers: [] }));
+  return layers.slice(0, -1);
+}
+
+async function examine(spec: Spec): Promise<Checked> {
+  try {
+    const blueprint = await ask(spec);
+    return { blueprint, layers: blueprint.layers, problem: null };
+  } catch (error) {
+    const detail = error instanceof ApiError && error.problems[0];
+    if (!detail) throw error;
+    const problem = { path: detail.loc, message: detail.msg, fix: detail.fix ?? null };
+    return { blueprint: null, layers: await layersBefore(spec, problem), problem };
+  }
+}
+
+const verdicts = new WeakMap<Spec, Promise<Checked>>();
+
+/** Asks once for each version of the draft. The blueprint is null if it can't work. */
+export async function check(spec: Spec): Promise<Blueprint | null> {
+  const verdict = verdicts.get(spec) ?? examine(spec);
+  verdicts.set(spec, verdict);
+  verdict.catch(() => verdicts.delete(spec));
+  const checked = await verdict;
+  if (spec === currentSpec()) useChecked.setState(checked);
+  return checked.blueprint;
+}

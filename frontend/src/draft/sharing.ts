@@ -1,0 +1,53 @@
+/** The spec as a link and as a file, both ways. */
+import type { Spec } from "../api/types";
+import { wholeSpec } from "../settings/schema";
+import { report } from "../ui/report";
+import { edit } from "./store";
+
+const PREFIX = "#spec=";
+const MAX_FILE_BYTES = 1e6;
+
+export function toFragment(spec: Spec): string {
+  const bytes = new TextEncoder().encode(JSON.stringify(spec));
+  return PREFIX + btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+}
+
+export function fromFragment(fragment: string): unknown {
+  try {
+    const text = atob(decodeURIComponent(fragment.slice(PREFIX.length)));
+    return JSON.parse(new TextDecoder().decode(Uint8Array.from(text, (c) => c.charCodeAt(0))));
+  } catch (cause) {
+    throw new Error("It is damaged or cut short. Ask for it again.", { cause });
+  }
+}
+
+/** It has no token in it: whoever opens it needs their own. */
+export const linkTo = (spec: Spec) => location.origin + location.pathname + toFragment(spec);
+
+/** Takes the spec out of the address, so that a reload doesn't bring it back over later edits. */
+export function openLink(): void {
+  if (!location.hash.startsWith(PREFIX)) return;
+  try {
+    edit(wholeSpec(fromFragment(location.hash)));
+  } catch (error) {
+    report("That link can't be opened", error);
+  }
+  location.replace("#/");
+}
+
+export function saveFile(spec: Spec): void {
+  const anchor = document.createElement("a");
+  anchor.href = `data:application/json,${encodeURIComponent(JSON.stringify(spec, null, 2))}`;
+  anchor.download = `${spec.name || spec.data.id}.json`;
+  anchor.click();
+}
+
+export async function openFile(file: File): Promise<void> {
+  try {
+    if (file.size > MAX_FILE_BYTES) throw new Error("It is over 1 MB, too large to be a spec.");
+    edit(wholeSpec(JSON.parse(await file.text())));
+    location.hash = "#/";
+  } catch (error) {
+    report(`${file.name} can't be opened`, error);
+  }
+}

@@ -1,0 +1,142 @@
+import { Anchor, Button, Group, Popover, Table, Text, TextInput } from "@mantine/core";
+import { IconPencil, IconTrash } from "@tabler/icons-react";
+import { useState } from "react";
+import { dataset } from "../api/catalogue";
+import { answer, api, ofRun } from "../api/client";
+import type { Run, Spec } from "../api/types";
+import { caption } from "../builder/looks";
+import { wording } from "../charts/measures";
+import { Thumbnail } from "../data/Thumbnail";
+import { reopen } from "../session/controls";
+import { useSession } from "../session/store";
+import { getAt } from "../settings/paths";
+import { groupAt } from "../settings/schema";
+import { count, figure } from "../ui/format";
+import { IconButton } from "../ui/IconButton";
+import { report } from "../ui/report";
+import classes from "./runs.module.css";
+
+const started = new Intl.DateTimeFormat("en", {
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+});
+
+function recipe(spec: Spec): string {
+  const layers = spec.layers.map((layer, i) => {
+    const { title, width } = caption(spec, ["layers", i]);
+    return width ? `${title} (${getAt(layer, [width]) as number})` : title;
+  });
+  const optimizer = `${groupAt(spec, ["optimizer"]).title} at ${spec.optimizer.learning_rate}`;
+  return `${optimizer} · ${layers.join(" → ") || "no hidden layers"}`;
+}
+
+export function RunRow({ run, onChanged }: { run: Run; onChanged: () => void }) {
+  const [renaming, setRenaming] = useState(false);
+  const { id, spec } = run;
+  const name = spec.name || (dataset(spec.data.id)?.title ?? run.name);
+
+  function rename(wanted: string) {
+    setRenaming(false);
+    if (wanted === name) return;
+    answer(api.PATCH("/api/runs/{id}", { ...ofRun(id), body: { name: wanted } })).then(
+      onChanged,
+      (error) => report("The run can't be renamed", error),
+    );
+  }
+
+  async function remove() {
+    await answer(api.DELETE("/api/runs/{id}", ofRun(id)));
+    if (useSession.getState().previousId === id) useSession.setState({ previousId: null });
+    onChanged();
+  }
+
+  return (
+    <Table.Tr>
+      <Table.Td>
+        <div className={classes.run}>
+          <span className={classes.emblem}>
+            <Thumbnail id={spec.data.id} />
+          </span>
+          <div>
+            {renaming ? (
+              <NameInput name={name} onDone={rename} />
+            ) : (
+              <Anchor
+                href="#/"
+                fw={550}
+                size="sm"
+                display="block"
+                truncate
+                onClick={() => void reopen(id)}
+              >
+                {name}
+              </Anchor>
+            )}
+            <Text size="xs" c="dimmed" truncate>
+              {recipe(spec)}
+            </Text>
+          </div>
+        </div>
+      </Table.Td>
+      <Table.Td className={classes.status} data-status={run.status}>
+        {run.status}
+      </Table.Td>
+      <Table.Td ta="right" visibleFrom="sm">
+        {count(run.step)}
+      </Table.Td>
+      <Table.Td ta="right" visibleFrom="sm">
+        {figure(run.validation?.cost)}
+      </Table.Td>
+      <Table.Td ta="right" visibleFrom="sm">
+        {wording("accuracy", spec).format(run.validation?.accuracy)}
+      </Table.Td>
+      <Table.Td ta="right" visibleFrom="md" c="dimmed">
+        {started.format(new Date(run.created))}
+      </Table.Td>
+      <Table.Td>
+        <Group gap={2} justify="flex-end" wrap="nowrap">
+          <IconButton label="Rename" icon={IconPencil} onClick={() => setRenaming(true)} />
+          <Popover position="left" trapFocus returnFocus withArrow>
+            <Popover.Target>
+              <IconButton label="Delete" icon={IconTrash} />
+            </Popover.Target>
+            <Popover.Dropdown p="xs">
+              <Button
+                color="red.9"
+                size="xs"
+                onClick={() =>
+                  void remove().catch((error) => report("The run can't be deleted", error))
+                }
+              >
+                Delete for good
+              </Button>
+            </Popover.Dropdown>
+          </Popover>
+        </Group>
+      </Table.Td>
+    </Table.Tr>
+  );
+}
+
+function NameInput({ name, onDone }: { name: string; onDone: (name: string) => void }) {
+  return (
+    <TextInput
+      autoFocus
+      size="xs"
+      maw={320}
+      aria-label="Name"
+      defaultValue={name}
+      onFocus={({ target }) => target.select()}
+      onBlur={({ target }) => onDone(target.value.trim())}
+      onKeyDown={(event) => {
+        if (event.key !== "Enter" && event.key !== "Escape") return;
+        event.preventDefault();
+        if (event.key === "Escape") event.currentTarget.value = name;
+        // Leaving the field saves it, and the keyboard stays in this row.
+        event.currentTarget.closest("tr")?.querySelector("button")?.focus();
+      }}
+    />
+  );
+}

@@ -1,0 +1,99 @@
+import { Button, EmptyState, Loader, Pagination, Table } from "@mantine/core";
+import { IconChartLine } from "@tabler/icons-react";
+import { useCallback, useEffect, useState } from "react";
+import { answer, api, useConnection } from "../api/client";
+import type { Wire } from "../api/types";
+import { isUntouched, useSession } from "../session/store";
+import { Panel } from "../ui/Panel";
+import { RunRow } from "./RunRow";
+import classes from "./runs.module.css";
+
+const PAGE_SIZE = 25;
+const REFRESH_MS = 2000;
+
+/** Every run, from this page or from a script, newest first. */
+export function RunsPage() {
+  const [page, setPage] = useState(1);
+  const [list, setList] = useState<Wire["RunList"] | null>(null);
+  const offline = useConnection() === "offline";
+  const currentId = useSession(({ run }) => run?.id);
+
+  const load = useCallback(() => {
+    const query = { limit: PAGE_SIZE, offset: (page - 1) * PAGE_SIZE };
+    answer(api.GET("/api/runs", { params: { query } })).then(
+      (fresh) => (fresh.runs.length || page === 1 ? setList(fresh) : setPage(page - 1)),
+      () => {}, // shown as being offline
+    );
+  }, [page]);
+
+  useEffect(() => {
+    load();
+    const timer = setInterval(() => document.hidden || load(), REFRESH_MS);
+    return () => clearInterval(timer);
+  }, [load]);
+
+  // The playground's own run isn't one until it has been played.
+  const runs = list?.runs.filter((run) => !(run.id === currentId && isUntouched(run)));
+  return (
+    <div className={classes.page}>
+      <Panel title="Runs" note={offline && "Reconnecting: the server doesn’t answer."}>
+        {!runs && <Loader m="xl" mx="auto" aria-label="Loading" role="status" />}
+        {runs?.length === 0 && (
+          <EmptyState
+            py={80}
+            icon={<IconChartLine />}
+            variant="light"
+            title="No runs yet"
+            description="Every net that you train is kept here, with its curves and weights."
+          >
+            <EmptyState.Actions>
+              <Button component="a" href="#/">
+                Train one
+              </Button>
+            </EmptyState.Actions>
+          </EmptyState>
+        )}
+        {!!runs?.length && (
+          <Table horizontalSpacing={14} verticalSpacing={8} className={classes.table}>
+            <Table.Thead>
+              <Table.Tr>
+                <Table.Th>Run</Table.Th>
+                <Table.Th w={104}>Status</Table.Th>
+                <Table.Th w={90} ta="right" visibleFrom="sm">
+                  Steps
+                </Table.Th>
+                <Table.Th w={130} ta="right" visibleFrom="sm">
+                  Validation cost
+                </Table.Th>
+                <Table.Th w={130} ta="right" visibleFrom="sm">
+                  Accuracy or R²
+                </Table.Th>
+                <Table.Th w={150} ta="right" visibleFrom="md">
+                  Started
+                </Table.Th>
+                <Table.Th w={88} ta="right">
+                  Edit
+                </Table.Th>
+              </Table.Tr>
+            </Table.Thead>
+            <Table.Tbody>
+              {runs.map((run) => (
+                <RunRow key={run.id} run={run} onChanged={load} />
+              ))}
+            </Table.Tbody>
+          </Table>
+        )}
+        <Pagination
+          hideWithOnePage
+          size="sm"
+          p="sm"
+          mx="auto"
+          total={Math.ceil((list?.total ?? 0) / PAGE_SIZE)}
+          value={page}
+          onChange={setPage}
+          getControlProps={(control) => ({ "aria-label": `${control} page` })}
+        />
+      </Panel>
+    </div>
+  );
+}

@@ -1,0 +1,184 @@
+/** Play, pause and step, and keeping the run in line with the draft. */
+import { dataset } from "../api/catalogue";
+import { answer, api, hasStatus, ofRun } from "../api/client";
+import type { Run, Spec } from "../api/types";
+import { clearHistory } from "../charts/store";
+import { check } from "../draft/check";
+import { currentSpec, edit } from "../draft/store";
+import { differences, dotted, getAt, type Path, setAt } from "../settings/paths";
+import { fieldAt, wholeSpec } from "../settings/schema";
+import { report } from "../ui/report";
+import { absorb, hasEnded, isActive, isUntouched, useSession } from "./store";
+import { follow } from "./stream";
+
+const SMALL_BYTES = 256e6; // a larger net isn't built until Play asks for it
+const GLIMPSE_MS = 1000;
+
+const session = useSession.getState;
+let queue = Promise.resolve();
+let unfollow = () => {};
+let restartedAt = -Infinity;
+
+/** Commands run one at a time, each on the draft and the run as they are when its turn comes. */
+function command(failure: string, task: () => Promise<void>): Promise<void> {
+  queue = queue.then(task).catch((error: unknown) => {
+    const { run } = session();
+    useSession.setState({ playing: !!run && isActive(run) });
+    if (!hasStatus(error, 0, 401)) report(failure, error); // those two have states of their own
+  });
+  return queue;
+}
+
+/** The run may have ended, or been deleted, while the request was on its way. */
+function unlessTooLate(error: unknown): void {
+  if (!hasStatus(error, 404, 409)) throw error;
+}
+
+const halt = (id: string) =>
+  answer(api.POST("/api/runs/{id}/pause", ofRun(id))).catch(unlessTooLate);
+
+export function refollow(): void {
+  const { run } = session();
+  unfollow();
+  if (run) unfollow = follow(run.id, dropDeleted);
+}
+
+function show(run: Run | null, basis: Spec | null): void {
+  clearHistory();
+  useSession.setState({ run, basis, stepsPerSecond: null });
+  refollow();
+}
+
+function dropDeleted(): void {
+  show(null, null);
+  useSession.setState({ playing: false });
+  void followDraft();
+}
+
+/** Sets the run aside, paused, to be reopened from the list. One that never got going is deleted. */
+async function retire(): Promise<void> {
+  const { run } = session();
+  if (!run) return;
+  const glimpsed = isActive(run) && performance.now() - restartedAt < GLIMPSE_MS;
+  show(null, null);
+  const last = hasEnded(run) ? run : await halt(run.id);
+  if (glimpsed || (last && isUntouched(last))) {
+    await answer(api.DELETE("/api/runs/{id}", ofRun(run.id))).catch(unlessTooLate);
+  } else useSession.setState({ previousId: run.id });
+}
+
+async function begin(spec: Spec, paused: boolean): Promise<Run> {
+  const run = await answer(api.POST("/api/runs", { body: spec, params: { query: { paused } } }));
+  restartedAt = -Infinity;
+  show(run, spec);
+  return run;
+}
+
+/** Whether the run could take these changes and go on. */
+async function changeLive(run: Run, spec: Spec, changed: Path[]): Promise<boolean> {
+  if (hasEnded(run) && changed.map(dotted).join() === "training.steps_per_second") return true;
+  const body = changed.reduce((part, path) => setAt(part, path, getAt(spec, path)), {});
+  try {
+    absorb(await answer(api.PATCH("/api/runs/{id}", { ...ofRun(run.id), body })));
+  } catch (error) {
+    if (hasStatus(error, 404, 409, 422)) return false;
+    throw error;
+  }
+  useSession.setState({ basis: spec });
+  return true;
+}
+
+/** After this, there is a run of the draft, unless the draft can't work or is costly to set up. */
+async function align(): Promise<void> {
+  const spec = currentSpec();
+  const blueprint = await check(spec);
+  const { run, basis } = session();
+  if (run) {
+    const changed = differences(basis, spec);
+    if (!changed.length) return;
+    const live = changed.every((path) => fieldAt(spec, path)["x-live"]);
+    if (live && (!blueprint || (await changeLive(run, spec, changed)))) return;
+    await retire();
+  }
+  if (!blueprint) return;
+  if (session().playing) {
+    await begin(spec, false);
+    if (run && isActive(run)) restartedAt = performance.now();
+  } else if (blueprint.memory < SMALL_BYTES && dataset(spec.data.id)?.available) {
+    await begin(spec, true);
+  }
+}
+
+export const followDraft = () => command("The change didn't reach the run", align);
+
+/** A run of the draft that can take more steps, or null if the draft is at fault. */
+async function ready(): Promise<Run | null> {
+  const { run } = session();
+  if (run && hasEnded(run)) await retire();
+  await align();
+  const spec = currentSpec();
+  return (await check(spec)) && (session().run ?? (await begin(spec, true)));
+}
+
+export function play(): void {
+  useSession.setState({ playing: true });
+  void command("The run can't start", async () => {
+    const run = await ready();
+    restartedAt = -Infinity;
+    if (run) await answer(api.POST("/api/runs/{id}/resume", ofRun(run.id))).catch(unlessTooLate);
+    else useSession.setState({ playing: false });
+  });
+}
+
+export function pause(): void {
+  useSession.setState({ playing: false });
+  void command("The run can't be paused", async () => {
+    const { run } = session();
+    if (run) await halt(run.id);
+  });
+}
+
+export const toggle = () => (session().playing ? pause() : play());
+
+export function step(): void {
+  pause();
+  void command("The step wasn't taken", async () => {
+    const run = await ready();
+    if (!run) return;
+    const taken = answer(api.POST("/api/runs/{id}/step", { ...ofRun(run.id), body: { steps: 1 } }));
+    useSession.setState({ stepping: true });
+    // The first step may wait for a download, which mustn't hold up the other commands.
+    await Promise.race([taken, new Promise((resolve) => setTimeout(resolve, GLIMPSE_MS))]).finally(
+      () => useSession.setState({ stepping: false }),
+    );
+  });
+}
+
+export function reset(): void {
+  useSession.setState({ playing: false });
+  void command("The run can't be reset", () => retire().then(align));
+}
+
+/** Shows a run from the list, with its settings as the draft. */
+export const reopen = (id: string) =>
+  command("That run can't be opened", async () => {
+    if (session().run?.id === id) return;
+    const run = await answer(api.GET("/api/runs/{id}", ofRun(id)));
+    const spec = wholeSpec({ ...run.spec, name: "" }); // its name isn't for the runs made from it
+    useSession.setState(({ previousId }) => ({
+      previousId: previousId === id ? null : previousId,
+    }));
+    await retire();
+    show(run, spec);
+    useSession.setState({ playing: isActive(run) });
+    edit(spec);
+  });
+
+/** Brings back the run that was on show before a reload, if it is still there. */
+export const restore = (id: string, basis: Spec) =>
+  command("The last run can't be opened", async () => {
+    const run = await answer(api.GET("/api/runs/{id}", ofRun(id))).catch(unlessTooLate);
+    if (!run) return;
+    show(run, basis);
+    useSession.setState({ playing: isActive(run) });
+  });

@@ -1,0 +1,41 @@
+/** The run on show. `controls.ts` steers it and `stream.ts` keeps it current. */
+import { create } from "zustand";
+import type { Run, Spec } from "../api/types";
+
+export interface Session {
+  /** Before Play this is a run paused at step 0, so that there are weights to look at. */
+  run: Run | null;
+  /** The draft as the run last took it. The run's own spec has more defaults filled in. */
+  basis: Spec | null;
+  /** The run before this one, shown as a faint curve. */
+  previousId: string | null;
+  /** What the user wants. It holds across an edit, which swaps one run for another. */
+  playing: boolean;
+  stepping: boolean;
+  stepsPerSecond: number | null;
+}
+
+export const useSession = create<Session>(() => ({
+  run: null,
+  basis: null,
+  previousId: null,
+  playing: false,
+  stepping: false,
+  stepsPerSecond: null,
+}));
+
+type HasStatus = Pick<Run, "status">;
+
+export const isActive = ({ status }: HasStatus) => status === "queued" || status === "running";
+export const hasEnded = (run: HasStatus) => !isActive(run) && run.status !== "paused";
+export const isUntouched = (run: Run) => run.status === "paused" && run.step === 0;
+
+/**
+ * Takes in an answer about the run. How far it has come is left to the stream, whose news may be
+ * fresher than an answer that was slow to arrive.
+ */
+export function absorb({ id, name, spec, changes, validation, test }: Run): void {
+  const { run } = useSession.getState();
+  if (run?.id !== id) return;
+  useSession.setState({ run: { ...run, name, spec, changes, validation, test } });
+}

@@ -1,0 +1,117 @@
+import { Chip, NativeSelect, Slider, Switch, TextInput } from "@mantine/core";
+import { useState } from "react";
+import { ladder } from "./ladder";
+import { NumberField } from "./NumberField";
+import { getAt } from "./paths";
+import { allows, choices, type Schema, switched } from "./schema";
+import classes from "./settings.module.css";
+
+export interface ControlProps {
+  id: string;
+  schema: Schema;
+  value: unknown;
+  invalid: boolean;
+  onChange: (value: unknown) => void;
+}
+
+/** The input that suits a field's schema. */
+export function Control(props: ControlProps) {
+  const { id, schema, value, onChange } = props;
+  if (allows(schema, "boolean")) {
+    return <Switch id={id} size="xs" checked={!!value} onChange={() => onChange(!value)} />;
+  }
+  if (allows(schema, "array")) return <Several {...props} />;
+  if (choices(schema).size) return <Choice {...props} />;
+  if (allows(schema, "string")) {
+    return (
+      <TextInput
+        id={id}
+        key={String(value)}
+        size="xs"
+        defaultValue={String(value)}
+        onBlur={(event) => onChange(event.target.value)}
+      />
+    );
+  }
+  return (
+    <>
+      <Rungs {...props} />
+      <NumberField {...props} value={value as number | null} />
+    </>
+  );
+}
+
+const A_NUMBER = "number";
+
+/** One of a list. Padding is such a choice, or else a number. */
+function Choice({ id, schema, value, invalid, onChange }: ControlProps) {
+  const data = [...choices(schema)].map(([name, { title }]) => ({
+    value: name,
+    label: title ?? name,
+  }));
+  if (allows(schema, "integer")) data.push({ value: A_NUMBER, label: "a number" });
+  const isNumber = typeof value === "number";
+
+  function choose(name: string) {
+    if (schema.oneOf) onChange(switched(schema, value, name));
+    else onChange(name === A_NUMBER ? 1 : name);
+  }
+
+  return (
+    <>
+      <NativeSelect
+        id={id}
+        size="xs"
+        error={invalid}
+        data={data}
+        value={isNumber ? A_NUMBER : String(schema.oneOf ? getAt(value, ["type"]) : value)}
+        onChange={(event) => choose(event.target.value)}
+      />
+      {isNumber && <NumberField schema={schema} value={value} onChange={onChange} />}
+    </>
+  );
+}
+
+function Several({ schema, value, onChange }: ControlProps) {
+  const options = [...choices({ ...allows(schema, "array")?.items, ...schema, anyOf: undefined })];
+  const inOrder = (names: string[]) => options.map(([k]) => k).filter((k) => names.includes(k));
+  return (
+    <div role="group" aria-label={schema.title} className={classes.chips}>
+      <Chip.Group
+        multiple
+        value={(value ?? []) as string[]}
+        onChange={(names) => onChange(inOrder(names))}
+      >
+        {options.map(([name, { title }]) => (
+          <Chip key={name} value={name} size="xs" radius="sm" icon={null}>
+            {title}
+          </Chip>
+        ))}
+      </Chip.Group>
+    </div>
+  );
+}
+
+/** A slider over the suggested values. A whole drag is one edit. */
+function Rungs({ schema, value, onChange }: ControlProps) {
+  const [held, setHeld] = useState<number | null>(null);
+  const rungs = ladder(schema);
+  if (!rungs.length) return null;
+  const resting = rungs.findLastIndex((rung) => rung <= Number(value));
+  return (
+    <Slider
+      className={classes.slider}
+      size="xs"
+      thumbSize={12}
+      thumbLabel={`${schema.title} slider`}
+      max={rungs.length - 1}
+      label={(index) => rungs[index]}
+      value={held ?? Math.max(0, resting)}
+      onChange={setHeld}
+      onChangeEnd={(index) => {
+        setHeld(null);
+        onChange(rungs[index]);
+      }}
+    />
+  );
+}

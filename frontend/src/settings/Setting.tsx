@@ -1,0 +1,77 @@
+import { type ReactNode, useId } from "react";
+import { useProblemAt } from "../draft/check";
+import { editAt, useSpec } from "../draft/store";
+import { Control, type ControlProps } from "./Control";
+import { Explanation, Help } from "./Help";
+import { getAt, type Path } from "./paths";
+import { allows, choices, describe, fieldAt, groupAt, type Schema } from "./schema";
+import classes from "./settings.module.css";
+
+interface SettingProps {
+  path: Path;
+  /** With the label above the input, for a toolbar. */
+  stacked?: boolean;
+  /** Shown while the setting is left empty. */
+  fallback?: unknown;
+  /** After the label: a figure that follows from the setting. */
+  note?: ReactNode;
+  control?: (props: ControlProps) => ReactNode;
+}
+
+/** One setting of the draft: label, help and input, all from the schema. */
+export function Setting({ path, stacked, fallback, note, control: Input = Control }: SettingProps) {
+  const id = useId();
+  const spec = useSpec();
+  const invalid = !!useProblemAt(path);
+  const schema = fieldAt(spec, path);
+  const value = getAt(spec, path) ?? fallback ?? null;
+  const chosen = choices(schema).get(String(schema.oneOf ? getAt(value, ["type"]) : value));
+  const wide = allows(schema, "array");
+  return (
+    <div className={stacked || wide ? classes.stacked : classes.row}>
+      <div className={classes.label}>
+        <label htmlFor={id}>{schema.title}</label>
+        <Help topic={schema.title ?? ""}>
+          <Explanation about={describe(schema)} />
+          {chosen && <Explanation about={chosen} named />}
+        </Help>
+        {note}
+      </div>
+      <div className={classes.control}>
+        <Input {...{ id, schema, value, invalid }} onChange={(next) => editAt(path, next)} />
+      </div>
+    </div>
+  );
+}
+
+interface FieldsProps {
+  path: Path;
+  where?: (name: string, schema: Schema) => boolean;
+  fallbacks?: object;
+}
+
+/** The form for a group of settings. A union's choice is followed by that member's fields. */
+export function Fields({ path, where = () => true, fallbacks }: FieldsProps) {
+  const spec = useSpec();
+  return Object.keys(groupAt(spec, path).properties ?? {}).map((name) => {
+    const inner = [...path, name];
+    const schema = fieldAt(spec, inner);
+    // Lists of layers are the builder's to edit.
+    if (name === "type" || schema.type === "array" || !where(name, schema)) return null;
+    return (
+      <div key={name} className={classes.fields}>
+        {!schema.properties && <Setting path={inner} fallback={getAt(fallbacks, [name])} />}
+        {(schema.oneOf ?? schema.properties) && <Fields path={inner} />}
+      </div>
+    );
+  });
+}
+
+export function Section({ title, children }: { title?: string; children: ReactNode }) {
+  return (
+    <div className={classes.section} role={title && "group"} aria-label={title}>
+      {title && <div className={classes.heading}>{title}</div>}
+      {children}
+    </div>
+  );
+}

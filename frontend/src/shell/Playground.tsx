@@ -1,0 +1,28 @@
+import { NetworkPanel } from "../builder/NetworkPanel";
+import { CurvePanel, SecondCurvePanel } from "../charts/CurvePanel";
+import { HistogramPanel } from "../charts/HistogramPanel";
+import { DataPanel } from "../data/DataPanel";
+import { Transport } from "../transport/Transport";
+import { Panel } from "../ui/Panel";
+import classes from "./shell.module.css";
+import { useShortcuts } from "./shortcuts";
+
+/** The one screen: data, net and result from left to right, and the charts below. */
+export function Playground() {
+  useShortcuts();
+  return (
+    <div className={classes.playground}>
+      <Transport />
+      <div className={classes.bench}>
+        <DataPanel />
+        <NetworkPanel />
+        <Panel title="Result">{null}</Panel>
+      </div>
+      <div className={classes.charts}>
+        <CurvePanel measure="cost" />
+        <SecondCurvePanel />
+        <HistogramPanel />
+      </div>
+    </div>
+  );
+}

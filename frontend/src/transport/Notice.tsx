@@ -1,0 +1,60 @@
+import { Loader } from "@mantine/core";
+import { IconAlertTriangle, IconInfoCircle } from "@tabler/icons-react";
+import type { ReactNode } from "react";
+import { useShallow } from "zustand/shallow";
+import { useConnection } from "../api/client";
+import { layerHolding } from "../builder/tree";
+import { useChecked } from "../draft/check";
+import { Fault, Remedy } from "../draft/Fault";
+import { currentSpec, editAt, undo } from "../draft/store";
+import { play } from "../session/controls";
+import { useSession } from "../session/store";
+import classes from "./Transport.module.css";
+
+function retryMoreGently(): void {
+  const rate = currentSpec().optimizer.learning_rate;
+  editAt(["optimizer", "learning_rate"], Number((rate / 10).toPrecision(6)));
+  play();
+}
+
+function Banner({ icon, children }: { icon?: ReactNode; children: ReactNode }) {
+  return (
+    <div className={classes.notice} data-fault={!icon || undefined} role="alert">
+      {icon ?? <IconAlertTriangle size={18} aria-hidden />}
+      {children}
+    </div>
+  );
+}
+
+/** The one thing that the user most needs to know, if any, and what to do about it. */
+export function Notice() {
+  const offline = useConnection() === "offline";
+  const problem = useChecked((checked) => checked.problem);
+  const [status, message] = useSession(useShallow(({ run }) => [run?.status, run?.message]));
+  if (offline) {
+    return (
+      <Banner icon={<Loader size={16} aria-hidden />}>
+        <span>
+          <b>Reconnecting.</b> The server doesn’t answer. If it was stopped, start nablab again:
+          your runs are saved.
+        </span>
+      </Banner>
+    );
+  }
+  if (problem && !layerHolding(problem.path).length) {
+    return (
+      <Banner>
+        <Fault problem={problem} otherwise={<Remedy onClick={undo}>Undo</Remedy>} />
+      </Banner>
+    );
+  }
+  if (!message || status === "queued") return null;
+  const broken = status === "diverged" || status === "failed";
+  return (
+    <Banner icon={broken ? undefined : <IconInfoCircle size={18} aria-hidden />}>
+      <span>{message}</span>
+      {status === "diverged" && <Remedy onClick={retryMoreGently}>Try a tenth of the rate</Remedy>}
+      {status === "failed" && <Remedy onClick={play}>Try again</Remedy>}
+    </Banner>
+  );
+}

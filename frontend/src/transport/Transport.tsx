@@ -1,0 +1,96 @@
+import { NativeSelect } from "@mantine/core";
+import {
+  IconPlayerPauseFilled,
+  IconPlayerPlayFilled,
+  IconPlayerSkipForwardFilled,
+  IconRotate,
+} from "@tabler/icons-react";
+import { useChecked } from "../draft/check";
+import { reset, step, toggle } from "../session/controls";
+import { hasEnded, isUntouched, useSession } from "../session/store";
+import type { ControlProps } from "../settings/Control";
+import { ladder } from "../settings/ladder";
+import { Setting } from "../settings/Setting";
+import { count } from "../ui/format";
+import { IconButton } from "../ui/IconButton";
+import { MoreSettings, Penalty } from "./MoreSettings";
+import { Progress } from "./Progress";
+import classes from "./Transport.module.css";
+
+export function Transport() {
+  return (
+    <>
+      <section className={classes.player} aria-label="Player">
+        <Buttons />
+        <Progress />
+      </section>
+      <section className={classes.settings} aria-label="Training settings">
+        <Setting stacked path={["training", "steps_per_second"]} control={Pace} />
+        <Setting stacked path={["optimizer"]} />
+        <Setting stacked path={["optimizer", "learning_rate"]} />
+        <Setting stacked path={["training", "batch_size"]} />
+        <Penalty stacked name="l2" />
+        <MoreSettings />
+      </section>
+    </>
+  );
+}
+
+function Buttons() {
+  const playing = useSession((session) => session.playing);
+  const begun = useSession(({ run }) => !!run && !isUntouched(run));
+  const ended = useSession(({ run }) => !!run && hasEnded(run));
+  const faulty = useChecked(({ problem }) => !!problem);
+  return (
+    <div className={classes.buttons}>
+      <IconButton
+        label="Reset"
+        icon={IconRotate}
+        iconSize={19}
+        size={34}
+        radius="xl"
+        disabled={!begun}
+        onClick={reset}
+      />
+      <IconButton
+        label={playing ? "Pause" : "Play"}
+        shortcut="Space"
+        icon={playing ? IconPlayerPauseFilled : IconPlayerPlayFilled}
+        iconSize={22}
+        size={46}
+        radius="xl"
+        variant="filled"
+        color="iris"
+        className={classes.play}
+        disabled={faulty && !playing}
+        onClick={toggle}
+      />
+      <IconButton
+        label="Step"
+        icon={IconPlayerSkipForwardFilled}
+        size={34}
+        radius="xl"
+        disabled={faulty || ended}
+        onClick={step}
+      />
+    </div>
+  );
+}
+
+function Pace({ id, schema, value, onChange }: ControlProps) {
+  const pace = value as number | null;
+  const paces = [...new Set([...ladder(schema), ...(pace ? [pace] : [])])].sort((a, b) => a - b);
+  const data = paces.map((one) => ({
+    value: String(one),
+    label: `${one < 10 ? one : count(one)} ${one === 1 ? "step" : "steps"}/s`,
+  }));
+  return (
+    <NativeSelect
+      id={id}
+      size="xs"
+      data={[...data, { value: "", label: "Flat out" }]}
+      value={pace ?? ""}
+      onChange={({ target }) => onChange(Number(target.value) || null)}
+    />
+  );
+}

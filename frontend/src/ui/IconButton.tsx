@@ -1,0 +1,25 @@
+import { ActionIcon, type ActionIconProps, Tooltip } from "@mantine/core";
+import type { Icon } from "@tabler/icons-react";
+import type { ComponentProps } from "react";
+
+type Props = ActionIconProps &
+  Omit<ComponentProps<"button">, keyof ActionIconProps> & {
+    label: string;
+    icon: Icon;
+    iconSize?: number;
+    shortcut?: string;
+  };
+
+/** A button that is only an icon, named for screen readers and in a tooltip. */
+export function IconButton({ label, icon: Glyph, iconSize = 17, shortcut, ...rest }: Props) {
+  return (
+    <Tooltip
+      label={shortcut ? `${label} (${shortcut})` : label}
+      disabled={rest["aria-expanded"] === true}
+    >
+      <ActionIcon aria-label={label} {...rest}>
+        <Glyph size={iconSize} stroke={1.8} aria-hidden />
+      </ActionIcon>
+    </Tooltip>
+  );
+}

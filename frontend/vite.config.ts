@@ -1,0 +1,23 @@
+import react from "@vitejs/plugin-react";
+import { defineConfig } from "vite";
+
+// `npm run dev` borrows the API of a running `nablab serve`.
+const server = "http://127.0.0.1:8000";
+
+export default defineConfig({
+  base: "./", // relative addresses, so that the page works under a proxy's prefix
+  plugins: [react()],
+  build: {
+    outDir: "../backend/nablab/server/static",
+    emptyOutDir: true,
+    chunkSizeWarningLimit: 2000, // Plotly and Swagger UI, which load on demand
+    rolldownOptions: { input: ["index.html", "docs.html"] },
+  },
+  server: {
+    proxy: {
+      "/api": { target: server, ws: true },
+      "/openapi.json": server,
+      "^/\\?token=": server,
+    },
+  },
+});
