@@ -19,13 +19,7 @@ export function Details({ path, summary }: { path: Path; summary: LayerSummary |
   const activation = String(getAt(spec, [...path, "activation"]));
   const aboutActivation = choices(fieldAt(spec, [...path, "activation"])).get(activation);
   return (
-    <Flex
-      gap="lg"
-      direction={{ base: "column", sm: "row" }}
-      data-autofocus
-      tabIndex={-1}
-      style={{ outline: 0 }}
-    >
+    <Flex gap="lg" direction={{ base: "column", sm: "row" }} data-autofocus tabIndex={-1}>
       <Stack gap={8} w={310}>
         <Group gap={0}>
           <Text fw={600} flex={1}>

@@ -1,4 +1,4 @@
-import { IconGripVertical, IconPlus, IconX } from "@tabler/icons-react";
+import { IconGripVertical, IconX } from "@tabler/icons-react";
 import { Fragment } from "react";
 import { Button, useDrag } from "react-aria-components";
 import type { Layer as LayerSpec } from "../api/types";
@@ -11,7 +11,7 @@ import { remove, useBuilder } from "./actions";
 import { Card } from "./Card";
 import { Gap } from "./Gap";
 import classes from "./Layer.module.css";
-import { caption } from "./looks";
+
 import { layerHolding, listsIn, placeOf, removed, summaryAt } from "./tree";
 
 /** A layer that can be dragged: its card and, for a block, the layers inside it. */
@@ -95,16 +95,13 @@ function Lane({ list }: { list: Path }) {
 }
 
 function Residual({ path }: { path: Path }) {
-  const { activation } = caption(useSpec(), path);
   return (
     <div className={classes.residual}>
       <div className={classes.skip}>
         <span>skip</span>
       </div>
       <Lane list={[...path, "layers"]} />
-      <div className={classes.sum} role="img" aria-label={`Sum, then ${activation}`}>
-        <IconPlus size={12} stroke={3} />
-      </div>
+      <div className={classes.sum}>sum</div>
     </div>
   );
 }

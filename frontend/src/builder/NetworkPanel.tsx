@@ -1,12 +1,19 @@
-import { IconArrowBackUp, IconArrowForwardUp, IconLogin2 } from "@tabler/icons-react";
+import {
+  IconArrowBackUp,
+  IconArrowForwardUp,
+  IconArrowsHorizontal,
+  IconLogin2,
+} from "@tabler/icons-react";
 import { Fragment, type ReactNode } from "react";
 import { dataset } from "../api/catalogue";
+import { DataSettings } from "../data/DataSettings";
 import { useChecked } from "../draft/check";
 import { redo, undo, useDraft, useSpec } from "../draft/store";
 import { Notice } from "../transport/Notice";
 import { plural, shape } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { Panel } from "../ui/Panel";
+import { useBuilder } from "./actions";
 import { Card } from "./Card";
 import cardClasses from "./Card.module.css";
 import { Gap } from "./Gap";
@@ -22,6 +29,7 @@ export function NetworkPanel() {
   const actions = (
     <>
       <PresetMenu />
+      <Widen />
       <IconButton
         label="Undo"
         shortcut="Ctrl+Z"
@@ -63,6 +71,21 @@ export function NetworkPanel() {
   );
 }
 
+/** Gives a large net the whole row. */
+function Widen() {
+  const wide = useBuilder((state) => state.wide);
+  return (
+    <IconButton
+      label="Use the full width"
+      icon={IconArrowsHorizontal}
+      visibleFrom="sm"
+      aria-pressed={wide}
+      {...(wide && { variant: "light", color: "iris" })}
+      onClick={() => useBuilder.setState({ wide: !wide })}
+    />
+  );
+}
+
 /**
  * Cards, with room under them for pictures of what they compute. `layers` are indices into the
  * blueprint's layers, where the output layer is last; the input has none.
@@ -98,6 +121,9 @@ function InputCard() {
   const features = input?.features.length;
   return (
     <div className={`${cardClasses.card} ${classes.input}`}>
+      <DataSettings>
+        <button type="button" className={cardClasses.face} aria-label="Input" />
+      </DataSettings>
       <div className={cardClasses.title}>
         <IconLogin2 size={14} aria-hidden /> Input
       </div>

@@ -12,9 +12,15 @@ interface Builder {
   opened: string | null;
   dragged: Path | null;
   focusing: string | null;
+  wide: boolean;
 }
 
-export const useBuilder = create<Builder>(() => ({ opened: null, dragged: null, focusing: null }));
+export const useBuilder = create<Builder>(() => ({
+  opened: null,
+  dragged: null,
+  focusing: null,
+  wide: false,
+}));
 
 function land(placed: tree.Placed | null): void {
   if (!placed) return;

@@ -34,12 +34,17 @@ const CONFIG: Partial<Config> = { displayModeBar: false, doubleClick: false, sho
 function styled({ xaxis, yaxis, ...own }: Partial<Layout>, frame: Frame): Partial<Layout> {
   const ink = INK[frame.scheme];
   const font = { family: FONT, size: 11, color: css(ink.text) };
-  const axis = { gridcolor: css(ink.grid), zeroline: false, tickfont: { size: 10 } };
+  const axis = {
+    gridcolor: css(ink.grid),
+    zeroline: false,
+    ticklabelstandoff: 4,
+    tickfont: { size: 10 },
+  };
   const titled = (given: typeof xaxis) => ({ ...given?.title, font, standoff: 4 });
   return {
     width: frame.width,
     height: frame.height,
-    margin: { l: 54, r: 16, t: 4, b: 36 },
+    margin: { l: 58, r: 18, t: 8, b: 38 },
     font,
     paper_bgcolor: "rgba(0, 0, 0, 0)",
     plot_bgcolor: "rgba(0, 0, 0, 0)",

@@ -15,7 +15,7 @@ const SMOOTHINGS = [0, 0.9, 0.98, 0.99, 0.999].map((beta) => ({
 
 export function CurveOptions({ measure, title }: { measure: Measure; title: string }) {
   const { log, smoothing } = useChartOptions();
-  const compared = useSession(({ previousId }) => !!previousId);
+  const compared = useHistory(({ previous }) => !!previous);
   return (
     <Popover position="top-end" width={270} trapFocus returnFocus>
       <Popover.Target>
@@ -41,7 +41,7 @@ export function CurveOptions({ measure, title }: { measure: Measure; title: stri
             <Button
               size="xs"
               variant="default"
-              onClick={() => useSession.setState({ previousId: null })}
+              onClick={() => useSession.setState({ previous: null })}
             >
               Hide the previous run
             </Button>

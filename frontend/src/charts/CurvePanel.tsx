@@ -59,13 +59,14 @@ function Swap({ to }: { to: Exclude<Measure, "cost"> }) {
   const title = useDraft(({ spec }) => wording(to, spec).title);
   return (
     <Button
-      variant="subtle"
+      variant="default"
       size="compact-xs"
       fw={500}
       aria-label={`Chart the ${title.toLowerCase()}`}
       onClick={() => useChartOptions.setState({ second: to })}
     >
-      {to === "learning_rate" ? "Rate" : title}
+      <span className="mantine-visible-from-lg">{title}</span>
+      <span className="mantine-hidden-from-lg">{to === "learning_rate" ? "Rate" : title}</span>
     </Button>
   );
 }

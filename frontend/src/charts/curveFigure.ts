@@ -94,6 +94,7 @@ export function curveFigure(measure: Measure, { width, scheme }: Frame): Figure 
   if (previous) {
     const faint = { color: css(ink.text, 0.35), width: 1.5 };
     data.push(trace("previous run", line(previous, smoothed(measure)), faint));
+    data.push(trace("its validation", validation(previous, measure), { ...faint, dash: "dot" }));
   }
   if (smoothing && measure !== "learning_rate") {
     const faint = { color: css(ink.training, 0.2), width: 1 };

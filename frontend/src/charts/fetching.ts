@@ -1,5 +1,6 @@
 /** The curves that don't come by the stream: the previous run's, and the detail of a zoom. */
 import { answer, api } from "../api/client";
+import { currentSpec } from "../draft/store";
 import { useSession } from "../session/store";
 import { type Curves, emptyCurves, extend, POINTS, type Range } from "./curves";
 import { useChartOptions, useHistory } from "./store";
@@ -17,10 +18,15 @@ async function fetchCurves(id: string, steps?: { after: number; until: number })
   return curves;
 }
 
+function comparableRun(): string | null {
+  const { previous } = useSession.getState();
+  return previous?.data === currentSpec().data.id ? previous.id : null;
+}
+
 export async function loadPrevious(): Promise<void> {
-  const id = useSession.getState().previousId;
+  const id = comparableRun();
   const previous = id ? await fetchCurves(id) : null;
-  if (id === useSession.getState().previousId) useHistory.setState({ previous });
+  if (id === comparableRun()) useHistory.setState({ previous });
 }
 
 export async function zoomTo(range: Range | null): Promise<void> {

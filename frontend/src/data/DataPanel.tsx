@@ -1,4 +1,4 @@
-import { Button, Popover, Stack, Text, Tooltip } from "@mantine/core";
+import { Button, Tooltip } from "@mantine/core";
 import { IconAdjustmentsHorizontal, IconWand } from "@tabler/icons-react";
 import { useCatalogue } from "../api/catalogue";
 import type { Dataset } from "../api/types";
@@ -10,10 +10,9 @@ import { count, shortCount } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { Panel } from "../ui/Panel";
 import classes from "./DataPanel.module.css";
+import { AT_HAND, DataSettings } from "./DataSettings";
 import { useOffer } from "./offer";
 import { Thumbnail } from "./Thumbnail";
-
-const AT_HAND = ["noise", "examples", "classes", "validation"];
 
 function choose(entry: Dataset): void {
   const spec = currentSpec();
@@ -27,7 +26,14 @@ export function DataPanel() {
   const datasets = useCatalogue((catalogue) => catalogue.datasets);
   const entry = datasets.find((one) => one.id === id);
   return (
-    <Panel title="Data" actions={entry && <MoreSettings entry={entry} />}>
+    <Panel
+      title="Data"
+      actions={
+        <DataSettings>
+          <IconButton label="More data settings" icon={IconAdjustmentsHorizontal} />
+        </DataSettings>
+      }
+    >
       <div className={classes.content}>
         <div role="radiogroup" aria-label="Data set" className={classes.choices}>
           {datasets.map((one) => (
@@ -89,36 +95,5 @@ function About({ entry }: { entry: Dataset }) {
         </Tooltip>
       )}
     </>
-  );
-}
-
-function MoreSettings({ entry }: { entry: Dataset }) {
-  return (
-    <Popover position="bottom-start" width={350} trapFocus returnFocus>
-      <Popover.Target>
-        <IconButton label="More data settings" icon={IconAdjustmentsHorizontal} />
-      </Popover.Target>
-      <Popover.Dropdown p="md">
-        <Stack data-autofocus tabIndex={-1} style={{ outline: 0 }}>
-          <Section title={entry.title}>
-            <Fields
-              path={["data"]}
-              where={(name) => !AT_HAND.includes(name) && entry.settings.includes(name)}
-              fallbacks={entry.defaults}
-            />
-          </Section>
-          {entry.kind === "image" && (
-            <Section title="Augmentation">
-              <Fields path={["augmentation"]} />
-            </Section>
-          )}
-          {entry.credit && (
-            <Text size="xs" c="dimmed">
-              By {[entry.credit, entry.licence].filter(Boolean).join(". ")}.
-            </Text>
-          )}
-        </Stack>
-      </Popover.Dropdown>
-    </Popover>
   );
 }

@@ -48,7 +48,7 @@ export function RunRow({ run, onChanged }: { run: Run; onChanged: () => void }) 
 
   async function remove() {
     await answer(api.DELETE("/api/runs/{id}", ofRun(id)));
-    if (useSession.getState().previousId === id) useSession.setState({ previousId: null });
+    if (useSession.getState().previous?.id === id) useSession.setState({ previous: null });
     onChanged();
   }
 

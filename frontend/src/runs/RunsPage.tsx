@@ -3,7 +3,7 @@ import { IconChartLine } from "@tabler/icons-react";
 import { useCallback, useEffect, useState } from "react";
 import { answer, api, useConnection } from "../api/client";
 import type { Wire } from "../api/types";
-import { isUntouched, useSession } from "../session/store";
+import { isProvisional, useSession } from "../session/store";
 import { Panel } from "../ui/Panel";
 import { RunRow } from "./RunRow";
 import classes from "./runs.module.css";
@@ -16,7 +16,7 @@ export function RunsPage() {
   const [page, setPage] = useState(1);
   const [list, setList] = useState<Wire["RunList"] | null>(null);
   const offline = useConnection() === "offline";
-  const currentId = useSession(({ run }) => run?.id);
+  const unplayed = useSession((session) => isProvisional(session) && session.run?.id);
 
   const load = useCallback(() => {
     const query = { limit: PAGE_SIZE, offset: (page - 1) * PAGE_SIZE };
@@ -32,8 +32,7 @@ export function RunsPage() {
     return () => clearInterval(timer);
   }, [load]);
 
-  // The playground's own run isn't one until it has been played.
-  const runs = list?.runs.filter((run) => !(run.id === currentId && isUntouched(run)));
+  const runs = list?.runs.filter(({ id }) => id !== unplayed);
   return (
     <div className={classes.page}>
       <Panel title="Runs" note={offline && "Reconnecting: the server doesn’t answer."}>

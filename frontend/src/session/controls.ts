@@ -43,9 +43,9 @@ export function refollow(): void {
   if (run) unfollow = follow(run.id, dropDeleted);
 }
 
-function show(run: Run | null, basis: Spec | null): void {
+function show(run: Run | null, basis: Spec | null, own = false): void {
   clearHistory();
-  useSession.setState({ run, basis, stepsPerSecond: null });
+  useSession.setState({ run, basis, own, stepsPerSecond: null });
   refollow();
 }
 
@@ -57,20 +57,20 @@ function dropDeleted(): void {
 
 /** Sets the run aside, paused, to be reopened from the list. One that never got going is deleted. */
 async function retire(): Promise<void> {
-  const { run } = session();
+  const { run, own } = session();
   if (!run) return;
   const glimpsed = isActive(run) && performance.now() - restartedAt < GLIMPSE_MS;
   show(null, null);
   const last = hasEnded(run) ? run : await halt(run.id);
-  if (glimpsed || (last && isUntouched(last))) {
+  if (own && (glimpsed || (last && isUntouched(last)))) {
     await answer(api.DELETE("/api/runs/{id}", ofRun(run.id))).catch(unlessTooLate);
-  } else useSession.setState({ previousId: run.id });
+  } else useSession.setState({ previous: { id: run.id, data: run.spec.data.id } });
 }
 
 async function begin(spec: Spec, paused: boolean): Promise<Run> {
   const run = await answer(api.POST("/api/runs", { body: spec, params: { query: { paused } } }));
   restartedAt = -Infinity;
-  show(run, spec);
+  show(run, spec, true);
   return run;
 }
 
@@ -165,12 +165,13 @@ export const reopen = (id: string) =>
     if (session().run?.id === id) return;
     const run = await answer(api.GET("/api/runs/{id}", ofRun(id)));
     const spec = wholeSpec({ ...run.spec, name: "" }); // its name isn't for the runs made from it
-    useSession.setState(({ previousId }) => ({
-      previousId: previousId === id ? null : previousId,
-    }));
-    await retire();
+    if (!session().playing) await retire(); // one that is training goes on, out of sight
     show(run, spec);
-    useSession.setState({ playing: isActive(run) });
+    const { previous } = session();
+    useSession.setState({
+      playing: isActive(run),
+      previous: previous?.id === id ? null : previous,
+    });
     edit(spec);
   });
 

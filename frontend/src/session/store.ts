@@ -7,8 +7,10 @@ export interface Session {
   run: Run | null;
   /** The draft as the run last took it. The run's own spec has more defaults filled in. */
   basis: Spec | null;
-  /** The run before this one, shown as a faint curve. */
-  previousId: string | null;
+  /** Whether this page made the run. It never deletes another's. */
+  own: boolean;
+  /** The run before this one, shown as a faint curve while the data set is the same. */
+  previous: { id: string; data: string } | null;
   /** What the user wants. It holds across an edit, which swaps one run for another. */
   playing: boolean;
   stepping: boolean;
@@ -18,7 +20,8 @@ export interface Session {
 export const useSession = create<Session>(() => ({
   run: null,
   basis: null,
-  previousId: null,
+  own: false,
+  previous: null,
   playing: false,
   stepping: false,
   stepsPerSecond: null,
@@ -29,6 +32,10 @@ type HasStatus = Pick<Run, "status">;
 export const isActive = ({ status }: HasStatus) => status === "queued" || status === "running";
 export const hasEnded = (run: HasStatus) => !isActive(run) && run.status !== "paused";
 export const isUntouched = (run: Run) => run.status === "paused" && run.step === 0;
+
+/** The run was made only to be looked at, and is no loss. */
+export const isProvisional = ({ run, own, playing }: Session) =>
+  own && !playing && !!run && isUntouched(run);
 
 /**
  * Takes in an answer about the run. How far it has come is left to the stream, whose news may be

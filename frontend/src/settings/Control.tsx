@@ -73,7 +73,7 @@ function Choice({ id, schema, value, invalid, onChange }: ControlProps) {
 }
 
 function Several({ schema, value, onChange }: ControlProps) {
-  const options = [...choices({ ...allows(schema, "array")?.items, ...schema, anyOf: undefined })];
+  const options = [...choices(allows(schema, "array")?.items ?? {})];
   const inOrder = (names: string[]) => options.map(([k]) => k).filter((k) => names.includes(k));
   return (
     <div role="group" aria-label={schema.title} className={classes.chips}>

@@ -15,7 +15,9 @@ interface Props {
 function shown(value: number | null): string {
   if (value === null) return "";
   if (Number.isInteger(value)) return String(value);
-  return Math.abs(value) < 1e-4 ? value.toExponential() : String(Number(value.toPrecision(6)));
+  const recurring = Number(value.toPrecision(12)) !== value; // MNIST holds out a twelfth
+  const short = recurring ? Number(value.toPrecision(2)) : value;
+  return Math.abs(short) < 1e-4 ? short.toExponential() : String(short);
 }
 
 export function StepButton({ schema, value, onChange, by }: Props & { by: 1 | -1 }) {
@@ -66,7 +68,7 @@ export function NumberField(props: Props) {
         aria-invalid={invalid}
         inputMode="decimal"
         autoComplete="off"
-        placeholder="–"
+        placeholder="not set"
         value={typed ?? shown(value)}
         onChange={(event) => setTyped(event.target.value)}
         onBlur={commit}

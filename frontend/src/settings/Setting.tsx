@@ -53,18 +53,22 @@ interface FieldsProps {
 /** The form for a group of settings. A union's choice is followed by that member's fields. */
 export function Fields({ path, where = () => true, fallbacks }: FieldsProps) {
   const spec = useSpec();
-  return Object.keys(groupAt(spec, path).properties ?? {}).map((name) => {
-    const inner = [...path, name];
-    const schema = fieldAt(spec, inner);
-    // Lists of layers are the builder's to edit.
-    if (name === "type" || schema.type === "array" || !where(name, schema)) return null;
-    return (
-      <div key={name} className={classes.fields}>
-        {!schema.properties && <Setting path={inner} fallback={getAt(fallbacks, [name])} />}
-        {(schema.oneOf ?? schema.properties) && <Fields path={inner} />}
-      </div>
-    );
-  });
+  const rank = ([, schema]: [string, Schema]) => Number(!!schema["x-advanced"]);
+  const fields = Object.entries(groupAt(spec, path).properties ?? {});
+  return fields
+    .sort((a, b) => rank(a) - rank(b))
+    .map(([name]) => {
+      const inner = [...path, name];
+      const schema = fieldAt(spec, inner);
+      // Lists of layers are the builder's to edit.
+      if (name === "type" || schema.type === "array" || !where(name, schema)) return null;
+      return (
+        <div key={name} className={classes.fields}>
+          {!schema.properties && <Setting path={inner} fallback={getAt(fallbacks, [name])} />}
+          {(schema.oneOf ?? schema.properties) && <Fields path={inner} />}
+        </div>
+      );
+    });
 }
 
 export function Section({ title, children }: { title?: string; children: ReactNode }) {

@@ -82,8 +82,7 @@ export const describe = (schema: Schema): Described => ({
 export function choices(schema: Schema): Map<string, Described> {
   if (schema.oneOf) return new Map([...variants(schema)].map(([k, one]) => [k, describe(one)]));
   const names = alternatives(schema).flatMap((one) => one.enum ?? []);
-  const options = schema["x-options"] ?? Object.fromEntries(names.map((k) => [k, { title: k }]));
-  return new Map(Object.entries<Described>(options));
+  return new Map(names.map((name) => [name, schema["x-options"]?.[name] ?? { title: name }]));
 }
 
 function fits(schema: Schema, value: unknown): boolean {

@@ -1,3 +1,4 @@
+import { useBuilder } from "../builder/actions";
 import { NetworkPanel } from "../builder/NetworkPanel";
 import { CurvePanel, SecondCurvePanel } from "../charts/CurvePanel";
 import { HistogramPanel } from "../charts/HistogramPanel";
@@ -10,10 +11,11 @@ import { useShortcuts } from "./shortcuts";
 /** The one screen: data, net and result from left to right, and the charts below. */
 export function Playground() {
   useShortcuts();
+  const wide = useBuilder((state) => state.wide);
   return (
     <div className={classes.playground}>
       <Transport />
-      <div className={classes.bench}>
+      <div className={classes.bench} data-wide={wide || undefined}>
         <DataPanel />
         <NetworkPanel />
         <Panel title="Result">{null}</Panel>

@@ -17,7 +17,7 @@ export function useShortcuts(): void {
       const target = event.target as HTMLElement;
       const key = event.key.toLowerCase();
       const command = event.ctrlKey || event.metaKey;
-      if (key === "tab") byKeyboard = true;
+      if (key === "tab" || key.startsWith("arrow")) byKeyboard = true;
       if (useBuilder.getState().dragged || target.matches(TYPING)) return;
       if (key === " " && !command && !(byKeyboard && target.matches(TAKES_SPACE))) {
         if (!event.repeat) toggle();

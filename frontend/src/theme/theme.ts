@@ -40,6 +40,8 @@ export const variables: CSSVariablesResolver = () => ({
     ...shared("light"),
     "--mantine-color-text": "#1d1e2b",
     "--mantine-color-error": "#b3261e",
+    "--mantine-color-iris-light": "#eceafe",
+    "--mantine-color-iris-light-hover": "#e1ddfd",
     "--page": "#f4f4f8",
     "--well": "#f5f5f9",
     "--line": "#e3e3ec",
@@ -48,6 +50,8 @@ export const variables: CSSVariablesResolver = () => ({
   dark: {
     ...shared("dark"),
     "--mantine-color-error": "#ff9c94",
+    "--mantine-color-iris-light": "#322e57",
+    "--mantine-color-iris-light-hover": "#3d386b",
     "--page": "#121319",
     "--well": "#262732",
     "--line": "#30313f",

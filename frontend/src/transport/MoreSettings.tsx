@@ -44,7 +44,6 @@ export function MoreSettings() {
           maw="100%"
           data-autofocus
           tabIndex={-1}
-          style={{ outline: 0 }}
         >
           <Stack>
             <Section title="Training">

@@ -1,0 +1,33 @@
+import { expect, test, vi } from "vitest";
+import { requestRedraw } from "./redraws";
+
+let frames: FrameRequestCallback[] = [];
+let now = 0;
+vi.stubGlobal("requestAnimationFrame", (callback: FrameRequestCallback) => frames.push(callback));
+
+function frame() {
+  const due = frames;
+  frames = [];
+  now += 1000 / 60;
+  due.forEach((callback) => callback(now));
+}
+
+test("a minute's updates to a hidden tab, which gets no frames, make one redraw", () => {
+  const draw = vi.fn();
+  for (let update = 0; update < 3600; update++) requestRedraw(draw);
+  for (let i = 0; i < 60; i++) frame();
+  expect(draw).toHaveBeenCalledOnce();
+  expect(frames).toEqual([]);
+});
+
+test("three busy charts are drawn one to a frame, each at least 8 times a second", () => {
+  const drawnAt: number[] = [];
+  const charts = [1, 2, 3].map(() => vi.fn(() => void drawnAt.push(now)));
+  for (let i = 0; i < 60; i++) {
+    charts.forEach(requestRedraw);
+    frame();
+  }
+  expect(new Set(drawnAt).size).toBe(drawnAt.length);
+  for (const chart of charts) expect(chart.mock.calls.length).toBeGreaterThanOrEqual(8);
+  expect(drawnAt.length).toBeLessThan(40); // the other frames are left for input and pictures
+});
