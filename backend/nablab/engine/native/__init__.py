@@ -15,11 +15,16 @@ from nablab.engine.native.arguments import (
     zeros,
 )
 from nablab.engine.native.compiler import inline
-from nablab.engine.native.functions import exp, sigmoid, tanh
+from nablab.engine.native.contraction import contract, rows_last
+from nablab.engine.native.functions import exp, log1p, sigmoid, tanh
 from nablab.engine.native.kernel import Kernel, kernel
+from nablab.engine.native.matmul import laid_out, matmul
 from nablab.engine.native.tape import Tape, python_call, replay
+from nablab.engine.native.transposition import transpose
+from nablab.engine.native.vectors import LANES
 
 __all__ = [
+    "LANES",
     "Array",
     "Bytes",
     "Cube",
@@ -33,12 +38,18 @@ __all__ = [
     "Part",
     "Strided",
     "Tape",
+    "contract",
     "exp",
     "inline",
     "kernel",
+    "laid_out",
+    "log1p",
+    "matmul",
     "python_call",
     "replay",
+    "rows_last",
     "sigmoid",
     "tanh",
+    "transpose",
     "zeros",
 ]

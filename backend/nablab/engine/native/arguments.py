@@ -112,7 +112,9 @@ register_model(_PartIterator)(
 
 
 def _iterate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    start, stop = (builder.and_(end, WORD(2**48 - 1)) for end in cgutils.unpack_tuple(builder, *args))
+    start, stop = (
+        builder.and_(end, WORD(2**48 - 1)) for end in cgutils.unpack_tuple(builder, *args)
+    )
     iterator = context.make_helper(builder, _ITERATOR)
     iterator.next, iterator.stop = cgutils.alloca_once_value(builder, start), stop
     return iterator._getvalue()

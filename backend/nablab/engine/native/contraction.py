@@ -1,1 +1,201 @@
-def link() -> None: ...
+"""`contract`, the sum of products behind dense, convolutional and recurrent layers.
+
+It is compiled once, and kernels call it by name. It picks whichever way of laying vectors over
+the problem wastes the fewest lanes, which is how a batch of one stays fast.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import float32, int64, types, void
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from nablab.engine.native.arguments import WORD
+from nablab.engine.native.compiler import entry_point, inline
+from nablab.engine.native.emit import call, instruction
+from nablab.engine.native.tile import PROBLEM, Block, Factor, Sizes, dots, outer
+from nablab.engine.native.vectors import FLOAT_BYTES, LANES, Vectors
+
+_DEPTH = 128  # rows of b that stay in the first-level cache
+_SIDE = 64  # of the block in which a swapped product is made
+_NEVER = 2**60
+
+
+@instruction(int64())
+def _scratch(builder: Any) -> Any:
+    block = cgutils.alloca_once(builder, ir.FloatType(), _SIDE * _SIDE)
+    block.align = 64
+    return builder.ptrtoint(block, WORD)
+
+
+def _address_of_zero(builder: Any) -> Any:
+    return builder.ptrtoint(cgutils.alloca_once_value(builder, ir.FloatType()(0)), WORD)
+
+
+_zero = instruction(int64())(_address_of_zero)
+
+
+@instruction(float32(int64))
+def _load(builder: Any, address: Any) -> Any:
+    return builder.load(Vectors(builder).pointer(address))
+
+
+@instruction(void(int64, float32))
+def _store(builder: Any, address: Any, value: Any) -> None:
+    builder.store(value, Vectors(builder).pointer(address))
+
+
+@inline
+def _moved(factor: Factor, k: int, own: int) -> Factor:
+    address = factor.address + k * factor.k + own * factor.own
+    return Factor(address, factor.s, factor.t, factor.k, factor.own)
+
+
+def _tiles_along_n(c: Block, start: Block, a: Factor, b: Factor, size: Sizes) -> None:
+    depth = size.k if size.k < 2 * _DEPTH or size.m <= 12 else _DEPTH
+    done = 0
+    while done == 0 or done < size.k:
+        some = Sizes(size.s, size.t, min(depth, size.k - done), size.m, size.n)
+        left = 0
+        while left < size.n:
+            left = outer(c, start, _moved(a, done, 0), _moved(b, done, 0), some, left)
+        start, done = c, done + max(depth, 1)
+
+
+def _tiles_along_k(c: Block, start: Block, a: Factor, b: Factor, size: Sizes) -> None:
+    left = 0
+    while left < size.n:
+        left = dots(c, start, a, b, size, left)
+
+
+def _by_name(function: Callable[..., None]) -> Any:
+    """A call to a function that `link` compiles. A direct call would compile it over again."""
+
+    def write(builder: Any, c: Any, start: Any, a: Any, b: Any, size: Any) -> None:
+        call(builder, f"nablab{function.__name__}", ir.VoidType(), c, start, a, b, size)
+
+    return instruction(void(*PROBLEM))(write)
+
+
+_along_n, _along_k = _by_name(_tiles_along_n), _by_name(_tiles_along_k)
+
+
+@inline
+def _add_transposed(
+    c: Block, start: Block, swapped: Block, top: int, left: int, size: Sizes
+) -> None:
+    for n in range(size.m):
+        for m in range(size.n):
+            before = _load(start.address + (top + m) * start.m + (left + n) * start.n)
+            total = before + _load(swapped.address + n * swapped.m + m * swapped.n)
+            _store(c.address + (top + m) * c.m + (left + n) * c.n, total)
+
+
+@inline
+def _along_m(c: Block, start: Block, a: Factor, b: Factor, size: Sizes) -> None:
+    swapped = Block(_scratch(), _SIDE * FLOAT_BYTES, FLOAT_BYTES)
+    for top in range(0, size.m, _SIDE):
+        for left in range(0, size.n, _SIDE):
+            rows, columns = min(_SIDE, size.n - left), min(_SIDE, size.m - top)
+            some = Sizes(size.s, size.t, size.k, rows, columns)
+            _along_n(swapped, Block(_zero(), 0, 0), _moved(b, 0, left), _moved(a, 0, top), some)
+            _add_transposed(c, start, swapped, top, left, some)
+
+
+@inline
+def _padded(count: int) -> int:
+    return (count + LANES - 1) & -LANES
+
+
+@inline
+def _contiguous(stride: int, count: int) -> bool:
+    return (stride == FLOAT_BYTES) | (count == 1)
+
+
+def _contract(c: Block, start: Block, a: Factor, b: Factor, size: Sizes) -> None:
+    if size.k == 1 or (a.t == size.k * a.k and b.t == size.k * b.k):  # t and k make one axis
+        if size.k == 1:
+            a, b = Factor(a.address, a.s, 0, a.t, a.own), Factor(b.address, b.s, 0, b.t, b.own)
+        size = Sizes(size.s, 1, size.t * size.k, size.m, size.n)
+    # The costs, in multiplications. Moving one result across lanes is worth a few vectors of them.
+    segments, cells = size.s * size.t, size.m * size.n
+    by_n = by_m = by_k = _NEVER
+    if _contiguous(b.own, size.n) & _contiguous(c.n, size.n):
+        by_n = segments * size.k * size.m * _padded(size.n)
+    if _contiguous(a.own, size.m):
+        by_m = segments * size.k * _padded(size.m) * size.n + 4 * LANES * cells
+    if _contiguous(a.k, size.k) & _contiguous(b.k, size.k):
+        by_k = (segments * _padded(size.k) + 10 * LANES) * cells
+    if by_n <= min(by_m, by_k):
+        _along_n(c, start, a, b, size)
+    elif by_m <= by_k:
+        _along_m(c, start, a, b, size)
+    else:
+        _along_k(c, start, a, b, size)
+
+
+@functools.cache
+def link() -> Any:
+    """Make `contract` ready. Kernels that call it can be loaded only after this."""
+    compiled = []
+    for function in (_tiles_along_n, _tiles_along_k, _contract):
+        compiled.append(entry_point(function, void(*PROBLEM)))
+        binding.add_symbol(f"nablab{function.__name__}", compiled[-1].address)
+    return compiled
+
+
+def _typed_contract(_: Any, c: Any, a: Any, b: Any, start: Any) -> Any:
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def describe(index: int, dimensions: int) -> tuple[list[Any], list[Any]]:
+            array = context.make_array(signature.args[index])(context, builder, args[index])
+            shape, strides = (
+                cgutils.unpack_tuple(builder, t) for t in (array.shape, array.strides)
+            )
+            missing = dimensions - len(shape)
+            address = builder.ptrtoint(array.data, WORD)
+            return [WORD(1)] * missing + shape, [address, *[WORD(0)] * missing, *strides]
+
+        (shape, result), (summed, first), (_, second) = (
+            describe(0, 2),
+            describe(1, 4),
+            describe(2, 4),
+        )
+        if isinstance(start, types.Array):
+            begin = describe(3, start.ndim)[1] + [WORD(0)] * (2 - start.ndim)
+        else:
+            begin = [_address_of_zero(builder), WORD(0), WORD(0)]
+        groups = result, begin, first, second, summed[:3] + shape
+        call(
+            builder,
+            "nablab_contract",
+            ir.VoidType(),
+            *(cgutils.pack_array(builder, g) for g in groups),
+        )
+
+    return types.void(c, a, b, start), codegen
+
+
+contract = intrinsic(_typed_contract)
+"""contract(c, a, b, start), in a kernel: c[m, n] = start + Σ a[…, m] · b[…, n].
+
+Up to three leading axes are summed. `start` is None, a bias for each row, or a matrix (c will do).
+Either b and c are contiguous along n, or a along m, or both a and b along their last summed axis.
+"""
+
+
+def _typed_rows_last(_: Any, view: Any) -> Any:
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(view)(context, builder, args[0])
+        for field in ("shape", "strides"):
+            first, *others = cgutils.unpack_tuple(builder, getattr(array, field))
+            setattr(array, field, cgutils.pack_array(builder, [*others, first]))
+        return array._getvalue()
+
+    return view.copy(layout="A")(view), codegen
+
+
+rows_last = intrinsic(_typed_rows_last)
+"""np.moveaxis(view, 0, -1), in a kernel. Numba's own needs memory management, which they lack."""

@@ -24,4 +24,6 @@ def instruction(signature: Any) -> Callable[[Callable[..., Any]], Any]:
 def call(builder: Any, name: str, result: Any, *values: Any, **options: Any) -> Any:
     """Call a function that is defined elsewhere, by its name."""
     kind = cgutils.ir.FunctionType(result, [value.type for value in values])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values, **options)
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, name), values, **options
+    )

@@ -1,4 +1,4 @@
-"""exp, sigmoid and tanh without calls into the C library, so that loops over them vectorize."""
+"""exp, log and their kin without calls into the C library, so that loops over them vectorize."""
 
 from typing import Any
 
@@ -45,3 +45,20 @@ def tanh(x: float) -> float:
     scale, fraction = _split_exp(x + x)
     grown = scale * fraction + (scale - 1.0)  # e²ˣ − 1, exact near zero
     return grown / (grown + 2.0)
+
+
+@instruction(float32(float32))
+def _exponent(builder: Any, x: Any) -> Any:
+    biased = builder.lshr(builder.bitcast(x, _I32), _I32(23))
+    return builder.sitofp(builder.sub(biased, _I32(127)), ir.FloatType())
+
+
+@inline
+def log1p(x: float) -> float:
+    """log(1 + x) for x ≥ 0. With 1 + x = 2ⁿ·m, it is n·ln 2 + 2 artanh((m − 1)/(m + 1))."""
+    n = _exponent((1.0 + x) * 1.41421356)
+    scale = _power_of_two(1.5 * 2**23 + 127 - n)
+    fraction = x * scale + (scale - 1.0)  # m − 1, exact near zero
+    s = fraction / (2.0 + fraction)
+    odd = 1.0 + s * s * (1 / 3 + s * s * (1 / 5 + s * s * (1 / 7 + s * s * (1 / 9))))
+    return n * 0.69314718056 + 2.0 * s * odd

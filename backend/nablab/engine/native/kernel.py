@@ -23,10 +23,11 @@ NUMBERS_PER_PIECE = 2**15  # below this, handing work to another core costs more
 class Kernel(Generic[Arguments]):
     """Calling it records the call on the open tape or, if there is none, runs it at once."""
 
-    def __init__(self, function: Callable[Arguments, None], variant: str = "") -> None:
+    def __init__(self, function: Callable[Arguments, None], variant: str = "", **types: Any):
+        """One function can make several named variants, with other `types` for some arguments."""
         self.name = f"{function.__module__}.{function.__name__}{variant and '.' + variant}"
         self.function = function
-        hints = get_type_hints(function, include_extras=True)
+        hints = get_type_hints(function, include_extras=True) | types
         self.annotations = [hint for name, hint in hints.items() if name != "return"]
         self._entry: Any = None
         KERNELS[self.name] = self
@@ -73,7 +74,7 @@ def kernel(function: Callable[Arguments, None]) -> Kernel[Arguments]:
 def _typed_call(_: Any, name: Any, words: Any, start: Any, stop: Any) -> Any:
     called = KERNELS[name.literal_value]
     kinds = tuple(map(native_type, called.annotations))
-    body = compiler.loops(called.function).get_compile_result(kinds)
+    body = compiler.loops(called.function).get_compile_result(types.void(*kinds))
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
         stream = (builder.load(builder.gep(args[1], [WORD(i)])) for i in itertools.count())

@@ -52,7 +52,9 @@ def _swap(builder: Any, address: Any, old: Any, new: Any) -> Any:
 @instruction(void(int64, int64, int64, int64))
 def _enter(builder: Any, entry: Any, words: Any, start: Any, stop: Any) -> None:
     kind = ir.FunctionType(ir.VoidType(), [WORD.as_pointer(), WORD, WORD])
-    builder.call(builder.inttoptr(entry, kind.as_pointer()), [_pointer(builder, words), start, stop])
+    builder.call(
+        builder.inttoptr(entry, kind.as_pointer()), [_pointer(builder, words), start, stop]
+    )
 
 
 @instruction(void())

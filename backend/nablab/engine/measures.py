@@ -1,0 +1,51 @@
+"""What is noted at each step."""
+
+import numpy as np
+
+from nablab.engine.native import Flat, Indices, Matrix, kernel
+
+# The rows of a log, which has a column for each step of one replay.
+COST, ACCURACY, PENALTY, RATE = range(4)
+
+
+@kernel
+def begin_step(rate: Flat, log: Matrix, column: Indices) -> None:
+    rate[0] = log[RATE, column[0]]
+
+
+@kernel
+def end_step(
+    log: Matrix,
+    column: Indices,
+    step: Indices,
+    losses: Flat,
+    hits: Flat,
+    shares: Flat,
+    penalty: Flat,
+) -> None:
+    """Note the batch's means, in which each example has its share, and move on."""
+    cost = accuracy = np.float64(0)
+    for n in range(losses.size):
+        cost += np.float64(shares[n]) * losses[n]
+        accuracy += np.float64(shares[n]) * hits[n]
+    log[COST, column[0]] = cost
+    log[ACCURACY, column[0]] = min(accuracy, 1.0)  # the shares are rounded
+    log[PENALTY, column[0]] = penalty[0]
+    column[0] += 1
+    step[0] += 1
+
+
+@kernel
+def histogram(counts: Indices, ends: Flat, values: Flat) -> None:
+    """Count the finite values in equal bins between their `ends`. Equal ones take the middle."""
+    low, high = np.float32(np.inf), np.float32(-np.inf)
+    for value in values:
+        if np.isfinite(value):
+            low, high = min(low, value), max(high, value)
+    ends[0], ends[1] = (low, high) if low <= high else (0.0, 0.0)
+    width = (np.float64(high) - low) / counts.size  # in float32 the range could overflow
+    counts[:] = 0
+    for value in values:
+        if np.isfinite(value):
+            place = int((np.float64(value) - low) / width) if width > 0.0 else counts.size // 2
+            counts[min(place, counts.size - 1)] += 1

@@ -1,0 +1,215 @@
+"""The multiply-add tile: a block of c[m, n] = start[m, n] + Σ a[…, m] · b[…, n] in registers.
+
+Its vectors lie either along n (`outer`) or along the summed axis (`dots`). One function is
+emitted for each shape of tile, and each fills as many whole tiles of a column as are left.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+from llvmlite import ir
+from numba import int64, types
+from numba.core import cgutils
+
+from nablab.engine.native.arguments import WORD
+from nablab.engine.native.emit import instruction
+from nablab.engine.native.vectors import FLOAT_BYTES, FREE_MASKS, LANES, REGISTERS, Vectors
+
+
+class Block(NamedTuple):
+    """A matrix: its address, and its strides in bytes."""
+
+    address: int
+    m: int
+    n: int
+
+
+class Factor(NamedTuple):
+    """A factor: its address, the strides of the summed axes s, t, k, and that of its own axis."""
+
+    address: int
+    s: int
+    t: int
+    k: int
+    own: int
+
+
+class Sizes(NamedTuple):
+    s: int
+    t: int
+    k: int
+    m: int
+    n: int
+
+
+_GROUPS = {"c": Block, "start": Block, "a": Factor, "b": Factor, "size": Sizes}
+PROBLEM = tuple(types.NamedUniTuple(int64, len(kind._fields), kind) for kind in _GROUPS.values())
+VECTOR_BYTES = LANES * FLOAT_BYTES
+PANEL = LANES * (4 if REGISTERS == 32 else 2)  # the columns of the widest outer tile
+DOT_COLUMNS = 4
+_SUMS = REGISTERS * 3 // 4
+
+
+class _Tile(Vectors):
+    """The function for one shape. It takes the problem, then the first row and column to fill."""
+
+    def __init__(self, function: Any, rows: int, columns: int) -> None:
+        super().__init__(ir.IRBuilder(function.append_basic_block()))
+        self.rows, self.columns = range(rows), range(columns)
+        *groups, self.first, self.left = function.args
+        self.c, self.start, self.a, self.b, self.size = (
+            SimpleNamespace(**dict(zip(kind._fields, self._fields(group), strict=True)))
+            for kind, group in zip(_GROUPS.values(), groups, strict=True)
+        )
+
+    def _fields(self, group: Any) -> Any:
+        return cgutils.unpack_tuple(self.builder, group)
+
+    @contextmanager
+    def each_tile(self) -> Iterator[tuple[Any, list[list[Any]]]]:
+        """Yield each tile's top row and sums. The function returns the first row left over."""
+        count = self.builder.udiv(self.builder.sub(self.size.m, self.first), WORD(len(self.rows)))
+        with cgutils.for_range(self.builder, count) as tile:
+            top = self.at(self.first, (tile.index, len(self.rows)))
+            yield top, [[self.variable() for _ in self.columns] for _ in self.rows]
+        self.builder.ret(self.at(self.first, (count, len(self.rows))))
+
+    @contextmanager
+    def each_segment(self, top: Any) -> Iterator[tuple[Any, Any]]:
+        """Yield where a and b begin, for each s and t."""
+        a, b, loop = self.a, self.b, cgutils.for_range
+        with loop(self.builder, self.size.s) as s, loop(self.builder, self.size.t) as t:
+            yield (
+                self.at(a.address, (s.index, a.s), (t.index, a.t), (top, a.own)),
+                self.at(b.address, (s.index, b.s), (t.index, b.t), (self.left, b.own)),
+            )
+
+    def cell(self, block: Any, top: Any, row: int, column: int) -> Any:
+        steps = (top, block.m), (row, block.m), (self.left, block.n), (column, block.n)
+        return self.at(block.address, *steps)
+
+
+def _outer(tile: _Tile, ragged: bool) -> None:
+    builder, masks = tile.builder, [None] * len(tile.columns)
+    if ragged:
+        whole = tile.at(tile.left, (len(masks) - 1, LANES))
+        masks[-1] = tile.first_lanes(builder.sub(tile.size.n, whole))
+    with tile.each_tile() as (top, sums):
+        cells = [(r, v) for r in tile.rows for v in tile.columns]
+        with builder.if_else(builder.icmp_signed("==", tile.start.n, WORD(0))) as (bias, matrix):
+            with bias:
+                for r, v in cells:
+                    builder.store(tile.broadcast(tile.cell(tile.start, top, r, 0)), sums[r][v])
+            with matrix:
+                for r, v in cells:
+                    address = tile.at(tile.cell(tile.start, top, r, 0), (v, VECTOR_BYTES))
+                    builder.store(tile.load(address, masks[v]), sums[r][v])
+        with tile.each_segment(top) as (a, b), cgutils.for_range(builder, tile.size.k) as k:
+            a, b = tile.at(a, (k.index, tile.a.k)), tile.at(b, (k.index, tile.b.k))
+            row = [tile.load(tile.at(b, (v, VECTOR_BYTES)), masks[v]) for v in tile.columns]
+            for r in tile.rows:
+                weight = tile.broadcast(tile.at(a, (r, tile.a.own)))
+                for v in tile.columns:
+                    tile.accumulate(sums[r][v], weight, row[v])
+        for r, v in cells:
+            address = tile.at(tile.cell(tile.c, top, r, 0), (v, VECTOR_BYTES))
+            tile.store(builder.load(sums[r][v]), address, masks[v])
+
+
+def _dots(tile: _Tile, ragged: bool) -> None:
+    builder = tile.builder
+    whole, rest = builder.udiv(tile.size.k, WORD(LANES)), builder.urem(tile.size.k, WORD(LANES))
+
+    def multiply(sums: Any, a: Any, b: Any, index: Any, mask: Any) -> None:
+        along = (index, VECTOR_BYTES)
+        row = [tile.load(tile.at(b, along, (q, tile.b.own)), mask) for q in tile.columns]
+        for r in tile.rows:
+            factor = tile.load(tile.at(a, along, (r, tile.a.own)), mask)
+            for q in tile.columns:
+                tile.accumulate(sums[r][q], factor, row[q])
+
+    with tile.each_tile() as (top, sums):
+        with tile.each_segment(top) as (a, b):
+            with cgutils.for_range(builder, whole) as k:
+                multiply(sums, a, b, k.index, None)
+            with builder.if_then(builder.icmp_signed("!=", rest, WORD(0))):
+                multiply(sums, a, b, whole, tile.first_lanes(rest))
+        for r in tile.rows:
+            for q in tile.columns:
+                start = builder.load(tile.pointer(tile.cell(tile.start, top, r, q)))
+                total = builder.fadd(start, tile.sum(builder.load(sums[r][q])))
+                builder.store(total, tile.pointer(tile.cell(tile.c, top, r, q)))
+
+
+def _column(
+    builder: Any, args: Any, write: Callable[[_Tile, bool], None], *shape: Any, heights: Any
+) -> None:
+    """Fill all rows of some columns, with the tallest tiles first."""
+    *problem, left = args
+    columns, ragged = shape
+    height = builder.extract_value(problem[-1], Sizes._fields.index("m"))
+    top = cgutils.alloca_once_value(builder, WORD(0))
+    for rows in heights:
+        kind = ir.FunctionType(WORD, [*(group.type for group in problem), WORD, WORD])
+        name = builder.module.get_unique_name(f"nablab{write.__name__}_{rows}x{columns}")
+        function = ir.Function(builder.module, kind, name)
+        function.linkage = "internal"
+        function.attributes.add("noinline")
+        function.attributes.add("optsize")  # unrolling it would only slow compiling
+        write(_Tile(function, rows, columns), ragged)
+        with builder.if_then(
+            builder.icmp_signed("<=", builder.add(builder.load(top), WORD(rows)), height)
+        ):
+            builder.store(builder.call(function, [*problem, builder.load(top), left]), top)
+
+
+def _columns_left(builder: Any, size: Any, left: Any) -> Any:
+    return builder.sub(builder.extract_value(size, Sizes._fields.index("n")), left)
+
+
+def _widest(builder: Any, args: Any, choices: list[tuple[int, int, Callable[[], None]]]) -> Any:
+    """Use the first (columns needed, columns filled, code) that fits. Give the next column."""
+    *_, size, left = args
+    filled, done = cgutils.alloca_once(builder, WORD), builder.append_basic_block()
+    for needed, count, fill in choices:
+        with builder.if_then(
+            builder.icmp_signed(">=", _columns_left(builder, size, left), WORD(needed))
+        ):
+            fill()
+            builder.store(WORD(count), filled)
+            builder.branch(done)
+    builder.unreachable()
+    builder.position_at_end(done)
+    return builder.add(left, builder.load(filled))
+
+
+@instruction(int64(*PROBLEM, int64))
+def outer(builder: Any, c: Any, start: Any, a: Any, b: Any, size: Any, left: Any) -> Any:
+    """Fill some columns from `left` on. c and b are contiguous along n; so is start, or constant."""
+    args = c, start, a, b, size, left
+
+    def choice(vectors: int, ragged: bool) -> tuple[int, int, Callable[[], None]]:
+        heights = min(_SUMS // vectors, 8), 4, 2, 1
+        return (
+            (vectors - 1) * LANES + 1 if ragged else vectors * LANES,
+            vectors * LANES,
+            lambda: _column(builder, args, _outer, vectors, ragged, heights=heights),
+        )
+
+    widths = range(PANEL // LANES, 0, -1)
+    whole = [choice(vectors, FREE_MASKS) for vectors in widths]
+    return _widest(builder, args, whole if FREE_MASKS else [*whole, choice(1, True)])
+
+
+@instruction(int64(*PROBLEM, int64))
+def dots(builder: Any, c: Any, start: Any, a: Any, b: Any, size: Any, left: Any) -> Any:
+    """Fill some columns from `left` on. a and b are contiguous along k."""
+    args = c, start, a, b, size, left
+
+    def choice(columns: int, *heights: int) -> tuple[int, int, Callable[[], None]]:
+        return columns, columns, lambda: _column(builder, args, _dots, columns, 0, heights=heights)
+
+    tall = (5, 4, 3, 1) if REGISTERS == 32 else (2, 1)
+    return _widest(builder, args, [choice(DOT_COLUMNS, *tall), choice(1, 8, 1)])

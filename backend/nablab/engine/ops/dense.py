@@ -1,0 +1,51 @@
+"""The weighted sum at the heart of a dense layer."""
+
+from nablab.engine.graph import Node, Operation, Pass
+from nablab.engine.native import Array, Flat, Matrix, Part, kernel, matmul, zeros
+
+
+class Affine(Operation):
+    """Z = W A + b, where A is (inputs, N), W is (units, inputs) and Z is (units, N).
+
+    dW = dZ Aᵀ,   db = Σₙ dZ,   dA = Wᵀ dZ.   A sequence of A's gives a sequence of Z's.
+    """
+
+    def __init__(self, a: Node, w: Node, b: Node) -> None:
+        super().__init__((*a.shape[:-1], w.shape[0]), a, w, b)
+        self.a, self.w, self.b = a, w, b
+
+    def forward(self, run: Pass) -> Array:
+        z = run.buffer(self.shape)
+        matmul(z, run[self.w], run[self.a], run[self.b][:, None])
+        return z
+
+    def backward(self, run: Pass, dz: Array) -> None:
+        matmul(run.gradient_buffer(self.w), dz, run[self.a].mT)
+        bias_gradient(run.gradient_buffer(self.b), dz)
+        if self.a.needs_gradient:
+            matmul(run.gradient_buffer(self.a), run[self.w].T, dz)
+
+
+def bias_gradient(db: Array, dz: Array) -> None:
+    """db[f] = Σ dz[…, f, n], over the examples and over any pixels or steps."""
+    sums = db if dz.ndim == 2 else zeros(dz.shape[:-1])
+    _sum_rows(range(sums.size), sums, dz)
+    if sums is not db:
+        sum_columns(db, sums)
+
+
+@kernel
+def _sum_rows(part: Part, sums: Flat, x: Matrix) -> None:
+    for i in part:
+        total = 0.0
+        for n in range(x.shape[1]):
+            total += x[i, n]
+        sums[i] = total
+
+
+@kernel
+def sum_columns(sums: Flat, x: Matrix) -> None:
+    sums[:] = 0.0
+    for i in range(len(x)):
+        for f in range(sums.size):
+            sums[f] += x[i, f]

@@ -1,0 +1,36 @@
+"""Dropout (Srivastava and others 2014)."""
+
+from nablab.engine.graph import Node, Operation, Pass
+from nablab.engine.native import Array, Flat, Indices, Part, kernel
+from nablab.engine.randomness import subkey, uniform
+
+
+class Dropout(Operation):
+    """While training, zero each number with chance `rate`, and scale the rest to keep the mean.
+
+    The mask depends only on the key and the step, so the gradient goes through the same one.
+    """
+
+    def __init__(self, a: Node, rate: float, key: int) -> None:
+        super().__init__(a.shape, a)
+        self.a, self.rate, self.key = a, rate, key
+
+    def forward(self, run: Pass) -> Array:
+        return self._masked(run, run[self.a])
+
+    def backward(self, run: Pass, gradient: Array) -> None:
+        run.pass_back(self.a, self._masked(run, gradient))
+
+    def _masked(self, run: Pass, x: Array) -> Array:
+        if not run.training:
+            return x
+        y = run.buffer(self.shape)
+        _drop(range(y.size), y, x, run.step, self.key, self.rate, 1 / (1 - self.rate))
+        return y
+
+
+@kernel
+def _drop(part: Part, y: Flat, x: Flat, step: Indices, key: int, rate: float, gain: float) -> None:
+    key = subkey(key, step[0])
+    for i in part:
+        y[i] = x[i] * (0.0 if uniform(key, i) < rate else gain)

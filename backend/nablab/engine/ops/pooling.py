@@ -1,0 +1,130 @@
+"""Pooling. Channels and examples are treated alike, so kernels see (H, W, channels · N)."""
+
+import numpy as np
+
+from nablab.engine.graph import Node, Operation, Pass
+from nablab.engine.native import Array, Cube, Part, kernel
+from nablab.engine.ops.windows import Window, seeing, seen_by
+
+
+class Pool(Operation):
+    def __init__(self, x: Node, window: Window) -> None:
+        super().__init__((window.height, window.width, x.shape[-1]), x)
+        self.x, self.geometry = x, (window.size, window.stride, window.top, window.left)
+
+
+def _pixels(*images: Array) -> list[Array]:
+    return [image.reshape(*image.shape[:2], -1) for image in images]
+
+
+class MaxPool(Pool):
+    """The largest number in each window. All the gradient goes to it; in a tie, to the first."""
+
+    def forward(self, run: Pass) -> Array:
+        y, winners = run.buffer(self.shape), run.buffer(self.shape)
+        run.saved[self] = winners
+        _max(range(len(y)), *_pixels(y, winners, run[self.x]), *self.geometry)
+        return y
+
+    def backward(self, run: Pass, dy: Array) -> None:
+        dx = run.gradient_buffer(self.x)
+        _max_gradient(range(len(dx)), *_pixels(dx, dy, run.saved[self]), *self.geometry)
+
+
+@kernel
+def _max(
+    part: Part, y: Cube, winners: Cube, x: Cube, size: int, stride: int, pad_top: int, pad_left: int
+) -> None:
+    height, width, depth = x.shape
+    for i in part:
+        top, bottom, _ = seen_by(i, size, stride, pad_top, height)
+        for j in range(y.shape[1]):
+            left, right, _ = seen_by(j, size, stride, pad_left, width)
+            best, winner = y[i, j], winners[i, j]
+            best[:] = -np.inf
+            for h in range(top, bottom):
+                for k in range(left, right):
+                    pixel, place = x[h, k], np.float32(h * width + k)
+                    for n in range(depth):
+                        new, old, won = pixel[n], best[n], winner[n]
+                        # A NaN wins too, so that divergence shows.
+                        best[n], winner[n] = (
+                            (new, place) if (new > old) | np.isnan(new) else (old, won)
+                        )
+
+
+@kernel
+def _max_gradient(
+    part: Part,
+    dx: Cube,
+    dy: Cube,
+    winners: Cube,
+    size: int,
+    stride: int,
+    pad_top: int,
+    pad_left: int,
+) -> None:
+    _, width, depth = dx.shape
+    for h in part:
+        top, bottom, _ = seeing(h, size, stride, pad_top, dy.shape[0])
+        for k in range(width):
+            left, right, _ = seeing(k, size, stride, pad_left, dy.shape[1])
+            total, place = dx[h, k], np.float32(h * width + k)
+            total[:] = 0.0
+            for i in range(top, bottom):
+                for j in range(left, right):
+                    gradient, winner = dy[i, j], winners[i, j]
+                    for n in range(depth):
+                        share = gradient[n]
+                        total[n] += share if winner[n] == place else 0.0
+
+
+class AveragePool(Pool):
+    """The mean of each window, not counting padding. Its pixels share the gradient equally."""
+
+    def forward(self, run: Pass) -> Array:
+        y = run.buffer(self.shape)
+        _average(range(len(y)), *_pixels(y, run[self.x]), *self.geometry)
+        return y
+
+    def backward(self, run: Pass, dy: Array) -> None:
+        dx = run.gradient_buffer(self.x)
+        _average_gradient(range(len(dx)), *_pixels(dx, dy), *self.geometry)
+
+
+@kernel
+def _average(
+    part: Part, y: Cube, x: Cube, size: int, stride: int, pad_top: int, pad_left: int
+) -> None:
+    height, width, depth = x.shape
+    for i in part:
+        top, bottom, _ = seen_by(i, size, stride, pad_top, height)
+        for j in range(y.shape[1]):
+            left, right, _ = seen_by(j, size, stride, pad_left, width)
+            mean, share = y[i, j], 1.0 / np.float32((bottom - top) * (right - left))
+            mean[:] = 0.0
+            for h in range(top, bottom):
+                for k in range(left, right):
+                    pixel = x[h, k]
+                    for n in range(depth):
+                        mean[n] += share * pixel[n]
+
+
+@kernel
+def _average_gradient(
+    part: Part, dx: Cube, dy: Cube, size: int, stride: int, pad_top: int, pad_left: int
+) -> None:
+    height, width, depth = dx.shape
+    for h in part:
+        first_i, last_i, _ = seeing(h, size, stride, pad_top, dy.shape[0])
+        for k in range(width):
+            first_j, last_j, _ = seeing(k, size, stride, pad_left, dy.shape[1])
+            total = dx[h, k]
+            total[:] = 0.0
+            for i in range(first_i, last_i):
+                top, bottom, _ = seen_by(i, size, stride, pad_top, height)
+                for j in range(first_j, last_j):
+                    left, right, _ = seen_by(j, size, stride, pad_left, width)
+                    gradient, share = dy[i, j], 1.0 / np.float32((bottom - top) * (right - left))
+                    for n in range(depth):
+                        total[n] += share * gradient[n]

@@ -1,0 +1,61 @@
+"""Softmax. Kernels see Z as (steps, classes, N); only a sequence has more than one step."""
+
+from nablab.engine.graph import Node, Operation, Pass
+from nablab.engine.native import Array, Cube, Matrix, Part, exp, kernel
+
+
+class Softmax(Operation):
+    """aⱼ = exp(zⱼ) / Σₖ exp(zₖ).   dzⱼ = aⱼ (daⱼ − Σₖ aₖ daₖ)."""
+
+    def __init__(self, z: Node) -> None:
+        super().__init__(z.shape, z)
+        self.z = z
+
+    def forward(self, run: Pass) -> Array:
+        return softmax(run, self.z)[0]
+
+    def backward(self, run: Pass, da: Array) -> None:
+        mean = run.buffer(self.shape[:-1])
+        _backward(steps(self), run.gradient_buffer(self.z), mean, da, run[self])
+
+
+def steps(node: Node) -> range:
+    return range(node.size // node.shape[-1])
+
+
+def softmax(run: Pass, z: Node) -> tuple[Array, Array, Array]:
+    """A, and for each example its top score and Σ exp(z − top), which can't overflow."""
+    a, top, total = run.buffer(z.shape), run.buffer(z.shape[:-1]), run.buffer(z.shape[:-1])
+    _forward(steps(z), a, top, total, run[z])
+    return a, top, total
+
+
+@kernel
+def _forward(part: Part, a: Cube, top: Matrix, total: Matrix, z: Cube) -> None:
+    _, classes, batch = z.shape
+    for t in part:
+        for n in range(batch):
+            top[t, n], total[t, n] = z[t, 0, n], 0.0
+        for k in range(classes):
+            for n in range(batch):
+                top[t, n] = max(top[t, n], z[t, k, n])
+        for k in range(classes):
+            for n in range(batch):
+                a[t, k, n] = exp(z[t, k, n] - top[t, n])
+                total[t, n] += a[t, k, n]
+        for k in range(classes):
+            for n in range(batch):
+                a[t, k, n] /= total[t, n]
+
+
+@kernel
+def _backward(part: Part, dz: Cube, mean: Matrix, da: Cube, a: Cube) -> None:
+    _, classes, batch = a.shape
+    for t in part:
+        mean[t] = 0.0
+        for k in range(classes):
+            for n in range(batch):
+                mean[t, n] += a[t, k, n] * da[t, k, n]
+        for k in range(classes):
+            for n in range(batch):
+                dz[t, k, n] = a[t, k, n] * (da[t, k, n] - mean[t, n])

@@ -1,0 +1,82 @@
+"""Checking a spec: its shapes, its size and its limits, with nothing allocated or loaded."""
+
+from dataclasses import dataclass
+
+from nablab import data
+from nablab.spec import RunSpec, SpecError
+from nablab.spec.limits import MAX_MEMORY, MAX_PARAMETERS, MAX_STEPS
+from nablab.spec.run import Augmentation
+from nablab.training.calendar import Calendar
+from nablab.training.network import Network, build_network
+from nablab.training.summary import LayerSummary
+
+# Values, gradients and two moments, again in a checkpoint; the best weights; a model to look at.
+_COPIES_OF_PARAMETERS = 10
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    spec: RunSpec  # with its defaults filled in
+    outline: data.Outline
+    layers: list[LayerSummary]
+    parameters: int
+    memory: int  # bytes, at most, apart from the data set
+    total_steps: int
+    steps_per_epoch: int
+
+
+def check(spec: RunSpec) -> Blueprint:
+    """Raises SpecError, which names the field at fault and the way to mend it."""
+    spec = spec.model_copy(update={"data": data.with_defaults(spec.data)})
+    outline = data.outline(spec.data)
+    _require_suitable_data(spec, outline)
+    network, calendar = build_network(spec, outline), Calendar.of(spec.training, outline)
+    if calendar.total_steps > MAX_STEPS:
+        raise SpecError(
+            ("training", "epochs"),
+            f"That makes {calendar.total_steps:,} steps, and the limit is {MAX_STEPS:,}."
+            f" Use at most {MAX_STEPS // calendar.steps_per_epoch:,} epochs, or larger batches.",
+        )
+    parameters = _count_parameters(network.summaries)
+    memory = _measure_memory(network, parameters, calendar.batch_size, outline.train_examples)
+    steps = calendar.total_steps, calendar.steps_per_epoch
+    return Blueprint(spec, outline, network.summaries, parameters, memory, *steps)
+
+
+def _require_suitable_data(spec: RunSpec, outline: data.Outline) -> None:
+    if outline.kind != "image" and spec.augmentation != Augmentation():
+        message = "Only images can be shifted, flipped or turned. Switch augmentation off."
+        raise SpecError(("augmentation",), message, Augmentation().model_dump())
+    if outline.validation_examples == 0:
+        advice = "watches the validation cost. Hold some data out, or do without it."
+        if spec.training.early_stopping:
+            raise SpecError(("training",), f"Early stopping {advice}", {"early_stopping": None})
+        if spec.optimizer.schedule.type == "plateau":
+            raise SpecError(("optimizer", "schedule"), f"The plateau schedule {advice}")
+
+
+def _count_parameters(layers: list[LayerSummary]) -> int:
+    total = sum(layer.parameters for layer in layers)
+    if total > MAX_PARAMETERS:
+        largest = max(range(len(layers)), key=lambda index: layers[index].parameters)
+        raise SpecError(
+            ("output",) if largest == len(layers) - 1 else ("layers", largest),
+            f"The net has {total:,} parameters, and the limit is {MAX_PARAMETERS:,}. This layer"
+            f" has {layers[largest].parameters:,}: give it fewer units, or a smaller input.",
+        )
+    return total
+
+
+def _measure_memory(network: Network, parameters: int, batch: int, examples: int) -> int:
+    per_example = 4 * network.numbers_per_example
+    fixed = 4 * _COPIES_OF_PARAMETERS * parameters + network.evaluation_batch * per_example
+    memory = fixed + (batch + examples % batch) * per_example  # a short last batch has its own
+    if memory > MAX_MEMORY:
+        message = f"This needs {memory / 2**30:,.1f} GB, and the limit is {MAX_MEMORY / 2**30:g}."
+        fitting = (MAX_MEMORY - fixed) // per_example // 2
+        if fitting < 2:
+            raise SpecError(("layers",), f"{message} Use fewer units or filters, or pool sooner.")
+        raise SpecError(
+            ("training", "batch_size"), f"{message} Use batches of {fitting:,} or less."
+        )
+    return memory

@@ -1,0 +1,27 @@
+"""Each activation and its derivative, as the engine computes them, for the page to draw."""
+
+import functools
+
+import numpy as np
+from pydantic import BaseModel
+
+from nablab.engine.ops.activations import ACTIVATIONS
+
+
+class ActivationCurve(BaseModel):
+    name: str
+    z: list[float]
+    value: list[float]
+    derivative: list[float]
+
+
+@functools.cache
+def activation_curves() -> list[ActivationCurve]:
+    z = np.linspace(-4, 4, 161, dtype=np.float32)
+    a, slope, curves = np.empty_like(z), np.empty_like(z), []
+    for name, activation in ACTIVATIONS.items():
+        activation.forward(range(z.size), a, z)
+        activation.backward(range(z.size), slope, np.ones_like(z), z, a)
+        points, values, slopes = (x.astype(float).round(4).tolist() for x in (z, a, slope))
+        curves.append(ActivationCurve(name=name, z=points, value=values, derivative=slopes))
+    return curves

@@ -1,0 +1,175 @@
+"""The trainer: a plain object that advances a run some steps and says what happened."""
+
+import time
+from dataclasses import asdict
+from typing import Literal
+
+import numpy as np
+
+from nablab.data import Dataset
+from nablab.engine.measures import ACCURACY, COST, PENALTY, RATE
+from nablab.engine.native import Array
+from nablab.engine.weights import Weights
+from nablab.spec import RunSpec
+from nablab.training import divergence
+from nablab.training.calendar import Calendar, next_multiple
+from nablab.training.events import Ending, Histograms, Progress, Scores, Validation
+from nablab.training.histograms import Histogrammer
+from nablab.training.loop import MAX_STEPS_AT_ONCE, Loop
+from nablab.training.model import Model
+from nablab.training.network import build_network
+from nablab.training.patience import Patience
+from nablab.training.schedule import learning_rates
+from nablab.training.update import Update
+
+Checkpoint = dict[str, Array]
+_SECONDS_BETWEEN_ANCHORS = 0.5
+
+
+class Trainer:
+    """However its steps are sliced, and on however many threads, a spec gives the same bits."""
+
+    def __init__(self, spec: RunSpec, dataset: Dataset) -> None:
+        self.spec, self.dataset, self.step = spec, dataset, 0
+        self._calendar = Calendar.of(spec.training, dataset.outline)
+        self._network = network = build_network(spec, dataset.outline)
+        self._weights = weights = Weights(network.graph)
+        weights.initialize(spec.seed)
+        self._update = Update(spec.optimizer, weights)
+        self._training = Loop(
+            spec, dataset, dataset.train, network, weights, self._calendar.batch_size, self._update
+        )
+        self._validation = None
+        if len(dataset.validation.rows):
+            batch = network.evaluation_batch
+            self._validation = Loop(spec, dataset, dataset.validation, network, weights, batch)
+        self._histogrammer = Histogrammer(weights)
+        self._patience = Patience()
+        self._best = weights.values.copy() if spec.training.early_stopping else None
+        self._diverged: Ending | None = None
+        self.change(spec)
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return self._calendar.steps_per_epoch
+
+    @property
+    def total_steps(self) -> int:
+        return self._calendar.total_steps
+
+    @property
+    def ending(self) -> Ending | None:
+        if self._diverged:
+            return self._diverged
+        stopped_early = self._patience.exhausted(self.spec)
+        if not stopped_early and self.step < self.total_steps:
+            return None
+        if self._best is None:
+            return Ending("finished")
+        why = "Stopped early, as the validation cost no longer fell. " if stopped_early else ""
+        return Ending(
+            "finished", f"{why}Kept the best weights, of step {self._patience.best_step:,}."
+        )
+
+    def advance(self, steps: int, threads: int = 1) -> Progress:
+        first, logs = self.step + 1, [np.empty((4, 0), np.float32)]
+        validations, histograms = [], []
+        until, every = self.step + steps, self.spec.training.histogram_every
+        while self.step < until and not self.ending:
+            validation_due = self._calendar.next_validation(self.step)
+            histograms_due = (
+                min(next_multiple(self.step, every), self.total_steps) if every else until + 1
+            )
+            stop = min(until, validation_due, histograms_due, self.step + MAX_STEPS_AT_ONCE)
+            logs.append(self._train_safely(stop - self.step, threads))
+            if self.step == validation_due and self._validation:
+                validations.append(self._validate(self._validation, threads))
+            if self.step == histograms_due:
+                histograms.append(self.histograms())
+        log = np.concatenate(logs, axis=1)
+        return Progress(
+            first, log[COST], log[ACCURACY], log[PENALTY], log[RATE], validations, histograms
+        )
+
+    def change(self, spec: RunSpec) -> None:
+        """Take up the live settings, from the next step on."""
+        if spec.training.epochs > self.spec.training.epochs:
+            self._patience.since_best = 0  # asking for more overrules early stopping
+        self.spec, self._calendar = spec, Calendar.of(spec.training, self.dataset.outline)
+        self._update.regularize(spec.regularization, self.dataset.outline.train_examples)
+        self._anchor: tuple[float, Checkpoint] | None = None
+
+    def histograms(self) -> Histograms:
+        return self._histogrammer.take(self.step)
+
+    def model(self) -> Model:
+        """A copy of the weights. With early stopping, a finished run gives its best."""
+        finished = self.ending is not None and self.ending.status == "finished"
+        values = self._best if finished and self._best is not None else self._weights.values
+        return Model(self.spec, self.dataset, self._network, values, self.step)
+
+    def scores(self, split: Literal["validation", "test"]) -> Scores | None:
+        return self.model().scores(getattr(self.dataset, split))
+
+    def checkpoint(self) -> Checkpoint:
+        counters = {"step": self.step} | asdict(self._patience)
+        arrays = {name: array.copy() for name, array in self._state().items()}
+        return arrays | {name: np.array([number]) for name, number in counters.items()}
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        for name, array in self._state().items():
+            array[...] = checkpoint[name]
+        self.step, self._diverged, self._anchor = checkpoint["step"].item(), None, None
+        self._patience = Patience(**{name: checkpoint[name].item() for name in asdict(Patience())})
+
+    def _state(self) -> dict[str, Array]:
+        """Named by parameter, so that a checkpoint doesn't depend on how memory is laid out."""
+        groups = {"weights": self._weights.values, "best": self._best, **self._update.memory}
+        return {
+            f"{group}/{parameter.name}": array
+            for group, flat in groups.items()
+            if flat is not None
+            for parameter, array in self._weights.split(flat).items()
+        }
+
+    def _train(self, steps: int, threads: int) -> Array:
+        steps_done = np.arange(self.step, self.step + steps)
+        rates = learning_rates(
+            self.spec.optimizer, self._calendar, steps_done, self._patience.drops
+        )
+        log = self._training.run(self.step, rates, threads)
+        self.step += steps
+        return log
+
+    def _train_safely(self, steps: int, threads: int) -> Array:
+        """Train, but stop short of a step that overflows.
+
+        Looking after every step would be slow. So on finding trouble it goes back to an anchor, a
+        recent checkpoint, and takes the same steps again one at a time.
+        """
+        if self._anchor is None or time.monotonic() > self._anchor[0] + _SECONDS_BETWEEN_ANCHORS:
+            self._anchor = time.monotonic(), self.checkpoint()
+        start, anchor, log = self.step, self._anchor[1], self._train(steps, threads)
+        if self._is_finite(log):
+            return log
+        self._rewind(anchor, start, threads)
+        while self._is_finite(self._train(1, threads)):
+            pass
+        fatal = self.step
+        self._rewind(anchor, fatal - 1, threads)
+        cost_was_finite = np.isfinite(log[COST, fatal - start - 1])
+        self._diverged = Ending("diverged", divergence.explain(self.spec, fatal, cost_was_finite))
+        return log[:, : self.step - start]
+
+    def _is_finite(self, log: Array) -> bool:
+        return all(np.isfinite(x).all() for x in (log[COST], log[PENALTY], self._weights.values))
+
+    def _rewind(self, anchor: Checkpoint, step: int, threads: int) -> None:
+        self.restore(anchor)
+        self.advance(step - self.step, threads)
+
+    def _validate(self, loop: Loop, threads: int) -> Validation:
+        scores = loop.scores(threads)
+        if self._patience.note(self.spec, self.step, scores.cost) and self._best is not None:
+            self._best[:] = self._weights.values
+        return Validation(step=self.step, cost=scores.cost, accuracy=scores.accuracy)

@@ -1,0 +1,1 @@
+"""Benchmarks. `python -m benchmarks` times training beside PyTorch and JAX."""

@@ -1,0 +1,47 @@
+"""Train presets flat out on one thread, and compare them with their promises.
+
+python -m benchmarks.presets [--seeds N] [ID ...]
+"""
+
+import argparse
+import sys
+import time
+
+from nablab import data
+from nablab.presets import PRESETS, Preset
+from nablab.training import Trainer, check
+from nablab.training.events import Scores
+
+
+def train(preset: Preset, seed: int) -> Scores:
+    """The scores on the test set, or on the validation set where there is none."""
+    spec = check(preset.spec.model_copy(update={"seed": seed})).spec
+    trainer = Trainer(spec, data.load(spec.data, seed))
+    trainer.advance(trainer.total_steps)
+    scores = trainer.scores("test") or trainer.scores("validation")
+    assert scores is not None
+    return scores
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("ids", nargs="*")
+    parser.add_argument("--seeds", type=int, default=1)
+    arguments, broken = parser.parse_args(), 0
+    print("| Preset | Promised | Accuracy | Cost | CPU seconds |\n|---|---|---|---|---|")
+    for preset in PRESETS:
+        if arguments.ids and preset.id not in arguments.ids:
+            continue
+        began = time.process_time()
+        results = [train(preset, seed) for seed in range(arguments.seeds)]
+        seconds = (time.process_time() - began) / len(results)
+        broken += any((one.accuracy or 0) < preset.accuracy for one in results)
+        accuracy = ", ".join(f"{one.accuracy:.2%}" for one in results)
+        cost = ", ".join(f"{one.cost:.3f}" for one in results)
+        row = f"`{preset.id}`", f"{preset.accuracy:.1%}", accuracy, cost, f"{seconds:.1f}"
+        print(f"| {' | '.join(row)} |", flush=True)
+    return 1 if broken else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
