@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 
 from nablab.data.scaling import Scaling
 
-Kind = Literal["points", "table", "image"]
-Task = Literal["classification", "regression"]
+# Text is typed as a string; a sequence is generated or measured.
+Kind = Literal["points", "table", "image", "sequence", "text"]
+Task = Literal["classification", "regression", "next_token", "tagging", "one_shot"]
+
+PADDING = -1  # fills a sequence of tokens, and its targets, after its last real step
 
 # Told what is happening, and how far along it is from 0 to 1 when that is known.
 ProgressCallback = Callable[[str, float | None], None]
@@ -22,12 +25,23 @@ class Outline:
 
     kind: Kind
     task: Task
-    shape: tuple[int, ...]  # one example as the net takes it: (features,) or (H, W, C)
-    classes: tuple[int | str, ...]  # empty for regression
-    features: tuple[str, ...]  # a name per input of the net; empty for images
+    shape: tuple[int, ...]  # one example: (features,), (H, W, C), (T,) tokens or (T, F) numbers
+    classes: tuple[int | str, ...]  # or tags, characters or identities; empty for regression
+    features: tuple[str, ...]  # a name per input of the net; empty for images and tokens
     train_examples: int
     validation_examples: int
     test_examples: int
+    vocabulary: int = 0  # how many different tokens there are; 0 where inputs are numbers
+    padded: bool = False  # whether sequences differ in length
+
+
+@dataclass(frozen=True)
+class Trials:
+    """One-shot tests: match each query to the one support picture of the same identity."""
+
+    support: NDArray[np.int64]  # (rounds, ways): rows, one picture each of `ways` identities
+    queries: NDArray[np.int64]  # (rounds, queries): rows
+    answers: NDArray[np.int64]  # (rounds, queries): which column of support is right
 
 
 @dataclass(frozen=True)
@@ -37,9 +51,10 @@ class Split:
     The classes are interleaved in `rows`, so its first few are a fair sample to show.
     """
 
-    inputs: NDArray[Any]  # (N, *shape): uint8 raw pixels for images, else float32, scaled
-    targets: NDArray[Any]  # (N,): int32 class index, or float32, scaled
+    inputs: NDArray[Any]  # (N, *shape): uint8 raw pixels, int32 tokens, or float32, scaled
+    targets: NDArray[Any]  # (N,): int32 class, or float32, scaled. (N, T) if each step has one
     rows: NDArray[np.int64]
+    trials: Trials | None = None  # in one-shot validation and test splits that have rows
 
 
 @dataclass(frozen=True)
@@ -52,13 +67,15 @@ class Dataset:
     # can share one copy of the raw bytes; other inputs are scaled already, and get 0 and 1 here.
     offset: NDArray[np.float32]
     scale: NDArray[np.float32]
-    encoder: Callable[[object], NDArray[np.float32]]
+    encoder: Callable[[object], NDArray[Any]]
     target_scaling: Scaling
     points: NDArray[np.float64] | None = None  # (N, 2): raw x and y of a 2-D set
+    tokens: tuple[str, ...] = ()  # the text of each token id
 
-    def encode(self, raw: object) -> NDArray[np.float32]:
-        """Raw inputs, as JSON lists or an array, in the form of `Split.inputs`.
+    def encode(self, raw: object) -> NDArray[Any]:
+        """Raw inputs, as JSON lists, strings or an array, in the form of `Split.inputs`.
 
+        Where sequences are padded or each step has a target, the longest input sets the length.
         Raises InputError, naming the input at fault.
         """
         return self.encoder(raw)

@@ -4,15 +4,14 @@ from difflib import get_close_matches
 
 from nablab.data.builtin import SOURCES
 from nablab.data.dataset import Dataset, Outline, ProgressCallback
+from nablab.data.source import Source
 from nablab.spec.data import DataSpec
 from nablab.spec.errors import SpecError
 
 
-def with_defaults(data: DataSpec) -> DataSpec:
+def with_defaults(data: DataSpec, one_shot: bool = False) -> DataSpec:
     """`data` with the defaults of its set filled in. Settings that don't apply stay null."""
-    if data.id not in SOURCES:
-        raise _unknown(data.id)
-    defaults = SOURCES[data.id].defaults
+    defaults = _source(data.id, one_shot).defaults
     given = data.model_dump(exclude_none=True, exclude={"id"})
     if strays := [name for name in given if name not in defaults]:
         raise SpecError(
@@ -24,21 +23,36 @@ def with_defaults(data: DataSpec) -> DataSpec:
     return DataSpec(id=data.id, **(defaults | given))
 
 
-def outline(data: DataSpec) -> Outline:
+def outline(data: DataSpec, one_shot: bool = False) -> Outline:
     """The shapes and sizes that `load` will give, without loading or downloading."""
-    data = with_defaults(data)
-    return SOURCES[data.id].outline(data)
+    return _source(data.id, one_shot).outline(with_defaults(data, one_shot))
 
 
 def load(
-    data: DataSpec, seed: int, progress: ProgressCallback = lambda message, share: None
+    data: DataSpec,
+    seed: int,
+    progress: ProgressCallback = lambda message, share: None,
+    one_shot: bool = False,
 ) -> Dataset:
     """Generate, read or download the data, then split and scale it. Safe from any thread.
 
+    With `one_shot`, whole identities are held out instead of some examples of each.
     Raises DataUnavailable. To cancel a download, raise an exception of your own from `progress`.
     """
-    data = with_defaults(data)
-    return SOURCES[data.id].load(data, seed, progress)
+    return _source(data.id, one_shot).load(with_defaults(data, one_shot), seed, progress)
+
+
+def _source(name: str, one_shot: bool) -> Source:
+    if name not in SOURCES:
+        raise _unknown(name)
+    if source := SOURCES[name].one_shot if one_shot else SOURCES[name]:
+        return source
+    suitable = [other for other, source in SOURCES.items() if source.one_shot]
+    raise SpecError(
+        ("data", "id"),
+        f"One-shot recognition needs labelled images, which {name} doesn't have. Use another "
+        f"loss, or one of {', '.join(suitable)}.",
+    )
 
 
 def _unknown(name: str) -> SpecError:

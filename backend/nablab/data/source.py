@@ -25,6 +25,7 @@ class Source(ABC):
     """One entry of the catalogue. The `data` that its methods take has its defaults filled in."""
 
     origin: Origin
+    one_shot: "Source | None" = None  # the same data with whole identities held out
 
     def __init__(self, about: About, validation: float = 0.2, **settings: Any) -> None:
         self.about = about

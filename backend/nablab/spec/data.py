@@ -11,6 +11,7 @@ from pydantic import AfterValidator
 from nablab.spec.settings import Option, Settings, about, one_of, setting
 
 MAX_EXAMPLES = 1_000_000
+MAX_LENGTH = 2_000
 
 NORMALIZATIONS = {
     "standard": Option("Standard", "Mean 0 and standard deviation 1.", r"\frac{x - \mu}{\sigma}"),
@@ -63,11 +64,20 @@ class DataSpec(Settings):
     examples: int | None = setting(
         None,
         "Examples",
-        "How many points to generate, validation included.",
+        "How many examples to generate, validation included.",
         suggest=(20, 5000),
         log=True,
         ge=2,
         le=MAX_EXAMPLES,
+    )
+    length: int | None = setting(
+        None,
+        "Length",
+        "Steps per sequence: how far the net has to remember. Longer text is cut to this.",
+        suggest=(4, 200),
+        log=True,
+        ge=1,
+        le=MAX_LENGTH,
     )
     noise: float | None = setting(
         None,
