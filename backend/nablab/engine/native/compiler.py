@@ -28,7 +28,8 @@ def inline(function: Function) -> Function:
 
 def loops(function: Callable[..., Any]) -> Any:
     """Compile a kernel's body. Its sums may be reordered, the same way each time, to vectorize."""
-    options = _INTERNAL | {"fastmath": {"contract", "nsz", "reassoc"}}
+    # Inlined, so that there is one copy: else a fresh compile and the cache run different bits.
+    options = _INTERNAL | {"forceinline": True, "fastmath": {"contract", "nsz", "reassoc"}}
     return numba.njit(**options)(_single_precision(function))
 
 
