@@ -316,6 +316,185 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/datasets/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Preview Data
+         * @description Uses the spec's `data`, `seed` and `augmentation`. It never downloads.
+         */
+        post: operations["preview_data"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/boundary": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** View Boundary */
+        get: operations["view_boundary"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/neurons": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** View Neurons */
+        get: operations["view_neurons"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/neurons/{layer}/{unit}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * View Neuron
+         * @description One neuron over the plane. Units count from 0, and layer 0 is the input.
+         */
+        get: operations["view_neuron"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/fit": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** View Fit */
+        get: operations["view_fit"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/confusion": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** View Confusion */
+        get: operations["view_confusion"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/confusion/{truth}/{predicted}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** View Cell */
+        get: operations["view_cell"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/samples": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** View Samples */
+        get: operations["view_samples"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/mistakes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** View Mistakes */
+        get: operations["view_mistakes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/inside": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * View Inside
+         * @description Filters, feature maps and outputs, for one image or a drawn digit.
+         */
+        post: operations["view_inside"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
@@ -700,6 +879,21 @@ export interface components {
              */
             type: "batch_norm";
         };
+        /** Boundary */
+        Boundary: {
+            /**
+             * Radius
+             * @description x and y run from −radius to radius; the top row is first.
+             */
+            radius: number;
+            /** @description Two classes: 2p − 1. More: the winner's lead over the next. Regression: the prediction. A neuron: its value. */
+            surface: components["schemas"]["Pictures"];
+            /**
+             * Winners
+             * @description With more than two classes: base64 of each pixel's.
+             */
+            winners: string | null;
+        };
         /**
          * CatalogueEntry
          * @description A data set. Its shape, classes and sizes are those of its default settings.
@@ -720,12 +914,12 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "points" | "table" | "image";
+            kind: "points" | "table" | "image" | "sequence" | "text";
             /**
              * Task
              * @enum {string}
              */
-            task: "classification" | "regression";
+            task: "classification" | "regression" | "next_token" | "tagging" | "one_shot";
             /**
              * Shape
              * @description One example, as the net takes it.
@@ -809,6 +1003,30 @@ export interface components {
             input: components["schemas"]["Outline"];
             /** @description With its defaults filled in. */
             spec: components["schemas"]["RunSpec"];
+        };
+        /** Confusion */
+        Confusion: {
+            /**
+             * Split
+             * @description Training if none is held out.
+             * @enum {string}
+             */
+            split: "validation" | "training";
+            /**
+             * Examples
+             * @description How many were tried: the first of the split.
+             */
+            examples: number;
+            /**
+             * Total
+             * @description How many the split has.
+             */
+            total: number;
+            /**
+             * Counts
+             * @description By true class, then by predicted class.
+             */
+            counts: number[][];
         };
         /**
          * Constant
@@ -934,9 +1152,14 @@ export interface components {
             id: string;
             /**
              * Examples
-             * @description How many points to generate, validation included.
+             * @description How many examples to generate, validation included.
              */
             examples?: number | null;
+            /**
+             * Length
+             * @description Steps per sequence: how far the net has to remember. Longer text is cut to this.
+             */
+            length?: number | null;
             /**
              * Noise
              * @description The standard deviation of the scatter added to each point, or in regression to its height. The data is about 1 in size.
@@ -1012,6 +1235,26 @@ export interface components {
              */
             activation: "linear" | "sigmoid" | "tanh" | "relu" | "leaky_relu" | "elu" | "gelu";
         };
+        /** Diagram */
+        Diagram: {
+            /**
+             * Layers
+             * @description The input, the top-level layers, then the output.
+             */
+            layers: components["schemas"]["Neurons"][];
+        };
+        /** Dots */
+        Dots: {
+            /** X */
+            x: number[];
+            /** Y */
+            y: number[];
+            /**
+             * Target
+             * @description The index of a class, or the number to predict.
+             */
+            target: number[];
+        };
         /**
          * Dropout
          * @description Silences random units while training, so that the net can't lean on any one of them.
@@ -1052,6 +1295,32 @@ export interface components {
              */
             factor: number;
         };
+        /** Fit */
+        Fit: {
+            /**
+             * Split
+             * @description Training if none is held out.
+             * @enum {string}
+             */
+            split: "validation" | "training";
+            /**
+             * Examples
+             * @description How many were tried: the first of the split.
+             */
+            examples: number;
+            /**
+             * Total
+             * @description How many the split has.
+             */
+            total: number;
+            /** Truth */
+            truth: number[];
+            /**
+             * Predicted
+             * @description Null where the net overflows.
+             */
+            predicted: (number | null)[];
+        };
         /**
          * Flatten
          * @description Lays an image's numbers out in one row.
@@ -1062,6 +1331,33 @@ export interface components {
              * @enum {string}
              */
             type: "flatten";
+        };
+        /** Gallery */
+        Gallery: {
+            /**
+             * Split
+             * @description Training if none is held out.
+             * @enum {string}
+             */
+            split: "validation" | "training";
+            /**
+             * Examples
+             * @description How many were tried: the first of the split.
+             */
+            examples: number;
+            /**
+             * Total
+             * @description How many the split has.
+             */
+            total: number;
+            /**
+             * Matches
+             * @description How many of those tried belong here, shown or not.
+             */
+            matches: number;
+            /** Verdicts */
+            verdicts: components["schemas"]["Verdict"][];
+            pictures: components["schemas"]["Pictures"];
         };
         /**
          * Global average pool
@@ -1090,6 +1386,32 @@ export interface components {
             step: number;
             /** Tensors */
             tensors: components["schemas"]["Histogram"][];
+        };
+        /** Inside */
+        Inside: {
+            /** @description What the net was shown. */
+            image: components["schemas"]["Pictures"];
+            /**
+             * Truth
+             * @description The index of its class; null for a drawing.
+             */
+            truth: number | null;
+            /** Predicted */
+            predicted: number;
+            /**
+             * Outputs
+             * @description For each class.
+             */
+            outputs: number[];
+            /** @description The gradient of the predicted class's score at each pixel, summed over colours. Null for an example in brief. */
+            saliency: components["schemas"]["Pictures"] | null;
+            /** @description The first weights, if they make pictures. */
+            first: components["schemas"]["LayerPictures"] | null;
+            /**
+             * Layers
+             * @description In the order that they are computed.
+             */
+            layers: components["schemas"]["LayerPictures"][];
         };
         /**
          * Inverse time
@@ -1120,6 +1442,29 @@ export interface components {
             ready: number;
             /** Total */
             total: number;
+        };
+        /**
+         * LayerPictures
+         * @description The first few of a layer's units.
+         */
+        LayerPictures: {
+            /**
+             * Name
+             * @description As in the layer's summary.
+             */
+            name: string;
+            /**
+             * Shows
+             * @description `weights` are a dense layer's, laid out as its input. `maps` are channels. `activations` are the units of a layer that gives no image, a pixel each.
+             * @enum {string}
+             */
+            shows: "filters" | "weights" | "maps" | "activations";
+            /**
+             * Units
+             * @description How many it has in all.
+             */
+            units: number;
+            pictures: components["schemas"]["Pictures"];
         };
         /** LayerSummary */
         LayerSummary: {
@@ -1155,6 +1500,90 @@ export interface components {
              * @description A parallel block's children, grouped.
              */
             branches?: components["schemas"]["LayerSummary"][][] | null;
+        };
+        /** Look[Boundary] */
+        Look_Boundary_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Boundary"];
+        };
+        /** Look[Confusion] */
+        Look_Confusion_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Confusion"];
+        };
+        /** Look[Diagram] */
+        Look_Diagram_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Diagram"];
+        };
+        /** Look[Fit] */
+        Look_Fit_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Fit"];
+        };
+        /** Look[Gallery] */
+        Look_Gallery_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Gallery"];
+        };
+        /** Look[Inside] */
+        Look_Inside_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Inside"];
         };
         /**
          * Max pool
@@ -1255,6 +1684,31 @@ export interface components {
             beta: number;
         };
         /**
+         * Neurons
+         * @description The first few units of a layer.
+         */
+        Neurons: {
+            /**
+             * Name
+             * @description As in the layer's summary. The input is "0".
+             */
+            name: string;
+            /**
+             * Units
+             * @description How many it has in all.
+             */
+            units: number;
+            /** @description Points: each unit over the plane. A table: one row, its mean for each class. */
+            pictures: components["schemas"]["Pictures"];
+            /**
+             * Weights
+             * @description Of a dense layer: for each unit shown, from each one shown before it.
+             */
+            weights: number[][] | null;
+            /** Biases */
+            biases: number[] | null;
+        };
+        /**
          * Outline
          * @description What is known of a data set without loading or downloading it.
          */
@@ -1263,12 +1717,12 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "points" | "table" | "image";
+            kind: "points" | "table" | "image" | "sequence" | "text";
             /**
              * Task
              * @enum {string}
              */
-            task: "classification" | "regression";
+            task: "classification" | "regression" | "next_token" | "tagging" | "one_shot";
             /** Shape */
             shape: number[];
             /** Classes */
@@ -1281,6 +1735,16 @@ export interface components {
             validation_examples: number;
             /** Test Examples */
             test_examples: number;
+            /**
+             * Vocabulary
+             * @default 0
+             */
+            vocabulary: number;
+            /**
+             * Padded
+             * @default false
+             */
+            padded: boolean;
         };
         /**
          * Output
@@ -1327,6 +1791,32 @@ export interface components {
              *     ]
              */
             branches: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["Dropout"] | components["schemas"]["BatchNorm"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"])[][];
+        };
+        /**
+         * Pictures
+         * @description Some pictures of one size.
+         */
+        Pictures: {
+            /**
+             * Shape
+             * @description Pictures, height, width and channels.
+             */
+            shape: [
+                number,
+                number,
+                number,
+                number
+            ];
+            /**
+             * Data
+             * @description Base64 of a byte for each number, in that order.
+             */
+            data: string;
+            /**
+             * Scales
+             * @description One for each picture: a byte b stands for scale · (b − 128) / 127. Null where the bytes are plain pixels.
+             */
+            scales: number[] | null;
         };
         /**
          * On plateau
@@ -1393,11 +1883,24 @@ export interface components {
             /** Description */
             description: string;
             spec: components["schemas"]["RunSpec"];
+            /**
+             * Accuracy
+             * @description Reached on the test set, or else on the validation set.
+             */
+            accuracy: number;
         };
         /** PresetList */
         PresetList: {
             /** Presets */
             presets: components["schemas"]["Preset"][];
+        };
+        /**
+         * Preview
+         * @description A table has neither.
+         */
+        Preview: {
+            points: components["schemas"]["Scatter"] | null;
+            images: components["schemas"]["Sheet"] | null;
         };
         /** Problem */
         Problem: {
@@ -1661,6 +2164,21 @@ export interface components {
              */
             training: components["schemas"]["Training"];
         };
+        /** Scatter */
+        Scatter: {
+            /**
+             * Radius
+             * @description As in the boundary that they lie on.
+             */
+            radius: number;
+            /**
+             * Scale
+             * @description For regression: the target that gets full colour.
+             */
+            scale: number | null;
+            train: components["schemas"]["Dots"];
+            validation: components["schemas"]["Dots"];
+        };
         /**
          * Scores
          * @description Accuracy runs from 0 to 1; for regression it is R². A number that isn't finite is null.
@@ -1708,6 +2226,18 @@ export interface components {
              */
             type: "sgd";
         };
+        /** Sheet */
+        Sheet: {
+            /** @description The first training images. */
+            pictures: components["schemas"]["Pictures"];
+            /**
+             * Labels
+             * @description The index of each one's class.
+             */
+            labels: number[];
+            /** @description 3 rows: an image, then 6 ways that training may see it. */
+            augmented: components["schemas"]["Pictures"];
+        };
         /**
          * Step
          * @description Drops every few epochs; e counts the epochs done.
@@ -1744,6 +2274,33 @@ export interface components {
              * @default 1
              */
             steps: number;
+        };
+        /**
+         * Subject
+         * @description The image to look at.
+         */
+        Subject: {
+            /**
+             * Example
+             * @description Its place in the split, as in a gallery.
+             * @default 0
+             */
+            example: number;
+            /**
+             * Strokes
+             * @description A digit to read instead: lines of [x, y], with y downward, at any size.
+             * @default []
+             */
+            strokes: [
+                number,
+                number
+            ][][];
+            /**
+             * Full
+             * @description More maps, layers within blocks, and the saliency.
+             * @default false
+             */
+            full: boolean;
         };
         /**
          * Training
@@ -1793,6 +2350,26 @@ export interface components {
              * @enum {string}
              */
             type: "two_term_cross_entropy";
+        };
+        /** Verdict */
+        Verdict: {
+            /**
+             * Example
+             * @description Its place in the split, from 0.
+             */
+            example: number;
+            /**
+             * Truth
+             * @description The index of its class.
+             */
+            truth: number;
+            /** Predicted */
+            predicted: number;
+            /**
+             * Confidence
+             * @description The output for the predicted class.
+             */
+            confidence: number;
         };
         StreamMessage: components["schemas"]["MetricsMessage"] | components["schemas"]["ValidationMessage"] | components["schemas"]["HistogramsMessage"] | components["schemas"]["StatusMessage"];
     };
@@ -2567,6 +3144,416 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Predictions"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    preview_data: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RunSpec"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Preview"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_boundary: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Boundary_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_neurons: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Diagram_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_neuron: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                layer: string;
+                unit: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Boundary_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_fit: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Fit_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_confusion: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Confusion_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_cell: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                truth: number;
+                predicted: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Gallery_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_samples: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Gallery_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_mistakes: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Gallery_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_inside: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Subject"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Inside_"];
                 };
             };
             /** @description What to change about the request */

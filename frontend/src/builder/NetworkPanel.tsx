@@ -13,6 +13,7 @@ import { Notice } from "../transport/Notice";
 import { plural, shape } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { Panel } from "../ui/Panel";
+import { LayerPictures, NetPictures } from "../views/LayerPictures";
 import { useBuilder } from "./actions";
 import { Card } from "./Card";
 import cardClasses from "./Card.module.css";
@@ -64,6 +65,7 @@ export function NetworkPanel() {
           <Column layers={[spec.layers.length]}>
             <OutputCard />
           </Column>
+          <NetPictures />
         </div>
       </div>
       <Notice />
@@ -94,7 +96,7 @@ function Column({ layers, children }: { layers: number[]; children: ReactNode })
   return (
     <div className={classes.column}>
       <div className={classes.stage}>{children}</div>
-      <div className={classes.pictures} data-layers={layers.join(" ")} />
+      <LayerPictures layers={layers} />
     </div>
   );
 }

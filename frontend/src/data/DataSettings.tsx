@@ -3,6 +3,7 @@ import type { ReactElement } from "react";
 import { dataset } from "../api/catalogue";
 import { useDraft } from "../draft/store";
 import { Fields, Section } from "../settings/Setting";
+import { AugmentationPreview } from "../views/DataPreview";
 
 /** The settings that the Data panel shows itself. */
 export const AT_HAND = ["noise", "examples", "classes", "validation"];
@@ -25,6 +26,7 @@ export function DataSettings({ children }: { children: ReactElement }) {
           {entry?.kind === "image" && (
             <Section title="Augmentation">
               <Fields path={["augmentation"]} />
+              <AugmentationPreview />
             </Section>
           )}
           {entry?.credit && (

@@ -4,7 +4,7 @@ import { CurvePanel, SecondCurvePanel } from "../charts/CurvePanel";
 import { HistogramPanel } from "../charts/HistogramPanel";
 import { DataPanel } from "../data/DataPanel";
 import { Transport } from "../transport/Transport";
-import { Panel } from "../ui/Panel";
+import { Result } from "../views/Result";
 import classes from "./shell.module.css";
 import { useShortcuts } from "./shortcuts";
 
@@ -18,7 +18,7 @@ export function Playground() {
       <div className={classes.bench} data-wide={wide || undefined}>
         <DataPanel />
         <NetworkPanel />
-        <Panel title="Result">{null}</Panel>
+        <Result />
       </div>
       <div className={classes.charts}>
         <CurvePanel measure="cost" />

@@ -15,11 +15,12 @@ export const theme = createTheme({
   // prettier-ignore
   colors: {
     iris: ["#f1efff", "#e1ddfd", "#c3bcfb", "#aea5fb", "#9e93fa", "#7465ec", "#5f4fe0", "#5040cc", "#4334b2", "#352a8f"],
-    dark: ["#e6e7ef", "#c4c6d4", "#a0a3b6", "#74778c", "#3a3c4c", "#30313f", "#262732", "#1c1d26", "#14151c", "#0e0e13"],
+    dark: ["#e6e7ef", "#c4c6d4", "#a0a3b6", "#74778c", "#353745", "#2d2e3b", "#262732", "#1c1d26", "#14151c", "#0e0e13"],
   },
   components: {
     ActionIcon: { defaultProps: { variant: "subtle", color: "gray" } },
     Menu: { defaultProps: { shadow: "lg", withInitialFocusPlaceholder: false } },
+    Portal: { defaultProps: { target: "#overlays" } }, // a landmark, for screen readers
     Popover: { defaultProps: { shadow: "lg" } },
     Tooltip: { defaultProps: { openDelay: 400, fz: "xs", events: { hover: true, focus: true } } },
   },

@@ -1,0 +1,59 @@
+import { useCatalogue } from "../api/catalogue";
+import { useChecked } from "../draft/check";
+import { useSpec } from "../draft/store";
+import { useSession } from "../session/store";
+import { Frame } from "./parts";
+import { Picture } from "./Picture";
+import { indices } from "./pixels";
+import { useClasses } from "./store";
+import { usePreview } from "./usePreview";
+import classes from "./views.module.css";
+
+/** In place of a result, while there is no net to ask: some training images, and why. */
+export function DataPreview() {
+  const { id } = useSpec().data;
+  const sheet = usePreview()?.images;
+  const names = useClasses();
+  const entry = useCatalogue(({ datasets }) => datasets.find((one) => one.id === id));
+  const faulty = useChecked(({ problem }) => !!problem);
+  const starting = useSession(({ run }) => run?.status === "queued");
+  let advice = entry?.available
+    ? "Press Play to train."
+    : `Press Play to download ${entry?.title}.`;
+  if (starting) advice = "Predictions appear as soon as the run has started.";
+  if (faulty) advice = "Mend the setting at fault to see predictions.";
+  return (
+    <Frame caption={sheet && `Training images with their labels. ${advice}`}>
+      {sheet ? (
+        <div className={classes.gallery} tabIndex={0} role="group" aria-label="Training images">
+          {sheet.labels.map((label, i) => (
+            <div key={i}>
+              <Picture of={sheet.pictures} index={i} />
+              <span>{names[label]}</span>
+            </div>
+          ))}
+        </div>
+      ) : (
+        <p className={classes.empty}>{advice}</p>
+      )}
+    </Frame>
+  );
+}
+
+const VARIANTS = 6;
+
+/** Under the augmentation settings: what they do to three images. */
+export function AugmentationPreview() {
+  const pictures = usePreview()?.images?.augmented;
+  if (!pictures) return null;
+  const label = `Training images, each followed by ${VARIANTS} ways that the net may see it`;
+  return (
+    <div className={classes.augmented} role="img" aria-label={label}>
+      <span>Original</span>
+      <span>As training sees it</span>
+      {indices(pictures.shape[0]).map((i) => (
+        <Picture key={i} of={pictures} index={i} />
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,52 @@
+import { Button } from "@mantine/core";
+import { useEffect } from "react";
+import { percent } from "../ui/format";
+import classes from "./Draw.module.css";
+import { clearDrawing, Pad } from "./Pad";
+import { Frame, Outputs } from "./parts";
+import { Picture } from "./Picture";
+import { usePicked } from "./store";
+import { useInside } from "./useLook";
+
+/** Draw a digit, and the net reads it as it learns. The cards show the drawing's feature maps. */
+export function Draw() {
+  const [ref, seen] = useInside(false);
+  const drawn = usePicked(({ strokes }) => strokes.length > 0);
+  const inside = drawn && seen?.truth === null ? seen : null;
+  useEffect(() => clearDrawing, []);
+  const verdict = inside
+    ? `It reads ${inside.predicted} (${percent(inside.outputs[inside.predicted])}). Ink on orange pixels would make it surer, on blue ones less so.`
+    : "Any size and place will do: it is scaled and centred as the training digits were.";
+  return (
+    <Frame ref={drawn ? ref : undefined} caption={verdict}>
+      <div className={classes.draw}>
+        <Pad />
+        <Outputs inside={inside} />
+        <div className={classes.evidence}>
+          <figure>
+            <div>{inside && <Picture of={inside.image} />}</div>
+            <figcaption>What it sees</figcaption>
+          </figure>
+          <figure>
+            <div>{inside?.saliency && <Picture of={inside.saliency} />}</div>
+            <figcaption>What mattered</figcaption>
+          </figure>
+        </div>
+        <div className={classes.buttons}>
+          <Button variant="light" size="xs" px={4} disabled={!drawn} onClick={clearDrawing}>
+            Clear
+          </Button>
+          <Button
+            variant="default"
+            size="xs"
+            px={4}
+            disabled={!drawn}
+            onClick={() => usePicked.setState({ opened: "" })}
+          >
+            Feature maps
+          </Button>
+        </div>
+      </div>
+    </Frame>
+  );
+}

@@ -1,0 +1,98 @@
+/** The pictures under the builder's cards. `NetPictures` fetches them, once for all columns. */
+import { useLayoutEffect } from "react";
+import { create } from "zustand";
+import { api, ofRun } from "../api/client";
+import type { Wire } from "../api/types";
+import { tally } from "./FeatureMaps";
+import classes from "./LayerPictures.module.css";
+import { Neurons } from "./Neurons";
+import { Outputs } from "./parts";
+import { Picture } from "./Picture";
+import { indices } from "./pixels";
+import { useClasses, useOutline, usePicked } from "./store";
+import { useInside, useLook } from "./useLook";
+import { Wires } from "./Wires";
+
+const useDiagram = create<Wire["Diagram"] | null>(() => null);
+const useImageNet = create<Wire["Inside"] | null>(() => null);
+
+/** Lies over the whole net. */
+export function NetPictures() {
+  return useOutline()?.kind === "image" ? <ImageNet /> : <DenseNet />;
+}
+
+function DenseNet() {
+  const [ref, diagram] = useLook((id) => api.GET("/api/runs/{id}/views/neurons", ofRun(id)));
+  useLayoutEffect(() => useDiagram.setState(diagram, true), [diagram]);
+  const shown = useDiagram(); // so that the wires come in step with the neurons that they join
+  return (
+    <div ref={ref} className={classes.overlay}>
+      {shown && <Wires diagram={shown} />}
+    </div>
+  );
+}
+
+function ImageNet() {
+  const [ref, inside] = useInside(false);
+  useLayoutEffect(() => useImageNet.setState(inside, true), [inside]);
+  return <div ref={ref} className={classes.overlay} />;
+}
+
+/** `layers` are indices into the blueprint's layers, the output last; the input has none. */
+export function LayerPictures({ layers }: { layers: number[] }) {
+  const kind = useOutline()?.kind;
+  const diagram = useDiagram();
+  const inside = useImageNet();
+  const [first, last] = [(layers[0] ?? -1) + 1, (layers.at(-1) ?? -1) + 1];
+  return (
+    <div className={classes.column} data-kind={kind} data-input={!last || undefined}>
+      {kind === "image"
+        ? inside && <Maps inside={inside} first={first} last={last} />
+        : diagram && <Neurons diagram={diagram} first={first} last={last} />}
+    </div>
+  );
+}
+
+/** For the layers that are numbered from `first` to `last`; the input is 0. */
+function Maps({ inside, first, last }: { inside: Wire["Inside"]; first: number; last: number }) {
+  const names = useClasses();
+  const isOutput = last === inside.layers.length;
+  const weighted = parseInt(inside.first?.name ?? "");
+  const weights = first <= weighted && weighted <= last ? inside.first : null;
+  const layer = weights ?? inside.layers[last - 1];
+  const open = (title: string) => ({
+    type: "button" as const,
+    title: `${title}. Open the feature maps`,
+    onClick: () => usePicked.setState({ opened: weights || isOutput || !last ? "" : `${last}` }),
+  });
+  if (!last) {
+    const name = inside.truth === null ? "your drawing" : `labelled ${names[inside.truth]}`;
+    return (
+      <button {...open("The image whose maps are shown")} className={classes.maps}>
+        <Picture of={inside.image} />
+        <small>{name}</small>
+      </button>
+    );
+  }
+  if (isOutput && !weights) {
+    return (
+      <button {...open("The output for each class")} className={classes.maps}>
+        <Outputs inside={inside} />
+      </button>
+    );
+  }
+  if (!layer) return null;
+  return (
+    <button {...open(`The ${layer.shows} of layer ${layer.name}`)} className={classes.maps}>
+      <span className={classes.tiles} data-shows={layer.shows}>
+        {indices(layer.pictures.shape[0]).map((i) => (
+          <span key={i}>
+            <Picture of={layer.pictures} index={i} />
+            {isOutput && <small>{names[i]}</small>}
+          </span>
+        ))}
+      </span>
+      <small>{isOutput ? "weights, by class" : tally(layer)}</small>
+    </button>
+  );
+}

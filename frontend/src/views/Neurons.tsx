@@ -1,0 +1,127 @@
+import { useEffect, useState } from "react";
+import type { Wire } from "../api/types";
+import { useSpec } from "../draft/store";
+import { choices, fieldAt } from "../settings/schema";
+import { classColour, css } from "../theme/colours";
+import { count, words } from "../ui/format";
+import classes from "./LayerPictures.module.css";
+import { brief, ClassKey, moveByArrows, type Spot, spotOf, Tip } from "./parts";
+import { Picture } from "./Picture";
+import { bytesOf, indices, type Pictures, signed } from "./pixels";
+import { useOutline, usePicked } from "./store";
+
+interface Props {
+  diagram: Wire["Diagram"];
+  /** The column's layers, by number; the input is 0. Weights enter the first, and the last shows. */
+  first: number;
+  last: number;
+}
+
+const unpick = () => usePicked.setState({ neuron: null });
+
+/** A column of neurons. Pointing at one shows it large, with its weights. */
+export function Neurons({ diagram: { layers }, first, last }: Props) {
+  const [spec, outline] = [useSpec(), useOutline()];
+  const [pointed, setPointed] = useState<{ unit: number; at: Spot } | null>(null);
+  useEffect(() => unpick, []);
+  const layer = layers[last];
+  if (!layer || !outline) return null;
+  const { pictures, units } = layer;
+  const isOutput = last === layers.length - 1;
+  const byClass = isOutput && units > 1;
+  const isTable = outline.kind === "table";
+  const features = choices(fieldAt(spec, ["data", "features", 0]));
+
+  function nameOf(unit: number): string {
+    const feature = outline?.features[unit] ?? "";
+    if (!last) return features.get(feature)?.title ?? words(feature);
+    return byClass ? String(outline?.classes[unit]) : "";
+  }
+  function titleOf(unit: number): string {
+    if (!last || isOutput) return `${last ? "Output" : "Input"} ${nameOf(unit)}`.trim();
+    return `Layer ${first}, unit ${unit + 1}`;
+  }
+  function factsOf(unit: number): string {
+    const { weights, biases } = layers[first] ?? {};
+    const bias = biases?.[unit];
+    if (bias === undefined) return "";
+    return `Bias ${brief(bias)}. Weights ${weights?.[unit]?.map(brief).join(", ")}`;
+  }
+  const face = (unit: number) =>
+    isTable ? (
+      <Bars of={pictures} index={unit} />
+    ) : (
+      <Picture of={pictures} index={unit} classes={byClass ? unit : undefined} smooth />
+    );
+  const point = (unit: number) => (event: { currentTarget: Element }) => {
+    setPointed({ unit, at: spotOf(event.currentTarget) });
+    usePicked.setState({ neuron: { layer: layer.name, unit, title: titleOf(unit) } });
+  };
+  const leave = () => {
+    setPointed(null);
+    unpick();
+  };
+
+  const shown = pictures.shape[0];
+  const rows = Math.max(...layers.map((one) => one.pictures.shape[0]));
+  return (
+    <div
+      className={classes.neurons}
+      style={{ "--rows": rows }}
+      data-neurons={first}
+      onKeyDown={moveByArrows}
+    >
+      {indices(shown).map((unit) => (
+        <button
+          key={unit}
+          type="button"
+          tabIndex={unit ? -1 : 0}
+          aria-label={`${titleOf(unit)}. ${factsOf(unit)}`}
+          onMouseEnter={point(unit)}
+          onMouseLeave={leave}
+          onFocus={point(unit)}
+          onBlur={leave}
+        >
+          {face(unit)}
+          <span className={last ? classes.after : classes.before}>{nameOf(unit)}</span>
+        </button>
+      ))}
+      {shown < units && (
+        <small>
+          first {shown} of {count(units)}
+        </small>
+      )}
+      {pointed && pointed.unit < shown && (
+        <Tip at={pointed.at}>
+          <div className={classes.large}>{face(pointed.unit)}</div>
+          <b>{titleOf(pointed.unit)}</b>
+          {isTable && (
+            <div>
+              Its mean for each class: <ClassKey />
+            </div>
+          )}
+          <div>{factsOf(pointed.unit).split(". ")[0]}</div>
+        </Tip>
+      )}
+    </div>
+  );
+}
+
+/** A unit's mean for each class, up or down from zero. */
+function Bars({ of, index }: { of: Pictures; index: number }) {
+  const means = [...bytesOf(of, index)].map(signed);
+  const width = 16 / means.length;
+  return (
+    <svg className={classes.bars} viewBox="-2 -10 20 20" aria-hidden>
+      {means.map((mean, i) => (
+        <path
+          key={i}
+          d={`M${(i + 0.5) * width} 0V${-8.5 * mean}`}
+          stroke={css(classColour(i))}
+          strokeWidth={0.8 * width}
+        />
+      ))}
+      <path d="M-2 0H18" stroke="var(--wire)" strokeWidth={0.4} />
+    </svg>
+  );
+}

@@ -1,0 +1,73 @@
+import { type KeyboardEvent, type PointerEvent, useState } from "react";
+import classes from "./Draw.module.css";
+import { ARROWS } from "./parts";
+import { type Stroke, usePicked } from "./store";
+
+const SIDE = 280;
+const MOST_POINTS = 5000; // the server's limit
+const KEY_STEP = 20;
+
+type Point = Stroke[number];
+
+const within = (value: number) => Math.round(Math.min(SIDE, Math.max(0, value)));
+
+function ink(point: Point, fresh: boolean): void {
+  const { strokes } = usePicked.getState();
+  if (strokes.flat().length >= MOST_POINTS) return;
+  const last = strokes.at(-1);
+  const next = fresh || !last ? [...strokes, [point]] : strokes.with(-1, [...last, point]);
+  usePicked.setState({ strokes: next });
+}
+
+export const clearDrawing = () => usePicked.setState({ strokes: [] });
+
+/** A slate for a mouse, a finger or the arrow keys. */
+export function Pad() {
+  const strokes = usePicked((picked) => picked.strokes);
+  const [pen, setPen] = useState({ at: [SIDE / 2, 3 * KEY_STEP] as Point, down: false });
+
+  function onPointer(event: PointerEvent<HTMLElement>) {
+    const [pad, fresh] = [event.currentTarget, event.type === "pointerdown"];
+    if (fresh && event.isPrimary && !event.button) pad.setPointerCapture(event.pointerId);
+    if (!event.isPrimary || !pad.hasPointerCapture(event.pointerId)) return;
+    const { left, top, width } = pad.getBoundingClientRect();
+    const along = (distance: number) => within((SIDE * distance) / width);
+    ink([along(event.clientX - left), along(event.clientY - top)], fresh);
+  }
+
+  function onKeyDown(event: KeyboardEvent) {
+    const arrow = ARROWS[event.key];
+    if (arrow) {
+      const [x, y] = pen.at;
+      const at: Point = [within(x + KEY_STEP * arrow[0]), within(y + KEY_STEP * arrow[1])];
+      if (pen.down) ink(at, false);
+      setPen({ ...pen, at });
+    } else if (event.key === "Enter") {
+      if (!pen.down) ink(pen.at, true);
+      setPen({ ...pen, down: !pen.down });
+    } else return;
+    event.preventDefault();
+  }
+
+  return (
+    <div
+      className={classes.pad}
+      role="application"
+      aria-label="Drawing pad. The arrow keys move the pen, and Enter lowers or lifts it."
+      tabIndex={0}
+      onPointerDown={onPointer}
+      onPointerMove={onPointer}
+      onKeyDown={onKeyDown}
+    >
+      <svg viewBox={`0 0 ${SIDE} ${SIDE}`} aria-hidden>
+        <path d={strokes.map((stroke) => `M${stroke.join("L")}h0`).join("")} />
+        <circle cx={pen.at[0]} cy={pen.at[1]} r={pen.down ? 8 : 12} />
+      </svg>
+      {!strokes.length && (
+        <span>
+          Draw a digit<small>Arrows move, Enter draws</small>
+        </span>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,40 @@
+/** What the user has picked to look at. The pictures in several panels follow it. */
+import { create } from "zustand";
+import type { Wire } from "../api/types";
+import { useChecked } from "../draft/check";
+import { useSpec } from "../draft/store";
+import { useCatalogue } from "../api/catalogue";
+
+export type Stroke = [number, number][];
+
+interface Picked {
+  /** The neuron under the pointer or the focus. */
+  neuron: { layer: string; unit: number; title: string } | null;
+  example: number;
+  /** While there are any, the drawing takes the example's place. */
+  strokes: Stroke[];
+  /** The layer at which the feature maps are open: "" for their top, null while they are shut. */
+  opened: string | null;
+}
+
+export const usePicked = create<Picked>(() => ({
+  neuron: null,
+  example: 0,
+  strokes: [],
+  opened: null,
+}));
+
+export type Outline = Wire["Outline"];
+
+/** The draft's data, even while the draft is at fault. */
+export function useOutline(): Outline | undefined {
+  const { id } = useSpec().data;
+  const blueprint = useChecked((checked) => checked.blueprint);
+  const entry = useCatalogue(({ datasets }) => datasets.find((one) => one.id === id));
+  return blueprint?.spec.data.id === id ? blueprint.input : entry;
+}
+
+export const useClasses = () => useOutline()?.classes.map(String) ?? [];
+
+/** How many examples there are to choose from. */
+export const heldOut = (outline: Outline) => outline.validation_examples || outline.train_examples;

@@ -1,0 +1,100 @@
+/** Keeps a picture of the run on show current: one request at a time, and only while in sight. */
+import { useEffect, useEffectEvent, useRef, useState } from "react";
+import { answer, api, hasStatus, ofRun } from "../api/client";
+import type { Run } from "../api/types";
+import { useSession } from "../session/store";
+import { heldOut, useOutline, usePicked } from "./store";
+
+interface Look<View> {
+  step: number;
+  wait: number;
+  view: View;
+}
+
+type Ask<View> = (id: string) => Parameters<typeof answer<Look<View>>>[0];
+
+const RETRY_MS = 1500;
+const BETWEEN_QUESTIONS_MS = 60;
+
+export const hasWeights = (run: Run | null): run is Run =>
+  !!run && run.status !== "queued" && run.status !== "failed";
+
+/**
+ * Give the first result to an element as its `ref`. `question` changes when `ask` would ask for
+ * something else; the last picture stays until the next has come.
+ */
+export function useLook<View>(ask: Ask<View>, question = "") {
+  const id = useSession(({ run }) => run?.id);
+  const [element, setElement] = useState<Element | null>(null);
+  const [seen, setSeen] = useState<{ id: string; question: string; view: View } | null>(null);
+  const current = useEffectEvent(() => ({ ask, question }));
+  const wake = useRef(() => {});
+
+  useEffect(() => {
+    if (!id || !element) return;
+    const life = new AbortController();
+    let [busy, inSight, answered, due] = [false, false, 0, 0];
+    let last = { question: "", moment: "" };
+    let timer: number | undefined;
+
+    async function look() {
+      clearTimeout(timer);
+      const { run } = useSession.getState();
+      if (busy || life.signal.aborted || !inSight || document.hidden) return;
+      if (!hasWeights(run) || run.id !== id) return;
+      const { ask, question } = current();
+      const moment = `${run.step} ${run.status}`;
+      if (question === last.question && moment === last.moment) return;
+      const urgent = question !== last.question || (run.status !== "running" && !!last.moment);
+      const early = (urgent ? answered + BETWEEN_QUESTIONS_MS : due) - performance.now();
+      if (early > 0) return void (timer = window.setTimeout(() => void look(), early));
+      busy = true;
+      try {
+        const { step, wait, view } = await answer(ask(run.id));
+        if (life.signal.aborted) return;
+        setSeen({ id: run.id, question, view });
+        // A picture that was kept from an earlier step has to be asked for again.
+        last = { question, moment: step < run.step ? "" : moment };
+        due = performance.now() + Math.max(1000 * wait, BETWEEN_QUESTIONS_MS / 2);
+      } catch (error) {
+        last = { question, moment: hasStatus(error, 0, 401) ? "" : moment };
+        due = performance.now() + RETRY_MS;
+      }
+      [busy, answered] = [false, performance.now()];
+      void look();
+    }
+
+    wake.current = () => void look();
+    const sight = new IntersectionObserver((entries) => {
+      inSight = !!entries.at(-1)?.isIntersecting;
+      void look();
+    });
+    sight.observe(element);
+    document.addEventListener("visibilitychange", wake.current, life);
+    const unsubscribe = useSession.subscribe(wake.current);
+    return () => {
+      life.abort();
+      sight.disconnect();
+      unsubscribe();
+    };
+  }, [id, element]);
+
+  useEffect(() => wake.current(), [question]);
+  const shown = seen?.id === id ? seen : null;
+  return [setElement, shown?.view ?? null, shown?.question] as const;
+}
+
+/** The example that is picked, within what the data has. */
+export function useExample(): number {
+  const outline = useOutline();
+  return usePicked(({ example }) => example) % (outline ? heldOut(outline) : 1);
+}
+
+/** What an image net makes of the picked example or drawing. */
+export function useInside(full: boolean) {
+  const body = { example: useExample(), strokes: usePicked(({ strokes }) => strokes), full };
+  return useLook(
+    (id) => api.POST("/api/runs/{id}/views/inside", { ...ofRun(id), body }),
+    JSON.stringify(body),
+  );
+}

@@ -1,0 +1,87 @@
+"""The page, driven by the names that a user sees or hears."""
+
+import base64
+import json
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from tests.servers import eventually
+
+FRONTEND = Path(__file__).parents[2] / "frontend"
+
+
+def fragment(spec):
+    return "#spec=" + base64.b64encode(json.dumps(spec).encode()).decode()
+
+
+def dense(units, activation="tanh"):
+    return {"type": "dense", "units": units, "activation": activation}
+
+
+class Playground:
+    def __init__(self, page, server):
+        self.page = page
+        self.server = server
+        self.status = self.region("Player").get_by_role("status")
+
+    def open(self, spec=None):
+        self.page.goto(self.server.link + (fragment(spec) if spec else ""))
+        expect(self.status).to_be_visible()
+        return self
+
+    def region(self, name):
+        return self.page.get_by_role("region", name=name, exact=True)
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def field(self, name):
+        return self.page.get_by_label(name, exact=True)
+
+    def type(self, name, value):
+        self.field(name).fill(str(value))
+        self.field(name).press("Enter")
+
+    def choose(self, menu, item):
+        self.button(menu).click()
+        self.page.get_by_role("menuitem", name=item, exact=True).click()
+        expect(self.page.get_by_role("menu")).to_be_hidden()
+
+    def add(self, layer, place):
+        self.choose(f"Add a layer at place {place}", layer)
+
+    def card(self, path):
+        """By its place in the spec, such as "layers.1.layers.0"."""
+        return self.page.locator(f'[data-card="{path}"]')
+
+    def train(self):
+        self.button("Play").click()
+        expect(self.status).to_contain_text("Finished")
+
+    def spec(self):
+        """The draft, as the file that the page saves."""
+        with self.page.expect_download() as download:
+            self.choose("Share", "Save as JSON")
+        return json.loads(download.value.path().read_text(encoding="utf-8"))
+
+    def runs(self):
+        """Those that have taken a step, newest first."""
+        return [run for run in self.server.call("GET", "runs")["runs"] if run["step"]]
+
+    def plot(self, chart):
+        return self.region(chart).locator(".js-plotly-plot")
+
+    def traces(self, chart):
+        """What a chart has drawn, by name."""
+        drawn = self.plot(chart).evaluate(
+            "plot => plot.data.map(({name, x, y, text}) => ({name, x, y, text}))"
+        )
+        return {trace["name"]: trace for trace in drawn}
+
+    def last_step(self, chart="Cost", trace="training"):
+        return max(self.traces(chart).get(trace, {}).get("x", []), default=0)
+
+    def see_it_move(self, chart="Cost"):
+        before = self.last_step(chart)
+        eventually(lambda: self.last_step(chart) > before)

@@ -1,0 +1,60 @@
+from playwright.sync_api import expect
+
+from tests.servers import eventually
+from tests.specs import ENDLESS, small
+
+
+def go_to_runs(app):
+    app.page.get_by_role("link", name="Runs", exact=True).click()
+
+
+def test_a_scripts_run_is_reopened_with_its_net_and_curves(visit, server):
+    run = server.train(small(name="from a script"))
+    app = visit()
+    go_to_runs(app)
+    app.page.get_by_role("link", name="from a script").click()
+    expect(app.status).to_contain_text("Finished")
+    assert app.spec() == run["spec"] | {"name": ""}
+    cost = server.metrics(run["id"])["cost"]
+    eventually(lambda: app.traces("Cost")["each step"]["y"] == cost)
+
+
+def test_opening_other_runs_neither_halts_nor_deletes_any(visit, server):
+    waiting = server.start(small(name="waiting"), paused=True)
+    app = visit(small(ENDLESS, pace=100))
+    app.button("Play").click()
+    app.see_it_move()
+    go_to_runs(app)
+    app.page.get_by_role("link", name="waiting").click()
+    expect(app.status).to_have_text("Ready to train")
+    app.add("Dense", 1)
+    app.train()
+    assert server.run(waiting)["status"] == "paused"
+    assert [run["status"] for run in app.runs()] == ["finished", "running"]
+
+
+def test_the_run_on_show_is_renamed_and_deleted(visit):
+    app = visit(small())
+    app.train()
+    go_to_runs(app)
+    app.button("Rename").click()
+    app.type("Name", "<i>best</i>")
+    expect(app.page.get_by_role("link", name="<i>best</i>")).to_be_visible()
+    assert app.runs()[0]["name"] == "<i>best</i>"
+
+    app.button("Delete").click()
+    app.button("Delete for good").click()
+    expect(app.page.get_by_text("No runs yet")).to_be_visible()
+    assert app.runs() == []
+    app.page.get_by_role("link", name="Train one").click()
+    expect(app.status).to_have_text("Ready to train")
+
+
+def test_older_runs_are_on_further_pages(visit, server):
+    for number in range(30):
+        server.start(small(name=f"run {number}"), paused=True)
+    app = visit()
+    go_to_runs(app)
+    expect(app.page.get_by_role("link", name="run 29")).to_be_visible()
+    app.button("next page").click()
+    expect(app.page.get_by_role("link", name="run 0")).to_be_visible()

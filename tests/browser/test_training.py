@@ -1,0 +1,118 @@
+"""Playing, steering and editing runs."""
+
+from playwright.sync_api import expect
+
+from tests.browser.playground import dense
+from tests.servers import eventually
+from tests.specs import DIVERGING, ENDLESS, small
+
+
+def test_a_net_built_by_clicking_learns_and_the_charts_move(visit):
+    app = visit({"data": {"id": "spiral"}, "training": {"epochs": 5000}})
+    app.page.get_by_role("radio", name="Circle").check()
+    app.add("Dense", 1)
+    app.add("Dense", 2)
+    app.card("layers.1").get_by_role("button", name="Decrease Units").click()
+    expect(app.region("Network")).to_contain_text(f"{3 * 8 + 9 * 7 + 8} parameters")
+    app.field("Pace").select_option("300")
+    app.button("Play").click()
+
+    app.see_it_move("Cost")
+    app.see_it_move("Accuracy")
+    weights = eventually(lambda: app.traces("Histograms"))
+    assert len(weights) == 3
+    eventually(lambda: app.traces("Histograms") != weights)
+    eventually(lambda: app.traces("Accuracy")["validation"]["y"], lambda y: y and y[-1] > 0.9)
+    [run] = app.runs()
+    assert [layer["units"] for layer in run["spec"]["layers"]] == [8, 7]
+
+
+def test_space_plays_and_pauses_and_step_takes_one(visit):
+    app = visit(small(ENDLESS, pace=100))
+    app.button("Increase Batch size").click()  # Space mustn't press it again
+    app.page.keyboard.press("Space")
+    app.see_it_move()
+    app.page.keyboard.press("Space")
+    expect(app.status).to_have_text("Paused")
+    expect(app.field("Batch size")).to_have_value("10")
+
+    [run] = app.runs()
+    app.button("Step").click()
+    expect(app.region("Player")).to_contain_text(f"Step {run['step'] + 1:,} of")
+    eventually(lambda: app.last_step() == run["step"] + 1)
+
+    app.button("Reset").click()
+    expect(app.status).to_have_text("Ready to train")
+    eventually(lambda: app.last_step() == 0)
+
+
+def test_a_live_change_keeps_the_run_and_leaves_a_mark(visit):
+    app = visit(small(ENDLESS, pace=100))
+    app.button("Play").click()
+    app.see_it_move()
+    app.button("Increase Learning rate").click()
+    mark = eventually(lambda: app.traces("Cost")["change"], lambda mark: mark["x"])
+    [run] = app.runs()
+    assert run["spec"]["optimizer"]["learning_rate"] == 0.03
+    assert (mark["x"], mark["text"]) == ([run["changes"][0]["step"]], ["Learning rate 0.03"])
+
+    app.button("Chart the learning rate").click()
+    eventually(lambda: set(app.traces("Learning rate")["training"]["y"]) == {0.01, 0.03})
+
+
+def test_any_other_edit_starts_a_new_run_beside_the_last(visit):
+    app = visit(small(ENDLESS, pace=100))
+    app.button("Play").click()
+    app.see_it_move()
+    app.add("Dense", 2)
+    new, old = eventually(app.runs, lambda runs: len(runs) == 2)
+    assert (new["status"], len(new["spec"]["layers"])) == ("running", 2)
+    assert old["status"] == "paused"
+    eventually(lambda: app.last_step(trace="previous run") == old["step"])
+
+
+def test_looking_and_editing_leave_no_runs_behind(visit):
+    app = visit(small())
+    for _ in range(3):
+        app.add("Dense", 1)
+    app.train()
+    assert app.server.call("GET", "runs")["total"] == 1
+
+
+def test_a_finished_run_can_train_longer(visit):
+    app = visit(small(epochs=5))
+    app.train()
+    app.button("Train longer").click()
+    expect(app.region("Player")).to_contain_text("Step 100 of 100")
+    assert len(app.runs()) == 1
+    eventually(lambda: app.traces("Cost")["training"]["x"] == list(range(1, 101)))
+
+
+def test_divergence_is_explained_and_a_smaller_rate_offered(visit):
+    app = visit(DIVERGING)
+    app.button("Play").click()
+    expect(app.status).to_have_text("Diverged")
+    [run] = app.runs()
+    expect(app.region("Network").get_by_role("alert")).to_contain_text(run["message"])
+
+    app.button("Try a tenth of the rate").click()
+    new, _ = eventually(app.runs, lambda runs: len(runs) == 2)
+    assert (
+        new["spec"]["optimizer"]["learning_rate"] == run["spec"]["optimizer"]["learning_rate"] / 10
+    )
+
+
+def test_a_reload_restores_the_run_the_previous_one_and_undo(visit):
+    app = visit(small(layers=[dense(4)]))
+    app.train()
+    app.add("Dropout", 2)
+    expect(app.status).to_have_text("Ready to train")
+    app.train()
+    eventually(lambda: app.last_step() == app.last_step(trace="previous run") == 50)
+    before = app.traces("Cost")
+
+    app.page.reload()
+    expect(app.status).to_contain_text("Finished")
+    eventually(lambda: app.traces("Cost") == before)
+    app.button("Undo").click()
+    expect(app.card("layers.1")).to_be_hidden()
