@@ -29,3 +29,6 @@ export function duration(seconds: number): string {
   if (seconds < 5400) return `${Math.round(seconds / 60)} min`;
   return `${(seconds / 3600).toFixed(1)} h`;
 }
+
+/** A name from the API as words: leaky_relu is "leaky relu". */
+export const words = (name: string) => name.replaceAll("_", " ");
