@@ -12,10 +12,11 @@ from nablab.runs.messages import StreamMessage
 from nablab.server.body_limit import BodyLimit
 from nablab.server.errors import ERROR_RESPONSES, handle_errors
 from nablab.server.guard import Access, Guard
+from nablab.server.looks import Looks
 from nablab.server.page import STATIC, Page
-from nablab.server.routes import about, check, datasets, history, predict, runs
+from nablab.server.routes import about, check, datasets, history, predict, runs, views
 
-_TOPICS = (about, datasets, check, runs, history, predict)
+_TOPICS = (about, datasets, check, runs, history, predict, views)
 
 
 class Api(FastAPI):
@@ -55,6 +56,7 @@ class Api(FastAPI):
 def create_app(service: Runs, access: Access, static: Path = STATIC) -> FastAPI:
     app = Api()
     app.state.runs = service
+    app.state.looks = Looks(service)
     app.add_middleware(BodyLimit)
     app.add_middleware(Guard, access)
     page, not_found = Page(static), app.router.default

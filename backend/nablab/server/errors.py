@@ -16,6 +16,7 @@ from nablab.runs import UnknownRun, WrongState
 from nablab.runs.errors import STORAGE_ERRORS, storage_advice
 from nablab.server.problems import Problem, json_problem, spec_problem, validation_problems
 from nablab.spec import SpecError
+from nablab.views.errors import Unsuitable
 
 
 class Refusal(BaseModel):
@@ -47,6 +48,7 @@ def handle_errors(app: FastAPI) -> None:
     answer(UnknownRun, lambda error: _refusal(404, error))
     answer(WrongState, lambda error: _refusal(409, error))
     answer(DataUnavailable, lambda error: _refusal(409, error))
+    answer(Unsuitable, lambda error: _refusal(409, error))
     for kind in STORAGE_ERRORS:
         answer(kind, lambda error: _refusal(507, storage_advice(error)))
     answer(SpecError, lambda error: _invalid([spec_problem(error)]))

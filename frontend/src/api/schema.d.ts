@@ -1797,16 +1797,14 @@ export interface components {
          * @description Some pictures of one size.
          */
         Pictures: {
-            /**
-             * Shape
-             * @description Pictures, height, width and channels.
-             */
-            shape: [
-                number,
-                number,
-                number,
-                number
-            ];
+            /** Count */
+            count: number;
+            /** Height */
+            height: number;
+            /** Width */
+            width: number;
+            /** Channels */
+            channels: number;
             /**
              * Data
              * @description Base64 of a byte for each number, in that order.

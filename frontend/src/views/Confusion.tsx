@@ -1,4 +1,4 @@
-import { useState } from "react";
+import { type CSSProperties, useState } from "react";
 import { api, ofRun } from "../api/client";
 import { css, POSITIVE } from "../theme/colours";
 import { percent, shortCount } from "../ui/format";
@@ -68,7 +68,11 @@ function Matrix({ last, onOpen }: { last: Cell | null; onOpen: (cell: Cell) => v
   return (
     <Frame ref={ref} caption={caption}>
       {view && (
-        <div className={classes.matrix} data-layout={layout} style={{ "--classes": names.length }}>
+        <div
+          className={classes.matrix}
+          data-layout={layout}
+          style={{ "--classes": names.length } as CSSProperties}
+        >
           <span className={classes.predicted}>predicted</span>
           <span className={classes.truth}>true</span>
           <table aria-label="Confusion matrix: a row for each true class" onKeyDown={moveByArrows}>

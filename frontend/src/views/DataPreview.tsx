@@ -51,7 +51,7 @@ export function AugmentationPreview() {
     <div className={classes.augmented} role="img" aria-label={label}>
       <span>Original</span>
       <span>As training sees it</span>
-      {indices(pictures.shape[0]).map((i) => (
+      {indices(pictures.count).map((i) => (
         <Picture key={i} of={pictures} index={i} />
       ))}
     </div>

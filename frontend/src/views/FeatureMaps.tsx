@@ -20,7 +20,7 @@ type Shown = Wire["LayerPictures"];
 /** "16 filters", or "12 of 16 filters". */
 export function tally({ shows, units, pictures }: Shown): string {
   const noun = { filters: "filter", weights: "unit", maps: "map", activations: "unit" }[shows];
-  const some = pictures.shape[0] < units ? `${pictures.shape[0]} of ` : "";
+  const some = pictures.count < units ? `${pictures.count} of ` : "";
   return `${some}${count(units)} ${noun}${units === 1 ? "" : "s"}`;
 }
 
@@ -91,7 +91,7 @@ function Tiles({ layer, label }: { layer: Shown; label: string }) {
   }
   return (
     <div className={classes.tiles} data-shows={shows} role="img" aria-label={label}>
-      {indices(pictures.shape[0]).map((i) => (
+      {indices(pictures.count).map((i) => (
         <div key={i} title={note(i)}>
           <Picture of={pictures} index={i} />
         </div>

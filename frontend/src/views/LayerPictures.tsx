@@ -1,6 +1,6 @@
 /** The pictures under the builder's cards. `NetPictures` fetches them, once for all columns. */
 import { useLayoutEffect } from "react";
-import { create } from "zustand";
+import { create, type StoreApi } from "zustand";
 import { api, ofRun } from "../api/client";
 import type { Wire } from "../api/types";
 import { tally } from "./FeatureMaps";
@@ -16,14 +16,23 @@ import { Wires } from "./Wires";
 const useDiagram = create<Wire["Diagram"] | null>(() => null);
 const useImageNet = create<Wire["Inside"] | null>(() => null);
 
+function useShared<View>(store: StoreApi<View | null>, view: View | null): void {
+  useLayoutEffect(() => {
+    store.setState(view, true);
+    return () => store.setState(null, true);
+  }, [store, view]);
+}
+
 /** Lies over the whole net. */
 export function NetPictures() {
-  return useOutline()?.kind === "image" ? <ImageNet /> : <DenseNet />;
+  const kind = useOutline()?.kind;
+  if (kind === "image") return <ImageNet />;
+  return (kind === "points" || kind === "table") && <DenseNet />;
 }
 
 function DenseNet() {
   const [ref, diagram] = useLook((id) => api.GET("/api/runs/{id}/views/neurons", ofRun(id)));
-  useLayoutEffect(() => useDiagram.setState(diagram, true), [diagram]);
+  useShared(useDiagram, diagram);
   const shown = useDiagram(); // so that the wires come in step with the neurons that they join
   return (
     <div ref={ref} className={classes.overlay}>
@@ -34,7 +43,7 @@ function DenseNet() {
 
 function ImageNet() {
   const [ref, inside] = useInside(false);
-  useLayoutEffect(() => useImageNet.setState(inside, true), [inside]);
+  useShared(useImageNet, inside);
   return <div ref={ref} className={classes.overlay} />;
 }
 
@@ -85,7 +94,7 @@ function Maps({ inside, first, last }: { inside: Wire["Inside"]; first: number; 
   return (
     <button {...open(`The ${layer.shows} of layer ${layer.name}`)} className={classes.maps}>
       <span className={classes.tiles} data-shows={layer.shows}>
-        {indices(layer.pictures.shape[0]).map((i) => (
+        {indices(layer.pictures.count).map((i) => (
           <span key={i}>
             <Picture of={layer.pictures} index={i} />
             {isOutput && <small>{names[i]}</small>}

@@ -1,9 +1,9 @@
-import { useEffect, useState } from "react";
+import { type CSSProperties, useEffect, useState } from "react";
 import type { Wire } from "../api/types";
 import { useSpec } from "../draft/store";
 import { choices, fieldAt } from "../settings/schema";
 import { classColour, css } from "../theme/colours";
-import { count, words } from "../ui/format";
+import { count } from "../ui/format";
 import classes from "./LayerPictures.module.css";
 import { brief, ClassKey, moveByArrows, type Spot, spotOf, Tip } from "./parts";
 import { Picture } from "./Picture";
@@ -34,7 +34,7 @@ export function Neurons({ diagram: { layers }, first, last }: Props) {
 
   function nameOf(unit: number): string {
     const feature = outline?.features[unit] ?? "";
-    if (!last) return features.get(feature)?.title ?? words(feature);
+    if (!last) return features.get(feature)?.title ?? feature.replaceAll("_", " ");
     return byClass ? String(outline?.classes[unit]) : "";
   }
   function titleOf(unit: number): string {
@@ -62,12 +62,12 @@ export function Neurons({ diagram: { layers }, first, last }: Props) {
     unpick();
   };
 
-  const shown = pictures.shape[0];
-  const rows = Math.max(...layers.map((one) => one.pictures.shape[0]));
+  const shown = pictures.count;
+  const rows = Math.max(...layers.map((one) => one.pictures.count));
   return (
     <div
       className={classes.neurons}
-      style={{ "--rows": rows }}
+      style={{ "--rows": rows } as CSSProperties}
       data-neurons={first}
       onKeyDown={moveByArrows}
     >

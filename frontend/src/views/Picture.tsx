@@ -16,7 +16,7 @@ interface Props extends Colouring {
 export function Picture({ of, index = 0, smooth, label, classes: owners, strength }: Props) {
   const ref = useRef<HTMLCanvasElement>(null);
   const scheme = useScheme();
-  const [, height, width] = of.shape;
+  const { height, width } = of;
   useLayoutEffect(() => {
     const pixels = rgba(of, index, scheme, { classes: owners, strength });
     ref.current?.getContext("2d")?.putImageData(new ImageData(pixels, width, height), 0, 0);

@@ -16,9 +16,11 @@ import classes from "./views.module.css";
 
 /** The views that suit the data, by their tabs' names. The first is shown first. */
 function viewsOf({ kind, classes }: Outline): Record<string, ComponentType> {
-  if (!classes.length) return kind === "points" ? { Surface: Plane, Fit } : { Fit };
+  if (!classes.length)
+    return kind === "points" ? { Surface: Plane, Fit } : kind === "table" ? { Fit } : {};
   if (kind === "points") return { Boundary: Plane, Matrix: Confusion };
   if (kind === "table") return { Matrix: Confusion };
+  if (kind !== "image") return {};
   const digits = classes.length === 10 && classes.every((name, i) => name === i);
   return { Samples, Matrix: Confusion, Mistakes, ...(digits && { Draw }) };
 }
@@ -31,7 +33,7 @@ export function Result() {
   const names = Object.keys(views);
   const tab = wish in views ? wish : (names[0] ?? "");
   // A drawing is kept while an edit swaps the run, and so is a run's picture while it is queued.
-  const answers = useSession(({ run }) => hasWeights(run) || !!run?.step);
+  const answers = useSession(({ run }) => !!run?.step || hasWeights(run));
   const wanted = views[tab];
   const View = wanted && (answers || wanted === Plane || wanted === Draw) ? wanted : DataPreview;
   const tabs = names.length > 1 && (

@@ -1,9 +1,15 @@
 import { expect, test } from "vitest";
 import { classColour, NEGATIVE, POSITIVE, ZERO } from "../theme/colours";
-import { type Pictures, rgba } from "./pixels";
+import { rgba } from "./pixels";
 
-const pictures = (shape: Pictures["shape"], bytes: number[], scales: number[] | null) => ({
-  shape,
+type Shape = [number, number, number, number];
+
+const pictures = (
+  [count, height, width, channels]: Shape,
+  bytes: number[],
+  scales: number[] | null,
+) => ({
+  ...{ count, height, width, channels },
   data: btoa(String.fromCharCode(...bytes)),
   scales,
 });

@@ -9,7 +9,7 @@ export const decode = (base64: string) => Uint8Array.from(atob(base64), (c) => c
 const decoded = new WeakMap<Pictures, Uint8Array>();
 
 export function bytesOf(pictures: Pictures, index: number): Uint8Array {
-  const [, height, width, channels] = pictures.shape;
+  const { height, width, channels } = pictures;
   const bytes = decoded.get(pictures) ?? decode(pictures.data);
   decoded.set(pictures, bytes);
   const size = height * width * channels;
@@ -34,7 +34,7 @@ export function rgba(
   scheme: Scheme,
   { classes, strength = 1 }: Colouring,
 ): Uint8ClampedArray<ArrayBuffer> {
-  const [, height, width, channels] = pictures.shape;
+  const { height, width, channels } = pictures;
   const bytes = bytesOf(pictures, index);
   const colour = (byte: number, owner: number): Rgb => {
     if (!pictures.scales) return [byte, byte, byte];

@@ -1,9 +1,9 @@
 /** What the user has picked to look at. The pictures in several panels follow it. */
 import { create } from "zustand";
+import { useCatalogue } from "../api/catalogue";
 import type { Wire } from "../api/types";
 import { useChecked } from "../draft/check";
 import { useSpec } from "../draft/store";
-import { useCatalogue } from "../api/catalogue";
 
 export type Stroke = [number, number][];
 
@@ -24,7 +24,7 @@ export const usePicked = create<Picked>(() => ({
   opened: null,
 }));
 
-export type Outline = Wire["Outline"];
+export type Outline = Wire["Outline"] | Wire["CatalogueEntry"];
 
 /** The draft's data, even while the draft is at fault. */
 export function useOutline(): Outline | undefined {

@@ -1,0 +1,59 @@
+"""A drawing, made to look like the digits that the net was trained on.
+
+MNIST's digits were scaled to fit a 20×20 box, and their centre of mass put in the middle of 28×28.
+The strokes are scaled before they are inked, so that a small drawing gets no thicker a pen.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from nablab.data import Outline
+from nablab.engine.native import Array
+from nablab.views.errors import Unsuitable
+
+Strokes = Sequence[Sequence[tuple[float, float]]]  # x to the right and y down, in any unit
+
+_FINE = 8  # it is inked this many times larger, and averaged down
+
+
+class _Hand(NamedTuple):
+    """In pixels: the box that the ink fills, and the width of the pen."""
+
+    width: float
+    height: float
+    pen: float
+
+
+_HANDS = {(28, 28, 1): _Hand(20, 20, 2.5), (8, 8, 1): _Hand(6, 8, 1.4)}
+
+
+def as_digit(strokes: Strokes, outline: Outline) -> Array:
+    """uint8 pixels of the data's shape, white on black."""
+    if outline.classes != tuple(range(10)) or outline.shape not in _HANDS:
+        raise Unsuitable("Only a net that is trained on digits can read a drawing.")
+    hand, side = _HANDS[outline.shape], outline.shape[0] * _FINE
+    lines = [np.array(stroke, np.float64) for stroke in strokes]
+    points = np.concatenate(lines)
+    low, high = points.min(axis=0), points.max(axis=0)
+    room = _FINE * (np.array([hand.width, hand.height]) - hand.pen)
+    shrink = max(((high - low) / room).max(), 1e-12)
+    inked = _inked([(line - (low + high) / 2) / shrink + side / 2 for line in lines], hand, side)
+
+    ink = np.asarray(inked, np.float64)
+    centre = [np.average(np.arange(side) + 0.5, weights=ink.sum(axis=axis)) for axis in (0, 1)]
+    spare = np.maximum(side - (high - low) / shrink - _FINE * hand.pen, 0) / 2  # no ink is cut off
+    left, top = np.clip(np.subtract(centre, side / 2), -spare, spare).round().astype(int).tolist()
+    return np.array(inked.crop((left, top, left + side, top + side)).reduce(_FINE))[:, :, None]
+
+
+def _inked(lines: list[Array], hand: _Hand, side: int) -> Image.Image:
+    image, width = Image.new("L", (side, side)), round(_FINE * hand.pen)
+    pen = ImageDraw.Draw(image)
+    for line in lines:
+        pen.line(line.ravel().tolist(), fill=255, width=width)
+        for point in line.tolist():
+            pen.circle(point, (width - 1) / 2, fill=255)
+    return image

@@ -1,0 +1,27 @@
+"""How many examples a picture may put through a net."""
+
+import math
+from enum import IntEnum
+
+from nablab.engine.ops.convolution import Convolution
+from nablab.training.network import Network
+
+_FEWEST = 64  # one evaluation batch, which `check` has found room for
+_MOST_KEPT = 2**23
+_COST_OF_A_NUMBER = 8  # in multiply-adds: activations and copies are slower than products
+
+
+class Effort(IntEnum):
+    """In multiply-adds. A core does some tens of thousands of millions a second."""
+
+    GLANCE = 400_000_000  # while the net trains
+    STUDY = 200_000_000_000  # once it has halted
+
+
+def affordable(network: Network, effort: Effort, kept: int) -> int:
+    """`kept` is how many numbers are held on to for each example."""
+    work = _COST_OF_A_NUMBER * network.numbers_per_example
+    for parameter in network.graph.parameters:
+        user = parameter.consumers[0]
+        work += parameter.size * (math.prod(user.shape[:2]) if isinstance(user, Convolution) else 1)
+    return max(_FEWEST, min(effort // work, _MOST_KEPT // kept))

@@ -1,0 +1,13 @@
+"""Why a picture can't be made."""
+
+from nablab.data import Outline
+
+
+class Unsuitable(Exception):
+    """This net or data has no such picture. The message says why."""
+
+
+def require_kind(outline: Outline, *kinds: str) -> None:
+    if outline.kind not in kinds:
+        wanted = " or ".join(kinds)
+        raise Unsuitable(f"This view is for {wanted} data, but the run has {outline.kind} data.")

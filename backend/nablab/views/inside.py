@@ -1,0 +1,116 @@
+"""Nets on images: the first layer's weights, and what each layer makes of one image."""
+
+import math
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from nablab.engine.graph import Parameter
+from nablab.engine.native import Array
+from nablab.training import Model
+from nablab.views.drawing import Strokes, as_digit
+from nablab.views.errors import Unsuitable, require_kind
+from nablab.views.pictures import Pictures, finite, shrunk
+from nablab.views.results import class_outputs, held_out
+
+_FEW, _MANY = 12, 64  # pictures of a layer, in brief and in full
+_SIDE = 40
+_MOST_PIXELS = 400_000
+
+
+class LayerPictures(BaseModel):
+    """The first few of a layer's units."""
+
+    name: str = Field(description="As in the layer's summary.")
+    shows: Literal["filters", "weights", "maps", "activations"] = Field(
+        description="`weights` are a dense layer's, laid out as its input. `maps` are channels."
+        " `activations` are the units of a layer that gives no image, a pixel each."
+    )
+    units: int = Field(description="How many it has in all.")
+    pictures: Pictures
+
+
+class Inside(BaseModel):
+    image: Pictures = Field(description="What the net was shown.")
+    truth: int | None = Field(description="The index of its class; null for a drawing.")
+    predicted: int
+    outputs: list[float] = Field(description="For each class.")
+    saliency: Pictures | None = Field(
+        description="The gradient of the predicted class's score at each pixel, summed over"
+        " colours. Null for an example in brief."
+    )
+    first: LayerPictures | None = Field(description="The first weights, if they make pictures.")
+    layers: list[LayerPictures] = Field(description="In the order that they are computed.")
+
+
+def inside(model: Model, subject: int | Strokes, full: bool) -> Inside:
+    """For a held-out example or a drawing. In brief it leaves out the layers within blocks."""
+    require_kind(model.dataset.outline, "image")
+    image, truth = _image(model, subject)
+    network, most = model.network, _MANY if full else _FEW
+    names = list(network.outputs) if full else [summary.name for summary in network.summaries]
+    values = model.compute([network.outputs[name] for name in names], image)
+    predicted = int(model.classify(image)[1][0])
+    pixels = _MOST_PIXELS // len(names)
+    return Inside(
+        image=Pictures.of_pixels(image),
+        truth=truth,
+        predicted=predicted,
+        outputs=class_outputs(values[-1])[0].tolist(),
+        saliency=_saliency(model, image, predicted) if full or truth is None else None,
+        first=first_weights(model, most),
+        layers=[_layer(name, a[0], most, pixels) for name, a in zip(names, values, strict=True)],
+    )
+
+
+def first_weights(model: Model, most: int) -> LayerPictures | None:
+    """Only the first weights look at pixels, and so only they look like something."""
+    nodes = model.network.graph.nodes
+    first = next(p for p in model.network.graph.parameters if p.role == "weights")
+    w, name = model.parameters[first.name], first.name.removesuffix(".W")
+    if w.ndim == 4:
+        pictures = np.moveaxis(w, -1, 0)
+    else:
+        before = [n for n in nodes[: nodes.index(first)] if not isinstance(n, Parameter)]
+        seen = next(node for node in reversed(before) if len(node.shape) == 3)
+        if seen.size != w.shape[1]:
+            return None
+        pictures = w.reshape(-1, *seen.shape)
+    if pictures.shape[-1] not in (1, 3):
+        return None
+    return LayerPictures(
+        name=name,
+        shows="filters" if w.ndim == 4 else "weights",
+        units=len(pictures),
+        pictures=Pictures.of_signed(shrunk(pictures[:most], _SIDE)),
+    )
+
+
+def _image(model: Model, subject: int | Strokes) -> tuple[Array, int | None]:
+    if not isinstance(subject, int):
+        return as_digit(subject, model.dataset.outline)[None], None
+    split = held_out(model.dataset)
+    if subject >= len(split.rows):
+        raise Unsuitable(f"Examples are numbered from 0 to {len(split.rows) - 1:,}.")
+    row = split.rows[subject]
+    return split.inputs[row : row + 1], int(split.targets[row])
+
+
+def _layer(name: str, values: Array, most: int, pixels: int) -> LayerPictures:
+    units = values.shape[-1]
+    if values.ndim == 1:
+        scale = float(np.abs(finite(values)).max())
+        pictures = Pictures.of_signed(values[:_MANY, None, None, None], scale)
+        return LayerPictures(name=name, shows="activations", units=units, pictures=pictures)
+    maps = shrunk(np.moveaxis(values, -1, 0)[:most, :, :, None], _SIDE)
+    pictures = Pictures.of_signed(maps[: max(1, pixels // math.prod(maps.shape[1:]))])
+    return LayerPictures(name=name, shows="maps", units=units, pictures=pictures)
+
+
+def _saliency(model: Model, image: Array, predicted: int) -> Pictures:
+    if model.network.head.z.size == 1:
+        gradient = model.input_gradient(image, 0) * (1 if predicted else -1)
+    else:
+        gradient = model.input_gradient(image, predicted)
+    return Pictures.of_signed(finite(gradient).sum(axis=-1, keepdims=True))

@@ -1,0 +1,91 @@
+"""Nets on 2-D points: what the net, or one neuron, gives all over the plane."""
+
+import math
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from nablab.data import Dataset, Split
+from nablab.engine.graph import Node
+from nablab.engine.native import Array
+from nablab.training import Model
+from nablab.views.effort import Effort, affordable
+from nablab.views.errors import Unsuitable, require_kind
+from nablab.views.pictures import Pictures, finite, packed
+
+MOST_POINTS = 1500  # of each split
+_SIDES = {Effort.GLANCE: 112, Effort.STUDY: 224}
+_MARGIN = 1.08
+
+
+class Boundary(BaseModel):
+    radius: float = Field(description="x and y run from −radius to radius; the top row is first.")
+    surface: Pictures = Field(
+        description="Two classes: 2p − 1. More: the winner's lead over the next."
+        " Regression: the prediction. A neuron: its value."
+    )
+    winners: str | None = Field(description="With more than two classes: base64 of each pixel's.")
+
+
+def boundary(model: Model, effort: Effort) -> Boundary:
+    dataset, network = model.dataset, model.network
+    require_kind(dataset.outline, "points")
+    side = min(_SIDES[effort], math.isqrt(affordable(network, effort, network.head.output.size)))
+    outputs, indices = model.classify(grid(dataset, side))
+    outputs, winners, scale = finite(outputs), None, 1.0
+    if not dataset.outline.classes:
+        surface, scale = dataset.unscale(outputs), target_scale(dataset)
+    elif outputs.shape[1] == 1:
+        surface = 2 * outputs - 1
+    elif outputs.shape[1] == 2:
+        surface = np.diff(outputs)
+    else:
+        surface, winners = np.diff(np.sort(outputs)[:, -2:]), packed(indices)
+    picture = Pictures.of_signed(surface.reshape(1, side, side, 1), scale)
+    return Boundary(radius=radius(dataset), surface=picture, winners=winners)
+
+
+def neuron(model: Model, effort: Effort, layer: str, unit: int) -> Boundary:
+    """One unit of a layer, at the boundary's size. Layer "0" is the input."""
+    require_kind(model.dataset.outline, "points")
+    node = ({"0": model.network.input} | model.network.outputs).get(layer)
+    if node is None or unit >= node.size:
+        raise Unsuitable(f"The net has no unit {unit} in a layer named {layer!r}.")
+    side = min(_SIDES[effort], math.isqrt(affordable(model.network, effort, node.size)))
+    [values] = unit_values(model, [node], grid(model.dataset, side))
+    picture = Pictures.of_signed(values[:, unit].reshape(1, side, side, 1), least=1)
+    return Boundary(radius=radius(model.dataset), surface=picture, winners=None)
+
+
+def unit_values(model: Model, nodes: list[Node], inputs: Array) -> list[Array]:
+    """A lone output for two classes is given as 2p − 1, to have the colours of its classes."""
+    output = model.network.head.output
+    binary = output.size == 1 and bool(model.dataset.outline.classes)
+    return [
+        2 * finite(values) - 1 if binary and node is output else values
+        for node, values in zip(nodes, model.compute(nodes, inputs), strict=True)
+    ]
+
+
+def grid(dataset: Dataset, side: int) -> Array:
+    """The net's inputs at the centres of a picture's pixels, row by row from the top."""
+    ticks = radius(dataset) * ((2 * np.arange(side) + 1) / side - 1)
+    return dataset.encode(np.column_stack([np.tile(ticks, side), np.repeat(-ticks, side)]))
+
+
+def shown_rows(split: Split) -> Array:
+    return split.rows[:MOST_POINTS]
+
+
+def radius(dataset: Dataset) -> float:
+    assert dataset.points is not None
+    return _MARGIN * float(np.abs(dataset.points[_all_shown(dataset)]).max())
+
+
+def target_scale(dataset: Dataset) -> float:
+    """The height that gets full colour, in the points and in the surface alike."""
+    return float(np.abs(dataset.unscale(dataset.train.targets[_all_shown(dataset)])).max())
+
+
+def _all_shown(dataset: Dataset) -> Array:
+    return np.concatenate([shown_rows(dataset.train), shown_rows(dataset.validation)])

@@ -1,0 +1,154 @@
+"""How a net does on held-out examples: where it is right, and what it gets wrong."""
+
+from dataclasses import dataclass
+from typing import Literal
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from nablab.data import Dataset, Split
+from nablab.engine.native import Array
+from nablab.training import Model
+from nablab.views.effort import Effort, affordable
+from nablab.views.errors import Unsuitable, require_kind
+from nablab.views.pictures import Pictures, finite
+from nablab.views.plane import MOST_POINTS
+
+GALLERY_SIZE = 30
+_MOST_WHILE_TRAINING = 1000
+
+
+class Judged(BaseModel):
+    split: Literal["validation", "training"] = Field(description="Training if none is held out.")
+    examples: int = Field(description="How many were tried: the first of the split.")
+    total: int = Field(description="How many the split has.")
+
+
+class Confusion(Judged):
+    counts: list[list[int]] = Field(description="By true class, then by predicted class.")
+
+
+class Verdict(BaseModel):
+    example: int = Field(description="Its place in the split, from 0.")
+    truth: int = Field(description="The index of its class.")
+    predicted: int
+    confidence: float = Field(description="The output for the predicted class.")
+
+
+class Gallery(Judged):
+    matches: int = Field(description="How many of those tried belong here, shown or not.")
+    verdicts: list[Verdict]
+    pictures: Pictures
+
+
+class Fit(Judged):
+    truth: list[float]
+    predicted: list[float | None] = Field(description="Null where the net overflows.")
+
+
+@dataclass(frozen=True)
+class _Trial:
+    split: Split
+    judged: Judged
+    truth: Array
+    predicted: Array
+    confidence: Array
+
+
+_trials: WeakKeyDictionary[Model, _Trial] = WeakKeyDictionary()
+
+
+def held_out(dataset: Dataset) -> Split:
+    return dataset.validation if len(dataset.validation.rows) else dataset.train
+
+
+def class_outputs(outputs: Array) -> Array:
+    """One column for each class, also where a lone unit stands for the second of two."""
+    outputs = finite(outputs)
+    return np.hstack([1 - outputs, outputs]) if outputs.shape[1] == 1 else outputs
+
+
+def confusion(model: Model, effort: Effort) -> Confusion:
+    require_kind(model.dataset.outline, "points", "table", "image")
+    classes = len(model.dataset.outline.classes)
+    if not classes:
+        raise Unsuitable("A confusion matrix needs classes, but this run predicts a number.")
+    trial = _trial(model, _how_many(model, effort))
+    counts = np.bincount(trial.truth * classes + trial.predicted, minlength=classes**2)
+    return Confusion(**dict(trial.judged), counts=counts.reshape(classes, classes).tolist())
+
+
+def samples(model: Model) -> Gallery:
+    """Always the same images, so that the eye can follow their labels."""
+    require_kind(model.dataset.outline, "image")
+    trial = _trial(model, GALLERY_SIZE)
+    return _gallery(trial, np.arange(len(trial.truth)))
+
+
+def mistakes(model: Model, effort: Effort, cell: tuple[int, int] | None = None) -> Gallery:
+    """The most confident first: of all mistakes, or of one (true, predicted) cell of the matrix."""
+    require_kind(model.dataset.outline, "image")
+    trial = _trial(model, _how_many(model, effort))
+    if cell is None:
+        found = np.flatnonzero(trial.truth != trial.predicted)
+    else:
+        found = np.flatnonzero((trial.truth == cell[0]) & (trial.predicted == cell[1]))
+    return _gallery(trial, found[np.argsort(-trial.confidence[found], kind="stable")])
+
+
+def fit(model: Model, effort: Effort) -> Fit:
+    dataset = model.dataset
+    require_kind(dataset.outline, "points", "table")
+    if dataset.outline.classes:
+        raise Unsuitable("Predicted against true needs a number, but this run predicts classes.")
+    split = held_out(dataset)
+    rows = split.rows[: min(MOST_POINTS, _how_many(model, effort))]
+    [outputs] = model.compute([model.network.head.output], split.inputs, rows)
+    predicted = dataset.unscale(outputs)[:, 0]
+    return Fit(
+        **dict(_judged(dataset, rows)),
+        truth=dataset.unscale(split.targets[rows]).tolist(),
+        predicted=[y if np.isfinite(y) else None for y in predicted.tolist()],
+    )
+
+
+def _how_many(model: Model, effort: Effort) -> int:
+    examples = affordable(model.network, effort, kept=1)
+    return examples if effort is Effort.STUDY else min(examples, _MOST_WHILE_TRAINING)
+
+
+def _judged(dataset: Dataset, rows: Array) -> Judged:
+    split = held_out(dataset)
+    name: Literal["validation", "training"] = "training" if split is dataset.train else "validation"
+    return Judged(split=name, examples=len(rows), total=len(split.rows))
+
+
+def _trial(model: Model, examples: int) -> _Trial:
+    """Kept while the model lives, so that a click on a cell needs no second pass."""
+    split = held_out(model.dataset)
+    rows = split.rows[:examples]
+    trial = _trials.get(model)
+    if trial is None or len(trial.truth) != len(rows):
+        outputs, predicted = model.classify(split.inputs, rows)
+        confidence = class_outputs(outputs)[np.arange(len(rows)), predicted]
+        judged = _judged(model.dataset, rows)
+        trial = _Trial(split, judged, split.targets[rows], predicted, confidence)
+        if examples > GALLERY_SIZE:
+            _trials[model] = trial
+    return trial
+
+
+def _gallery(trial: _Trial, found: Array) -> Gallery:
+    shown = found[:GALLERY_SIZE]
+    verdicts = [
+        Verdict(
+            example=n,
+            truth=trial.truth[n],
+            predicted=trial.predicted[n],
+            confidence=trial.confidence[n],
+        )
+        for n in shown
+    ]
+    pictures = Pictures.of_pixels(trial.split.inputs[trial.split.rows[shown]])
+    return Gallery(**dict(trial.judged), matches=len(found), verdicts=verdicts, pictures=pictures)
