@@ -1,19 +1,22 @@
 /** What the server has to offer: settings, data sets, presets and activations. */
 import { create } from "zustand";
 import { learnSchema, wholeSpec } from "../settings/schema";
-import { address, answer, api } from "./client";
+import { address, aSecond, answer, api } from "./client";
 import type { Dataset, Wire } from "./types";
 
 interface Catalogue {
   datasets: Dataset[];
   presets: Wire["Preset"][];
   activations: Wire["ActivationCurve"][];
+  /** The share of the engine that is compiled, which takes a while at the very first start. */
+  compiled: number;
 }
 
 export const useCatalogue = create<Catalogue>(() => ({
   datasets: [],
   presets: [],
   activations: [],
+  compiled: 1,
 }));
 
 export const dataset = (id: string) =>
@@ -39,4 +42,13 @@ export async function loadCatalogue(): Promise<void> {
 /** Apart from the rest, since the page can open without it while the engine still compiles. */
 export async function loadActivations(): Promise<void> {
   useCatalogue.setState(await answer(api.GET("/api/activations")));
+}
+
+export async function followCompiling(): Promise<void> {
+  for (;;) {
+    const { kernels } = await answer(api.GET("/api/status"));
+    useCatalogue.setState({ compiled: kernels.ready / kernels.total });
+    if (kernels.ready === kernels.total) return;
+    await aSecond();
+  }
 }

@@ -47,3 +47,6 @@ export async function answer<Body>(
 }
 
 export const ofRun = (id: string) => ({ params: { path: { id } } });
+
+/** The pause before asking again. */
+export const aSecond = () => new Promise((resolve) => setTimeout(resolve, 1000));

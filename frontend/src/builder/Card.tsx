@@ -32,6 +32,7 @@ export function Card({ path, summary, compact, children }: Props) {
   const focusing = useBuilder((state) => state.focusing === key);
   const { icon: Glyph, title, activation, width } = caption(spec, path);
   const movable = path[0] === "layers";
+  const numbered = !compact || !!summary?.children; // as the histograms name it
   const setOpened = (open: boolean) => useBuilder.setState({ opened: open ? key : null });
 
   useEffect(() => {
@@ -79,6 +80,9 @@ export function Card({ path, summary, compact, children }: Props) {
         <span>
           {title} {compact && activation !== "Linear" && <small>{activation}</small>}
         </span>
+        {numbered && (
+          <small className={classes.place}>{movable ? placeOf(path) : summary?.name}</small>
+        )}
       </div>
       {compact ? (
         <div className={classes.facts}>

@@ -31,7 +31,7 @@ interface Props {
 
 const CONFIG: Partial<Config> = { displayModeBar: false, doubleClick: false, showTips: false };
 
-function styled({ xaxis, yaxis, ...own }: Partial<Layout>, frame: Frame): Partial<Layout> {
+function styled({ xaxis, yaxis, margin, ...own }: Partial<Layout>, frame: Frame): Partial<Layout> {
   const ink = INK[frame.scheme];
   const font = { family: FONT, size: 11, color: css(ink.text) };
   const axis = {
@@ -44,7 +44,7 @@ function styled({ xaxis, yaxis, ...own }: Partial<Layout>, frame: Frame): Partia
   return {
     width: frame.width,
     height: frame.height,
-    margin: { l: 58, r: 18, t: 8, b: 38 },
+    margin: { l: 58, r: 18, t: 8, b: 38, ...margin },
     font,
     paper_bgcolor: "rgba(0, 0, 0, 0)",
     plot_bgcolor: "rgba(0, 0, 0, 0)",

@@ -55,6 +55,7 @@ function marks(run: Run | null, on: Line, [from, to]: Range, colour: string): Da
     text: labels.map((label, i) => (i === labels.length - 1 ? label : "")),
     textposition: `${high ? "bottom" : "top"} ${late ? "left" : "right"}`,
     textfont: { color: colour },
+    cliponaxis: false,
     hovertext: labels,
     hovertemplate: "%{hovertext}<extra></extra>",
   };
@@ -84,6 +85,7 @@ export function curveFigure(measure: Measure, { width, scheme }: Frame): Figure 
       mode: x.length === 1 ? "markers" : "lines",
       line: { width: 2, ...look },
       marker: { size: 5, color: look.color },
+      hovertemplate: `%{y:${hover}}`,
     } satisfies Data;
   }
 
@@ -116,12 +118,19 @@ export function curveFigure(measure: Measure, { width, scheme }: Frame): Figure 
     data,
     layout: {
       hovermode: "x unified",
-      xaxis: { title: { text: "Step" }, range: [...range], showgrid: false, hoverformat: ",d" },
+      xaxis: {
+        title: { text: "Step" },
+        range: [...range],
+        showgrid: false,
+        hoverformat: ",d",
+        spikecolor: css(ink.text, 0.5),
+        spikethickness: 1,
+      },
       yaxis: {
         title: { text: title },
         nticks: 6,
         tickformat: ticks,
-        hoverformat: hover,
+
         ...valueAxis(measure, !!log[measure], blank),
       },
     },

@@ -5,7 +5,7 @@ import { css, INK, NEGATIVE, POSITIVE, ZERO } from "../theme/colours";
 import { figure, plural } from "../ui/format";
 import type { Figure, Frame } from "./Chart";
 
-const LABEL_HEIGHT = 12;
+const [LABEL_HEIGHT, LETTER_WIDTH] = [12, 5];
 const NOUNS = {
   weights: "Weight",
   biases: "Bias",
@@ -46,6 +46,7 @@ export function histogramFigure(
   const rise = rows > 6 ? 1.5 : 0.88; // many ridges overlap rather than flatten
   const every = Math.ceil((rows * LABEL_HEIGHT) / Math.max(LABEL_HEIGHT, height - 40));
   const labelled = [...tensors.entries()].filter(([i]) => i % every === 0);
+  const layers = labelled.map(([, { name }]) => name.replace(/\.[Wb]$/, ""));
   const colorscale = [NEGATIVE, NEGATIVE, ZERO[scheme], POSITIVE, POSITIVE].map((colour, i) => [
     [0, 0.4, 0.5, 0.6, 1][i],
     css(colour, 0.85),
@@ -67,6 +68,7 @@ export function histogramFigure(
     data,
     layout: {
       hovermode: "closest",
+      margin: { l: 36 + LETTER_WIDTH * Math.max(1, ...layers.map(({ length }) => length)) },
       xaxis: {
         title: { text: NOUNS[kind] },
         range: [-reach, reach],
@@ -78,7 +80,7 @@ export function histogramFigure(
         range: [-0.04, Math.max(rows, 1) - 1 + rise + 0.04],
         tickmode: "array",
         tickvals: labelled.map(([i]) => rows - 1 - i),
-        ticktext: labelled.map(([, { name }]) => name),
+        ticktext: layers,
         ticklabelshift: -5,
       } as object,
     },

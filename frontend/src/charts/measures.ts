@@ -5,7 +5,7 @@ import { figure, percent } from "../ui/format";
 import type { Measure } from "./store";
 
 export function wording(measure: Measure, spec: Spec) {
-  const plain = { format: figure, ticks: "~g", hover: ".4~g" };
+  const plain = { format: figure, ticks: "~g", hover: ".3~g" };
   if (measure === "cost") return { title: "Cost", ...plain };
   if (measure === "learning_rate") {
     const format = (rate: number | null | undefined) => `${Number(rate?.toPrecision(3) ?? 0)}`;

@@ -1,6 +1,6 @@
 /** Play, pause and step, and keeping the run in line with the draft. */
 import { dataset } from "../api/catalogue";
-import { answer, api, hasStatus, ofRun } from "../api/client";
+import { answer, api, aSecond, hasStatus, ofRun } from "../api/client";
 import type { Run, Spec } from "../api/types";
 import { clearHistory } from "../charts/store";
 import { check } from "../draft/check";
@@ -148,9 +148,7 @@ export function step(): void {
     const taken = answer(api.POST("/api/runs/{id}/step", { ...ofRun(run.id), body: { steps: 1 } }));
     useSession.setState({ stepping: true });
     // The first step may wait for a download, which mustn't hold up the other commands.
-    await Promise.race([taken, new Promise((resolve) => setTimeout(resolve, GLIMPSE_MS))]).finally(
-      () => useSession.setState({ stepping: false }),
-    );
+    await Promise.race([taken, aSecond()]).finally(() => useSession.setState({ stepping: false }));
   });
 }
 

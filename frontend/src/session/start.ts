@@ -1,6 +1,12 @@
 /** Starting the page: load what the server offers, bring back the last visit, and wire the stores. */
-import { loadActivations, loadCatalogue, useCatalogue } from "../api/catalogue";
-import { answer, api, ofRun, useConnection } from "../api/client";
+import {
+  followCompiling,
+  loadActivations,
+  loadCatalogue,
+  loadDatasets,
+  useCatalogue,
+} from "../api/catalogue";
+import { api, aSecond, ofRun, useConnection } from "../api/client";
 import { loadPrevious, zoomTo } from "../charts/fetching";
 import { useChartOptions, useHistory } from "../charts/store";
 import { check } from "../draft/check";
@@ -10,15 +16,13 @@ import { followDraft, refollow, restore } from "./controls";
 import { recall, rememberDraft, rememberTab } from "./memory";
 import { isProvisional, useSession } from "./store";
 
-const RETRY_MS = 1000;
-
 /** A failure here has already set the state of the connection, which the page shows. */
 async function insist(request: () => Promise<unknown>): Promise<void> {
   while (useConnection.getState() !== "no token") {
     try {
       return void (await request());
     } catch {
-      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      await aSecond();
     }
   }
 }
@@ -48,7 +52,7 @@ function wire(): void {
     void loadPrevious();
   });
   useConnection.subscribe((state) => {
-    if (state === "offline") void insist(() => answer(api.GET("/api/status"))).then(followDraft);
+    if (state === "offline") void insist(loadDatasets).then(followDraft);
   });
   addEventListener("hashchange", openLink);
   addEventListener("pagehide", leave);
@@ -67,5 +71,6 @@ export async function start(): Promise<void> {
   if (saved?.run) void restore(saved.run.id, saved.run.basis);
   void followDraft();
   void insist(loadActivations);
+  void insist(followCompiling);
   await check(currentSpec()).catch(() => {}); // so that the cards appear with their shapes
 }

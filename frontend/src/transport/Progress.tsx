@@ -1,5 +1,6 @@
 import { Anchor, Progress as Bar } from "@mantine/core";
 import type { ReactNode } from "react";
+import { useCatalogue } from "../api/catalogue";
 import type { Run } from "../api/types";
 import { wording } from "../charts/measures";
 import { useChecked } from "../draft/check";
@@ -21,7 +22,8 @@ function headline(run: Run | null, playing: boolean, faulty: boolean): string {
   ];
 }
 
-function outlook(run: Run | null, rate: number | null): ReactNode {
+function outlook(run: Run | null, rate: number | null, compiled: number): ReactNode {
+  if ((!run || isUntouched(run)) && compiled < 1) return `Compiling, ${count(100 * compiled)}%`;
   if (run?.status === "queued") return run.progress !== null && `${count(100 * run.progress)}%`;
   if (run?.status === "running" && rate) {
     const speed = shortCount(Number(rate.toPrecision(2)));
@@ -44,6 +46,7 @@ function outlook(run: Run | null, rate: number | null): ReactNode {
 export function Progress() {
   const { run, playing, stepsPerSecond } = useSession();
   const { blueprint, problem } = useChecked();
+  const compiled = useCatalogue((catalogue) => catalogue.compiled);
   const plan = run ?? blueprint;
   const step = run?.step ?? 0;
   const waiting = run?.status === "queued" && run.progress !== null;
@@ -53,7 +56,7 @@ export function Progress() {
     <div className={classes.progress}>
       <div className={classes.line}>
         <b role="status">{headline(run, playing, !!problem)}</b>
-        <span>{outlook(run, stepsPerSecond)}</span>
+        <span>{outlook(run, stepsPerSecond, compiled)}</span>
       </div>
       <Bar
         aria-label="Progress"
