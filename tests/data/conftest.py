@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from nablab.data.builtin import DOWNLOADED
+from nablab.data.downloaded import DOWNLOADED
 
 
 @pytest.fixture(autouse=True)

@@ -3,10 +3,12 @@
 import gzip
 import io
 import tarfile
+import zipfile
 
 import numpy as np
+from PIL import Image
 
-from nablab.data.builtin import IDX_NAMES
+from nablab.data.downloaded import IDX_NAMES
 
 
 def idx(array):
@@ -43,6 +45,50 @@ def tar(members):
             member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
     return buffer.getvalue()
+
+
+def zipped(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def faces(people=8, each=3):
+    """Each picture is one shade of grey, whose tens are the person and whose units the photo."""
+    return {
+        f"s{person}/{photo}.pgm": b"P5\n92 112\n255\n" + bytes([10 * person + photo]) * 92 * 112
+        for person in range(1, people + 1)
+        for photo in range(1, each + 1)
+    }
+
+
+def drawing(bar):
+    """A black bar, this many times 5 pixels wide, on white."""
+    buffer = io.BytesIO()
+    Image.fromarray(np.tile(np.arange(105) >= 5 * bar, (105, 1))).save(buffer, "PNG")
+    return buffer.getvalue()
+
+
+def omniglot_files(characters=6):
+    background = {
+        f"images_background/Greek/character{bar:02}/{bar:04}_{drawer:02}.png": drawing(bar)
+        for bar in range(1, characters + 1)
+        for drawer in range(3)
+    }
+    runs, bars = {}, {bar: drawing(bar) for bar in range(1, 21)}
+    for number in range(1, 21):
+        lines = []
+        for item, bar in enumerate(np.random.default_rng(number).permutation(20) + 1, 1):
+            pair = (
+                f"run{number:02}/test/item{item:02}.png",
+                f"run{number:02}/training/class{bar:02}.png",
+            )
+            runs |= dict.fromkeys(pair, bars[bar])
+            lines.append(" ".join(pair))
+        runs[f"run{number:02}/class_labels.txt"] = "\r\n".join(lines)
+    return {"images_background.zip": zipped(background), "all_runs.zip": zipped(runs)}
 
 
 def write(folder, files):

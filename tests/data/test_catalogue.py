@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from nablab.data import CATALOGUE, load, outline, with_defaults
+from nablab.data import CATALOGUE, PADDING, load, outline, with_defaults
 from nablab.data.builtin import DOWNLOADED, GENERATED, IN_THE_PACKAGE
 from nablab.data.files import PACKAGED
 from nablab.spec import DataSpec, SpecError
@@ -24,13 +24,36 @@ def test_loading_gives_what_the_catalogue_promises(name):
     for split, size in zip(splits, sizes, strict=True):
         assert (len(split.rows), split.rows.dtype) == (size, np.int64)
         assert split.inputs.shape == (len(split.targets), *entry.shape)
-        assert split.inputs.dtype == (np.uint8 if entry.kind == "image" else np.float32)
+        numbers = np.uint8 if entry.kind == "image" else np.float32
+        assert split.inputs.dtype == (np.int32 if entry.vocabulary else numbers)
         assert split.targets.dtype == (np.int32 if entry.classes else np.float32)
-        assert split.targets.ndim == 1
+        assert split.targets.ndim == 1 + (entry.task in ("next_token", "tagging"))
         assert all(a.flags.c_contiguous for a in (split.inputs, split.targets, split.rows))
-        if entry.classes and size:
+        if entry.task == "classification" and size:
             assert set(split.targets[split.rows]) == set(range(len(entry.classes)))
-    assert dataset.offset.shape == dataset.scale.shape == entry.shape[-1:]
+    channels = (1,) if entry.vocabulary else entry.shape[-1:]
+    assert dataset.offset.shape == dataset.scale.shape == channels
+    assert len(dataset.tokens) == entry.vocabulary
+    if entry.vocabulary:
+        tokens, targets = dataset.train.inputs, dataset.train.targets
+        real = tokens != PADDING
+        assert real[:, 0].all()
+        assert (real[:, :-1] >= real[:, 1:]).all()
+        assert real.all() != entry.padded
+        assert 0 <= tokens[real].min() <= tokens.max() < entry.vocabulary
+        assert targets.ndim == 1 or np.array_equal(targets != PADDING, real)
+
+
+@pytest.mark.parametrize("name", [pytest.param(n, marks=pytest.mark.needs_data(n)) for n in BIG])
+def test_what_is_promised_before_a_download_is_what_arrives(name, monkeypatch, home):
+    data = DataSpec(id=name)
+    modes = [False, True] if CATALOGUE[name].one_shot_defaults else [False]
+    found = [outline(data, one_shot) for one_shot in modes]
+    monkeypatch.delenv("NABLAB_DATA")
+    promised = [outline(data, one_shot) for one_shot in modes]
+    if name == "cifar-10" and found[0].test_examples < 10_000:
+        pytest.skip("this copy of CIFAR-10 is not the published one")
+    assert promised == found
 
 
 def test_without_their_files_only_the_big_sets_need_a_download(own, home):
@@ -50,18 +73,22 @@ def test_without_their_files_only_the_big_sets_need_a_download(own, home):
         ("mnist-small", dict.fromkeys(range(10), 1000)),
     ],
 )
-def test_packaged_data_has_its_published_classes_and_its_credit(name, counts):
+def test_packaged_data_has_its_published_classes(name, counts):
     dataset = load(DataSpec(id=name), 0)
     found = zip(dataset.outline.classes, np.bincount(dataset.train.targets), strict=True)
     assert dict(found) == counts
+
+
+@pytest.mark.parametrize("name", [source.about.id for source in IN_THE_PACKAGE])
+def test_packaged_data_has_its_credit(name):
     credits = (PACKAGED / "CREDITS.md").read_text("utf-8")
     row = next(line for line in credits.splitlines() if f"`{name}`" in line)
     assert CATALOGUE[name].licence in row
     assert CATALOGUE[name].source in row
 
 
-@pytest.mark.parametrize("name", [source.about.id for source in IN_THE_PACKAGE])
-def test_packaged_data_can_be_learned_with_no_network(name, own):
+@pytest.mark.parametrize("name", ["mnist-small", "digits", "penguins", "breast-cancer"])
+def test_packaged_classes_can_be_learned_with_no_network(name, own):
     dataset = load(DataSpec(id=name), 0)
 
     def examples(split):
@@ -92,6 +119,12 @@ def test_defaults_fill_only_what_is_missing_and_applies():
         ({"id": "penguins", "features": ["x"]}, "features"),
         ({"id": "hills", "classes": 2}, "classes"),
         ({"id": "spiral", "train_examples": 401}, "400 or fewer"),
+        ({"id": "spiral", "length": 5}, "no setting length"),
+        ({"id": "recall", "normalize": "minmax"}, "no setting normalize"),
+        ({"id": "recall", "examples": 10**6, "length": 2000}, "examples 5,000 or less"),
+        ({"id": "first-names", "length": 2000}, "length 1,936 or less"),
+        ({"id": "adding", "length": 1}, "2 or more"),
+        ({"id": "sunspots", "length": 308}, "307 or less"),
     ],
 )
 def test_a_setting_that_cannot_work_comes_with_a_fix_that_does(settings, named):

@@ -2,6 +2,7 @@ import hashlib
 import os
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
 
@@ -9,10 +10,11 @@ import numpy as np
 import pytest
 
 from nablab.data import CATALOGUE, DataUnavailable, load
-from nablab.data.builtin import IDX_NAMES, SOURCES
+from nablab.data.builtin import SOURCES
+from nablab.data.downloaded import IDX_NAMES
 from nablab.data.files import RemoteFile, RemoteFiles
 from nablab.spec import DataSpec
-from tests.data.samples import mnist_arrays, mnist_files, write
+from tests.data.samples import faces, mnist_arrays, mnist_files, write, zipped
 
 MNIST = DataSpec(id="mnist")
 ARRAYS = mnist_arrays(train=400)
@@ -28,7 +30,7 @@ class Mirror(BaseHTTPRequestHandler):
     """Serves FILES under /good/, and badly under the names in FAULTS."""
 
     def do_GET(self):
-        _, behaviour, name = self.path.split("/")
+        _, behaviour, name = self.path.split("/", 2)
         self.server.asked.append(name)
         content = FILES[name][::-1] if behaviour == "wrong" else FILES[name]
         self.send_response(403 if behaviour == "forbidden" else 200)
@@ -120,6 +122,25 @@ def test_only_missing_and_spoiled_files_are_downloaded(mirrors, home, own):
     write(home / "downloads" / "mnist", {sound: FILES[sound], spoiled: b"rot"})
     load(MNIST, 0)
     assert asked == [spoiled, missing]
+
+
+def test_a_zip_can_be_checked_by_its_members_and_lie_in_a_folder(mirrors, home, monkeypatch):
+    asked = mirrors("good")
+    members = faces()
+    listing = "".join(f"{hashlib.sha256(members[n]).hexdigest()}  {n}\n" for n in sorted(members))
+    check = hashlib.sha256(listing.encode()).hexdigest()
+    file = RemoteFile("att_faces.zip", 250_000, check, folder="deep/", members=".pgm")
+    files = replace(SOURCES["mnist"].files, id="faces", files=(file,))
+    monkeypatch.setattr(SOURCES["faces"], "files", files)
+    for wrong in (b"<html>", zipped(members | {"s1/1.pgm": members["s1/2.pgm"]})):
+        monkeypatch.setitem(FILES, "deep/att_faces.zip", wrong)
+        with pytest.raises(DataUnavailable, match="wrong checksum"):
+            load(DataSpec(id="faces"), 0)
+        assert kept(home) == []
+    FILES["deep/att_faces.zip"] = zipped({"README": "Hello"} | dict(reversed(members.items())))
+    assert len(load(DataSpec(id="faces"), 0).train.inputs) == 24
+    files.fetch(lambda *report: None)
+    assert len(asked) == 3
 
 
 def test_a_cancelled_download_leaves_nothing_and_can_be_tried_again(mirrors, home):

@@ -25,10 +25,15 @@ class CatalogueEntry(BaseModel):
     task: Task
     shape: tuple[int, ...] = Field(description="One example, as the net takes it.")
     classes: tuple[int | str, ...]
-    features: tuple[str, ...] = Field(description="A name per input of the net; none for images.")
+    features: tuple[str, ...] = Field(
+        description="A name per input of the net; none for images or tokens."
+    )
     train_examples: int
     validation_examples: int
     test_examples: int
+    vocabulary: int = Field(description="How many different tokens there are; 0 for numbers.")
+    padded: bool = Field(description="Whether sequences differ in length.")
+    one_shot: bool = Field(description="Whether it is meant for one-shot recognition.")
     credit: str | None
     licence: str | None
     source: str | None = Field(description="The publisher's page.")
@@ -36,6 +41,9 @@ class CatalogueEntry(BaseModel):
     download_bytes: int = Field(description="How much is still to be downloaded.")
     settings: tuple[str, ...] = Field(description="The fields of `data` that apply, besides `id`.")
     defaults: DataSpec
+    one_shot_defaults: DataSpec | None = Field(
+        description="The defaults under a triplet or pair loss; null where those can't be used."
+    )
 
 
 class Catalogue(Mapping[str, CatalogueEntry]):
@@ -53,6 +61,7 @@ class Catalogue(Mapping[str, CatalogueEntry]):
             download_bytes=missing,
             settings=tuple(source.defaults),
             defaults=defaults,
+            one_shot_defaults=with_defaults(DataSpec(id=name), True) if source.one_shot else None,
         )
 
     def __iter__(self) -> Iterator[str]:

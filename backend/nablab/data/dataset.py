@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,6 +55,22 @@ class Split:
     targets: NDArray[Any]  # (N,): int32 class, or float32, scaled. (N, T) if each step has one
     rows: NDArray[np.int64]
     trials: Trials | None = None  # in one-shot validation and test splits that have rows
+
+    @classmethod
+    def without_test(
+        cls,
+        inputs: NDArray[Any],
+        targets: NDArray[Any],
+        train: NDArray[np.int64],
+        validation: NDArray[np.int64],
+    ) -> tuple[Self, Self, Self]:
+        """The training and validation splits, and an empty test split."""
+        none = np.empty(0, np.int64)
+        return (
+            cls(inputs, targets, train),
+            cls(inputs, targets, validation),
+            cls(inputs, targets, none),
+        )
 
 
 @dataclass(frozen=True)

@@ -14,21 +14,34 @@ from nablab.data.errors import InputError
 from nablab.data.scaling import Floats
 
 Location = tuple[str | int, ...]
+Transform = Callable[[Floats], NDArray[np.float32]]
 
 
-def encode_rows(
-    raw: object, columns: tuple[str, ...], transform: Callable[[Floats], NDArray[np.float32]]
-) -> NDArray[np.float32]:
+def encode_rows(raw: object, columns: tuple[str, ...], transform: Transform) -> NDArray[np.float32]:
     """Points or table rows, each an object by column name or a list in the columns' order."""
     if _is_batch_of(raw, (len(columns),)):
         values = np.asarray(raw, np.float64)
     else:
-        values = np.array([_row(row, columns, (index,)) for index, row in enumerate(_items(raw))])
+        values = np.array([_row(row, columns, (index,)) for index, row in enumerate(items(raw))])
+    return _transformed(values, transform)
+
+
+def encode_steps(
+    raw: object, length: int, columns: tuple[str, ...], transform: Transform
+) -> NDArray[np.float32]:
+    """Sequences of rows. Where a row is one number, it needs no list around it."""
+    if _is_batch_of(raw, (length, len(columns))):
+        return _transformed(np.asarray(raw, np.float64), transform)
+    sequences = [_steps(item, length, columns, (index,)) for index, item in enumerate(items(raw))]
+    return _transformed(np.array(sequences), transform)
+
+
+def _transformed(values: Floats, transform: Transform) -> NDArray[np.float32]:
     _require(np.isfinite(values), values, "is not a finite number")
     with np.errstate(over="ignore", invalid="ignore"):
         encoded = transform(values)
-    fits = np.isfinite(encoded).all(axis=1)
-    _require(fits, np.abs(values).max(axis=1), "is too large for the net's 32-bit numbers")
+    fits = np.isfinite(encoded).all(axis=-1)
+    _require(fits, np.abs(values).max(axis=-1), "is too large for the net's 32-bit numbers")
     return encoded
 
 
@@ -37,7 +50,7 @@ def encode_images(raw: object, shape: tuple[int, ...]) -> NDArray[np.float32]:
     if _is_batch_of(raw, shape):
         pixels = np.asarray(raw)
     else:
-        pixels = np.array([_image(item, shape, (index,)) for index, item in enumerate(_items(raw))])
+        pixels = np.array([_image(item, shape, (index,)) for index, item in enumerate(items(raw))])
     _require((pixels >= 0) & (pixels <= 255), pixels, "is not a pixel value from 0 to 255")
     return pixels.astype(np.float32, order="C")
 
@@ -47,11 +60,11 @@ def _is_batch_of(raw: object, shape: tuple[int, ...]) -> bool:
     return isinstance(raw, np.ndarray) and raw.dtype.kind in "fiu" and raw.shape[1:] == shape
 
 
-def _items(raw: object) -> list[Any]:
-    items = _plain(raw)
-    if not isinstance(items, list) or not items:
+def items(raw: object) -> list[Any]:
+    listed = _plain(raw)
+    if not isinstance(listed, list) or not listed:
         raise InputError((), "Give a list of one or more inputs.")
-    return items
+    return listed
 
 
 def _plain(value: object) -> object:
@@ -64,41 +77,52 @@ def _row(row: object, columns: tuple[str, ...], loc: Location) -> list[float]:
     row = _plain(row)
     if isinstance(row, Mapping):
         if missing := [name for name in columns if name not in row]:
-            raise _error((*loc, missing[0]), f"it has no value for {', '.join(missing)}")
+            raise input_error((*loc, missing[0]), f"it has no value for {', '.join(missing)}")
         return [_number(row[name], (*loc, name)) for name in columns]
     if isinstance(row, list) and len(row) == len(columns):
         return [_number(value, (*loc, index)) for index, value in enumerate(row)]
     expected = f"{len(columns)} numbers ({', '.join(columns)}), as a list or an object"
-    raise _error(loc, f"expected {expected}, but got {_describe(row)}")
+    raise input_error(loc, f"expected {expected}, but got {describe(row)}")
+
+
+def _steps(
+    sequence: object, length: int, columns: tuple[str, ...], loc: Location
+) -> list[list[float]]:
+    steps = _plain(sequence)
+    if not isinstance(steps, list) or len(steps) != length:
+        raise input_error(loc, f"expected a list of {length} steps, but got {describe(steps)}")
+    if len(columns) == 1 and not isinstance(_plain(steps[0]), list | Mapping):
+        return [[_number(step, (*loc, index))] for index, step in enumerate(steps)]
+    return [_row(step, columns, (*loc, index)) for index, step in enumerate(steps)]
 
 
 def _image(image: object, shape: tuple[int, ...], loc: Location) -> Floats:
     cells = np.array(_plain(image), dtype=object)  # as objects, "1" and true aren't made numbers
     if cells.shape != shape and (*cells.shape, 1) != shape:
-        got = _times(cells.shape) if cells.ndim > 1 else _describe(_plain(image))
+        got = _times(cells.shape) if cells.ndim > 1 else describe(_plain(image))
         expected = f"{_times(shape)} pixels (height × width × channels)"
-        raise _error(loc, f"expected {expected}, but got {got}")
+        raise input_error(loc, f"expected {expected}, but got {got}")
     return np.reshape([_number(cell, loc) for cell in cells.ravel()], shape)
 
 
 def _number(value: Any, loc: Location) -> float:
     if type(value) not in (float, int) and (isinstance(value, bool) or not isinstance(value, Real)):
-        raise _error(loc, f"expected a number, but got {_describe(value)}")
+        raise input_error(loc, f"expected a number, but got {describe(value)}")
     return math.inf if abs(value) > sys.float_info.max else float(value)
 
 
 def _require(good: np.bool_ | NDArray[np.bool_], values: NDArray[Any], complaint: str) -> None:
     if not good.all():
         first = np.unravel_index(good.argmin(), good.shape)
-        raise _error(tuple(map(int, first)), f"{values[first]:g} {complaint}")
+        raise input_error(tuple(map(int, first)), f"{values[first]:g} {complaint}")
 
 
-def _error(loc: Location, cause: str) -> InputError:
+def input_error(loc: Location, cause: str) -> InputError:
     path = "".join(f"[{step!r}]" for step in loc)
     return InputError(loc, f"In inputs{path}, {cause}.")
 
 
-def _describe(value: object) -> str:
+def describe(value: object) -> str:
     if isinstance(value, list):
         return f"a list of {len(value)}"
     return "null" if value is None else reprlib.repr(value)

@@ -1,12 +1,16 @@
 """Where a data set's files come from: the package, the user's own folder, or a download."""
 
+import hashlib
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, NamedTuple
+from zipfile import ZipFile
 
 from nablab.data.dataset import ProgressCallback
 from nablab.data.errors import DataUnavailable
+from nablab.data.formats import UNREADABLE
 from nablab.data.source import Origin
 from nablab.home import home, make_home
 
@@ -33,6 +37,9 @@ class RemoteFile(NamedTuple):
     name: str
     size: int
     sha256: str
+    folder: str = ""  # where it is below each mirror
+    # For a zip whose own checksum isn't known: `sha256` is that of the members with this ending.
+    members: str | None = None
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,7 @@ class RemoteFiles:
         """Check earlier downloads, and download what is missing or no longer passes."""
         wanted = [file for file in self.files if not self._own_copy(file)]
         total = sum(file.size for file in wanted)
-        message = f"Downloading {self.id} ({total / 1e6:.0f} MB)"
+        message = f"Downloading {self.id} ({total / 1e6:.1f} MB)"
         for index, file in enumerate(wanted):
             done = sum(earlier.size for earlier in wanted[:index])
             self._download(file, _Meter(progress, message, done, done + file.size, total))
@@ -75,20 +82,29 @@ class RemoteFiles:
         return next((path for name in names if (path := self._own_folder / name).is_file()), None)
 
     def _download(self, file: RemoteFile, meter: "_Meter") -> None:
+        kept = self._downloads / file.name
+        if _passes(file, kept):
+            return
         import pooch  # slow to import, and seldom needed
 
         pooch.get_logger().setLevel("WARNING")
-        downloader = pooch.HTTPDownloader(meter, chunk_size=1 << 16, timeout=TIMEOUT)
+        receive = pooch.HTTPDownloader(meter, chunk_size=1 << 16, timeout=TIMEOUT)
+
+        def download(url: str, temporary: str, cache: None) -> None:
+            receive(url, temporary, cache)
+            if not _passes(file, Path(temporary)):
+                raise ValueError("wrong checksum")
+
         failures = []
         for mirror in self.mirrors:
             meter.reset()
             try:
                 make_home()
-                pooch.retrieve(
-                    mirror + file.name, file.sha256, file.name, self._downloads, None, downloader
-                )
+                kept.unlink(missing_ok=True)
+                url = mirror + file.folder + file.name
+                pooch.retrieve(url, None, file.name, self._downloads, downloader=download)
             except (OSError, ValueError) as error:
-                failures.append(f"{mirror} ({_cause(error)})")
+                failures.append(f"{mirror}{file.folder} ({_cause(error)})")
             else:
                 return
         found = zip(self.files, self.find(), strict=True)
@@ -98,6 +114,22 @@ class RemoteFiles:
             f"online, or get {', '.join(needed)} some other way and put "
             f"{'them' if len(needed) > 1 else 'it'} in {self._own_folder}"
         )
+
+
+def _passes(file: RemoteFile, path: Path) -> bool:
+    with suppress(*UNREADABLE), path.open("rb") as stream:
+        if file.members is None:
+            return hashlib.file_digest(stream, "sha256").hexdigest() == file.sha256
+        with ZipFile(stream) as archive:
+            chosen = [one for one in archive.infolist() if one.filename.endswith(file.members)]
+            if sum(one.file_size for one in chosen) > 10 * file.size:
+                return False
+            listing = "".join(  # as sha256sum prints it
+                f"{hashlib.sha256(archive.read(name)).hexdigest()}  {name}\n"
+                for name in sorted(one.filename for one in chosen)
+            )
+        return hashlib.sha256(listing.encode()).hexdigest() == file.sha256
+    return False
 
 
 def _cause(error: Exception) -> str:

@@ -1,10 +1,11 @@
-"""The file formats of the image sets. A user's copy has no checksum, so nothing is assumed."""
+"""The data sets' file formats. A user's copy has no checksum, so nothing is assumed."""
 
 import gzip
 import math
 import re
 import struct
 import tarfile
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,12 +15,19 @@ from typing import IO, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL.Image import DecompressionBombError
 
 from nablab.data.errors import DataUnavailable
 
 MOST_IMAGES = 500_000
+MOST_TEXT = 10_000_000  # characters in a file
 CIFAR_RECORD = 1 + 3 * 32 * 32  # a label, then the red, green and blue planes
 CIFAR_MEMBER = re.compile(r"(?:.*/)?(?:data_batch_\d+|(?P<test>test_batch))\.bin")
+UNREADABLE = (
+    *(OSError, EOFError, ValueError, zlib.error, tarfile.TarError, zipfile.BadZipFile),
+    RuntimeError,  # a zip with a password, or compressed in a way that Python lacks
+    DecompressionBombError,
+)
 
 
 class Labelled(NamedTuple):
@@ -27,15 +35,14 @@ class Labelled(NamedTuple):
     labels: NDArray[np.int32]
 
 
-def count_idx(labels: Path) -> int:
+def read_idx_labels(labels: Path, classes: int) -> NDArray[np.int32]:
     with _opened(labels) as stream:
-        return _idx_count(stream, ())
+        return _checked_labels(_idx_array(stream, ()), classes)
 
 
 def read_idx(images: Path, labels: Path, shape: tuple[int, ...], classes: int) -> Labelled:
     """A pair of IDX files, MNIST's format: a header of sizes, then a byte per pixel or label."""
-    with _opened(labels) as stream:
-        label_bytes = _checked_labels(_idx_array(stream, ()), classes)
+    label_bytes = read_idx_labels(labels, classes)
     with _opened(images) as stream:
         pixels = _idx_array(stream, shape[:2])
         if len(pixels) != len(label_bytes):
@@ -43,15 +50,6 @@ def read_idx(images: Path, labels: Path, shape: tuple[int, ...], classes: int) -
                 f"it holds {len(pixels):,} images, but {labels.name} {len(label_bytes):,} labels"
             )
     return Labelled(pixels[..., None], label_bytes)
-
-
-def count_cifar(path: Path) -> tuple[int, int]:
-    """How many training and test images the archive holds."""
-    with _opened(path) as stream, _archive(stream) as archive:
-        counts = [0, 0]
-        for member, is_test in _cifar_members(archive):
-            counts[is_test] += member.size // CIFAR_RECORD
-        return counts[0], counts[1]
 
 
 def read_cifar(path: Path) -> tuple[Labelled, Labelled]:
@@ -66,14 +64,43 @@ def read_cifar(path: Path) -> tuple[Labelled, Labelled]:
         return _cifar_images(batches[0]), _cifar_images(batches[1])
 
 
+def read_text(path: Path | zipfile.Path) -> str:
+    """With or without a byte-order mark, and with any system's line ends."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MOST_TEXT + 1)
+    except UnicodeDecodeError:
+        raise ValueError(f"{path.name} is not saved as UTF-8") from None
+    if len(text) > MOST_TEXT:
+        raise ValueError(f"{path.name} is over the limit of {MOST_TEXT:,} characters")
+    return text
+
+
+def members(archive: zipfile.ZipFile, pattern: re.Pattern[str]) -> dict[str, re.Match[str]]:
+    """The members whose paths end in the pattern, sorted, in whatever folder they were zipped."""
+    ending = re.compile(rf"(?:^|(?<=/)){pattern.pattern}$")
+    return {name: match for name in sorted(archive.namelist()) if (match := ending.search(name))}
+
+
+@contextmanager
+def opened_zip(path: Path) -> Iterator[zipfile.ZipFile]:
+    with reading(path), zipfile.ZipFile(path) as archive:
+        yield archive
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[BufferedIOBase]:
-    """The file's content. Whatever goes wrong in reading it is reported with the file's name."""
+    with reading(path), path.open("rb") as file:
+        # Some browsers unpack a download, and some of those leave .gz on its name.
+        yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Whatever goes wrong in reading a file is reported with its name."""
     try:
-        with path.open("rb") as file:
-            # Some browsers unpack a download, and some of those leave .gz on its name.
-            yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-    except (OSError, EOFError, ValueError, zlib.error, tarfile.TarError) as error:
+        yield
+    except UNREADABLE as error:
         raise DataUnavailable(
             f"{path} can't be read ({error}). Replace it with a fresh copy, or remove it to have "
             "it downloaded."

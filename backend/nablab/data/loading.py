@@ -12,13 +12,13 @@ from nablab.spec.errors import SpecError
 def with_defaults(data: DataSpec, one_shot: bool = False) -> DataSpec:
     """`data` with the defaults of its set filled in. Settings that don't apply stay null."""
     defaults = _source(data.id, one_shot).defaults
-    given = data.model_dump(exclude_none=True, exclude={"id"})
+    given = data.model_dump(exclude_defaults=True, exclude={"id"})
     if strays := [name for name in given if name not in defaults]:
         raise SpecError(
             ("data",),
             f"{data.id} has no setting {' or '.join(strays)}: remove "
             f"{'them' if len(strays) > 1 else 'it'}. Its settings are {', '.join(defaults)}.",
-            dict.fromkeys(strays),
+            {name: DataSpec.model_fields[name].default for name in strays},
         )
     return DataSpec(id=data.id, **(defaults | given))
 

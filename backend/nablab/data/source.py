@@ -10,6 +10,8 @@ from nablab.spec.errors import SpecError
 
 Origin = Literal["generated", "packaged", "download"]
 
+MOST_STEPS = 10_000_000  # examples × length
+
 
 @dataclass(frozen=True)
 class About:
@@ -19,6 +21,7 @@ class About:
     credit: str | None = None
     licence: str | None = None
     source: str | None = None
+    one_shot: bool = False  # whether it is meant for one-shot recognition
 
 
 class Source(ABC):
@@ -53,7 +56,12 @@ def held_out(whole: Outline, data: DataSpec) -> Outline:
     validation = 0
     if data.validation:
         validation = min(max(1, round(data.validation * examples)), examples - 1)
-    left = examples - validation
+    train = trained_on(examples - validation, validation, data)
+    return replace(whole, train_examples=train, validation_examples=validation)
+
+
+def trained_on(left: int, validation: int, data: DataSpec) -> int:
+    """How many of the examples that are left after validation the spec trains on."""
     if data.train_examples is not None and data.train_examples > left:
         raise SpecError(
             ("data",),
@@ -61,6 +69,33 @@ def held_out(whole: Outline, data: DataSpec) -> Outline:
             f"{validation:,} are held out for validation. Use {left:,} or fewer.",
             {"train_examples": None},
         )
-    return replace(
-        whole, train_examples=data.train_examples or left, validation_examples=validation
-    )
+    return data.train_examples or left
+
+
+def require_steps(examples: int, data: DataSpec) -> int:
+    """The spec's length, if that many examples of it are within the limit."""
+    assert data.length
+    if examples * data.length > MOST_STEPS:
+        name, most = ("length", MOST_STEPS // examples)
+        if data.examples:
+            name, most = ("examples", MOST_STEPS // data.length)
+        raise SpecError(
+            ("data",),
+            f"{examples:,} examples of {data.length:,} steps are over the limit of "
+            f"{MOST_STEPS:,} steps in all. Make {name} {most:,} or less.",
+            {name: most},
+        )
+    return data.length
+
+
+def require_windows(longest: int, data: DataSpec) -> int:
+    """The spec's length, if it is no more than the `longest` that leaves two examples."""
+    assert data.length
+    if data.length > longest:
+        raise SpecError(
+            ("data",),
+            f"{data.id} is too short for two windows of {data.length:,} steps. Make length "
+            f"{longest:,} or less.",
+            {"length": longest},
+        )
+    return data.length

@@ -19,6 +19,12 @@ def split_rows(labels: NDArray[np.int32], outline: Outline, seed: int) -> tuple[
     return order[::-1][: outline.train_examples].copy(), order[: outline.validation_examples]
 
 
+def split_by_time(examples: int, outline: Outline) -> tuple[Rows, Rows]:
+    """The earliest rows for training and the latest for validation, both in order."""
+    rows = np.arange(examples, dtype=np.int64)
+    return rows[: outline.train_examples], rows[examples - outline.validation_examples :]
+
+
 def interleaved(labels: NDArray[np.int32], rows: Rows) -> Rows:
     """`rows` with each class spread evenly from the start to the end."""
     place = np.empty(len(rows))

@@ -42,9 +42,7 @@ def numeric_dataset(
     inputs = transform(values)
     return Dataset(
         outline,
-        train=Split(inputs, targets, train),
-        validation=Split(inputs, targets, validation),
-        test=Split(inputs, targets, np.empty(0, np.int64)),
+        *Split.without_test(inputs, targets, train, validation),
         offset=np.zeros(outline.shape, np.float32),
         scale=np.ones(outline.shape, np.float32),
         encoder=lambda raw: encode_rows(raw, columns, transform),
