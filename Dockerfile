@@ -6,7 +6,7 @@ RUN python -m venv /opt/nablab && /opt/nablab/bin/pip install --no-cache-dir .
 
 FROM python:3.13-slim
 COPY --from=build /opt/nablab /opt/nablab
-RUN useradd --uid 1000 --create-home nablab && install -d -o nablab -g nablab -m 700 /data
+RUN useradd --uid 1000 --user-group --create-home nablab && install -d -o nablab -g nablab -m 700 /data
 USER 1000:1000
 ENV PATH=/opt/nablab/bin:$PATH NABLAB_HOME=/data NABLAB_CACHE=/data/cache
 VOLUME /data
