@@ -86,6 +86,7 @@ class Job:
                 self._pacer.hurry()
             if self.trainer is not None:
                 self.trainer.change(run.spec)
+            self._model = None  # with more epochs, an early stop's best weights no longer stand
         self._show(run)
 
     def discard(self) -> None:
@@ -146,9 +147,8 @@ class Job:
         busy = time.monotonic() - began
         seconds = self._pacer.took(steps, busy, pace)
 
-        # Time that a paced run would only sleep through is spent five times as freely.
-        idle = max(0.0, steps / pace - busy) if pace else 0.0
-        self._histogram_time.earn(busy + 5 * idle)
+        # A paced run mostly sleeps, so it spends its time five times as freely.
+        self._histogram_time.earn(max(busy, 5 * steps / pace if pace else 0))
         self._checkpoint_time.earn(busy)
         histograms = list(progress.histograms)
         if self._histogram_time.is_due():

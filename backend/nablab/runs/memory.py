@@ -8,13 +8,22 @@ from nablab.runs.errors import WrongState
 from nablab.runs.job import Job
 from nablab.runs.loader import Loader
 from nablab.runs.scheduler import Scheduler
+from nablab.spec import RunSpec
 from nablab.training import check
 
 MEMORY_BUDGET = 4 << 30  # bytes, for all runs together
 MOST_IDLE = 16
-_OVERHEAD = 16 << 20  # a run's tape, buffers and share of the data
+_OVERHEAD = 16 << 20  # a run's tapes, and its share of images, which all runs have in common
+_PER_ROW = 32  # beside its features: a target, an index and a raw point
 _IDLE_SECONDS = 300
 _FULL = "Other runs are using all the memory. Pause or stop one, or wait for it to end."
+
+
+def _bytes_needed(spec: RunSpec) -> int:
+    blueprint = check(spec)
+    data = blueprint.outline
+    rows = data.train_examples + data.validation_examples + data.test_examples
+    return blueprint.memory + rows * (4 * len(data.features) + _PER_ROW) + _OVERHEAD
 
 
 class Memory:
@@ -38,8 +47,8 @@ class Memory:
     def request(self, job: Job) -> Future[None]:
         """Have a held job loaded. If memory is full, a queued one waits; any other is refused."""
         if job not in self._requests:
-            need = 2 * check(job.run.spec).memory + _OVERHEAD  # a trainer, and a model to look at
-            need = min(need, self._budget * 7 // 8)  # even the largest leaves room for small ones
+            # Even the largest run leaves room for small ones.
+            need = min(_bytes_needed(job.run.spec), self._budget * 7 // 8)
             with self._lock:
                 self._requests[job] = Future()
                 self._needs[job] = need

@@ -52,6 +52,8 @@ class MovingAverage:
 
     def __init__(self, beta: float) -> None:
         self._beta = beta
+        self._longest_row = math.ceil(-100 / math.log10(beta)) if beta else 1  # βⁿ ≈ 1e-100
+        self._powers: NDArray[Any] = np.empty(0)
         # The corrected average is Σ βᵗ⁻ⁱ xᵢ over Σ βᵗ⁻ⁱ. These are the two sums so far.
         self._total = 0.0
         self._weight = 0.0
@@ -64,27 +66,29 @@ class MovingAverage:
     def extend(self, values: NDArray[np.float32]) -> NDArray[np.float32]:
         """The average at each of these values, which follow those of the last call."""
         present = ~np.isnan(values)
-        totals = _decaying_sums(np.where(present, values, 0), self._beta, self._total)
-        weights = _decaying_sums(present, self._beta, self._weight)
+        totals = self._decaying_sums(np.where(present, values, 0), self._total)
+        if present.all() and math.isclose(self._weight, 1 / (1 - self._beta), rel_tol=1e-10):
+            weights = np.array([self._weight])  # the bias has worn off
+        else:
+            weights = self._decaying_sums(present, self._weight)
         self._total, self._weight = totals[-1], weights[-1]
         with np.errstate(invalid="ignore"):  # 0/0 until the first value
-            return (totals / weights).astype(np.float32)
+            return np.asarray(totals / weights, np.float32)
 
+    def _decaying_sums(self, values: NDArray[Any], before: float) -> NDArray[np.float64]:
+        """sₜ = β sₜ₋₁ + xₜ, with no Python loop: sₜ = βᵗ Σ xᵢ/βⁱ is a running sum.
 
-def _decaying_sums(values: NDArray[Any], beta: float, before: float) -> NDArray[np.float64]:
-    """sₜ = β sₜ₋₁ + xₜ, with no Python loop: sₜ = βᵗ Σ xᵢ/βⁱ is a running sum.
-
-    1/βⁱ would overflow, so the sum starts afresh in rows, each so long that what came before
-    it has faded below 1e-100 by its end.
-    """
-    fading = math.ceil(-100 / math.log10(beta)) if beta else 1
-    width = min(len(values), fading)
-    rows = np.zeros((math.ceil(len(values) / width), width))
-    sums = rows.reshape(-1)[: len(values)]
-    sums[:] = values
-    powers = beta ** np.arange(width)
-    rows /= powers
-    np.cumsum(rows, axis=1, out=rows)
-    rows += beta * np.append(before, rows[:-1, -1] * powers[-1])[:, None]
-    rows *= powers
-    return sums
+        1/βⁱ would overflow, so the sum starts afresh in rows, each so long that what came before
+        it has faded away by its end.
+        """
+        width = min(len(values), self._longest_row)
+        if len(self._powers) != width:
+            self._powers = self._beta ** np.arange(width)
+        rows = np.zeros((math.ceil(len(values) / width), width))
+        sums = rows.reshape(-1)[: len(values)]
+        sums[:] = values
+        rows /= self._powers
+        np.cumsum(rows, axis=1, out=rows)
+        rows += self._beta * np.append(before, rows[:-1, -1] * self._powers[-1])[:, None]
+        rows *= self._powers
+        return sums

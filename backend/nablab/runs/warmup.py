@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from pydantic import BaseModel
 
@@ -11,6 +12,8 @@ from nablab.engine.native.warmup import kernels
 from nablab.presets import PRESETS
 from nablab.training import Trainer, check
 
+_all_kernels = cache(kernels)  # finding them reads folders, and progress is asked for often
+
 
 class KernelCount(BaseModel):
     ready: int
@@ -18,7 +21,7 @@ class KernelCount(BaseModel):
 
 
 def count_kernels() -> KernelCount:
-    every = kernels()
+    every = _all_kernels()
     return KernelCount(ready=sum(kernel.loaded for kernel in every), total=len(every))
 
 
@@ -47,7 +50,7 @@ class Warmup:
         trainer = Trainer(spec, load(spec.data, spec.seed))
         trainer.advance(1)
         trainer.histograms()
-        for kernel in kernels():
+        for kernel in _all_kernels():
             with self._state:
                 self._state.wait_for(lambda: not self._building)
             kernel.load()

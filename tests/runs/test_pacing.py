@@ -1,0 +1,57 @@
+"""On a clock that the test moves."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from nablab.runs import pacing
+from nablab.runs.pacing import Allowance, Pacer
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=1000.0)
+    clock.monotonic = clock.thread_time = lambda: clock.now
+    monkeypatch.setattr(pacing, "time", clock)
+    return clock
+
+
+def turns(clock, step_seconds, pace, seconds, late=0.0):
+    pacer, end, sizes = Pacer(), clock.now + seconds, []
+    pacer.start()
+    while (start := max(clock.now, pacer.due) + late) < end:
+        sizes.append(pacer.steps(pace))
+        clock.now = start + sizes[-1] * step_seconds
+        pacer.took(sizes[-1], sizes[-1] * step_seconds, pace)
+    return sizes
+
+
+@pytest.mark.parametrize(("step_seconds", "size"), [(1e-6, 20_000), (1e-3, 20), (0.5, 1)])
+def test_turns_start_with_one_step_and_soon_fill_their_time(clock, step_seconds, size):
+    sizes = turns(clock, step_seconds, None, 5)
+    assert sizes[0] == 1
+    assert sizes[4] == pytest.approx(size, abs=1)
+
+
+@pytest.mark.parametrize("pace", [0.5, 20, 200, 10_000])
+def test_a_pace_is_kept_even_if_every_turn_comes_late(clock, pace):
+    assert sum(turns(clock, 1e-6, pace, 20, late=0.01)) == pytest.approx(20 * pace, rel=0.01)
+
+
+def test_a_run_that_cannot_keep_its_pace_does_not_jump_the_queue(clock):
+    pacer = Pacer()
+    for _ in range(3):
+        clock.now += 0.1
+        pacer.took(1, 0.1, pace=1000)
+        assert pacer.due == clock.now
+
+
+def test_a_chore_stays_within_its_share(clock):
+    allowance, times = Allowance(0.03, interval=0.1), 0
+    for _ in range(5000):
+        allowance.earn(0.02)
+        if allowance.is_due():
+            with allowance.spent():
+                clock.now += 0.05
+            times += 1
+    assert times * 0.05 == pytest.approx(0.03 * 100, rel=0.02)

@@ -1,0 +1,176 @@
+"""Memory, checkpoints and faults, with real trainers and a real store."""
+
+import asyncio
+import gc
+import threading
+import weakref
+from contextlib import ExitStack, closing
+
+import numpy as np
+import pytest
+
+from nablab.data import DataUnavailable, load
+from nablab.runs import Runs, WrongState, loader
+from nablab.runs.memory import MOST_IDLE
+from nablab.spec import RunSpec
+from nablab.training import Trainer
+from tests.servers import PATIENCE, eventually
+from tests.specs import ENDLESS, small, stateful
+
+POINTS = [[0.5, -0.2]]
+
+
+@pytest.fixture
+def open_runs(tmp_path):
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(closing(Runs(tmp_path, **options)))
+
+
+def start(runs, spec, paused=False):
+    return runs.create(RunSpec.model_validate(spec), paused).id
+
+
+def halted(runs, run_id):
+    return asyncio.run(asyncio.wait_for(runs.halted(run_id), PATIENCE))
+
+
+def step(runs, run_id, steps):
+    runs.step(run_id, steps)
+    return halted(runs, run_id)
+
+
+def curves(runs, run_id):
+    return b"".join(runs.history(run_id).metrics_json(None, None))
+
+
+@pytest.mark.parametrize("checkpoint", ["whole", "missing", "damaged"])
+def test_five_steps_a_restart_and_five_more_are_ten_steps(open_runs, tmp_path, checkpoint):
+    runs = open_runs()
+    parted, straight = (start(runs, stateful(3), paused=True) for _ in range(2))
+    for run_id in (parted, straight):
+        step(runs, run_id, 2)
+        runs.edit(run_id, {"training": {"epochs": 4}})
+        step(runs, run_id, 3)
+        runs.edit(run_id, {"optimizer": {"learning_rate": 0.1}})
+    step(runs, straight, 5)
+    runs.close()
+    file = tmp_path / "checkpoints" / f"{parted}.safetensors"
+    if checkpoint == "missing":
+        file.unlink()
+    elif checkpoint == "damaged":
+        file.write_bytes(file.read_bytes()[:-20])
+
+    runs = open_runs()
+    assert step(runs, parted, 5).step == 10
+    assert curves(runs, parted) == curves(runs, straight)
+    np.testing.assert_array_equal(
+        *(runs.model(i).predict(POINTS).outputs for i in (parted, straight))
+    )
+
+
+def test_a_run_stopped_after_a_restart_gets_its_scores(open_runs):
+    runs = open_runs()
+    parted, straight = (start(runs, small(), paused=True) for _ in range(2))
+    step(runs, parted, 13), step(runs, straight, 13)
+    scores = runs.stop(straight).validation
+    runs.close()
+    assert open_runs().stop(parted).validation == scores is not None
+
+
+def test_runs_wait_for_memory_and_take_it_from_idle_ones(open_runs):
+    runs = open_runs(memory_budget=1000)  # room for one at a time
+    ended = halted(runs, start(runs, small())).id
+    before = runs.model(ended).predict(POINTS).outputs
+    hog = start(runs, small(ENDLESS, pace=100))
+    eventually(lambda: runs.get(hog).step)
+    waiting = start(runs, small())
+    eventually(lambda: "memory" in runs.get(waiting).message)
+    with pytest.raises(WrongState, match="memory"):
+        runs.model(ended)
+
+    paused = runs.pause(hog)
+    assert halted(runs, waiting).status == "finished"
+    assert step(runs, hog, 1).step == paused.step + 1
+    np.testing.assert_array_equal(runs.model(ended).predict(POINTS).outputs, before)
+
+
+def test_trainers_of_ended_and_deleted_runs_are_freed(open_runs, monkeypatch, tmp_path):
+    alive, advance = weakref.WeakSet(), Trainer.advance
+    monkeypatch.setattr(Trainer, "advance", lambda self, *a: alive.add(self) or advance(self, *a))
+
+    def count():
+        gc.collect()
+        return len(alive)
+
+    runs = open_runs()
+    ids = [halted(runs, start(runs, small(1))).id for _ in range(MOST_IDLE + 5)]
+    assert eventually(count, lambda trainers: trainers <= MOST_IDLE) > 0
+    for run_id in ids:
+        runs.delete(run_id)
+    eventually(count, lambda trainers: trainers == 0)
+    assert list(tmp_path.rglob("*.safetensors")) == []
+
+
+def test_slow_data_shows_its_progress_and_blocks_nothing(open_runs, monkeypatch):
+    arrived = threading.Event()
+
+    def slow_for_seed_1(data, seed, progress):
+        if seed == 1:
+            progress("Downloading", 0.25)
+            arrived.wait(PATIENCE)
+        return load(data, seed)
+
+    monkeypatch.setattr(loader, "load", slow_for_seed_1)
+    runs = open_runs()
+    slow, paused, deleted = (start(runs, small(seed=1)) for _ in range(3))
+    run = eventually(lambda: runs.get(slow), lambda run: run.progress)
+    assert (run.status, run.message, run.progress) == ("queued", "Downloading", 0.25)
+    assert halted(runs, start(runs, small())).status == "finished"
+    runs.edit(slow, {"training": {"epochs": 2}})
+    runs.pause(paused)
+    runs.delete(deleted)
+
+    arrived.set()
+    assert halted(runs, slow).step == 20
+    runs.model(paused)
+    assert (runs.get(paused).status, runs.get(paused).step) == ("paused", 0)
+    assert runs.count() == 3
+
+
+def test_missing_data_fails_a_new_run_but_only_pauses_a_trained_one(open_runs, monkeypatch):
+    def unavailable(*_):
+        raise DataUnavailable("Put the file there.")
+
+    runs = open_runs()
+    trained = step(runs, start(runs, small(), paused=True), 5).id
+    runs.close()
+    runs = open_runs()
+    with monkeypatch.context() as patch:
+        patch.setattr(loader, "load", unavailable)
+        new, old = halted(runs, start(runs, small())), step(runs, trained, 1)
+    assert (new.status, new.message) == ("failed", "Put the file there.")
+    assert (old.status, old.message) == ("paused", "Put the file there.")
+    assert step(runs, trained, 1).step == 6
+
+
+def test_a_full_disk_pauses_a_run_and_loses_nothing(open_runs):
+    runs = open_runs()
+    run_id = start(runs, stateful(3000), paused=True)
+    runs._store._query("PRAGMA max_page_count = 60")  # SQLite then reports a full disk
+    run = step(runs, run_id, 30_000)
+    assert run.status == "paused"
+    assert "disk" in run.message
+    runs._store._query("PRAGMA max_page_count = 1000000")
+    assert step(runs, run_id, 30_000).status == "finished"
+    assert curves(runs, run_id) == curves(runs, halted(runs, start(runs, stateful(3000))).id)
+
+
+def test_a_fault_in_one_run_fails_that_run_alone(open_runs, monkeypatch, caplog):
+    runs = open_runs()
+    with monkeypatch.context() as patch:
+        patch.setattr(Trainer, "advance", lambda *_: 1 / 0)
+        failed = [halted(runs, start(runs, small())) for _ in range(3)]
+    assert {run.status for run in failed} == {"failed"}
+    assert "ZeroDivisionError" in failed[0].message
+    assert "Traceback" in caplog.text
+    assert halted(runs, start(runs, small())).status == "finished"

@@ -1,0 +1,104 @@
+"""Serving the page, directly and through a proxy."""
+
+import asyncio
+import mimetypes
+import re
+import socket
+import socketserver
+import subprocess
+import sys
+import threading
+from contextlib import closing, suppress
+
+import httpx
+import pytest
+from websockets.sync.client import connect
+
+from nablab.runs import Runs
+from nablab.server.app import create_app
+from nablab.server.guard import Access
+from nablab.server.page import STATIC
+from tests.servers import Server, receive, strict_json
+from tests.specs import small
+
+
+@pytest.fixture
+def fetch(tmp_path):
+    """Get a path from an app whose page is in tmp_path/static."""
+
+    async def get(app, path):
+        transport = httpx.ASGITransport(app)
+        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
+            return await client.get(path)
+
+    with closing(Runs(tmp_path)) as runs:
+        yield lambda path: asyncio.run(
+            get(create_app(runs, Access("t"), tmp_path / "static"), path)
+        )
+
+
+def test_the_page_loads_where_the_system_calls_scripts_plain_text(fetch, tmp_path):
+    (tmp_path / "static" / "assets").mkdir(parents=True)
+    for name in ("index.html", "docs.html", "assets/page.js"):
+        (tmp_path / "static" / name).write_text(name)
+    mimetypes.add_type("text/plain", ".js")
+    assert fetch("/assets/page.js").headers["content-type"].startswith("text/javascript")
+    assert (fetch("/").text, fetch("/docs").text) == ("index.html", "docs.html")
+    assert fetch("/").headers["cache-control"] == "no-cache"
+    assert fetch("/%2e%2e/runs.sqlite").status_code == 404
+
+
+def test_without_a_built_page_it_says_how_to_build_one(fetch):
+    assert "make run" in fetch("/").text
+    assert fetch("/api/health").status_code == 200
+
+
+def test_the_schema_is_printed_whole_and_starts_nothing(home):
+    printed = subprocess.check_output([sys.executable, "-m", "nablab.server.schema"], text=True)
+    schemas = strict_json(printed)["components"]["schemas"]
+    assert {"RunSpec", "Run", "StreamMessage"} <= schemas.keys()
+    assert set(re.findall(r'"#/components/schemas/([^"]+)"', printed)) <= schemas.keys()
+    assert not home.exists()
+
+
+class PrefixProxy(socketserver.StreamRequestHandler):
+    """Passes one request under /a/b/ on, as nginx does: without the prefix, and with a new Host."""
+
+    def handle(self):
+        head = b"".join(iter(self.rfile.readline, b"\r\n"))
+        if not re.match(rb"\w+ /a/b/", head):
+            return
+        head = head.replace(b" /a/b/", b" /", 1).replace(b"keep-alive", b"close")
+        head = re.sub(rb"Host: \S+", b"Host: %b:%d" % (b"127.0.0.1", self.server.target), head)
+        with socket.create_connection(("127.0.0.1", self.server.target)) as upstream:
+            upstream.sendall(head + b"\r\n")
+            with suppress(OSError):
+                while data := upstream.recv(65_536):
+                    self.wfile.write(data)
+
+
+def test_behind_a_proxy_with_a_prefix(tmp_path, free_port):
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), PrefixProxy) as proxy:
+        proxy.target, proxy.daemon_threads = free_port, True
+        threading.Thread(target=proxy.serve_forever, args=[0.01], daemon=True).start()
+        origin = f"http://127.0.0.1:{proxy.server_address[1]}"
+        with (
+            Server(tmp_path, "--public-url", f"{origin}/a/b/", port=free_port) as server,
+            httpx.Client(headers={"Origin": origin}, trust_env=False) as browser,
+        ):
+            page = browser.get(server.link, follow_redirects=True)
+            assert page.url == f"{origin}/a/b/"
+            assert page.status_code == (200 if (STATIC / "index.html").exists() else 404)
+            assert browser.get(page.url.join("api/runs")).status_code == 200
+
+            [cookie] = browser.cookies.jar
+            assert cookie.path == "/a/b"
+            stream = page.url.join(f"api/runs/{server.start(small())}/stream").copy_with(
+                scheme="ws"
+            )
+            headers = {"Cookie": f"{cookie.name}={cookie.value}", "Origin": origin}
+            with connect(
+                str(stream), additional_headers=headers, proxy=None, close_timeout=0
+            ) as ws:
+                assert receive(ws, lambda message: message.get("status") == "finished")
+        proxy.shutdown()
