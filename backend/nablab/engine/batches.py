@@ -5,7 +5,6 @@ import numpy as np
 from nablab.engine.native import (
     Bytes,
     Flat,
-    Images,
     Indices,
     Kernel,
     Labels,
@@ -14,7 +13,7 @@ from nablab.engine.native import (
     inline,
     kernel,
 )
-from nablab.engine.randomness import subkey, uniform
+from nablab.engine.randomness import below, subkey
 
 
 @kernel
@@ -26,7 +25,7 @@ def shuffle(
     if shuffled_for[0] != epoch:
         shuffled_for[0], key = epoch, subkey(key, epoch)
         for i in range(rows.size):
-            j = (subkey(key, i) >> 31) * (i + 1) >> 32
+            j = below(i + 1, key, i)
             order[i] = order[j]
             order[j] = rows[i]
 
@@ -36,6 +35,35 @@ def pick(batch: Indices, order: Indices, step: Indices, steps: int, size: int) -
     first = step[0] % steps * size
     for n in range(batch.size):
         batch[n] = order[first + n]
+
+
+@kernel
+def pick_identities(
+    batch: Indices, rows: Indices, starts: Indices, step: Indices, identities: int, key: int
+) -> None:
+    """Some identities in turn, again and again, each time with another of their examples.
+
+    Identity i's examples are rows[starts[i] : starts[i + 1]]. All is drawn by Floyd's method.
+    """
+    key, available = subkey(key, step[0]), len(starts) - 1
+    _choose(batch[:identities], available, key)
+    for slot in range(identities):
+        first, count = starts[batch[slot]], starts[batch[slot] + 1] - starts[batch[slot]]
+        own = batch[slot::identities]
+        _choose(own[:count], count, subkey(key, identities + slot))
+        for n in range(own.size):
+            own[n] = rows[first + own[n]] if n < count else own[n - count]
+
+
+@inline
+def _choose(chosen: Indices, available: int, key: int) -> None:
+    """Fill `chosen` with different numbers below `available`."""
+    for n in range(chosen.size):
+        newest = available - chosen.size + n
+        chosen[n] = below(newest + 1, key, n)
+        for earlier in range(n):
+            if chosen[earlier] == chosen[n]:
+                chosen[n] = newest
 
 
 def _gather(part: Part, x: Matrix, data: Matrix, batch: Indices, offset: Flat, scale: Flat) -> None:
@@ -49,60 +77,17 @@ gather = {"float32": Kernel(_gather), "uint8": Kernel(_gather, "bytes", data=Byt
 
 
 @kernel
-def one_hot(y: Matrix, labels: Labels, batch: Indices) -> None:
-    """y[k, n] is 1 where example n has class k. A single row stands for the second of two."""
-    y[:] = 0.0
+def take_labels(labels: Labels, data: Labels, batch: Indices) -> None:
+    """labels[t, n] = data[batch[n], t]: tokens, or classes."""
     for n in range(batch.size):
-        label = labels[0, batch[n]]
-        if len(y) == 1:
-            y[0, n] = label
-        else:
-            y[label, n] = 1.0
-
-
-@inline
-def _between(position: float, size: int) -> tuple[int, int, float]:
-    """The pixels on both sides of a position, and how near it is to the second."""
-    position = min(max(position, 0.0), np.float32(size - 1))  # type: ignore[call-overload]
-    first = int(position)
-    return first, min(first + 1, size - 1), position - np.float32(first)  # type: ignore[return-value]
+        for t in range(len(labels)):
+            labels[t, n] = data[batch[n], t]
 
 
 @kernel
-def augment(
-    part: Part,
-    changed: Images,
-    images: Images,
-    step: Indices,
-    key: int,
-    shift: int,
-    flip: bool,
-    degrees: float,
-) -> None:
-    """Shift, mirror and turn each (H, W, C) image. Beyond its edge, the edge goes on."""
-    _, height, width, channels = images.shape
-    middle_i, middle_j = np.float32(height - 1) / 2.0, np.float32(width - 1) / 2.0
-    for n in part:
-        dice = subkey(subkey(key, step[0]), n)
-        down, right = (
-            subkey(dice, 0) % (2 * shift + 1) - shift,
-            subkey(dice, 1) % (2 * shift + 1) - shift,
-        )
-        mirrored = flip and uniform(dice, 2) < 0.5
-        angle = np.radians(degrees) * (2.0 * uniform(dice, 3) - 1.0)
-        cos, sin, image = np.cos(angle), np.sin(angle), images[n]
-        for i in range(height):
-            for j in range(width):
-                h, w = i - down, (width - 1 - j if mirrored else j) - right
-                if degrees == 0.0:  # whole pixels move, which is much quicker than blending
-                    h, w = min(max(h, 0), height - 1), min(max(w, 0), width - 1)
-                    for c in range(channels):
-                        changed[n, i, j, c] = image[h, w, c]
-                    continue
-                y, x = np.float32(h) - middle_i, np.float32(w) - middle_j
-                top, bottom, low = _between(middle_i + cos * y - sin * x, height)
-                left, far, across = _between(middle_j + sin * y + cos * x, width)
-                for c in range(channels):
-                    upper = (1.0 - across) * image[top, left, c] + across * image[top, far, c]
-                    lower = (1.0 - across) * image[bottom, left, c] + across * image[bottom, far, c]
-                    changed[n, i, j, c] = (1.0 - low) * upper + low * lower
+def share_among_steps(shares: Matrix, lengths: Indices) -> None:
+    """Every real step of the batch counts the same in the cost, and padding not at all."""
+    share = 1.0 / np.float32(lengths.sum())
+    for t in range(len(shares)):
+        for n in range(lengths.size):
+            shares[t, n] = share if t < lengths[n] else 0.0

@@ -97,6 +97,15 @@ class Operation(Node, ABC):
         """Given the cost's gradient at this node, give each input its share: the chain rule."""
 
 
+def ancestors(*wanted: Node) -> list[Node]:
+    """These nodes and all that they depend on, each after its inputs."""
+    nodes, needed = wanted[0].graph.nodes, set(wanted)
+    for node in reversed(nodes):
+        if not needed.isdisjoint(node.consumers):
+            needed.add(node)
+    return [node for node in nodes if node in needed]
+
+
 class Pass:
     """The values and gradients of a graph's nodes for one batch.
 
@@ -132,12 +141,8 @@ class Pass:
 
     def forward(self, *wanted: Node) -> None:
         """Compute the wanted nodes, and whatever they depend on."""
-        nodes, needed = wanted[0].graph.nodes, set(wanted)
-        for node in reversed(nodes):
-            if not needed.isdisjoint(node.consumers):
-                needed.add(node)
-        for node in nodes:
-            if isinstance(node, Operation) and node in needed and node not in self._values:
+        for node in ancestors(*wanted):
+            if isinstance(node, Operation) and node not in self._values:
                 self._values[node] = node.forward(self)
 
     def backward(self, cost: Node, gradient: Array | None = None) -> None:

@@ -33,3 +33,9 @@ def subkey(key: int, position: int) -> int:
 def uniform(key: int, position: int) -> float:
     """A number in [0, 1)."""
     return np.float32(np.int32(subkey(key, position) >> 39)) * 2.0**-24  # type: ignore[return-value]
+
+
+@inline
+def below(limit: int, key: int, position: int) -> int:
+    """A whole number in [0, limit), for a limit under 2³¹."""
+    return (subkey(key, position) >> 31) * limit >> 32

@@ -1,8 +1,8 @@
-"""Nets known to work. The first is the page's default; the first on a data set is offered for it."""
+"""Nets known to work. The first is the page's default; each data set is offered its first."""
 
-from nablab.presets import dense, images
+from nablab.presets import dense, images, one_shot, sequences
 from nablab.presets.preset import Preset
 
-PRESETS = [*dense.PRESETS, *images.PRESETS]
+PRESETS = [*dense.PRESETS, *images.PRESETS, *sequences.PRESETS, *one_shot.PRESETS]
 
 __all__ = ["PRESETS", "Preset"]

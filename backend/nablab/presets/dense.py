@@ -48,9 +48,9 @@ PRESETS = [
         "One hidden layer bends the line between two crescents.",
         0.96,
         data={"id": "moons"},
-        layers=[dense(6, "tanh")],
-        optimizer=adam(0.02, "constant"),
-        training=batches(32, 60, pace=80),
+        layers=[dense(8, "tanh")],
+        optimizer=adam(0.03, "constant"),
+        training=batches(32, 80, pace=100),
     ),
     preset(
         "plane",

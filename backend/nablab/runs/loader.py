@@ -1,11 +1,10 @@
 """Giving a job its trainer: loading the data, compiling, and replaying lost steps."""
 
-from nablab.data import load
 from nablab.runs.checkpoints import Checkpoints
 from nablab.runs.job import Job
 from nablab.runs.store import Store
 from nablab.runs.warmup import Warmup, count_kernels
-from nablab.training import Trainer
+from nablab.training import Trainer, load_data
 
 
 class Loader:
@@ -29,7 +28,7 @@ class Loader:
             job.wait = lambda: (f"Replaying to step {run.step:,}", trainer.step / run.step)
 
         report_data("Preparing the data", None)
-        dataset = load(run.spec.data, run.spec.seed, report_data)
+        dataset = load_data(run.spec, report_data)
         job.wait = _compiling
         with self._warmup.held_back():
             trainer = self._checkpoints.rebuild(run, revisions, dataset, report_replay)

@@ -7,10 +7,9 @@ from functools import cache
 
 from pydantic import BaseModel
 
-from nablab.data import load
 from nablab.engine.native.warmup import kernels
 from nablab.presets import PRESETS
-from nablab.training import Trainer, check
+from nablab.training import Trainer, check, load_data
 
 _all_kernels = cache(kernels)  # finding them reads folders, and progress is asked for often
 
@@ -47,7 +46,7 @@ class Warmup:
 
     def _load_all(self) -> None:
         spec = check(PRESETS[0].spec).spec
-        trainer = Trainer(spec, load(spec.data, spec.seed))
+        trainer = Trainer(spec, load_data(spec))
         trainer.advance(1)
         trainer.histograms()
         for kernel in _all_kernels():

@@ -6,7 +6,7 @@ Location = tuple[str | int, ...]
 
 
 class SpecError(Exception):
-    """`loc` leads from the spec's root to the fault; `fix` holds fields that would mend it there."""
+    """`loc` leads from the spec's root to the fault; `fix` has fields that would mend it there."""
 
     def __init__(self, loc: Location, msg: str, fix: dict[str, Any] | None = None) -> None:
         super().__init__(loc, msg, fix)

@@ -23,12 +23,24 @@ OUTPUT_ACTIVATIONS: dict[str, Described] = {
     ),
     **ACTIVATIONS,
 }
+GRU_GATES = {
+    "full": Option("Full", "An update gate and a relevance gate."),
+    "simple": Option("Simple", "Only the update gate.", r"\Gamma_r = 1"),
+}
 ActivationName = Annotated[str, one_of(ACTIVATIONS)]
 Padding = Literal["same", "valid"] | Annotated[int, Field(ge=0, le=MAX_WINDOW)]
 
 
 def _activation(description: str = "The function applied to each number.") -> Any:
     return setting("linear", "Activation", description, formula="a = g(z)", options=ACTIVATIONS)
+
+
+def _units(default: int | None, description: str) -> Any:
+    return setting(default, "Units", description, suggest=(1, 512), log=True, ge=1, le=MAX_UNITS)
+
+
+def _in_time(formula: str) -> str:
+    return formula.replace("<", r"^{\langle ").replace(">", r" \rangle}")
 
 
 def _window(default: int | None, title: str, description: str) -> Any:
@@ -63,14 +75,12 @@ class Initialized(Settings):
 
 
 class Dense(Initialized):
-    """Each unit takes a weighted sum of all its inputs. An image is flattened first."""
+    """Each unit takes a weighted sum of its inputs: a whole image, or each step of a sequence."""
 
     model_config = about("Dense", r"A = g(W A_{\text{prev}} + b)")
 
     type: Literal["dense"] = "dense"
-    units: int = setting(
-        8, "Units", "How many neurons.", suggest=(1, 512), log=True, ge=1, le=MAX_UNITS
-    )
+    units: int = _units(8, "How many neurons.")
     activation: ActivationName = _activation()
 
 
@@ -147,7 +157,7 @@ class AvgPool(Pool):
 
 
 class GlobalAvgPool(Settings):
-    """Averages each channel over the whole image, leaving one number for each."""
+    """Averages each channel over the whole image or sequence, leaving one number for each."""
 
     model_config = about("Global average pool", r"A'_c = \operatorname{mean}_{i,j} A_{i,j,c}")
 
@@ -155,11 +165,86 @@ class GlobalAvgPool(Settings):
 
 
 class Flatten(Settings):
-    """Lays an image's numbers out in one row."""
+    """Lays an image's or a sequence's numbers out in one row."""
 
     model_config = about("Flatten", r"(H, W, C) \to H \cdot W \cdot C")
 
     type: Literal["flatten"] = "flatten"
+
+
+class Embedding(Initialized):
+    """Looks up a learned vector for each word or character. Automatically, they start small."""
+
+    model_config = about(
+        "Embedding", r"x^{\langle t \rangle} = E[\text{token}^{\langle t \rangle}]"
+    )
+
+    type: Literal["embedding"] = "embedding"
+    units: int = _units(16, "The length of each vector.")
+
+
+class Recurrent(Initialized):
+    units: int = _units(32, "The size of the state.")
+    bidirectional: bool = setting(
+        False,
+        "Bidirectional",
+        "A second cell reads from the end, and the two states are joined at each step.",
+        formula=r"[\overrightarrow a^{\langle t \rangle},\ \overleftarrow a^{\langle t \rangle}]",
+    )
+
+
+class Rnn(Recurrent):
+    """Reads a sequence step by step, or an image row by row, carrying a state along."""
+
+    model_config = about("RNN", _in_time(r"a<t> = \tanh(W_a [a<t-1>, x<t>] + b_a)"))
+
+    type: Literal["rnn"] = "rnn"
+
+
+class Gated(Recurrent):
+    gate_bias: float = setting(
+        1.0,
+        "Gate bias",
+        "How inclined the cell starts to keep its memory. Long sequences want 3 to 5.",
+        formula=r"\text{kept per step} = \sigma(\text{bias})",
+        suggest=(0, 6),
+        ge=-100,
+        le=100,
+    )
+
+
+class Gru(Gated):
+    """A recurrent cell whose update gate decides how much of its memory to replace."""
+
+    model_config = about(
+        "GRU",
+        _in_time(
+            r"\begin{aligned} \Gamma_{u,r} &= \sigma(W_{u,r} [c<t-1>, x<t>] + b_{u,r}) \\"
+            r" \tilde c &= \tanh(W_c [\Gamma_r c<t-1>, x<t>] + b_c) \\"
+            r" c<t> &= \Gamma_u \tilde c + (1 - \Gamma_u) c<t-1> \end{aligned}"
+        ),
+    )
+
+    type: Literal["gru"] = "gru"
+    gates: Annotated[str, one_of(GRU_GATES)] = setting(
+        "full", "Gates", "Whether it has a relevance gate.", options=GRU_GATES
+    )
+
+
+class Lstm(Gated):
+    """A recurrent cell with a memory of its own, and gates to write, forget and read it."""
+
+    model_config = about(
+        "LSTM",
+        _in_time(
+            r"\begin{aligned} \Gamma_{u,f,o} &= \sigma(W_{u,f,o} [a<t-1>, x<t>] + b_{u,f,o}) \\"
+            r" \tilde c &= \tanh(W_c [a<t-1>, x<t>] + b_c) \\"
+            r" c<t> &= \Gamma_u \tilde c + \Gamma_f c<t-1> \\"
+            r" a<t> &= \Gamma_o \tanh c<t> \end{aligned}"
+        ),
+    )
+
+    type: Literal["lstm"] = "lstm"
 
 
 class Residual(Settings):
@@ -193,6 +278,10 @@ Layer = Annotated[
     | AvgPool
     | GlobalAvgPool
     | Flatten
+    | Embedding
+    | Rnn
+    | Gru
+    | Lstm
     | Residual
     | Parallel,
     Field(discriminator="type"),
@@ -210,3 +299,4 @@ class Output(Initialized):
     activation: Annotated[str, one_of(OUTPUT_ACTIVATIONS)] = setting(
         "auto", "Activation", "Turns scores into predictions.", options=OUTPUT_ACTIVATIONS
     )
+    units: int | None = _units(None, "Only with triplet or pair loss: the size of the embedding.")

@@ -5,7 +5,7 @@ from typing import Any
 from nablab.spec.data import DataSpec
 from nablab.spec.layers import Layers, Output
 from nablab.spec.limits import MAX_STEPS, MAX_VALIDATIONS
-from nablab.spec.losses import AutoLoss, Loss
+from nablab.spec.losses import AutoLoss, Loss, OneShot
 from nablab.spec.optimizers import Adam, Optimizer
 from nablab.spec.settings import Settings, about, setting
 
@@ -125,3 +125,7 @@ class RunSpec(Settings):
     optimizer: Optimizer = setting(Adam(), "Optimizer", "How gradients change the weights.")
     regularization: Regularization = Regularization()
     training: Training = Training()
+
+    @property
+    def one_shot(self) -> bool:
+        return isinstance(self.loss, OneShot)

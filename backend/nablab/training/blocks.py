@@ -1,14 +1,17 @@
 """The builders of layers that hold other layers."""
 
+import itertools
 from dataclasses import replace
 
 from nablab.engine.graph import Node
 from nablab.engine.ops.joins import Add, Concatenate
+from nablab.engine.ops.sequences import LAST
 from nablab.engine.ops.windows import Window
 from nablab.spec import layers as spec
 from nablab.spec.limits import MAX_NESTING
 from nablab.training.image_layers import convolve
 from nablab.training.layers import activate, affine, build, chain, flat
+from nablab.training.sequence_layers import as_rows
 from nablab.training.site import Built, Signal, Site
 
 
@@ -28,15 +31,22 @@ def _residual(layer: spec.Residual, x: Signal, site: Site) -> Built:
     if y.node.shape == x.node.shape:
         shortcut, working = x.node, "The input is added as it is"
     else:
-        shortcut = _project(x, y, f"{site.name}.shortcut")
+        shortcut = _project(x, y, site)
         how = "A 1×1 convolution" if y.is_image else "A dense layer"
         working = f"{how} projects the shortcut from {_spell(x.node)} to {_spell(y.node)}"
     return Built(y.then(activate(Add(shortcut, y.node), layer.activation)), working, children)
 
 
-def _project(x: Signal, y: Signal, name: str) -> Node:
+def _project(x: Signal, y: Signal, site: Site) -> Node:
+    name = f"{site.name}.shortcut"
     if not y.is_image:
-        return affine(flat(x), y.node.shape[-1], spec.Initialized(), name)
+        a = as_rows(x).node if y.lengths else flat(x)
+        if a.shape[:-1] != y.node.shape[:-1]:
+            raise site.error(
+                f"The shortcut can't go from {_spell(x.node)} to {_spell(y.node)}, which has other"
+                " steps. Move the layer that shrinks or merges them out of the block."
+            )
+        return affine(a, y.node.shape[-1], spec.Initialized(), name)
     # It strides as the branch does, and stays centred on it where the branch crops or pads.
     stride, (height, width, channels) = min(y.jump // x.jump, max(x.node.shape)), y.node.shape
     top, left = (
@@ -62,4 +72,6 @@ def _parallel(layer: spec.Parallel, x: Signal, site: Site) -> Built:
     joined = Concatenate(*(end.node for end in ends))
     working = f"{' + '.join(str(end.node.shape[-1]) for end in ends)} = {joined.shape[-1]} channels"
     widest = max(ends, key=lambda end: end.field)
-    return Built(widest.then(joined), working, [one for b in branches for one in b], branches)
+    ways = itertools.chain.from_iterable(end.ways or (LAST,) * end.node.shape[-1] for end in ends)
+    signal = replace(widest, node=joined, ways=tuple(ways) if any(e.ways for e in ends) else ())
+    return Built(signal, working, [one for b in branches for one in b], branches)

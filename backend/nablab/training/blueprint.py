@@ -27,8 +27,8 @@ class Blueprint:
 
 def check(spec: RunSpec) -> Blueprint:
     """Raises SpecError, which names the field at fault and the way to mend it."""
-    spec = spec.model_copy(update={"data": data.with_defaults(spec.data)})
-    outline = data.outline(spec.data)
+    spec = spec.model_copy(update={"data": data.with_defaults(spec.data, spec.one_shot)})
+    outline = data.outline(spec.data, spec.one_shot)
     _require_suitable_data(spec, outline)
     network, calendar = build_network(spec, outline), Calendar.of(spec.training, outline)
     if calendar.total_steps > MAX_STEPS:
@@ -70,7 +70,10 @@ def _count_parameters(layers: list[LayerSummary]) -> int:
 def _measure_memory(network: Network, parameters: int, batch: int, examples: int) -> int:
     per_example = 4 * network.numbers_per_example
     fixed = 4 * _COPIES_OF_PARAMETERS * parameters + network.evaluation_batch * per_example
-    memory = fixed + (batch + examples % batch) * per_example  # a short last batch has its own
+    # A short last batch has arrays of its own, and so has a one-shot net's validation.
+    memory = (
+        fixed + (batch + (batch if network.head.similarity else examples % batch)) * per_example
+    )
     if memory > MAX_MEMORY:
         message = f"This needs {memory / 2**30:,.1f} GB, and the limit is {MAX_MEMORY / 2**30:g}."
         fitting = (MAX_MEMORY - fixed) // per_example // 2

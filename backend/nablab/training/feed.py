@@ -1,9 +1,13 @@
 """Bringing some rows of a data set into a pass."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from nablab.data import Dataset, Split
+from nablab import data
+from nablab.data.dataset import ProgressCallback
 from nablab.engine import batches
+from nablab.engine.augmentation import augment
 from nablab.engine.graph import Pass
 from nablab.engine.native import Array, transpose, zeros
 from nablab.engine.randomness import stream_key
@@ -12,37 +16,57 @@ from nablab.spec.run import Augmentation
 from nablab.training.network import Network
 
 
-def feed_inputs(
-    run: Pass, network: Network, spec: RunSpec, dataset: Dataset, inputs: Array, rows: Array
-) -> None:
-    """Scale `inputs[rows]`, augment them if the pass is training, and put the batch last."""
-    shape = network.input.shape
-    offset, scale = (np.broadcast_to(v, shape).flatten() for v in (dataset.offset, dataset.scale))
-    examples = _gather(inputs, rows, offset, scale)
-    if run.training and spec.augmentation != Augmentation():
-        examples = augmented(examples.reshape(-1, *shape), spec, run.step)
-    transpose(run[network.input].reshape(-1, run.batch), examples.reshape(run.batch, -1))
+def load_data(spec: RunSpec, progress: ProgressCallback = lambda *_: None) -> data.Dataset:
+    """The data, split as the spec's loss needs it."""
+    return data.load(spec.data, spec.seed, progress, one_shot=spec.one_shot)
 
 
-def feed_targets(run: Pass, network: Network, split: Split, rows: Array) -> None:
-    y = run[network.head.target]
-    if network.head.hits:
-        batches.one_hot(y, split.targets, rows)
-    else:
-        transpose(y, _gather(split.targets, rows, zeros(1), np.ones(1, np.float32)))
+@dataclass(frozen=True)
+class Feed:
+    spec: RunSpec
+    dataset: data.Dataset
+    network: Network
+
+    def inputs(self, run: Pass, inputs: Array, rows: Array) -> None:
+        """Scale `inputs[rows]`, augment them if the pass is training, and put the batch last."""
+        x, shape = run[self.network.input], self.network.input.shape
+        if inputs.shape[1:] != shape:
+            raise ValueError(f"the net takes inputs of shape {shape}, not {inputs.shape[1:]}")
+        if self.dataset.outline.vocabulary:
+            return batches.take_labels(x, inputs, rows)
+        scaling = self.dataset.offset, self.dataset.scale
+        examples = _gather(inputs, rows, *(np.broadcast_to(v, shape).flatten() for v in scaling))
+        if run.training and self.spec.augmentation != Augmentation():
+            examples = augmented(examples.reshape(-1, *shape), self.spec, run.step)
+        return transpose(x.reshape(-1, run.batch), examples.reshape(run.batch, -1))
+
+    def targets(self, run: Pass, targets: Array, rows: Array) -> None:
+        y = run[self.network.head.target]
+        if targets.dtype == np.int32:
+            batches.take_labels(y, targets.reshape(len(targets), -1), rows)
+        else:
+            transpose(y, _gather(targets, rows, zeros(1), np.ones(1, np.float32)))
+
+    def shares(self, run: Pass) -> Array:
+        """How much each loss counts in the batch's cost."""
+        shares = run.buffer(self.network.head.loss.shape)
+        if lengths := self.network.head.lengths:
+            run.forward(lengths)
+            batches.share_among_steps(shares, run[lengths])
+        else:
+            shares[:] = 1 / run.batch
+        return shares
 
 
 def augmented(images: Array, spec: RunSpec, step: Array) -> Array:
     """Float32 images (N, H, W, C), changed at random as they are at that step."""
     changed, how = zeros(images.shape), spec.augmentation
     key = stream_key(spec.seed, "augmentation")
-    batches.augment(
-        range(len(images)), changed, images, step, key, how.shift, how.flip, how.rotation
-    )
+    augment(range(len(images)), changed, images, step, key, how.shift, how.flip, how.rotation)
     return changed
 
 
-def _gather(data: Array, rows: Array, offset: Array, scale: Array) -> Array:
-    examples, table = zeros((len(rows), len(scale))), data.reshape(len(data), len(scale))
-    batches.gather[data.dtype.name](range(len(rows)), examples, table, rows, offset, scale)
+def _gather(source: Array, rows: Array, offset: Array, scale: Array) -> Array:
+    examples, table = zeros((len(rows), len(scale))), source.reshape(len(source), len(scale))
+    batches.gather[source.dtype.name](range(len(rows)), examples, table, rows, offset, scale)
     return examples

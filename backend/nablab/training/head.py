@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from nablab.data import Outline
+import numpy as np
+
 from nablab.engine.graph import Input, Node
 from nablab.engine.ops.accuracy import Hits
 from nablab.engine.ops.losses import (
@@ -11,10 +12,12 @@ from nablab.engine.ops.losses import (
     SoftmaxCrossEntropy,
     TwoTermCrossEntropy,
 )
+from nablab.engine.ops.sequences import OneHot
+from nablab.engine.ops.similarity import Similarity
 from nablab.engine.ops.softmax import Softmax
 from nablab.spec import RunSpec, SpecError
 from nablab.training.layers import activate, affine, flat
-from nablab.training.site import Signal
+from nablab.training.site import Signal, Site
 
 
 @dataclass(frozen=True)
@@ -25,16 +28,22 @@ class Head:
     loss: Node  # one number for each example
     hits: Node | None  # likewise; None for regression
     ranking: Node  # what decides the class: z, where that is the same and can't saturate
-    threshold: float  # above this, a lone ranking means the second class
+    threshold: float = 0.0  # above this, a lone ranking means the second class
+    lengths: Node | None = None  # where each step of a sequence has a loss
+    similarity: Similarity | None = None  # in a one-shot net
 
 
-def build_head(spec: RunSpec, outline: Outline, x: Signal, name: str) -> Head:
-    classes = len(outline.classes)
+def build_head(spec: RunSpec, x: Signal, site: Site) -> Head:
+    if spec.output.units is not None:
+        message = "The data decides the output's size. Only triplet and pair loss take `units`."
+        raise SpecError(("output",), message, {"units": None})
+    classes = len(site.outline.classes)
     activation, loss = _choices(spec, classes)
     units = classes if classes > 2 or activation == "softmax" else 1
-    z = affine(flat(x), units, spec.output, name)
+    z = affine(flat(x), units, spec.output, site.name)
     output = Softmax(z) if activation == "softmax" else activate(z, activation)
-    y = Input(z.shape)
+    target = Input(z.shape[:-1], np.int32) if classes else Input(z.shape)
+    y = OneHot(target, units) if classes else target
     if loss == "quadratic":
         losses: Node = Quadratic(output, y)
     elif activation == "sigmoid":
@@ -43,7 +52,7 @@ def build_head(spec: RunSpec, outline: Outline, x: Signal, name: str) -> Head:
         losses = (SoftmaxCrossEntropy if loss == "cross_entropy" else TwoTermCrossEntropy)(z, y)
     ranking, threshold = (z, 0.0) if activation in ("sigmoid", "softmax") else (output, 0.5)
     hits = Hits(ranking, y, threshold) if classes else None
-    return Head(z, output, y, losses, hits, ranking, threshold)
+    return Head(z, output, target, losses, hits, ranking, threshold, x.lengths)
 
 
 def _choices(spec: RunSpec, classes: int) -> tuple[str, str]:

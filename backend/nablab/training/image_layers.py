@@ -7,10 +7,11 @@ from nablab.engine.ops.activations import ACTIVATIONS, Activate
 from nablab.engine.ops.convolution import Convolution
 from nablab.engine.ops.joins import Reshape
 from nablab.engine.ops.pooling import AveragePool, MaxPool
+from nablab.engine.ops.sequences import MEAN, Summarize
 from nablab.engine.ops.windows import Window, total_padding
 from nablab.spec import layers as spec
 from nablab.training.initial import biases, weights
-from nablab.training.layers import activate, build
+from nablab.training.layers import activate, build, refuse_if_per_step
 from nablab.training.site import Built, Signal, Site
 
 MAX_PIXELS = 2**24  # max pooling notes its winners as float32, which counts exactly this far
@@ -23,9 +24,10 @@ def convolve(x: Node, filters: int, window: Window, settings: spec.Initialized, 
 
 def _require_image(x: Signal, site: Site, what: str) -> None:
     if not x.is_image:
+        got = "a sequence" if x.lengths else f"a row of {x.node.size:,} numbers"
         raise site.error(
-            f"{what} needs an image, but gets a row of {x.node.shape[-1]:,} numbers. Put it before"
-            " any dense, flatten or global pooling layer, with image data, or remove it."
+            f"{what} needs an image, but gets {got}. Choose images and put it before whatever"
+            " flattens them, or remove it."
         )
 
 
@@ -84,6 +86,10 @@ def _avg_pool(layer: spec.AvgPool, x: Signal, site: Site) -> Built:
 
 @build.register
 def _global_avg_pool(layer: spec.GlobalAvgPool, x: Signal, site: Site) -> Built:
+    if x.lengths:
+        refuse_if_per_step(x, site)
+        summary = Summarize(x.node, x.lengths, (MEAN,) * x.node.shape[-1])
+        return Built(Signal(summary), "The mean of the real steps")
     _require_image(x, site, "Global pooling")
     height, width, channels = x.node.shape
     side = max(height, width)

@@ -10,6 +10,7 @@ from nablab.engine.ops.batch_norm import BatchNorm
 from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
 from nablab.engine.ops.joins import Reshape
+from nablab.engine.ops.sequences import LAST, MEAN, Summarize
 from nablab.spec import layers as spec
 from nablab.spec.limits import MAX_LAYERS
 from nablab.spec.settings import Settings
@@ -25,16 +26,42 @@ def build(layer: Settings, x: Signal, site: Site) -> Built:
 
 
 def chain(layers: list[spec.Layer], x: Signal, site: Site) -> tuple[Signal, list[LayerSummary]]:
-    summaries = []
+    """Where a whole sequence has one target, the net's last layer that reads it sums it up."""
+    readers = [index for index, layer in enumerate(layers) if _reads_sequence(layer)]
+    summaries, summing = [], readers[-1:] if site.depth == 0 and not site.per_step else []
     for index, layer in enumerate(layers):
         here, first = site.inside(index + 1, index), len(x.node.graph.nodes)
         if len(site.outputs) >= MAX_LAYERS:
             raise here.error(f"A net can have {MAX_LAYERS} layers, those in blocks included.")
         built = build(layer, x, here)
+        if index in summing:
+            built = replace(built, signal=summed_up(built.signal, site))
         x = built.signal
         site.outputs[here.name] = x.node
         summaries.append(summarize(here.name, built, x.node.graph.nodes[first:]))
     return x, summaries
+
+
+def _reads_sequence(layer: spec.Layer) -> bool:
+    if isinstance(layer, spec.Residual):
+        return any(map(_reads_sequence, layer.layers))
+    if isinstance(layer, spec.Parallel):
+        return any(_reads_sequence(one) for branch in layer.branches for one in branch)
+    return isinstance(layer, spec.Recurrent | spec.Flatten | spec.GlobalAvgPool)
+
+
+def summed_up(x: Signal, site: Site) -> Signal:
+    """A sequence as one row: its final states, else the mean of its steps or all side by side."""
+    if x.lengths is None:
+        return x
+    if not x.ways and not site.outline.padded:
+        return Signal(Reshape(x.node, (x.node.size,)))
+    return Signal(Summarize(x.node, x.lengths, x.ways or (MEAN,) * x.node.shape[-1]))
+
+
+def refuse_if_per_step(x: Signal, site: Site) -> None:
+    if x.lengths and site.per_step:
+        raise site.error("This data has a target at every step, and this would merge the steps.")
 
 
 def summarize(name: str, built: Built, nodes: list[Node]) -> LayerSummary:
@@ -67,7 +94,8 @@ def _dense(layer: spec.Dense, x: Signal, site: Site) -> Built:
     a = flat(x)
     z = affine(a, layer.units, layer, site.name)
     working = f"{layer.units:,} × {a.shape[-1]:,} weights and {layer.units:,} biases"
-    return Built(x.then(activate(z, layer.activation)), working)
+    ways = (LAST,) * layer.units if x.ways else ()
+    return Built(replace(x, node=activate(z, layer.activation), ways=ways), working)
 
 
 @build.register
@@ -83,6 +111,11 @@ def _dropout(layer: spec.Dropout, x: Signal, site: Site) -> Built:
 @build.register
 def _batch_norm(layer: spec.BatchNorm, x: Signal, site: Site) -> Built:
     *pixels, channels = x.node.shape
+    if x.lengths and (site.outline.padded or site.per_step):
+        raise site.error(
+            "Batch norm would mix padding or later steps into each step. Remove it, or put it after"
+            " the layer that sums the sequence up."
+        )
     if site.batch_size * math.prod(pixels) == 1:
         raise site.error(
             "Batch norm has no variance to measure in a batch of one."
@@ -95,5 +128,11 @@ def _batch_norm(layer: spec.BatchNorm, x: Signal, site: Site) -> Built:
 
 @build.register
 def _flatten(layer: spec.Flatten, x: Signal, site: Site) -> Built:
-    working = f"{' × '.join(map(str, x.node.shape))} = {x.node.size:,}" if x.is_image else None
-    return Built(replace(x, node=flat(x)), working)
+    refuse_if_per_step(x, site)
+    if x.lengths and site.outline.padded:
+        message = "These sequences differ in length. Average them with a global pool instead."
+        raise site.error(message, type="global_avg_pool")
+    if len(x.node.shape) == 1:
+        return Built(x)
+    working = f"{' × '.join(map(str, x.node.shape))} = {x.node.size:,}"
+    return Built(Signal(Reshape(x.node, (x.node.size,))), working)

@@ -1,26 +1,32 @@
 """A net with fixed weights, to ask questions of. Nothing here touches a run's own state."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from nablab.data import Dataset, Split
 from nablab.engine.graph import Node, Pass
-from nablab.engine.native import Array, Tape
+from nablab.engine.native import Array
 from nablab.engine.weights import Weights
 from nablab.spec import RunSpec
+from nablab.training.evaluation import Evaluation, compare
 from nablab.training.events import Scores
-from nablab.training.feed import feed_inputs
-from nablab.training.loop import Loop
+from nablab.training.feed import Feed
 from nablab.training.network import Network, build_network
+from nablab.training.probe import Probe, Reader, values_of
 
 
 @dataclass(frozen=True)
 class Prediction:
-    outputs: Array  # (N, outputs): probabilities, or for regression the target's own units
-    labels: list[Any]  # the class of each input, or for regression its number
+    """For each input: probabilities and a class, a number twice, or an embedding and no label.
+
+    Text that is to be continued gets its next character. Tagging gets a list, one for each step.
+    """
+
+    outputs: Array | list[Array]
+    labels: list[Any]
 
 
 class Model:
@@ -28,7 +34,7 @@ class Model:
 
     def __init__(self, spec: RunSpec, dataset: Dataset, network: Network, values: Array, step: int):
         self.spec, self.dataset, self.network, self.step = spec, dataset, network, step
-        self._weights = Weights(network.graph)
+        self._feed, self._weights = Feed(spec, dataset, network), Weights(network.graph)
         self._weights.values[:] = values
 
     @property
@@ -36,75 +42,71 @@ class Model:
         """By name. "1.W" is (units, inputs), or (size, size, channels, filters)."""
         return {parameter.name: array for parameter, array in self._weights.arrays.items()}
 
+    def fitted_to(self, inputs: Array, input_gradient: bool = False) -> "Model":
+        """The same net, unrolled for sequences as long as these. Its nodes are its own."""
+        if inputs.shape[1:] == self.network.input.shape and not input_gradient:
+            return self
+        outline = replace(self.dataset.outline, shape=inputs.shape[1:])
+        network = build_network(self.spec, outline, input_gradient)
+        return Model(self.spec, self.dataset, network, self._weights.values, self.step)
+
     def predict(self, raw_inputs: object) -> Prediction:
         """Raises InputError, naming the input at fault."""
-        outputs, indices = self.classify(self.dataset.encode(raw_inputs))
-        if classes := self.dataset.outline.classes:
-            return Prediction(outputs, [classes[index] for index in indices.tolist()])
-        outputs = self.dataset.unscale(outputs)
-        return Prediction(outputs, outputs[:, 0].tolist())
+        inputs, task = self.dataset.encode(raw_inputs), self.dataset.outline.task
+        outputs, indices = self.fitted_to(inputs).classify(inputs)
+        if task == "one_shot":
+            return Prediction(outputs, [None] * len(inputs))
+        if task == "regression":
+            outputs = self.dataset.unscale(outputs)
+            return Prediction(outputs, outputs[:, 0].tolist())
+        labels = np.array(self.dataset.outline.classes, object)[indices]
+        if task == "classification":
+            return Prediction(outputs, labels.tolist())
+        real = list(enumerate((inputs >= 0).sum(1)))
+        if task == "next_token":
+            return Prediction(
+                [outputs[n, t - 1] for n, t in real], [labels[n, t - 1] for n, t in real]
+            )
+        return Prediction(
+            [outputs[n, :t] for n, t in real], [labels[n, :t].tolist() for n, t in real]
+        )
 
     def classify(self, inputs: Array, rows: Array | None = None) -> tuple[Array, Array]:
         """The outputs for encoded inputs, and the index of the class that each one picks."""
         head = self.network.head
         outputs, ranks = self.compute([head.output, head.ranking], inputs, rows)
-        return outputs, (ranks[:, 0] > head.threshold) * 1 if ranks.shape[1] == 1 else ranks.argmax(
-            1
-        )
+        lone = ranks.shape[-1] == 1
+        return outputs, (ranks[..., 0] > head.threshold) * 1 if lone else ranks.argmax(-1)
 
     def compute(
         self, nodes: Sequence[Node], inputs: Array, rows: Array | None = None
     ) -> list[Array]:
         """The values of any nodes, such as `network.outputs["2"]`, for `inputs[rows]`."""
+        count = len(inputs if rows is None else rows)
+        return self.probe(values_of(nodes), np.ascontiguousarray(inputs), count)(rows)
 
-        def record(run: Pass) -> list[Array]:
-            run.forward(*nodes)
-            return [run[node] for node in nodes]
-
-        return self._in_batches(self.network, self._weights, record, inputs, rows)
+    def probe(self, read: Reader, inputs: Array, count: int) -> Probe:
+        """Record `read`, which may also go backward, to run on about `count` inputs at a time."""
+        return Probe(self._feed, self._weights, read, inputs, count)
 
     def input_gradient(self, inputs: Array, unit: int) -> Array:
         """How each scaled input moves an output unit's score z: the pixels that mattered."""
-        network = build_network(self.spec, self.dataset.outline, input_gradient=True)
-        weights = Weights(network.graph)
-        weights.values[:] = self._weights.values
+        model = self.fitted_to(inputs, input_gradient=True)
+        x, z = model.network.input, model.network.head.z
 
-        def record(run: Pass) -> list[Array]:
-            chosen = run.buffer(network.head.z.shape)
+        def read(run: Pass) -> list[Array]:
+            chosen = run.buffer(z.shape)
             chosen[..., unit, :] = 1
-            run.forward(network.head.z)
-            run.backward(network.head.z, chosen)
-            return [run.gradients[network.input]]
+            run.forward(z)
+            run.backward(z, chosen)
+            return [run.gradients[x]]
 
-        return self._in_batches(network, weights, record, inputs, None)[0]
+        return model.probe(read, np.ascontiguousarray(inputs), len(inputs))()[0]
+
+    def similarity(self, these: Array, those: Array) -> Array:
+        """Of two sets of embeddings: minus their squared distance, or the pair head's score z."""
+        assert self.network.head.similarity, "only a one-shot net compares"
+        return compare(self.network.head.similarity, self._weights, these, those)
 
     def scores(self, split: Split) -> Scores | None:
-        if not len(split.rows):
-            return None
-        batch = self.network.evaluation_batch
-        return Loop(self.spec, self.dataset, split, self.network, self._weights, batch).scores()
-
-    def _in_batches(
-        self,
-        network: Network,
-        weights: Weights,
-        record: Callable[[Pass], list[Array]],
-        inputs: Array,
-        rows: Array | None,
-    ) -> list[Array]:
-        rows = np.arange(len(inputs))[
-            slice(None) if rows is None else rows
-        ]  # kernels check no bounds
-        run = Pass(max(min(len(rows), network.evaluation_batch), 1), weights.arrays)
-        batch = np.zeros(run.batch, np.int64)
-        with Tape() as tape:
-            feed_inputs(run, network, self.spec, self.dataset, np.ascontiguousarray(inputs), batch)
-            views = [np.moveaxis(array, -1, 0) for array in record(run)]
-        results = [np.empty((len(rows), *view.shape[1:]), view.dtype) for view in views]
-        for start in range(0, len(rows), run.batch):
-            some = rows[start : start + run.batch]
-            batch[: len(some)] = some  # a short last batch is filled up with earlier rows
-            tape.replay()
-            for result, view in zip(results, views, strict=True):
-                result[start : start + len(some)] = view[: len(some)]
-        return results
+        return Evaluation(self._feed, split, self._weights).scores() if len(split.rows) else None

@@ -26,4 +26,4 @@ def learning_rates(
             rates *= schedule.factor**drops
     if schedule.warmup_steps:
         rates *= np.minimum(1, (steps_done + 1) / schedule.warmup_steps)
-    return np.minimum(rates, np.finfo(np.float32).max)
+    return rates.clip(max=np.finfo(np.float32).max)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from nablab.data import Outline
 from nablab.engine.graph import Node
 from nablab.engine.randomness import stream_key
 from nablab.spec import SpecError
@@ -12,11 +13,13 @@ from nablab.training.summary import LayerSummary
 
 @dataclass(frozen=True)
 class Signal:
-    """A node, and how its pixels relate to the input's, if it is an image."""
+    """A node, with what later layers need to know of it as an image or as a sequence."""
 
     node: Node
     field: int = 1  # how many input pixels across one of its pixels sees
     jump: int = 1  # how many input pixels apart two neighbours are
+    lengths: Node | None = None  # of a sequence
+    ways: tuple[int, ...] = ()  # where each feature sums a sequence up, after a recurrent layer
 
     @property
     def is_image(self) -> bool:
@@ -40,12 +43,18 @@ class Built:
 
 @dataclass(frozen=True)
 class Site:
+    outline: Outline
     seed: int
     batch_size: int
     name: str = ""
     loc: Location = ()
     depth: int = 0
     outputs: dict[str, Node] = field(default_factory=dict)  # of every layer so far, by name
+
+    @property
+    def per_step(self) -> bool:
+        """Whether every step of a sequence has a target."""
+        return self.outline.task in ("next_token", "tagging")
 
     def inside(self, number: int | str, *loc: str | int) -> Self:
         name = f"{self.name}.{number}" if self.name else str(number)

@@ -13,7 +13,9 @@ from nablab.engine.weights import Weights
 from nablab.spec import RunSpec
 from nablab.training import divergence
 from nablab.training.calendar import Calendar, next_multiple
+from nablab.training.evaluation import Evaluation
 from nablab.training.events import Ending, Histograms, Progress, Scores, Validation
+from nablab.training.feed import Feed
 from nablab.training.histograms import Histogrammer
 from nablab.training.loop import MAX_STEPS_AT_ONCE, Loop
 from nablab.training.model import Model
@@ -36,13 +38,9 @@ class Trainer:
         self._weights = weights = Weights(network.graph)
         weights.initialize(spec.seed)
         self._update = Update(spec.optimizer, weights)
-        self._training = Loop(
-            spec, dataset, dataset.train, network, weights, self._calendar.batch_size, self._update
-        )
-        self._validation = None
-        if len(dataset.validation.rows):
-            batch = network.evaluation_batch
-            self._validation = Loop(spec, dataset, dataset.validation, network, weights, batch)
+        feed, held_out = Feed(spec, dataset, network), dataset.validation
+        self._training = Loop(feed, dataset.train, weights, self._calendar.batch_size, self._update)
+        self._validation = Evaluation(feed, held_out, weights) if len(held_out.rows) else None
         self._histogrammer = Histogrammer(weights)
         self._patience = Patience()
         self._best = weights.values.copy() if spec.training.early_stopping else None
@@ -168,8 +166,8 @@ class Trainer:
         self.restore(anchor)
         self.advance(step - self.step, threads)
 
-    def _validate(self, loop: Loop, threads: int) -> Validation:
-        scores = loop.scores(threads)
+    def _validate(self, evaluation: Evaluation, threads: int) -> Validation:
+        scores = evaluation.scores(threads)
         if self._patience.note(self.spec, self.step, scores.cost) and self._best is not None:
             self._best[:] = self._weights.values
         return Validation(step=self.step, cost=scores.cost, accuracy=scores.accuracy)

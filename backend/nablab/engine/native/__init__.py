@@ -17,11 +17,11 @@ from nablab.engine.native.arguments import (
 from nablab.engine.native.compiler import inline
 from nablab.engine.native.contraction import contract, rows_last
 from nablab.engine.native.functions import exp, log1p, sigmoid, tanh
+from nablab.engine.native.host import LANES
 from nablab.engine.native.kernel import Kernel, kernel
 from nablab.engine.native.matmul import laid_out, matmul
 from nablab.engine.native.tape import Tape, python_call, replay
 from nablab.engine.native.transposition import transpose
-from nablab.engine.native.vectors import LANES
 
 __all__ = [
     "LANES",

@@ -14,6 +14,8 @@ import numpy as np
 import platformdirs
 from numba.core.compiler_lock import global_compiler_lock
 
+from nablab.engine.native.pipeline import Pipeline
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 ENGINE = Path(__file__).parents[1]
 # No "nnan" or "ninf": a diverging net must still produce the NaN that we report.
@@ -30,7 +32,7 @@ def loops(function: Callable[..., Any]) -> Any:
     """Compile a kernel's body. Its sums may be reordered, the same way each time, to vectorize."""
     # Inlined, so that there is one copy: else a fresh compile and the cache run different bits.
     options = _INTERNAL | {"forceinline": True, "fastmath": {"contract", "nsz", "reassoc"}}
-    return numba.njit(**options)(_single_precision(function))
+    return numba.njit(pipeline_class=Pipeline, **options)(_single_precision(function))
 
 
 def _single_precision(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -16,8 +16,9 @@ from numba.extending import intrinsic
 from nablab.engine.native.arguments import WORD
 from nablab.engine.native.compiler import entry_point, inline
 from nablab.engine.native.emit import call, instruction
+from nablab.engine.native.host import FLOAT_BYTES, LANES
 from nablab.engine.native.tile import PROBLEM, Block, Factor, Sizes, dots, outer
-from nablab.engine.native.vectors import FLOAT_BYTES, LANES, Vectors
+from nablab.engine.native.vectors import Vectors
 
 _DEPTH = 128  # rows of b that stay in the first-level cache
 _SIDE = 64  # of the block in which a swapped product is made

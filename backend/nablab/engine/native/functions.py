@@ -61,4 +61,5 @@ def log1p(x: float) -> float:
     fraction = x * scale + (scale - 1.0)  # m − 1, exact near zero
     s = fraction / (2.0 + fraction)
     odd = 1.0 + s * s * (1 / 3 + s * s * (1 / 5 + s * s * (1 / 7 + s * s * (1 / 9))))
-    return n * 0.69314718056 + 2.0 * s * odd
+    logarithm: float = n * 0.69314718056 + 2.0 * s * odd
+    return logarithm

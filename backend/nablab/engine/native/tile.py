@@ -15,7 +15,8 @@ from numba.core import cgutils
 
 from nablab.engine.native.arguments import WORD
 from nablab.engine.native.emit import instruction
-from nablab.engine.native.vectors import FLOAT_BYTES, FREE_MASKS, LANES, REGISTERS, Vectors
+from nablab.engine.native.host import FLOAT_BYTES, FREE_MASKS, LANES, REGISTERS
+from nablab.engine.native.vectors import Vectors
 
 
 class Block(NamedTuple):
@@ -44,7 +45,7 @@ class Sizes(NamedTuple):
     n: int
 
 
-_GROUPS = {"c": Block, "start": Block, "a": Factor, "b": Factor, "size": Sizes}
+_GROUPS: dict[str, Any] = {"c": Block, "start": Block, "a": Factor, "b": Factor, "size": Sizes}
 PROBLEM = tuple(types.NamedUniTuple(int64, len(kind._fields), kind) for kind in _GROUPS.values())
 VECTOR_BYTES = LANES * FLOAT_BYTES
 PANEL = LANES * (4 if REGISTERS == 32 else 2)  # the columns of the widest outer tile
@@ -187,7 +188,7 @@ def _widest(builder: Any, args: Any, choices: list[tuple[int, int, Callable[[], 
 
 @instruction(int64(*PROBLEM, int64))
 def outer(builder: Any, c: Any, start: Any, a: Any, b: Any, size: Any, left: Any) -> Any:
-    """Fill some columns from `left` on. c and b are contiguous along n; so is start, or constant."""
+    """Fill some columns from `left` on. Along n, c and b are contiguous, and start too or flat."""
     args = c, start, a, b, size, left
 
     def choice(vectors: int, ragged: bool) -> tuple[int, int, Callable[[], None]]:

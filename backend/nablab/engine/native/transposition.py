@@ -6,8 +6,9 @@ from numba import int64, void
 
 from nablab.engine.native.arguments import WORD, Part, Strided
 from nablab.engine.native.emit import instruction
+from nablab.engine.native.host import FLOAT_BYTES, LANES
 from nablab.engine.native.kernel import kernel
-from nablab.engine.native.vectors import FLOAT_BYTES, LANES, Vectors
+from nablab.engine.native.vectors import Vectors
 
 _HALF = LANES // 2
 _WEAVES = [[half + i + side for i in range(_HALF) for side in (0, LANES)] for half in (0, _HALF)]

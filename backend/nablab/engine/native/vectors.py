@@ -1,20 +1,13 @@
-"""The host's vector registers, and how to emit instructions on them."""
+"""Emitting instructions on the host's vectors."""
 
 from typing import Any
 
 from llvmlite import ir
-from numba import config
 from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
 
 from nablab.engine.native.arguments import WORD
 from nablab.engine.native.emit import call
-
-_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
-REGISTERS = 32 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 16
-FREE_MASKS = LANES == 16  # elsewhere a partial load or store is slow
-FLOAT_BYTES = 4
+from nablab.engine.native.host import LANES
 
 _I32, _F32 = ir.IntType(32), ir.FloatType()
 VECTOR = ir.VectorType(_F32, LANES)

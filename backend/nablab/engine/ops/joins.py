@@ -1,9 +1,11 @@
 """Operations that only rearrange or add."""
 
+import math
 from collections.abc import Iterator
+from itertools import accumulate
 
 from nablab.engine.graph import Node, Operation, Pass, Shape, add
-from nablab.engine.native import Array, Matrix, Part, kernel
+from nablab.engine.native import Array, Cube, Part, kernel
 
 
 class Reshape(Operation):
@@ -50,33 +52,32 @@ class Concatenate(Operation):
         if len({part.shape[:-1] for part in parts}) > 1:
             raise ValueError("only the channels may differ")
         super().__init__((*parts[0].shape[:-1], sum(part.shape[-1] for part in parts)), *parts)
-        self.pixels = self.size // self.shape[-1]
 
     def forward(self, run: Pass) -> Array:
         joined = run.buffer(self.shape)
-        for part, start, width in self._places(run):
-            _copy(range(self.pixels), self._rows(joined), start, self._rows(run[part]), 0, width)
+        for part, start in self._places():
+            copy_channels(joined, start, run[part], 0, part.shape[-1])
         return joined
 
     def backward(self, run: Pass, gradient: Array) -> None:
-        for part, start, width in self._places(run):
+        for part, start in self._places():
             if part.needs_gradient:
-                share = self._rows(run.gradient_buffer(part))
-                _copy(range(self.pixels), share, 0, self._rows(gradient), start, width)
+                copy_channels(run.gradient_buffer(part), 0, gradient, start, part.shape[-1])
 
-    def _rows(self, array: Array) -> Array:
-        return array.reshape(self.pixels, -1)
+    def _places(self) -> Iterator[tuple[Node, int]]:
+        starts = accumulate((part.shape[-1] for part in self.inputs), initial=0)
+        return zip(self.inputs, starts, strict=False)
 
-    def _places(self, run: Pass) -> Iterator[tuple[Node, int, int]]:
-        start = 0
-        for part in self.inputs:
-            yield part, start, part.shape[-1] * run.batch
-            start += part.shape[-1] * run.batch
+
+def copy_channels(target: Array, to: int, source: Array, start: int, count: int) -> None:
+    """target[…, to : to + count, :] = source[…, start : start + count, :]."""
+    _copy(range(math.prod(target.shape[:-2])), target, to, source, start, count)
 
 
 @kernel
-def _copy(part: Part, target: Matrix, to: int, source: Matrix, start: int, width: int) -> None:
+def _copy(part: Part, target: Cube, to: int, source: Cube, start: int, count: int) -> None:
     for p in part:
-        into, taken = target[p, to:], source[p, start:]
-        for i in range(width):
-            into[i] = taken[i]
+        for c in range(count):
+            into, taken = target[p, to + c], source[p, start + c]
+            for n in range(into.size):
+                into[n] = taken[n]

@@ -7,7 +7,7 @@ Kernels see (steps, outputs, N); only a sequence has more than one step.
 import numpy as np
 
 from nablab.engine.graph import Node, Operation, Pass
-from nablab.engine.native import Array, Cube, Matrix, Part, exp, kernel, log1p, sigmoid
+from nablab.engine.native import Array, Cube, Matrix, Part, exp, inline, kernel, log1p, sigmoid
 from nablab.engine.ops.softmax import softmax, steps
 
 
@@ -71,17 +71,20 @@ class SigmoidCrossEntropy(CrossEntropy):
         return loss
 
 
+@inline
+def logistic_loss(z: float, y: float) -> float:
+    """−y log σ(z) − (1 − y) log(1 − σ(z)), in a form that can't overflow."""
+    return z * ((1.0 if z > 0.0 else 0.0) - y) + log1p(exp(-abs(z)))
+
+
 @kernel
 def _sigmoid_cross_entropy(part: Part, loss: Matrix, a: Cube, z: Cube, y: Cube) -> None:
     for t in part:
         loss[t] = 0.0
         for k in range(z.shape[1]):
             for n in range(z.shape[2]):
-                score = z[t, k, n]
-                a[t, k, n] = sigmoid(score)
-                loss[t, n] += score * (np.float32(score > 0.0) - y[t, k, n]) + log1p(
-                    exp(-abs(score))
-                )
+                a[t, k, n] = sigmoid(z[t, k, n])
+                loss[t, n] += logistic_loss(z[t, k, n], y[t, k, n])
 
 
 class SoftmaxCrossEntropy(CrossEntropy):

@@ -13,8 +13,8 @@ class Pool(Operation):
         self.x, self.geometry = x, (window.size, window.stride, window.top, window.left)
 
 
-def _pixels(*images: Array) -> list[Array]:
-    return [image.reshape(*image.shape[:2], -1) for image in images]
+def _rows(image: Array) -> Array:
+    return image.reshape(*image.shape[:2], -1)
 
 
 class MaxPool(Pool):
@@ -23,12 +23,12 @@ class MaxPool(Pool):
     def forward(self, run: Pass) -> Array:
         y, winners = run.buffer(self.shape), run.buffer(self.shape)
         run.saved[self] = winners
-        _max(range(len(y)), *_pixels(y, winners, run[self.x]), *self.geometry)
+        _max(range(len(y)), _rows(y), _rows(winners), _rows(run[self.x]), *self.geometry)
         return y
 
     def backward(self, run: Pass, dy: Array) -> None:
-        dx = run.gradient_buffer(self.x)
-        _max_gradient(range(len(dx)), *_pixels(dx, dy, run.saved[self]), *self.geometry)
+        dx, winners = run.gradient_buffer(self.x), run.saved[self]
+        _max_gradient(range(len(dx)), _rows(dx), _rows(dy), _rows(winners), *self.geometry)
 
 
 @kernel
@@ -84,12 +84,12 @@ class AveragePool(Pool):
 
     def forward(self, run: Pass) -> Array:
         y = run.buffer(self.shape)
-        _average(range(len(y)), *_pixels(y, run[self.x]), *self.geometry)
+        _average(range(len(y)), _rows(y), _rows(run[self.x]), *self.geometry)
         return y
 
     def backward(self, run: Pass, dy: Array) -> None:
         dx = run.gradient_buffer(self.x)
-        _average_gradient(range(len(dx)), *_pixels(dx, dy), *self.geometry)
+        _average_gradient(range(len(dx)), _rows(dx), _rows(dy), *self.geometry)
 
 
 @kernel

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -16,19 +15,23 @@ class PredictRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     inputs: list[Any] = Field(
-        description="Raw: [x, y], a row as an object, or H×W×C pixels from 0 to 255.",
+        description="Raw: [x, y], a row as an object, H×W×C pixels from 0 to 255, or a string.",
         examples=[[[0.5, -0.2]]],
     )
 
 
 class Predictions(BaseModel):
-    outputs: list[list[float | None]] = Field(description="The output layer, for each input.")
-    labels: list[int | float | str | None] = Field(description="The answer, for each input.")
+    outputs: list[list[float | None] | list[list[float | None]]] = Field(
+        description="The output layer, for each input; in tagging, for each of its steps."
+    )
+    labels: list[int | float | str | list[int | str] | None] = Field(
+        description="The answer, for each input."
+    )
 
 
 @router.post("/runs/{id}/predict", response_model=Predictions)
 def predict(id: str, body: PredictRequest, runs: RunService) -> Response:
     """With the latest weights, whether the run is live, paused or over."""
     prediction = runs.model(id).predict(body.inputs)
-    answer = {"outputs": np.ascontiguousarray(prediction.outputs), "labels": prediction.labels}
+    answer = {"outputs": list(prediction.outputs), "labels": prediction.labels}
     return Response(to_json(answer), media_type="application/json")

@@ -1,0 +1,171 @@
+"""Operations on sequences, which are (steps, features, N).
+
+Shorter sequences are padded at the end, and `lengths` says how many steps of each are real.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nablab.engine.graph import Node, Operation, Pass
+from nablab.engine.native import Array, Cube, Indices, Labels, Matrix, Part, kernel
+
+
+class Embed(Operation):
+    """Each token's row of a table (vocabulary, units). Padding, token −1, gives zeros."""
+
+    def __init__(self, tokens: Node, table: Node) -> None:
+        super().__init__((*tokens.shape, table.shape[1]), tokens, table)
+        self.tokens, self.table = tokens, table
+
+    def forward(self, run: Pass) -> Array:
+        x = run.buffer(self.shape)
+        _look_up(range(len(x)), x, run[self.table], run[self.tokens])
+        return x
+
+    def backward(self, run: Pass, dx: Array) -> None:
+        _add_to_rows(run.gradient_buffer(self.table), dx, run[self.tokens])
+
+
+@kernel
+def _look_up(part: Part, x: Cube, table: Matrix, tokens: Labels) -> None:
+    for t in part:
+        for n in range(x.shape[2]):
+            token = tokens[t, n]
+            for f in range(x.shape[1]):
+                x[t, f, n] = table[token, f] if token >= 0 else 0.0
+
+
+@kernel
+def _add_to_rows(table: Matrix, dx: Cube, tokens: Labels) -> None:
+    table[:] = 0.0
+    for t in range(len(dx)):
+        for n in range(dx.shape[2]):
+            token = tokens[t, n]
+            for f in range(dx.shape[1] if token >= 0 else 0):
+                table[token, f] += dx[t, f, n]
+
+
+class OneHot(Operation):
+    """A 1 at each label's class, and zeros for padding. A lone row stands for the second of two."""
+
+    def __init__(self, labels: Node, classes: int) -> None:
+        super().__init__((*labels.shape, classes), labels)
+        self.labels = labels
+
+    def forward(self, run: Pass) -> Array:
+        y = run.buffer(self.shape)
+        _one_hot(range(self.labels.size), y, run[self.labels])
+        return y
+
+    def backward(self, run: Pass, gradient: Array) -> None:
+        """Labels are whole numbers, so they have no gradient."""
+
+
+@kernel
+def _one_hot(part: Part, y: Cube, labels: Labels) -> None:
+    _, classes, batch = y.shape
+    for t in part:
+        for k in range(classes):
+            wanted = np.int32(k + (classes == 1))
+            for n in range(batch):
+                y[t, k, n] = 1.0 if labels[t, n] == wanted else 0.0
+
+
+class Lengths(Operation):
+    """How many steps of each sequence are real. Only tokens are ever padded."""
+
+    def __init__(self, x: Node) -> None:
+        super().__init__((), x)
+        self.x, self.needs_gradient = x, False
+
+    def forward(self, run: Pass) -> Array:
+        lengths = np.full(run.batch, self.x.shape[0], np.int64)
+        if run[self.x].dtype == np.int32:
+            _count_tokens(lengths, run[self.x])
+        return lengths
+
+    def backward(self, run: Pass, gradient: Array) -> None:
+        """Lengths are whole numbers, so they have no gradient."""
+
+
+@kernel
+def _count_tokens(lengths: Indices, tokens: Labels) -> None:
+    lengths[:] = 0
+    for t in range(len(tokens)):
+        for n in range(lengths.size):
+            lengths[n] += tokens[t, n] >= 0
+
+
+class Reverse(Operation):
+    """Each sequence's real steps in reverse order. The padding stays at the end."""
+
+    def __init__(self, x: Node, lengths: Node) -> None:
+        super().__init__(x.shape, x, lengths)
+        self.x, self.lengths = x, lengths
+
+    def forward(self, run: Pass) -> Array:
+        y = run.buffer(self.shape)
+        _reverse(range(len(y)), y, run[self.x], run[self.lengths])
+        return y
+
+    def backward(self, run: Pass, dy: Array) -> None:
+        _reverse(range(len(dy)), run.gradient_buffer(self.x), dy, run[self.lengths])
+
+
+@kernel
+def _reverse(part: Part, y: Cube, x: Cube, lengths: Indices) -> None:
+    for t in part:
+        for n in range(lengths.size):
+            mirror = lengths[n] - 1 - t if t < lengths[n] else t
+            for f in range(x.shape[1]):
+                y[t, f, n] = x[mirror, f, n]
+
+
+LAST, FIRST, MEAN = range(3)
+
+
+class Summarize(Operation):
+    """One number for each feature: that of the LAST real step, of the FIRST, or their MEAN."""
+
+    def __init__(self, x: Node, lengths: Node, ways: Sequence[int]) -> None:
+        super().__init__(x.shape[1:], x, lengths)
+        self.x, self.lengths, self.ways = x, lengths, ways
+
+    def forward(self, run: Pass) -> Array:
+        y, weights = run.buffer(self.shape), run.buffer((len(run[self.x]), 3))
+        run.saved[self] = weights, np.array(self.ways, np.int64)
+        _weigh_steps(weights, run[self.lengths])
+        _summarize(y, run[self.x], *run.saved[self])
+        return y
+
+    def backward(self, run: Pass, dy: Array) -> None:
+        _spread(run.gradient_buffer(self.x), dy, *run.saved[self])
+
+
+@kernel
+def _weigh_steps(weights: Cube, lengths: Indices) -> None:
+    for t in range(len(weights)):
+        for n in range(lengths.size):
+            weights[t, LAST, n] = t == lengths[n] - 1
+            weights[t, FIRST, n] = t == 0
+            weights[t, MEAN, n] = np.float32(t < lengths[n]) / np.float32(lengths[n])
+
+
+@kernel
+def _summarize(y: Matrix, x: Cube, weights: Cube, ways: Indices) -> None:
+    y[:] = 0.0
+    for t in range(len(x)):
+        for f in range(len(y)):
+            weight = weights[t, ways[f]]
+            for n in range(weight.size):
+                y[f, n] += weight[n] * x[t, f, n]
+
+
+@kernel
+def _spread(dx: Cube, dy: Matrix, weights: Cube, ways: Indices) -> None:
+    for t in range(len(dx)):
+        for f in range(len(dy)):
+            weight = weights[t, ways[f]]
+            for n in range(weight.size):
+                dx[t, f, n] = weight[n] * dy[f, n]

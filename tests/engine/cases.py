@@ -1,0 +1,303 @@
+"""What the checker tries. Each function draws one case, in odd shapes, from a seeded generator."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from nablab.engine.ops import cells, losses, matching, sequences, similarity
+from nablab.engine.ops.accuracy import Hits
+from nablab.engine.ops.activations import ACTIVATIONS, Activate
+from nablab.engine.ops.batch_norm import BatchNorm
+from nablab.engine.ops.convolution import Convolution
+from nablab.engine.ops.dense import Affine
+from nablab.engine.ops.dropout import Dropout
+from nablab.engine.ops.joins import Add, Concatenate, Reshape
+from nablab.engine.ops.plain import NumPyOperation
+from nablab.engine.ops.pooling import AveragePool, MaxPool
+from nablab.engine.ops.softmax import Softmax
+from nablab.engine.ops.windows import Window
+from tests import oracle
+from tests.engine.checker import Case, batched, given, parameter
+
+CASES = {}  # name: (draw, how many to draw)
+
+
+def cases(count=2, variants=(None,)):
+    def register(draw):
+        for variant in variants:
+            name = draw.__name__ if variant is None else f"{draw.__name__}-{variant}"
+            CASES[name] = (draw if variant is None else lambda rng, v=variant: draw(rng, v)), count
+        return draw
+
+    return register
+
+
+def pick(rng, *choices):
+    return choices[rng.integers(len(choices))]
+
+
+def some_batch(rng):
+    return pick(rng, 1, 2, 7, 16, 25, 50, 64, 65, 130)
+
+
+def some_shape(rng, dimensions=None):
+    """A batch of rows, sequences or images."""
+    return some_batch(rng), *rng.integers(2, 8, dimensions or pick(rng, 1, 2, 3)).tolist()
+
+
+def one_hot(rng, shape):
+    return np.eye(shape[-1])[rng.integers(shape[-1], size=shape[:-1])]
+
+
+def some_lengths(rng, shape):
+    return rng.integers(1, shape[1] + 1, shape[0])
+
+
+@cases(16)
+def affine(rng):
+    inputs, units = (pick(rng, 1, 3, 10, 30, 64, 100, 300) for _ in range(2))
+    shape = (some_batch(rng), *pick(rng, (), (), (5,)), inputs)
+    operands = [batched(rng.normal(size=shape)), parameter(rng.normal(size=(units, inputs)))]
+    return Case(Affine, lambda a, w, b: a @ w.T + b, [*operands, parameter(rng.normal(size=units))])
+
+
+@cases(variants=ACTIVATIONS)
+def activation(rng, name):
+    z = rng.normal(size=some_shape(rng)) * pick(rng, 0.01, 3, 3, 30)
+    return Case(lambda z: Activate(z, name), oracle.ACTIVATIONS[name], [batched(z)])
+
+
+@cases()
+def softmax(rng):
+    return Case(Softmax, jax.nn.softmax, [batched(rng.normal(size=some_shape(rng)) * 5 + 500)])
+
+
+@cases(1)
+def dropout_in_evaluation(rng):
+    x = batched(rng.normal(size=some_shape(rng)))
+    return Case(lambda x: Dropout(x, 0.3, 1), lambda x: x, [x], training=False)
+
+
+@cases(3, variants=("training", "evaluation"))
+def batch_norm(rng, mode):
+    _, *shape = some_shape(rng)
+    x = rng.normal(size=(pick(rng, 5, 25, 64, 65), *shape)) * 3 + 10
+    mean, variance = rng.uniform(5, 15, (2, shape[-1]))
+    running = parameter(np.array([mean, variance, np.ones_like(mean)]) * 0.4, "statistics")
+
+    def expected(x, gamma, beta, _):
+        if mode == "training":
+            return oracle.batch_norm(x, gamma, beta)
+        return (x - mean) / np.sqrt(variance + 1e-5) * gamma + beta
+
+    operands = [batched(x), *map(parameter, rng.normal(size=(2, shape[-1]))), running]
+    return Case(BatchNorm, expected, operands, training=mode == "training")
+
+
+def some_window(rng, widest_padding):
+    while True:
+        image, size = rng.integers(1, 12, 2).tolist(), pick(rng, 1, 2, 3, 3, 4, 5, 7)
+        stride = pick(rng, 1, 1, 2, 3, size)
+        padding = pick(rng, "same", "valid", int(rng.integers(widest_padding(size) + 1)))
+        window = Window.over(image, size, stride, padding)
+        if min(window.height, window.width) > 0:
+            return image, window, padding
+
+
+@cases(40)
+def convolution(rng):
+    image, window, padding = some_window(rng, lambda size: size + 1)
+    channels, filters = pick(rng, 1, 2, 3, 8, 17, 40), pick(rng, 1, 5, 8, 16, 33, 70)
+    x = batched(rng.normal(size=(some_batch(rng), *image, channels)))
+    w = parameter(rng.normal(size=(window.size, window.size, channels, filters)))
+    return Case(
+        lambda *nodes: Convolution(*nodes, window),
+        lambda *values: oracle.conv(*values, window.stride, padding),
+        [x, w, parameter(rng.normal(size=filters))],
+    )
+
+
+@cases(10, variants=("max", "average"))
+def pool(rng, kind):
+    image, window, padding = some_window(rng, lambda size: size - 1)
+    x = rng.integers(-4, 2, (some_batch(rng), *image, pick(rng, 1, 3, 8))) * 1.0  # full of ties
+    ours, theirs = (MaxPool, oracle.max_pool) if kind == "max" else (AveragePool, oracle.avg_pool)
+    geometry = window.size, window.stride, padding
+    return Case(lambda x: ours(x, window), lambda x: theirs(x, *geometry), [batched(x)])
+
+
+@cases(1)
+def overlapping_windows_with_ties(rng):
+    x, window = batched(rng.integers(0, 2, (3, 5, 7, 3)) * 1.0), Window.over((5, 7), 3, 2, "same")
+    return Case(lambda x: MaxPool(x, window), lambda x: oracle.max_pool(x, 3, 2, "same"), [x])
+
+
+@cases(3)
+def a_node_with_several_consumers(rng):
+    def build(x, y):
+        joined = Concatenate(x, Add(Add(x, x), Activate(x, "tanh")), y)
+        return Reshape(joined, (joined.size,))
+
+    def expected(x, y):
+        return jnp.concatenate([x, 2 * x + jnp.tanh(x), y], -1).reshape(len(x), -1)
+
+    shape = some_shape(rng)
+    return Case(build, expected, [batched(rng.normal(size=s)) for s in (shape, (*shape[:-1], 3))])
+
+
+LOSSES = {
+    "quadratic": (losses.Quadratic, lambda z, y: optax.squared_error(z, y).sum(-1)),
+    "sigmoid": (
+        losses.SigmoidCrossEntropy,
+        lambda *a: optax.sigmoid_binary_cross_entropy(*a).sum(-1),
+    ),
+    "softmax": (losses.SoftmaxCrossEntropy, optax.softmax_cross_entropy),
+    "two_term": (losses.TwoTermCrossEntropy, oracle.two_term),
+}
+
+
+@cases(4, variants=LOSSES)
+def loss(rng, name):
+    shape = some_shape(rng, pick(rng, 1, 2))
+    z = rng.normal(size=shape) * pick(rng, 1, 4, 200)
+    return Case(*LOSSES[name], [batched(z), given(one_hot(rng, shape))])
+
+
+@cases(variants=("binary", "several"))
+def hits(rng, kind):
+    shape = some_shape(rng, 1)
+    z, y = rng.integers(-2, 3, shape) * 1.0, one_hot(rng, shape)
+    if kind == "binary":
+        z, y = z[:, :1], y[:, :1]
+    right = (z[:, 0] > 0.5) == y[:, 0] if kind == "binary" else z.argmax(1) == y.argmax(1)
+    return Case(lambda z, y: Hits(z, y, 0.5), lambda *_: right * 1.0, [given(z), given(y)])
+
+
+class Swish(NumPyOperation):
+    def compute(self, z):
+        return z / (1 + np.exp(-z))
+
+    def gradients(self, gradient, z):
+        gate = 1 / (1 + np.exp(-z))
+        return [gradient * gate * (1 + z * (1 - gate))]
+
+
+@cases(1)
+def plain_numpy(rng):
+    return Case(lambda z: Swish(z.shape, z), jax.nn.swish, [batched(rng.normal(size=(9, 4)))])
+
+
+CELLS = {"rnn": cells.Rnn, "simple_gru": cells.SimpleGru, "gru": cells.Gru, "lstm": cells.Lstm}
+
+
+@cases(4, variants=CELLS)
+def cell(rng, kind):
+    units, features, steps = pick(rng, 1, 5, 16, 37), pick(rng, 1, 4, 33), pick(rng, 1, 3, 12)
+    rows, inputs = len(CELLS[kind].GATES) * units, units + features
+    operands = [
+        batched(rng.normal(size=(some_batch(rng), steps, features))),
+        parameter(rng.normal(size=(rows, inputs)) / inputs**0.5),
+        parameter(rng.normal(size=rows)),
+    ]
+    return Case(CELLS[kind], lambda *values: oracle.recurrent(kind, *values), operands)
+
+
+def some_tokens(rng, vocabulary):
+    shape = some_shape(rng, 1)
+    real = np.arange(shape[1]) < some_lengths(rng, shape)[:, None]
+    return np.where(real, rng.integers(vocabulary, size=shape), -1).astype(np.int32)
+
+
+@cases()
+def embedding(rng):
+    operands = [given(some_tokens(rng, 11)), parameter(rng.normal(size=(11, 5)))]
+    return Case(sequences.Embed, oracle.embed, operands)
+
+
+@cases(variants=(2, 7))
+def one_hot_labels(rng, classes):
+    rows = 1 if classes == 2 else classes
+    return Case(
+        lambda labels: sequences.OneHot(labels, rows),
+        lambda labels: jax.nn.one_hot(labels, classes)[..., -rows:],
+        [given(some_tokens(rng, classes))],
+    )
+
+
+@cases(1)
+def lengths(rng):
+    return Case(sequences.Lengths, lambda t: (t >= 0).sum(1), [given(some_tokens(rng, 5))])
+
+
+@cases()
+def reverse(rng):
+    shape = (pick(rng, 1, 7, 18), 6, 3)
+    operands = [batched(rng.normal(size=shape)), given(some_lengths(rng, shape))]
+    return Case(sequences.Reverse, oracle.reverse, operands)
+
+
+@cases()
+def summarize(rng):
+    shape, ways = (some_batch(rng), 6, 3), (sequences.LAST, sequences.FIRST, sequences.MEAN)
+
+    def expected(x, lengths):
+        mean = x[..., 2].mean(1, where=np.arange(6) < lengths[:, None])
+        return jnp.stack([x[np.arange(len(x)), lengths - 1, 0], x[:, 0, 1], mean], 1)
+
+    operands = [batched(rng.normal(size=shape)), given(some_lengths(rng, shape))]
+    return Case(lambda *nodes: sequences.Summarize(*nodes, ways), expected, operands)
+
+
+@cases()
+def unit_length(rng):
+    x = batched(rng.normal(size=some_shape(rng, 1)))
+    return Case(similarity.UnitLength, oracle.unit_length, [x])
+
+
+DISTANCES = {"squared": similarity.SQUARED, **similarity.PAIR_DISTANCES}
+
+
+@cases(variants=DISTANCES)
+def similarities(rng, name):
+    e = rng.uniform(size=(pick(rng, 4, 19, 64), pick(rng, 1, 9)))
+    return Case(
+        lambda *nodes: similarity.Similarity(*nodes, DISTANCES[name], len(e)),
+        lambda *values: oracle.similarity(*values, name),
+        [batched(e), parameter(rng.normal(size=e.shape[1])), parameter(rng.normal(size=1))],
+    )
+
+
+def _scores_and_identities(rng):
+    """The engine reads an anchor's row of z, which is a column once the examples come first."""
+    batch, identities = pick(rng, (4, 2), (11, 3), (40, 10))
+    who = (np.arange(batch) % identities).astype(np.int32)
+    return -rng.uniform(0, 4, (batch, batch)), who
+
+
+@cases(3, variants=("semi_hard", "hard"))
+def triplet(rng, mining):
+    z, who = _scores_and_identities(rng)
+    return Case(
+        lambda *nodes: matching.TripletLoss(*nodes, 0.7, mining, 0),
+        lambda z, who: oracle.triplet(-z.T, who, 0.7, mining),
+        [batched(z), given(who)],
+    )
+
+
+@cases()
+def pair(rng):
+    z, who = _scores_and_identities(rng)
+    return Case(
+        matching.PairLoss, lambda z, who: oracle.pair(z.T, who), [batched(2 * z + 4), given(who)]
+    )
+
+
+@cases()
+def one_shot_hits(rng):
+    z, who = _scores_and_identities(rng)
+    z, ways, right = z.round(), who.max() + 1, []  # rounded, to make ties
+    for a in range(len(z)):
+        support = z[a, a + 1 : a + ways + 1] if a + ways < len(z) else z[a, a - ways : a][::-1]
+        right.append(support[-1] > support[:-1].max())
+    return Case(matching.OneShotHits, lambda *_: np.array(right) * 1.0, [given(z.T), given(who)])

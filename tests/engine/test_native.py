@@ -1,0 +1,125 @@
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nablab.engine import measures
+from nablab.engine.graph import add
+from nablab.engine.native import (
+    LANES,
+    Flat,
+    Tape,
+    exp,
+    kernel,
+    log1p,
+    matmul,
+    python_call,
+    tanh,
+    transpose,
+)
+from tests.engine.checker import assert_close, guard_zones
+
+SIZES = st.sampled_from([1, 2, 3, 7, 8, 15, 16, 17, 31, 33, 50, 64, 65, 100, 129, 300])
+seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
+
+
+@seeded
+@given(SIZES, SIZES, SIZES, st.booleans(), st.booleans(), st.sampled_from(["none", "bias", "c"]))
+def test_matmul_of_any_layout_matches_numpy(m, k, n, flip_a, flip_b, start):
+    rng = np.random.default_rng(0)
+    with guard_zones() as zeros:
+
+        def random(*shape, flipped=False):
+            array = zeros(shape[::-1]).T if flipped else zeros(shape)
+            array[...] = rng.normal(size=shape)
+            return array
+
+        a, b, c = random(m, k, flipped=flip_a), random(k, n, flipped=flip_b), random(m, n)
+        extra = {"none": [], "bias": [random(m, 1)], "c": [c]}[start]
+        expected = a.astype(float) @ b + sum(extra)
+        matmul(c, a, b, *extra)
+    assert_close(c, expected)
+
+
+@seeded
+@given(st.integers(1, 3), SIZES, SIZES)
+def test_transpose_matches_numpy(count, rows, columns):
+    with guard_zones() as zeros:
+        source, target = zeros((count, rows, columns)), zeros((count, columns, rows))
+        source.flat = np.arange(source.size)
+        transpose(target, source)
+    assert (target == source.mT).all()
+
+
+@kernel
+def _functions(e: Flat, t: Flat, logarithm: Flat, x: Flat) -> None:
+    for i in range(x.size):
+        e[i], t[i], logarithm[i] = exp(x[i]), tanh(x[i]), log1p(abs(x[i]))
+
+
+def test_the_fast_functions_are_as_exact_as_float32_allows():
+    x = np.float32(np.concatenate([np.linspace(-85, 85, 20001), np.geomspace(1e-20, 1, 999)]))
+    results, exact = np.empty((3, x.size), "f"), x.astype(float)
+    _functions(*results, x)
+    np.testing.assert_allclose(results, [np.exp(exact), np.tanh(exact), np.log1p(abs(exact))], 5e-7)
+
+
+@pytest.mark.parametrize("wrong", [np.zeros(4), np.zeros(8, "f")[::2]])
+def test_a_kernel_refuses_another_type_or_layout(wrong):
+    with pytest.raises(TypeError, match="expected"):
+        add(range(4), np.zeros(4, "f"), wrong, np.zeros(4, "f"))
+
+
+def test_an_exception_in_plain_numpy_reaches_whoever_replays():
+    with Tape() as tape:
+        python_call(lambda: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        tape.replay(3)
+
+
+def test_threads_do_each_piece_exactly_once():
+    total, ones = np.zeros(1_000_003, "f"), np.ones(1_000_003, "f")
+    with Tape() as tape:
+        add(range(total.size), total, total, ones)
+    tape.replay(300, threads=4)
+    assert (total == 300).all()
+
+
+@pytest.mark.parametrize("values", [[1e6] * 3, [-3e38, 3e38], [0] * 5, [1e-45, 3e-45], [7]])
+def test_a_histogram_counts_everything(values):
+    counts, ends = np.zeros(31, np.int64), np.zeros(2, "f")
+    measures.histogram(counts, ends, np.float32(values))
+    assert counts.sum() == len(values)
+    assert ends.tolist() == np.float32([min(values), max(values)]).tolist()
+
+
+def test_a_histogram_matches_numpy():
+    values = np.random.default_rng(0).normal(size=5000).astype("f")
+    counts = np.zeros(31, np.int64)
+    measures.histogram(counts, np.zeros(2, "f"), values)
+    assert counts.tolist() == np.histogram(values.astype(float), 31)[0].tolist()
+
+
+@pytest.mark.parametrize(
+    ("cpu", "features", "lanes"), [("haswell", "+avx,+avx2,+fma", 8), ("generic", "", 4)]
+)
+def test_the_kernels_are_right_at_narrower_vector_widths(cpu, features, lanes):
+    if lanes > LANES or (cpu != "generic" and platform.machine() not in ("x86_64", "AMD64")):
+        pytest.skip("this processor lacks those instructions")
+    chosen = (
+        "matmul or transpose or fast_functions or (convolution and 1) or cell-gru-0 or cell-lstm-0"
+    )
+    script = (
+        f"import sys, pytest, nablab.engine.native as n; assert n.LANES == {lanes};"
+        f"sys.exit(pytest.main(['-q', '-p', 'no:cacheprovider', '-k', {chosen!r}, sys.argv[1]]))"
+    )
+    environment = os.environ | {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}
+    command = [sys.executable, "-c", script, str(Path(__file__).parent)]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -1,0 +1,110 @@
+import zlib
+
+import numpy as np
+import pytest
+
+from nablab.engine.graph import Graph, Input, Operation, Pass
+from nablab.engine.native import warmup
+from nablab.engine.ops.activations import ACTIVATIONS, Activate
+from nablab.engine.ops.dropout import Dropout
+from nablab.engine.ops.losses import Quadratic
+from nablab.engine.ops.matching import OneShotHits, TripletLoss
+from nablab.engine.ops.pooling import MaxPool
+from nablab.engine.ops.similarity import UnitLength
+from nablab.engine.ops.softmax import Softmax
+from nablab.engine.ops.windows import Window
+from tests.engine.cases import CASES
+from tests.engine.checker import build, check
+
+
+def draw(name, number):
+    return CASES[name][0](np.random.default_rng([zlib.crc32(name.encode()), number]))
+
+
+@pytest.mark.parametrize(
+    ("name", "number"), [(name, n) for name, (_, count) in CASES.items() for n in range(count)]
+)
+def test_value_and_gradients_match_jax(name, number):
+    check(draw(name, number))
+
+
+def test_every_operation_has_a_case():
+    def family(kind):
+        return [member for child in kind.__subclasses__() for member in (child, *family(child))]
+
+    warmup.kernels()  # imports the whole engine
+    tried = {
+        k for name in CASES for n in build(draw(name, 0))[1].graph.nodes for k in type(n).mro()
+    }
+    ours = {kind for kind in family(Operation) if kind.__module__.startswith("nablab.")}
+    assert ours - tried == set()
+
+
+def evaluate(make, *values, step=0):
+    """The value and the first input's gradient, for arrays that have the batch last."""
+    with Graph():
+        nodes = [Input(v.shape[:-1], v.dtype, v.dtype.kind == "f") for v in values]
+        result = make(*nodes)
+    run = Pass(values[0].shape[-1], {}, training=True, step=np.array([step]))
+    for node, value in zip(nodes, values, strict=True):
+        run[node][...] = value
+    run.forward(result)
+    run.backward(result)
+    return run[result], run.gradients.get(nodes[0])
+
+
+@pytest.mark.parametrize("name", [*ACTIVATIONS, "softmax"])
+def test_activations_stay_finite_and_keep_a_nan(name):
+    make = Softmax if name == "softmax" else lambda z: Activate(z, name)
+    extremes = np.float32([[-3e38, -1e20, -100, 0, 1e-40, 100, 1e20, 3e38]]).T
+    assert np.isfinite(evaluate(make, extremes)).all()
+    assert np.isnan(evaluate(make, np.float32([[np.nan]]))[0]).all()
+
+
+def test_max_pool_keeps_a_nan_wherever_it_lies():
+    images = np.where(np.eye(4), np.nan, 1).astype("f").reshape(2, 2, 1, 4)
+    assert np.isnan(evaluate(lambda x: MaxPool(x, Window.over((2, 2), 2, 2, 0)), images)[0]).all()
+
+
+def test_dropout_zeroes_a_tenth_and_keeps_the_mean():
+    ones = np.ones((1000, 200), "f")
+    (first, gradient), (second, _) = (
+        evaluate(lambda x: Dropout(x, 0.1, 7), ones, step=step) for step in (0, 1)
+    )
+    assert (first == 0).mean() == pytest.approx(0.1, abs=0.003)
+    assert first.mean() == pytest.approx(1, abs=0.003)
+    assert ((first == 0) & (second == 0)).mean() == pytest.approx(0.01, abs=0.001)
+    assert (gradient == first).all()
+
+
+def test_a_loss_refuses_to_broadcast():
+    with Graph(), pytest.raises(ValueError, match="can't be compared"):
+        Quadratic(Input((1,)), Input(()))
+
+
+WHO = np.int32([0, 1, 2, 0, 1, 2])
+
+
+@pytest.mark.parametrize("mining", ["random", "semi_hard", "hard"])
+def test_no_active_triplet_costs_nothing(mining):
+    z = np.where(WHO[:, None] == WHO, 0, -2).astype("f")
+    loss, gradient = evaluate(lambda *nodes: TripletLoss(*nodes, 0.2, mining, 0), z, WHO)
+    assert not loss.any()
+    assert not gradient.any()
+
+
+def test_random_mining_gives_each_negative_its_turn():
+    z = -np.random.default_rng(0).uniform(0, 1, (6, 6)).astype("f")
+    results = [
+        evaluate(lambda *nodes: TripletLoss(*nodes, 2, "random", 5), z, WHO, step=step)
+        for step in range(400)
+    ]
+    for loss, slopes in results:  # every triplet is active, so the loss is linear in z
+        np.testing.assert_allclose(loss, (slopes * z).sum(1) + 2, rtol=1e-5)
+    expected = np.where(WHO[:, None] == WHO, np.eye(6) - 1, 0.25)
+    np.testing.assert_allclose(np.mean([slopes for _, slopes in results], 0), expected, atol=0.08)
+
+
+def test_a_constant_encoder_is_finite_and_never_right():
+    assert np.isfinite(evaluate(UnitLength, np.zeros((3, 6), "f"))).all()
+    assert not evaluate(OneShotHits, np.zeros((6, 6), "f"), WHO)[0].any()
