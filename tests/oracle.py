@@ -1,4 +1,4 @@
-"""The course's formulas in JAX and float64, sharing no code with the engine. Examples come first."""
+"""The course's formulas in JAX and float64, sharing no code with the engine. Examples first."""
 
 import jax
 import jax.numpy as jnp

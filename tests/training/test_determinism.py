@@ -18,8 +18,14 @@ SPECS = {
     "convolutional": {
         "data": {"id": "mnist-small", "train_examples": 200, "validation": 0.01},
         "augmentation": {"shift": 2, "flip": True, "rotation": 10},
-        "layers": [layer("conv", filters=12), NORM, layer("max_pool"), layer("conv", filters=16)]
-        + [DROPOUT, dense(100)],
+        "layers": [
+            layer("conv", filters=12),
+            NORM,
+            layer("max_pool"),
+            layer("conv", filters=16),
+            DROPOUT,
+            dense(100),
+        ],
         "optimizer": {"learning_rate": 0.001, "schedule": {"type": "plateau", "patience": 1}},
         "training": {"batch_size": 60, "early_stopping": 50},
     },

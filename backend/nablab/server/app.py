@@ -1,5 +1,7 @@
 """The application: routers behind a guard."""
 
+import importlib
+import pkgutil
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +11,13 @@ from starlette.types import Receive, Scope, Send
 
 from nablab.runs import Runs
 from nablab.runs.messages import StreamMessage
+from nablab.server import routes
 from nablab.server.body_limit import BodyLimit
 from nablab.server.errors import ERROR_RESPONSES, handle_errors
 from nablab.server.guard import Access, Guard
 from nablab.server.looks import Looks
 from nablab.server.page import STATIC, Page
-from nablab.server.routes import about, check, datasets, history, predict, runs, views
-
-_TOPICS = (about, datasets, check, runs, history, predict, views)
+from nablab.server.routes import about
 
 
 class Api(FastAPI):
@@ -35,7 +36,8 @@ class Api(FastAPI):
             separate_input_output_schemas=False,
             generate_unique_id_function=lambda route: route.name,
         )
-        for topic in _TOPICS:
+        for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}."):
+            topic = importlib.import_module(module.name)
             self.include_router(topic.router, prefix="/api", responses=ERROR_RESPONSES)
         handle_errors(self)
 
