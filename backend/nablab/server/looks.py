@@ -17,11 +17,11 @@ from nablab.views.effort import Effort
 View = TypeVar("View", bound=BaseModel)
 
 # Shares of a run's time for all its views together. One that keeps its pace has time to spare.
-SHARE, PACED_SHARE = 0.04, 0.4
+SHARE, PACED_SHARE = 0.04, 0.2
 _REQUEST = 0.002  # seconds that a request costs, apart from drawing
 _FIRST_COST = 0.02  # at most this is charged for a first drawing, which may compile kernels
 _SHORTEST_WAIT = 0.03
-_PACE_WINDOW = 0.5
+_PACE_WINDOW, _TRUSTED = 0.5, 2  # a run keeps its pace once it has for two windows in a row
 _MOST_RUNS, _MOST_KEPT = 32, 4
 
 
@@ -47,14 +47,14 @@ class _Studio:
 
     def __init__(self, run: Run) -> None:
         self.easels: dict[str, _Easel] = defaultdict(_Easel)
-        self._since, self._keeps_pace = run, True
+        self._since, self._windows_on_pace = run, _TRUSTED
 
     def rest(self, run: Run, cost: float, now: float) -> float:
         pace, seconds = run.spec.training.steps_per_second, run.seconds - self._since.seconds
         if pace and seconds >= _PACE_WINDOW:
-            self._keeps_pace = run.step - self._since.step >= 0.95 * pace * seconds - 1
-            self._since = run
-        share = PACED_SHARE if pace and self._keeps_pace else SHARE
+            on_pace = run.step - self._since.step >= 0.95 * pace * seconds - 1
+            self._since, self._windows_on_pace = run, self._windows_on_pace + 1 if on_pace else 0
+        share = PACED_SHARE if pace and self._windows_on_pace >= _TRUSTED else SHARE
         watched = sum(easel.due > now - 1 for easel in list(self.easels.values()))
         return max((cost + _REQUEST) * max(watched, 1) / share, _SHORTEST_WAIT)
 

@@ -20,14 +20,15 @@ _FINE = 8  # it is inked this many times larger, and averaged down
 
 
 class _Hand(NamedTuple):
-    """In pixels: the box that the ink fills, and the width of the pen."""
+    """In pixels: the box that the ink fills, the width of the pen, and where the ink lies."""
 
     width: float
     height: float
     pen: float
+    centre: float  # of mass, from the top left corner
 
 
-_HANDS = {(28, 28, 1): _Hand(20, 20, 2.5), (8, 8, 1): _Hand(6, 8, 1.4)}
+_HANDS = {(28, 28, 1): _Hand(20, 20, 2.5, 14.5), (8, 8, 1): _Hand(6, 8, 1.4, 4)}
 
 
 def as_digit(strokes: Strokes, outline: Outline) -> Array:
@@ -45,7 +46,8 @@ def as_digit(strokes: Strokes, outline: Outline) -> Array:
     ink = np.asarray(inked, np.float64)
     centre = [np.average(np.arange(side) + 0.5, weights=ink.sum(axis=axis)) for axis in (0, 1)]
     spare = np.maximum(side - (high - low) / shrink - _FINE * hand.pen, 0) / 2  # no ink is cut off
-    left, top = np.clip(np.subtract(centre, side / 2), -spare, spare).round().astype(int).tolist()
+    shift = np.clip(np.subtract(centre, _FINE * hand.centre), -spare, spare)
+    left, top = shift.round().astype(int).tolist()
     return np.array(inked.crop((left, top, left + side, top + side)).reduce(_FINE))[:, :, None]
 
 

@@ -115,7 +115,10 @@ def fit(model: Model, effort: Effort) -> Fit:
 
 def _how_many(model: Model, effort: Effort) -> int:
     examples = affordable(model.network, effort, kept=1)
-    return examples if effort is Effort.STUDY else min(examples, _MOST_WHILE_TRAINING)
+    if effort is Effort.STUDY:
+        return examples
+    # A matrix of few examples is mostly noise, so it takes several glances' worth, less often.
+    return min(4 * examples // 50 * 50, _MOST_WHILE_TRAINING)
 
 
 def _judged(dataset: Dataset, rows: Array) -> Judged:

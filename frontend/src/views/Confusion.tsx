@@ -4,7 +4,7 @@ import { css, POSITIVE } from "../theme/colours";
 import { percent, shortCount } from "../ui/format";
 import classes from "./Confusion.module.css";
 import { type Cell, CellImages } from "./Gallery";
-import { Frame, moveByArrows, tried } from "./parts";
+import { areWords, Frame, moveByArrows, tried } from "./parts";
 import { useClasses, useOutline } from "./store";
 import { useLook } from "./useLook";
 
@@ -63,8 +63,7 @@ function Matrix({ last, onOpen }: { last: Cell | null; onOpen: (cell: Cell) => v
     );
   }
 
-  const long = names.some((name) => name.length > 2);
-  const layout = long ? (names.length > 4 ? "crowded" : "named") : "numbered";
+  const layout = areWords(names) ? (names.length > 4 ? "crowded" : "named") : "numbered";
   return (
     <Frame ref={ref} caption={caption}>
       {view && (

@@ -1,9 +1,8 @@
 import { Button } from "@mantine/core";
 import { useEffect } from "react";
-import { percent } from "../ui/format";
 import classes from "./Draw.module.css";
 import { clearDrawing, Pad } from "./Pad";
-import { Frame, Outputs } from "./parts";
+import { chance, Frame, Outputs } from "./parts";
 import { Picture } from "./Picture";
 import { usePicked } from "./store";
 import { useInside } from "./useLook";
@@ -15,7 +14,7 @@ export function Draw() {
   const inside = drawn && seen?.truth === null ? seen : null;
   useEffect(() => clearDrawing, []);
   const verdict = inside
-    ? `It reads ${inside.predicted} (${percent(inside.outputs[inside.predicted])}). Ink on orange pixels would make it surer, on blue ones less so.`
+    ? `It reads ${inside.predicted} (${chance(inside.outputs[inside.predicted])}). Ink on orange pixels would make it surer, on blue ones less so.`
     : "Any size and place will do: it is scaled and centred as the training digits were.";
   return (
     <Frame ref={drawn ? ref : undefined} caption={verdict}>

@@ -1,4 +1,4 @@
-import { Button } from "@mantine/core";
+import { Button, VisuallyHidden } from "@mantine/core";
 import { IconArrowLeft } from "@tabler/icons-react";
 import { api, ofRun } from "../api/client";
 import type { Wire } from "../api/types";
@@ -81,13 +81,13 @@ function Gallery({ view, withTruth }: { view: Wire["Gallery"]; withTruth?: boole
             type="button"
             tabIndex={i ? -1 : 0}
             title={label}
-            aria-label={label}
             data-wrong={wrong || undefined}
             onClick={() => usePicked.setState({ example, strokes: [], opened: "" })}
           >
             <Picture of={view.pictures} index={i} />
-            <span>{names[predicted]}</span>
-            {withTruth && <small>is {names[truth]}</small>}
+            <VisuallyHidden>{label}</VisuallyHidden>
+            <span aria-hidden>{names[predicted]}</span>
+            {withTruth && <small aria-hidden>is {names[truth]}</small>}
           </button>
         );
       })}

@@ -9,7 +9,7 @@ import { Neurons } from "./Neurons";
 import { Outputs } from "./parts";
 import { Picture } from "./Picture";
 import { indices } from "./pixels";
-import { useClasses, useOutline, usePicked } from "./store";
+import { kindOf, useClasses, useOutline, usePicked } from "./store";
 import { useInside, useLook } from "./useLook";
 import { Wires } from "./Wires";
 
@@ -25,9 +25,9 @@ function useShared<View>(store: StoreApi<View | null>, view: View | null): void 
 
 /** Lies over the whole net. */
 export function NetPictures() {
-  const kind = useOutline()?.kind;
+  const kind = kindOf(useOutline());
   if (kind === "image") return <ImageNet />;
-  return (kind === "points" || kind === "table") && <DenseNet />;
+  return kind && <DenseNet />;
 }
 
 function DenseNet() {
@@ -49,7 +49,7 @@ function ImageNet() {
 
 /** `layers` are indices into the blueprint's layers, the output last; the input has none. */
 export function LayerPictures({ layers }: { layers: number[] }) {
-  const kind = useOutline()?.kind;
+  const kind = kindOf(useOutline());
   const diagram = useDiagram();
   const inside = useImageNet();
   const [first, last] = [(layers[0] ?? -1) + 1, (layers.at(-1) ?? -1) + 1];
@@ -71,13 +71,15 @@ function Maps({ inside, first, last }: { inside: Wire["Inside"]; first: number; 
   const layer = weights ?? inside.layers[last - 1];
   const open = (title: string) => ({
     type: "button" as const,
+    className: classes.maps,
+    "data-outputs": isOutput || undefined,
     title: `${title}. Open the feature maps`,
     onClick: () => usePicked.setState({ opened: weights || isOutput || !last ? "" : `${last}` }),
   });
   if (!last) {
     const name = inside.truth === null ? "your drawing" : `labelled ${names[inside.truth]}`;
     return (
-      <button {...open("The image whose maps are shown")} className={classes.maps}>
+      <button {...open("The image whose maps are shown")}>
         <Picture of={inside.image} />
         <small>{name}</small>
       </button>
@@ -85,14 +87,14 @@ function Maps({ inside, first, last }: { inside: Wire["Inside"]; first: number; 
   }
   if (isOutput && !weights) {
     return (
-      <button {...open("The output for each class")} className={classes.maps}>
+      <button {...open("The output for each class")}>
         <Outputs inside={inside} />
       </button>
     );
   }
   if (!layer) return null;
   return (
-    <button {...open(`The ${layer.shows} of layer ${layer.name}`)} className={classes.maps}>
+    <button {...open(`The ${layer.shows} of layer ${layer.name}`)}>
       <span className={classes.tiles} data-shows={layer.shows}>
         {indices(layer.pictures.count).map((i) => (
           <span key={i}>

@@ -1,9 +1,10 @@
+import { useWindowEvent } from "@mantine/hooks";
 import { type CSSProperties, useEffect, useState } from "react";
 import type { Wire } from "../api/types";
 import { useSpec } from "../draft/store";
 import { choices, fieldAt } from "../settings/schema";
 import { classColour, css } from "../theme/colours";
-import { count } from "../ui/format";
+import { count, words } from "../ui/format";
 import classes from "./LayerPictures.module.css";
 import { brief, ClassKey, moveByArrows, type Spot, spotOf, Tip } from "./parts";
 import { Picture } from "./Picture";
@@ -23,7 +24,12 @@ const unpick = () => usePicked.setState({ neuron: null });
 export function Neurons({ diagram: { layers }, first, last }: Props) {
   const [spec, outline] = [useSpec(), useOutline()];
   const [pointed, setPointed] = useState<{ unit: number; at: Spot } | null>(null);
+  const leave = () => {
+    setPointed(null);
+    unpick();
+  };
   useEffect(() => unpick, []);
+  useWindowEvent("touchmove", () => pointed && leave()); // the note wouldn't scroll with the page
   const layer = layers[last];
   if (!layer || !outline) return null;
   const { pictures, units } = layer;
@@ -34,7 +40,7 @@ export function Neurons({ diagram: { layers }, first, last }: Props) {
 
   function nameOf(unit: number): string {
     const feature = outline?.features[unit] ?? "";
-    if (!last) return features.get(feature)?.title ?? feature.replaceAll("_", " ");
+    if (!last) return features.get(feature)?.title ?? words(feature);
     return byClass ? String(outline?.classes[unit]) : "";
   }
   function titleOf(unit: number): string {
@@ -56,10 +62,6 @@ export function Neurons({ diagram: { layers }, first, last }: Props) {
   const point = (unit: number) => (event: { currentTarget: Element }) => {
     setPointed({ unit, at: spotOf(event.currentTarget) });
     usePicked.setState({ neuron: { layer: layer.name, unit, title: titleOf(unit) } });
-  };
-  const leave = () => {
-    setPointed(null);
-    unpick();
   };
 
   const shown = pictures.count;

@@ -21,6 +21,11 @@ export function Picture({ of, index = 0, smooth, label, classes: owners, strengt
     const pixels = rgba(of, index, scheme, { classes: owners, strength });
     ref.current?.getContext("2d")?.putImageData(new ImageData(pixels, width, height), 0, 0);
   }, [of, index, scheme, owners, strength, width, height]);
+  if (height * width === 1) {
+    // Layers have dozens of lone units, and a canvas each would be slow.
+    const background = `rgb(${rgba(of, index, scheme, {}).subarray(0, 3).join()})`;
+    return <span className={classes.picture} style={{ background }} />;
+  }
   return (
     <canvas
       ref={ref}

@@ -10,17 +10,17 @@ import { FeatureMaps } from "./FeatureMaps";
 import { Fit } from "./Fit";
 import { Mistakes, Samples } from "./Gallery";
 import { Plane } from "./Plane";
-import { type Outline, useOutline } from "./store";
+import { kindOf, type Outline, useOutline } from "./store";
 import { hasWeights } from "./useLook";
 import classes from "./views.module.css";
 
 /** The views that suit the data, by their tabs' names. The first is shown first. */
-function viewsOf({ kind, classes }: Outline): Record<string, ComponentType> {
-  if (!classes.length)
-    return kind === "points" ? { Surface: Plane, Fit } : kind === "table" ? { Fit } : {};
+function viewsOf(outline: Outline): Record<string, ComponentType> {
+  const [kind, { classes }] = [kindOf(outline), outline];
+  if (!kind) return {};
+  if (!classes.length) return kind === "points" ? { Surface: Plane, Fit } : { Fit };
   if (kind === "points") return { Boundary: Plane, Matrix: Confusion };
   if (kind === "table") return { Matrix: Confusion };
-  if (kind !== "image") return {};
   const digits = classes.length === 10 && classes.every((name, i) => name === i);
   return { Samples, Matrix: Confusion, Mistakes, ...(digits && { Draw }) };
 }
@@ -50,7 +50,7 @@ export function Result() {
   return (
     <Panel title="Result" actions={tabs}>
       <View key={id} />
-      {outline?.kind === "image" && <FeatureMaps />}
+      {kindOf(outline) === "image" && <FeatureMaps />}
     </Panel>
   );
 }

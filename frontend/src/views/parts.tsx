@@ -1,10 +1,10 @@
 /** Small pieces that several views share. */
-import { Portal } from "@mantine/core";
+import { Loader, Portal } from "@mantine/core";
 import type { KeyboardEvent, ReactNode, Ref } from "react";
 import type { Wire } from "../api/types";
 import { classColour, css, diverging, useScheme } from "../theme/colours";
 import { count, percent } from "../ui/format";
-import { useClasses } from "./store";
+import { useClasses, useRefusal } from "./store";
 import classes from "./views.module.css";
 
 interface FrameProps {
@@ -17,10 +17,16 @@ interface FrameProps {
 export function Frame({ ref, caption, children }: FrameProps) {
   return (
     <div ref={ref} className={classes.frame}>
-      <div className={classes.room}>{children}</div>
+      <div className={classes.room}>{children ?? <Waiting />}</div>
       <div className={classes.caption}>{caption}</div>
     </div>
   );
+}
+
+function Waiting() {
+  const refusal = useRefusal();
+  if (refusal) return <p className={classes.empty}>{refusal}</p>;
+  return <Loader className={classes.waiting} type="dots" size="sm" color="gray" aria-hidden />;
 }
 
 /** "240 validation examples", or "the first 240 of 5,000 validation examples". */
@@ -64,20 +70,23 @@ export function ClassKey() {
   );
 }
 
+export const chance = (share?: number) => percent(share).replace("100.0", "100");
+
+export const areWords = (names: string[]) => names.some((name) => name.length > 2);
+
 /** A bar for each class's output. */
 export function Outputs({ inside }: { inside: Wire["Inside"] | null }) {
+  const names = useClasses();
   return (
-    <span className={classes.outputs}>
-      {useClasses().map((name, i) => {
+    <span className={classes.outputs} data-named={areWords(names) || undefined}>
+      {names.map((name, i) => {
         const output = inside?.outputs[i];
         const share = Math.min(1, Math.max(0, output ?? 0));
         return (
           <span key={name} data-chosen={i === inside?.predicted || undefined}>
             <span>{name}</span>
             <i style={{ backgroundSize: `${100 * share}% 100%` }} />
-            <span>
-              {output === undefined || output === share ? percent(output) : brief(output)}
-            </span>
+            <span>{output === undefined || output === share ? chance(output) : brief(output)}</span>
           </span>
         );
       })}

@@ -24,6 +24,9 @@ export const usePicked = create<Picked>(() => ({
   opened: null,
 }));
 
+/** Why the server refused the last picture that was asked for, if it did. */
+export const useRefusal = create<string | null>(() => null);
+
 export type Outline = Wire["Outline"] | Wire["CatalogueEntry"];
 
 /** The draft's data, even while the draft is at fault. */
@@ -32,6 +35,12 @@ export function useOutline(): Outline | undefined {
   const blueprint = useChecked((checked) => checked.blueprint);
   const entry = useCatalogue(({ datasets }) => datasets.find((one) => one.id === id));
   return blueprint?.spec.data.id === id ? blueprint.input : entry;
+}
+
+/** The kind of data, if these views suit it: one label or number for each example. */
+export function kindOf(outline: Outline | undefined) {
+  if (outline?.task !== "classification" && outline?.task !== "regression") return null;
+  return (["points", "table", "image"] as const).find((kind) => kind === outline.kind) ?? null;
 }
 
 export const useClasses = () => useOutline()?.classes.map(String) ?? [];

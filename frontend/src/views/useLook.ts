@@ -3,7 +3,7 @@ import { useEffect, useEffectEvent, useRef, useState } from "react";
 import { answer, api, hasStatus, ofRun } from "../api/client";
 import type { Run } from "../api/types";
 import { useSession } from "../session/store";
-import { heldOut, useOutline, usePicked } from "./store";
+import { heldOut, useOutline, usePicked, useRefusal } from "./store";
 
 interface Look<View> {
   step: number;
@@ -33,7 +33,7 @@ export function useLook<View>(ask: Ask<View>, question = "") {
   useEffect(() => {
     if (!id || !element) return;
     const life = new AbortController();
-    let [busy, inSight, answered, due] = [false, false, 0, 0];
+    let [busy, inSight, failed, answered, due] = [false, false, false, 0, 0];
     let last = { question: "", moment: "" };
     let timer: number | undefined;
 
@@ -45,7 +45,7 @@ export function useLook<View>(ask: Ask<View>, question = "") {
       const { ask, question } = current();
       const moment = `${run.step} ${run.status}`;
       if (question === last.question && moment === last.moment) return;
-      const urgent = question !== last.question || (run.status !== "running" && !!last.moment);
+      const urgent = question !== last.question || (run.status !== "running" && !failed);
       const early = (urgent ? answered + BETWEEN_QUESTIONS_MS : due) - performance.now();
       if (early > 0) return void (timer = window.setTimeout(() => void look(), early));
       busy = true;
@@ -55,9 +55,13 @@ export function useLook<View>(ask: Ask<View>, question = "") {
         setSeen({ id: run.id, question, view });
         // A picture that was kept from an earlier step has to be asked for again.
         last = { question, moment: step < run.step ? "" : moment };
+        failed = false;
+        useRefusal.setState(null, true);
         due = performance.now() + Math.max(1000 * wait, BETWEEN_QUESTIONS_MS / 2);
       } catch (error) {
         last = { question, moment: hasStatus(error, 0, 401) ? "" : moment };
+        failed = true;
+        if (!life.signal.aborted) useRefusal.setState((error as Error).message, true);
         due = performance.now() + RETRY_MS;
       }
       [busy, answered] = [false, performance.now()];

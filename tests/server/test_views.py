@@ -1,0 +1,145 @@
+"""The views over HTTP, and the time that they may take."""
+
+from types import SimpleNamespace
+
+import pytest
+from pydantic import BaseModel
+
+from nablab.runs import WrongState
+from nablab.runs.records import new_run
+from nablab.server import looks
+from nablab.spec import RunSpec
+from nablab.training import check
+from nablab.views.effort import Effort
+from tests.servers import Server, eventually
+from tests.specs import DIVERGING, ENDLESS, small, stateful
+
+
+def view(server, run_id, name):
+    return server.call("GET", f"runs/{run_id}/views/{name}")
+
+
+def test_pictures_follow_a_live_run_and_then_show_its_last_step(server):
+    run_id = server.start(small(ENDLESS), paused=True)
+    first = view(server, run_id, "boundary")
+    assert (first["step"], first["wait"]) == (0, 0)
+    server.call("POST", f"runs/{run_id}/resume")
+    server.wait(run_id, lambda run: run["step"] > 0)
+    later = eventually(lambda: view(server, run_id, "boundary"), lambda look: look["step"] > 0)
+    assert later["view"]["surface"] != first["view"]["surface"]
+    run = server.call("POST", f"runs/{run_id}/stop")
+    assert view(server, run_id, "boundary")["step"] == run["step"]
+    (right, _), (_, also_right) = view(server, run_id, "confusion")["view"]["counts"]
+    assert (right + also_right) / 20 == pytest.approx(run["validation"]["accuracy"])
+
+
+def test_a_watched_run_gives_the_same_bits(server):
+    alone = server.train(stateful(20))["id"]
+    watched = server.start(stateful(20), paused=True)
+    for _ in range(10):
+        server.call("POST", f"runs/{watched}/step", {"steps": 20})
+        for name in ("boundary", "neurons", "neurons/1/0", "confusion"):
+            view(server, watched, name)
+    assert server.metrics(watched) == server.metrics(alone)
+
+
+def test_a_diverged_run_still_has_pictures(server):
+    run = server.train(DIVERGING)
+    assert run["status"] == "diverged"
+    for name in ("boundary", "neurons", "fit"):
+        assert view(server, run["id"], name)["step"] == run["step"]
+
+
+def test_refusals_name_their_cause(server):
+    points, images = (server.start({"data": {"id": x}}, paused=True) for x in ("plane", "digits"))
+    cases = [
+        (points, "samples", None, 409, "for image data"),
+        (points, "confusion", None, 409, "needs classes"),
+        (points, "neurons/7/0", None, 409, "no unit"),
+        (points, "neurons/1/-1", None, 422, "unit"),
+        (images, "boundary", None, 409, "for points data"),
+        (images, "inside", {"example": 10**30}, 409, "numbered from 0"),
+        (images, "inside", {"strokes": [[]]}, 422, "strokes"),
+        (images, "inside", {"strokes": [[[1e300, 0]]]}, 422, "strokes"),
+        (images, "inside", {"strokes": [[[0, 0]] * 5001]}, 422, "5,000 points"),
+        ("nothing", "boundary", None, 404, "no run"),
+    ]
+    for run_id, name, body, status, cause in cases:
+        method = "POST" if body else "GET"
+        response = server.http.request(method, f"/api/runs/{run_id}/views/{name}", json=body)
+        assert (response.status_code, cause in response.text) == (status, True), response.text
+
+
+def test_looking_downloads_nothing(tmp_path):
+    with Server(tmp_path / "home", env={"NABLAB_DATA": str(tmp_path)}) as server:
+        spec = {"data": {"id": "mnist"}}
+        run_id = server.start(spec, paused=True)
+        for response in (
+            server.http.post("/api/datasets/preview", json=spec),
+            server.http.get(f"/api/runs/{run_id}/views/samples"),
+        ):
+            assert response.status_code == 409
+            assert "isn't downloaded yet" in response.text
+        points = server.call("POST", "datasets/preview", {"data": {"id": "xor"}})["points"]
+        assert [len(points[split]["x"]) for split in ("train", "validation")] == [400, 100]
+
+
+class Sketch(BaseModel):
+    effort: Effort
+
+
+class Bench:
+    """A run at 100 steps a second, and pictures that cost 50 ms, on a clock of their own."""
+
+    def __init__(self, monkeypatch, pace=None):
+        self.now = self.spent = 0.0
+        self.status = "running"
+        self._run = new_run(check(RunSpec.model_validate(small(pace=pace))))
+        clock = SimpleNamespace(monotonic=lambda: self.now, thread_time=lambda: self.spent)
+        monkeypatch.setattr(looks, "time", clock)
+        self.looks = looks.Looks(self)
+
+    def get(self, _):
+        state = {"status": self.status, "step": round(100 * self.now), "seconds": self.now}
+        return self._run.model_copy(update=state)
+
+    model = get
+
+    def look(self, name="one", asked=None):
+        def draw(_, effort):
+            self.spent += 0.05
+            return Sketch(effort=effort)
+
+        return self.looks.at("run", name, draw, asked)
+
+
+@pytest.mark.parametrize(
+    ("pace", "share"), [(None, looks.SHARE), (100, looks.PACED_SHARE), (1000, looks.SHARE)]
+)
+def test_viewers_who_never_wait_get_only_their_share(monkeypatch, pace, share):
+    bench = Bench(monkeypatch, pace)
+    while bench.now < 100:
+        bench.now += 0.02
+        for name in ("one", "two", "three"):
+            bench.look(name)
+    assert bench.spent / bench.now == pytest.approx(share, rel=0.2)
+
+
+def test_the_wait_is_how_long_a_picture_is_kept(monkeypatch):
+    bench = Bench(monkeypatch)
+    bench.now = 1
+    first = bench.look()
+    bench.now += 0.9 * first.wait
+    assert bench.look().step == first.step
+    bench.now += 0.2 * first.wait
+    second = bench.look()
+    assert (second.step > first.step, second.view.effort) == (True, Effort.GLANCE)
+
+    bench.status = "paused"
+    assert bench.look().view.effort is Effort.STUDY
+    spent = bench.spent
+    assert (bench.look().wait, bench.spent) == (0, spent)
+
+    bench.status = "queued"
+    with pytest.raises(WrongState, match="starting"):
+        bench.look()
