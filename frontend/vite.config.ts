@@ -10,6 +10,7 @@ export default defineConfig({
   build: {
     outDir: "../backend/nablab/server/static",
     emptyOutDir: true,
+    license: { fileName: "licences.md" }, // of the libraries in the bundle
     chunkSizeWarningLimit: 2000, // Plotly and Swagger UI, which load on demand
     rolldownOptions: { input: ["index.html", "docs.html"] },
   },

@@ -5,17 +5,29 @@ import "./theme/global.css";
 
 import { MantineProvider } from "@mantine/core";
 import { Notifications } from "@mantine/notifications";
-import { StrictMode } from "react";
+import { type ReactNode, StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { start } from "./session/start";
 import { App } from "./shell/App";
+import { Crashed } from "./shell/Gate";
 import { theme, variables } from "./theme/theme";
 
-createRoot(document.getElementById("root") as HTMLElement).render(
-  <StrictMode>
-    <MantineProvider theme={theme} cssVariablesResolver={variables} defaultColorScheme="auto">
-      <Notifications position="top-center" />
-      <App started={start()} />
-    </MantineProvider>
-  </StrictMode>,
-);
+const root = createRoot(document.getElementById("root") as HTMLElement, {
+  onUncaughtError(error) {
+    reportError(error);
+    show(<Crashed error={error} />);
+  },
+});
+
+function show(page: ReactNode): void {
+  root.render(
+    <StrictMode>
+      <MantineProvider theme={theme} cssVariablesResolver={variables} defaultColorScheme="auto">
+        <Notifications position="top-center" />
+        {page}
+      </MantineProvider>
+    </StrictMode>,
+  );
+}
+
+show(<App started={start()} />);

@@ -51,6 +51,10 @@ class Playground:
     def add(self, layer, place):
         self.choose(f"Add a layer at place {place}", layer)
 
+    def pick(self, shelf, data):
+        self.page.get_by_role("tab", name=shelf).click()
+        self.page.get_by_role("radio", name=data, exact=True).check()
+
     def card(self, path):
         """By its place in the spec, such as "layers.1.layers.0"."""
         return self.page.locator(f'[data-card="{path}"]')

@@ -84,7 +84,7 @@ def test_undo_and_redo_cover_every_kind_of_edit(visit):
         lambda: app.card("layers.0").get_by_role("button", name="Increase Units").click(),
         lambda: app.field("Optimizer").select_option("momentum"),
         lambda: app.type("Learning rate", "2e-3"),
-        lambda: app.page.get_by_role("radio", name="Moons").check(),
+        lambda: app.pick("2-D", "Moons"),
     ]
     versions = [app.spec()]
     for edit in edits:
@@ -176,13 +176,27 @@ def test_a_setting_that_the_page_has_never_heard_of_gets_a_form(new_page, server
     expect(page.get_by_label("Whimsy", exact=True)).to_have_value("0.55")
 
 
-@pytest.mark.parametrize(("title", "data"), [("MNIST (small)", "mnist-small"), ("Hills", "hills")])
-def test_choosing_data_offers_a_preset_for_it(visit, title, data):
+@pytest.mark.parametrize(
+    ("shelf", "title", "data"),
+    [("Images", "MNIST (small)", "mnist-small"), ("2-D", "Hills", "hills")],
+)
+def test_choosing_data_offers_a_preset_for_it(visit, shelf, title, data):
     app = visit(NESTED)
     presets = app.server.call("GET", "presets")["presets"]
     preset = next(one for one in presets if one["spec"]["data"]["id"] == data)
-    app.page.get_by_role("radio", name=title, exact=True).check()
-    offer = app.button(f"Try “{preset['title']}”")
+    app.pick(shelf, title)
+    offer = app.button("Use a net that suits it")
     offer.click()
     expect(offer).to_be_hidden()
     assert app.spec() == preset["spec"] | {"name": ""}
+
+
+def test_changed_data_settings_carry_over_to_sets_that_have_them(visit):
+    app = visit({"data": {"id": "xor"}})
+    app.button("Input").click()
+    app.page.get_by_text("x²", exact=True).click()
+    app.page.keyboard.press("Escape")
+    app.pick("2-D", "Circle")
+    assert app.spec()["data"]["features"] == ["x", "y", "x_squared"]
+    app.pick("Tables", "Penguins")
+    assert app.spec()["data"] == app.server.call("GET", "datasets/penguins")["defaults"]

@@ -70,5 +70,5 @@ def test_a_bad_file_names_the_cause_and_changes_nothing(visit, text, cause):
 def test_an_unknown_data_set_is_explained_and_another_can_be_chosen(visit):
     app = visit({"data": {"id": "constructor"}})
     expect(app.region("Network").get_by_role("alert")).to_contain_text("constructor")
-    app.page.get_by_role("radio", name="XOR").check()
+    app.pick("2-D", "XOR")
     expect(app.button("Play")).to_be_enabled()

@@ -9,7 +9,7 @@ from tests.specs import DIVERGING, ENDLESS, small
 
 def test_a_net_built_by_clicking_learns_and_the_charts_move(visit):
     app = visit({"data": {"id": "spiral"}, "training": {"epochs": 5000}})
-    app.page.get_by_role("radio", name="Circle").check()
+    app.pick("2-D", "Circle")
     app.add("Dense", 1)
     app.add("Dense", 2)
     app.card("layers.1").get_by_role("button", name="Decrease Units").click()

@@ -80,6 +80,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/check": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Check Spec
+         * @description Shapes and sizes, worked out without allocating or downloading anything.
+         */
+        post: operations["check_spec"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/datasets": {
         parameters: {
             query?: never;
@@ -114,7 +134,47 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/check": {
+    "/api/runs/{id}/metrics": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Metrics
+         * @description Every iteration, unless thinned with `points`.
+         */
+        get: operations["get_metrics"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/histograms": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Histograms
+         * @description Every stored set, or `points` of them evenly spread.
+         */
+        get: operations["get_histograms"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/predict": {
         parameters: {
             query?: never;
             header?: never;
@@ -124,10 +184,10 @@ export interface paths {
         get?: never;
         put?: never;
         /**
-         * Check Spec
-         * @description Shapes and sizes, worked out without allocating or downloading anything.
+         * Predict
+         * @description With the latest weights, whether the run is live, paused or over.
          */
-        post: operations["check_spec"];
+        post: operations["predict"];
         delete?: never;
         options?: never;
         head?: never;
@@ -250,66 +310,6 @@ export interface paths {
          * @description Take some steps of a paused run, whatever its pace, and answer when they are done.
          */
         post: operations["step_run"];
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/runs/{id}/metrics": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        /**
-         * Get Metrics
-         * @description Every iteration, unless thinned with `points`.
-         */
-        get: operations["get_metrics"];
-        put?: never;
-        post?: never;
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/runs/{id}/histograms": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        /**
-         * Get Histograms
-         * @description Every stored set, or `points` of them evenly spread.
-         */
-        get: operations["get_histograms"];
-        put?: never;
-        post?: never;
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/runs/{id}/predict": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        get?: never;
-        put?: never;
-        /**
-         * Predict
-         * @description With the latest weights, whether the run is live, paused or over.
-         */
-        post: operations["predict"];
         delete?: never;
         options?: never;
         head?: never;
@@ -929,7 +929,7 @@ export interface components {
             classes: (number | string)[];
             /**
              * Features
-             * @description A name per input of the net; none for images.
+             * @description A name per input of the net; none for images or tokens.
              */
             features: string[];
             /** Train Examples */
@@ -938,6 +938,21 @@ export interface components {
             validation_examples: number;
             /** Test Examples */
             test_examples: number;
+            /**
+             * Vocabulary
+             * @description How many different tokens there are; 0 for numbers.
+             */
+            vocabulary: number;
+            /**
+             * Padded
+             * @description Whether sequences differ in length.
+             */
+            padded: boolean;
+            /**
+             * One Shot
+             * @description Whether it is meant for one-shot recognition.
+             */
+            one_shot: boolean;
             /** Credit */
             credit: string | null;
             /** Licence */
@@ -963,6 +978,8 @@ export interface components {
              */
             settings: string[];
             defaults: components["schemas"]["DataSpec"];
+            /** @description The defaults under a triplet or pair loss; null where those can't be used. */
+            one_shot_defaults: components["schemas"]["DataSpec"] | null;
         };
         /**
          * Change
@@ -1200,7 +1217,7 @@ export interface components {
         };
         /**
          * Dense
-         * @description Each unit takes a weighted sum of all its inputs. An image is flattened first.
+         * @description Each unit takes a weighted sum of its inputs: a whole image, or each step of a sequence.
          */
         Dense: {
             /**
@@ -1273,6 +1290,36 @@ export interface components {
             rate: number;
         };
         /**
+         * Embedding
+         * @description Looks up a learned vector for each word or character. Automatically, they start small.
+         */
+        Embedding: {
+            /**
+             * Initial weights
+             * @description How the weights are drawn.
+             * @default auto
+             * @enum {string}
+             */
+            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
+            /**
+             * Initial scale
+             * @description Multiplies the initial weights.
+             * @default 1
+             */
+            init_scale: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "embedding";
+            /**
+             * Units
+             * @description The length of each vector.
+             * @default 16
+             */
+            units: number;
+        };
+        /**
          * Exponential
          * @description Shrinks by the same factor after each epoch; e counts the epochs done.
          */
@@ -1323,7 +1370,7 @@ export interface components {
         };
         /**
          * Flatten
-         * @description Lays an image's numbers out in one row.
+         * @description Lays an image's or a sequence's numbers out in one row.
          */
         Flatten: {
             /**
@@ -1361,7 +1408,7 @@ export interface components {
         };
         /**
          * Global average pool
-         * @description Averages each channel over the whole image, leaving one number for each.
+         * @description Averages each channel over the whole image or sequence, leaving one number for each.
          */
         GlobalAvgPool: {
             /**
@@ -1369,6 +1416,55 @@ export interface components {
              * @enum {string}
              */
             type: "global_avg_pool";
+        };
+        /**
+         * GRU
+         * @description A recurrent cell whose update gate decides how much of its memory to replace.
+         */
+        Gru: {
+            /**
+             * Initial weights
+             * @description How the weights are drawn.
+             * @default auto
+             * @enum {string}
+             */
+            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
+            /**
+             * Initial scale
+             * @description Multiplies the initial weights.
+             * @default 1
+             */
+            init_scale: number;
+            /**
+             * Units
+             * @description The size of the state.
+             * @default 32
+             */
+            units: number;
+            /**
+             * Bidirectional
+             * @description A second cell reads from the end, and the two states are joined at each step.
+             * @default false
+             */
+            bidirectional: boolean;
+            /**
+             * Gate bias
+             * @description How inclined the cell starts to keep its memory. Long sequences want 3 to 5.
+             * @default 1
+             */
+            gate_bias: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "gru";
+            /**
+             * Gates
+             * @description Whether it has a relevance gate.
+             * @default full
+             * @enum {string}
+             */
+            gates: "full" | "simple";
         };
         /** Health */
         Health: {
@@ -1586,6 +1682,48 @@ export interface components {
             view: components["schemas"]["Inside"];
         };
         /**
+         * LSTM
+         * @description A recurrent cell with a memory of its own, and gates to write, forget and read it.
+         */
+        Lstm: {
+            /**
+             * Initial weights
+             * @description How the weights are drawn.
+             * @default auto
+             * @enum {string}
+             */
+            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
+            /**
+             * Initial scale
+             * @description Multiplies the initial weights.
+             * @default 1
+             */
+            init_scale: number;
+            /**
+             * Units
+             * @description The size of the state.
+             * @default 32
+             */
+            units: number;
+            /**
+             * Bidirectional
+             * @description A second cell reads from the end, and the two states are joined at each step.
+             * @default false
+             */
+            bidirectional: boolean;
+            /**
+             * Gate bias
+             * @description How inclined the cell starts to keep its memory. Long sequences want 3 to 5.
+             * @default 1
+             */
+            gate_bias: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "lstm";
+        };
+        /**
          * Max pool
          * @description Shrinks the image by keeping the largest number in each window.
          */
@@ -1771,6 +1909,35 @@ export interface components {
              * @enum {string}
              */
             activation: "auto" | "softmax" | "linear" | "sigmoid" | "tanh" | "relu" | "leaky_relu" | "elu" | "gelu";
+            /**
+             * Units
+             * @description Only with triplet or pair loss: the size of the embedding.
+             */
+            units?: number | null;
+        };
+        /**
+         * Pair
+         * @description Logistic regression on the differences of two embeddings says "same" or "different".
+         */
+        Pair: {
+            /**
+             * Examples per identity
+             * @description How many of each go into a batch; more, if there are too few identities to fill it.
+             * @default 4
+             */
+            per_identity: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "pair";
+            /**
+             * Distance
+             * @description How two embeddings are compared.
+             * @default absolute
+             * @enum {string}
+             */
+            distance: "absolute" | "chi_squared";
         };
         /**
          * Parallel
@@ -1790,7 +1957,7 @@ export interface components {
              *       []
              *     ]
              */
-            branches: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["Dropout"] | components["schemas"]["BatchNorm"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"])[][];
+            branches: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["Dropout"] | components["schemas"]["BatchNorm"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"])[][];
         };
         /**
          * Pictures
@@ -1849,7 +2016,7 @@ export interface components {
         PredictRequest: {
             /**
              * Inputs
-             * @description Raw: [x, y], a row as an object, or H×W×C pixels from 0 to 255.
+             * @description Raw: [x, y], a row as an object, H×W×C pixels from 0 to 255, or a string.
              * @example [
              *       [
              *         0.5,
@@ -1863,14 +2030,14 @@ export interface components {
         Predictions: {
             /**
              * Outputs
-             * @description The output layer, for each input.
+             * @description The output layer, for each input; in tagging, for each of its steps.
              */
-            outputs: (number | null)[][];
+            outputs: ((number | null)[] | (number | null)[][])[];
             /**
              * Labels
              * @description The answer, for each input.
              */
-            labels: (number | string | null)[];
+            labels: (number | string | (number | string)[] | null)[];
         };
         /** Preset */
         Preset: {
@@ -1974,7 +2141,7 @@ export interface components {
              * @description The path beside the shortcut, F.
              * @default []
              */
-            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["Dropout"] | components["schemas"]["BatchNorm"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"])[];
+            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["Dropout"] | components["schemas"]["BatchNorm"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"])[];
             /**
              * Activation
              * @description Applied after the sum.
@@ -2025,6 +2192,42 @@ export interface components {
              * @default 0.9
              */
             beta: number;
+        };
+        /**
+         * RNN
+         * @description Reads a sequence step by step, or an image row by row, carrying a state along.
+         */
+        Rnn: {
+            /**
+             * Initial weights
+             * @description How the weights are drawn.
+             * @default auto
+             * @enum {string}
+             */
+            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
+            /**
+             * Initial scale
+             * @description Multiplies the initial weights.
+             * @default 1
+             */
+            init_scale: number;
+            /**
+             * Units
+             * @description The size of the state.
+             * @default 32
+             */
+            units: number;
+            /**
+             * Bidirectional
+             * @description A second cell reads from the end, and the two states are joined at each step.
+             * @default false
+             */
+            bidirectional: boolean;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "rnn";
         };
         /** Run */
         Run: {
@@ -2113,7 +2316,7 @@ export interface components {
              * @description None makes a linear model.
              * @default []
              */
-            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["Dropout"] | components["schemas"]["BatchNorm"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"])[];
+            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["Dropout"] | components["schemas"]["BatchNorm"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"])[];
             /**
              * @default {
              *       "init": "auto",
@@ -2129,7 +2332,7 @@ export interface components {
              *       "type": "auto"
              *     }
              */
-            loss: components["schemas"]["AutoLoss"] | components["schemas"]["CrossEntropy"] | components["schemas"]["TwoTermCrossEntropy"] | components["schemas"]["Quadratic"];
+            loss: components["schemas"]["AutoLoss"] | components["schemas"]["CrossEntropy"] | components["schemas"]["TwoTermCrossEntropy"] | components["schemas"]["Quadratic"] | components["schemas"]["Triplet"] | components["schemas"]["Pair"];
             /**
              * Optimizer
              * @description How gradients change the weights.
@@ -2339,6 +2542,36 @@ export interface components {
             histogram_every?: number | null;
         };
         /**
+         * Triplet
+         * @description Pulls an anchor towards a picture of the same identity, and away from one of another.
+         */
+        Triplet: {
+            /**
+             * Examples per identity
+             * @description How many of each go into a batch; more, if there are too few identities to fill it.
+             * @default 4
+             */
+            per_identity: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "triplet";
+            /**
+             * Margin
+             * @description How much farther the negative must be, α.
+             * @default 0.2
+             */
+            margin: number;
+            /**
+             * Mining
+             * @description Which negative each anchor and positive get.
+             * @default semi_hard
+             * @enum {string}
+             */
+            mining: "random" | "semi_hard" | "hard";
+        };
+        /**
          * Two-term cross-entropy
          * @description The sigmoid's cost on softmax outputs: it also charges for each wrong class's share.
          */
@@ -2531,6 +2764,48 @@ export interface operations {
             };
         };
     };
+    check_spec: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RunSpec"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Checked"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
     list_datasets: {
         parameters: {
             query?: never;
@@ -2609,16 +2884,114 @@ export interface operations {
             };
         };
     };
-    check_spec: {
+    get_metrics: {
+        parameters: {
+            query?: {
+                /** @description Skip up to this step. */
+                after?: number;
+                /** @description End at this step. */
+                until?: number | null;
+                /** @description Thin to at most this many, keeping extremes. */
+                points?: number | null;
+                /** @description β of a moving average, taken before thinning. */
+                smoothing?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Metrics"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    get_histograms: {
+        parameters: {
+            query?: {
+                /** @description Skip up to this step. */
+                after?: number;
+                /** @description End at this step. */
+                until?: number | null;
+                /** @description Thin to at most this many, keeping extremes. */
+                points?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HistogramList"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    predict: {
         parameters: {
             query?: never;
             header?: never;
-            path?: never;
+            path: {
+                id: string;
+            };
             cookie?: never;
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["RunSpec"];
+                "application/json": components["schemas"]["PredictRequest"];
             };
         };
         responses: {
@@ -2628,7 +3001,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Checked"];
+                    "application/json": components["schemas"]["Predictions"];
                 };
             };
             /** @description What to change about the request */
@@ -3002,146 +3375,6 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Run"];
-                };
-            };
-            /** @description What to change about the request */
-            422: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Problems"];
-                };
-            };
-            /** @description Why it can't be done */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Refusal"];
-                };
-            };
-        };
-    };
-    get_metrics: {
-        parameters: {
-            query?: {
-                /** @description Skip up to this step. */
-                after?: number;
-                /** @description End at this step. */
-                until?: number | null;
-                /** @description Thin to at most this many, keeping extremes. */
-                points?: number | null;
-                /** @description β of a moving average, taken before thinning. */
-                smoothing?: number | null;
-            };
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            /** @description Successful Response */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Metrics"];
-                };
-            };
-            /** @description What to change about the request */
-            422: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Problems"];
-                };
-            };
-            /** @description Why it can't be done */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Refusal"];
-                };
-            };
-        };
-    };
-    get_histograms: {
-        parameters: {
-            query?: {
-                /** @description Skip up to this step. */
-                after?: number;
-                /** @description End at this step. */
-                until?: number | null;
-                /** @description Thin to at most this many, keeping extremes. */
-                points?: number | null;
-            };
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            /** @description Successful Response */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["HistogramList"];
-                };
-            };
-            /** @description What to change about the request */
-            422: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Problems"];
-                };
-            };
-            /** @description Why it can't be done */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Refusal"];
-                };
-            };
-        };
-    };
-    predict: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["PredictRequest"];
-            };
-        };
-        responses: {
-            /** @description Successful Response */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Predictions"];
                 };
             };
             /** @description What to change about the request */

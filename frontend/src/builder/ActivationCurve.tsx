@@ -1,6 +1,6 @@
 import { useCatalogue } from "../api/catalogue";
 
-const [WIDTH, HEIGHT, MARGIN] = [240, 150, 14];
+const [WIDTH, HEIGHT, MARGIN] = [290, 140, 14];
 
 /** An activation and its derivative, as the engine computes them. */
 export function ActivationCurve({ name }: { name: string }) {

@@ -17,7 +17,9 @@ export function Details({ path, summary }: { path: Path; summary: LayerSummary |
   const spec = useSpec();
   const about = describe(groupAt(spec, path));
   const activation = String(getAt(spec, [...path, "activation"]));
-  const aboutActivation = choices(fieldAt(spec, [...path, "activation"])).get(activation);
+  const explained =
+    activation !== "auto" && choices(fieldAt(spec, [...path, "activation"])).get(activation);
+  const facts = summary && <Facts summary={summary} />;
   return (
     <Flex gap="lg" direction={{ base: "column", sm: "row" }} data-autofocus tabIndex={-1}>
       <Stack gap={8} w={310}>
@@ -31,12 +33,13 @@ export function Details({ path, summary }: { path: Path; summary: LayerSummary |
         <Section>
           <Fields path={path} />
         </Section>
-        {summary && <Facts summary={summary} />}
+        {!explained && facts}
       </Stack>
-      {aboutActivation && activation !== "auto" && (
-        <Stack gap={8} w={{ base: 310, sm: 240 }} pt={6}>
-          <Explanation about={aboutActivation} named />
+      {explained && (
+        <Stack gap={8} w={{ base: 310, sm: 290 }} pt={6}>
+          <Explanation about={explained} named />
           <ActivationCurve name={activation} />
+          {facts}
         </Stack>
       )}
     </Flex>
@@ -71,7 +74,7 @@ function Facts({ summary }: { summary: LayerSummary }) {
   const field = summary.receptive_field;
   const facts = [
     ["Output shape", shape(summary.shape)],
-    ["Worked out", summary.working],
+    ["Worked out", summary.working?.replaceAll(" = ", "\n= ")],
     ["Receptive field", field && `${field}×${field} input pixels`],
     ["Parameters", count(summary.parameters)],
   ];
@@ -88,10 +91,10 @@ function Facts({ summary }: { summary: LayerSummary }) {
         .filter(([, value]) => value)
         .map(([name, value]) => (
           <Flex key={name}>
-            <Text component="dt" inherit c="dimmed" flex="0 0 41%">
+            <Text component="dt" inherit c="dimmed" flex="0 0 36%">
               {name}
             </Text>
-            <Text component="dd" inherit>
+            <Text component="dd" inherit style={{ whiteSpace: "pre-line" }}>
               {value}
             </Text>
           </Flex>

@@ -1,6 +1,6 @@
 import { Menu } from "@mantine/core";
 import { IconPlus } from "@tabler/icons-react";
-import { Fragment, useRef } from "react";
+import { Fragment, memo, useRef } from "react";
 import { useDrop } from "react-aria-components";
 import { currentSpec } from "../draft/store";
 import { dotted, type Path } from "../settings/paths";
@@ -17,15 +17,16 @@ interface Props {
 }
 
 /** A place between layers: click it to add one, or drop a card on it. */
-export function Gap({ path, kind }: Props) {
+function GapButton({ path, kind }: Props) {
   const ref = useRef<HTMLButtonElement>(null);
   const dragged = useBuilder((state) => state.dragged);
   const accepts = () => {
     const from = useBuilder.getState().dragged;
     return from && canMove(from, path) ? from : null;
   };
-  const { dropProps, isDropTarget } = useDrop({
+  const { dropProps, dropButtonProps, isDropTarget } = useDrop({
     ref,
+    hasDropButton: true,
     getDropOperation: () => (accepts() ? "move" : "cancel"),
     onDrop() {
       const from = accepts();
@@ -34,6 +35,7 @@ export function Gap({ path, kind }: Props) {
   });
   return (
     <div
+      {...dropProps}
       className={classes[kind]}
       data-open={(dragged && canMove(dragged, path)) || undefined}
       data-over={isDropTarget || undefined}
@@ -41,7 +43,7 @@ export function Gap({ path, kind }: Props) {
       <Menu position="bottom" returnFocus={false} middlewares={{ shift: true, size: true }}>
         <Menu.Target>
           <button
-            {...dropProps}
+            aria-describedby={dropButtonProps?.["aria-describedby"]}
             ref={ref}
             type="button"
             className={classes.plus}
@@ -58,6 +60,11 @@ export function Gap({ path, kind }: Props) {
     </div>
   );
 }
+
+export const Gap = memo(
+  GapButton,
+  (a, b) => dotted(a.path) === dotted(b.path) && a.kind === b.kind,
+);
 
 function LayerTypes({ gap }: { gap: Path }) {
   const types = [...choices(fieldAt(currentSpec(), gap))];

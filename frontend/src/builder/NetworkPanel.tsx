@@ -1,68 +1,37 @@
-import {
-  IconArrowBackUp,
-  IconArrowForwardUp,
-  IconArrowsHorizontal,
-  IconLogin2,
-} from "@tabler/icons-react";
+import { IconLogin2 } from "@tabler/icons-react";
 import { Fragment, type ReactNode } from "react";
 import { dataset } from "../api/catalogue";
 import { DataSettings } from "../data/DataSettings";
 import { useChecked } from "../draft/check";
-import { redo, undo, useDraft, useSpec } from "../draft/store";
+import { useDraft } from "../draft/store";
 import { Notice } from "../transport/Notice";
 import { plural, shape } from "../ui/format";
-import { IconButton } from "../ui/IconButton";
 import { Panel } from "../ui/Panel";
 import { LayerPictures, NetPictures } from "../views/LayerPictures";
-import { useBuilder } from "./actions";
 import { Card } from "./Card";
 import cardClasses from "./Card.module.css";
 import { Gap } from "./Gap";
 import { Layer, LayerFault } from "./Layer";
 import classes from "./NetworkPanel.module.css";
-import { PresetMenu } from "./PresetMenu";
+import { Tools } from "./Tools";
 import { stages } from "./tree";
 
 /** The builder: the net from left to right, one column for each stage. */
 export function NetworkPanel() {
-  const { spec, past, future } = useDraft();
-  const blueprint = useChecked((checked) => checked.blueprint);
-  const actions = (
-    <>
-      <PresetMenu />
-      <Widen />
-      <IconButton
-        label="Undo"
-        shortcut="Ctrl+Z"
-        icon={IconArrowBackUp}
-        disabled={!past.length}
-        onClick={undo}
-      />
-      <IconButton
-        label="Redo"
-        shortcut="Ctrl+Shift+Z"
-        icon={IconArrowForwardUp}
-        disabled={!future.length}
-        onClick={redo}
-      />
-    </>
-  );
+  const hidden = useDraft(({ spec }) => spec.layers);
+  const parameters = useChecked(({ blueprint }) => blueprint?.parameters);
   return (
-    <Panel
-      title="Network"
-      note={blueprint && plural(blueprint.parameters, "parameter")}
-      actions={actions}
-    >
+    <Panel title="Network" note={parameters && plural(parameters, "parameter")} actions={<Tools />}>
       <div className={classes.scroller}>
         <div className={classes.net}>
           <Column layers={[]}>
             <InputCard />
           </Column>
           <Gap path={["layers", 0]} kind="across" />
-          {stages(spec.layers).map((layers) => (
+          {stages(hidden).map((layers) => (
             <Stage key={layers[0]} layers={layers} />
           ))}
-          <Column layers={[spec.layers.length]}>
+          <Column layers={[hidden.length]}>
             <OutputCard />
           </Column>
           <NetPictures />
@@ -70,21 +39,6 @@ export function NetworkPanel() {
       </div>
       <Notice />
     </Panel>
-  );
-}
-
-/** Gives a large net the whole row. */
-function Widen() {
-  const wide = useBuilder((state) => state.wide);
-  return (
-    <IconButton
-      label="Use the full width"
-      icon={IconArrowsHorizontal}
-      visibleFrom="sm"
-      aria-pressed={wide}
-      {...(wide && { variant: "light", color: "iris" })}
-      onClick={() => useBuilder.setState({ wide: !wide })}
-    />
   );
 }
 
@@ -118,7 +72,7 @@ function Stage({ layers }: { layers: number[] }) {
 }
 
 function InputCard() {
-  const data = dataset(useSpec().data.id);
+  const data = dataset(useDraft(({ spec }) => spec.data.id));
   const input = useChecked(({ blueprint }) => blueprint?.input) ?? data;
   const features = input?.features.length;
   return (

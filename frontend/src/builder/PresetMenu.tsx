@@ -1,19 +1,13 @@
-import { Button, Menu, Text } from "@mantine/core";
+import { Button, Center, Menu, Text } from "@mantine/core";
 import { IconChevronDown } from "@tabler/icons-react";
-import { Fragment } from "react";
 import { useCatalogue } from "../api/catalogue";
-import { edit, useDraft } from "../draft/store";
+import { Thumbnail } from "../data/Thumbnail";
+import { currentSpec, edit } from "../draft/store";
 
-/** Nets that are known to work, by data set, the current one's first. */
+/** Nets that are known to work. */
 export function PresetMenu() {
-  const { presets, datasets } = useCatalogue();
-  const current = useDraft(({ spec }) => spec.data.id);
-  const groups = datasets
-    .toSorted((a, b) => Number(b.id === current) - Number(a.id === current))
-    .map((data) => ({ data, members: presets.filter(({ spec }) => spec.data.id === data.id) }))
-    .filter(({ members }) => members.length);
   return (
-    <Menu position="bottom-end" width={360} menuItemTabIndex={0}>
+    <Menu position="bottom-end" width={420} menuItemTabIndex={0}>
       <Menu.Target>
         <Button
           variant="light"
@@ -25,22 +19,38 @@ export function PresetMenu() {
         </Button>
       </Menu.Target>
       <Menu.Dropdown mah="min(560px, 70dvh)">
-        {groups.map(({ data, members }) => (
-          <Fragment key={data.id}>
-            <Menu.Label>{data.title}</Menu.Label>
-            {members.map(({ id, title, description, spec }) => (
-              <Menu.Item key={id} py={5} onClick={() => edit(spec)}>
-                <Text size="sm" fw={550}>
-                  {title}
-                </Text>
-                <Text size="xs" c="dimmed">
-                  {description}
-                </Text>
-              </Menu.Item>
-            ))}
-          </Fragment>
-        ))}
+        <Presets label="For this data" current />
+        <Presets label="For other data" current={false} />
       </Menu.Dropdown>
     </Menu>
+  );
+}
+
+function Presets({ label, current }: { label: string; current: boolean }) {
+  const all = useCatalogue((catalogue) => catalogue.presets);
+  const presets = all.filter(({ spec }) => (spec.data.id === currentSpec().data.id) === current);
+  return (
+    <>
+      {presets.length > 0 && <Menu.Label>{label}</Menu.Label>}
+      {presets.map(({ id, title, description, spec }) => (
+        <Menu.Item
+          key={id}
+          py={5}
+          leftSection={
+            <Center w={30} c="dimmed">
+              <Thumbnail id={spec.data.id} />
+            </Center>
+          }
+          onClick={() => edit(spec)}
+        >
+          <Text size="sm" fw={550}>
+            {title}
+          </Text>
+          <Text size="xs" c="dimmed">
+            {description}
+          </Text>
+        </Menu.Item>
+      ))}
+    </>
   );
 }

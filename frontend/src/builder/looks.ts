@@ -54,6 +54,6 @@ export function caption(spec: Spec, path: Path) {
     icon: look.icon,
     title: alone || [...words, layer.rate?.toString()].filter(Boolean).join(" "),
     activation: alone ? undefined : activation?.title,
-    width: ["units", "filters"].find((name) => name in layer),
+    width: ["units", "filters"].find((name) => layer[name]),
   };
 }

@@ -12,9 +12,13 @@ import { zoomTo } from "./fetching";
 import { wording } from "./measures";
 import { type Measure, useChartOptions, useHistory } from "./store";
 
+const SHOWN = ["curves", "version", "previous", "zoom", "detail"] as const;
+
 function watch(changed: () => void) {
   const stops = [
-    useHistory.subscribe(changed),
+    useHistory.subscribe(
+      (now, before) => SHOWN.some((key) => now[key] !== before[key]) && changed(),
+    ),
     useChartOptions.subscribe(changed),
     useSession.subscribe((now, before) => now.run?.changes !== before.run?.changes && changed()),
   ];

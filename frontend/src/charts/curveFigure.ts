@@ -65,7 +65,7 @@ function valueAxis(measure: Measure, log: boolean, blank: boolean): Partial<Layo
   if (blank) return { range: [0, 1], showticklabels: measure === "accuracy" };
   if (log) return { type: "log", tickformat: ".2~g" };
   if (measure !== "accuracy") return { type: "linear", rangemode: "tozero" };
-  return { type: "linear", autorangeoptions: { clipmin: -1, include: 1 } }; // R² has no floor
+  return { type: "linear", autorangeoptions: { clipmin: -1, clipmax: 1.05, include: 1 } }; // R² has no floor
 }
 
 export function curveFigure(measure: Measure, { width, scheme }: Frame): Figure {

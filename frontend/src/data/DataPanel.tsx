@@ -3,26 +3,18 @@ import { IconAdjustmentsHorizontal, IconWand } from "@tabler/icons-react";
 import { useCatalogue } from "../api/catalogue";
 import type { Dataset } from "../api/types";
 import { useChecked } from "../draft/check";
-import { currentSpec, edit, useSpec } from "../draft/store";
-import { fieldAt, filled } from "../settings/schema";
+import { edit, useDraft } from "../draft/store";
 import { Fields, Section } from "../settings/Setting";
 import { count, shortCount } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { Panel } from "../ui/Panel";
+import { useOffer } from "./choosing";
 import classes from "./DataPanel.module.css";
+import { DataPicker } from "./DataPicker";
 import { AT_HAND, DataSettings } from "./DataSettings";
-import { useOffer } from "./offer";
-import { Thumbnail } from "./Thumbnail";
-
-function choose(entry: Dataset): void {
-  const spec = currentSpec();
-  const fresh = (name: string, given?: object) => filled(fieldAt(spec, [name]), given);
-  const augmentation = entry.kind === "image" ? spec.augmentation : fresh("augmentation");
-  edit({ ...spec, data: fresh("data", entry.defaults), augmentation } as typeof spec);
-}
 
 export function DataPanel() {
-  const { id } = useSpec().data;
+  const id = useDraft(({ spec }) => spec.data.id);
   const datasets = useCatalogue((catalogue) => catalogue.datasets);
   const entry = datasets.find((one) => one.id === id);
   return (
@@ -35,22 +27,7 @@ export function DataPanel() {
       }
     >
       <div className={classes.content}>
-        <div role="radiogroup" aria-label="Data set" className={classes.choices}>
-          {datasets.map((one) => (
-            <Tooltip key={one.id} label={one.title} openDelay={0}>
-              <label className={classes.choice}>
-                <input
-                  type="radio"
-                  name="data"
-                  aria-label={one.title}
-                  checked={one.id === id}
-                  onChange={() => choose(one)}
-                />
-                <Thumbnail id={one.id} />
-              </label>
-            </Tooltip>
-          ))}
-        </div>
+        <DataPicker chosen={entry} />
         {entry && <About entry={entry} />}
         {entry && (
           <Section>
@@ -82,7 +59,7 @@ function About({ entry }: { entry: Dataset }) {
         )}
       </div>
       {offer && (
-        <Tooltip label={offer.description} multiline maw={260}>
+        <Tooltip label={`${offer.title}. ${offer.description}`} multiline maw={260}>
           <Button
             className={classes.offer}
             variant="light"
@@ -90,7 +67,7 @@ function About({ entry }: { entry: Dataset }) {
             leftSection={<IconWand size={15} />}
             onClick={() => edit(offer.spec)}
           >
-            Try “{offer.title}”
+            Use a net that suits it
           </Button>
         </Tooltip>
       )}

@@ -6,7 +6,7 @@ import { Fields, Section } from "../settings/Setting";
 import { AugmentationPreview } from "../views/DataPreview";
 
 /** The settings that the Data panel shows itself. */
-export const AT_HAND = ["noise", "examples", "classes", "validation"];
+export const AT_HAND = ["noise", "examples", "classes", "length", "validation"];
 
 /** The rest of them, opened by the button given as the child. */
 export function DataSettings({ children }: { children: ReactElement }) {

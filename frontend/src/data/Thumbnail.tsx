@@ -1,11 +1,21 @@
 /** A small emblem for each data set. They are drawings, so that no data need be loaded for them. */
 import {
   type Icon,
+  IconBinoculars,
+  IconBrain,
   IconDatabase,
   IconFeather,
   IconHorse,
+  IconId,
+  IconLanguageHiragana,
+  IconMasksTheater,
   IconMicroscope,
+  IconMoodSmile,
   IconShirt,
+  IconSignature,
+  IconSum,
+  IconSun,
+  IconThumbUp,
 } from "@tabler/icons-react";
 import type { ReactNode } from "react";
 import { css, NEGATIVE, POSITIVE } from "../theme/colours";
@@ -65,6 +75,16 @@ const ICONS: Record<string, Icon> = {
   "breast-cancer": IconMicroscope,
   "fashion-mnist": IconShirt,
   "cifar-10": IconHorse,
+  faces: IconMoodSmile,
+  omniglot: IconLanguageHiragana,
+  recall: IconBrain,
+  adding: IconSum,
+  lookahead: IconBinoculars,
+  sunspots: IconSun,
+  "first-names": IconSignature,
+  names: IconId,
+  shakespeare: IconMasksTheater,
+  sentiment: IconThumbUp,
 };
 
 export function Thumbnail({ id }: { id: string }) {

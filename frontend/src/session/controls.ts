@@ -64,7 +64,9 @@ async function retire(): Promise<void> {
   const last = hasEnded(run) ? run : await halt(run.id);
   if (own && (glimpsed || (last && isUntouched(last)))) {
     await answer(api.DELETE("/api/runs/{id}", ofRun(run.id))).catch(unlessTooLate);
-  } else useSession.setState({ previous: { id: run.id, data: run.spec.data.id } });
+  } else if ((last ?? run).step) {
+    useSession.setState({ previous: { id: run.id, data: run.spec.data.id } });
+  }
 }
 
 async function begin(spec: Spec, paused: boolean): Promise<Run> {

@@ -28,12 +28,18 @@ export function follow(id: string, onDeleted: () => void): () => void {
   }
 
   function receive(message: Wire["StreamMessage"]) {
-    if (message.type === "metrics") extend(curves, message);
-    else if (message.type === "validation") extendValidation(curves, message);
-    else if (message.type === "histograms") histograms = message;
-    caughtUp ||= message.type === "status";
-    if (caughtUp) useHistory.setState((old) => ({ curves, histograms, version: old.version + 1 }));
-    if (message.type === "status") takeStatus(message);
+    if (message.type === "status") {
+      if (!caughtUp) useHistory.setState({ curves, histograms });
+      caughtUp = true;
+      takeStatus(message);
+    } else if (message.type === "histograms") {
+      histograms = message;
+      if (caughtUp) useHistory.setState({ histograms });
+    } else {
+      if (message.type === "metrics") extend(curves, message);
+      else if (message.type === "validation") extendValidation(curves, message);
+      if (caughtUp) useHistory.setState(({ version }) => ({ version: version + 1 }));
+    }
   }
 
   /** A socket can't say why it closed, but a request can. */

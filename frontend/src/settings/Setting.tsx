@@ -1,6 +1,6 @@
 import { type ReactNode, useId } from "react";
 import { useProblemAt } from "../draft/check";
-import { editAt, useSpec } from "../draft/store";
+import { currentSpec, editAt, useDraft } from "../draft/store";
 import { Control, type ControlProps } from "./Control";
 import { Explanation, Help } from "./Help";
 import { getAt, type Path } from "./paths";
@@ -21,10 +21,9 @@ interface SettingProps {
 /** One setting of the draft: label, help and input, all from the schema. */
 export function Setting({ path, stacked, fallback, note, control: Input = Control }: SettingProps) {
   const id = useId();
-  const spec = useSpec();
+  const value = useDraft(({ spec }) => getAt(spec, path)) ?? fallback ?? null;
   const invalid = !!useProblemAt(path);
-  const schema = fieldAt(spec, path);
-  const value = getAt(spec, path) ?? fallback ?? null;
+  const schema = fieldAt(currentSpec(), path);
   const chosen = choices(schema).get(String(schema.oneOf ? getAt(value, ["type"]) : value));
   const wide = allows(schema, "array");
   return (
@@ -52,7 +51,8 @@ interface FieldsProps {
 
 /** The form for a group of settings. A union's choice is followed by that member's fields. */
 export function Fields({ path, where = () => true, fallbacks }: FieldsProps) {
-  const spec = useSpec();
+  useDraft(({ spec }) => getAt(spec, [...path, "type"])); // another type has other fields
+  const spec = currentSpec();
   const rank = ([, schema]: [string, Schema]) => Number(!!schema["x-advanced"]);
   const fields = Object.entries(groupAt(spec, path).properties ?? {});
   return fields

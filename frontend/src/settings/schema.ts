@@ -104,6 +104,9 @@ export function filled(field: Schema, given: unknown, path: Path = []): unknown 
     throw new Error(`${path.length ? `“${dotted(path)}”` : "The spec"} ${fault}.`);
   }
   if (Array.isArray(value)) {
+    if (value.length > (schema.maxItems ?? Infinity)) {
+      throw new Error(`“${dotted(path)}” may hold at most ${schema.maxItems}.`);
+    }
     return value.map((item, i) => filled(resolve(schema.items ?? {}), item, [...path, i]));
   }
   if (!isObject(value)) return value;

@@ -1,5 +1,7 @@
+/** What stands in for the page when it can't be shown. */
 import { Button, Code, EmptyState, Group, Loader, TextInput } from "@mantine/core";
-import { IconKey } from "@tabler/icons-react";
+import { IconBug, IconKey } from "@tabler/icons-react";
+import { undo } from "../draft/store";
 
 /** Submitting it does what the printed link does. The fragment, a shared spec, survives that. */
 export function NoToken() {
@@ -43,5 +45,30 @@ export function Waiting({ offline }: { offline: boolean }) {
       icon={<Loader size="sm" />}
       description={offline ? "The server doesn’t answer. Trying again…" : "Opening…"}
     />
+  );
+}
+
+/** A reload brings the draft back, so there must be a way out if the draft was the cause. */
+export function Crashed({ error }: { error: unknown }) {
+  function undoAndReload() {
+    undo();
+    location.reload();
+  }
+  return (
+    <EmptyState
+      p={80}
+      role="alert"
+      icon={<IconBug />}
+      variant="light"
+      title="The page has hit a fault. Your runs are safe."
+      description={String(error)}
+    >
+      <EmptyState.Actions>
+        <Button onClick={() => location.reload()}>Reload</Button>
+        <Button variant="default" onClick={undoAndReload}>
+          Undo the last edit and reload
+        </Button>
+      </EmptyState.Actions>
+    </EmptyState>
   );
 }

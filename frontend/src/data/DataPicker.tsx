@@ -1,0 +1,55 @@
+import { Tabs, Tooltip } from "@mantine/core";
+import { useState } from "react";
+import { useCatalogue } from "../api/catalogue";
+import type { Dataset } from "../api/types";
+import { choose } from "./choosing";
+import classes from "./DataPanel.module.css";
+import { Thumbnail } from "./Thumbnail";
+
+const SHELVES: Record<string, string> = { points: "2-D", image: "Images", table: "Tables" };
+const shelfOf = ({ kind }: Dataset) => SHELVES[kind] ?? "Sequences";
+
+/** The data sets as thumbnails, a shelf for each kind. Looking at a shelf changes nothing. */
+export function DataPicker({ chosen }: { chosen: Dataset | undefined }) {
+  const datasets = useCatalogue((catalogue) => catalogue.datasets);
+  const [browsed, setBrowsed] = useState<{ from?: string; shelf: string | null } | null>(null);
+  const shelves = [...new Set([...Object.values(SHELVES), ...datasets.map(shelfOf)])];
+  if (browsed && browsed.from !== chosen?.id) setBrowsed(null);
+  const shelf = browsed?.shelf ?? (chosen ? shelfOf(chosen) : "2-D");
+  return (
+    <Tabs
+      value={shelf}
+      onChange={(shelf) => setBrowsed({ from: chosen?.id, shelf })}
+      color="var(--accent)"
+      classNames={{ tab: classes.shelf }}
+    >
+      <Tabs.List grow aria-label="Kind of data" mb={8}>
+        {shelves.map((name) => (
+          <Tabs.Tab key={name} value={name}>
+            {name}
+          </Tabs.Tab>
+        ))}
+      </Tabs.List>
+      <Tabs.Panel value={shelf}>
+        <div role="radiogroup" aria-label="Data set" className={classes.choices}>
+          {datasets
+            .filter((one) => shelfOf(one) === shelf)
+            .map((one) => (
+              <Tooltip key={one.id} label={one.title} openDelay={0}>
+                <label className={classes.choice}>
+                  <input
+                    type="radio"
+                    name="data"
+                    aria-label={one.title}
+                    checked={one.id === chosen?.id}
+                    onChange={() => choose(one)}
+                  />
+                  <Thumbnail id={one.id} />
+                </label>
+              </Tooltip>
+            ))}
+        </div>
+      </Tabs.Panel>
+    </Tabs>
+  );
+}
