@@ -2,7 +2,7 @@
 
 from nablab.data.catalogue import CATALOGUE, CatalogueEntry
 from nablab.data.dataset import PADDING, Dataset, Outline, Split, Trials
-from nablab.data.errors import DataUnavailable, InputError
+from nablab.data.errors import DataUnavailable, InputError, Unreadable
 from nablab.data.loading import load, outline, with_defaults
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "Outline",
     "Split",
     "Trials",
+    "Unreadable",
     "load",
     "outline",
     "with_defaults",

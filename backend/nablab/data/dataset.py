@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from nablab.data.recipe import Recipe
 from nablab.data.scaling import Scaling
 
 # Text is typed as a string; a sequence is generated or measured.
@@ -85,12 +86,14 @@ class Dataset:
     scale: NDArray[np.float32]
     encoder: Callable[[object], NDArray[Any]]
     target_scaling: Scaling
+    recipe: Recipe
     points: NDArray[np.float64] | None = None  # (N, 2): raw x and y of a 2-D set
     tokens: tuple[str, ...] = ()  # the text of each token id
 
     def encode(self, raw: object) -> NDArray[Any]:
         """Raw inputs, as JSON lists, strings or an array, in the form of `Split.inputs`.
 
+        Points, rows and texts may also be a `Table` from `read_table`, one input to a row.
         Where sequences are padded or each step has a target, the longest input sets the length.
         Raises InputError, naming the input at fault.
         """

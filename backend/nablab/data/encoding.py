@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nablab.data.errors import InputError
+from nablab.data.reading.cells import all_numbers
+from nablab.data.reading.table import Table
 from nablab.data.scaling import Floats
 
 Location = tuple[str | int, ...]
@@ -19,7 +21,9 @@ Transform = Callable[[Floats], NDArray[np.float32]]
 
 def encode_rows(raw: object, columns: tuple[str, ...], transform: Transform) -> NDArray[np.float32]:
     """Points or table rows, each an object by column name or a list in the columns' order."""
-    if _is_batch_of(raw, (len(columns),)):
+    if isinstance(raw, Table):
+        values = all_numbers(raw, columns)
+    elif _is_batch_of(raw, (len(columns),)):
         values = np.asarray(raw, np.float64)
     else:
         values = np.array([_row(row, columns, (index,)) for index, row in enumerate(items(raw))])
@@ -61,6 +65,8 @@ def _is_batch_of(raw: object, shape: tuple[int, ...]) -> bool:
 
 
 def items(raw: object) -> list[Any]:
+    if isinstance(raw, Table):
+        raise InputError((), "This net takes images or sequences, which a table's rows aren't.")
     listed = _plain(raw)
     if not isinstance(listed, list) or not listed:
         raise InputError((), "Give a list of one or more inputs.")

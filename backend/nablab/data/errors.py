@@ -12,3 +12,7 @@ class InputError(ValueError):
 
 class DataUnavailable(Exception):
     """A data set can't be downloaded or read. The message says what to do about it."""
+
+
+class Unreadable(ValueError):
+    """A user's file can't be used. The message names the place in it, and what to change."""

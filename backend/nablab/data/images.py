@@ -16,11 +16,14 @@ from nablab.data.errors import DataUnavailable
 from nablab.data.files import PackagedFiles, RemoteFiles
 from nablab.data.formats import Labelled, read_cifar, read_idx, read_idx_labels
 from nablab.data.identities import Counts
+from nablab.data.recipe import scaled
 from nablab.data.scaling import PixelTotals, Scaling
 from nablab.data.source import About, Source, held_out
 from nablab.data.splitting import split_rows
 from nablab.data.stored import Stored
 from nablab.spec.data import DataSpec
+
+COLOURS = ("red", "green", "blue")
 
 
 class Pictures:
@@ -128,6 +131,7 @@ def _dataset(
         scale=scaling.scale.astype(np.float32),
         encoder=partial(encode_images, shape=outline.shape),
         target_scaling=Scaling.identity(1),
+        recipe=scaled(("grey",) if outline.shape[2] == 1 else COLOURS, scaling, "channel"),
     )
 
 

@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from nablab.data.dataset import PADDING, Dataset, Outline, ProgressCallback, Split
 from nablab.data.encoding import encode_steps
+from nablab.data.recipe import Tokenizer, scaled
 from nablab.data.scaling import Floats, Scaling, Statistics
 from nablab.data.source import About, Source, held_out, require_steps, require_windows
 from nablab.data.splitting import Rows, split_by_time, split_rows
@@ -50,7 +51,8 @@ class GeneratedSymbols(GeneratedSequences):
         outline = self.outline(data)
         labels = targets if targets.ndim == 1 else np.zeros(len(targets), np.int32)
         rows = split_rows(labels, outline, seed)
-        return token_dataset(outline, inputs, targets, rows, SYMBOLS.tokens, _symbols)
+        how = Tokenizer(unit="character", case="upper", plain=True)
+        return token_dataset(outline, inputs, targets, rows, SYMBOLS.tokens, _symbols, how)
 
 
 def _symbols(text: str) -> list[int]:
@@ -126,7 +128,7 @@ class Adding(GeneratedSequences):
         rows = split_rows(np.zeros(examples, np.int32), outline, seed)
         scaling = Scaling.fit(data.normalize, Statistics.of(steps[rows[0]].reshape(-1, 2)))
         target_scaling = Scaling.fit(data.normalize, Statistics.of(sums[rows[0], None]))
-        return _numbers(outline, steps, sums, rows, scaling, target_scaling)
+        return steps_dataset(outline, steps, sums, rows, scaling, target_scaling)
 
 
 class PackagedSeries(Source):
@@ -155,10 +157,10 @@ class PackagedSeries(Source):
         rows = split_by_time(len(windows), outline)
         trained_on = self._series[: length + outline.train_examples, None]
         scaling = Scaling.fit(data.normalize, Statistics.of(trained_on))
-        return _numbers(outline, windows, self._series[length:], rows, scaling, scaling)
+        return steps_dataset(outline, windows, self._series[length:], rows, scaling, scaling)
 
 
-def _numbers(
+def steps_dataset(
     outline: Outline,
     steps: Floats,
     targets: Floats,
@@ -173,4 +175,5 @@ def _numbers(
         scale=np.ones(len(outline.features), np.float32),
         encoder=lambda raw: encode_steps(raw, outline.shape[0], outline.features, scaling.apply),
         target_scaling=target_scaling,
+        recipe=scaled(outline.features, scaling),
     )

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from nablab.data.dataset import Dataset, Outline, ProgressCallback, Split
 from nablab.data.encoding import encode_rows
+from nablab.data.reading.files import read_table as read_table
+from nablab.data.recipe import scaled
 from nablab.data.scaling import Floats, Scaling, Statistics
 from nablab.data.source import About, Source, held_out
 from nablab.data.splitting import split_rows
@@ -47,10 +49,13 @@ def numeric_dataset(
         scale=np.ones(outline.shape, np.float32),
         encoder=lambda raw: encode_rows(raw, columns, transform),
         target_scaling=target_scaling,
+        recipe=scaled(
+            outline.features, scaling, "feature" if outline.kind == "points" else "number"
+        ),
     )
 
 
-class Table(NamedTuple):
+class NumberTable(NamedTuple):
     columns: tuple[str, ...]
     values: Floats
     classes: tuple[str, ...]
@@ -67,11 +72,13 @@ class PackagedTable(Source):
         self._path = path
 
     @cached_property
-    def _table(self) -> Table:
+    def _table(self) -> NumberTable:
         header, *rows = csv.reader(self._path.read_text("utf-8").splitlines())
         classes, labels = np.unique([row[-1] for row in rows], return_inverse=True)
         values = np.array([row[:-1] for row in rows], np.float64)
-        return Table(tuple(header[:-1]), values, tuple(classes.tolist()), labels.astype(np.int32))
+        return NumberTable(
+            tuple(header[:-1]), values, tuple(classes.tolist()), labels.astype(np.int32)
+        )
 
     def outline(self, data: DataSpec) -> Outline:
         columns, values, classes, _ = self._table

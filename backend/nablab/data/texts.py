@@ -14,10 +14,20 @@ from nablab.data.dataset import PADDING, Dataset, Outline, ProgressCallback
 from nablab.data.errors import DataUnavailable
 from nablab.data.files import PackagedFiles, RemoteFiles
 from nablab.data.formats import members, opened_zip, read_text, reading
+from nablab.data.recipe import Tokenizer
 from nablab.data.source import About, held_out, require_steps, require_windows
 from nablab.data.splitting import split_by_time, split_rows
 from nablab.data.stored import Stored
-from nablab.data.tokens import Alphabet, Tokens, Vocabulary, padded, plain, token_dataset, words
+from nablab.data.tokens import (
+    BY_WORD,
+    Alphabet,
+    Tokens,
+    Vocabulary,
+    padded,
+    plain,
+    token_dataset,
+    words,
+)
 from nablab.spec.data import DataSpec
 
 Content = TypeVar("Content", bound="Tokens | list[Any]")
@@ -82,8 +92,15 @@ class Names(Text[list[list[int]]]):
         inputs[:, 0] = 0
         inputs[targets == PADDING] = PADDING
         rows = split_rows(np.zeros(len(names), np.int32), outline, seed)
+        how = Tokenizer(unit="character", case="lower", plain=True, start=0)
         return token_dataset(
-            outline, inputs, targets, rows, self.alphabet.tokens, lambda t: [0, *self._letters(t)]
+            outline,
+            inputs,
+            targets,
+            rows,
+            self.alphabet.tokens,
+            lambda t: [0, *self._letters(t)],
+            how,
         )
 
     def _read(self, paths: list[Path]) -> list[list[int]]:
@@ -113,7 +130,10 @@ class Shakespeare(Text[Tokens]):
         used = (len(text) - 1) // length * length
         inputs, targets = text[:used].reshape(-1, length), text[1 : used + 1].reshape(-1, length)
         rows = split_by_time(len(inputs), outline)
-        return token_dataset(outline, inputs, targets, rows, self.alphabet.tokens, self._characters)
+        how = Tokenizer(unit="character", case="kept", plain=True)
+        return token_dataset(
+            outline, inputs, targets, rows, self.alphabet.tokens, self._characters, how
+        )
 
     def _outline(self, data: DataSpec, characters: int) -> Outline:
         windows = (characters - 1) // require_windows((characters - 1) // 2, data)
@@ -157,7 +177,13 @@ class Sentiment(Text[list[Sentence]]):
         known = Vocabulary.fit((sentences[row].words[:length] for row in rows[0]), self.vocabulary)
         inputs = padded([known.ids(sentence.words) for sentence in sentences], length)
         return token_dataset(
-            outline, inputs, labels, rows, known.tokens, lambda text: known.ids(_some_words(text))
+            outline,
+            inputs,
+            labels,
+            rows,
+            known.tokens,
+            lambda text: known.ids(_some_words(text)),
+            BY_WORD,
         )
 
     def _outline(self, data: DataSpec, examples: int) -> Outline:

@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from nablab.data.dataset import PADDING, Dataset, Outline, Split
 from nablab.data.encoding import describe, input_error, items
 from nablab.data.errors import InputError
+from nablab.data.reading.cells import cell_error, pick
+from nablab.data.reading.table import Table
+from nablab.data.recipe import Recipe, Tokenizer
 from nablab.data.scaling import Scaling
 from nablab.data.source import MOST_STEPS
 from nablab.data.splitting import Rows
@@ -22,6 +25,7 @@ Reader = Callable[[str], list[int]]  # raises ValueError, saying what is wrong w
 
 MOST_CHARACTERS = 50 * MAX_LENGTH  # in one input, to bound the work of splitting it into words
 UNKNOWN = "<unknown>"
+BY_WORD = Tokenizer(unit="word", case="lower", plain=True, unknown=0)
 WORD = re.compile(r"\w+(?:'\w+)*|[!?]")
 TYPEWRITER = str.maketrans("‘’ʼ´`“”‐‑–—\t", "'''''\"\"---- ")
 
@@ -87,27 +91,36 @@ def token_dataset(
     rows: tuple[Rows, Rows],
     tokens: tuple[str, ...],
     read: Reader,
+    tokenizer: Tokenizer,
+    column: str = "text",
 ) -> Dataset:
     any_length = outline.padded or outline.task in ("next_token", "tagging")
+    length = None if any_length else outline.shape[0]
     return Dataset(
         outline,
         *Split.without_test(inputs, targets, *rows),
         offset=np.zeros(1, np.float32),
         scale=np.ones(1, np.float32),
-        encoder=lambda raw: _encode(raw, read, None if any_length else outline.shape[0]),
+        encoder=lambda raw: _encode(raw, read, length, column),
         target_scaling=Scaling.identity(1),
+        recipe=Recipe(columns=[column], inputs=[], tokenizer=tokenizer, target=None),
         tokens=tokens,
     )
 
 
-def _encode(raw: object, read: Reader, length: int | None) -> Tokens:
-    texts = items(raw)
+def _encode(raw: object, read: Reader, length: int | None, column: str) -> Tokens:
+    if isinstance(raw, Table):
+        texts = raw.column(raw.columns[0]) if len(raw.columns) == 1 else pick(raw, [column])[0]
+    else:
+        texts = [one.get(column, one) if isinstance(one, dict) else one for one in items(raw)]
     sequences = []
     longest = 0
     for index, text in enumerate(texts):
         try:
             sequences.append(_sequence(text, read, length))
         except ValueError as error:
+            if isinstance(raw, Table):
+                raise cell_error(raw, index, column, str(error)) from None
             raise input_error((index,), str(error)) from None
         longest = max(longest, len(sequences[-1]))
         if len(texts) * longest > MOST_STEPS:

@@ -11,7 +11,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from nablab.data import DataUnavailable, InputError
+from nablab.data import DataUnavailable, InputError, Unreadable
 from nablab.runs import UnknownRun, WrongState
 from nablab.runs.errors import STORAGE_ERRORS, storage_advice
 from nablab.server.problems import Problem, json_problem, spec_problem, validation_problems
@@ -53,6 +53,7 @@ def handle_errors(app: FastAPI) -> None:
         answer(kind, lambda error: _refusal(507, storage_advice(error)))
     answer(SpecError, lambda error: _invalid([spec_problem(error)]))
     answer(InputError, lambda error: _invalid([Problem.at(("inputs", *error.loc), error.msg)]))
+    answer(Unreadable, lambda error: _invalid([Problem.at(("file",), str(error))]))
     answer(Invalid, lambda error: _invalid(error.problems))
     app.exception_handler(RequestValidationError)(_invalid_request)
     app.exception_handler(WebSocketRequestValidationError)(_invalid_request)

@@ -1,0 +1,148 @@
+"""Text into rows of cells: which mark parts them, and how they are quoted."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from charset_normalizer import from_bytes
+
+from nablab.data.dataset import ProgressCallback
+from nablab.data.errors import Unreadable
+from nablab.data.limits import MAX_COLUMNS, require_within
+from nablab.data.reading.numbers import looks_numeric
+from nablab.data.reading.table import Remarks, Row
+
+# Left open, the choice of encoding takes one Windows code page for another.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+SEPARATORS = "\t;|, "
+COMMENT = ("#", "//", "%")
+_DECLARED = re.compile(r'"?sep=(.)"?\n')  # Excel's way to name the separator
+_UNSPLIT = re.compile(r'[\t;|,"]')
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 300, 300_000
+
+csv.field_size_limit(1 << 30)
+
+
+def decode(content: bytes, remarks: Remarks) -> str:
+    """With every line ending in a line feed."""
+    match = from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
+    if match is None or "\0" in (text := str(match)):
+        raise Unreadable(
+            "This isn't text in a known encoding. Give a table (CSV in UTF-8, or XLSX), a zip of "
+            "image folders, or plain text."
+        )
+    if match.encoding == "cp1252" and not text.isascii():
+        remarks.note("Read as Windows-1252. If letters look wrong, save the file as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "").rstrip("\x1a")
+
+
+def find_separator(text: str, surely_table: bool = True) -> str | None:
+    """The one that gives the most even rows and the cleanest cells. None for a single column."""
+    if declared := _DECLARED.match(text):
+        return declared[1]
+    lines = text[:_SAMPLE_CHARACTERS].split("\n")[:_SAMPLE_LINES]
+    lines = [line for line in lines if not line.startswith(COMMENT)] or lines
+    scores = {mark: _score("\n".join(lines), mark, surely_table) for mark in SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best] else None
+
+
+def _score(sample: str, separator: str, surely_table: bool) -> float:
+    rows = [row for row in _reader(sample, separator) if any(row)]
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths:
+        return 0
+    width, count = widths.most_common(1)[0]
+    even = [row for row in rows if len(row) == width]
+    cells = [cell.strip() for row in even[-30:] for cell in row[:50]]
+    numeric = sum(map(looks_numeric, cells)) / len(cells)
+    clean = sum(looks_numeric(cell) or not _UNSPLIT.search(cell) for cell in cells) / len(cells)
+    share = count / len(rows)
+    if separator == " ":  # sentences and dates have spaces too
+        return share * clean * 0.9 if share > 0.6 and numeric >= 0.5 and clean > 0.9 else 0
+    if separator == "," and _one_column_of_numbers(rows):
+        return 0
+    if surely_table:
+        headed = len(rows[0]) == width or widths.total() > 0.6 * len(rows)
+        return share + clean if headed or (share > 0.3 and len(rows[-1]) == width) else 0
+    convincing = separator != "," or numeric > 0.1 or " " not in "".join(cells)
+    return share + clean if share > 0.7 and count > 2 and convincing else 0
+
+
+def _one_column_of_numbers(rows: list[list[str]]) -> bool:
+    """A lone name above lines like 12,5."""
+    return len(rows[0]) == 1 < len(rows) and all(
+        re.fullmatch(r"-?\d+(,\d+)?", ",".join(row)) for row in rows[1:]
+    )
+
+
+def _reader(text: str, separator: str, **dialect: Any) -> Any:
+    lines: Iterator[str] = io.StringIO(text)
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, **dialect)
+
+
+def split(
+    text: str, separator: str | None, remarks: Remarks, progress: ProgressCallback
+) -> Iterator[Row]:
+    separator = separator or "\0"
+    for line in islice(io.StringIO(text[:_SAMPLE_CHARACTERS]), 5):
+        if separator != " " and '"' not in line:
+            require_within(line.strip(separator + "\n").count(separator), MAX_COLUMNS, "columns")
+    if _DECLARED.match(text):
+        text = _DECLARED.sub("\n", text, 1)
+    text, dialect = _quoting(text, separator, remarks)
+    reader, total, line = _reader(text, separator, **dialect), text.count("\n") + 1, 1
+    long = []
+    for count, cells in enumerate(reader):
+        yield line, cells
+        if reader.line_num > line:
+            long.append((reader.line_num - line + 1, line))
+        line = reader.line_num + 1
+        if count % 2_000 == 0:
+            progress("Reading rows", line / total)
+    if long:
+        span, start = max(long)
+        remarks.note(
+            f"Quoted values hold line breaks: the row on line {start} takes up {span:,} lines. "
+            "If it shouldn't, look for a stray quote there."
+        )
+
+
+def _quoting(text: str, separator: str, remarks: Remarks) -> tuple[str, dict[str, Any]]:
+    """A way to read quotes under which each one closes, so that none swallows other rows."""
+    mark = re.escape(separator)
+    if '"' not in text:
+        single = re.compile(rf"(?:^|{mark}) ?'[^'\n]*'(?:{mark}|$)", re.M)
+        wrapped = len(single.findall(text[:_SAMPLE_CHARACTERS])) > 1
+        if wrapped and _first_fault(text, separator, quotechar="'") is None:
+            return text, {"quotechar": "'"}
+        return text, {}
+    if (fault := _first_fault(text, separator)) is None:
+        return text, {}
+    unpadded = re.sub(rf'" +(?={mark}|$)', '"', text, flags=re.M)
+    for dialect in ({}, {"escapechar": "\\"}):
+        if _first_fault(unpadded, separator, **dialect) is None:
+            return unpadded, dialect
+    if separator in "\t\0":
+        remarks.note(f"A quote on line {fault} doesn't close, so quotes are read as plain text.")
+        return text, {"quoting": csv.QUOTE_NONE}
+    raise Unreadable(
+        f"A quote in the row on line {fault} doesn't close where its value ends. Close it, and "
+        'write a quote within a value as "".'
+    )
+
+
+def _first_fault(text: str, separator: str, **dialect: Any) -> int | None:
+    reader, line = _reader(text, separator, strict=True, **dialect), 1
+    with suppress(csv.Error):
+        for _ in reader:
+            line = reader.line_num + 1
+        return None
+    return line

@@ -1,0 +1,120 @@
+"""Numbers as they are typed: 1,234.5 and 1.234,5, −3 and (3), $5 and 5 %."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from nablab.data.reading.table import NO_NUMBER, Decimal
+from nablab.data.scaling import Floats
+
+LARGEST = float(np.finfo(np.float32).max)
+_DRESSED = re.compile(
+    r"(?P<open>\()?(?P<sign>[-+])? ?(?P<before>[A-Z]{0,2}[$€£¥₹]|(?:USD|EUR|GBP|CHF) )? ?"
+    r"(?P<inner>-)?(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.]?(?:[eE][-+]?\d+)?)(?P<trailing>-)?"
+    r" ?(?P<after>[%$€£¥₹]|°?[^\W\d_]{1,4}(?:/[^\W\d_]{1,2})?|°)?(?(open)\))"
+)
+_MARKS = str.maketrans("−–’", "--'")
+
+
+def _spelling(point: str, group: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+"
+    if group == ",":
+        grouped += r"|[1-9]\d?(?:,\d\d)+,\d{3}"  # in lakhs
+    return re.compile(rf"(?:{grouped}|\d*)(?:[{point}]\d*)?(?:[eE][-+]?\d+)?")
+
+
+_SPELLINGS = {"point": _spelling(".", ","), "comma": _spelling(",", ".")}
+_PLAIN = {"point": str.maketrans("", "", ",' "), "comma": str.maketrans(",", ".", ".' ")}
+
+
+class Numbers(NamedTuple):
+    """A column under both decimal marks, with NaN wherever a cell is no number."""
+
+    point: Floats
+    comma: Floats
+    unit: str = ""
+
+    def read(self, decimal: Decimal) -> Floats:
+        """A cell that makes sense under only one mark is read with that one."""
+        first, second = (self.point, self.comma)[:: 1 if decimal == "point" else -1]
+        return np.where(np.isnan(first), second, first)
+
+    def votes(self) -> Counter[Decimal]:
+        """How many cells need each mark."""
+        point, comma = ~np.isnan(self.point), ~np.isnan(self.comma)
+        return +Counter[Decimal](point=int((point > comma).sum()), comma=int((comma > point).sum()))
+
+    def ambiguous(self) -> list[int]:
+        """The first row whose value depends on the mark, if there is one."""
+        return [int(row) for row in np.flatnonzero(np.abs(self.point - self.comma) > 0)[:1]]
+
+
+def looks_numeric(cell: str) -> bool:
+    return len(cell) < 50 and not all(map(math.isnan, _number(cell)[:2]))
+
+
+def parse_numbers(cells: list[str], unit: str | None = None) -> Numbers:
+    """A cell with another unit than `unit`, by default the commonest, is no number."""
+    if bare := _bare_numbers(cells):
+        return bare._replace(unit=unit or "")
+    parsed = {cell: _number(cell) for cell in set(cells)}
+    if unit is None:
+        units = Counter(parsed[cell][2] for cell in cells if cell not in NO_NUMBER)
+        unit = max(units, key=lambda one: units[one] * (1 if one else 0.5), default="")
+    pairs = {
+        cell: complex(point, comma) if own in ("", unit) else complex(math.nan, math.nan)
+        for cell, (point, comma, own) in parsed.items()
+    }
+    both = np.fromiter(map(pairs.__getitem__, cells), np.complex128, len(cells))
+    return Numbers(both.real, both.imag, unit)
+
+
+def _bare_numbers(cells: list[str]) -> Numbers | None:
+    """The usual column, of digits and one kind of mark, with no Python run per cell."""
+    if not NO_NUMBER.isdisjoint(cells):
+        cells = ["nan" if cell in NO_NUMBER else cell for cell in cells]
+    joined = "\n".join(cells)
+    comma = "," in joined
+    if not joined.isascii() or joined.encode().translate(None, b"0123456789+-eE\nna.,"):
+        return None
+    spelled = joined.replace(",", ".").split("\n") if comma else cells
+    if (comma and "." in joined) or len(spelled) != len(cells):
+        return None
+    with suppress(ValueError):
+        values = np.fromiter(map(float, spelled), np.float64, len(cells))
+        values[np.abs(values) > LARGEST] = np.nan
+        other = values.copy()  # if the mark parts thousands instead
+        if comma or "." in joined:
+            mark, text = "," if comma else ".", np.array(cells, np.dtypes.StringDType())
+            place, length = np.strings.find(text, mark), np.strings.str_len(text)
+            size = np.abs(values)
+            grouped = (length - place == 4) & (size >= 1) & (size < 1000)
+            other = np.where(place < 0, values, np.where(grouped, (values * 1000).round(), np.nan))
+        return Numbers(other, values) if comma else Numbers(values, other)
+    return None
+
+
+def _number(cell: str) -> tuple[float, float, str]:
+    """Its value with a decimal point, its value with a decimal comma, and its unit."""
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).translate(_MARKS)
+    if len(cell) > 400 or not (match := _DRESSED.fullmatch(cell.removeprefix("'"))):
+        return math.nan, math.nan, ""
+    negative = match["open"] or match["sign"] == "-" or match["inner"] or match["trailing"]
+    values = []
+    for decimal, spelling in _SPELLINGS.items():
+        value = math.nan
+        if spelling.fullmatch(match["digits"]):
+            value = float(match["digits"].translate(_PLAIN[decimal]))
+        values.append(math.nan if value > LARGEST else -value if negative else value)
+    return values[0], values[1], (match["before"] or match["after"] or "").strip()
+
+
+def spell(value: float) -> str:
+    """One spelling for each number, so that 1 and 1.0 are the same category."""
+    return repr(value + 0.0).removesuffix(".0")
