@@ -29,13 +29,31 @@ class _Hand(NamedTuple):
 
 
 _HANDS = {(28, 28, 1): _Hand(20, 20, 2.5, 14.5), (8, 8, 1): _Hand(6, 8, 1.4, 4)}
+_CHARACTERS = _Hand(19, 19, 1.2, 14)
 
 
 def as_digit(strokes: Strokes, outline: Outline) -> Array:
     """uint8 pixels of the data's shape, white on black."""
-    if outline.classes != tuple(range(10)) or outline.shape not in _HANDS:
+    if not _are_digits(outline):
         raise Unsuitable("Only a net that is trained on digits can read a drawing.")
-    hand, side = _HANDS[outline.shape], outline.shape[0] * _FINE
+    return np.array(_drawn(strokes, _HANDS[outline.shape], outline.shape[0]))[:, :, None]
+
+
+def as_picture(strokes: Strokes, outline: Outline) -> Array:
+    """Likewise for any images. Unless they are digits, the hand is as fine as Omniglot's."""
+    if _are_digits(outline):
+        return as_digit(strokes, outline)
+    height, width, channels = outline.shape
+    drawn = _drawn(strokes, _CHARACTERS, 28).resize((width, height))
+    return np.array(drawn)[:, :, None].repeat(channels, axis=2)
+
+
+def _are_digits(outline: Outline) -> bool:
+    return outline.classes == tuple(range(10)) and outline.shape in _HANDS
+
+
+def _drawn(strokes: Strokes, hand: _Hand, pixels: int) -> Image.Image:
+    side = pixels * _FINE
     lines = [np.array(stroke, np.float64) for stroke in strokes]
     points = np.concatenate(lines)
     low, high = points.min(axis=0), points.max(axis=0)
@@ -48,7 +66,7 @@ def as_digit(strokes: Strokes, outline: Outline) -> Array:
     spare = np.maximum(side - (high - low) / shrink - _FINE * hand.pen, 0) / 2  # no ink is cut off
     shift = np.clip(np.subtract(centre, _FINE * hand.centre), -spare, spare)
     left, top = shift.round().astype(int).tolist()
-    return np.array(inked.crop((left, top, left + side, top + side)).reduce(_FINE))[:, :, None]
+    return inked.crop((left, top, left + side, top + side)).reduce(_FINE)
 
 
 def _inked(lines: list[Array], hand: _Hand, side: int) -> Image.Image:

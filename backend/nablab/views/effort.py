@@ -3,7 +3,7 @@
 import math
 from enum import IntEnum
 
-from nablab.engine.ops.convolution import Convolution
+from nablab.engine.ops.sequences import Embed
 from nablab.training.network import Network
 
 _FEWEST = 64  # one evaluation batch, which `check` has found room for
@@ -23,5 +23,6 @@ def affordable(network: Network, effort: Effort, kept: int) -> int:
     work = _COST_OF_A_NUMBER * network.numbers_per_example
     for parameter in network.graph.parameters:
         user = parameter.consumers[0]
-        work += parameter.size * (math.prod(user.shape[:2]) if isinstance(user, Convolution) else 1)
+        if not isinstance(user, Embed):  # it is used again at every pixel or step
+            work += parameter.size * math.prod(user.shape[:-1])
     return max(_FEWEST, min(effort // work, _MOST_KEPT // kept))

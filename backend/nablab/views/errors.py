@@ -13,3 +13,13 @@ def require_kind(outline: Outline, *kinds: str) -> None:
     if outline.kind not in kinds:
         wanted = " or ".join(kinds)
         raise Unsuitable(f"This view is for {wanted} data, but the run has {outline.kind} data.")
+
+
+def require_sequences(outline: Outline) -> None:
+    if outline.kind not in ("sequence", "text"):
+        raise Unsuitable(f"This view is for sequences, but the run has {outline.kind} data.")
+
+
+def require_one_shot(outline: Outline) -> None:
+    if outline.task != "one_shot":
+        raise Unsuitable("This view is for Siamese nets: choose triplet or pair loss.")

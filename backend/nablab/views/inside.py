@@ -9,13 +9,13 @@ from pydantic import BaseModel, Field
 from nablab.engine.graph import Parameter
 from nablab.engine.native import Array
 from nablab.training import Model
-from nablab.views.drawing import Strokes, as_digit
-from nablab.views.errors import Unsuitable, require_kind
+from nablab.views.drawing import Strokes, as_digit, as_picture
+from nablab.views.errors import require_kind
 from nablab.views.pictures import Pictures, finite, shrunk
-from nablab.views.results import class_outputs, held_out
+from nablab.views.results import class_outputs, held_out_example
 
 _FEW, _MANY = 12, 64  # pictures of a layer, in brief and in full
-_SIDE = 40
+_SIDE, _ROWS = 40, 32
 _MOST_PIXELS = 400_000
 
 
@@ -23,9 +23,10 @@ class LayerPictures(BaseModel):
     """The first few of a layer's units."""
 
     name: str = Field(description="As in the layer's summary.")
-    shows: Literal["filters", "weights", "maps", "activations"] = Field(
+    shows: Literal["filters", "weights", "maps", "activations", "steps"] = Field(
         description="`weights` are a dense layer's, laid out as its input. `maps` are channels."
         " `activations` are the units of a layer that gives no image, a pixel each."
+        " `steps` is one picture of a sequence: a row for each unit, and a column for each step."
     )
     units: int = Field(description="How many it has in all.")
     pictures: Pictures
@@ -34,7 +35,7 @@ class LayerPictures(BaseModel):
 class Inside(BaseModel):
     image: Pictures = Field(description="What the net was shown.")
     truth: int | None = Field(description="The index of its class; null for a drawing.")
-    predicted: int
+    predicted: int | None = Field(description="Null in a Siamese net, which has no classes.")
     outputs: list[float] = Field(description="For each class.")
     saliency: Pictures | None = Field(
         description="The gradient of the predicted class's score at each pixel, summed over"
@@ -46,21 +47,26 @@ class Inside(BaseModel):
 
 def inside(model: Model, subject: int | Strokes, full: bool) -> Inside:
     """For a held-out example or a drawing. In brief it leaves out the layers within blocks."""
-    require_kind(model.dataset.outline, "image")
+    siamese = model.dataset.outline.task == "one_shot"
+    if not siamese:
+        require_kind(model.dataset.outline, "image")
     image, truth = _image(model, subject)
     network, most = model.network, _MANY if full else _FEW
     names = list(network.outputs) if full else [summary.name for summary in network.summaries]
     values = model.compute([network.outputs[name] for name in names], image)
-    predicted = int(model.classify(image)[1][0])
+    predicted = None if siamese else int(model.classify(image)[1][0])
+    explained = predicted if full or truth is None else None
     pixels = _MOST_PIXELS // len(names)
     return Inside(
         image=Pictures.of_pixels(image),
         truth=truth,
         predicted=predicted,
-        outputs=class_outputs(values[-1])[0].tolist(),
-        saliency=_saliency(model, image, predicted) if full or truth is None else None,
+        outputs=[] if siamese else class_outputs(values[-1])[0].tolist(),
+        saliency=None if explained is None else _saliency(model, image, explained),
         first=first_weights(model, most),
-        layers=[_layer(name, a[0], most, pixels) for name, a in zip(names, values, strict=True)],
+        layers=[
+            layer_pictures(name, a[0], most, pixels) for name, a in zip(names, values, strict=True)
+        ],
     )
 
 
@@ -69,6 +75,8 @@ def first_weights(model: Model, most: int) -> LayerPictures | None:
     nodes = model.network.graph.nodes
     first = next(p for p in model.network.graph.parameters if p.role == "weights")
     w, name = model.parameters[first.name], first.name.removesuffix(".W")
+    if len(first.consumers[0].shape) == 2:  # it reads one row at a time
+        return None
     if w.ndim == 4:
         pictures = np.moveaxis(w, -1, 0)
     else:
@@ -89,20 +97,23 @@ def first_weights(model: Model, most: int) -> LayerPictures | None:
 
 def _image(model: Model, subject: int | Strokes) -> tuple[Array, int | None]:
     if not isinstance(subject, int):
-        return as_digit(subject, model.dataset.outline)[None], None
-    split = held_out(model.dataset)
-    if subject >= len(split.rows):
-        raise Unsuitable(f"Examples are numbered from 0 to {len(split.rows) - 1:,}.")
-    row = split.rows[subject]
-    return split.inputs[row : row + 1], int(split.targets[row])
+        outline = model.dataset.outline
+        draw = as_picture if outline.task == "one_shot" else as_digit
+        return draw(subject, outline)[None], None
+    image, target = held_out_example(model.dataset, subject)
+    return image, int(target)
 
 
-def _layer(name: str, values: Array, most: int, pixels: int) -> LayerPictures:
+def layer_pictures(name: str, values: Array, most: int, pixels: int) -> LayerPictures:
     units = values.shape[-1]
     if values.ndim == 1:
         scale = float(np.abs(finite(values)).max())
         pictures = Pictures.of_signed(values[:_MANY, None, None, None], scale)
         return LayerPictures(name=name, shows="activations", units=units, pictures=pictures)
+    if values.ndim == 2:
+        rows = min(_ROWS, max(1, pixels // len(values)))
+        pictures = Pictures.of_signed(values.T[None, :rows, :, None])
+        return LayerPictures(name=name, shows="steps", units=units, pictures=pictures)
     maps = shrunk(np.moveaxis(values, -1, 0)[:most, :, :, None], _SIDE)
     pictures = Pictures.of_signed(maps[: max(1, pixels // math.prod(maps.shape[1:]))])
     return LayerPictures(name=name, shows="maps", units=units, pictures=pictures)

@@ -6,11 +6,14 @@ from pydantic import BaseModel, Field
 from nablab.data import Dataset, Split
 from nablab.spec import RunSpec
 from nablab.training.feed import augmented
+from nablab.views.likeness import Album, album
 from nablab.views.pictures import Pictures
 from nablab.views.plane import radius, shown_rows, target_scale
 from nablab.views.results import GALLERY_SIZE
+from nablab.views.steps import Steps, steps_of
 
 _AUGMENTED, _VARIANTS = 3, 6
+_SEQUENCES = 12
 
 
 class Dots(BaseModel):
@@ -34,11 +37,17 @@ class Sheet(BaseModel):
     )
 
 
+class Labelled(Steps):
+    target: float | None = Field(description="A class's index or a number, if it has just one.")
+
+
 class Preview(BaseModel):
-    """A table has neither."""
+    """Whichever suit the data. A table has none."""
 
     points: Scatter | None
     images: Sheet | None
+    sequences: list[Labelled] | None = Field(description="The first training sequences.")
+    album: Album | None = Field(description="Under a one-shot loss: pictures to enrol and match.")
 
 
 def preview(dataset: Dataset, spec: RunSpec) -> Preview:
@@ -46,7 +55,20 @@ def preview(dataset: Dataset, spec: RunSpec) -> Preview:
     return Preview(
         points=_scatter(dataset) if kind == "points" else None,
         images=_sheet(dataset.train, spec) if kind == "image" else None,
+        sequences=_sequences(dataset) if kind in ("sequence", "text") else None,
+        album=album(dataset) if dataset.outline.task == "one_shot" else None,
     )
+
+
+def _sequences(dataset: Dataset) -> list[Labelled]:
+    train, whole = dataset.train, dataset.train.targets.ndim == 1
+    return [
+        Labelled(
+            **dict(steps_of(dataset, train.inputs[row])),
+            target=dataset.unscale(train.targets[[row]]).item() if whole else None,
+        )
+        for row in train.rows[:_SEQUENCES]
+    ]
 
 
 def _scatter(dataset: Dataset) -> Scatter:

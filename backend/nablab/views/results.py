@@ -63,6 +63,15 @@ def held_out(dataset: Dataset) -> Split:
     return dataset.validation if len(dataset.validation.rows) else dataset.train
 
 
+def held_out_example(dataset: Dataset, example: int) -> tuple[Array, Array]:
+    """Its input, as a batch of one, and its target."""
+    split = held_out(dataset)
+    if example >= len(split.rows):
+        raise Unsuitable(f"Examples are numbered from 0 to {len(split.rows) - 1:,}.")
+    row = split.rows[example]
+    return split.inputs[row : row + 1], np.asarray(split.targets[row])
+
+
 def class_outputs(outputs: Array) -> Array:
     """One column for each class, also where a lone unit stands for the second of two."""
     outputs = finite(outputs)
@@ -70,7 +79,7 @@ def class_outputs(outputs: Array) -> Array:
 
 
 def confusion(model: Model, effort: Effort) -> Confusion:
-    require_kind(model.dataset.outline, "points", "table", "image")
+    require_kind(model.dataset.outline, "points", "table", "image", "sequence", "text")
     classes = len(model.dataset.outline.classes)
     if not classes:
         raise Unsuitable("A confusion matrix needs classes, but this run predicts a number.")
@@ -99,7 +108,7 @@ def mistakes(model: Model, effort: Effort, cell: tuple[int, int] | None = None) 
 
 def fit(model: Model, effort: Effort) -> Fit:
     dataset = model.dataset
-    require_kind(dataset.outline, "points", "table")
+    require_kind(dataset.outline, "points", "table", "sequence")
     if dataset.outline.classes:
         raise Unsuitable("Predicted against true needs a number, but this run predicts classes.")
     split = held_out(dataset)

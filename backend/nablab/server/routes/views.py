@@ -5,9 +5,10 @@ from typing import Annotated, Self
 from fastapi import APIRouter, Depends, Path, Request
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from nablab.data import load, with_defaults
+from nablab.data import with_defaults
 from nablab.server.looks import Look, Looks, require_at_hand
 from nablab.spec import RunSpec
+from nablab.training import load_data
 from nablab.views import inside, neurons, plane, preview, results
 
 router = APIRouter(tags=["views"])
@@ -26,16 +27,13 @@ Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 Stroke = Annotated[tuple[tuple[Coordinate, Coordinate], ...], Field(min_length=1)]
 
 
-class Subject(BaseModel):
-    """The image to look at."""
-
+class Drawn(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     example: int = Field(0, ge=0, description="Its place in the split, as in a gallery.")
     strokes: tuple[Stroke, ...] = Field(
-        (), description="A digit to read instead: lines of [x, y], with y downward, at any size."
+        (), description="A drawing instead: lines of [x, y], with y downward, at any size."
     )
-    full: bool = Field(False, description="More maps, layers within blocks, and the saliency.")
 
     @model_validator(mode="after")
     def _not_too_long(self) -> Self:
@@ -44,11 +42,17 @@ class Subject(BaseModel):
         return self
 
 
+class Subject(Drawn):
+    """The image to look at."""
+
+    full: bool = Field(False, description="More maps, layers within blocks, and the saliency.")
+
+
 @router.post("/datasets/preview")
 def preview_data(spec: RunSpec) -> preview.Preview:
-    """Uses the spec's `data`, `seed` and `augmentation`. It never downloads."""
+    """Uses the spec's `data`, `seed`, `augmentation` and type of `loss`. It never downloads."""
     require_at_hand(with_defaults(spec.data).id)
-    return preview.preview(load(spec.data, spec.seed), spec)
+    return preview.preview(load_data(spec), spec)
 
 
 @router.get("/runs/{id}/views/boundary")

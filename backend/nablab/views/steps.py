@@ -1,0 +1,59 @@
+"""One sequence to look at: a held-out example, or some typed text."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from nablab.data import PADDING, Dataset, InputError
+from nablab.engine.native import Array
+from nablab.views.errors import Unsuitable
+from nablab.views.results import held_out_example
+
+
+class Steps(BaseModel):
+    """A sequence as people read it."""
+
+    tokens: list[str] | None = Field(description="The word or character at each step.")
+    values: list[list[float]] | None = Field(description="Or each feature's number at each step.")
+
+
+@dataclass(frozen=True)
+class Chosen:
+    inputs: Array  # a batch of one, with no padding
+    target: Array | None  # typed text has none
+
+
+def chosen(dataset: Dataset, subject: int | str) -> Chosen:
+    if isinstance(subject, str):
+        return Chosen(typed(dataset, subject), None)
+    inputs, target = held_out_example(dataset, subject)
+    return Chosen(inputs[:, : lengths(dataset, inputs)[0]].copy(), target)
+
+
+def typed(dataset: Dataset, text: str) -> Array:
+    if not dataset.tokens:
+        raise Unsuitable("This run's data is numbers, not text. Pick an example instead.")
+    try:
+        return dataset.encode([text])
+    except InputError as error:
+        cause = error.msg.removeprefix("In inputs[0], ")
+        raise Unsuitable(f"The net can't read that: {cause}") from None
+
+
+def lengths(dataset: Dataset, inputs: Array) -> Array:
+    real = inputs != PADDING if dataset.tokens else np.ones(inputs.shape[:2], bool)
+    return np.asarray(real.sum(axis=1))
+
+
+def steps_of(dataset: Dataset, sequence: Array) -> Steps:
+    if dataset.tokens:
+        return Steps(tokens=[dataset.tokens[t] for t in sequence if t != PADDING], values=None)
+    return Steps(tokens=None, values=unscaled(dataset, sequence).T.round(4).tolist())
+
+
+def unscaled(dataset: Dataset, inputs: Array) -> Array:
+    """Steps of numbers in their own units. Scaling is linear, so two points of it undo it."""
+    shape = dataset.outline.shape
+    zero, one = dataset.encode(np.stack([np.zeros(shape), np.ones(shape)]))[:, 0].astype(float)
+    return np.asarray((inputs - zero) / np.where(one == zero, 1, one - zero))
