@@ -16,7 +16,7 @@ import numpy as np
 from nablab.presets import PRESETS
 from tests.servers import Server
 
-SPELLS, SECONDS = 4, 3
+SPELLS, SECONDS = 4, 8
 ON_POINTS = [("GET", "boundary", None), ("GET", "neurons", None)]
 ON_IMAGES = [("GET", "confusion", None), ("POST", "inside", {})]
 
@@ -43,6 +43,7 @@ def spell(server, run_id, views):
 
 def cost(server, spec):
     spec["training"] |= {"epochs": 1, "steps_per_second": None}
+    spec["training"]["validate_every"] = 50_000_000  # one would stall whichever spell it fell in
     checked = server.call("POST", "check", spec)
     spec["training"]["epochs"] = 50_000_000 // checked["steps_per_epoch"]
     views = ON_POINTS if checked["input"]["kind"] == "points" else ON_IMAGES
@@ -59,5 +60,5 @@ if __name__ == "__main__":
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     specs = {preset.id: preset.spec.model_dump() for preset in PRESETS}
     with tempfile.TemporaryDirectory() as home, Server(home) as server:
-        for name in sys.argv[1:] or ["spiral", "mnist-mlp", "fashion-resnet"]:
+        for name in sys.argv[1:] or ["fashion-resnet", "mnist-mlp", "spiral"]:
             print(f"{name}: {cost(server, specs[name]):.1%} slower when watched", flush=True)

@@ -91,11 +91,12 @@ class Sketch(BaseModel):
 class Bench:
     """A run at 100 steps a second, and pictures that cost 50 ms, on a clock of their own."""
 
-    def __init__(self, monkeypatch, pace=None):
+    def __init__(self, monkeypatch, pace=None, cores=2):
         self.now = self.spent = 0.0
         self.status = "running"
         self._run = new_run(check(RunSpec.model_validate(small(pace=pace))))
         clock = SimpleNamespace(monotonic=lambda: self.now, thread_time=lambda: self.spent)
+        clock.process_time = lambda: cores * self.now
         monkeypatch.setattr(looks, "time", clock)
         self.looks = looks.Looks(self)
 
@@ -114,10 +115,16 @@ class Bench:
 
 
 @pytest.mark.parametrize(
-    ("pace", "share"), [(None, looks.SHARE), (100, looks.PACED_SHARE), (1000, looks.SHARE)]
+    ("pace", "cores", "share"),
+    [
+        (None, 2, looks.SHARE),
+        (None, 0.5, looks.SHARE / 2),
+        (100, 0.1, looks.PACED_SHARE),
+        (1000, 1, looks.SHARE),
+    ],
 )
-def test_viewers_who_never_wait_get_only_their_share(monkeypatch, pace, share):
-    bench = Bench(monkeypatch, pace)
+def test_viewers_who_never_wait_get_only_their_share(monkeypatch, pace, cores, share):
+    bench = Bench(monkeypatch, pace, cores)
     while bench.now < 100:
         bench.now += 0.02
         for name in ("one", "two", "three"):

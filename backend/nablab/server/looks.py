@@ -1,17 +1,19 @@
 """Looking at runs without slowing them: each view is drawn afresh only when it has rested."""
 
+import copy
 import threading
 import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from pydantic import BaseModel, Field
 
 from nablab.data import CATALOGUE, DataUnavailable
 from nablab.runs import Run, Runs, WrongState
-from nablab.training import Model
+from nablab.training import Model, Trainer
 from nablab.views.effort import Effort
 
 View = TypeVar("View", bound=BaseModel)
@@ -20,8 +22,10 @@ View = TypeVar("View", bound=BaseModel)
 SHARE, PACED_SHARE = 0.04, 0.2
 _REQUEST = 0.002  # seconds that a request costs, apart from drawing
 _FIRST_COST = 0.02  # at most this is charged for a first drawing, which may compile kernels
-_SHORTEST_WAIT = 0.03
-_PACE_WINDOW, _TRUSTED = 0.5, 2  # a run keeps its pace once it has for two windows in a row
+_SHORTEST_WAIT = 0.04
+_WINDOW = 0.5  # seconds over which a run's speed is measured
+_TRUSTED = 2  # windows in a row on pace
+_LEAST_CORE = 0.1
 _MOST_RUNS, _MOST_KEPT = 32, 4
 
 
@@ -48,15 +52,24 @@ class _Studio:
     def __init__(self, run: Run) -> None:
         self.easels: dict[str, _Easel] = defaultdict(_Easel)
         self._since, self._windows_on_pace = run, _TRUSTED
+        self._used, self._cores = time.process_time(), 1.0
 
-    def rest(self, run: Run, cost: float, now: float) -> float:
+    def watched(self, now: float) -> int:
+        """How many of its views are being asked for."""
+        return sum(easel.due > now - 1 for easel in list(self.easels.values()))
+
+    def share(self, run: Run, watched_runs: int) -> float:
+        """Of a second on the clock, for all its views together."""
         pace, seconds = run.spec.training.steps_per_second, run.seconds - self._since.seconds
-        if pace and seconds >= _PACE_WINDOW:
-            on_pace = run.step - self._since.step >= 0.95 * pace * seconds - 1
-            self._since, self._windows_on_pace = run, self._windows_on_pace + 1 if on_pace else 0
-        share = PACED_SHARE if pace and self._windows_on_pace >= _TRUSTED else SHARE
-        watched = sum(easel.due > now - 1 for easel in list(self.easels.values()))
-        return max((cost + _REQUEST) * max(watched, 1) / share, _SHORTEST_WAIT)
+        if seconds >= _WINDOW:
+            on_pace = run.step - self._since.step >= 0.95 * (pace or 0) * seconds - 1
+            self._windows_on_pace = self._windows_on_pace + 1 if on_pace else 0
+            self._cores = (time.process_time() - self._used) / seconds
+            self._since, self._used = run, time.process_time()
+        if pace:
+            return PACED_SHARE if self._windows_on_pace >= _TRUSTED else SHARE
+        # On a busy machine a run gets only part of a core, and so its views get less too.
+        return SHARE * min(max(self._cores / watched_runs, _LEAST_CORE), 1)
 
 
 class Looks:
@@ -66,11 +79,23 @@ class Looks:
         self._runs = runs
         self._lock = threading.Lock()
         self._studios: OrderedDict[str, _Studio] = OrderedDict()
+        self._step: int | None = None
+
+    def viewing(self, step: int | None) -> Self:
+        """The same service, showing runs as they were after that step. None is now."""
+        viewer = copy.copy(self)
+        viewer._step = step
+        return viewer
 
     def at(
         self, run_id: str, name: str, draw: Callable[[Model, Effort], View], asked: Hashable = None
     ) -> Look[View]:
         """`asked` holds whatever else `draw` depends on. A new question is answered at once."""
+        if self._step is not None:
+            with rewound(self._runs, run_id, self._step) as trainer:
+                model = trainer.model()
+            effort = Effort.STUDY if model.step else Effort.GLANCE
+            return Look(step=model.step, wait=0, view=draw(model, effort))
         run = self._runs.get(run_id)
         with self._lock:
             studio = self._studios.pop(run_id, None) or _Studio(run)
@@ -83,11 +108,18 @@ class Looks:
             if view is None or not (resting or (step, status) == (run.step, run.status)):
                 step, view, cost = self._draw(run, draw)
                 _keep(easel.kept, asked, (step, run.status, view), _MOST_KEPT)
-                easel.due = now = time.monotonic()
+                easel.due = time.monotonic()
                 if run.active:  # the lesser of two costs, so that one hiccup doesn't freeze it
-                    easel.due += studio.rest(run, min(cost, easel.cost), now)
+                    easel.due += self._rest(studio, run, min(cost, easel.cost))
                     easel.cost = cost
             return Look(step=step, wait=max(easel.due - time.monotonic(), 0), view=view)
+
+    def _rest(self, studio: _Studio, run: Run, cost: float) -> float:
+        with self._lock:
+            now = time.monotonic()
+            runs = sum(other.watched(now) > 0 for other in self._studios.values())
+            share = studio.share(run, max(runs, 1)) / max(studio.watched(now), 1)
+        return max((cost + _REQUEST) / share, _SHORTEST_WAIT)
 
     def _draw(self, run: Run, draw: Callable[[Model, Effort], View]) -> tuple[int, View, float]:
         if run.status == "queued":
@@ -98,6 +130,13 @@ class Looks:
         model = self._runs.model(run.id)
         view = draw(model, Effort.STUDY if run.step and not run.active else Effort.GLANCE)
         return model.step, view, time.thread_time() - began
+
+
+def rewound(runs: Runs, run_id: str, step: int | None) -> AbstractContextManager[Trainer]:
+    """A trainer to read from, as the run's was after that step, or as it is now."""
+    run = runs.get(run_id)
+    require_at_hand(run.spec.data.id)
+    return runs.rewound(run_id, run.step if step is None else step)
 
 
 def require_at_hand(data_id: str) -> None:

@@ -28,7 +28,10 @@ class _Hand(NamedTuple):
     centre: float  # of mass, from the top left corner
 
 
-_HANDS = {(28, 28, 1): _Hand(20, 20, 2.5, 14.5), (8, 8, 1): _Hand(6, 8, 1.4, 4)}
+_HANDS: dict[tuple[int, ...], _Hand] = {
+    (28, 28, 1): _Hand(20, 20, 2.5, 14.5),
+    (8, 8, 1): _Hand(6, 8, 1.4, 4),
+}
 _CHARACTERS = _Hand(19, 19, 1.2, 14)
 
 

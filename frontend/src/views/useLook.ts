@@ -14,6 +14,7 @@ interface Look<View> {
 type Ask<View> = (id: string) => Parameters<typeof answer<Look<View>>>[0];
 
 const RETRY_MS = 1500;
+const STILL_MS = 200; // after a picture that showed no new step
 const BETWEEN_QUESTIONS_MS = 60;
 
 export const hasWeights = (run: Run | null): run is Run =>
@@ -36,6 +37,7 @@ export function useLook<View>(ask: Ask<View>, question = "") {
     let [busy, inSight, failed, answered, due] = [false, false, false, 0, 0];
     let last = { question: "", moment: "" };
     let timer: number | undefined;
+    let shownStep: number | undefined;
 
     async function look() {
       clearTimeout(timer);
@@ -44,7 +46,9 @@ export function useLook<View>(ask: Ask<View>, question = "") {
       if (!hasWeights(run) || run.id !== id) return;
       const { ask, question } = current();
       const moment = `${run.step} ${run.status}`;
-      if (question === last.question && moment === last.moment) return;
+      // A live run's step is told only a few times a second, and its pictures can move faster.
+      const live = run.status === "running" && !failed;
+      if (!live && question === last.question && moment === last.moment) return;
       const urgent = question !== last.question || (run.status !== "running" && !failed);
       const early = (urgent ? answered + BETWEEN_QUESTIONS_MS : due) - performance.now();
       if (early > 0) return void (timer = window.setTimeout(() => void look(), early));
@@ -57,7 +61,8 @@ export function useLook<View>(ask: Ask<View>, question = "") {
         last = { question, moment: step < run.step ? "" : moment };
         failed = false;
         useRefusal.setState(null, true);
-        due = performance.now() + Math.max(1000 * wait, BETWEEN_QUESTIONS_MS / 2);
+        due = performance.now() + Math.max(1000 * wait, step === shownStep ? STILL_MS : 0);
+        shownStep = step;
       } catch (error) {
         last = { question, moment: hasStatus(error, 0, 401) ? "" : moment };
         failed = true;
