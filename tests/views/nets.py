@@ -5,9 +5,8 @@ from base64 import b64decode
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from nablab.data import load
 from nablab.spec import RunSpec
-from nablab.training import Trainer, check
+from nablab.training import Trainer, check, load_data
 
 
 def dense(units, activation="tanh"):
@@ -21,7 +20,7 @@ def conv(filters, size=3, **fields):
 def trainer(data, layers=(), steps=40, **fields):
     whole = {"data": data, "layers": list(layers), "training": {"epochs": 100}} | fields
     spec = check(RunSpec.model_validate(whole)).spec
-    made = Trainer(spec, load(spec.data, spec.seed))
+    made = Trainer(spec, load_data(spec))
     made.advance(steps)
     return made
 

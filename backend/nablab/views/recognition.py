@@ -46,5 +46,5 @@ def _image(dataset: Dataset, photo: Photo) -> Array:
         return as_picture(photo, dataset.outline)
     image, train = dataset.encode([photo])[0], dataset.train
     # People write dark on light, but sets of handwriting are light on black.
-    on_black = np.median(train.inputs[train.rows[:ALBUM_SIZE]]) < _DARK
+    on_black = np.quantile(train.inputs[train.rows[:ALBUM_SIZE]], 0.25) < _DARK
     return np.asarray(255 - image if on_black and np.median(image) > _LIGHT else image)
