@@ -1,15 +1,23 @@
 """The catalogue: what the page and scripts are told about each data set."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from nablab.data.builtin import SOURCES
-from nablab.data.dataset import Kind, Task
+from nablab.data.dataset import Kind, Outline, Task
+from nablab.data.errors import DataUnavailable
 from nablab.data.loading import with_defaults
+from nablab.data.reading.table import Alternative
 from nablab.data.source import Origin
+from nablab.data.uploads import library, shelf
+from nablab.data.uploads.records import Column
 from nablab.spec.data import DataSpec
+from nablab.spec.errors import SpecError
+
+_OF_UPLOADS = ("rows", "columns", "notes", "alternatives")
 
 
 class CatalogueEntry(BaseModel):
@@ -44,18 +52,30 @@ class CatalogueEntry(BaseModel):
     one_shot_defaults: DataSpec | None = Field(
         description="The defaults under a triplet or pair loss; null where those can't be used."
     )
+    rows: int | None = Field(None, description="An upload's rows, images, characters or points.")
+    columns: tuple[Column, ...] = Field((), description="Of an uploaded table.")
+    notes: tuple[str, ...] = Field((), description="What was skipped, guessed or mended in it.")
+    alternatives: tuple[Alternative, ...] = ()
 
 
 class Catalogue(Mapping[str, CatalogueEntry]):
     """Entries by id. Each is made when asked for, since files come and go."""
 
     def __getitem__(self, name: str) -> CatalogueEntry:
-        source = SOURCES[name]
-        defaults = with_defaults(DataSpec(id=name))
+        upload, source = (None, SOURCES[name]) if name in SOURCES else library.find(name)
+        defaults, outline = (
+            DataSpec(id=name),
+            Outline("table", "classification", (), (), (), 0, 0, 0),
+        )
+        with suppress(SpecError):  # a table may have to be told what to predict
+            defaults = with_defaults(defaults)
+            outline = source.outline(defaults)
         missing = source.bytes_to_download()
+        own = {field: getattr(upload, field) for field in _OF_UPLOADS} if upload else {}
         return CatalogueEntry(
             **asdict(source.about),
-            **asdict(source.outline(defaults)),
+            **asdict(outline),
+            **own,
             origin=source.origin,
             available=missing == 0,
             download_bytes=missing,
@@ -65,10 +85,18 @@ class Catalogue(Mapping[str, CatalogueEntry]):
         )
 
     def __iter__(self) -> Iterator[str]:
-        return iter(SOURCES)
+        return iter([*SOURCES, *shelf.names()])
 
     def __len__(self) -> int:
-        return len(SOURCES)
+        return len(SOURCES) + len(shelf.names())
+
+    def entries(self) -> list[CatalogueEntry]:
+        """An upload that is damaged, or is being deleted, doesn't keep the others back."""
+        entries = []
+        for name in self:
+            with suppress(DataUnavailable):
+                entries.append(self[name])
+        return entries
 
 
 CATALOGUE = Catalogue()

@@ -22,9 +22,10 @@ TIMEOUT = 15  # seconds of silence before the next mirror is tried
 class PackagedFiles:
     origin: ClassVar[Origin] = "packaged"
     names: tuple[str, ...]
+    folder: Path = PACKAGED
 
     def find(self) -> list[Path]:
-        return [PACKAGED / name for name in self.names]
+        return [self.folder / name for name in self.names]
 
     def bytes_to_download(self) -> int:
         return 0

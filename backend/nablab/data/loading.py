@@ -5,13 +5,14 @@ from difflib import get_close_matches
 from nablab.data.builtin import SOURCES
 from nablab.data.dataset import Dataset, Outline, ProgressCallback
 from nablab.data.source import Source
+from nablab.data.uploads import library, shelf
 from nablab.spec.data import DataSpec
 from nablab.spec.errors import SpecError
 
 
 def with_defaults(data: DataSpec, one_shot: bool = False) -> DataSpec:
     """`data` with the defaults of its set filled in. Settings that don't apply stay null."""
-    defaults = _source(data.id, one_shot).defaults
+    defaults = _source(data.id, one_shot).defaults_for(data)
     given = data.model_dump(exclude_defaults=True, exclude={"id"})
     if strays := [name for name in given if name not in defaults]:
         raise SpecError(
@@ -39,13 +40,19 @@ def load(
     With `one_shot`, whole identities are held out instead of some examples of each.
     Raises DataUnavailable. To cancel a download, raise an exception of your own from `progress`.
     """
-    return _source(data.id, one_shot).load(with_defaults(data, one_shot), seed, progress)
+    uploaded = data.id not in SOURCES and shelf.ID.fullmatch(data.id) and library.find(data.id)
+    dataset = _source(data.id, one_shot).load(with_defaults(data, one_shot), seed, progress)
+    return library.while_kept(dataset, data.id) if uploaded else dataset
 
 
 def _source(name: str, one_shot: bool) -> Source:
-    if name not in SOURCES:
-        raise _unknown(name)
-    if source := SOURCES[name].one_shot if one_shot else SOURCES[name]:
+    try:
+        whole = SOURCES.get(name) or library.find(name).source
+    except shelf.Gone as gone:
+        if shelf.ID.fullmatch(name):
+            raise SpecError(("data", "id"), str(gone)) from None
+        raise _unknown(name) from None
+    if source := whole.one_shot if one_shot else whole:
         return source
     suitable = [other for other, source in SOURCES.items() if source.one_shot]
     raise SpecError(

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from nablab.data.dataset import Dataset, Outline, ProgressCallback
 from nablab.data.generators import Pattern, Surface
 from nablab.data.scaling import Floats
-from nablab.data.source import About, Source, held_out
+from nablab.data.source import About, Origin, Source, held_out
 from nablab.data.tables import numeric_dataset
 from nablab.engine.randomness import generator
 from nablab.spec.data import FEATURES, DataSpec
 
 
 class Points(Source):
-    origin = "generated"
+    origin: Origin = "generated"
 
     def __init__(self, about: About, noise: float, **settings: Any) -> None:
         super().__init__(about, examples=500, noise=noise, **settings, features=("x", "y"))

@@ -8,7 +8,7 @@ from nablab.data.dataset import Dataset, Outline, ProgressCallback
 from nablab.spec.data import DataSpec
 from nablab.spec.errors import SpecError
 
-Origin = Literal["generated", "packaged", "download"]
+Origin = Literal["generated", "packaged", "download", "upload"]
 
 MOST_STEPS = 10_000_000  # examples × length
 
@@ -39,6 +39,10 @@ class Source(ABC):
             "normalize": "standard",
             "train_examples": None,
         }
+
+    def defaults_for(self, data: DataSpec) -> dict[str, Any]:
+        """The defaults, where some follow from the settings that are given."""
+        return self.defaults
 
     def bytes_to_download(self) -> int:
         return 0

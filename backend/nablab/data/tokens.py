@@ -72,7 +72,7 @@ class Vocabulary:
         tokens = [UNKNOWN, *(word for word, _ in counts.most_common(size - 1))]
         return cls(tokens + [""] * (size - len(tokens)))
 
-    def ids(self, sentence: list[str]) -> list[int]:
+    def ids(self, sentence: Iterable[str]) -> list[int]:
         return [self._ids.get(word, 0) for word in sentence]
 
 

@@ -4,8 +4,13 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from nablab.data.limits import MAX_BYTES
+
 MAX_BODY = 1 << 20
 MAX_PREDICT_BODY = 32 << 20
+MAX_UPLOAD_BODY = MAX_BYTES + (64 << 10)  # with room for the form round the file
+
+_LIMITS = {"predict": MAX_PREDICT_BODY, "datasets": MAX_UPLOAD_BODY}
 
 
 class BodyLimit:
@@ -17,7 +22,7 @@ class BodyLimit:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        limit = MAX_PREDICT_BODY if scope["path"].endswith("/predict") else MAX_BODY
+        limit = _LIMITS.get(scope["path"].rpartition("/")[2], MAX_BODY)
         declared = int(Headers(scope=scope).get("content-length", 0))
         received = 0
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ from nablab.spec.settings import Option, Settings, about, one_of, setting
 
 MAX_EXAMPLES = 1_000_000
 MAX_LENGTH = 2_000
+
+ColumnType = Literal["number", "category", "date", "text"]
 
 NORMALIZATIONS = {
     "standard": Option("Standard", "Mean 0 and standard deviation 1.", r"\frac{x - \mu}{\sigma}"),
@@ -61,6 +63,21 @@ class DataSpec(Settings):
     model_config = about("Data")
 
     id: str = setting(..., "Data set", "An id from the catalogue.", max_length=100)
+    target: str | None = setting(
+        None, "Predict", "The column of your table that the net learns to predict."
+    )
+    text: str | None = setting(
+        None, "Read the text in", "A column of sentences to learn from, instead of the others."
+    )
+    ignore: tuple[str, ...] | None = setting(None, "Ignore", "Columns that the net isn't shown.")
+    types: dict[str, ColumnType] | None = setting(
+        None,
+        "Column types",
+        "A type for each column that is to be read another way, or used though it is like an id.",
+    )
+    missing: dict[str, float] | None = setting(
+        None, "Missing marks", "For each column, a number that means its value is missing."
+    )
     examples: int | None = setting(
         None,
         "Examples",
@@ -73,7 +90,8 @@ class DataSpec(Settings):
     length: int | None = setting(
         None,
         "Length",
-        "Steps per sequence: how far the net has to remember. Longer text is cut to this.",
+        "Steps per sequence: how far the net has to remember. Longer text is cut to this. On a"
+        " table with no text, it makes the target a series to forecast.",
         suggest=(4, 200),
         log=True,
         ge=1,

@@ -19,6 +19,7 @@ export interface Schema {
   oneOf?: Schema[];
   items?: Schema;
   properties?: Record<string, Schema>;
+  additionalProperties?: Schema | boolean;
   required?: string[];
   minimum?: number;
   maximum?: number;
@@ -109,7 +110,7 @@ export function filled(field: Schema, given: unknown, path: Path = []): unknown 
     }
     return value.map((item, i) => filled(resolve(schema.items ?? {}), item, [...path, i]));
   }
-  if (!isObject(value)) return value;
+  if (!isObject(value) || isObject(schema.additionalProperties)) return value; // its keys are free
   const { properties = {} } = schema;
   const unknown = Object.keys(value).find((key) => !Object.hasOwn(properties, key));
   if (unknown) throw new Error(`“${dotted([...path, unknown])}” is not a setting.`);

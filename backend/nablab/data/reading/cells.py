@@ -25,13 +25,6 @@ def pick(table: Table, needed: Sequence[str], layout: Sequence[str] = ()) -> lis
     return [table.column(name) for name in found if name]
 
 
-def numbers_in(cells: list[str], decimal: Decimal, unit: str = "") -> Floats:
-    """With the cells' own decimal mark where they show one, and otherwise with `decimal`."""
-    numbers = parse_numbers(cells, unit)
-    votes = numbers.votes()
-    return numbers.read(votes.most_common(1)[0][0] if votes else decimal)
-
-
 def cell_error(table: Table, row: int, column: str, cause: str) -> InputError:
     return InputError((row, column), f"On line {table.lines[row]}, in {quoted(column)}, {cause}.")
 
@@ -40,9 +33,9 @@ def all_numbers(table: Table, needed: Sequence[str]) -> Floats:
     """For a net that can't do with a missing value."""
     columns = pick(table, needed)
     decimal: Decimal = "comma" if table.separator == ";" else "point"
-    marks = [parse_numbers(cells, "").votes() for cells in columns]
-    decimal = next((votes.most_common(1)[0][0] for votes in marks if votes), decimal)
-    values = np.column_stack([numbers_in(cells, decimal) for cells in columns])
+    parsed = [parse_numbers(cells, "") for cells in columns]
+    decimal = next((mark for numbers in parsed for mark in numbers.votes()), decimal)
+    values = np.column_stack([numbers.read_own(decimal) for numbers in parsed])
     for row, place in np.argwhere(np.isnan(values))[:1].tolist():
         cause = f"expected a number, but got {quoted(columns[place][row])}"
         raise cell_error(table, row, needed[place], cause)

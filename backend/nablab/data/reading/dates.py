@@ -2,11 +2,14 @@
 
 import math
 import re
+from collections.abc import Callable
 from datetime import date
+from functools import cache
 
 import numpy as np
 
 from nablab.data.reading.table import DateOrder
+from nablab.data.reading.twofold import Twofold
 from nablab.data.scaling import Floats
 
 _NAMES = "january february march april may june july august september october november december"
@@ -26,25 +29,64 @@ _CLOCK = re.compile(
     r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?$"
 )
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
+_DOTTED = re.compile(r"\d\d?\.\d\d\.\d\d")
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
-def parse_dates(cells: list[str], order: DateOrder) -> Floats:
-    """NaN wherever a cell is no date. A time with a zone is taken to UTC."""
-    days: dict[str, float] = {"": 0.0}  # many times share a day
+Dates = Twofold[DateOrder]
 
-    def moment(cell: str) -> float:
-        if not 0 < len(cell) < 60:
-            return math.nan
-        day, time = " ".join(cell.lower().split()), 0.0
-        if clock := _CLOCK.search(day):
-            day, time = day[: clock.start()], _time(clock)
-        if day not in days:
-            days[day] = _day(day, order)
-        return days[day] + time if day or clock else math.nan
 
-    moments = {cell: moment(cell) for cell in set(cells)}
-    return np.fromiter(map(moments.__getitem__, cells), np.float64, len(cells))
+def _wave(of: np.ufunc, period: float) -> Callable[[Floats], Floats]:
+    return lambda days: of(2 * np.pi * (days % period) / period)
+
+
+# A net's inputs from a date. A sine and a cosine put the end of a cycle next to its start.
+DATE_PARTS: dict[str, Callable[[Floats], Floats]] = {"days": lambda days: days} | {
+    f"{cycle}_{of.__name__}": _wave(of, period)
+    for cycle, period in (("year", 365.2425), ("week", 7), ("day", 1))
+    for of in (np.sin, np.cos)
+}
+
+
+def date_parts(days: Floats) -> tuple[str, ...]:
+    """Those that say something about these dates."""
+    dated, timed = (np.abs(days) > 1).any(), (days % 1 > 0).any()
+    return tuple(
+        part for part in DATE_PARTS if (timed if part.startswith("day_") else dated or not timed)
+    )
+
+
+def parse_dates(cells: list[str]) -> Dates:
+    """A time with a zone is taken to UTC."""
+    distinct = set(cells)
+
+    @cache  # many times share a day
+    def either(day: str) -> complex:
+        return complex(_day(day, "day_first"), _day(day, "month_first")) if day else 0j
+
+    # 10.03.04 is a date if all such cells can be, and otherwise a time.
+    dotted = [cell for cell in distinct if _DOTTED.fullmatch(cell)]
+    days = set() if any(math.isnan(either(cell).real) for cell in dotted) else set(dotted)
+
+    def moment(cell: str) -> complex:
+        text = " ".join(cell.lower().split()) if len(cell) < 60 else ""
+        if cell not in days and (clock := _CLOCK.search(text)):
+            time = _time(clock)
+            return either(text[: clock.start()]) + complex(time, time)
+        return either(text or "?")
+
+    moments = {cell: moment(cell) for cell in distinct}
+    both = np.fromiter(map(moments.__getitem__, cells), np.complex128, len(cells))
+    return Dates({"day_first": both.real, "month_first": both.imag})
+
+
+def likelier_order(dates: Dates) -> DateOrder | None:
+    """The one under which the rows follow each other in far smaller steps, if either does."""
+    steps = {way: np.diff(days[~np.isnan(days)]) for way, days in dates.readings.items()}
+    (least, way), (most, _) = sorted(
+        (float(np.abs(step).sum()), way) for way, step in steps.items()
+    )
+    return way if least < most / 2 else None
 
 
 def _time(clock: re.Match[str]) -> float:

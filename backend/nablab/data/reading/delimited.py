@@ -92,9 +92,9 @@ def split(
     text: str, separator: str | None, remarks: Remarks, progress: ProgressCallback
 ) -> Iterator[Row]:
     separator = separator or "\0"
-    for line in islice(io.StringIO(text[:_SAMPLE_CHARACTERS]), 5):
-        if separator != " " and '"' not in line:
-            require_within(line.strip(separator + "\n").count(separator), MAX_COLUMNS, "columns")
+    for early in islice(io.StringIO(text[:_SAMPLE_CHARACTERS]), 5):
+        if separator != " " and '"' not in early:
+            require_within(early.strip(separator + "\n").count(separator), MAX_COLUMNS, "columns")
     if _DECLARED.match(text):
         text = _DECLARED.sub("\n", text, 1)
     text, dialect = _quoting(text, separator, remarks)

@@ -40,7 +40,7 @@ def find_start(head: list[Row], header: bool | None, remarks: Remarks) -> Start:
     usual = median(map(filled, body))
     full = [index for index, cells in enumerate(rows) if not _is_title(cells, width, usual)] or [0]
     first = next((index for index in full if _is_data(rows[index], numeric)), full[0])
-    named = _names_above(head, first, full, width) if numeric else None
+    named: int | None = _names_above(head, first, full, width) if numeric else None
     if named is None and header is not False:
         sure = header or _counts_up(rows[first:], numeric)
         if sure or not (numeric or _recurs(rows[first:])):
@@ -49,7 +49,7 @@ def find_start(head: list[Row], header: bool | None, remarks: Remarks) -> Start:
                 remarks.note(f"Line {head[named][0]} is taken for the columns' names.")
                 remarks.offer("The first row is data", header=False)
     if named is not None and header is False:
-        named, first = None, named
+        first, named = named, None
     if named is None and header is None:
         remarks.note(f"Line {head[first][0]} looks like data, so the columns are named by number.")
         remarks.offer("The first row is names", header=True)

@@ -5,12 +5,11 @@ import re
 import unicodedata
 from collections import Counter
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 
 from nablab.data.reading.table import NO_NUMBER, Decimal
-from nablab.data.scaling import Floats
+from nablab.data.reading.twofold import Twofold
 
 LARGEST = float(np.finfo(np.float32).max)
 _DRESSED = re.compile(
@@ -32,26 +31,7 @@ _SPELLINGS = {"point": _spelling(".", ","), "comma": _spelling(",", ".")}
 _PLAIN = {"point": str.maketrans("", "", ",' "), "comma": str.maketrans(",", ".", ".' ")}
 
 
-class Numbers(NamedTuple):
-    """A column under both decimal marks, with NaN wherever a cell is no number."""
-
-    point: Floats
-    comma: Floats
-    unit: str = ""
-
-    def read(self, decimal: Decimal) -> Floats:
-        """A cell that makes sense under only one mark is read with that one."""
-        first, second = (self.point, self.comma)[:: 1 if decimal == "point" else -1]
-        return np.where(np.isnan(first), second, first)
-
-    def votes(self) -> Counter[Decimal]:
-        """How many cells need each mark."""
-        point, comma = ~np.isnan(self.point), ~np.isnan(self.comma)
-        return +Counter[Decimal](point=int((point > comma).sum()), comma=int((comma > point).sum()))
-
-    def ambiguous(self) -> list[int]:
-        """The first row whose value depends on the mark, if there is one."""
-        return [int(row) for row in np.flatnonzero(np.abs(self.point - self.comma) > 0)[:1]]
+Numbers = Twofold[Decimal]
 
 
 def looks_numeric(cell: str) -> bool:
@@ -61,7 +41,7 @@ def looks_numeric(cell: str) -> bool:
 def parse_numbers(cells: list[str], unit: str | None = None) -> Numbers:
     """A cell with another unit than `unit`, by default the commonest, is no number."""
     if bare := _bare_numbers(cells):
-        return bare._replace(unit=unit or "")
+        return Numbers(bare.readings, unit or "")
     parsed = {cell: _number(cell) for cell in set(cells)}
     if unit is None:
         units = Counter(parsed[cell][2] for cell in cells if cell not in NO_NUMBER)
@@ -71,7 +51,7 @@ def parse_numbers(cells: list[str], unit: str | None = None) -> Numbers:
         for cell, (point, comma, own) in parsed.items()
     }
     both = np.fromiter(map(pairs.__getitem__, cells), np.complex128, len(cells))
-    return Numbers(both.real, both.imag, unit)
+    return Numbers({"point": both.real, "comma": both.imag}, unit)
 
 
 def _bare_numbers(cells: list[str]) -> Numbers | None:
@@ -95,7 +75,7 @@ def _bare_numbers(cells: list[str]) -> Numbers | None:
             size = np.abs(values)
             grouped = (length - place == 4) & (size >= 1) & (size < 1000)
             other = np.where(place < 0, values, np.where(grouped, (values * 1000).round(), np.nan))
-        return Numbers(other, values) if comma else Numbers(values, other)
+        return Numbers({"point": other if comma else values, "comma": values if comma else other})
     return None
 
 

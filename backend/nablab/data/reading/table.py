@@ -25,6 +25,7 @@ NO_NUMBER = MISSING | {
 class Choices(BaseModel):
     """Answers to what a file leaves open. Each is worked out when left out."""
 
+    form: Literal["table", "text"] | None = Field(None, description="What a text file holds.")
     header: bool | None = Field(None, description="Whether the first row names the columns.")
     decimal: Decimal | None = Field(None, description="What the mark in 1,234 or 1.234 can be.")
     dates: DateOrder | None = Field(None, description="How to read 01/02/2024.")

@@ -2,7 +2,7 @@
 
 import datetime
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
@@ -22,7 +22,8 @@ def sheet_rows(
     except CalamineError as error:
         raise Unreadable(f"The workbook can't be read ({error}). Save it again.") from None
     require_table_size(sheet.height - 1, sheet.width)
-    for line, cells in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for line, cells in enumerate(rows, 1):
         yield line, [_text(cell) for cell in cells]
         if line % 2_000 == 0:
             progress("Reading rows", line / (sheet.total_height + 1))

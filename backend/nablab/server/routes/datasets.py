@@ -1,24 +1,109 @@
-"""The catalogue of data sets."""
+"""The catalogue of data sets, and bringing your own."""
 
-from fastapi import APIRouter, HTTPException
-from pydantic import BaseModel
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Form, HTTPException, Query, UploadFile
+from pydantic import BaseModel, Field
 
 from nablab.data import CATALOGUE, CatalogueEntry
+from nablab.data.builtin import SOURCES
+from nablab.data.playground import Translation, translate
+from nablab.data.reading.table import Choices, quoted, some
+from nablab.data.uploads import library, shelf
+from nablab.data.uploads.intake import take_in
+from nablab.data.uploads.points import Painting, keep_painting
+from nablab.runs import UnknownRun, WrongState
+from nablab.server.dependencies import RunService
 
-router = APIRouter(prefix="/datasets", tags=["data sets"])
+router = APIRouter(tags=["data sets"])
 
 
 class DatasetList(BaseModel):
     datasets: list[CatalogueEntry]
 
 
-@router.get("")
+class FileUpload(Choices):
+    file: UploadFile = Field(description="A table, a zip of image folders, or plain text.")
+
+
+class UploadProgress(BaseModel):
+    message: str
+    share: float | None
+
+
+class PlaygroundLink(BaseModel):
+    link: str = Field(max_length=5_000)
+
+
+_progress: dict[str, UploadProgress] = {}  # by ticket, while an upload is being read
+
+
+@router.get("/datasets")
 def list_datasets() -> DatasetList:
-    return DatasetList(datasets=list(CATALOGUE.values()))
+    return DatasetList(datasets=CATALOGUE.entries())
 
 
-@router.get("/{id}")
+@router.post("/datasets", status_code=201)
+def upload_dataset(
+    body: Annotated[FileUpload, Form(media_type="multipart/form-data")],
+    ticket: Annotated[str, Query(max_length=64, description="Any name, to follow it by.")] = "",
+) -> CatalogueEntry:
+    """`notes` has everything that was skipped, guessed or mended."""
+
+    def report(message: str, share: float | None) -> None:
+        _progress[ticket] = UploadProgress(message=message, share=share)
+
+    try:
+        return CATALOGUE[take_in(body.file.file.read(), body.file.filename or "", body, report)]
+    finally:
+        _progress.pop(ticket, None)
+
+
+@router.get("/datasets/progress/{ticket}")
+async def upload_progress(ticket: str) -> UploadProgress | None:
+    """How far the reading of an upload is. Null before it begins and after it ends."""
+    return _progress.get(ticket)
+
+
+@router.post("/datasets/points", status_code=201)
+def upload_points(painting: Painting) -> CatalogueEntry:
+    return CATALOGUE[keep_painting(painting)]
+
+
+@router.post("/playground")
+def translate_playground_link(body: PlaygroundLink) -> Translation:
+    """The spec that is nearest to a TensorFlow Playground link. The link isn't visited."""
+    return translate(body.link)
+
+
+@router.get("/datasets/{id}")
 def get_dataset(id: str) -> CatalogueEntry:
-    if id not in CATALOGUE:
-        raise HTTPException(404, f"There is no such data set. Choose from {', '.join(CATALOGUE)}.")
+    _require_known(id)
     return CATALOGUE[id]
+
+
+@router.delete("/datasets/{id}", status_code=204)
+def delete_dataset(id: str, runs: RunService, force: bool = False) -> None:
+    """Refused while runs depend on it, unless forced. They then keep their curves and scores."""
+    _require_known(id)
+    if id in SOURCES:
+        raise HTTPException(409, f"{id} comes with nablab. Only uploads can be deleted.")
+    dependent = [run for run in runs.newest(runs.count()) if run.spec.data.id == id]
+    if dependent and not force:
+        count = "1 run depends" if len(dependent) == 1 else f"{len(dependent):,} runs depend"
+        raise HTTPException(
+            409,
+            f"{count} on this data: {some([quoted(run.name) for run in dependent], 3)}. Without "
+            "it, a run keeps its curves but can't predict or train. To go ahead, add ?force=true.",
+        )
+    for run in dependent:
+        if run.active:
+            with suppress(WrongState, UnknownRun):  # it may just have ended
+                runs.stop(run.id)
+    library.delete(id)
+
+
+def _require_known(id: str) -> None:
+    if id not in SOURCES and id not in shelf.names():
+        raise HTTPException(404, f"There is no such data set. Choose from {', '.join(CATALOGUE)}.")

@@ -1,0 +1,53 @@
+"""Points painted on the square from −1 to 1."""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from nablab.data.dataset import Dataset, Outline, ProgressCallback
+from nablab.data.errors import Unreadable
+from nablab.data.limits import MAX_POINTS
+from nablab.data.points import Points
+from nablab.data.source import About
+from nablab.data.uploads import shelf
+from nablab.data.uploads.records import Upload
+from nablab.spec.data import DataSpec
+
+_FILE = "points.json"
+Coordinate = Annotated[float, Field(ge=-1, le=1)]
+
+
+class Painting(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    title: str = Field("Painted points", min_length=1, max_length=200)
+    points: list[tuple[Coordinate, Coordinate, Annotated[int, Field(ge=0, le=9)]]] = Field(
+        description="Each is x, y and its class.", max_length=MAX_POINTS
+    )
+
+
+def keep_painting(painting: Painting) -> str:
+    if len({label for _, _, label in painting.points}) < 2:
+        raise Unreadable("Paint points of at least two classes.")
+    upload = Upload(form="points", title=painting.title, rows=len(painting.points))
+    return shelf.add(upload, [(_FILE, painting.model_dump_json().encode())])
+
+
+class PaintedPoints(Points):
+    origin = "upload"
+
+    def __init__(self, about: About, folder: Path, upload: Upload) -> None:
+        super().__init__(about, noise=0)
+        del self.defaults["examples"], self.defaults["noise"]
+        points = np.array(Painting.model_validate_json(shelf.read(folder, _FILE)).points)
+        self._points, self._labels = points[:, :2], points[:, 2].astype(np.int32)
+
+    def outline(self, data: DataSpec) -> Outline:
+        # A colour that was skipped keeps its class, so that the others keep their colours.
+        size = {"examples": len(self._labels), "classes": int(self._labels.max()) + 1}
+        return super().outline(data.model_copy(update=size))
+
+    def load(self, data: DataSpec, seed: int, progress: ProgressCallback) -> Dataset:
+        return self._dataset(data, seed, self._points, self._labels)

@@ -1,0 +1,210 @@
+"""Working out each column's type and spelling, with a note of whatever is in doubt."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nablab.data.dataset import ProgressCallback
+from nablab.data.reading import categories
+from nablab.data.reading.dates import Dates, date_parts, likelier_order, parse_dates
+from nablab.data.reading.numbers import Numbers, looks_numeric, parse_numbers, spell
+from nablab.data.reading.table import (
+    MISSING,
+    NO_NUMBER,
+    Choices,
+    DateOrder,
+    Decimal,
+    Table,
+    on_lines,
+    quoted,
+    some,
+)
+from nablab.data.scaling import Floats
+from nablab.data.uploads import roles
+from nablab.data.uploads.records import Column
+
+MOST_CATEGORIES = 100  # inputs for one column
+MOST_STRAYS = 100
+_SAMPLE, _EXAMPLES = 60, 6
+_DATE_NAME = re.compile(r"date|day|datum", re.I)
+
+
+@dataclass
+class _Parsed:
+    """A column as numbers and as dates, where half of a sample of it is."""
+
+    numbers: Numbers | None
+    dates: Dates | None
+
+    @classmethod
+    def of(cls, cells: list[str]) -> "_Parsed":
+        present = [cell for cell in cells if cell not in NO_NUMBER]
+        sample = present[:: len(present) // _SAMPLE + 1]
+        dated = parse_dates(sample)
+        half = max(len(sample) / 2, 1)
+        return cls(
+            parse_numbers(cells) if sum(map(looks_numeric, sample)) >= half else None,
+            parse_dates(cells) if np.isfinite(dated.read("day_first")).sum() >= half else None,
+        )
+
+
+class Survey:
+    def __init__(self, table: Table, choices: Choices) -> None:
+        self._table, self._choices, self._remarks = table, choices, table.remarks
+        self._said: dict[str, list[str]] = defaultdict(list)  # columns, by what is said of them
+        self._decimals, self._orders = Counter[Decimal](), Counter[DateOrder]()
+
+    def columns(self, progress: ProgressCallback) -> tuple[Column, ...]:
+        """In two passes, since one column may settle how another is to be read."""
+        names, parsed, columns = self._table.columns, [], []
+        for place, name in enumerate(names):
+            progress("Working out the columns", place / len(names) * 0.8)
+            parsed.append(one := _Parsed.of(self._table.column(name)))
+            self._decimals += one.numbers.votes() if one.numbers else Counter()
+            self._orders += one.dates.votes() if one.dates else Counter()
+        for place, name in enumerate(names):
+            progress("Working out the columns", 0.8 + place / len(names) * 0.2)
+            columns.append(self._column(name, parsed[place]))
+        for remark, about in self._said.items():
+            self._remarks.note(remark.replace("{}", some(about, 15), 1))
+        return tuple(columns)
+
+    def _say(self, name: str, remark: str) -> None:
+        self._said[remark].append(quoted(name))
+
+    def _column(self, name: str, parsed: _Parsed) -> Column:
+        cells, numbers, dates = self._table.column(name), parsed.numbers, parsed.dates
+        decimal = self._decimal(name, cells, numbers) if numbers else "point"
+        order = self._order(name, cells, dates) if dates else "day_first"
+        readings = {"number": numbers.read(decimal)} if numbers else {}
+        if dates:  # 20240131 is a number, unless the column's name says otherwise
+            days = {"date": dates.read(order)}
+            readings = days | readings if _DATE_NAME.search(name) else readings | days
+        found: dict[str, Any] = {"codes": False, "marker": None, "strays": ()}
+        for kind, values in readings.items():
+            if (strays := self._strays(name, cells, kind, values)) is not None:
+                found |= self._measured(name, kind, values) | {"strays": strays}
+                break
+        else:
+            found |= self._worded(name, cells)
+        unit = numbers.unit if numbers else ""
+        if unit and found["type"] == "number":
+            self._say(name, f"In {{}}, numbers are read without their {quoted(unit)}.")
+        if found["left_out"]:
+            self._say(name, f"Left out of the inputs, as each {found['left_out']}: {{}}.")
+        elif found["missing"] and found["type"] != "text":
+            self._say(
+                name,
+                "Values are missing in {}. An input is filled in from the training rows, and a "
+                "row with no target is left out.",
+            )
+        return Column(
+            name=name,
+            can_be=(*readings, "category", "text"),
+            examples=tuple(cell[:100] for cell in cells[:_EXAMPLES]),
+            decimal=decimal,
+            unit=unit,
+            order=order,
+            parts=date_parts(readings["date"]) if dates else (),
+            **found,
+        )
+
+    def _decimal(self, name: str, cells: list[str], numbers: Numbers) -> Decimal:
+        own = numbers.votes()
+        if len(own) > 1:
+            self._say(name, "Both decimal points and decimal commas are read in {}.")
+        if own:
+            return own.most_common(1)[0][0]
+        if self._choices.decimal or len(self._decimals) == 1:
+            return self._choices.decimal or next(iter(self._decimals))
+        if (row := numbers.first_ambiguous()) is None:
+            return "point"
+        comma, semicolons = "," in cells[row], self._table.separator == ";"
+        decimal: Decimal = "comma" if comma and semicolons else "point"
+        if self._table.separator is not None and (comma or semicolons):
+            value, other = numbers.read(decimal)[row], "point" if decimal == "comma" else "comma"
+            self._remarks.note(
+                f"{self._cell(name, cells, row)} could have a decimal mark or a thousands "
+                f"separator. It is read as {spell(float(value))}."
+            )
+            self._remarks.offer(f"Read with a decimal {other}", decimal=other)
+        return decimal
+
+    def _order(self, name: str, cells: list[str], dates: Dates) -> DateOrder:
+        own = dates.votes()
+        if len(own) > 1:
+            self._say(name, "In {}, some dates have the day first and some the month. Check them.")
+        if own:
+            return own.most_common(1)[0][0]
+        if self._choices.dates or len(self._orders) == 1:
+            return self._choices.dates or next(iter(self._orders))
+        if (row := dates.first_ambiguous()) is None:
+            return "day_first"
+        european = "/" not in cells[row] or self._table.separator == ";"
+        order: DateOrder = likelier_order(dates) or ("day_first" if european else "month_first")
+        taken, other = ("day", "month") if order == "day_first" else ("month", "day")
+        self._remarks.note(
+            f"{self._cell(name, cells, row)} could have the day or the month first. It is read "
+            f"with the {taken} first."
+        )
+        self._remarks.offer(f"Read dates with the {other} first", dates=f"{other}_first")
+        return order
+
+    def _cell(self, name: str, cells: list[str], row: int) -> str:
+        return f"In {quoted(name)}, {quoted(cells[row])} on line {self._table.lines[row]}"
+
+    def _strays(
+        self, name: str, cells: list[str], kind: str, values: Floats
+    ) -> tuple[str, ...] | None:
+        """The cells that aren't of this kind, or None if they make it a column of words."""
+        absent = np.flatnonzero(np.isnan(values)).tolist()
+        if not (rows := [row for row in absent if cells[row] not in NO_NUMBER]):
+            return ()
+        strays, good = tuple(dict.fromkeys(cells[row] for row in rows)), len(cells) - len(absent)
+        varied = len(np.unique(values)) > roles.FEW_CLASSES
+        where = on_lines(self._table.lines[rows].tolist())
+        fault = f"{quoted(name)} has no {kind} on {where}, but {some([*map(quoted, strays)], 3)}"
+        if (varied and (len(strays) == 1 or good >= 4 * len(rows))) or len(rows) == 1 < good:
+            self._remarks.note(f"{fault}. That counts as missing.")
+            return strays[:MOST_STRAYS]
+        if good:
+            self._remarks.note(f"{fault}, so it isn't read as {kind}s.")
+        return None
+
+    def _measured(self, name: str, kind: str, values: Floats) -> dict[str, Any]:
+        present = values[~np.isnan(values)]
+        distinct = np.unique(present)
+        found = {"type": kind, "missing": len(values) - len(present), "distinct": len(distinct)}
+        if kind == "date":
+            return found | {"left_out": roles.sameness(len(distinct))}
+        if (marker := roles.find_marker(distinct)) is not None:
+            self._say(
+                name,
+                f"{spell(marker)} may mark a missing value in {{}}. It is kept as a number until "
+                "you confirm that.",
+            )
+        alone = len(self._table.columns) == 2
+        reason = roles.numbers_left_out(name, present, len(distinct), alone)
+        codes = roles.are_codes(distinct, len(present))
+        return found | {"left_out": reason, "marker": marker, "codes": codes}
+
+    def _worded(self, name: str, cells: list[str]) -> dict[str, Any]:
+        found = categories.of_text(cells)
+        missing, distinct = int((found.codes < 0).sum()), len(found.labels)
+        prose = distinct > 1 and roles.is_prose(found.labels, len(cells) - missing)
+        reason = roles.words_left_out(name, found, prose)
+        free = prose or bool(reason and distinct > 1)
+        if prose:
+            self._say(name, "Free text, which a net reads on its own and not beside others: {}.")
+        elif not free:
+            if len(set(cells) - MISSING) > distinct:
+                self._say(name, "In {}, spellings that differ in case or spacing count as one.")
+            if distinct > MOST_CATEGORIES:
+                self._say(name, f"Only the {MOST_CATEGORIES} commonest categories of {{}} count.")
+            if marks := sorted(MISSING.intersection(cells) - {""}):
+                self._say(name, f"In {{}}, {some([*map(quoted, marks)])} means missing.")
+        kind = "text" if free else "category"
+        return {"type": kind, "missing": missing, "distinct": distinct, "left_out": reason}
