@@ -12,6 +12,7 @@ from nablab.engine.native import (
     Part,
     inline,
     kernel,
+    prefetch,
 )
 from nablab.engine.randomness import below, subkey
 
@@ -69,6 +70,7 @@ def _choose(chosen: Indices, available: int, key: int) -> None:
 def _gather(part: Part, x: Matrix, data: Matrix, batch: Indices, offset: Flat, scale: Flat) -> None:
     for n in part:
         row = batch[n]
+        prefetch(data[batch[min(n + 6, batch.size - 1)]])  # random rows are slow to arrive
         for i in range(x.shape[1]):
             x[n, i] = (np.float32(data[row, i]) - offset[i]) * scale[i]
 

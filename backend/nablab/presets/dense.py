@@ -10,7 +10,7 @@ PRESETS = [
         0.97,
         data={"id": "spiral"},
         layers=[dense(8, "tanh"), dense(8, "tanh")],
-        optimizer=adam(0.02, "constant"),
+        optimizer=adam(0.03, "constant"),
         training=batches(32, 200, pace=200),
     ),
     preset(

@@ -26,13 +26,14 @@ PRESETS = [
             f"omniglot-{distance.replace('_', '-')}",
             f"Omniglot: pairs, {name} distance",
             "A logistic unit decides whether two drawings show the same character.",
-            0.6,
+            0.7,
             data={"id": "omniglot"},
             augmentation={"shift": 2},
             layers=encoder(16, 32, 64),
             loss={"type": "pair", "distance": distance},
-            optimizer=adam(0.003),
-            training=batches(128, 15),
+            output={"init_scale": 0.3},
+            optimizer=adam(0.002),
+            training=batches(128, 10),
         )
         for distance, name in (("absolute", "absolute"), ("chi_squared", "χ²"))
     ),

@@ -12,6 +12,7 @@ from nablab.training.summary import LayerSummary
 
 # Values, gradients and two moments, again in a checkpoint; the best weights; a model to look at.
 _COPIES_OF_PARAMETERS = 10
+_MORE_COPIES_OF_FILTERS = 6  # a convolution's backward pass keeps three, on each of two tapes
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,9 @@ def _require_suitable_data(spec: RunSpec, outline: data.Outline) -> None:
     if outline.kind != "image" and spec.augmentation != Augmentation():
         message = "Only images can be shifted, flipped or turned. Switch augmentation off."
         raise SpecError(("augmentation",), message, Augmentation().model_dump())
+    if spec.training.balance_classes and outline.task != "classification":
+        message = "Only data with one class for each example has classes to balance."
+        raise SpecError(("training",), message, {"balance_classes": False})
     if outline.validation_examples == 0:
         advice = "watches the validation cost. Hold some data out, or do without it."
         if spec.training.early_stopping:
@@ -69,7 +73,9 @@ def _count_parameters(layers: list[LayerSummary]) -> int:
 
 def _measure_memory(network: Network, parameters: int, batch: int, examples: int) -> int:
     per_example = 4 * network.numbers_per_example
-    fixed = 4 * _COPIES_OF_PARAMETERS * parameters + network.evaluation_batch * per_example
+    filters = sum(p.size for p in network.graph.parameters if len(p.shape) == 4)
+    copies = _COPIES_OF_PARAMETERS * parameters + _MORE_COPIES_OF_FILTERS * filters
+    fixed = 4 * copies + network.evaluation_batch * per_example
     # A short last batch has arrays of its own, and so has a one-shot net's validation.
     memory = (
         fixed + (batch + (batch if network.head.similarity else examples % batch)) * per_example

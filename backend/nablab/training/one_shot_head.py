@@ -29,10 +29,11 @@ def build_one_shot_head(spec: RunSpec, loss: Triplet | Pair, x: Signal, site: Si
         alike = Similarity(embedding, w, b, SQUARED, site.batch_size)
         losses: Node = TripletLoss(alike, identities, loss.margin, loss.mining, site.key("mining"))
     else:
-        # It starts as a plain distance: the more two embeddings differ, the lower their score.
-        w = Parameter("pair.w", (units,), "weights", lambda rng: -8 / units**0.5)
+        # It starts as a plain distance with a threshold. From b = 0 every pair would look
+        # "different", and the quickest way out is to make all embeddings alike.
+        w = Parameter("pair.w", (units,), "weights", lambda rng: -48 / units)
         alike = Similarity(
-            embedding, w, biases("pair.b", 1), PAIR_DISTANCES[loss.distance], site.batch_size
+            embedding, w, biases("pair.b", 1, 6), PAIR_DISTANCES[loss.distance], site.batch_size
         )
         losses = PairLoss(alike, identities)
     hits = OneShotHits(alike, identities)

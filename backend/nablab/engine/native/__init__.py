@@ -20,6 +20,7 @@ from nablab.engine.native.functions import exp, log1p, sigmoid, tanh
 from nablab.engine.native.host import LANES
 from nablab.engine.native.kernel import Kernel, kernel
 from nablab.engine.native.matmul import laid_out, matmul
+from nablab.engine.native.prefetching import prefetch
 from nablab.engine.native.tape import Tape, python_call, replay
 from nablab.engine.native.transposition import transpose
 
@@ -45,6 +46,7 @@ __all__ = [
     "laid_out",
     "log1p",
     "matmul",
+    "prefetch",
     "python_call",
     "replay",
     "rows_last",

@@ -62,7 +62,12 @@ class Kernel(Generic[Arguments]):
 
         entry.__qualname__ = name.replace(".", "_").replace(" ", "_")  # a cache file of its own
         signature = types.void(types.CPointer(types.int64), types.int64, types.int64)
-        ours = Path(self.function.__code__.co_filename).is_relative_to(compiler.ENGINE)
+        # The cache's key covers the engine's source, so code from elsewhere stays out of it.
+        called = [
+            getattr(c.cell_contents, "py_func", None) for c in self.function.__closure__ or ()
+        ]
+        files = (Path(f.__code__.co_filename) for f in (self.function, *called) if f)
+        ours = all(file.is_relative_to(compiler.ENGINE) for file in files)
         return compiler.entry_point(entry, signature, cache=ours)
 
 

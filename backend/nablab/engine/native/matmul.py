@@ -42,9 +42,12 @@ def matmul(c: Array, a: Array, b: Array, start: Array = _ZERO) -> None:
         raise ValueError("the result and its start must be contiguous along their rows")
     # Threads share the longer side. A small product stays whole, since each block costs a call.
     small = m * n * k * leading[1] < 2**19
-    rows, columns = (m, n) if small or steps else (_ROWS, n) if m >= n else (m, PANEL)
-    if n < PANEL // 2:
-        rows = max(rows, PANEL)  # so that vectors can lie along m instead
+    rows = (
+        _ROWS * max(m // _ROWS // 8, 1)
+        if n % PANEL == 0 or m < 2 * PANEL
+        else PANEL * max(m // PANEL // 8, 1)
+    )
+    rows, columns = (m, n) if small or steps else (rows, n) if m >= n else (m, PANEL)
     blocks = leading[0] * -(-m // rows) * -(-n // columns)
     c, start = (array.reshape(-1, 1, m, n, copy=False) for array in (c, start))
     _multiply(range(blocks), c, a, b, start, rows, columns)

@@ -32,5 +32,6 @@ def _hits(part: Part, hits: Matrix, top: Matrix, z: Cube, y: Cube, threshold: fl
             hits[t, n] = 1.0 - y[t, 0, n] if classes == 1 else 0.0
         for k in range(classes):
             for n in range(batch):
-                score, best, target, hit = z[t, k, n], top[t, n], y[t, k, n], hits[t, n]
-                top[t, n], hits[t, n] = (score, target) if score > best else (best, hit)
+                leads = np.float32(z[t, k, n] > top[t, n])
+                hits[t, n] += leads * (y[t, k, n] - hits[t, n])
+                top[t, n] = max(top[t, n], z[t, k, n])

@@ -53,7 +53,8 @@ class Convolution(Operation):
         _filter_gradient(range(2), halves.reshape(-1, *w.shape[1:]), x.mT, dz_t, *self.geometry)
         sum_columns(run.gradient_buffer(self.w), halves)
         if self.x.needs_gradient:
-            _input_gradient(range(len(x)), run.gradient_buffer(self.x), w.mT, dz, *self.geometry)
+            dx = run.gradient_buffer(self.x)
+            _input_gradient(range(len(x)), dx, laid_out(w.mT), dz, *self.geometry)
 
 
 @kernel
@@ -70,7 +71,7 @@ def _correlate(
 
 @kernel
 def _input_gradient(
-    part: Part, dx: Images, w_t: Strided, dz: Images, stride: int, pad_top: int, pad_left: int
+    part: Part, dx: Images, w_t: Images, dz: Images, stride: int, pad_top: int, pad_left: int
 ) -> None:
     """A pixel's gradient is the sum over the outputs that saw it, each through its own tap."""
     for h in part:

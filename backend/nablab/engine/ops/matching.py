@@ -1,5 +1,7 @@
 """The losses of one-shot learning. Each reads z[a, j], how alike example j is to anchor a."""
 
+from typing import Any
+
 import numpy as np
 
 from nablab.engine.graph import Node, Operation, Pass
@@ -115,7 +117,10 @@ def _pairs(loss: Flat, slopes: Matrix, z: Matrix, identities: Labels) -> None:
         for j in range(who.size):
             different += who[a] != who[j]
     same = who.size * (who.size - 1) - different
-    weights = np.float32(who.size / 2 / max(different, 1)), np.float32(who.size / 2 / max(same, 1))
+    weights: Any = (
+        np.float32(who.size / 2 / max(different, 1)),
+        np.float32(who.size / 2 / max(same, 1)),
+    )
     for a in range(who.size):
         total = 0.0
         for j in range(who.size):

@@ -1,0 +1,84 @@
+"""Write docs/settings.md from the spec's schema: `python -m scripts.settings_reference`."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from nablab.spec import RunSpec
+
+Schema = dict[str, Any]
+PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
+INTRODUCTION = """# Settings
+
+Every field of a run spec. Only `data` is required, and an unknown field is an error. A setting
+marked *live* can change during a run. `python -m scripts.settings_reference` writes this page from
+the schema that also makes the page's forms.
+"""
+_LIMITS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
+
+
+def reference() -> str:
+    schema = RunSpec.model_json_schema()
+    choices: dict[str, Schema] = {}
+    sections = list(_sections("The run", schema, schema["$defs"], choices, set()))
+    for name, options in choices.items():
+        rows = (
+            f"| `{value}` | {one['description']} | {_math(one['formula'])} |"
+            for value, one in options.items()
+        )
+        table = "\n".join(["| Value | Meaning | Formula |\n|---|---|---|", *rows])
+        sections.append(f"## Values of `{name}`\n\n{table}")
+    return "\n\n".join([INTRODUCTION.strip(), *sections]) + "\n"
+
+
+def _sections(
+    heading: str, group: Schema, groups: Schema, choices: Schema, seen: set[str], path: str = ""
+) -> Iterator[str]:
+    """A group of settings, then the groups inside it. `choices` collects the lists of names."""
+    fields = {name: field for name, field in group["properties"].items() if name != "type"}
+    inner = {name: _groups_in(field) for name, field in fields.items()}
+    rows = [_row(name, field, choices) for name, field in fields.items() if not inner[name]]
+    header = ["| Field | Default | Allowed | Meaning |\n|---|---|---|---|"] if rows else []
+    holders = [f"`{name}`" for name, kinds in inner.items() if kinds]
+    parts = f"## {heading}", group["description"], _math(group.get("x-formula", ""))
+    holds = f"It also holds {', '.join(holders)}." if holders else ""
+    yield "\n\n".join(filter(None, [*parts, "\n".join(header + rows), holds]))
+    for name, kinds in inner.items():
+        new = [kind for kind in kinds if kind not in seen]
+        seen.update(new)
+        for kind in new:
+            tag = groups[kind]["properties"].get("type", {}).get("const")
+            title = f"`{path}{name}`" + (f": `{tag}`" if tag else "")
+            yield from _sections(title, groups[kind], groups, choices, seen, f"{path}{name}.")
+
+
+def _groups_in(field: Schema) -> list[str]:
+    if "items" in field:
+        return _groups_in(field["items"])
+    return [one["$ref"].split("/")[-1] for one in field.get("oneOf", [field]) if "$ref" in one]
+
+
+def _row(name: str, field: Schema, choices: Schema) -> str:
+    allowed = []
+    for kind in field.get("anyOf", [field]):
+        kind = kind.get("items", kind)
+        if options := kind.get("x-options"):
+            choices[name] = choices.get(name, {}) | options
+        allowed += [f"`{value}`" for value in kind.get("enum", [])]
+        allowed += [f"{sign} {kind[key]:.10g}" for key, sign in _LIMITS.items() if key in kind]
+    default = f"`{json.dumps(field['default'])}`" if "default" in field else "required"
+    meaning = (
+        field["description"],
+        _math(field.get("x-formula", "")),
+        "*Live.*" * ("x-live" in field),
+    )
+    return f"| `{name}` | {default} | {', '.join(allowed)} | {' '.join(filter(None, meaning))} |"
+
+
+def _math(latex: str) -> str:
+    return f"$`{latex}`$" if latex else ""
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference(), encoding="utf-8")
