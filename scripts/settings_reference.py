@@ -66,7 +66,7 @@ def _row(name: str, field: Schema, choices: Schema) -> str:
         if options := kind.get("x-options"):
             choices[name] = choices.get(name, {}) | options
         allowed += [f"`{value}`" for value in kind.get("enum", [])]
-        allowed += [f"{sign} {kind[key]:.10g}" for key, sign in _LIMITS.items() if key in kind]
+        allowed += [f"{sign} {kind[key]:,.16g}" for key, sign in _LIMITS.items() if key in kind]
     default = f"`{json.dumps(field['default'])}`" if "default" in field else "required"
     meaning = (
         field["description"],

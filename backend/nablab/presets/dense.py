@@ -127,6 +127,7 @@ PRESETS = [
         "No hidden layer. Each class learns a template, and 92% are right.",
         0.92,
         data={"id": "mnist"},
+        output={"init": "zeros"},  # random weights would blur the templates
         optimizer={"type": "sgd", "learning_rate": 0.05, "schedule": {"type": "cosine"}},
         training=batches(100, 10, pace=1000),
     ),
