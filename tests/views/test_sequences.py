@@ -170,8 +170,9 @@ def test_with_a_cost_at_each_step_only_the_last_that_a_cell_reads_is_followed(ta
         return -np.log(both_ways(tagger, x, (0, nudge) if way else (nudge, 0))[step, y[step]])
 
     each = [slopes(lambda d, x=x, y=y: cost(x, y, d), len(x)) for x, y in examples(tagger, 16)]
-    assert len(set(map(len, each))) > 1
-    expected = [np.mean([one[back] for one in each if back < len(one)]) for back in range(6)]
+    reach = int(np.median([len(one) for one in each]))
+    assert reach < 6
+    expected = np.mean([one[:reach] for one in each if len(one) >= reach], axis=0)
     assert gradients(tagger).cells[way].sizes == pytest.approx(expected, 1e-3)
 
 

@@ -29,7 +29,7 @@ class Album(BaseModel):
     pictures: Pictures
 
 
-class Embedding(Album):
+class EmbeddingMap(Album):
     distances: list[list[float]] = Field(description="Euclidean, between their embeddings.")
 
 
@@ -75,12 +75,12 @@ def album(dataset: Dataset, side: int = PORTRAIT) -> Album:
     )
 
 
-def embedding(model: Model) -> Embedding:
+def embedding(model: Model) -> EmbeddingMap:
     require_one_shot(model.dataset.outline)
     shown, split = album(model.dataset, _THUMBNAIL), held_out(model.dataset)
     points = finite(embed(model, split.inputs[split.rows[shown.examples]]))
     distances = np.sqrt(_squared_distances(points, points))
-    return Embedding(**dict(shown), distances=distances.round(4).tolist())
+    return EmbeddingMap(**dict(shown), distances=distances.round(4).tolist())
 
 
 def one_shot(model: Model, effort: Effort) -> OneShot:

@@ -10,7 +10,7 @@ from nablab.views.likeness import Album, album
 from nablab.views.pictures import Pictures
 from nablab.views.plane import radius, shown_rows, target_scale
 from nablab.views.results import GALLERY_SIZE
-from nablab.views.steps import Steps, steps_of
+from nablab.views.steps import Transcript, steps_of
 
 _AUGMENTED, _VARIANTS = 3, 6
 _SEQUENCES = 12
@@ -37,7 +37,7 @@ class Sheet(BaseModel):
     )
 
 
-class Labelled(Steps):
+class Labelled(Transcript):
     target: float | None = Field(description="A class's index or a number, if it has just one.")
 
 

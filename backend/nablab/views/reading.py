@@ -10,7 +10,7 @@ from nablab.views.effort import Effort, affordable
 from nablab.views.errors import Unsuitable, require_sequences
 from nablab.views.pictures import finite
 from nablab.views.results import Fit, class_outputs, fit, held_out
-from nablab.views.steps import Steps, chosen, steps_of, unscaled
+from nablab.views.steps import Transcript, chosen, steps_of, unscaled
 
 _MOST_PREFIXES = 200
 
@@ -23,7 +23,7 @@ class Answer(BaseModel):
 
 
 class Reading(BaseModel):
-    steps: Steps
+    steps: Transcript
     answers: list[Answer] = Field(
         description="Each step's own, or the verdict if the sequence ended at that step."
         " Empty where a number is predicted."

@@ -11,7 +11,7 @@ from nablab.views.errors import Unsuitable
 from nablab.views.results import held_out_example
 
 
-class Steps(BaseModel):
+class Transcript(BaseModel):
     """A sequence as people read it."""
 
     tokens: list[str] | None = Field(description="The word or character at each step.")
@@ -46,10 +46,10 @@ def lengths(dataset: Dataset, inputs: Array) -> Array:
     return np.asarray(real.sum(axis=1))
 
 
-def steps_of(dataset: Dataset, sequence: Array) -> Steps:
+def steps_of(dataset: Dataset, sequence: Array) -> Transcript:
     if dataset.tokens:
-        return Steps(tokens=[dataset.tokens[t] for t in sequence if t != PADDING], values=None)
-    return Steps(tokens=None, values=unscaled(dataset, sequence).T.round(4).tolist())
+        return Transcript(tokens=[dataset.tokens[t] for t in sequence if t != PADDING], values=None)
+    return Transcript(tokens=None, values=unscaled(dataset, sequence).T.round(4).tolist())
 
 
 def unscaled(dataset: Dataset, inputs: Array) -> Array:

@@ -1,7 +1,5 @@
 """A net unrolled in time: its gates and states over one input, and the gradient's way back."""
 
-import math
-
 import numpy as np
 from pydantic import BaseModel, Field
 
@@ -14,14 +12,14 @@ from nablab.views.errors import Unsuitable, require_sequences
 from nablab.views.inside import LayerPictures, layer_pictures
 from nablab.views.pictures import Pictures, finite
 from nablab.views.results import held_out
-from nablab.views.steps import Steps, chosen, lengths, steps_of
+from nablab.views.steps import Transcript, chosen, lengths, steps_of
 
 _UNITS, _MOST_PIXELS, _MOST_CELLS = 32, 400_000, 8
 _EXAMPLES = 16
 
 
 class Timeline(BaseModel):
-    steps: Steps
+    steps: Transcript
     layers: list[LayerPictures] = Field(description="The top-level layers, then the output.")
 
 
@@ -39,7 +37,7 @@ class CellMaps(Cell):
 
 
 class Gates(BaseModel):
-    steps: Steps | None = Field(description="Null for an image.")
+    steps: Transcript | None = Field(description="Null for an image.")
     image: Pictures | None = Field(description="Transposed, so that each step is a column.")
     cells: list[CellMaps]
 
@@ -102,25 +100,30 @@ def gradients(model: Model) -> Gradients:
     cells, curves = _cells(model), []
     if model.dataset.outline.task == "one_shot":
         raise Unsuitable("This view needs a cost for each example, which a Siamese net lacks.")
-    ways = {about.backward for about in cells.values()}
-    sizes = {backward: _gradient_sizes(model, backward) for backward in ways}
+    split = held_out(model.dataset)
+    rows = split.rows[:_EXAMPLES]
+    real = lengths(model.dataset, split.inputs[rows])
+    # The longer half, as far back as they all reach: the curve would jump wherever one ended.
+    reach = int(np.median(real))
+    rows, real = rows[real >= reach], real[real >= reach]
+    sizes = {
+        way: _gradient_sizes(model, rows, real, way) for way in {c.backward for c in cells.values()}
+    }
     for cell, about in cells.items():
         by_example = sizes[about.backward][cell]
-        means = [
-            math.fsum(some := [one[back] for one in by_example if back < len(one)]) / len(some)
-            for back in range(max(map(len, by_example)))
-        ]
-        curves.append(CellGradient(**dict(about), sizes=means))
+        means = np.mean(
+            [one[: reach if model.dataset.tokens else None] for one in by_example], axis=0
+        )
+        curves.append(CellGradient(**dict(about), sizes=means.tolist()))
     return Gradients(examples=len(by_example), cells=curves)
 
 
-def _gradient_sizes(model: Model, backward: bool) -> dict[Recurrence, list[Array]]:
+def _gradient_sizes(
+    model: Model, rows: Array, real: Array, backward: bool
+) -> dict[Recurrence, list[Array]]:
     """For each cell and example, from the last step that the cell reads to its first."""
     dataset, head, cells = model.dataset, model.network.head, _cells(model)
-    split = held_out(dataset)
-    rows = split.rows[:_EXAMPLES]
-    inputs, batch = split.inputs[rows], list[int]()
-    real = lengths(dataset, inputs)
+    split, batch = held_out(dataset), list[int]()  # a huge net's pass has no room for them all
 
     def read(run: Pass) -> list[Array]:
         batch.extend(range(run.batch))
@@ -134,7 +137,7 @@ def _gradient_sizes(model: Model, backward: bool) -> dict[Recurrence, list[Array
         run.backward(head.loss, shares)
         return [run.saved[cell].flow.da for cell in cells]
 
-    probe = model.probe(read, inputs, len(rows))
+    probe = model.probe(read, split.inputs[rows], len(rows))
     sizes = [np.linalg.norm(finite(da), axis=-1) for da in probe(np.array(batch))]
     return {
         cell: [size[n, : real[n] if dataset.tokens else None][::-1] for n in batch]

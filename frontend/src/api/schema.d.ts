@@ -100,6 +100,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/runs/{id}/findings": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Findings
+         * @description The root cause comes first. During a run, asking often gives the same answer again.
+         */
+        get: operations["get_findings"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/datasets": {
         parameters: {
             query?: never;
@@ -110,7 +130,68 @@ export interface paths {
         /** List Datasets */
         get: operations["list_datasets"];
         put?: never;
+        /**
+         * Upload Dataset
+         * @description `notes` has everything that was skipped, guessed or mended.
+         */
+        post: operations["upload_dataset"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/datasets/progress/{ticket}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Upload Progress
+         * @description How far the reading of an upload is. Null before it begins and after it ends.
+         */
+        get: operations["upload_progress"];
+        put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/datasets/points": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Upload Points */
+        post: operations["upload_points"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/playground": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Translate Playground Link
+         * @description The spec that is nearest to a TensorFlow Playground link. The link isn't visited.
+         */
+        post: operations["translate_playground_link"];
         delete?: never;
         options?: never;
         head?: never;
@@ -126,6 +207,47 @@ export interface paths {
         };
         /** Get Dataset */
         get: operations["get_dataset"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete Dataset
+         * @description Refused while runs depend on it, unless forced. They then keep their curves and scores.
+         */
+        delete: operations["delete_dataset"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Exports */
+        get: operations["list_exports"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/export/{format}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Export Run
+         * @description A file, made from the same weights that `predict` uses.
+         */
+        get: operations["export_run"];
         put?: never;
         post?: never;
         delete?: never;
@@ -174,6 +296,97 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/runs/{id}/views/embedding": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** View Embedding */
+        get: operations["view_embedding"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/one-shot": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * View One Shot
+         * @description One-shot accuracy, beside that of raw pixels.
+         */
+        get: operations["view_one_shot"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/pairs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** View Pairs */
+        get: operations["view_pairs"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/triplets": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** View Triplets */
+        get: operations["view_triplets"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/recognition": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * View Recognition
+         * @description How far one picture is from each of those enrolled. Nothing is stored.
+         */
+        post: operations["view_recognition"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/runs/{id}/predict": {
         parameters: {
             query?: never;
@@ -188,6 +401,68 @@ export interface paths {
          * @description With the latest weights, whether the run is live, paused or over.
          */
         post: operations["predict"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/table/predict": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Predict Table
+         * @description The table as CSV, with a prediction for each row.
+         *
+         *     The header `Nablab-Notes` is a JSON list of whatever was skipped or guessed in reading it.
+         */
+        post: operations["predict_table"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/fork": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Fork Run
+         * @description A new run that shares the first steps. Data, seed and the net's shape can't change.
+         */
+        post: operations["fork_run"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/histograms/{step}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Histograms At
+         * @description Of that very step, whether or not any were stored for it.
+         */
+        get: operations["get_histograms_at"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -316,6 +591,160 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/runs/{id}/views/writing": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * View Writing
+         * @description Sampled text.
+         */
+        post: operations["view_writing"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/reading": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * View Reading
+         * @description The answer at each step of one sequence.
+         */
+        post: operations["view_reading"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/timeline": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * View Timeline
+         * @description What each layer makes of one sequence.
+         */
+        post: operations["view_timeline"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/gates": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** View Gates */
+        post: operations["view_gates"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/gradients": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * View Gradients
+         * @description The gradient's size at each step back in time.
+         */
+        get: operations["view_gradients"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/forecast": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** View Forecast */
+        get: operations["view_forecast"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/surface": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Surface
+         * @description With the path up to that step.
+         */
+        get: operations["get_surface"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/surface/race": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Race Optimizers
+         * @description For a model with two parameters. All start from the run's initial weights.
+         */
+        post: operations["race_optimizers"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/datasets/preview": {
         parameters: {
             query?: never;
@@ -327,7 +756,7 @@ export interface paths {
         put?: never;
         /**
          * Preview Data
-         * @description Uses the spec's `data`, `seed` and `augmentation`. It never downloads.
+         * @description Uses the spec's `data`, `seed`, `augmentation` and type of `loss`. It never downloads.
          */
         post: operations["preview_data"];
         delete?: never;
@@ -495,13 +924,53 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/runs/{id}/walk": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Walk Through
+         * @description The very step that the run takes next, stop by stop. The run itself doesn't move.
+         */
+        get: operations["walk_through"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/walk/check": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Check Step
+         * @description Compare that step's gradients with numerical ones.
+         */
+        get: operations["check_step"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
         /**
          * Histogram
-         * @description Counts in equal bins from `min` to `max`.
+         * @description Counts in equal bins from `min` to `max`. A measure that isn't finite is null.
          */
         Histogram: {
             /** Name */
@@ -517,6 +986,13 @@ export interface components {
             max: number;
             /** Counts */
             counts: number[];
+            /**
+             * Measures
+             * @default {}
+             */
+            measures: {
+                [key: string]: number | null;
+            };
         };
         /** HistogramsMessage */
         HistogramsMessage: {
@@ -806,6 +1282,55 @@ export interface components {
             weight_decay: number;
         };
         /**
+         * Album
+         * @description Always the same held-out pictures: a few each of a few identities.
+         */
+        Album: {
+            /**
+             * Examples
+             * @description Each one's place in the split.
+             */
+            examples: number[];
+            /**
+             * Identities
+             * @description The index of each one's class.
+             */
+            identities: number[];
+            pictures: components["schemas"]["Pictures"];
+        };
+        /**
+         * Alternative
+         * @description Another way to read an ambiguous file: upload it again with these choices.
+         */
+        Alternative: {
+            /** Label */
+            label: string;
+            choices: components["schemas"]["Choices"];
+        };
+        /** Answer */
+        Answer: {
+            /**
+             * Step
+             * @description Of the sequence, from 0.
+             */
+            step: number;
+            /**
+             * Predicted
+             * @description The index of a class.
+             */
+            predicted: number;
+            /**
+             * Confidence
+             * @description The output for that class.
+             */
+            confidence: number;
+            /**
+             * Truth
+             * @description Null for typed text.
+             */
+            truth: number | null;
+        };
+        /**
          * Augmentation
          * @description Random changes to each training image, drawn afresh every time it is used.
          */
@@ -879,6 +1404,14 @@ export interface components {
              */
             type: "batch_norm";
         };
+        /** Body_predict_table */
+        Body_predict_table: {
+            /**
+             * File
+             * Format: binary
+             */
+            file: string;
+        };
         /** Boundary */
         Boundary: {
             /**
@@ -909,7 +1442,7 @@ export interface components {
              * Origin
              * @enum {string}
              */
-            origin: "generated" | "packaged" | "download";
+            origin: "generated" | "packaged" | "download" | "upload";
             /**
              * Kind
              * @enum {string}
@@ -980,6 +1513,71 @@ export interface components {
             defaults: components["schemas"]["DataSpec"];
             /** @description The defaults under a triplet or pair loss; null where those can't be used. */
             one_shot_defaults: components["schemas"]["DataSpec"] | null;
+            /**
+             * Rows
+             * @description An upload's rows, images, characters or points.
+             */
+            rows?: number | null;
+            /**
+             * Columns
+             * @description Of an uploaded table.
+             * @default []
+             */
+            columns: components["schemas"]["Column"][];
+            /**
+             * Notes
+             * @description What was skipped, guessed or mended in it.
+             * @default []
+             */
+            notes: string[];
+            /**
+             * Alternatives
+             * @default []
+             */
+            alternatives: components["schemas"]["Alternative"][];
+        };
+        /** CellGradient */
+        CellGradient: {
+            /**
+             * Layer
+             * @description As in the layer's summary.
+             */
+            layer: string;
+            /**
+             * Backward
+             * @description Whether it is the half that reads from the end.
+             */
+            backward: boolean;
+            /**
+             * Sizes
+             * @description The mean length of ∂cost/∂a⟨t⟩, by steps back from the last that it reads.
+             */
+            sizes: number[];
+        };
+        /** CellMaps */
+        CellMaps: {
+            /**
+             * Layer
+             * @description As in the layer's summary.
+             */
+            layer: string;
+            /**
+             * Backward
+             * @description Whether it is the half that reads from the end.
+             */
+            backward: boolean;
+            /**
+             * Units
+             * @description How many it has in all.
+             */
+            units: number;
+            /**
+             * Maps
+             * @description Each gate, the state and any memory cell: a row for each of the first units, and a column for each step of the input, also in a backward cell.
+             */
+            maps: {
+                [key: string]: components["schemas"]["Pictures"];
+            };
         };
         /**
          * Change
@@ -1020,6 +1618,101 @@ export interface components {
             input: components["schemas"]["Outline"];
             /** @description With its defaults filled in. */
             spec: components["schemas"]["RunSpec"];
+        };
+        /**
+         * Choices
+         * @description Answers to what a file leaves open. Each is worked out when left out.
+         */
+        Choices: {
+            /**
+             * Form
+             * @description What a text file holds.
+             */
+            form?: ("table" | "text") | null;
+            /**
+             * Header
+             * @description Whether the first row names the columns.
+             */
+            header?: boolean | null;
+            /**
+             * Decimal
+             * @description What the mark in 1,234 or 1.234 can be.
+             */
+            decimal?: ("point" | "comma") | null;
+            /**
+             * Dates
+             * @description How to read 01/02/2024.
+             */
+            dates?: ("day_first" | "month_first") | null;
+            /**
+             * Sheet
+             * @description The name of a workbook's sheet.
+             */
+            sheet?: string | null;
+        };
+        /** Column */
+        Column: {
+            /** Name */
+            name: string;
+            /**
+             * Type
+             * @enum {string}
+             */
+            type: "number" | "category" | "date" | "text";
+            /**
+             * Can Be
+             * @description What `data.types` may make it.
+             */
+            can_be: ("number" | "category" | "date" | "text")[];
+            /** Missing */
+            missing: number;
+            /**
+             * Distinct
+             * @description How many categories it has, or would have.
+             */
+            distinct: number;
+            /**
+             * Examples
+             * @description Its first cells.
+             */
+            examples: string[];
+            /**
+             * Left Out
+             * @description Why it is no input, unless `data.types` names it.
+             */
+            left_out: string | null;
+            /**
+             * Codes
+             * @description Whether its numbers, as a target, are taken for classes.
+             */
+            codes: boolean;
+            /**
+             * Marker
+             * @description A number that may mean missing: see `data.missing`.
+             */
+            marker: number | null;
+            /**
+             * Decimal
+             * @enum {string}
+             */
+            decimal: "point" | "comma";
+            /** Unit */
+            unit: string;
+            /**
+             * Order
+             * @enum {string}
+             */
+            order: "day_first" | "month_first";
+            /**
+             * Parts
+             * @description The inputs that it gives as a date.
+             */
+            parts: string[];
+            /**
+             * Strays
+             * @description Cells that don't fit its type: counted missing.
+             */
+            strays: string[];
         };
         /** Confusion */
         Confusion: {
@@ -1168,13 +1861,42 @@ export interface components {
              */
             id: string;
             /**
+             * Predict
+             * @description The column of your table that the net learns to predict.
+             */
+            target?: string | null;
+            /**
+             * Read the text in
+             * @description A column of sentences to learn from, instead of the others.
+             */
+            text?: string | null;
+            /**
+             * Ignore
+             * @description Columns that the net isn't shown.
+             */
+            ignore?: string[] | null;
+            /**
+             * Column types
+             * @description A type for each column that is to be read another way, or used though it is like an id.
+             */
+            types?: {
+                [key: string]: "number" | "category" | "date" | "text";
+            } | null;
+            /**
+             * Missing marks
+             * @description For each column, a number that means its value is missing.
+             */
+            missing?: {
+                [key: string]: number;
+            } | null;
+            /**
              * Examples
              * @description How many examples to generate, validation included.
              */
             examples?: number | null;
             /**
              * Length
-             * @description Steps per sequence: how far the net has to remember. Longer text is cut to this.
+             * @description Steps per sequence: how far the net has to remember. Longer text is cut to this. On a table with no text, it makes the target a series to forecast.
              */
             length?: number | null;
             /**
@@ -1319,6 +2041,51 @@ export interface components {
              */
             units: number;
         };
+        /** EmbeddingMap */
+        EmbeddingMap: {
+            /**
+             * Examples
+             * @description Each one's place in the split.
+             */
+            examples: number[];
+            /**
+             * Identities
+             * @description The index of each one's class.
+             */
+            identities: number[];
+            pictures: components["schemas"]["Pictures"];
+            /**
+             * Distances
+             * @description Euclidean, between their embeddings.
+             */
+            distances: number[][];
+        };
+        /**
+         * Excerpt
+         * @description A number that isn't finite is null.
+         */
+        Excerpt: {
+            /** Name */
+            name: string;
+            /** Tex */
+            tex: string;
+            /**
+             * Shape
+             * @description With the batch last, where there is one.
+             */
+            shape: number[];
+            /**
+             * Part
+             * @description Which numbers `values` holds, as a NumPy index.
+             */
+            part: string;
+            /** Values */
+            values: (number | null)[][];
+            /** Min */
+            min: number | null;
+            /** Max */
+            max: number | null;
+        };
         /**
          * Exponential
          * @description Shrinks by the same factor after each epoch; e counts the epochs done.
@@ -1341,6 +2108,99 @@ export interface components {
              * @default 0.95
              */
             factor: number;
+        };
+        /** ExportFormat */
+        ExportFormat: {
+            /** Format */
+            format: string;
+            /** Title */
+            title: string;
+            /** Description */
+            description: string;
+            /** File Name */
+            file_name: string;
+            /**
+             * Obstacle
+             * @description Why this run can't be exported so, if it can't.
+             */
+            obstacle: string | null;
+        };
+        /** Exports */
+        Exports: {
+            /** Formats */
+            formats: components["schemas"]["ExportFormat"][];
+            /**
+             * Table Obstacle
+             * @description Why it can't predict a table, if it can't.
+             */
+            table_obstacle: string | null;
+        };
+        /** Fact */
+        Fact: {
+            /** Label */
+            label: string;
+            /** Value */
+            value: string;
+        };
+        /** FileUpload */
+        FileUpload: {
+            /**
+             * Form
+             * @description What a text file holds.
+             */
+            form?: ("table" | "text") | null;
+            /**
+             * Header
+             * @description Whether the first row names the columns.
+             */
+            header?: boolean | null;
+            /**
+             * Decimal
+             * @description What the mark in 1,234 or 1.234 can be.
+             */
+            decimal?: ("point" | "comma") | null;
+            /**
+             * Dates
+             * @description How to read 01/02/2024.
+             */
+            dates?: ("day_first" | "month_first") | null;
+            /**
+             * Sheet
+             * @description The name of a workbook's sheet.
+             */
+            sheet?: string | null;
+            /**
+             * File
+             * Format: binary
+             * @description A table, a zip of image folders, or plain text.
+             */
+            file: string;
+        };
+        /** Finding */
+        Finding: {
+            /**
+             * Code
+             * @enum {string}
+             */
+            code: "unnormalized_inputs" | "symmetry" | "no_nonlinearity" | "learning_rate_too_high" | "exploding_gradient" | "saturated" | "vanishing_gradient" | "dead_units" | "collapsed_embeddings" | "diverged" | "learning_rate_too_low" | "class_imbalance" | "overfitting" | "underfitting";
+            /** Title */
+            title: string;
+            /** Message */
+            message: string;
+            /** Evidence */
+            evidence: components["schemas"]["Fact"][];
+            /**
+             * Changes
+             * @description How `fix` differs from the run, in words.
+             */
+            changes: string[];
+            /** @description It also repairs the findings before this one. */
+            fix: components["schemas"]["RunSpec"];
+        };
+        /** Findings */
+        Findings: {
+            /** Findings */
+            findings: components["schemas"]["Finding"][];
         };
         /** Fit */
         Fit: {
@@ -1379,6 +2239,58 @@ export interface components {
              */
             type: "flatten";
         };
+        /** Forecast */
+        Forecast: {
+            /**
+             * Split
+             * @description Training if none is held out.
+             * @enum {string}
+             */
+            split: "validation" | "training";
+            /**
+             * Examples
+             * @description How many were tried: the first of the split.
+             */
+            examples: number;
+            /**
+             * Total
+             * @description How many the split has.
+             */
+            total: number;
+            /** Truth */
+            truth: number[];
+            /**
+             * Predicted
+             * @description Null where the net overflows.
+             */
+            predicted: (number | null)[];
+            /**
+             * Repeated
+             * @description The forecast that repeats the last value.
+             */
+            repeated: number[];
+        };
+        /** ForkRequest */
+        ForkRequest: {
+            /**
+             * Step
+             * @description How many steps the two runs share.
+             */
+            step: number;
+            /**
+             * Changes
+             * @description Part of a spec, merged into the settings that the run had at that step.
+             * @default {}
+             * @example {
+             *       "optimizer": {
+             *         "type": "sgd"
+             *       }
+             *     }
+             */
+            changes: {
+                [key: string]: unknown;
+            };
+        };
         /** Gallery */
         Gallery: {
             /**
@@ -1406,6 +2318,15 @@ export interface components {
             verdicts: components["schemas"]["Verdict"][];
             pictures: components["schemas"]["Pictures"];
         };
+        /** Gates */
+        Gates: {
+            /** @description Null for an image. */
+            steps: components["schemas"]["Transcript"] | null;
+            /** @description Transposed, so that each step is a column. */
+            image: components["schemas"]["Pictures"] | null;
+            /** Cells */
+            cells: components["schemas"]["CellMaps"][];
+        };
         /**
          * Global average pool
          * @description Averages each channel over the whole image or sequence, leaving one number for each.
@@ -1416,6 +2337,41 @@ export interface components {
              * @enum {string}
              */
             type: "global_avg_pool";
+        };
+        /** GradientCheck */
+        GradientCheck: {
+            /**
+             * Verdict
+             * @enum {string}
+             */
+            verdict: "agrees" | "unclear" | "differs";
+            /** Message */
+            message: string;
+            /** Batch */
+            batch: number;
+            /** Slopes */
+            slopes: components["schemas"]["Slope"][];
+            /** Operations */
+            operations: components["schemas"]["OperationCheck"][];
+        };
+        /** Gradients */
+        Gradients: {
+            /** Examples */
+            examples: number;
+            /** Cells */
+            cells: components["schemas"]["CellGradient"][];
+        };
+        /** GraphNode */
+        GraphNode: {
+            /** Name */
+            name: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "data" | "parameter" | "operation";
+            /** Inputs */
+            inputs: string[];
         };
         /**
          * GRU
@@ -1492,8 +2448,11 @@ export interface components {
              * @description The index of its class; null for a drawing.
              */
             truth: number | null;
-            /** Predicted */
-            predicted: number;
+            /**
+             * Predicted
+             * @description Null in a Siamese net, which has no classes.
+             */
+            predicted: number | null;
             /**
              * Outputs
              * @description For each class.
@@ -1539,6 +2498,24 @@ export interface components {
             /** Total */
             total: number;
         };
+        /** Labelled */
+        Labelled: {
+            /**
+             * Tokens
+             * @description The word or character at each step.
+             */
+            tokens: string[] | null;
+            /**
+             * Values
+             * @description Or each feature's number at each step.
+             */
+            values: number[][] | null;
+            /**
+             * Target
+             * @description A class's index or a number, if it has just one.
+             */
+            target: number | null;
+        };
         /**
          * LayerPictures
          * @description The first few of a layer's units.
@@ -1551,10 +2528,10 @@ export interface components {
             name: string;
             /**
              * Shows
-             * @description `weights` are a dense layer's, laid out as its input. `maps` are channels. `activations` are the units of a layer that gives no image, a pixel each.
+             * @description `weights` are a dense layer's, laid out as its input. `maps` are channels. `activations` are the units of a layer that gives no image, a pixel each. `steps` is one picture of a sequence: a row for each unit, and a column for each step.
              * @enum {string}
              */
-            shows: "filters" | "weights" | "maps" | "activations";
+            shows: "filters" | "weights" | "maps" | "activations" | "steps";
             /**
              * Units
              * @description How many it has in all.
@@ -1596,6 +2573,12 @@ export interface components {
              * @description A parallel block's children, grouped.
              */
             branches?: components["schemas"]["LayerSummary"][][] | null;
+        };
+        /** LineUp */
+        LineUp: {
+            /** Enrolled */
+            enrolled: components["schemas"]["Photo"][];
+            query: components["schemas"]["Photo"];
         };
         /** Look[Boundary] */
         Look_Boundary_: {
@@ -1639,6 +2622,20 @@ export interface components {
             wait: number;
             view: components["schemas"]["Diagram"];
         };
+        /** Look[EmbeddingMap] */
+        Look_EmbeddingMap_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["EmbeddingMap"];
+        };
         /** Look[Fit] */
         Look_Fit_: {
             /**
@@ -1652,6 +2649,20 @@ export interface components {
              */
             wait: number;
             view: components["schemas"]["Fit"];
+        };
+        /** Look[Forecast] */
+        Look_Forecast_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Forecast"];
         };
         /** Look[Gallery] */
         Look_Gallery_: {
@@ -1667,6 +2678,34 @@ export interface components {
             wait: number;
             view: components["schemas"]["Gallery"];
         };
+        /** Look[Gates] */
+        Look_Gates_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Gates"];
+        };
+        /** Look[Gradients] */
+        Look_Gradients_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Gradients"];
+        };
         /** Look[Inside] */
         Look_Inside_: {
             /**
@@ -1680,6 +2719,104 @@ export interface components {
              */
             wait: number;
             view: components["schemas"]["Inside"];
+        };
+        /** Look[OneShot] */
+        Look_OneShot_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["OneShot"];
+        };
+        /** Look[Pairs] */
+        Look_Pairs_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Pairs"];
+        };
+        /** Look[Reading] */
+        Look_Reading_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Reading"];
+        };
+        /** Look[Recognition] */
+        Look_Recognition_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Recognition"];
+        };
+        /** Look[Timeline] */
+        Look_Timeline_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Timeline"];
+        };
+        /** Look[Triplets] */
+        Look_Triplets_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Triplets"];
+        };
+        /** Look[Writing] */
+        Look_Writing_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Writing"];
         };
         /**
          * LSTM
@@ -1846,6 +2983,51 @@ export interface components {
             /** Biases */
             biases: number[] | null;
         };
+        /** OneShot */
+        OneShot: {
+            /**
+             * Ways
+             * @description Among how many identities each trial chooses.
+             */
+            ways: number;
+            /** Trials */
+            trials: number;
+            /** Accuracy */
+            accuracy: number;
+            /**
+             * Raw Pixels
+             * @description What the nearest picture gets on the same trials.
+             */
+            raw_pixels: number;
+        };
+        /** OperationCheck */
+        OperationCheck: {
+            /** Node */
+            node: string;
+            /** Title */
+            title: string;
+            /**
+             * Outcome
+             * @enum {string}
+             */
+            outcome: "agrees" | "unclear" | "differs";
+        };
+        /**
+         * Origin
+         * @description Where a fork branched off.
+         */
+        Origin: {
+            /**
+             * Id
+             * @description Of the parent, which may have been deleted since.
+             */
+            id: string;
+            /**
+             * Step
+             * @description The last step that the two share.
+             */
+            step: number;
+        };
         /**
          * Outline
          * @description What is known of a data set without loading or downloading it.
@@ -1915,6 +3097,23 @@ export interface components {
              */
             units?: number | null;
         };
+        /** Painting */
+        Painting: {
+            /**
+             * Title
+             * @default Painted points
+             */
+            title: string;
+            /**
+             * Points
+             * @description Each is x, y and its class.
+             */
+            points: [
+                number,
+                number,
+                number
+            ][];
+        };
         /**
          * Pair
          * @description Logistic regression on the differences of two embeddings says "same" or "different".
@@ -1940,6 +3139,36 @@ export interface components {
             distance: "absolute" | "chi_squared";
         };
         /**
+         * Pairs
+         * @description A distance is the squared one between embeddings, or minus the pair head's score z.
+         */
+        Pairs: {
+            /**
+             * Edges
+             * @description Of the bins.
+             */
+            edges: number[];
+            /**
+             * Same
+             * @description How many pairs of one identity each bin holds.
+             */
+            same: number[];
+            /** Different */
+            different: number[];
+            /**
+             * Threshold
+             * @description A pair head's own, 0. For triplet loss, the one that best parts these pairs.
+             */
+            threshold: number;
+            /**
+             * Same Accepted
+             * @description The share of same pairs below the threshold.
+             */
+            same_accepted: number;
+            /** Different Rejected */
+            different_rejected: number;
+        };
+        /**
          * Parallel
          * @description Gives its input to several branches, and joins their channels, as Inception does.
          */
@@ -1958,6 +3187,49 @@ export interface components {
              *     ]
              */
             branches: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["Dropout"] | components["schemas"]["BatchNorm"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"])[][];
+        };
+        /**
+         * Passage
+         * @description The sequence to look at.
+         */
+        Passage: {
+            /**
+             * Example
+             * @description Its place in the held-out split.
+             * @default 0
+             */
+            example: number;
+            /**
+             * Text
+             * @description Text to read instead.
+             */
+            text?: string | null;
+        };
+        /**
+         * Photo
+         * @description A held-out example, a drawing or an image of one's own.
+         */
+        Photo: {
+            /**
+             * Example
+             * @description Its place in the split, as in a gallery.
+             * @default 0
+             */
+            example: number;
+            /**
+             * Strokes
+             * @description A drawing instead: lines of [x, y], with y downward, at any size.
+             * @default []
+             */
+            strokes: [
+                number,
+                number
+            ][][];
+            /**
+             * Pixels
+             * @description An image instead: H×W×C, from 0 to 255, of the data's shape.
+             */
+            pixels?: number[][][] | null;
         };
         /**
          * Pictures
@@ -2012,6 +3284,11 @@ export interface components {
              */
             patience: number;
         };
+        /** PlaygroundLink */
+        PlaygroundLink: {
+            /** Link */
+            link: string;
+        };
         /** PredictRequest */
         PredictRequest: {
             /**
@@ -2061,11 +3338,18 @@ export interface components {
         };
         /**
          * Preview
-         * @description A table has neither.
+         * @description Whichever suit the data. A table has none.
          */
         Preview: {
             points: components["schemas"]["Scatter"] | null;
             images: components["schemas"]["Sheet"] | null;
+            /**
+             * Sequences
+             * @description The first training sequences.
+             */
+            sequences: components["schemas"]["Labelled"][] | null;
+            /** @description Under a one-shot loss: pictures to enrol and match. */
+            album: components["schemas"]["Album"] | null;
         };
         /** Problem */
         Problem: {
@@ -2092,6 +3376,26 @@ export interface components {
             /** Detail */
             detail: components["schemas"]["Problem"][];
         };
+        /** Prompt */
+        Prompt: {
+            /**
+             * Prompt
+             * @description How the text begins.
+             * @default
+             */
+            prompt: string;
+            /**
+             * Temperature
+             * @description 0 always takes the likeliest character; more takes risks.
+             * @default 1
+             */
+            temperature: number;
+            /**
+             * Seed
+             * @default 0
+             */
+            seed: number;
+        };
         /**
          * Quadratic
          * @description The squared error. On classes it learns slowly wherever the output is saturated.
@@ -2102,6 +3406,50 @@ export interface components {
              * @enum {string}
              */
             type: "quadratic";
+        };
+        /** Race */
+        Race: {
+            /** Optimizers */
+            optimizers: (components["schemas"]["Sgd"] | components["schemas"]["Momentum"] | components["schemas"]["AdaGrad"] | components["schemas"]["RmsProp"] | components["schemas"]["Adam"] | components["schemas"]["AdamW"])[];
+            /**
+             * Steps
+             * @default 100
+             */
+            steps: number;
+        };
+        /** Reading */
+        Reading: {
+            steps: components["schemas"]["Transcript"];
+            /**
+             * Answers
+             * @description Each step's own, or the verdict if the sequence ended at that step. Empty where a number is predicted.
+             */
+            answers: components["schemas"]["Answer"][];
+            /**
+             * Outputs
+             * @description At the end: for each class, or the one number.
+             */
+            outputs: number[];
+            /**
+             * Truth
+             * @description The number to predict, if there is one.
+             */
+            truth: number | null;
+        };
+        /** Recognition */
+        Recognition: {
+            /** @description As the net saw them: those enrolled, then the query. */
+            pictures: components["schemas"]["Pictures"];
+            /**
+             * Distances
+             * @description From the query to each one enrolled.
+             */
+            distances: number[];
+            /**
+             * Threshold
+             * @description As for pairs. Below it, two show the same identity.
+             */
+            threshold: number;
         };
         /** Refusal */
         Refusal: {
@@ -2274,6 +3622,8 @@ export interface components {
             validation: components["schemas"]["Scores"] | null;
             /** @description Scores on the test set, once the run has ended. */
             test: components["schemas"]["Scores"] | null;
+            /** @description Only a fork has one. */
+            parent?: components["schemas"]["Origin"] | null;
         };
         /** RunList */
         RunList: {
@@ -2360,7 +3710,8 @@ export interface components {
             /**
              * @default {
              *       "batch_size": 32,
-             *       "epochs": 10
+             *       "epochs": 10,
+             *       "balance_classes": false
              *     }
              */
             training: components["schemas"]["Training"];
@@ -2440,6 +3791,35 @@ export interface components {
             augmented: components["schemas"]["Pictures"];
         };
         /**
+         * Slope
+         * @description Of the cost along one number: the one in its parameter with the largest gradient.
+         */
+        Slope: {
+            /** Parameter */
+            parameter: string;
+            /** Index */
+            index: number[];
+            /** Backpropagation */
+            backpropagation: number;
+            /**
+             * Numerical
+             * @description (J(θ + ε) − J(θ − ε)) / 2ε.
+             */
+            numerical: number;
+            /** Epsilon */
+            epsilon: number;
+            /**
+             * Difference
+             * @description |a − b| / (|a| + |b|).
+             */
+            difference: number;
+            /**
+             * Agrees
+             * @description If not, rounding or a kink may be to blame: see `verdict`.
+             */
+            agrees: boolean;
+        };
+        /**
          * Step
          * @description Drops every few epochs; e counts the epochs done.
          */
@@ -2476,6 +3856,32 @@ export interface components {
              */
             steps: number;
         };
+        /** Stop */
+        Stop: {
+            /**
+             * Phase
+             * @enum {string}
+             */
+            phase: "forward" | "cost" | "backward" | "update";
+            /** Node */
+            node: string;
+            /** Title */
+            title: string;
+            /**
+             * Formulas
+             * @description In LaTeX.
+             */
+            formulas: string[];
+            /** Note */
+            note: string;
+            /**
+             * Reads
+             * @description Names of `arrays`.
+             */
+            reads: string[];
+            /** Writes */
+            writes: string[];
+        };
         /**
          * Subject
          * @description The image to look at.
@@ -2489,7 +3895,7 @@ export interface components {
             example: number;
             /**
              * Strokes
-             * @description A digit to read instead: lines of [x, y], with y downward, at any size.
+             * @description A drawing instead: lines of [x, y], with y downward, at any size.
              * @default []
              */
             strokes: [
@@ -2502,6 +3908,70 @@ export interface components {
              * @default false
              */
             full: boolean;
+        };
+        /** Surface */
+        Surface: {
+            /**
+             * Exact
+             * @description The model has two parameters, and these are the axes.
+             */
+            exact: boolean;
+            /** Axes */
+            axes: string[];
+            /**
+             * Share
+             * @description How much of the path's movement lies within the plane.
+             */
+            share: number;
+            /**
+             * Examples
+             * @description How many training examples the cost is taken over.
+             */
+            examples: number;
+            /** X */
+            x: number[];
+            /** Y */
+            y: number[];
+            /**
+             * Cost
+             * @description With the penalty. A row for each y.
+             */
+            cost: number[][];
+            /** Trails */
+            trails: components["schemas"]["Trail"][];
+        };
+        /** Timeline */
+        Timeline: {
+            steps: components["schemas"]["Transcript"];
+            /**
+             * Layers
+             * @description The top-level layers, then the output.
+             */
+            layers: components["schemas"]["LayerPictures"][];
+        };
+        /**
+         * Trail
+         * @description A path across the plane.
+         */
+        Trail: {
+            /** Name */
+            name: string;
+            /** Step */
+            step: number[];
+            /** X */
+            x: number[];
+            /** Y */
+            y: number[];
+            /**
+             * Cost
+             * @description At the true weights, which may lie off the plane.
+             */
+            cost: number[];
+            /**
+             * Escaped
+             * @description It was cut short, as its cost exploded.
+             */
+            escaped: boolean;
         };
         /**
          * Training
@@ -2531,6 +4001,12 @@ export interface components {
              */
             early_stopping?: number | null;
             /**
+             * Balance classes
+             * @description Weighs each example's gradient so that all K classes count alike, however rare.
+             * @default false
+             */
+            balance_classes: boolean;
+            /**
              * Validate every
              * @description Steps between validations, widened to give at most 1,000 in a run. Left empty, as often as is cheap.
              */
@@ -2540,6 +4016,28 @@ export interface components {
              * @description Steps between histograms. Left empty, as often as is cheap.
              */
             histogram_every?: number | null;
+        };
+        /**
+         * Transcript
+         * @description A sequence as people read it.
+         */
+        Transcript: {
+            /**
+             * Tokens
+             * @description The word or character at each step.
+             */
+            tokens: string[] | null;
+            /**
+             * Values
+             * @description Or each feature's number at each step.
+             */
+            values: number[][] | null;
+        };
+        /** Translation */
+        Translation: {
+            spec: components["schemas"]["RunSpec"];
+            /** Notes */
+            notes: string[];
         };
         /**
          * Triplet
@@ -2571,6 +4069,19 @@ export interface components {
              */
             mining: "random" | "semi_hard" | "hard";
         };
+        /** Triplets */
+        Triplets: {
+            /** @description Anchor, positive and negative of each in turn. */
+            pictures: components["schemas"]["Pictures"];
+            /**
+             * Distances
+             * @description To the positive and the negative.
+             */
+            distances: [
+                number,
+                number
+            ][];
+        };
         /**
          * Two-term cross-entropy
          * @description The sigmoid's cost on softmax outputs: it also charges for each wrong class's share.
@@ -2581,6 +4092,13 @@ export interface components {
              * @enum {string}
              */
             type: "two_term_cross_entropy";
+        };
+        /** UploadProgress */
+        UploadProgress: {
+            /** Message */
+            message: string;
+            /** Share */
+            share: number | null;
         };
         /** Verdict */
         Verdict: {
@@ -2601,6 +4119,42 @@ export interface components {
              * @description The output for the predicted class.
              */
             confidence: number;
+        };
+        /** Walk */
+        Walk: {
+            /**
+             * Step
+             * @description The step that is walked through: the next after the moment.
+             */
+            step: number;
+            /** Batch */
+            batch: number;
+            /** Cost */
+            cost: number | null;
+            /**
+             * Nodes
+             * @description Each after its inputs.
+             */
+            nodes: components["schemas"]["GraphNode"][];
+            /** Stops */
+            stops: components["schemas"]["Stop"][];
+            /** Arrays */
+            arrays: {
+                [key: string]: components["schemas"]["Excerpt"];
+            };
+        };
+        /** Writing */
+        Writing: {
+            /**
+             * Prompt
+             * @description As the net read it.
+             */
+            prompt: string;
+            /**
+             * Texts
+             * @description What follows the prompt: several names, or one passage.
+             */
+            texts: string[];
         };
         StreamMessage: components["schemas"]["MetricsMessage"] | components["schemas"]["ValidationMessage"] | components["schemas"]["HistogramsMessage"] | components["schemas"]["StatusMessage"];
     };
@@ -2806,6 +4360,46 @@ export interface operations {
             };
         };
     };
+    get_findings: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Findings"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
     list_datasets: {
         parameters: {
             query?: never;
@@ -2822,6 +4416,175 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["DatasetList"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    upload_dataset: {
+        parameters: {
+            query?: {
+                /** @description Any name, to follow it by. */
+                ticket?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "multipart/form-data": components["schemas"]["FileUpload"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CatalogueEntry"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    upload_progress: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                ticket: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UploadProgress"] | null;
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    upload_points: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Painting"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CatalogueEntry"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    translate_playground_link: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PlaygroundLink"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Translation"];
                 };
             };
             /** @description What to change about the request */
@@ -2863,6 +4626,125 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["CatalogueEntry"];
                 };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    delete_dataset: {
+        parameters: {
+            query?: {
+                force?: boolean;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    list_exports: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Exports"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    export_run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                format: "html" | "csv" | "pytorch" | "numpy" | "onnx" | "safetensors" | "examples";
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description What to change about the request */
             422: {
@@ -2980,6 +4862,225 @@ export interface operations {
             };
         };
     };
+    view_embedding: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_EmbeddingMap_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_one_shot: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_OneShot_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_pairs: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Pairs_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_triplets: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Triplets_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_recognition: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["LineUp"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Recognition_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
     predict: {
         parameters: {
             query?: never;
@@ -3002,6 +5103,135 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Predictions"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    predict_table: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "multipart/form-data": components["schemas"]["Body_predict_table"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    fork_run: {
+        parameters: {
+            query?: {
+                paused?: boolean;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ForkRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    get_histograms_at: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                step: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Histograms"];
                 };
             };
             /** @description What to change about the request */
@@ -3397,6 +5627,367 @@ export interface operations {
             };
         };
     };
+    view_writing: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Prompt"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Writing_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_reading: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Passage"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Reading_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_timeline: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Passage"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Timeline_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_gates: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Passage"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Gates_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_gradients: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Gradients_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_forecast: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Forecast_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    get_surface: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Surface"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    race_optimizers: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Race"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Surface"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
     preview_data: {
         parameters: {
             query?: never;
@@ -3441,7 +6032,10 @@ export interface operations {
     };
     view_boundary: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
             header?: never;
             path: {
                 id: string;
@@ -3481,7 +6075,10 @@ export interface operations {
     };
     view_neurons: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
             header?: never;
             path: {
                 id: string;
@@ -3521,7 +6118,10 @@ export interface operations {
     };
     view_neuron: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
             header?: never;
             path: {
                 id: string;
@@ -3563,7 +6163,10 @@ export interface operations {
     };
     view_fit: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
             header?: never;
             path: {
                 id: string;
@@ -3603,7 +6206,10 @@ export interface operations {
     };
     view_confusion: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
             header?: never;
             path: {
                 id: string;
@@ -3643,7 +6249,10 @@ export interface operations {
     };
     view_cell: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
             header?: never;
             path: {
                 id: string;
@@ -3685,7 +6294,10 @@ export interface operations {
     };
     view_samples: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
             header?: never;
             path: {
                 id: string;
@@ -3725,7 +6337,10 @@ export interface operations {
     };
     view_mistakes: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
             header?: never;
             path: {
                 id: string;
@@ -3765,7 +6380,10 @@ export interface operations {
     };
     view_inside: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
             header?: never;
             path: {
                 id: string;
@@ -3785,6 +6403,92 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Look_Inside_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    walk_through: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Walk"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    check_step: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["GradientCheck"];
                 };
             };
             /** @description What to change about the request */

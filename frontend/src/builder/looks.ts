@@ -7,10 +7,14 @@ import {
   IconChartHistogram,
   IconCircleDashed,
   IconCornerRightDown,
+  IconDatabase,
   IconGridDots,
   IconLineDotted,
+  IconRefresh,
+  IconRepeat,
   IconTargetArrow,
   IconTopologyComplex,
+  IconVocabulary,
   IconWaveSine,
 } from "@tabler/icons-react";
 import type { Spec } from "../api/types";
@@ -34,6 +38,10 @@ const LOOKS: Record<string, Look> = {
   avg_pool: { icon: IconArrowsMinimize, short: "Avg pool", forImages: true },
   global_avg_pool: { icon: IconArrowsMinimize, short: "Global avg", forImages: true },
   flatten: { icon: IconLineDotted, forImages: true },
+  embedding: { icon: IconVocabulary },
+  rnn: { icon: IconRefresh },
+  gru: { icon: IconRepeat },
+  lstm: { icon: IconDatabase },
   residual: { icon: IconCornerRightDown },
   parallel: { icon: IconArrowsSplit2 },
   output: { icon: IconTargetArrow },
@@ -48,7 +56,8 @@ export function caption(spec: Spec, path: Path) {
   const window = layer.size && `${layer.size}×${layer.size}`;
   const stride = layer.stride && layer.stride !== 1 && layer.stride !== layer.size;
   const activation = choices(fieldAt(spec, [...path, "activation"])).get(String(layer.activation));
-  const words = [look.short ?? groupAt(spec, path).title, window, stride && `/${layer.stride}`];
+  const name = (layer.bidirectional ? "Bi-" : "") + (look.short ?? groupAt(spec, path).title);
+  const words = [name, window, stride && `/${layer.stride}`];
   const alone = layer.type === "activation" && activation?.title;
   return {
     icon: look.icon,

@@ -1,5 +1,5 @@
 import { type CSSProperties, useState } from "react";
-import { api, ofRun } from "../api/client";
+import { api } from "../api/client";
 import { css, POSITIVE } from "../theme/colours";
 import { percent, shortCount } from "../ui/format";
 import classes from "./Confusion.module.css";
@@ -27,7 +27,7 @@ const takeFocus = (button: HTMLButtonElement | null) => button?.focus({ preventS
 function Matrix({ last, onOpen }: { last: Cell | null; onOpen: (cell: Cell) => void }) {
   const names = useClasses();
   const opens = useOutline()?.kind === "image";
-  const [ref, seen] = useLook((id) => api.GET("/api/runs/{id}/views/confusion", ofRun(id)));
+  const [ref, seen] = useLook((at) => api.GET("/api/runs/{id}/views/confusion", at));
   const view = seen?.counts.length === names.length ? seen : null;
   const right = sum(view?.counts.map((row, i) => row[i] ?? 0) ?? []);
   const caption =

@@ -1,18 +1,21 @@
 import { useCatalogue } from "../api/catalogue";
+import type { Wire } from "../api/types";
 import { useChecked } from "../draft/check";
 import { useSpec } from "../draft/store";
 import { useSession } from "../session/store";
-import { Frame } from "./parts";
+import { brief, Frame } from "./parts";
+import { spelled } from "./passage";
 import { Picture } from "./Picture";
 import { indices } from "./pixels";
-import { useClasses } from "./store";
+import lists from "./sequences.module.css";
+import { useClasses, useOutline } from "./store";
 import { usePreview } from "./usePreview";
 import classes from "./views.module.css";
 
-/** In place of a result, while there is no net to ask: some training images, and why. */
+/** In place of a result, while there is no net to ask: some training examples, and why. */
 export function DataPreview() {
   const { id } = useSpec().data;
-  const sheet = usePreview()?.images;
+  const { images: sheet, sequences } = usePreview() ?? {};
   const names = useClasses();
   const entry = useCatalogue(({ datasets }) => datasets.find((one) => one.id === id));
   const faulty = useChecked(({ problem }) => !!problem);
@@ -22,6 +25,13 @@ export function DataPreview() {
     : `Press Play to download ${entry?.title}.`;
   if (starting) advice = "Predictions appear as soon as the run has started.";
   if (faulty) advice = "Mend the setting at fault to see predictions.";
+  if (sequences) {
+    return (
+      <Frame caption={`Training examples. ${advice}`}>
+        <Sequences sequences={sequences} />
+      </Frame>
+    );
+  }
   return (
     <Frame caption={sheet && `Training images with their labels. ${advice}`}>
       {sheet ? (
@@ -37,6 +47,20 @@ export function DataPreview() {
         <p className={classes.empty}>{advice}</p>
       )}
     </Frame>
+  );
+}
+
+function Sequences({ sequences }: { sequences: Wire["Labelled"][] }) {
+  const [outline, names] = [useOutline(), useClasses()];
+  return (
+    <div className={lists.examples} tabIndex={0} role="group" aria-label="Training examples">
+      {sequences.map(({ tokens, values, target }, i) => (
+        <div key={i}>
+          <span>{tokens ? spelled(tokens, outline) : values?.[0]?.map(brief).join(", ")}</span>
+          {target !== null && <b>{names[target] ?? brief(target)}</b>}
+        </div>
+      ))}
+    </div>
   );
 }
 

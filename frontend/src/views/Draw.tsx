@@ -14,12 +14,12 @@ export function Draw() {
   const inside = drawn && seen?.truth === null ? seen : null;
   useEffect(() => clearDrawing, []);
   const verdict = inside
-    ? `It reads ${inside.predicted} (${chance(inside.outputs[inside.predicted])}). Ink on orange pixels would make it surer, on blue ones less so.`
+    ? `It reads ${inside.predicted} (${chance(inside.outputs[inside.predicted ?? 0])}). Ink on orange pixels would make it surer, on blue ones less so.`
     : "Any size and place will do: it is scaled and centred as the training digits were.";
   return (
     <Frame ref={drawn ? ref : undefined} caption={verdict}>
       <div className={classes.draw}>
-        <Pad />
+        <Pad invitation="Draw a digit" />
         <Outputs inside={inside} />
         <div className={classes.evidence}>
           <figure>

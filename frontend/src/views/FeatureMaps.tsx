@@ -1,5 +1,4 @@
-import { Group, Modal } from "@mantine/core";
-import { useMediaQuery } from "@mantine/hooks";
+import { Group } from "@mantine/core";
 import { IconChevronLeft, IconChevronRight } from "@tabler/icons-react";
 import type { Layer, Spec, Wire } from "../api/types";
 import { caption } from "../builder/looks";
@@ -9,7 +8,7 @@ import { getAt, type Path } from "../settings/paths";
 import { count } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import classes from "./FeatureMaps.module.css";
-import { brief, ColourScale, Outputs } from "./parts";
+import { brief, ColourScale, Outputs, Sheet } from "./parts";
 import { Picture } from "./Picture";
 import { bytesOf, indices, signed } from "./pixels";
 import { heldOut, useClasses, useOutline, usePicked } from "./store";
@@ -19,27 +18,29 @@ type Shown = Wire["LayerPictures"];
 
 /** "16 filters", or "12 of 16 filters". */
 export function tally({ shows, units, pictures }: Shown): string {
-  const noun = { filters: "filter", weights: "unit", maps: "map", activations: "unit" }[shows];
-  const some = pictures.count < units ? `${pictures.count} of ` : "";
+  const noun = {
+    filters: "filter",
+    weights: "unit",
+    maps: "map",
+    activations: "unit",
+    steps: "unit",
+  }[shows];
+  const shown = shows === "steps" ? pictures.height : pictures.count;
+  const some = shown < units ? `${shown} of ` : "";
   return `${some}${count(units)} ${noun}${units === 1 ? "" : "s"}`;
 }
 
 /** One image's way through the net, layer by layer. */
 export function FeatureMaps() {
   const opened = usePicked((picked) => picked.opened);
-  const phone = useMediaQuery("(width < 700px)");
   return (
-    <Modal
+    <Sheet
+      title="Inside the net"
       opened={opened !== null}
       onClose={() => usePicked.setState({ opened: null })}
-      title="Inside the net"
-      size={1080}
-      fullScreen={phone}
-      closeButtonProps={{ "aria-label": "Close" }}
-      classNames={{ content: classes.modal, header: classes.modal, title: classes.title }}
     >
       <Journey />
-    </Modal>
+    </Sheet>
   );
 }
 
@@ -114,10 +115,12 @@ function Subject({ inside }: { inside: Wire["Inside"] }) {
             {inside.truth === null ? "Your drawing" : `Labelled ${names[inside.truth]}`}
           </figcaption>
         </figure>
-        <figure>
-          {inside.saliency && <Picture of={inside.saliency} label="The pixels that mattered" />}
-          <figcaption>Why {names[inside.predicted]}?</figcaption>
-        </figure>
+        {inside.saliency && (
+          <figure>
+            <Picture of={inside.saliency} label="The pixels that mattered" />
+            <figcaption>Why {names[inside.predicted ?? 0]}?</figcaption>
+          </figure>
+        )}
       </div>
       {inside.truth !== null && (
         <Group justify="space-between" gap={0}>
@@ -126,11 +129,12 @@ function Subject({ inside }: { inside: Wire["Inside"] }) {
           <IconButton label="Next image" icon={IconChevronRight} onClick={turn(1)} />
         </Group>
       )}
-      <Outputs inside={inside} />
+      {inside.predicted !== null && <Outputs inside={inside} />}
       <ColourScale from="negative" to="positive" />
       <p>
-        Each picture has its own scale. In “Why”, brightening an orange pixel would raise the
-        class’s score, and a blue one would lower it.
+        Each picture has its own scale.
+        {inside.saliency &&
+          " In “Why”, brightening an orange pixel would raise the class’s score, and a blue one would lower it."}
       </p>
     </div>
   );

@@ -1,11 +1,11 @@
-import { api, ofRun } from "../api/client";
+import { api } from "../api/client";
 import { Frame, tried } from "./parts";
 import { Plot } from "./Plot";
 import { useLook } from "./useLook";
 
 /** Regression: predicted against true. Predictions past the axes are held at the edge, in red. */
 export function Fit() {
-  const [ref, fit] = useLook((id) => api.GET("/api/runs/{id}/views/fit", ofRun(id)));
+  const [ref, fit] = useLook((at) => api.GET("/api/runs/{id}/views/fit", at));
   const truth = fit?.truth ?? [0];
   const [least, most] = [Math.min(...truth), Math.max(...truth)];
   const margin = (most - least) / 8 || 1;

@@ -1,6 +1,6 @@
 import { Button, VisuallyHidden } from "@mantine/core";
 import { IconArrowLeft } from "@tabler/icons-react";
-import { api, ofRun } from "../api/client";
+import { api } from "../api/client";
 import type { Wire } from "../api/types";
 import { count, percent, plural } from "../ui/format";
 import { Frame, moveByArrows, tried } from "./parts";
@@ -10,7 +10,7 @@ import { useLook } from "./useLook";
 import classes from "./views.module.css";
 
 export function Samples() {
-  const [ref, view] = useLook((id) => api.GET("/api/runs/{id}/views/samples", ofRun(id)));
+  const [ref, view] = useLook((at) => api.GET("/api/runs/{id}/views/samples", at));
   const right = view?.verdicts.filter(({ truth, predicted }) => truth === predicted).length;
   const caption =
     view &&
@@ -23,7 +23,7 @@ export function Samples() {
 }
 
 export function Mistakes() {
-  const [ref, view] = useLook((id) => api.GET("/api/runs/{id}/views/mistakes", ofRun(id)));
+  const [ref, view] = useLook((at) => api.GET("/api/runs/{id}/views/mistakes", at));
   const caption = view && `${plural(view.matches, "mistake")} in ${tried(view)}, the surest first.`;
   return (
     <Frame ref={ref} caption={caption}>
@@ -40,9 +40,9 @@ export interface Cell {
 /** The images in one cell of the confusion matrix. */
 export function CellImages({ cell, onBack }: { cell: Cell; onBack: () => void }) {
   const names = useClasses();
-  const [ref, view] = useLook((id) =>
+  const [ref, view] = useLook(({ params }) =>
     api.GET("/api/runs/{id}/views/confusion/{truth}/{predicted}", {
-      params: { path: { id, ...cell } },
+      params: { ...params, path: { ...params.path, ...cell } },
     }),
   );
   const caption = (

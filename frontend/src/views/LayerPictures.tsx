@@ -1,20 +1,23 @@
 /** The pictures under the builder's cards. `NetPictures` fetches them, once for all columns. */
-import { useLayoutEffect } from "react";
+import { type ReactNode, useLayoutEffect } from "react";
 import { create, type StoreApi } from "zustand";
-import { api, ofRun } from "../api/client";
+import { api } from "../api/client";
 import type { Wire } from "../api/types";
 import { tally } from "./FeatureMaps";
 import classes from "./LayerPictures.module.css";
 import { Neurons } from "./Neurons";
 import { Outputs } from "./parts";
+import { spelled, usePassage } from "./passage";
 import { Picture } from "./Picture";
 import { indices } from "./pixels";
-import { kindOf, useClasses, useOutline, usePicked } from "./store";
+import { Bars } from "./Read";
+import { kindOf, openGates, useClasses, useOutline, usePicked, useRecurrent } from "./store";
 import { useInside, useLook } from "./useLook";
 import { Wires } from "./Wires";
 
 const useDiagram = create<Wire["Diagram"] | null>(() => null);
 const useImageNet = create<Wire["Inside"] | null>(() => null);
+const useTimeline = create<Wire["Timeline"] | null>(() => null);
 
 function useShared<View>(store: StoreApi<View | null>, view: View | null): void {
   useLayoutEffect(() => {
@@ -27,11 +30,22 @@ function useShared<View>(store: StoreApi<View | null>, view: View | null): void 
 export function NetPictures() {
   const kind = kindOf(useOutline());
   if (kind === "image") return <ImageNet />;
+  if (kind === "sequence") return <SequenceNet />;
   return kind && <DenseNet />;
 }
 
+function SequenceNet() {
+  const body = usePassage();
+  const [ref, timeline] = useLook(
+    (at) => api.POST("/api/runs/{id}/views/timeline", { ...at, body }),
+    JSON.stringify(body),
+  );
+  useShared(useTimeline, timeline);
+  return <div ref={ref} className={classes.overlay} />;
+}
+
 function DenseNet() {
-  const [ref, diagram] = useLook((id) => api.GET("/api/runs/{id}/views/neurons", ofRun(id)));
+  const [ref, diagram] = useLook((at) => api.GET("/api/runs/{id}/views/neurons", at));
   useShared(useDiagram, diagram);
   const shown = useDiagram(); // so that the wires come in step with the neurons that they join
   return (
@@ -52,12 +66,13 @@ export function LayerPictures({ layers }: { layers: number[] }) {
   const kind = kindOf(useOutline());
   const diagram = useDiagram();
   const inside = useImageNet();
+  const timeline = useTimeline();
   const [first, last] = [(layers[0] ?? -1) + 1, (layers.at(-1) ?? -1) + 1];
   return (
     <div className={classes.column} data-kind={kind} data-input={!last || undefined}>
-      {kind === "image"
-        ? inside && <Maps inside={inside} first={first} last={last} />
-        : diagram && <Neurons diagram={diagram} first={first} last={last} />}
+      {inside && <Maps inside={inside} first={first} last={last} />}
+      {timeline && <OverTime timeline={timeline} last={last} />}
+      {diagram && <Neurons diagram={diagram} first={first} last={last} />}
     </div>
   );
 }
@@ -65,7 +80,8 @@ export function LayerPictures({ layers }: { layers: number[] }) {
 /** For the layers that are numbered from `first` to `last`; the input is 0. */
 function Maps({ inside, first, last }: { inside: Wire["Inside"]; first: number; last: number }) {
   const names = useClasses();
-  const isOutput = last === inside.layers.length;
+  const recurrent = useRecurrent();
+  const isOutput = last === inside.layers.length && inside.predicted !== null;
   const weighted = parseInt(inside.first?.name ?? "");
   const weights = first <= weighted && weighted <= last ? inside.first : null;
   const layer = weights ?? inside.layers[last - 1];
@@ -93,17 +109,66 @@ function Maps({ inside, first, last }: { inside: Wire["Inside"]; first: number; 
     );
   }
   if (!layer) return null;
+  if (layer.shows === "steps" && recurrent)
+    return (
+      <ToGates>
+        <Tiles layer={layer} />
+      </ToGates>
+    );
   return (
     <button {...open(`The ${layer.shows} of layer ${layer.name}`)}>
+      <Tiles layer={layer} names={isOutput ? names : undefined} />
+    </button>
+  );
+}
+
+function Tiles({ layer, names }: { layer: Wire["LayerPictures"]; names?: string[] }) {
+  return (
+    <>
       <span className={classes.tiles} data-shows={layer.shows}>
         {indices(layer.pictures.count).map((i) => (
           <span key={i}>
             <Picture of={layer.pictures} index={i} />
-            {isOutput && <small>{names[i]}</small>}
+            {names && <small>{names[i]}</small>}
           </span>
         ))}
       </span>
-      <small>{isOutput ? "weights, by class" : tally(layer)}</small>
+      <small>{names ? "weights, by class" : tally(layer)}</small>
+      {layer.shows === "steps" && <small>time →</small>}
+    </>
+  );
+}
+
+/** What the layer numbered `last` makes of one sequence; the input is 0. */
+function OverTime({
+  timeline: { layers, steps },
+  last,
+}: {
+  timeline: Wire["Timeline"];
+  last: number;
+}) {
+  const [outline, layer] = [useOutline(), layers[last - 1]];
+  if (last)
+    return (
+      layer && (
+        <ToGates>
+          <Tiles layer={layer} />
+        </ToGates>
+      )
+    );
+  return (
+    <ToGates>
+      {steps.tokens && <span className={classes.passage}>“{spelled(steps.tokens, outline)}”</span>}
+      {steps.values && <Bars values={steps.values} />}
+    </ToGates>
+  );
+}
+
+function ToGates({ children }: { children: ReactNode }) {
+  if (!useRecurrent()) return <div className={classes.maps}>{children}</div>;
+  return (
+    <button type="button" className={classes.maps} title="Open the gates" onClick={openGates}>
+      {children}
     </button>
   );
 }

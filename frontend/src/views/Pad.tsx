@@ -22,7 +22,7 @@ function ink(point: Point, fresh: boolean): void {
 export const clearDrawing = () => usePicked.setState({ strokes: [] });
 
 /** A slate for a mouse, a finger or the arrow keys. */
-export function Pad() {
+export function Pad({ invitation }: { invitation: string }) {
   const strokes = usePicked((picked) => picked.strokes);
   const [pen, setPen] = useState({ at: [SIDE / 2, 3 * KEY_STEP] as Point, down: false });
 
@@ -65,7 +65,8 @@ export function Pad() {
       </svg>
       {!strokes.length && (
         <span>
-          Draw a digit<small>Arrows move, Enter draws</small>
+          {invitation}
+          <small>Arrows move, Enter draws</small>
         </span>
       )}
     </div>

@@ -1,5 +1,5 @@
 import { memo, useMemo } from "react";
-import { api, ofRun } from "../api/client";
+import { api } from "../api/client";
 import type { Wire } from "../api/types";
 import { classColour, css, diverging, useScheme } from "../theme/colours";
 import { count } from "../ui/format";
@@ -18,12 +18,15 @@ export function Plane() {
   const points = usePreview()?.points;
   const neuron = usePicked((picked) => picked.neuron);
   const [ref, view, title] = useLook(
-    (id) =>
+    (at) =>
       neuron
         ? api.GET("/api/runs/{id}/views/neurons/{layer}/{unit}", {
-            params: { path: { id, layer: neuron.layer, unit: neuron.unit } },
+            params: {
+              ...at.params,
+              path: { ...at.params.path, layer: neuron.layer, unit: neuron.unit },
+            },
           })
-        : api.GET("/api/runs/{id}/views/boundary", ofRun(id)),
+        : api.GET("/api/runs/{id}/views/boundary", at),
     neuron?.title,
   );
   const winners = useMemo(() => (view?.winners ? decode(view.winners) : undefined), [view]);

@@ -8,16 +8,24 @@ import { DataPreview } from "./DataPreview";
 import { Draw } from "./Draw";
 import { FeatureMaps } from "./FeatureMaps";
 import { Fit } from "./Fit";
+import { Forecast } from "./Forecast";
 import { Mistakes, Samples } from "./Gallery";
+import { Gates } from "./Gates";
+import { Gradient } from "./Gradient";
+import { Distances, EmbeddingMap, Hardest } from "./Likeness";
 import { Plane } from "./Plane";
-import { kindOf, type Outline, useOutline } from "./store";
+import { Read } from "./Read";
+import { kindOf, type Outline, useOutline, useRecurrent } from "./store";
 import { hasWeights } from "./useLook";
 import classes from "./views.module.css";
+import { Who } from "./Who";
+import { Write } from "./Write";
 
 /** The views that suit the data, by their tabs' names. The first is shown first. */
-function viewsOf(outline: Outline): Record<string, ComponentType> {
-  const [kind, { classes }] = [kindOf(outline), outline];
-  if (!kind) return {};
+function viewsOf(outline: Outline, recurrent: boolean): Record<string, ComponentType> {
+  const [kind, { classes, task }] = [kindOf(outline), outline];
+  if (task === "one_shot") return { Map: EmbeddingMap, Pairs: Distances, Triplets: Hardest, Who };
+  if (kind === "sequence") return { ...sequenceViews(outline), ...(recurrent && { Gradient }) };
   if (!classes.length) return kind === "points" ? { Surface: Plane, Fit } : { Fit };
   if (kind === "points") return { Boundary: Plane, Matrix: Confusion };
   if (kind === "table") return { Matrix: Confusion };
@@ -25,11 +33,19 @@ function viewsOf(outline: Outline): Record<string, ComponentType> {
   return { Samples, Matrix: Confusion, Mistakes, ...(digits && { Draw }) };
 }
 
+function sequenceViews({ task, features }: Outline): Record<string, ComponentType> {
+  if (task === "next_token") return { Write, Read };
+  if (task === "tagging") return { Read };
+  if (task === "classification") return { Read, Matrix: Confusion };
+  return features.length === 1 ? { Forecast, Fit, Read } : { Fit, Read };
+}
+
 export function Result() {
   const { id } = useSpec().data;
   const outline = useOutline();
+  const recurrent = useRecurrent();
   const [wish, setWish] = useState("");
-  const views = outline ? viewsOf(outline) : {};
+  const views = outline ? viewsOf(outline, recurrent) : {};
   const names = Object.keys(views);
   const tab = wish in views ? wish : (names[0] ?? "");
   // A drawing is kept while an edit swaps the run, and so is a run's picture while it is queued.
@@ -51,6 +67,7 @@ export function Result() {
     <Panel title="Result" actions={tabs}>
       <View key={id} />
       {kindOf(outline) === "image" && <FeatureMaps />}
+      {recurrent && <Gates />}
     </Panel>
   );
 }

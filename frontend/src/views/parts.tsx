@@ -1,5 +1,6 @@
 /** Small pieces that several views share. */
-import { Loader, Portal } from "@mantine/core";
+import { Loader, Modal, type ModalProps, Portal } from "@mantine/core";
+import { useMediaQuery } from "@mantine/hooks";
 import type { KeyboardEvent, ReactNode, Ref } from "react";
 import type { Wire } from "../api/types";
 import { classColour, css, diverging, useScheme } from "../theme/colours";
@@ -20,6 +21,19 @@ export function Frame({ ref, caption, children }: FrameProps) {
       <div className={classes.room}>{children ?? <Waiting />}</div>
       <div className={classes.caption}>{caption}</div>
     </div>
+  );
+}
+
+/** A view that is too large for the panel, over the page. */
+export function Sheet(props: Pick<ModalProps, "title" | "opened" | "onClose" | "children">) {
+  return (
+    <Modal
+      {...props}
+      size={1080}
+      fullScreen={useMediaQuery("(width < 700px)")}
+      closeButtonProps={{ "aria-label": "Close" }}
+      classNames={{ content: classes.sheet, header: classes.sheet, title: classes.sheetTitle }}
+    />
   );
 }
 

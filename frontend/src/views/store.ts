@@ -1,7 +1,7 @@
 /** What the user has picked to look at. The pictures in several panels follow it. */
 import { create } from "zustand";
 import { useCatalogue } from "../api/catalogue";
-import type { Wire } from "../api/types";
+import type { Layer, Wire } from "../api/types";
 import { useChecked } from "../draft/check";
 import { useSpec } from "../draft/store";
 
@@ -15,6 +15,10 @@ interface Picked {
   strokes: Stroke[];
   /** The layer at which the feature maps are open: "" for their top, null while they are shut. */
   opened: string | null;
+  /** While there is any for the data on show, it takes the example's place. */
+  typed: { data: string; text: string } | null;
+  /** Whether the gates' heat maps are open. */
+  gates: boolean;
 }
 
 export const usePicked = create<Picked>(() => ({
@@ -22,7 +26,11 @@ export const usePicked = create<Picked>(() => ({
   example: 0,
   strokes: [],
   opened: null,
+  typed: null,
+  gates: false,
 }));
+
+export const openGates = () => usePicked.setState({ gates: true });
 
 /** Why the server refused the last picture that was asked for, if it did. */
 export const useRefusal = create<string | null>(() => null);
@@ -37,11 +45,18 @@ export function useOutline(): Outline | undefined {
   return blueprint?.spec.data.id === id ? blueprint.input : entry;
 }
 
-/** The kind of data, if these views suit it: one label or number for each example. */
-export function kindOf(outline: Outline | undefined) {
-  if (outline?.task !== "classification" && outline?.task !== "regression") return null;
-  return (["points", "table", "image"] as const).find((kind) => kind === outline.kind) ?? null;
-}
+/** The kind of data. To the pictures, text is one more sequence. */
+export const kindOf = (outline?: Outline) =>
+  outline?.kind === "text" ? "sequence" : outline?.kind;
+
+const hasCells = (layers: Layer[]): boolean =>
+  layers.some((layer) => {
+    if (layer.type === "residual") return hasCells(layer.layers);
+    if (layer.type === "parallel") return layer.branches.some(hasCells);
+    return ["rnn", "gru", "lstm"].includes(layer.type);
+  });
+
+export const useRecurrent = () => hasCells(useSpec().layers);
 
 export const useClasses = () => useOutline()?.classes.map(String) ?? [];
 

@@ -1,6 +1,6 @@
 /** Keeps a picture of the run on show current: one request at a time, and only while in sight. */
 import { useEffect, useEffectEvent, useRef, useState } from "react";
-import { answer, api, hasStatus, ofRun } from "../api/client";
+import { answer, api, hasStatus } from "../api/client";
 import type { Run } from "../api/types";
 import { useSession } from "../session/store";
 import { heldOut, useOutline, usePicked, useRefusal } from "./store";
@@ -11,7 +11,12 @@ interface Look<View> {
   view: View;
 }
 
-type Ask<View> = (id: string) => Parameters<typeof answer<Look<View>>>[0];
+/** Which run, and which of its steps: what every request for a picture holds. */
+type At = {
+  params: { path: { id: string }; query: { step?: number } };
+};
+
+type Ask<View> = (at: At) => Parameters<typeof answer<Look<View>>>[0];
 
 const RETRY_MS = 1500;
 const STILL_MS = 200; // after a picture that showed no new step
@@ -22,12 +27,14 @@ export const hasWeights = (run: Run | null): run is Run =>
 
 /**
  * Give the first result to an element as its `ref`. `question` changes when `ask` would ask for
- * something else; the last picture stays until the next has come.
+ * something else; the last picture stays until the next has come. The last result is why the
+ * server refused the latest question, if it did.
  */
 export function useLook<View>(ask: Ask<View>, question = "") {
   const id = useSession(({ run }) => run?.id);
   const [element, setElement] = useState<Element | null>(null);
   const [seen, setSeen] = useState<{ id: string; question: string; view: View } | null>(null);
+  const [refusal, setRefusal] = useState<string | null>(null);
   const current = useEffectEvent(() => ({ ask, question }));
   const wake = useRef(() => {});
 
@@ -41,31 +48,35 @@ export function useLook<View>(ask: Ask<View>, question = "") {
 
     async function look() {
       clearTimeout(timer);
-      const { run } = useSession.getState();
+      const { run, viewedStep } = useSession.getState();
       if (busy || life.signal.aborted || !inSight || document.hidden) return;
       if (!hasWeights(run) || run.id !== id) return;
       const { ask, question } = current();
-      const moment = `${run.step} ${run.status}`;
+      const running = run.status === "running" && viewedStep === null;
+      const moment = viewedStep === null ? `${run.step} ${run.status}` : `${viewedStep}`;
       // A live run's step is told only a few times a second, and its pictures can move faster.
-      const live = run.status === "running" && !failed;
+      const live = running && !failed;
       if (!live && question === last.question && moment === last.moment) return;
-      const urgent = question !== last.question || (run.status !== "running" && !failed);
+      const urgent = question !== last.question || (!running && !failed);
       const early = (urgent ? answered + BETWEEN_QUESTIONS_MS : due) - performance.now();
       if (early > 0) return void (timer = window.setTimeout(() => void look(), early));
       busy = true;
       try {
-        const { step, wait, view } = await answer(ask(run.id));
+        const params = { path: { id: run.id }, query: { step: viewedStep ?? undefined } };
+        const { step, wait, view } = await answer(ask({ params }));
         if (life.signal.aborted) return;
         setSeen({ id: run.id, question, view });
         // A picture that was kept from an earlier step has to be asked for again.
-        last = { question, moment: step < run.step ? "" : moment };
+        last = { question, moment: viewedStep === null && step < run.step ? "" : moment };
         failed = false;
         useRefusal.setState(null, true);
+        setRefusal(null);
         due = performance.now() + Math.max(1000 * wait, step === shownStep ? STILL_MS : 0);
         shownStep = step;
       } catch (error) {
         last = { question, moment: hasStatus(error, 0, 401) ? "" : moment };
         failed = true;
+        setRefusal((error as Error).message);
         if (!life.signal.aborted) useRefusal.setState((error as Error).message, true);
         due = performance.now() + RETRY_MS;
       }
@@ -90,7 +101,7 @@ export function useLook<View>(ask: Ask<View>, question = "") {
 
   useEffect(() => wake.current(), [question]);
   const shown = seen?.id === id ? seen : null;
-  return [setElement, shown?.view ?? null, shown?.question] as const;
+  return [setElement, shown?.view ?? null, shown?.question, refusal] as const;
 }
 
 /** The example that is picked, within what the data has. */
@@ -103,7 +114,7 @@ export function useExample(): number {
 export function useInside(full: boolean) {
   const body = { example: useExample(), strokes: usePicked(({ strokes }) => strokes), full };
   return useLook(
-    (id) => api.POST("/api/runs/{id}/views/inside", { ...ofRun(id), body }),
+    (at) => api.POST("/api/runs/{id}/views/inside", { ...at, body }),
     JSON.stringify(body),
   );
 }

@@ -8,9 +8,9 @@ const SETTLE_MS = 30;
 
 /** The draft's data as pictures. Null until they come, and while the data isn't downloaded. */
 export function usePreview(): Wire["Preview"] | null {
-  const { data, seed, augmentation } = useSpec();
+  const { data, seed, augmentation, loss } = useSpec();
   const { id } = data;
-  const body = JSON.stringify({ data, seed, augmentation });
+  const body = JSON.stringify({ data, seed, augmentation, loss: { type: loss.type } });
   const atHand = useCatalogue(({ datasets }) => datasets.find((one) => one.id === id)?.available);
   const online = useConnection() === "online";
   const [seen, setSeen] = useState<{ id: string; preview: Wire["Preview"] } | null>(null);

@@ -32,7 +32,7 @@ class LineUp(BaseModel):
 
 
 @router.get("/runs/{id}/views/embedding")
-def view_embedding(id: str, looks: LookService) -> Look[likeness.Embedding]:
+def view_embedding(id: str, looks: LookService) -> Look[likeness.EmbeddingMap]:
     return looks.at(id, "embedding", lambda model, _: likeness.embedding(model))
 
 

@@ -1,0 +1,148 @@
+"""Choosing the plane and the part of it to show, and measuring the cost over it."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from nablab.engine.native import Array
+from nablab.training import check
+from nablab.training.moment import Moment
+from nablab.training.network import build_network
+from nablab.views.effort import Effort, affordable
+from nablab.views.pictures import finite
+from nablab.views.surface.terrain import Terrain
+
+_MOST_POINTS, _MOST_NUMBERS = 80, 2**24  # of a path: its moments, and the weights of them all
+_SIDES = (41, 25, 15, 9)  # of the grid: the finest that can be afforded
+_FEWEST_EXAMPLES, _MOST_EXAMPLES = 64, 1024
+_MARGIN = 0.25
+_RUNAWAY = 20  # a path is followed to this many times its first cost
+
+Course = tuple[str, Iterable[Moment]]  # a name, and its moments in order
+
+
+class Trail(BaseModel):
+    """A path across the plane."""
+
+    name: str
+    step: list[int]
+    x: list[float]
+    y: list[float]
+    cost: list[float] = Field(description="At the true weights, which may lie off the plane.")
+    escaped: bool = Field(description="It was cut short, as its cost exploded.")
+
+
+class Surface(BaseModel):
+    exact: bool = Field(description="The model has two parameters, and these are the axes.")
+    axes: list[str]
+    share: float = Field(description="How much of the path's movement lies within the plane.")
+    examples: int = Field(description="How many training examples the cost is taken over.")
+    x: list[float]
+    y: list[float]
+    cost: list[list[float]] = Field(description="With the penalty. A row for each y.")
+    trails: list[Trail]
+
+
+def path_steps(last: Moment) -> list[int]:
+    """The steps to follow a run by: closer together at first, where it moves fastest."""
+    count = min(max(_MOST_NUMBERS // check(last.spec).parameters, 3), _MOST_POINTS)
+    if last.step < count:
+        return list(range(last.step + 1))
+    return sorted({round(last.step * share**2) for share in np.linspace(0, 1, count)})
+
+
+def surface(moment: Moment, courses: Iterable[Course]) -> Surface:
+    """The plane goes through the end of the first course. `moment` says which cost is meant."""
+    exact = check(moment.spec).parameters == 2
+    side, examples = _resolution(moment, exact)
+    terrain = Terrain(moment, examples)
+    with np.errstate(all="ignore"):
+        tracks = [_Track(name, moments, terrain) for name, moments in courses]
+        origin, basis, share = (np.zeros(2), np.eye(2), 1.0) if exact else _plane(tracks[0].points)
+        places = [(track.points - origin) @ basis.T for track in tracks]
+        xs, ys = _frame(np.concatenate(places), side, exact)
+        cost = [[terrain.height(origin + np.array([x, y]) @ basis) for x in xs] for y in ys]
+    return Surface(
+        exact=exact,
+        axes=terrain.names if exact else ["First direction", "Second direction"],
+        share=share,
+        examples=terrain.examples,
+        x=xs.tolist(),
+        y=ys.tolist(),
+        cost=_heights(cost),
+        trails=[track.trail(place) for track, place in zip(tracks, places, strict=True)],
+    )
+
+
+class _Track:
+    """A course in the whole space of weights, for as long as its cost stays within bounds."""
+
+    def __init__(self, name: str, moments: Iterable[Moment], terrain: Terrain) -> None:
+        self.name, self.escaped = name, False
+        self.steps: list[int] = []
+        self.costs: list[float] = []
+        points = []
+        for moment in moments:
+            point = terrain.position(moment)
+            cost = terrain.height(point)
+            if self.costs and not cost <= _RUNAWAY * max(self.costs[0], 1):
+                self.escaped = True
+                break
+            points.append(point)
+            self.steps.append(moment.step)
+            self.costs.append(cost)
+        self.points = np.array(points, float)
+
+    def trail(self, places: Array) -> Trail:
+        x, y = places.T.tolist()
+        cost = _heights(self.costs)
+        return Trail(name=self.name, step=self.steps, x=x, y=y, cost=cost, escaped=self.escaped)
+
+
+def _resolution(moment: Moment, exact: bool) -> tuple[int, int]:
+    """The side of the grid, and how many examples each of its points can have."""
+    spec, outline = moment.spec, moment.dataset.outline
+    network = build_network(spec, outline)
+    passes = affordable(network, Effort.STUDY, 1)
+    passes //= 1 if exact else 8
+    wanted = outline.train_examples if exact else _FEWEST_EXAMPLES
+    side = next((side for side in _SIDES if side**2 * wanted <= passes), _SIDES[-1])
+    if exact:
+        return side, wanted
+    # No more than fit in memory as a training batch does; and pairs grow with the square.
+    fitting = 2**24 // network.numbers_per_example
+    examples = min(
+        passes // side**2, fitting, _FEWEST_EXAMPLES if spec.one_shot else _MOST_EXAMPLES
+    )
+    return side, max(examples, min(spec.training.batch_size, 8))
+
+
+def _plane(points: Array) -> tuple[Array, Array, float]:
+    """Through the last point, along the path's two principal directions (Li and others 2018)."""
+    moves = points - points[-1]
+    strengths, mixtures = np.linalg.eigh(moves @ moves.T)
+    strong = strengths > 1e-10 * strengths[-1]
+    principal = (mixtures[:, strong].T[::-1][:2]) @ moves
+    # A path of under two steps spans no plane: random directions make up for it.
+    spare = np.random.default_rng(0).normal(size=(2 - len(principal), points.shape[1]))
+    basis = np.linalg.qr(np.vstack([principal, spare]).T)[0].T
+    basis *= np.where(basis @ moves[0] > 0, -1, 1)[:, None]  # so that it starts at the lower left
+    share = strengths[-2:].sum() / strengths.sum() if strong.any() else 1.0
+    return points[-1], basis, float(share)
+
+
+def _frame(places: Array, side: int, exact: bool) -> tuple[Array, Array]:
+    """A square round the paths, so that distances and angles are true."""
+    low, high = places.min(0), places.max(0)
+    reach = (0.5 + _MARGIN) * float((high - low).max()) or 1.0
+    reach = max(reach, 1.0) if exact else reach
+    xs, ys = (np.linspace(middle - reach, middle + reach, side) for middle in (low + high) / 2)
+    return xs, ys
+
+
+def _heights(costs: Any) -> Any:
+    """For JSON. A cost that has overflowed is as high as can be, never zero."""
+    return finite(np.nan_to_num(costs, nan=math.inf, posinf=math.inf)).tolist()

@@ -1,0 +1,52 @@
+"""What training minimizes, as a function of the weights alone."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from nablab.engine.native import Array
+from nablab.spec.layers import Dropout
+from nablab.spec.run import Augmentation
+from nablab.training.moment import Moment
+from nablab.training.rehearsal import Rehearsal, laid_out
+
+
+class Terrain:
+    """The cost and penalty of one fixed batch, without dropout or augmentation.
+
+    Batch norm uses that batch's statistics, as running ones hold only where they were gathered.
+    """
+
+    def __init__(self, moment: Moment, examples: int) -> None:
+        spec = moment.spec
+        training = spec.training.model_copy(update={"batch_size": examples})
+        steady = {"layers": _undropped(spec.layers), "augmentation": Augmentation()}
+        spec = spec.model_copy(update=steady | {"training": training})
+        state = moment.state | {"step": np.array([0])}  # the first batch is never a short one
+        self._step = Rehearsal(replace(moment, spec=spec, state=state))
+        self.examples = self._step.run.batch
+        weights = self._step.weights
+        places = weights.split(np.arange(weights.trained))
+        self.names = [parameter.name for parameter in places]
+        self._places = np.concatenate([place.ravel() for place in places.values()])
+
+    def position(self, moment: Moment) -> Array:
+        """All its trained numbers, end to end."""
+        return laid_out(moment, self._step.weights)[self._places]
+
+    def height(self, position: Array) -> float:
+        step = self._step
+        step.weights.values[self._places] = position
+        step.forward()
+        step.update.penalize()
+        return step.cost(step.emphasis) + float(step.update.penalty[0])
+
+
+def _undropped(part: Any) -> Any:
+    if isinstance(part, Dropout):
+        return part.model_copy(update={"rate": 0.0})
+    if isinstance(part, BaseModel):
+        return part.model_copy(update={name: _undropped(value) for name, value in part})
+    return [_undropped(one) for one in part] if isinstance(part, list) else part

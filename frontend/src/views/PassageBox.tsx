@@ -1,0 +1,48 @@
+import { TextInput } from "@mantine/core";
+import { IconChevronLeft, IconChevronRight } from "@tabler/icons-react";
+import type { Wire } from "../api/types";
+import { useSpec } from "../draft/store";
+import { count } from "../ui/format";
+import { IconButton } from "../ui/IconButton";
+import { hasWords, spelled, usePassage } from "./passage";
+import classes from "./sequences.module.css";
+import { heldOut, useOutline, usePicked } from "./store";
+
+interface Props {
+  steps?: Wire["Transcript"] | null;
+  refusal: string | null;
+}
+
+/** Type something for the net to read, or leaf through the held-out examples. */
+export function PassageBox({ steps, refusal }: Props) {
+  const [outline, { example, text }, data] = [useOutline(), usePassage(), useSpec().data.id];
+  const total = outline ? heldOut(outline) : 1;
+  const turn = (by: number) => () =>
+    usePicked.setState({ example: (example + by + total) % total, typed: null, strokes: [] });
+  // Nobody would type forty symbols, so there the example is given to edit.
+  const symbols = outline?.kind === "sequence";
+  const type = (text: string) =>
+    usePicked.setState({ typed: text || symbols ? { data, text } : null });
+  return (
+    <div className={classes.box}>
+      {outline?.vocabulary ? (
+        <TextInput
+          size="xs"
+          aria-label="Text for the net to read"
+          placeholder={hasWords(outline) ? "Type a sentence" : "Type something"}
+          maxLength={1000}
+          spellCheck={false}
+          value={text ?? (symbols ? spelled(steps?.tokens ?? [], outline) : "")}
+          error={text !== null && refusal}
+          onChange={(event) => type(event.currentTarget.value)}
+        />
+      ) : (
+        <span>
+          Example {count(example + 1)} of {count(total)}
+        </span>
+      )}
+      <IconButton label="Previous example" icon={IconChevronLeft} onClick={turn(-1)} />
+      <IconButton label="Next example" icon={IconChevronRight} onClick={turn(1)} />
+    </div>
+  );
+}
