@@ -15,7 +15,7 @@ PAGE := backend/nablab/server/static/index.html
 # Folders count too, so that deleting a file rebuilds the page.
 PAGE_SOURCES := $(shell find frontend/* -name node_modules -prune -o ! -name '* *' -print)
 
-.PHONY: run test lint bench dist page browser
+.PHONY: run test lint bench dist page browser torch
 .DELETE_ON_ERROR:
 
 run: page
@@ -43,6 +43,10 @@ page: $(PAGE)
 
 browser: .venv/.dev
 	@sh scripts/install_browser.sh
+
+# Only the tests of exported PyTorch scripts need it. They skip without it, since it is large.
+torch: .venv/.dev
+	$(INSTALL) torch==2.13.0
 
 $(PAGE): $(PAGE_SOURCES) $(MODULES)
 	$(NPM) run build

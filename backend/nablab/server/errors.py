@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from nablab.data import DataUnavailable, InputError, Unreadable
+from nablab.export.errors import CannotExport
 from nablab.runs import UnknownRun, WrongState
 from nablab.runs.errors import STORAGE_ERRORS, storage_advice
 from nablab.server.problems import Problem, json_problem, spec_problem, validation_problems
@@ -48,6 +49,7 @@ def handle_errors(app: FastAPI) -> None:
     answer(UnknownRun, lambda error: _refusal(404, error))
     answer(WrongState, lambda error: _refusal(409, error))
     answer(DataUnavailable, lambda error: _refusal(409, error))
+    answer(CannotExport, lambda error: _refusal(409, error))
     answer(Unsuitable, lambda error: _refusal(409, error))
     for kind in STORAGE_ERRORS:
         answer(kind, lambda error: _refusal(507, storage_advice(error)))

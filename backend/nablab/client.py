@@ -1,0 +1,192 @@
+"""A nablab server from a notebook or a script.
+
+run = Client().start({"data": {"id": "moons"}}).wait()
+run.figure()
+"""
+
+import json
+import os
+import time
+import warnings
+from collections.abc import Iterator, Mapping
+from email.message import EmailMessage
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import parse_qs, quote, urlsplit
+
+import orjson
+import requests
+
+from nablab.server.guard import is_loopback
+from nablab.server.token import access_token
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+Json = dict[str, Any]
+FilePath = str | os.PathLike[str]
+_SECONDS_TO_CONNECT = 10
+
+
+class NablabError(Exception):
+    """The server refused, or didn't answer; then `status` is None."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Client:
+    """`url` is the server's address, or the whole link that it printed.
+
+    The token is the one given, else the link's, else NABLAB_TOKEN. Failing those, a server on this
+    machine is sent the token in the home folder; no other server ever is.
+    """
+
+    def __init__(self, url: str = "http://127.0.0.1:8000", token: str | None = None) -> None:
+        address = urlsplit(url if "//" in url else f"http://{url}")
+        local = is_loopback(address.hostname or "")
+        in_link = parse_qs(address.query).get("token", [None])[0]
+        token = token or in_link or (access_token() if local else os.environ.get("NABLAB_TOKEN"))
+        if not token:
+            raise NablabError("Give the link that the server printed, or its token.")
+        self.url = f"{address.scheme}://{address.netloc}{address.path.rstrip('/')}"
+        self._http = requests.Session()
+        self._http.trust_env = not local  # a proxy would see the token
+        self._http.headers["Authorization"] = f"Bearer {token}"
+
+    def start(self, spec: Mapping[str, Any], paused: bool = False) -> "Run":
+        answer = self.request("POST", "runs", spec, params={"paused": paused})
+        return Run(self, answer.json()["id"])
+
+    def run(self, id: str) -> "Run":
+        return Run(self, self.request("GET", f"runs/{quote(id, safe='')}").json()["id"])
+
+    def runs(self, limit: int = 100) -> list["Run"]:
+        """Newest first."""
+        found = self.request("GET", "runs", params={"limit": limit}).json()["runs"]
+        return [Run(self, run["id"]) for run in found]
+
+    def upload(self, path: FilePath) -> Json:
+        """Add a file as a data set. The answer has its `id`, `columns` and `notes`."""
+        return dict(self.request("POST", "datasets", files=_as_form(path)).json())
+
+    def request(
+        self, method: str, path: str, body: object = None, **options: Any
+    ) -> requests.Response:
+        """Any call under /api. The body may hold NumPy arrays; options go to `requests`."""
+        if body is not None:
+            data = orjson.dumps(body, default=lambda array: array.tolist())
+            options |= {"data": data, "headers": {"Content-Type": "application/json"}}
+        try:
+            response = self._http.request(
+                method, f"{self.url}/api/{path}", timeout=(_SECONDS_TO_CONNECT, None), **options
+            )
+        except requests.ConnectionError as error:
+            raise NablabError(f"No answer from {self.url}. Is `nablab` running?") from error
+        if not response.ok:
+            raise NablabError(_reason(response), response.status_code)
+        return response
+
+
+class Run:
+    """A run on the server. Every method asks afresh."""
+
+    def __init__(self, client: Client, id: str) -> None:
+        self.client, self.id = client, id
+
+    def __repr__(self) -> str:
+        return f"<Run {self.id} at {self.client.url}>"
+
+    def info(self) -> Json:
+        """The run as the API gives it: `status`, `step`, `spec`, `validation`, `test` and more."""
+        return dict(self._request("GET").json())
+
+    def follow(self, every: float = 0.1) -> Iterator[Json]:
+        """Its `info` every so many seconds, the last time once it has paused or ended."""
+        while (info := self.info())["status"] in ("queued", "running"):
+            yield info
+            time.sleep(every)
+        yield info
+
+    def wait(self) -> Self:
+        """Until it pauses or ends. A failed run raises, and a diverged one warns."""
+        for info in self.follow():
+            if info["status"] == "failed":
+                raise NablabError(info["message"])
+            if info["status"] == "diverged":
+                warnings.warn(info["message"], stacklevel=2)
+        return self
+
+    def pause(self) -> None:
+        self._request("POST", "/pause")
+
+    def resume(self) -> None:
+        self._request("POST", "/resume")
+
+    def stop(self) -> None:
+        self._request("POST", "/stop")
+
+    def delete(self) -> None:
+        self._request("DELETE")
+
+    def change(self, part: Mapping[str, Any]) -> None:
+        """Live settings, such as {"training": {"epochs": 50}}."""
+        self._request("PATCH", body=part)
+
+    def metrics(self, points: int | None = None, smoothing: float | None = None) -> Json:
+        """Lists by name, with every step unless thinned to so many `points`."""
+        query = {"points": points, "smoothing": smoothing}
+        return dict(self._request("GET", "/metrics", params=query).json())
+
+    def figure(self) -> "Figure":
+        """Cost and accuracy so far."""
+        from nablab.export.figures import POINTS, SMOOTHING, curves
+
+        data = self.client.request("POST", "check", self.info()["spec"]).json()["input"]
+        return curves(self.metrics(POINTS, SMOOTHING), data["task"] == "regression")
+
+    def predict(self, inputs: Any) -> Json:
+        """`outputs` and `labels` for raw inputs: a list, a NumPy array or a pandas DataFrame."""
+        rows = inputs.to_dict("records") if hasattr(inputs, "to_dict") else inputs
+        return dict(self._request("POST", "/predict", body={"inputs": rows}).json())
+
+    def predict_table(self, table: FilePath, to: FilePath = ".") -> Path:
+        """Save a table's rows with their predictions, as a file or into a folder."""
+        response = self._request("POST", "/table/predict", files=_as_form(table))
+        for note in json.loads(response.headers["Nablab-Notes"]):
+            warnings.warn(note, stacklevel=2)
+        return _save(response, Path(to))
+
+    def export(self, format: str, to: FilePath = ".") -> Path:
+        """Save it in a format such as "onnx" or "html", as a file or into a folder."""
+        return _save(self._request("GET", f"/export/{format}", stream=True), Path(to))
+
+    def _request(self, method: str, path: str = "", **options: Any) -> requests.Response:
+        return self.client.request(method, f"runs/{self.id}{path}", **options)
+
+
+def _as_form(path: FilePath) -> dict[str, tuple[str, bytes]]:
+    return {"file": (Path(path).name, Path(path).read_bytes())}
+
+
+def _reason(response: requests.Response) -> str:
+    try:
+        detail = response.json()["detail"]
+    except (ValueError, KeyError):
+        return f"The server answered {response.status_code} {response.reason}."
+    if isinstance(detail, str):
+        return detail
+    places = (".".join(map(str, problem["loc"])) for problem in detail)
+    lines = (f"{place}: {problem['msg']}" for place, problem in zip(places, detail, strict=True))
+    return "\n".join(line.removeprefix(": ") for line in lines)
+
+
+def _save(response: requests.Response, path: Path) -> Path:
+    if path.is_dir():
+        headers = EmailMessage()
+        headers["Content-Disposition"] = response.headers["Content-Disposition"]
+        path /= Path(headers.get_filename("download")).name
+    with response, path.open("wb") as file:
+        file.writelines(response.iter_content(1 << 16))
+    return path

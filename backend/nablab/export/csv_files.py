@@ -1,0 +1,85 @@
+"""Tables for a spreadsheet: a run's metrics, and its predictions for a new table."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from nablab.data import Outline
+from nablab.data.limits import MAX_CELLS, require_within
+from nablab.data.reading.table import Table
+from nablab.export.errors import CannotExport
+from nablab.runs.history import History, MetricsCursor
+from nablab.runs.messages import to_json
+from nablab.runs.store import SERIES
+from nablab.training import Model
+from nablab.views.results import class_outputs
+
+_STEPS_AT_ONCE = 8192  # a few milliseconds of writing, during which other requests wait
+_SCORES = ("cost", "accuracy")
+_FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
+_NUMBER = re.compile(r"[-+][\d.,]*(?:[eE][-+]?\d+)?%?")
+
+
+def metrics_csv(history: History) -> Iterator[bytes]:
+    """A row for each step. The validation columns are empty between validations."""
+    names = ["step", *SERIES, *(f"validation_{name}" for name in _SCORES)]
+    yield ",".join(names).encode() + b"\r\n"
+    validation = history.validation()
+    validated = np.array(validation["step"], int)
+    scores = np.array([validation[name] for name in _SCORES], np.float32).T
+    cursor = MetricsCursor(history.store, history.run_id, 0, None)
+    for piece in cursor.pieces(history.until, _STEPS_AT_ONCE):
+        steps = piece["step"]
+        table = np.full((len(steps), len(names) - 1), np.nan, np.float32)
+        table[:, : len(SERIES)] = np.column_stack([piece[name] for name in SERIES])
+        here = (validated >= steps[0]) & (validated <= steps[-1])
+        table[validated[here] - steps[0], len(SERIES) :] = scores[here]
+        # JSON's writer is far quicker with numbers than the csv module.
+        rows = to_json(table)[2:-2].replace(b"null", b"").split(b"],[")
+        yield b"".join([b"%d,%b\r\n" % row for row in zip(steps.tolist(), rows, strict=True)])
+
+
+def require_rows(outline: Outline) -> None:
+    if len(outline.shape) > 1:
+        whole = "images" if outline.kind == "image" else "sequences of numbers"
+        raise CannotExport(f"This net reads {whole}, not the rows of a table.")
+
+
+def predictions_csv(model: Model, table: Table) -> bytes:
+    """The table as it was read, with the answer and each class's output beside every row."""
+    outline = model.dataset.outline
+    require_rows(outline)
+    outputs = len(table.cells) * len(outline.classes)
+    require_within(outputs, MAX_CELLS, "outputs (rows × classes)", "The table")
+    prediction = model.predict(table)
+    added: dict[str, list[Any]] = {"prediction": prediction.labels}
+    if outline.task == "regression":
+        added["prediction"] = [f"{number:.9g}" for number in prediction.labels]
+    elif outline.task == "tagging":
+        added["prediction"] = [" ".join(map(str, tags)) for tags in prediction.labels]
+    else:
+        columns = class_outputs(np.asarray(prediction.outputs)).T
+        for name, column in zip(outline.classes, columns, strict=True):
+            added[f"p({name})"] = [f"{share:.6g}" for share in column.tolist()]
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(inert, [*table.columns, *(_unused(name, table) for name in added)]))
+    for cells, *answers in zip(table.cells, *added.values(), strict=True):
+        writer.writerow(map(inert, [*cells.tolist(), *map(str, answers)]))
+    written = text.getvalue()
+    return written.encode("ascii" if written.isascii() else "utf-8-sig")  # Excel needs the mark
+
+
+def inert(cell: str) -> str:
+    """With an apostrophe first, if a spreadsheet would take it for a formula."""
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+
+
+def _unused(name: str, table: Table) -> str:
+    while name in table.columns:
+        name = f"new {name}"
+    return name

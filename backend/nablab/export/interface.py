@@ -1,0 +1,122 @@
+"""What an exported net takes and gives. It takes raw numbers, and gives what `predict` gives."""
+
+import json
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from nablab.data import Dataset, Split
+from nablab.data.scaling import Floats
+from nablab.engine.native import Array
+from nablab.training import Model
+
+# A column whose mean is more than so many spreads from zero is blurred by float32.
+_FARTHEST_IN_FLOAT32 = 100
+
+
+@dataclass(frozen=True)
+class Interface:
+    dataset: Dataset
+
+    @property
+    def shape(self) -> tuple[int | str, ...]:
+        """Of one input. An axis of any size has a name."""
+        outline = self.dataset.outline
+        if outline.padded or outline.task in ("next_token", "tagging"):
+            return ("steps",)
+        return (2,) if self.features else outline.shape
+
+    @property
+    def dtype(self) -> type[np.generic]:
+        if self.dataset.outline.vocabulary:
+            return np.int64
+        far = np.abs(self.offset * self.scale).max() > _FARTHEST_IN_FLOAT32
+        return np.float64 if far and self.dataset.outline.kind != "image" else np.float32
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """What is computed from a point, if that is more than its plain x and y."""
+        outline = self.dataset.outline
+        return (
+            outline.features if outline.kind == "points" and outline.features != ("x", "y") else ()
+        )
+
+    @property
+    def longest_text(self) -> int | None:
+        """How many tokens are read of a table's text column. Other texts are read whole."""
+        recipe = self.dataset.recipe
+        return self.dataset.outline.shape[0] if recipe["tokenizer"] and recipe["target"] else None
+
+    @property
+    def offset(self) -> Floats:
+        return np.array([one["offset"] for one in self.dataset.recipe["inputs"]])
+
+    @property
+    def scale(self) -> Floats:
+        return np.array([one["scale"] for one in self.dataset.recipe["inputs"]])
+
+    @property
+    def target(self) -> tuple[float, float]:
+        """A regression's answer is its output · spread + offset. These are spread and offset."""
+        scaling = self.dataset.target_scaling
+        return float(scaling.spread[0]), float(scaling.offset[0])
+
+    def examples(self, split: Split, most: int | None = None) -> tuple[Array, Array]:
+        """Raw inputs and targets, as they were before scaling."""
+        dataset, rows = self.dataset, split.rows[:most]
+        inputs, targets = split.inputs[rows], split.targets[rows]
+        if dataset.points is not None:
+            inputs = dataset.points[rows]
+        elif inputs.dtype == np.float32:
+            inputs = inputs / np.where(self.scale > 0, self.scale, np.inf) + self.offset
+            inputs = inputs.astype(self.dtype)
+        return inputs, targets if dataset.outline.classes else dataset.unscale(targets)
+
+    @property
+    def takes(self) -> str:
+        """In words. Like `gives`, it holds nothing that a user wrote."""
+        outline, shape = self.dataset.outline, f"(N, {', '.join(map(str, self.shape))})"
+        if outline.vocabulary:
+            padding = ", padded at the end with -1" * (self.shape == ("steps",))
+            return f"{shape}: indices into the vocabulary{padding}"
+        what = {"points": "x and y", "image": "pixels from 0 to 255, channels last"}
+        return f"{shape}: {what.get(outline.kind, 'a number for each of the inputs')}, not scaled"
+
+    @property
+    def gives(self) -> str:
+        return {
+            "classification": "an output for each class; a lone one stands for the second of two",
+            "regression": "the predicted number, in the target's own units",
+            "next_token": "the probability of each token coming next",
+            "tagging": "for each step, an output for each class; zeros for padding",
+            "one_shot": "an embedding: alike pictures get alike numbers",
+        }[self.dataset.outline.task]
+
+
+def metadata(model: Model) -> dict[str, str]:
+    """All that using the net needs, beside its weights. Each value is JSON."""
+    dataset, interface = model.dataset, Interface(model.dataset)
+    facts: dict[str, Any] = {
+        "nablab": version("nablab"),
+        "step": model.step,
+        "spec": model.spec.model_dump(mode="json"),
+        "task": dataset.outline.task,
+        "takes": interface.takes,
+        "gives": interface.gives,
+        "classes": dataset.outline.classes,
+        "vocabulary": dataset.tokens,
+        **dataset.recipe,
+    }
+    if interface.longest_text:
+        facts["longest_text"] = interface.longest_text
+    if dataset.outline.task == "regression":
+        facts["target_scaling"] = dict(zip(("spread", "offset"), interface.target, strict=True))
+    if alike := model.network.head.similarity:
+        facts["similarity"] = {
+            "distance": alike.distance.formula,
+            "w": model.parameters[alike.w.name].tolist(),
+            "b": model.parameters[alike.b.name].item(),
+        }
+    return {name: json.dumps(fact) for name, fact in facts.items()}

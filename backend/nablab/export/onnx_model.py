@@ -1,0 +1,84 @@
+"""The net as an ONNX model: scaling, the graph's operations, and the scaling back."""
+
+from collections.abc import Callable
+
+import numpy as np
+from onnx import helper
+
+from nablab.engine.ops.sequences import LAST
+from nablab.export.errors import look_up
+from nablab.export.interface import Interface, metadata
+from nablab.export.onnx_graph import OnnxGraph
+from nablab.export.onnx_operations import count_tokens, steps_left, summarize, translate
+from nablab.export.operations import is_image, operations
+from nablab.training import Model
+
+OPSET, IR_VERSION = 17, 8  # of 2022: every runtime in use reads them
+INPUT, OUTPUT = "inputs", "outputs"
+
+
+def onnx_file(model: Model) -> bytes:
+    g, network, interface = OnnxGraph(model), model.network, Interface(model.dataset)
+    g.names[network.input] = _scaled(g, interface)
+    for node in operations(network):
+        g.names[node] = translate(node, g)
+    answer, shape = _answer(g, interface)
+    g.nodes.append(helper.make_node("Identity", [answer], [OUTPUT]))
+    kind = helper.np_dtype_to_tensor_dtype(np.dtype(interface.dtype))
+    takes = helper.make_tensor_value_info(INPUT, kind, ["N", *interface.shape], interface.takes)
+    floats = helper.np_dtype_to_tensor_dtype(np.dtype(np.float32))
+    gives = helper.make_tensor_value_info(OUTPUT, floats, ["N", *shape], interface.gives)
+    onnx = helper.make_model(
+        helper.make_graph(g.nodes, "net", [takes], [gives], g.constants),
+        producer_name="nablab",
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        ir_version=IR_VERSION,
+    )
+    helper.set_model_props(onnx, metadata(model))
+    return bytes(onnx.SerializeToString())
+
+
+def _wave(g: OnnxGraph, x: str) -> str:
+    return g.add("Sin", g.add("Mul", x, g.add("CastLike", g.constant(2 * np.pi, np.float64), x)))
+
+
+FEATURES: dict[str, Callable[[OnnxGraph, str, str], str]] = {
+    "x": lambda g, x, y: x,
+    "y": lambda g, x, y: y,
+    "x_squared": lambda g, x, y: g.add("Mul", x, x),
+    "y_squared": lambda g, x, y: g.add("Mul", y, y),
+    "xy": lambda g, x, y: g.add("Mul", x, y),
+    "sin_x": lambda g, x, y: _wave(g, x),
+    "sin_y": lambda g, x, y: _wave(g, y),
+}
+
+
+def _scaled(g: OnnxGraph, interface: Interface) -> str:
+    if interface.dataset.outline.vocabulary:
+        return INPUT
+    raw = INPUT
+    if interface.features:
+        x, y = g.slice(INPUT, 1, 0, 1), g.slice(INPUT, 1, 1, 2)
+        features = [look_up(FEATURES, name, "ONNX")(g, x, y) for name in interface.features]
+        raw = g.add("Concat", *features, axis=1)
+    offset = g.constant(interface.offset, interface.dtype, "input.offset")
+    scale = g.constant(interface.scale, interface.dtype, "input.scale")
+    scaled = g.floats(g.add("Mul", g.add("Sub", raw, offset), scale))
+    image = is_image(g.model.network.input)
+    return g.add("Transpose", scaled, perm=[0, 3, 1, 2]) if image else scaled
+
+
+def _answer(g: OnnxGraph, interface: Interface) -> tuple[str, list[int | str]]:
+    """The tensor that holds what `predict` gives, and its shape."""
+    output = g.model.network.head.output
+    outputs, units = g[output], output.shape[-1]
+    match interface.dataset.outline.task:
+        case "regression":
+            spread, offset = map(g.constant, interface.target)
+            return g.add("Add", g.add("Mul", outputs, spread), offset), [units]
+        case "next_token":
+            return summarize(g, outputs, count_tokens(g, INPUT), LAST), [units]
+        case "tagging":
+            real = g.add("Greater", steps_left(g, outputs, count_tokens(g, INPUT)), g.integers(0))
+            return g.add("Where", real, outputs, g.constant(0)), ["steps", units]
+    return outputs, [units]

@@ -1,0 +1,230 @@
+"""Each operation of the engine in ONNX's operators. A new one registers its translation here."""
+
+from collections.abc import Callable
+from functools import singledispatch
+
+import numpy as np
+from onnx import TensorProto
+
+from nablab.engine.graph import Node, Operation, Parameter
+from nablab.engine.native import Array
+from nablab.engine.ops import batch_norm, cells, similarity
+from nablab.engine.ops.activations import Activate
+from nablab.engine.ops.convolution import Convolution
+from nablab.engine.ops.dense import Affine
+from nablab.engine.ops.dropout import Dropout
+from nablab.engine.ops.joins import Add, Concatenate, Reshape
+from nablab.engine.ops.pooling import AveragePool, MaxPool
+from nablab.engine.ops.recurrence import Recurrence
+from nablab.engine.ops.sequences import FIRST, LAST, Embed, Lengths, OneHot, Reverse, Summarize
+from nablab.engine.ops.softmax import Softmax
+from nablab.export.errors import look_up, no_exporter
+from nablab.export.onnx_graph import OnnxGraph
+from nablab.export.operations import (
+    activation_name,
+    covers_image,
+    is_image,
+    margins,
+    moments,
+    stretches,
+    value,
+)
+
+
+@singledispatch
+def translate(node: Operation, g: OnnxGraph) -> str:
+    """Add operators that compute the node, and give the name of the result."""
+    raise no_exporter(f"the operation {type(node).__name__}", "ONNX")
+
+
+def _parameter(g: OnnxGraph, node: Node, *axes: int) -> str:
+    assert isinstance(node, Parameter)
+    return g.constant(value(g.model, node).transpose(axes or None), name=node.name)
+
+
+@translate.register
+def _affine(node: Affine, g: OnnxGraph) -> str:
+    product = g.add("MatMul", g[node.a], _parameter(g, node.w, 1, 0))
+    return g.add("Add", product, _parameter(g, node.b))
+
+
+def _gelu(g: OnnxGraph, z: str) -> str:
+    cubic = g.add("Mul", g.add("Mul", g.add("Mul", z, z), z), g.constant(0.044715))
+    u = g.add("Mul", g.add("Add", z, cubic), g.constant(np.sqrt(8 / np.pi)))
+    return g.add("Mul", z, g.add("Sigmoid", u))
+
+
+ACTIVATIONS: dict[str, Callable[[OnnxGraph, str], str]] = {
+    "linear": lambda g, z: z,
+    "sigmoid": lambda g, z: g.add("Sigmoid", z),
+    "tanh": lambda g, z: g.add("Tanh", z),
+    "relu": lambda g, z: g.add("Relu", z),
+    "leaky_relu": lambda g, z: g.add("LeakyRelu", z, alpha=0.01),
+    "elu": lambda g, z: g.add("Elu", z),
+    "gelu": _gelu,
+}
+
+
+@translate.register
+def _activate(node: Activate, g: OnnxGraph) -> str:
+    return look_up(ACTIVATIONS, activation_name(node), "ONNX")(g, g[node.z])
+
+
+@translate.register
+def _softmax(node: Softmax, g: OnnxGraph) -> str:
+    return g.add("Softmax", g[node.z], axis=-1)
+
+
+@translate.register
+def _dropout(node: Dropout, g: OnnxGraph) -> str:
+    return g[node.a]
+
+
+@translate.register
+def _batch_norm(node: batch_norm.BatchNorm, g: OnnxGraph) -> str:
+    def swapped(x: str) -> str:  # the operator wants channels second, even in a sequence
+        return g.add("Transpose", x, perm=[0, 2, 1]) if len(node.shape) == 2 else x
+
+    learned = _parameter(g, node.gamma), _parameter(g, node.beta)
+    measured = map(g.constant, moments(value(g.model, node.running)))
+    inputs = swapped(g[node.x]), *learned, *measured
+    return swapped(g.add("BatchNormalization", *inputs, epsilon=float(batch_norm.EPSILON)))
+
+
+@translate.register
+def _reshape(node: Reshape, g: OnnxGraph) -> str:
+    x = g.add("Transpose", g[node.x], perm=[0, 2, 3, 1]) if is_image(node.x) else g[node.x]
+    return g.add("Reshape", x, g.integers(0, *node.shape))
+
+
+@translate.register
+def _add(node: Add, g: OnnxGraph) -> str:
+    return g.add("Add", g[node.shortcut], g[node.branch])
+
+
+@translate.register
+def _concatenate(node: Concatenate, g: OnnxGraph) -> str:
+    return g.add("Concat", *(g[part] for part in node.inputs), axis=1 if is_image(node) else -1)
+
+
+@translate.register
+def _convolution(node: Convolution, g: OnnxGraph) -> str:
+    x, stride = g[node.x], node.geometry[0]
+    border = margins(node, node.w.shape[0], *node.geometry)
+    for axis in (0, 1):
+        before, after = border[axis::2]
+        if min(before, after) < 0:
+            x = g.slice(x, 2 + axis, max(-before, 0), node.x.shape[axis] + min(after, 0))
+    w, b = _parameter(g, node.w, 3, 2, 0, 1), _parameter(g, node.b)
+    return g.add("Conv", x, w, b, strides=[stride] * 2, pads=[max(side, 0) for side in border])
+
+
+@translate.register
+def _pool(node: MaxPool | AveragePool, g: OnnxGraph) -> str:
+    size, stride, top, left = node.geometry
+    operator = "MaxPool" if isinstance(node, MaxPool) else "AveragePool"
+    if covers_image(node, size, top, left):
+        return g.add(f"Global{operator}", g[node.x])
+    pads = margins(node, *node.geometry)
+    return g.add(operator, g[node.x], kernel_shape=[size] * 2, strides=[stride] * 2, pads=pads)
+
+
+# Padding, token −1, reads as the last token. Nothing that is predicted depends on those steps.
+@translate.register
+def _embed(node: Embed, g: OnnxGraph) -> str:
+    return g.add("Gather", _parameter(g, node.table, 0, 1), g[node.tokens])
+
+
+@translate.register
+def _one_hot(node: OneHot, g: OnnxGraph) -> str:
+    depth = g.constant(node.shape[-1], np.int64)
+    return g.add("OneHot", g[node.labels], depth, g.constant([0, 1]))
+
+
+def count_tokens(g: OnnxGraph, tokens: str) -> str:
+    real = g.add("GreaterOrEqual", tokens, g.integers(0))
+    return g.sum(g.add("Cast", real, to=TensorProto.INT64), 1)
+
+
+@translate.register
+def _lengths(node: Lengths, g: OnnxGraph) -> str:
+    if len(node.x.shape) == 1:
+        return count_tokens(g, g[node.x])
+    return g.add("Expand", g.integers(node.x.shape[0]), g.add("Shape", g[node.x], end=1))
+
+
+@translate.register
+def _reverse(node: Reverse, g: OnnxGraph) -> str:
+    return g.add("ReverseSequence", g[node.x], g[node.lengths], batch_axis=0, time_axis=1)
+
+
+def steps_left(g: OnnxGraph, x: str, lengths: str) -> str:
+    """(N, steps, 1): at each step of x, how many real ones there are from there on."""
+    zero, one = g.constant(0, np.int64), g.constant(1, np.int64)
+    steps = g.add("Range", zero, g.add("Gather", g.add("Shape", x), one), one)
+    left = g.add("Sub", g.add("Unsqueeze", lengths, g.integers(1)), steps)
+    return g.add("Unsqueeze", left, g.integers(2))
+
+
+def summarize(g: OnnxGraph, x: str, lengths: str, way: int) -> str:
+    if way == FIRST:
+        return g.add("Gather", x, g.constant(0, np.int64), axis=1)
+    counted = g.add(
+        "Equal" if way == LAST else "GreaterOrEqual", steps_left(g, x, lengths), g.integers(1)
+    )
+    total = g.sum(g.add("Where", counted, x, g.constant(0)), 1)
+    return g.add("Div", total, g.sum(g.floats(counted), 1))
+
+
+@translate.register
+def _summarize(node: Summarize, g: OnnxGraph) -> str:
+    parts = [
+        summarize(g, g.slice(g[node.x], 2, start, stop), g[node.lengths], way)
+        for way, start, stop in stretches(node)
+    ]
+    return g.add("Concat", *parts, axis=-1)
+
+
+def _gates(node: Recurrence, g: OnnxGraph) -> Array:
+    """(gates, units, units + features + 1): each gate's weights, with its bias as a last column."""
+    rows = np.column_stack([value(g.model, node.w), value(g.model, node.b)])
+    return rows.reshape(len(node.GATES), node.units, -1)
+
+
+def _recur(node: Recurrence, g: OnnxGraph, operator: str, *gates: Array) -> str:
+    of_state, of_input, b = np.split(np.vstack(gates)[None], [node.units, -1], axis=2)
+    biases = np.hstack([b[..., 0], np.zeros_like(b[..., 0])])  # ONNX has two for each gate
+    x = g.add("Transpose", g[node.x], perm=[1, 0, 2])
+    a = g.add(operator, x, *map(g.constant, (of_input, of_state, biases)), hidden_size=node.units)
+    return g.add("Transpose", g.add("Squeeze", a, g.integers(1)), perm=[1, 0, 2])
+
+
+@translate.register
+def _rnn(node: cells.Rnn, g: OnnxGraph) -> str:
+    return _recur(node, g, "RNN", *_gates(node, g))
+
+
+@translate.register
+def _lstm(node: cells.Lstm, g: OnnxGraph) -> str:
+    update, forget, output, candidate = _gates(node, g)
+    return _recur(node, g, "LSTM", update, output, forget, candidate)
+
+
+@translate.register
+def _gru(node: cells.Gru, g: OnnxGraph) -> str:
+    update, relevance, candidate = _gates(node, g)
+    return _recur(node, g, "GRU", -update, relevance, candidate)  # ONNX's z is 1 − Γu
+
+
+@translate.register
+def _simple_gru(node: cells.SimpleGru, g: OnnxGraph) -> str:
+    update, candidate = _gates(node, g)
+    always_open = np.zeros_like(update)
+    always_open[:, -1] = 30  # σ(30) rounds to 1
+    return _recur(node, g, "GRU", -update, always_open, candidate)
+
+
+@translate.register
+def _unit_length(node: similarity.UnitLength, g: OnnxGraph) -> str:
+    length = g.add("ReduceL2", g[node.x], axes=[1])
+    return g.add("Div", g[node.x], g.add("Max", length, g.constant(similarity.EPSILON)))

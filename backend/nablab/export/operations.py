@@ -1,0 +1,66 @@
+"""What every format needs to know of the engine's operations."""
+
+from itertools import groupby
+
+import numpy as np
+
+from nablab.engine.graph import Node, Operation, Parameter, ancestors
+from nablab.engine.native import Array
+from nablab.engine.ops.activations import ACTIVATIONS, Activate
+from nablab.engine.ops.sequences import Summarize
+from nablab.training import Model
+from nablab.training.network import Network
+
+Margins = tuple[int, int, int, int]  # top, left, bottom, right; less than 0 crops
+
+
+def operations(network: Network) -> list[Operation]:
+    """Those that a prediction passes through, each after its inputs."""
+    return [node for node in ancestors(network.head.output) if isinstance(node, Operation)]
+
+
+def value(model: Model, parameter: Node) -> Array:
+    assert isinstance(parameter, Parameter)
+    return model.parameters[parameter.name]
+
+
+def is_image(node: Node) -> bool:
+    return len(node.shape) == 3
+
+
+def activation_name(node: Activate) -> str:
+    return next(name for name, one in ACTIVATIONS.items() if one is node.activation)
+
+
+def moments(running: Array) -> tuple[Array, Array]:
+    """The mean and variance that batch norm evaluates with."""
+    means, variances, seen = running
+    if not seen.all():
+        return np.zeros_like(means), np.ones_like(variances)
+    return means / seen, variances / seen
+
+
+def margins(node: Operation, size: int, stride: int, top: int, left: int) -> Margins:
+    """The border that makes a window with no padding of its own give the node's shape."""
+
+    def after(axis: int, before: int) -> int:
+        needed = (node.shape[axis] - 1) * stride + size - before - node.inputs[0].shape[axis]
+        return 0 if -stride < needed < 0 else needed  # less than a stride is ignored anyway
+
+    return top, left, after(0, top), after(1, left)
+
+
+def covers_image(node: Operation, size: int, top: int, left: int) -> bool:
+    """Whether a pool has one window, which sees every pixel."""
+    height, width, _ = node.inputs[0].shape
+    return node.shape[:2] == (1, 1) and size >= max(height + top, width + left)
+
+
+def stretches(node: Summarize) -> list[tuple[int, int, int]]:
+    """Neighbouring features that are summed up alike: the way, and from where to where."""
+    found, start = [], 0
+    for way, features in groupby(node.ways):
+        stop = start + len(list(features))
+        found.append((way, start, stop))
+        start = stop
+    return found

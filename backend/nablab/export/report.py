@@ -1,0 +1,118 @@
+"""One HTML file about a run, which opens without a network and prints well.
+
+Plotly reads markup in its labels, so nothing that a user wrote goes into a figure.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from plotly.graph_objects import Figure
+from plotly.offline import get_plotlyjs
+
+from nablab.export import figures, report_results
+from nablab.export.templating import render
+from nablab.runs import Run
+from nablab.runs.history import History
+from nablab.spec import layers as spec
+from nablab.spec.settings import Settings
+from nablab.training import Model
+from nablab.training.summary import LayerSummary
+from nablab.views import results
+from nablab.views.effort import Effort
+
+_MOST_CLASSES = 20  # in a confusion matrix that still fits a page
+_MOST_MISTAKES = 16
+
+
+class LayerRow(NamedTuple):
+    summary: LayerSummary
+    title: str
+    settings: str
+
+
+def report(run: Run, model: Model, history: History, data_title: str) -> bytes:
+    outline, network = model.dataset.outline, model.network
+    metrics = json.loads(b"".join(history.metrics_json(figures.POINTS, figures.SMOOTHING)))
+    settings = {
+        "Optimizer": _described(run.spec.optimizer),
+        "Schedule": _described(run.spec.optimizer.schedule),
+        "Cost": _described(run.spec.loss),
+        "Training": _fields(run.spec.training),
+        "Regularization": _fields(run.spec.regularization) or "none",
+        "Augmentation": _fields(run.spec.augmentation),
+        "Data": _fields(run.spec.data),
+        "Seed": str(run.spec.seed),
+    }
+    return render(
+        "report.html",
+        run=run,
+        step=model.step,
+        outline=outline,
+        data_title=data_title,
+        version=version("nablab"),
+        validation=model.scores(model.dataset.validation),
+        layers=list(_rows([*run.spec.layers, run.spec.output], network.summaries)),
+        parameters=sum(summary.parameters for summary in network.summaries),
+        settings=settings,
+        spec=json.dumps(run.spec.model_dump(mode="json"), indent=2, ensure_ascii=False),
+        curves=_drawn(figures.curves(metrics, outline.task == "regression")),
+        plotly=get_plotlyjs(),
+        **_results(model),
+    )
+
+
+def _results(model: Model) -> dict[str, Any]:
+    outline, found = model.dataset.outline, dict[str, Any]()
+    if outline.kind == "points":
+        found["boundary"] = _drawn(report_results.boundary(model))
+    if outline.task == "regression":
+        found["fit"] = fit = results.fit(model, Effort.STUDY)
+        found["fit_figure"] = _drawn(report_results.predicted_against_true(fit))
+    if outline.task == "classification" and len(outline.classes) <= _MOST_CLASSES:
+        found["confusion"] = results.confusion(model, Effort.STUDY)
+    if outline.task == "classification" and outline.kind == "image":
+        gallery = results.mistakes(model, Effort.STUDY)
+        pictures = report_results.png_addresses(gallery.pictures)
+        found["mistakes"] = list(zip(gallery.verdicts, pictures, strict=True))[:_MOST_MISTAKES]
+    return found
+
+
+def _drawn(figure: Figure) -> str:
+    config = {"displayModeBar": False, "responsive": True}
+    return str(figure.to_html(config, include_plotlyjs=False, full_html=False))
+
+
+def _rows(layers: Sequence[Settings], summaries: list[LayerSummary]) -> Iterator[LayerRow]:
+    for layer, summary in zip(layers, summaries, strict=True):
+        yield LayerRow(summary, _title(layer), _fields(layer))
+        if isinstance(layer, spec.Residual):
+            yield from _rows(layer.layers, summary.children or [])
+        elif isinstance(layer, spec.Parallel):
+            inner = [one for branch in layer.branches for one in branch]
+            yield from _rows(inner, summary.children or [])
+
+
+def _title(settings: Settings) -> str:
+    return str(settings.model_config.get("title"))
+
+
+def _described(settings: Settings) -> str:
+    return ": ".join(filter(None, [_title(settings), _fields(settings)]))
+
+
+def _fields(settings: Settings) -> str:
+    """Its plain settings under their titles, less those that are off or left to their default."""
+    words = []
+    for name, field in type(settings).model_fields.items():
+        value, extra = getattr(settings, name), field.json_schema_extra
+        advanced = isinstance(extra, dict) and extra.get("advanced")
+        nested = isinstance(value, Settings | list)
+        dull = value == field.default and (advanced or not value or value in ("auto", "linear"))
+        if not (name in ("type", "id", "steps_per_second") or nested or dull):
+            shown = ", ".join(value) if isinstance(value, tuple) else value
+            title = str(field.title)
+            title = title.lower() if title[1:].islower() else title
+            words.append(title if value is True else f"{title} {shown}")
+    return " · ".join(words)

@@ -1,0 +1,116 @@
+"""Scripts that run by themselves: they carry their weights, and examples to train on."""
+
+import base64
+import math
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+from nablab.data.recipe import Ingredient
+from nablab.data.tokens import TYPEWRITER, WORD
+from nablab.engine.native import Array
+from nablab.export.arrays import examples, npz_file
+from nablab.export.errors import look_up, no_exporter
+from nablab.export.interface import Interface
+from nablab.export.numpy_steps import NumpyNet
+from nablab.export.operations import value
+from nablab.export.templating import literal, render
+from nablab.export.torch_forward import TorchNet
+from nablab.spec.run import Augmentation
+from nablab.training import Model
+
+CARRIED_BYTES = 1 << 20  # of examples in a script; the rest are in a file of their own
+MOST_EPOCHS = 5  # by default, so that a first try is quick
+
+FEATURES = {
+    "x": "x",
+    "y": "y",
+    "x_squared": "x**2",
+    "y_squared": "y**2",
+    "xy": "x * y",
+    "sin_x": "np.sin(2 * np.pi * x)",
+    "sin_y": "np.sin(2 * np.pi * y)",
+}
+DATE_PARTS = {"days": "days"} | {
+    f"{cycle}_{of}": f"wave(np.{of}, {period})"
+    for cycle, period in (("year", 365.2425), ("week", 7), ("day", 1))
+    for of in ("sin", "cos")
+}
+SCHEDULES = {
+    "constant": "",
+    "cosine": " * (1 + np.cos(np.pi * step / (epochs * steps_per_epoch))) / 2",
+    "step": " * {factor} ** (step // steps_per_epoch // {every})",
+    "exponential": " * {factor} ** (step // steps_per_epoch)",
+    "inverse_time": " / (1 + {decay} * (step // steps_per_epoch))",
+    "plateau": "",
+}
+
+
+def pytorch_script(model: Model, data_file: str) -> bytes:
+    net = TorchNet(model)
+    if (alike := model.network.head.similarity) and model.spec.loss.type == "pair":
+        net.modules["pair"] = f"nn.Linear({alike.w.size}, 1)"
+        net.state["pair.weight"] = value(model, alike.w)[None]
+        net.state["pair.bias"] = value(model, alike.b)
+    code = " ".join([*net.modules.values(), *net.lines])
+    return _script("pytorch.py", model, net.state, data_file, net=net, code=code)
+
+
+def numpy_script(model: Model, data_file: str) -> bytes:
+    net = NumpyNet(model)
+    weights = net.parameters | net.statistics
+    return _script("numpy.py", model, weights, data_file, net=net, code=" ".join(net.forward))
+
+
+def _script(
+    template: str, model: Model, weights: Mapping[str, Array], data_file: str, **values: Any
+) -> bytes:
+    spec, dataset, interface = model.spec, model.dataset, Interface(model.dataset)
+    schedule, outline = spec.optimizer.schedule, dataset.outline
+    size = dataset.train.inputs[:1].nbytes + dataset.train.targets[:1].nbytes
+    share = min(1, CARRIED_BYTES / size / (outline.train_examples + outline.validation_examples))
+    left_out = {
+        "augmentation": spec.augmentation != Augmentation(),
+        "early stopping": spec.training.early_stopping,
+        "the plateau schedule": schedule.type == "plateau",
+    }
+    return render(
+        template,
+        **values,
+        unknown=_unknown,
+        reader=_reader,
+        spec=spec,
+        step=model.step,
+        outline=outline,
+        recipe=dataset.recipe,
+        interface=interface,
+        tokens=dataset.tokens,
+        word=WORD.pattern,
+        typewriter=["".join(map(chr, side)) for side in (TYPEWRITER, TYPEWRITER.values())],
+        features=[look_up(FEATURES, name, "script") for name in interface.features],
+        units=model.network.head.output.shape[-1],
+        loss=type(model.network.head.loss).__name__,
+        schedule=look_up(SCHEDULES, schedule.type, "script").format(**dict(schedule)),
+        epochs=min(spec.training.epochs, MOST_EPOCHS),
+        left_out=[what for what, used in left_out.items() if used],
+        data_file=data_file if share < 1 else None,
+        carried=math.ceil(share * outline.train_examples),
+        weights=_packed(weights),
+        examples=_packed(examples(dataset, share)),
+    )
+
+
+def _reader(ingredient: Ingredient) -> str:
+    """The script's function from a cell to this input."""
+    if ingredient["kind"] == "category":
+        return f"category({literal(ingredient['category'])})"
+    if ingredient["kind"] == "date":
+        return look_up(DATE_PARTS, ingredient["part"] or "", "script")
+    return look_up({"number": "float", "unused": "lambda cell: 0"}, ingredient["kind"], "script")
+
+
+def _packed(arrays: Mapping[str, Array]) -> str:
+    return base64.encodebytes(npz_file(arrays, compressed=True)).decode()
+
+
+def _unknown(name: str) -> NoReturn:
+    raise no_exporter(repr(name), "script")

@@ -1,0 +1,238 @@
+"""A net as the lines of a PyTorch module. A new operation registers its expression here.
+
+Images are (N, C, H, W), as PyTorch likes them. All else has its features last.
+"""
+
+from functools import singledispatch
+
+import numpy as np
+
+from nablab.engine.graph import Node, Operation, Parameter, ancestors
+from nablab.engine.native import Array
+from nablab.engine.ops import cells
+from nablab.engine.ops.activations import Activate
+from nablab.engine.ops.batch_norm import BatchNorm
+from nablab.engine.ops.convolution import Convolution
+from nablab.engine.ops.dense import Affine
+from nablab.engine.ops.dropout import Dropout
+from nablab.engine.ops.joins import Add, Concatenate, Reshape
+from nablab.engine.ops.pooling import AveragePool, MaxPool
+from nablab.engine.ops.sequences import FIRST, LAST, Embed, Lengths, OneHot, Reverse, Summarize
+from nablab.engine.ops.similarity import UnitLength
+from nablab.engine.ops.softmax import Softmax
+from nablab.export.errors import look_up, no_exporter
+from nablab.export.operations import (
+    Margins,
+    activation_name,
+    covers_image,
+    is_image,
+    margins,
+    moments,
+    stretches,
+    value,
+)
+from nablab.training import Model
+
+
+class TorchNet:
+    """Each layer's output gets a line and a variable: a2 for layer 2, a2_1 inside a block."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, network = model, model.network
+        self.modules: dict[str, str] = {}  # how each is constructed, by its name
+        self.state: dict[str, Array] = {}
+        self.lines: list[str] = []
+        self._code: dict[Node, str] = {network.input: "x"}
+        names = {node: f"a{name}" for name, node in reversed(network.outputs.items())}
+        names[network.head.z] = "z"
+        used = [node for node in ancestors(network.head.z) if isinstance(node, Operation)]
+        for node in used:
+            shared = sum(other.inputs.count(node) for other in used) > 1
+            if isinstance(node, Lengths):
+                names[node] = "lengths" if node.x is network.input else f"lengths{len(self.lines)}"
+            elif shared or isinstance(node, Add | Concatenate) or _is_summed_up(node):
+                names.setdefault(node, f"h{len(self.lines) + 1}")
+            self._code[node] = expression(node, self)
+            if node in names:
+                self._assign(node, names[node].replace(".", "_"))
+        self._code[network.head.z] = "z"
+        for node in ancestors(network.head.output):
+            if isinstance(node, Operation) and node not in self._code:
+                self._code[node] = expression(node, self)
+        self.output = self[network.head.output]
+
+    def __getitem__(self, node: Node) -> str:
+        return self._code[node]
+
+    def module(self, kind: str, owner: Node, constructor: str, **state: Array) -> str:
+        """Declare a module, named for the layer that owns that parameter."""
+        assert isinstance(owner, Parameter)
+        name = kind + owner.name.rpartition(".")[0].replace(".", "_")
+        self.modules[name] = constructor
+        self.state |= {f"{name}.{key}": array for key, array in state.items()}
+        return f"self.{name}"
+
+    def weights(self, w: Node, b: Node) -> dict[str, Array]:
+        return {"weight": value(self.model, w), "bias": value(self.model, b)}
+
+    def _assign(self, node: Node, name: str) -> None:
+        shape = (node.shape[-1], *node.shape[:2]) if is_image(node) else node.shape
+        remark = f"  # (N, {', '.join(map(str, shape))})" if shape else ""
+        self.lines.append(f"{name} = {self[node]}{remark}")
+        self._code[node] = name
+
+
+def _is_summed_up(node: Node) -> bool:
+    """If so it may be read twice, once for each direction, and must not be computed twice."""
+    return any(isinstance(consumer, Summarize) for consumer in node.consumers)
+
+
+@singledispatch
+def expression(node: Operation, net: TorchNet) -> str:
+    raise no_exporter(f"the operation {type(node).__name__}", "PyTorch")
+
+
+@expression.register
+def _affine(node: Affine, net: TorchNet) -> str:
+    linear = f"nn.Linear({node.a.shape[-1]}, {node.shape[-1]})"
+    return f"{net.module('dense', node.w, linear, **net.weights(node.w, node.b))}({net[node.a]})"
+
+
+ACTIVATIONS = {
+    "linear": "{}",
+    "sigmoid": "torch.sigmoid({})",
+    "tanh": "torch.tanh({})",
+    "relu": "F.relu({})",
+    "leaky_relu": "F.leaky_relu({}, 0.01)",
+    "elu": "F.elu({})",
+    "gelu": 'F.gelu({}, approximate="tanh")',
+}
+
+
+@expression.register
+def _activate(node: Activate, net: TorchNet) -> str:
+    return look_up(ACTIVATIONS, activation_name(node), "PyTorch").format(net[node.z])
+
+
+@expression.register
+def _softmax(node: Softmax, net: TorchNet) -> str:
+    return f"{net[node.z]}.softmax(-1)"
+
+
+@expression.register
+def _dropout(node: Dropout, net: TorchNet) -> str:
+    return f"F.dropout({net[node.a]}, {node.rate}, self.training)"
+
+
+@expression.register
+def _batch_norm(node: BatchNorm, net: TorchNet) -> str:
+    mean, variance = moments(value(net.model, node.running))
+    state = {"running_mean": mean, "running_var": variance, "num_batches_tracked": np.array(0)}
+    constructor = f"nn.BatchNorm{1 + is_image(node)}d({node.channels})"
+    norm = net.module("norm", node.gamma, constructor, **net.weights(node.gamma, node.beta) | state)
+    return f"{norm}({net[node.x]}.mT).mT" if len(node.shape) == 2 else f"{norm}({net[node.x]})"
+
+
+@expression.register
+def _reshape(node: Reshape, net: TorchNet) -> str:
+    reordered = is_image(node.x) and node.x.shape[-1] not in (1, node.x.size)
+    x = f"{net[node.x]}.movedim(1, -1)" if reordered else net[node.x]
+    return f"{x}.flatten(1)" if len(node.shape) == 1 else f"{x}.reshape{-1, *node.shape}"
+
+
+@expression.register
+def _add(node: Add, net: TorchNet) -> str:
+    return f"{net[node.shortcut]} + {net[node.branch]}"
+
+
+@expression.register
+def _concatenate(node: Concatenate, net: TorchNet) -> str:
+    parts = ", ".join(net[part] for part in node.inputs)
+    return f"torch.cat([{parts}], {1 if is_image(node) else -1})"
+
+
+def _pads_evenly(node: Operation, size: int, stride: int, top: int, left: int) -> bool:
+    """Whether one number says it all, as PyTorch's layers want."""
+    shape = tuple((n + 2 * top - size) // stride + 1 for n in node.inputs[0].shape[:2])
+    return top == left >= 0 and shape == node.shape[:2]
+
+
+def _sides(border: Margins) -> Margins:
+    top, left, bottom, right = border
+    return left, right, top, bottom
+
+
+@expression.register
+def _convolution(node: Convolution, net: TorchNet) -> str:
+    (size, _, channels, filters), (stride, top, _) = node.w.shape, node.geometry
+    border, x = margins(node, size, *node.geometry), net[node.x]
+    if not (padded := _pads_evenly(node, size, *node.geometry)):
+        x = f"F.pad({x}, {_sides(border)})"
+    options = f", stride={stride}" * (stride > 1) + f", padding={top}" * (padded and top > 0)
+    state = net.weights(node.w, node.b)
+    state["weight"] = state["weight"].transpose(3, 2, 0, 1)
+    conv = net.module("conv", node.w, f"nn.Conv2d({channels}, {filters}, {size}{options})", **state)
+    return f"{conv}({x})"
+
+
+@expression.register
+def _pool(node: MaxPool | AveragePool, net: TorchNet) -> str:
+    (size, stride, top, left), x = node.geometry, net[node.x]
+    kind = "max" if isinstance(node, MaxPool) else "avg"
+    if covers_image(node, size, top, left):
+        return f"F.adaptive_{kind}_pool2d({x}, 1)"
+    if _pads_evenly(node, *node.geometry) and top <= size // 2:
+        options = f", padding={top}" + ", count_include_pad=False" * (kind == "avg")
+        return f"F.{kind}_pool2d({x}, {size}, stride={stride}{options if top else ''})"
+    sides = _sides(margins(node, *node.geometry))
+    if kind == "avg":
+        return f"padded_average({x}, {size}, {stride}, {sides})"
+    return f"F.max_pool2d(F.pad({x}, {sides}, value=-torch.inf), {size}, stride={stride})"
+
+
+# Padding, token −1, reads as token 0. Nothing that is predicted depends on those steps.
+@expression.register
+def _embed(node: Embed, net: TorchNet) -> str:
+    table = value(net.model, node.table)
+    embedding = net.module("embedding", node.table, f"nn.Embedding{table.shape}", weight=table)
+    return f"{embedding}({net[node.tokens]}.clamp(min=0))"
+
+
+@expression.register
+def _one_hot(node: OneHot, net: TorchNet) -> str:
+    return f"F.one_hot({net[node.labels]}.clamp(min=0), {node.shape[-1]}).float()"
+
+
+@expression.register
+def _lengths(node: Lengths, net: TorchNet) -> str:
+    tokens = len(node.x.shape) == 1
+    return "(x >= 0).sum(1)" if tokens else f"torch.full([len(x)], {node.x.shape[0]})"
+
+
+@expression.register
+def _reverse(node: Reverse, net: TorchNet) -> str:
+    return f"reverse({net[node.x]}, {net[node.lengths]})"
+
+
+@expression.register
+def _summarize(node: Summarize, net: TorchNet) -> str:
+    parts = []
+    for way, start, stop in stretches(node):
+        x = net[node.x] + f"[..., {start}:{stop}]" * (stop - start < node.size)
+        function = "last_step" if way == LAST else "mean_of_steps"
+        parts.append(f"{x}[:, 0]" if way == FIRST else f"{function}({x}, {net[node.lengths]})")
+    return parts[0] if len(parts) == 1 else f"torch.cat([{', '.join(parts)}], -1)"
+
+
+@expression.register
+def _recurrence(node: cells.Rnn | cells.Lstm | cells.SimpleGru, net: TorchNet) -> str:
+    """The script has a class of the same name for each of these cells."""
+    cell = type(node).__name__
+    state = {"W": value(net.model, node.w), "b": value(net.model, node.b)}
+    layer = net.module(cell.lower(), node.w, f"{cell}({node.features}, {node.units})", **state)
+    return f"{layer}({net[node.x]})"
+
+
+@expression.register
+def _unit_length(node: UnitLength, net: TorchNet) -> str:
+    return f"F.normalize({net[node.x]}, eps=1e-8)"

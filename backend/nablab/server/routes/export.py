@@ -1,0 +1,69 @@
+"""Taking a run's net and results away."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from fastapi import APIRouter, HTTPException, Path, Response
+from pydantic import BaseModel, Field
+
+from nablab.data import outline
+from nablab.export.csv_files import require_rows
+from nablab.export.errors import CannotExport
+from nablab.export.formats import FORMATS, file_name
+from nablab.server.dependencies import RunService
+from nablab.server.downloads import A_FILE, download
+from nablab.training.network import build_network
+
+router = APIRouter(prefix="/runs/{id}/export", tags=["export"])
+
+
+class ExportFormat(BaseModel):
+    format: str
+    title: str
+    description: str
+    file_name: str
+    obstacle: str | None = Field(description="Why this run can't be exported so, if it can't.")
+
+
+class Exports(BaseModel):
+    formats: list[ExportFormat]
+    table_obstacle: str | None = Field(description="Why it can't predict a table, if it can't.")
+
+
+@router.get("")
+def list_exports(id: str, runs: RunService) -> Exports:
+    run = runs.get(id)
+    data = outline(run.spec.data, run.spec.one_shot)
+    network = build_network(run.spec, data)
+    formats = [
+        ExportFormat(
+            format=name,
+            title=format.title,
+            description=format.description,
+            file_name=file_name(run, format.ending),
+            obstacle=_obstacle(format.require, network),
+        )
+        for name, format in FORMATS.items()
+    ]
+    return Exports(formats=formats, table_obstacle=_obstacle(require_rows, data))
+
+
+@router.get("/{format}", response_class=Response, responses=A_FILE)
+def export_run(
+    id: str,
+    format: Annotated[str, Path(description=", ".join(FORMATS))],
+    runs: RunService,
+) -> Response:
+    """A file, made from the same weights that `predict` uses."""
+    run = runs.get(id)
+    if (chosen := FORMATS.get(format)) is None:
+        raise HTTPException(404, f"There is no such format. Choose from {', '.join(FORMATS)}.")
+    return download(chosen.write(runs, run), file_name(run, chosen.ending), chosen.media_type)
+
+
+def _obstacle(require: Callable[[Any], None], subject: object) -> str | None:
+    try:
+        require(subject)
+    except CannotExport as error:
+        return str(error)
+    return None
