@@ -170,6 +170,7 @@ def test_histograms_come_when_asked_and_count_every_number():
     one = trainer(layers=[dense(7), NORM], training={"histogram_every": 2})
     taken, arrays = one.advance(6).histograms, weights(one)
     assert [histograms.step for histograms in taken] == [2, 4, 6]
-    assert {t.name: (sum(t.counts), t.min, t.max) for t in taken[-1].tensors} == {
+    parameters = [t for t in taken[-1].tensors if t.kind in ("weights", "biases")]
+    assert {t.name: (sum(t.counts), t.min, t.max) for t in parameters} == {
         name: (a.size, a.min(), a.max()) for name, a in arrays.items() if "running" not in name
     }

@@ -84,6 +84,13 @@ class Training(Settings):
         ge=1,
         le=MAX_VALIDATIONS,
     )
+    balance_classes: bool = setting(
+        False,
+        "Balance classes",
+        "Weighs each example's gradient so that all K classes count alike, however rare.",
+        formula=r"w_c = \frac{m}{K\, m_c}",
+        advanced=True,
+    )
     validate_every: int | None = setting(
         None,
         "Validate every",

@@ -10,8 +10,9 @@ from nablab.training.calendar import Calendar
 from nablab.training.network import Network, build_network
 from nablab.training.summary import LayerSummary
 
-# Values, gradients and two moments, again in a checkpoint; the best weights; a model to look at.
-_COPIES_OF_PARAMETERS = 10
+# Values, gradients and two moments, again in a checkpoint; the best weights; a model to look at;
+# and the first four once more, for histograms.
+_COPIES_OF_PARAMETERS = 14
 _MORE_COPIES_OF_FILTERS = 6  # a convolution's backward pass keeps three, on each of two tapes
 
 

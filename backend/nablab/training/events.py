@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 TensorKind = Literal["weights", "biases", "gradients", "activations"]
+Measure = Literal["size", "update_ratio", "near_zero", "variance", "dead", "saturated", "reach"]
 
 
 class Scores(BaseModel):
@@ -22,13 +23,14 @@ class Validation(Scores):
 
 
 class Histogram(BaseModel):
-    """Counts in equal bins from `min` to `max`."""
+    """Counts in equal bins from `min` to `max`. A measure that isn't finite is null."""
 
     name: str
     kind: TensorKind
     min: float
     max: float
     counts: list[int]
+    measures: dict[Measure, float | None] = {}
 
 
 class Histograms(BaseModel):

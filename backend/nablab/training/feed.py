@@ -57,6 +57,16 @@ class Feed:
             shares[:] = 1 / run.batch
         return shares
 
+    def emphasized(self, shares: Array, rows: Array) -> Array:
+        """How much each training loss counts in the gradient: more, if its class is rare."""
+        if not self.spec.training.balance_classes:
+            return shares
+        train = self.dataset.train
+        counts = np.bincount(train.targets[train.rows], minlength=len(self.dataset.outline.classes))
+        weights = len(train.rows) / np.count_nonzero(counts) / np.maximum(counts, 1)
+        of_row = weights.astype(np.float32)[train.targets]
+        return _gather(of_row, rows, zeros(1), np.full(1, 1 / len(rows), np.float32))[:, 0]
+
 
 def augmented(images: Array, spec: RunSpec, step: Array) -> Array:
     """Float32 images (N, H, W, C), changed at random as they are at that step."""

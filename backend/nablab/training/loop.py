@@ -44,7 +44,7 @@ class Loop:
             shares = self._feed.shares(run)
             run.forward(head.loss, hits)
             if update:
-                run.backward(head.loss, shares)
+                run.backward(head.loss, self._feed.emphasized(shares, rows))
                 measures.begin_step(update.rate, self._log, self._column)
                 update.record(self._step)
             penalty = update.penalty if update else zeros(1)

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import asdict
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -31,17 +32,18 @@ _SECONDS_BETWEEN_ANCHORS = 0.5
 class Trainer:
     """However its steps are sliced, and on however many threads, a spec gives the same bits."""
 
-    def __init__(self, spec: RunSpec, dataset: Dataset) -> None:
+    def __init__(self, spec: RunSpec, dataset: Dataset, optimizer_since: int = 0) -> None:
         self.spec, self.dataset, self.step = spec, dataset, 0
         self._calendar = Calendar.of(spec.training, dataset.outline)
         self._network = network = build_network(spec, dataset.outline)
         self._weights = weights = Weights(network.graph)
         weights.initialize(spec.seed)
-        self._update = Update(spec.optimizer, weights)
+        self.optimizer_since = optimizer_since  # the step at which a fork changed the optimizer
+        self._update = Update(spec.optimizer, weights, optimizer_since)
         feed, held_out = Feed(spec, dataset, network), dataset.validation
         self._training = Loop(feed, dataset.train, weights, self._calendar.batch_size, self._update)
         self._validation = Evaluation(feed, held_out, weights) if len(held_out.rows) else None
-        self._histogrammer = Histogrammer(weights)
+        self._feed = feed
         self._patience = Patience()
         self._best = weights.values.copy() if spec.training.early_stopping else None
         self._diverged: Ending | None = None
@@ -98,7 +100,15 @@ class Trainer:
         self._anchor: tuple[float, Checkpoint] | None = None
 
     def histograms(self) -> Histograms:
-        return self._histogrammer.take(self.step)
+        """They depend on the step's state alone, so a replay gives the same ones."""
+        rate = self._rates(np.array([min(self.step, self.total_steps - 1)]))[0]
+        return self._histogrammer.take(
+            self.step, self._weights, self._update.memory, rate, self.spec.regularization
+        )
+
+    @cached_property
+    def _histogrammer(self) -> Histogrammer:
+        return Histogrammer(self._feed, optimizer_since=self.optimizer_since)
 
     def model(self) -> Model:
         """A copy of the weights. With early stopping, a finished run gives its best."""
@@ -130,11 +140,11 @@ class Trainer:
             for parameter, array in self._weights.split(flat).items()
         }
 
+    def _rates(self, steps_done: Array) -> Array:
+        return learning_rates(self.spec.optimizer, self._calendar, steps_done, self._patience.drops)
+
     def _train(self, steps: int, threads: int) -> Array:
-        steps_done = np.arange(self.step, self.step + steps)
-        rates = learning_rates(
-            self.spec.optimizer, self._calendar, steps_done, self._patience.drops
-        )
+        rates = self._rates(np.arange(self.step, self.step + steps))
         log = self._training.run(self.step, rates, threads)
         self.step += steps
         return log

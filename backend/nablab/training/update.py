@@ -1,17 +1,20 @@
 """The second half of a step: from the gradient to new weights."""
 
+from functools import cache
+
 import numpy as np
 
 from nablab.engine import optimizers
-from nablab.engine.native import Array, zeros
+from nablab.engine.native import Array, Indices, Kernel, kernel, zeros
 from nablab.engine.weights import Weights
 from nablab.spec import optimizers as spec
 from nablab.spec.run import Regularization
 
 
 class Update:
-    def __init__(self, optimizer: spec.Optimizer, weights: Weights) -> None:
-        self._optimizer, self._weights = optimizer, weights
+    def __init__(self, optimizer: spec.Optimizer, weights: Weights, since: int = 0) -> None:
+        """`since` is how many steps another optimizer took before this one, as in a fork."""
+        self._optimizer, self._weights, self._since = optimizer, weights, since
         self.gradient = zeros(weights.trained)
         self.rate, self.penalty, self._strengths = zeros(1), zeros(1), zeros(2)
         self.memory: dict[str, Array] = {}  # V and S, as far as the optimizer has them
@@ -20,6 +23,12 @@ class Update:
         with np.errstate(over="ignore"):
             self._strengths[:] = settings.l1 / examples, settings.l2 / examples
 
+    def penalize(self) -> None:
+        """Work out the penalty, and add its gradient."""
+        penalized = slice(self._weights.penalized)
+        g, w = self.gradient[penalized], self._weights.values[penalized]
+        optimizers.penalize(self.penalty, g, w, self._strengths)
+
     def record(self, steps_done: Array) -> None:
         how, rate, g = self._optimizer, self.rate, self.gradient
         w, everything, penalized = (
@@ -27,7 +36,7 @@ class Update:
             range(len(g)),
             self._weights.penalized,
         )
-        optimizers.penalize(self.penalty, g[:penalized], w[:penalized], self._strengths)
+        self.penalize()
         if how.clip_norm is not None:
             optimizers.clip(g, how.clip_norm)
         if isinstance(how, spec.AdamW):
@@ -44,7 +53,25 @@ class Update:
             case spec.Moments():
                 v, s = self._kept("V"), self._kept("S")
                 settings = how.beta1, how.beta2, how.epsilon, how.bias_correction
-                optimizers.adam(everything, w, g, v, s, rate, steps_done, *settings)
+                optimizers.adam(everything, w, g, v, s, rate, self._updates(steps_done), *settings)
+
+    def _updates(self, steps_done: Array) -> Array:
+        """How many this optimizer has made: bias correction counts from when V and S were zero."""
+        if not self._since:
+            return steps_done
+        updates = np.zeros(1, np.int64)
+        _subtraction()(updates, steps_done, self._since)
+        return updates
 
     def _kept(self, name: str) -> Array:
         return self.memory.setdefault(name, zeros(len(self.gradient)))
+
+
+@cache
+def _subtraction() -> "Kernel[[Indices, Indices, int]]":
+    """Made on first use: only the engine's kernels are kept compiled, and few runs need this."""
+
+    def subtract(difference: Indices, count: Indices, less: int) -> None:
+        difference[0] = count[0] - less
+
+    return kernel(subtract)
