@@ -1,0 +1,185 @@
+"""What the rules read: a run's curves, and measurements of its first and latest weights."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from nablab.coach.fit import fed, measure_fit, sample
+from nablab.coach.repairs import usual_rate
+from nablab.engine.graph import Parameter
+from nablab.engine.native import Array
+from nablab.engine.weights import Weights
+from nablab.training import Model
+from nablab.training.calendar import Calendar
+from nablab.training.events import Histograms, Measure, TensorKind
+from nablab.training.feed import Feed
+from nablab.training.histograms import Histogrammer
+
+_EXAMPLES = 256  # enough that a unit which is silent on all of them may be called dead
+_MOST_COSTS = 2000
+_SOME_STEPS, _LONG_STEPS, _LONG_EPOCHS = 300, 5000, 500
+
+
+@dataclass(frozen=True)
+class Record:
+    """A run so far."""
+
+    model: Model
+    total_steps: int
+    steps_per_epoch: int
+    finished: bool
+    diverged: bool
+    early_costs: Array  # of each of the first steps
+    late_costs: Array  # and of the latest
+    validation: dict[int, float | None]  # costs, by step
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        status: str,
+        costs: Callable[[int, int], Array],
+        validation: dict[int, float | None],
+    ) -> Self:
+        """`costs(after, until)` reads the cost of each step in that range."""
+        calendar = Calendar.of(model.spec.training, model.dataset.outline)
+        step, recent = model.step, min(math.ceil(model.step / 10), _MOST_COSTS)
+        return cls(
+            model,
+            calendar.total_steps,
+            calendar.steps_per_epoch,
+            status == "finished",
+            status == "diverged",
+            costs(0, min(step, _MOST_COSTS)),
+            costs(step - recent, step),
+            validation,
+        )
+
+
+class Evidence:
+    """The costly parts are measured only if a rule asks."""
+
+    def __init__(self, record: Record) -> None:
+        self.record, self.model, self.diverged = record, record.model, record.diverged
+        self.spec, self.outline = self.model.spec, self.model.dataset.outline
+        self.found: list[str] = []  # the codes of the deeper causes that were found already
+        self.validation = [math.inf if c is None else c for c in record.validation.values()]
+        early, late = (
+            costs.astype(float) if len(costs) else np.array([math.inf])
+            for costs in (record.early_costs, record.late_costs)
+        )
+        self.first_cost, self.late_cost = float(early[0]), float(late.mean())
+        self.peak_cost = float(max(early.max(), late.max()))
+        self.fit = measure_fit(self.model, self.late_cost)
+        self.haste = self.spec.optimizer.learning_rate / usual_rate(self.spec, self.outline)
+
+    @property
+    def stuck(self) -> bool:
+        """It does clearly worse on its own training examples than could be done."""
+        error, attainable = self.fit.error, self.fit.attainable
+        if attainable is not None:
+            return self.diverged or error > attainable + 0.15
+        return self.diverged or error > (0.93 if self.outline.task == "next_token" else 0.8)
+
+    @property
+    def far_off(self) -> bool:
+        """So stuck that it is a fault even with no cause in sight."""
+        return self.stuck and self.fit.error > (self.fit.attainable or 0) + 0.25
+
+    @property
+    def ailing(self) -> bool:
+        """Stuck, or ending on a high cost. It takes a measured cause to make that a fault."""
+        return self.stuck or max([self.late_cost, *self.validation[-1:]]) > 0.3 * self.fit.chance
+
+    @property
+    def had_a_while(self) -> bool:
+        return self.had_its_chance or self.model.step >= _SOME_STEPS
+
+    @property
+    def had_its_chance(self) -> bool:
+        """Every net starts badly: only late is doing badly a fault in itself."""
+        record = self.record
+        long = max(_LONG_STEPS, _LONG_EPOCHS * record.steps_per_epoch)
+        return record.finished or self.model.step >= min(0.8 * record.total_steps, long)
+
+    def after(self, *codes: str) -> bool:
+        return any(code in self.found for code in codes)
+
+    @cached_property
+    def initial(self) -> Weights:
+        weights = Weights(self.model.network.graph)
+        weights.initialize(self.spec.seed)
+        return weights
+
+    @cached_property
+    def latest(self) -> Weights:
+        weights, values = Weights(self.model.network.graph), self.model.parameters
+        for parameter, array in weights.arrays.items():
+            array[...] = values[parameter.name]
+        return weights
+
+    @cached_property
+    def matrices(self) -> list[Parameter]:
+        """The layers' weights in order, the output layer's last."""
+        every = self.model.network.graph.parameters
+        return [p for p in every if p.role == "weights" and len(p.shape) > 1]
+
+    @cached_property
+    def moved(self) -> float:
+        """How far the weights have come, as a share of their size."""
+        before, now = (w.values[: w.penalized].astype(float) for w in (self.initial, self.latest))
+        size = np.linalg.norm(before) or 1.0
+        return float(np.linalg.norm(now - before) / size)
+
+    @cached_property
+    def input_sizes(self) -> Array:
+        """The root mean square of each input that varies."""
+        x = fed(self.model, sample(self.model, self.model.dataset.train)).astype(float)
+        return np.asarray(np.sqrt(np.square(x).mean(0))[np.ptp(x, axis=0) > 0])
+
+    @cached_property
+    def at_start(self) -> "Reading":
+        return Reading(self._histogrammer.take(0, self.initial))
+
+    @cached_property
+    def now(self) -> "Reading":
+        return Reading(self._histogrammer.take(self.model.step, self.latest))
+
+    @cached_property
+    def _histogrammer(self) -> Histogrammer:
+        return Histogrammer(Feed(self.spec, self.model.dataset, self.model.network), _EXAMPLES)
+
+
+@dataclass(frozen=True)
+class Reading:
+    histograms: Histograms
+
+    def by_layer(self, kind: TensorKind, measure: Measure) -> dict[str, float]:
+        return {
+            layer_of(tensor.name): math.inf if (x := tensor.measures[measure]) is None else x
+            for tensor in self.histograms.tensors
+            if tensor.kind == kind and measure in tensor.measures
+        }
+
+    def worst(self, measure: Measure) -> tuple[str, float]:
+        """The layer with the largest share of dead or of saturated units."""
+        shares = self.by_layer("activations", measure)
+        return max(shares.items(), key=lambda item: item[1], default=("", 0.0))
+
+    @property
+    def gradients(self) -> dict[str, float]:
+        """Each layer's ‖dW‖, which unlike the size of one number hardly depends on its width."""
+        return {
+            layer_of(tensor.name): math.inf if x is None else x * math.sqrt(sum(tensor.counts))
+            for tensor in self.histograms.tensors
+            if tensor.kind == "gradients"
+            for x in [tensor.measures["size"]]
+        }
+
+
+def layer_of(name: str) -> str:
+    return name.rpartition(".")[0]

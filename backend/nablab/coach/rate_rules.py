@@ -1,0 +1,54 @@
+"""Faults of the step size."""
+
+from nablab.coach.evidence import Evidence
+from nablab.coach.findings import Fault
+from nablab.coach.repairs import Repair
+from nablab.coach.wording import cost_facts, fit_facts, number, percent
+
+
+def learning_rate_too_high(run: Evidence) -> Fault | None:
+    jumped = run.peak_cost > 3 * max(run.first_cost, run.fit.chance)
+    if run.diverged:
+        too_high = run.haste > 3 or (not run.found and run.first_cost < 10 * run.fit.chance)
+    elif run.haste > 3:
+        too_high = (jumped and run.ailing) or (run.haste >= 15 and run.ailing)
+    else:
+        too_high = not run.found and run.late_cost > 2 * max(run.first_cost, run.fit.chance)
+    if not too_high:
+        return None
+    return Fault(
+        "The learning rate is too high",
+        f"At a rate of {run.spec.optimizer.learning_rate:g}, each step overshoots the valley that"
+        " it aims for, so the cost jumps about or grows instead of settling.",
+        cost_facts(run) | {"Weights moved by": f"{number(run.moved)} × their size"},
+        (Repair.slow_down, Repair.give_time),
+    )
+
+
+def diverged(run: Evidence) -> Fault | None:
+    if not run.diverged:
+        return None
+    return Fault(
+        "The numbers overflowed",
+        f"At step {run.model.step + 1:,} the cost or the weights grew past what a computer can"
+        " hold, and training stopped.",
+        cost_facts(run),
+        () if run.found else (Repair.draw_weights_afresh, Repair.slow_down, Repair.loosen),
+    )
+
+
+def learning_rate_too_low(run: Evidence) -> Fault | None:
+    slow = run.haste <= (0.02 if run.found else 0.2)
+    if not slow or run.diverged or not (run.far_off or (run.ailing and run.moved < 0.1)):
+        return None
+    # Generous, as if it kept its pace to the end: a slow start is no fault.
+    by_the_end = run.moved * run.record.total_steps / max(run.model.step, 1)
+    if by_the_end > 1:
+        return None
+    return Fault(
+        "The learning rate is too low",
+        f"At a rate of {run.spec.optimizer.learning_rate:g}, {run.model.step:,} steps have moved"
+        f" the weights by only {percent(run.moved)}. The run will end long before it arrives.",
+        {"Weights moved by": percent(run.moved)} | fit_facts(run),
+        (Repair.use_usual_rate, Repair.give_time),
+    )

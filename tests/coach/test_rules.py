@@ -1,0 +1,77 @@
+"""Each fault is named, and its repair works. The counts over many runs are a benchmark's."""
+
+import pytest
+
+from benchmarks.coach import examine
+from nablab.presets import PRESETS
+from nablab.spec import RunSpec
+from tests.training.nets import dense, layer
+
+
+def spec(data, layers, optimizer="adam", rate=0.01, epochs=30, **more):
+    return RunSpec.model_validate(
+        {
+            "data": {"id": data} if isinstance(data, str) else data,
+            "layers": layers,
+            "optimizer": {"type": optimizer, "learning_rate": rate},
+            "training": {"epochs": epochs},
+        }
+        | more
+    )
+
+
+RELU, ZEROS = dense(16, "relu"), dense(8, "relu", init="zeros")
+FEW = {"id": "moons", "noise": 0.3, "train_examples": 30}
+FORGETFUL = layer("lstm", units=12, gate_bias=0)
+SICK = [
+    ("unnormalized_inputs saturated", spec({"id": "penguins", "normalize": "none"}, [dense(8)])),
+    ("symmetry", spec("circle", [ZEROS])),
+    ("symmetry", spec("circle", [layer("parallel", branches=[[ZEROS], [ZEROS]])])),
+    ("no_nonlinearity", spec("xor", [dense(8, "linear")] * 2)),
+    ("learning_rate_too_high saturated", spec("spiral", [dense(16)] * 2, rate=3)),
+    ("learning_rate_too_high diverged", spec("plane", [], "sgd", 1000)),
+    ("learning_rate_too_high dead_units", spec("circle", [RELU] * 3, rate=2)),
+    ("learning_rate_too_low", spec("moons", [dense(8)], "sgd", 1e-5)),
+    ("exploding_gradient diverged", spec("moons", [RELU | {"init_scale": 1e8}] * 6, "sgd")),
+    ("saturated", spec("digits", [dense(16, "sigmoid", init_scale=40)], "sgd", 0.1, 10)),
+    ("vanishing_gradient", spec("circle", [dense(8, "sigmoid")] * 8, "sgd", 0.1)),
+    ("vanishing_gradient", spec({"id": "recall", "length": 40}, [FORGETFUL], epochs=2)),
+    ("overfitting", spec(FEW, [dense(64, "relu")] * 2, epochs=400)),
+    ("underfitting", spec("spiral", [dense(2)], epochs=100)),
+    (
+        "collapsed_embeddings",
+        spec(
+            "digits",
+            [dense(8)],
+            epochs=10,
+            loss={"type": "triplet", "mining": "hard"},
+            output={"units": 2},
+            training={"batch_size": 128},
+        ),
+    ),
+]
+
+
+@pytest.mark.parametrize(("codes", "sick"), SICK, ids=[codes for codes, _ in SICK])
+def test_the_root_cause_comes_first_and_its_repair_works(codes, sick):
+    findings, before = examine(sick)
+    assert [finding.code for finding in findings] == codes.split()
+    assert findings[0].evidence
+    assert findings[0].changes
+    assert examine(findings[0].fix)[1] < 0.85 * before
+
+
+@pytest.mark.parametrize(
+    "healthy",
+    [
+        *(one.spec for one in PRESETS if one.id in ("spiral", "hills", "digits", "recall")),
+        # The settings of sick runs, where they do no harm.
+        spec("blobs", [dense(8, "linear")] * 2),
+        spec("blobs", [], output={"init": "zeros"}),
+        spec({"id": "circle", "normalize": "none"}, [RELU]),
+        spec({"id": "blobs", "noise": 2}, [RELU]),
+        spec("moons", [dense(8)], "sgd", 2, 100),
+    ],
+)
+def test_a_healthy_run_is_left_in_peace_from_start_to_end(healthy):
+    assert examine(healthy, looks=6)[0] == []

@@ -1,0 +1,72 @@
+"""Findings through REST."""
+
+import numpy as np
+
+from tests.servers import Server, eventually
+from tests.specs import DIVERGING, ENDLESS, small
+
+ZEROS = [{"type": "dense", "units": 8, "activation": "relu", "init": "zeros"}]
+
+
+def findings(server, run_id):
+    return server.call("GET", f"runs/{run_id}/findings")["findings"]
+
+
+def codes(server, run_id):
+    return [finding["code"] for finding in findings(server, run_id)]
+
+
+def test_a_fix_is_a_spec_that_can_be_posted_as_it_is(server):
+    sick = server.train(DIVERGING)
+    assert codes(server, sick["id"]) == ["learning_rate_too_high", "diverged"]
+    repaired = server.train(findings(server, sick["id"])[0]["fix"])
+    assert repaired["validation"]["accuracy"] > 0.9
+    assert findings(server, repaired["id"]) == []
+
+
+def test_it_answers_before_and_during_a_run(server):
+    run_id = server.start(small(ENDLESS, pace=500, layers=ZEROS), paused=True)
+    assert findings(server, run_id) == []
+    server.call("POST", f"runs/{run_id}/resume")
+    eventually(lambda: codes(server, run_id) == ["symmetry"])
+    assert server.http.get("/api/runs/nothing/findings").status_code == 404
+
+
+def test_a_run_that_overflows_at_its_first_step(server):
+    layers = [{"type": "dense", "init_scale": 1e30}] * 3
+    run = server.train(small(layers=layers))
+    assert run["step"] == 0
+    assert codes(server, run["id"]) == ["exploding_gradient", "diverged"]
+
+
+def test_an_old_run_keeps_its_findings_and_measures(tmp_path):
+    with Server(tmp_path) as server:
+        run_id = server.train(small(layers=ZEROS))["id"]
+        before = findings(server, run_id)
+    with Server(tmp_path) as server:
+        assert findings(server, run_id) == before != []
+        last = server.call("GET", f"runs/{run_id}/histograms")["histograms"][-1]["tensors"]
+    assert next(t for t in last if t["name"] == "1.A")["measures"]["dead"] == 1
+
+
+def test_an_ignored_rare_class_is_found_and_the_repair_catches_it(server):
+    rng, rare = np.random.default_rng(0), np.arange(2000) % 20 == 0
+    points = rng.normal(size=(2000, 2)) + rare[:, None]
+    rows = [f"{x},{y},{'fraud' if r else 'fine'}" for (x, y), r in zip(points, rare, strict=True)]
+    table = "\n".join(["x,y,kind", *rows]).encode()
+    upload = server.http.post("/api/datasets", files={"file": ("cards.csv", table)}).json()
+    sick = server.train({"data": {"id": upload["id"], "target": "kind"}})
+    [finding] = findings(server, sick["id"])
+    assert finding["code"] == "class_imbalance"
+    assert "fraud" in finding["message"]
+
+    def caught(run):
+        inputs = [{"x": x, "y": y} for x, y in points[rare].tolist()]
+        answer = server.http.post(f"/api/runs/{run['id']}/predict", json={"inputs": inputs})
+        return answer.json()["labels"].count("fraud") / len(inputs)
+
+    repaired = server.train(finding["fix"])
+    assert caught(sick) < 0.3 < 0.65 < caught(repaired)
+    assert findings(server, repaired["id"]) == []
+    server.http.delete(f"/api/runs/{sick['id']}"), server.http.delete(f"/api/runs/{repaired['id']}")
+    server.http.delete(f"/api/datasets/{upload['id']}")
