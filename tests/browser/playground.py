@@ -84,7 +84,8 @@ class Playground:
         return {trace["name"]: trace for trace in drawn}
 
     def last_step(self, chart="Cost", trace="training"):
-        return max(self.traces(chart).get(trace, {}).get("x", []), default=0)
+        last = "(plot, name) => plot.data.find(trace => trace.name === name)?.x.at(-1) ?? 0"
+        return self.plot(chart).evaluate(last, trace)
 
     def see_it_move(self, chart="Cost"):
         before = self.last_step(chart)

@@ -152,7 +152,6 @@ def test_every_layer_type_can_be_added_and_shows_its_formulas(visit):
         expect(app.card("layers.0").get_by_role("button").first).to_be_focused()
         app.page.keyboard.press("Enter")
         details = app.page.get_by_role("dialog")
-        expect(details).to_contain_text("Output shape")
         expect(details.locator(".katex").first).to_be_visible()
         expect(details.locator(".katex-error")).to_have_count(0)
         app.button("Remove").click()

@@ -1,8 +1,10 @@
 """Playing, steering and editing runs."""
 
+import json
+
 from playwright.sync_api import expect
 
-from tests.browser.playground import dense
+from tests.browser.playground import Playground, dense
 from tests.servers import eventually
 from tests.specs import DIVERGING, ENDLESS, small
 
@@ -116,3 +118,26 @@ def test_a_reload_restores_the_run_the_previous_one_and_undo(visit):
     eventually(lambda: app.traces("Cost") == before)
     app.button("Undo").click()
     expect(app.card("layers.1")).to_be_hidden()
+
+
+def test_a_wait_shows_what_for_and_how_far_and_a_failure_says_why(new_page, server):
+    """The stream is played by hand, since tests never download."""
+    page, streams = new_page(), []
+    page.route_web_socket("**/stream?*", lambda stream: streams.append(stream))
+    app = Playground(page, server).open(small())
+    eventually(lambda: app.status.is_visible() and streams)
+
+    def announce(status, message, progress):
+        state = {"step": 0, "total_steps": 50, "seconds": 0, "progress": progress}
+        streams[-1].send(
+            json.dumps({"type": "status", "status": status, "message": message} | state)
+        )
+
+    announce("queued", "Downloading MNIST", 0.4)
+    expect(app.status).to_have_text("Downloading MNIST")
+    expect(page.get_by_role("progressbar", name="Progress")).to_have_attribute(
+        "aria-valuenow", "40"
+    )
+    announce("failed", "No mirror answered.", None)
+    expect(app.region("Network").get_by_role("alert")).to_contain_text("No mirror answered.")
+    expect(app.button("Try again")).to_be_visible()
