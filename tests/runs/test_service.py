@@ -9,11 +9,11 @@ from contextlib import ExitStack, closing
 import numpy as np
 import pytest
 
-from nablab.data import DataUnavailable, load
+from nablab.data import DataUnavailable
 from nablab.runs import Runs, WrongState, loader
 from nablab.runs.memory import MOST_IDLE
 from nablab.spec import RunSpec
-from nablab.training import Trainer
+from nablab.training import Trainer, load_data
 from tests.servers import PATIENCE, eventually
 from tests.specs import ENDLESS, small, stateful
 
@@ -54,11 +54,11 @@ def test_five_steps_a_restart_and_five_more_are_ten_steps(open_runs, tmp_path, c
         runs.edit(run_id, {"optimizer": {"learning_rate": 0.1}})
     step(runs, straight, 5)
     runs.close()
-    file = tmp_path / "checkpoints" / f"{parted}.safetensors"
-    if checkpoint == "missing":
-        file.unlink()
-    elif checkpoint == "damaged":
-        file.write_bytes(file.read_bytes()[:-20])
+    for file in list((tmp_path / "checkpoints" / parted).iterdir()):
+        if checkpoint == "missing":
+            file.unlink()
+        elif checkpoint == "damaged":
+            file.write_bytes(file.read_bytes()[:-20])
 
     runs = open_runs()
     assert step(runs, parted, 5).step == 10
@@ -114,13 +114,13 @@ def test_trainers_of_ended_and_deleted_runs_are_freed(open_runs, monkeypatch, tm
 def test_slow_data_shows_its_progress_and_blocks_nothing(open_runs, monkeypatch):
     arrived = threading.Event()
 
-    def slow_for_seed_1(data, seed, progress):
-        if seed == 1:
+    def slow_for_seed_1(spec, progress):
+        if spec.seed == 1:
             progress("Downloading", 0.25)
             arrived.wait(PATIENCE)
-        return load(data, seed)
+        return load_data(spec)
 
-    monkeypatch.setattr(loader, "load", slow_for_seed_1)
+    monkeypatch.setattr(loader, "load_data", slow_for_seed_1)
     runs = open_runs()
     slow, paused, deleted = (start(runs, small(seed=1)) for _ in range(3))
     run = eventually(lambda: runs.get(slow), lambda run: run.progress)
@@ -146,7 +146,7 @@ def test_missing_data_fails_a_new_run_but_only_pauses_a_trained_one(open_runs, m
     runs.close()
     runs = open_runs()
     with monkeypatch.context() as patch:
-        patch.setattr(loader, "load", unavailable)
+        patch.setattr(loader, "load_data", unavailable)
         new, old = halted(runs, start(runs, small())), step(runs, trained, 1)
     assert (new.status, new.message) == ("failed", "Put the file there.")
     assert (old.status, old.message) == ("paused", "Put the file there.")

@@ -1,20 +1,36 @@
-"""Bringing a trainer back: from its run's last checkpoint, replay to the last stored step."""
+"""The checkpoints of each run: a bounded number, spread evenly over its steps."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
 
-from nablab.data import Dataset
 from nablab.runs.records import Run
-from nablab.runs.store import Revision
 from nablab.training import Trainer
+from nablab.training.trainer import Checkpoint
+
+# For each run. Its newest checkpoint stays, however large.
+MOST_CHECKPOINTS = 500
+MOST_BYTES = 128 << 20
+
+
+class Mark(NamedTuple):
+    """A point in a run: after so many steps, and so many changes of its spec."""
+
+    step: int
+    changes: int
+
+    def within(self, end: "Mark") -> bool:
+        return self.step <= end.step and self.changes <= end.changes
 
 
 class Checkpoints:
-    """One file a run. Training is deterministic, so losing it costs only time."""
+    """A folder for each run. Training is deterministic, so losing a file costs only time."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -25,60 +41,60 @@ class Checkpoints:
 
     def save(self, run: Run, trainer: Trainer) -> None:
         """Call it only once the store has the trainer's step and every change."""
-        path = self._path(run.id)
-        draft = self._unfinished / path.name
-        moment = {"step": str(run.step), "changes": str(len(run.changes))}
+        path, draft = (
+            self._path(run.id, Mark(run.step, len(run.changes))),
+            self._unfinished / run.id,
+        )
         try:
-            save_file(trainer.checkpoint(), draft, metadata=moment)
+            save_file(trainer.checkpoint(), draft)
         except SafetensorError as error:
             draft.unlink(missing_ok=True)
             raise OSError(str(error)) from error
+        path.parent.mkdir(exist_ok=True)
         draft.replace(path)
+        self._thin(run.id, min(MOST_CHECKPOINTS, MOST_BYTES // path.stat().st_size))
+
+    def nearest(self, run_id: str, end: Mark, after: Mark | None) -> tuple[Mark, Checkpoint] | None:
+        """The last one up to `end` that can be read, if it comes later than `after`."""
+        for mark in reversed(self._marks(run_id)):
+            if mark.within(end) and (after is None or mark > after):
+                # It may have just been thinned away, or damaged by a power cut.
+                with suppress(FileNotFoundError, SafetensorError):
+                    return mark, load_file(self._path(run_id, mark))
+        return None
+
+    def copy(self, run_id: str, heir_id: str, end: Mark) -> None:
+        (self._folder / heir_id).mkdir()
+        for mark in self._marks(run_id):
+            if mark.within(end):
+                with suppress(FileNotFoundError):
+                    shutil.copyfile(self._path(run_id, mark), self._path(heir_id, mark))
+
+    def delete_beyond(self, run_id: str, end: Mark) -> None:
+        """A power cut can leave files ahead of the store, from a future that may not come again."""
+        for mark in self._marks(run_id):
+            if not mark.within(end):
+                self._path(run_id, mark).unlink()
 
     def delete(self, run_id: str) -> None:
-        self._path(run_id).unlink(missing_ok=True)
+        shutil.rmtree(self._folder / run_id, ignore_errors=True)
 
-    def rebuild(
-        self,
-        run: Run,
-        revisions: list[Revision],
-        dataset: Dataset,
-        on_replay: Callable[[Trainer], None],
-    ) -> Trainer:
-        """A trainer with the very bits that `run` had, after the last of `revisions`."""
-        trainer, changes = self._restore(run, revisions, dataset)
-        if trainer.step < run.step:
-            on_replay(trainer)
-        for revision in revisions[changes + 1 :]:
-            _replay(trainer, revision.step)
-            trainer.change(revision.spec)
-        _replay(trainer, run.step)
-        return trainer
+    def _thin(self, run_id: str, most: int) -> None:
+        for mark in surplus(self._marks(run_id), most):
+            with suppress(PermissionError):  # Windows, while it is being read: next time, then
+                self._path(run_id, mark).unlink()
 
-    def _restore(
-        self, run: Run, revisions: list[Revision], dataset: Dataset
-    ) -> tuple[Trainer, int]:
-        """The trainer at the checkpoint, or else at the start, and how many changes it has had."""
-        try:
-            with safe_open(self._path(run.id), "numpy") as file:
-                step, changes = (int(file.metadata()[key]) for key in ("step", "changes"))
-                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        except (FileNotFoundError, SafetensorError):
-            arrays = None
-        # A power cut can damage the file, or leave it ahead of the store.
-        if arrays is None or step > run.step or changes >= len(revisions):
-            self.delete(run.id)
-            return Trainer(revisions[0].spec, dataset), 0
-        trainer = Trainer(revisions[changes].spec, dataset)
-        trainer.restore(arrays)
-        return trainer, changes
+    def _marks(self, run_id: str) -> list[Mark]:
+        files = (self._folder / run_id).glob("*-*.safetensors")
+        return sorted(Mark(*map(int, file.stem.split("-"))) for file in files)
 
-    def _path(self, run_id: str) -> Path:
-        return self._folder / f"{run_id}.safetensors"
+    def _path(self, run_id: str, mark: Mark) -> Path:
+        return self._folder / run_id / f"{mark.step}-{mark.changes}.safetensors"
 
 
-def _replay(trainer: Trainer, until: int) -> None:
-    while trainer.step < until:
-        if trainer.ending is not None:
-            raise RuntimeError(f"the replay ended at step {trainer.step}, short of step {until}")
-        trainer.advance(min(until - trainer.step, 1_000))
+def surplus(marks: list[Mark], most: int) -> Iterator[Mark]:
+    """Those to do without: each time, the one that leaves the smallest gap. Never the last."""
+    left = list(marks)
+    while len(left) > max(most, 1):
+        steps = np.array([0, *(mark.step for mark in left)])
+        yield left.pop(int(np.argmin(steps[2:] - steps[:-2])))

@@ -1,10 +1,14 @@
 """What may be changed about a run once it exists."""
 
+from collections.abc import Iterable
 from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from nablab.runs.errors import WrongState
 from nablab.runs.records import Change, Run, planned
-from nablab.spec import SpecError
+from nablab.spec import RunSpec, SpecError
 from nablab.spec.changes import differences, merged, require_live
 from nablab.training import check
 
@@ -14,11 +18,7 @@ def edited(run: Run, part: dict[str, Any]) -> Run:
     blueprint = check(merged(run.spec, part))
     require_live(run.spec, blueprint.spec)
     fields = planned(blueprint)
-    settings = {
-        ".".join(map(str, loc)): value
-        for loc, value, _ in differences(run.spec, blueprint.spec)
-        if loc != ("name",)
-    }
+    settings = changed_settings(run.spec, blueprint.spec)
     if not settings:
         return run.model_copy(update=fields)
 
@@ -35,3 +35,22 @@ def edited(run: Run, part: dict[str, Any]) -> Run:
         )
     changes = [*run.changes, Change(step=run.step, settings=settings)]
     return run.model_copy(update=fields | {"changes": changes})
+
+
+def changed_settings(old: RunSpec, new: RunSpec) -> dict[str, Any]:
+    """The new values by dotted path, as a `Change` lists them."""
+    settings = {}
+    for loc, value, _ in differences(old, new):
+        path = ".".join(map(str, loc))
+        if isinstance(value, BaseModel):  # of another type
+            fields = value.model_dump(mode="json", exclude_defaults=True)
+            kind = value.model_dump(include={"type"})
+            settings |= {f"{path}.{name}": field for name, field in (kind | fields).items()}
+        elif path != "name":
+            settings[path] = to_jsonable_python(value)
+    return settings
+
+
+def steers(paths: Iterable[str]) -> bool:
+    """Whether any of these settings can change what a run computes."""
+    return not set(paths) <= {"name", "training.steps_per_second"}

@@ -9,13 +9,16 @@ from typing import Any
 
 from nablab.data import DataUnavailable
 from nablab.runs.checkpoints import Checkpoints
+from nablab.runs.edits import changed_settings, steers
 from nablab.runs.errors import STORAGE_ERRORS, UnknownRun, storage_advice
+from nablab.runs.forks import repeated
 from nablab.runs.pacing import Allowance, Pacer
-from nablab.runs.records import Run, Status
-from nablab.runs.store import Store
+from nablab.runs.records import Change, Run, Status, planned
+from nablab.runs.store import Revision, Store
 from nablab.runs.watch import Watch
 from nablab.training import Model, Trainer
 from nablab.training.events import Histograms, Progress, Scores
+from nablab.training.moment import revised
 
 _log = logging.getLogger(__name__)
 
@@ -24,7 +27,8 @@ Wait = Callable[[], tuple[str | None, float | None]]
 
 # Shares of a run's time that automatic histograms and checkpoints may take.
 _HISTOGRAM_SHARE = 0.03
-_CHECKPOINT_SHARE = 0.02
+_CHECKPOINT_SHARE = 0.015
+_CHECKPOINT_INTERVAL = 0.03  # seconds of training, and so about the longest replay in a short run
 
 
 def _nothing() -> tuple[None, None]:
@@ -48,7 +52,8 @@ class Job:
         self._pause_at: int | None = None
         self._pacer = Pacer()
         self._histogram_time = Allowance(_HISTOGRAM_SHARE, interval=0.1)
-        self._checkpoint_time = Allowance(_CHECKPOINT_SHARE, interval=2.0)
+        self._checkpoint_time = Allowance(_CHECKPOINT_SHARE, _CHECKPOINT_INTERVAL)
+        self._upcoming = store.upcoming(run.id) if run.parent else []
 
     def look(self) -> Run:
         run = self.run
@@ -80,14 +85,30 @@ class Job:
         """Like `update`, for the run with a new name or one more change."""
         if len(run.changes) == len(self.run.changes):
             self._store.save(run)
-        else:
-            self._store.revise(run)
-            if run.spec.training.steps_per_second != self.run.spec.training.steps_per_second:
-                self._pacer.hurry()
-            if self.trainer is not None:
-                self.trainer.change(run.spec)
-            self._model = None  # with more epochs, an early stop's best weights no longer stand
+            self._show(run)
+        else:  # once steered, a fork no longer follows its parent
+            self._change(run, [] if steers(run.changes[-1].settings) else self._upcoming)
+
+    def _change(self, run: Run, upcoming: list[Revision]) -> None:
+        self._store.revise(run, len(upcoming))
+        self._upcoming = upcoming
+        if run.spec.training.steps_per_second != self.run.spec.training.steps_per_second:
+            self._pacer.hurry()
+        self._model = None  # with more epochs, an early stop's best weights no longer stand
         self._show(run)
+        if self.trainer is not None:
+            self.trainer = revised(self.trainer, run.spec)
+
+    def _follow_parent(self) -> Trainer:
+        """Make the changes that a fork's parent made at this step."""
+        while self._upcoming and self._upcoming[0].step == self.run.step:
+            run, (revision, *rest) = self.run, self._upcoming
+            blueprint = repeated(run, revision)
+            change = Change(step=run.step, settings=changed_settings(run.spec, blueprint.spec))
+            fields = planned(blueprint) | {"changes": [*run.changes, change]}
+            self._change(run.model_copy(update=fields), rest)
+        assert self.trainer is not None
+        return self.trainer
 
     def discard(self) -> None:
         self.deleted = True
@@ -135,12 +156,13 @@ class Job:
 
     def take_turn(self, threads: int) -> None:
         """Train for a short while."""
-        trainer = self.trainer
-        assert trainer is not None
+        trainer = self._follow_parent()
         pace = self.run.spec.training.steps_per_second if self._pause_at is None else None
         steps = self._pacer.steps(pace)
         if self._pause_at is not None:
             steps = min(steps, self._pause_at - trainer.step)
+        if self._upcoming:
+            steps = min(steps, self._upcoming[0].step - trainer.step)
 
         began = time.monotonic()
         progress = trainer.advance(steps, threads)
@@ -161,6 +183,7 @@ class Job:
             fields["validation"] = Scores(cost=last.cost, accuracy=last.accuracy)
         self.update(progress, histograms, **fields)
 
+        trainer = self._follow_parent()
         if trainer.ending is not None:
             self.halt(trainer.ending.status, trainer.ending.message)
         elif trainer.step == self._pause_at:

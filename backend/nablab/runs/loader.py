@@ -1,7 +1,8 @@
 """Giving a job its trainer: loading the data, compiling, and replaying lost steps."""
 
-from nablab.runs.checkpoints import Checkpoints
+from nablab.runs.checkpoints import Checkpoints, Mark
 from nablab.runs.job import Job
+from nablab.runs.replay import Replay
 from nablab.runs.store import Store
 from nablab.runs.warmup import Warmup, count_kernels
 from nablab.training import Trainer, load_data
@@ -24,14 +25,17 @@ class Loader:
         def report_data(message: str, share: float | None) -> None:
             job.wait = lambda: (message, share)
 
-        def report_replay(trainer: Trainer) -> None:
-            job.wait = lambda: (f"Replaying to step {run.step:,}", trainer.step / run.step)
+        def report_replay(step: int) -> None:
+            job.wait = lambda: (f"Replaying to step {run.step:,}", step / run.step)
 
         report_data("Preparing the data", None)
         dataset = load_data(run.spec, report_data)
         job.wait = _compiling
+        self._checkpoints.delete_beyond(job.id, Mark(run.step, len(revisions) - 1))
         with self._warmup.held_back():
-            trainer = self._checkpoints.rebuild(run, revisions, dataset, report_replay)
+            trainer = Replay(job.id, dataset, self._checkpoints).seek(
+                run.step, revisions, report_replay
+            )
         return trainer, len(revisions)
 
     def install(self, job: Job, trainer: Trainer, seen: int) -> None:

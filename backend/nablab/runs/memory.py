@@ -19,7 +19,7 @@ _IDLE_SECONDS = 300
 _FULL = "Other runs are using all the memory. Pause or stop one, or wait for it to end."
 
 
-def _bytes_needed(spec: RunSpec) -> int:
+def bytes_needed(spec: RunSpec) -> int:
     blueprint = check(spec)
     data = blueprint.outline
     rows = data.train_examples + data.validation_examples + data.test_examples
@@ -48,7 +48,7 @@ class Memory:
         """Have a held job loaded. If memory is full, a queued one waits; any other is refused."""
         if job not in self._requests:
             # Even the largest run leaves room for small ones.
-            need = min(_bytes_needed(job.run.spec), self._budget * 7 // 8)
+            need = min(bytes_needed(job.run.spec), self._budget * 7 // 8)
             with self._lock:
                 self._requests[job] = Future()
                 self._needs[job] = need

@@ -20,6 +20,13 @@ class Change(BaseModel):
     settings: dict[str, Any] = Field(description="The new values, by dotted path.")
 
 
+class Origin(BaseModel):
+    """Where a fork branched off."""
+
+    id: str = Field(description="Of the parent, which may have been deleted since.")
+    step: int = Field(description="The last step that the two share.")
+
+
 class RunState(BaseModel):
     """How far a run has come."""
 
@@ -50,6 +57,7 @@ class Run(RunState):
     changes: list[Change]
     validation: Scores | None = Field(description="The latest scores on held-out examples.")
     test: Scores | None = Field(description="Scores on the test set, once the run has ended.")
+    parent: Origin | None = Field(None, description="Only a fork has one.")
 
 
 def new_run(blueprint: Blueprint) -> Run:

@@ -4,25 +4,28 @@ import asyncio
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
-from nablab.runs.checkpoints import Checkpoints
+from nablab.runs.checkpoints import Checkpoints, Mark
 from nablab.runs.edits import edited
 from nablab.runs.errors import STORAGE_ERRORS, UnknownRun, WrongState
 from nablab.runs.feed import Feed
+from nablab.runs.forks import forked
 from nablab.runs.history import History
 from nablab.runs.job import Job
 from nablab.runs.loader import Loader
 from nablab.runs.memory import MEMORY_BUDGET, Memory
+from nablab.runs.past import Past, require_reached
 from nablab.runs.records import Run, new_run
 from nablab.runs.scheduler import Scheduler
 from nablab.runs.store import Store
 from nablab.runs.warmup import Warmup
 from nablab.spec import RunSpec
-from nablab.training import Model, check
+from nablab.training import Model, Trainer, check
+from nablab.training.events import Scores
 
 _INTERRUPTED = "Paused when the server stopped."
 _GRACE = 1.0  # seconds to wait on closing; a turn that takes longer is replayed next time
@@ -35,6 +38,7 @@ class Runs:
         self.warmup = Warmup()
         self._store = Store(folder / "runs.sqlite")
         self._checkpoints = Checkpoints(folder / "checkpoints")
+        self._past = Past(self._store, self._checkpoints)
         self._scheduler = Scheduler(self._take_turn)
         loader = Loader(self._store, self._checkpoints, self.warmup)
         self._memory = Memory(self._scheduler, loader, memory_budget)
@@ -46,6 +50,27 @@ class Runs:
         run = new_run(check(spec))
         self._store.add(run)
         return run if paused else self.resume(run.id)
+
+    def fork(self, run_id: str, step: int, part: dict[str, Any], paused: bool = False) -> Run:
+        """A run with another's first steps, and part of a spec applied from there on."""
+        with self._held(run_id) as job:
+            parent = job.run
+            revisions = self._store.revisions(run_id) + self._store.upcoming(run_id)
+        require_reached(parent, step)
+        run, shared, upcoming = forked(parent, revisions, step, part)
+        for _, cost, accuracy in self._store.validations(run_id, 0, step)[-1:]:
+            run = run.model_copy(update={"validation": Scores(cost=cost, accuracy=accuracy)})
+        try:
+            self._checkpoints.copy(run_id, run.id, Mark(step, shared))
+            self._store.add_fork(run, shared, upcoming)
+        except Exception:
+            self._checkpoints.delete(run.id)
+            raise
+        return run if paused else self.resume(run.id)
+
+    def rewound(self, run_id: str, step: int) -> AbstractContextManager[Trainer]:
+        """A trainer as the run's was after that step, to read from within a `with` block."""
+        return self._past.at(self.get(run_id), step)
 
     def get(self, run_id: str) -> Run:
         return self._job(run_id).look()
@@ -112,6 +137,7 @@ class Runs:
             self._checkpoints.delete(run_id)
             self._store.delete(run_id)
             job.discard()
+        self._past.forget(run_id)
 
     def model(self, run_id: str) -> Model:
         """The run's latest weights, to use on any thread. It may have to be loaded first."""

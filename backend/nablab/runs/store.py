@@ -41,7 +41,12 @@ _MIGRATIONS = [
         {_OWNER}, cost REAL, accuracy REAL, PRIMARY KEY (run, step)
     ) WITHOUT ROWID;
     CREATE TABLE histograms ({_OWNER}, tensors BLOB NOT NULL, UNIQUE (run, step));
-    """
+    """,
+    f"""
+    -- The later revisions of a fork's parent, which the fork takes up as it comes to their steps.
+    CREATE TABLE upcoming (number INTEGER PRIMARY KEY, {_OWNER}, spec TEXT NOT NULL);
+    CREATE INDEX upcoming_by_run ON upcoming (run);
+    """,
 ]
 
 
@@ -78,10 +83,29 @@ class Store:
             db.execute("INSERT INTO runs VALUES (NULL, ?, ?)", (run.id, _record(run)))
             _add_revision(db, run, None)
 
-    def revise(self, run: Run) -> None:
-        """Save a run together with the last of its changes."""
+    def add_fork(self, run: Run, shared: int, upcoming: list[Revision]) -> None:
+        """With a copy of its parent's history, and of its first `shared` changes."""
+        assert run.parent
+        with self._transaction() as db:
+            self.run(run.parent.id)  # it may have just been deleted
+            db.execute("INSERT INTO runs VALUES (NULL, ?, ?)", (run.id, _record(run)))
+            _copy_history(db, run.parent.id, run.id, run.step, shared)
+            if len(run.changes) > shared:
+                _add_revision(db, run, json.dumps(run.changes[-1].settings))
+            db.executemany(
+                "INSERT INTO upcoming VALUES (NULL, ?, ?, ?)",
+                [(run.id, step, spec.model_dump_json()) for step, spec in upcoming],
+            )
+
+    def revise(self, run: Run, upcoming: int = 0) -> None:
+        """Save a run together with the last of its changes, and keep so many upcoming ones."""
         with self._transaction() as db:
             _update(db, run)
+            db.execute(
+                """DELETE FROM upcoming WHERE number IN (SELECT number FROM upcoming
+                   WHERE run = ? ORDER BY number DESC LIMIT -1 OFFSET ?)""",
+                (run.id, upcoming),
+            )
             _add_revision(db, run, json.dumps(run.changes[-1].settings))
 
     def save(
@@ -115,8 +139,14 @@ class Store:
         return int(self._query("SELECT count(*) FROM runs")[0][0])
 
     def revisions(self, run_id: str, skip: int = 0) -> list[Revision]:
+        return self._specs("revisions", run_id, skip)
+
+    def upcoming(self, run_id: str) -> list[Revision]:
+        return self._specs("upcoming", run_id, 0)
+
+    def _specs(self, table: str, run_id: str, skip: int) -> list[Revision]:
         rows = self._query(
-            "SELECT step, spec FROM revisions WHERE run = ? ORDER BY number LIMIT -1 OFFSET ?",
+            f"SELECT step, spec FROM {table} WHERE run = ? ORDER BY number LIMIT -1 OFFSET ?",
             run_id,
             skip,
         )
@@ -204,6 +234,23 @@ def _add_revision(db: sqlite3.Connection, run: Run, settings: str | None) -> Non
         "INSERT INTO revisions VALUES (NULL, ?, ?, ?, ?)",
         (run.id, run.step, settings, run.spec.model_dump_json()),
     )
+
+
+def _copy_history(db: sqlite3.Connection, source: str, heir: str, step: int, changes: int) -> None:
+    names = {"source": source, "heir": heir, "step": step, "changes": changes}
+    shared = "WHERE run = :source AND step <= :step"
+    row = 4 * len(SERIES)
+    for copy in (
+        """revisions SELECT NULL, :heir, step, settings, spec FROM revisions
+           WHERE run = :source ORDER BY number LIMIT :changes + 1""",
+        f"validations SELECT :heir, step, cost, accuracy FROM validations {shared}",
+        f"histograms SELECT :heir, step, tensors FROM histograms {shared}",
+        f"metrics SELECT :heir, step, block FROM metrics {shared} AND step < :step",
+        # The block that holds the last shared step is cut off there.
+        f"""metrics SELECT :heir, :step, substr(block, 1, length(block) - {row} * (step - :step))
+            FROM metrics WHERE run = :source AND step >= :step AND :step ORDER BY step LIMIT 1""",
+    ):
+        db.execute(f"INSERT INTO {copy}", names)
 
 
 def _add_progress(db: sqlite3.Connection, run: Run, progress: Progress) -> None:

@@ -19,6 +19,9 @@ async def _runs(connection: HTTPConnection) -> Runs:
 RunService = Annotated[Runs, Depends(_runs)]
 After = Annotated[int, Query(ge=0, le=LARGEST_INTEGER, description="Skip up to this step.")]
 Until = Annotated[int | None, Query(ge=0, le=LARGEST_INTEGER, description="End at this step.")]
+ViewedStep = Annotated[
+    int | None, Query(ge=0, le=LARGEST_INTEGER, description="Rewind to this step.")
+]
 Points = Annotated[
     int | None,
     Query(ge=MIN_POINTS, le=1_000_000, description="Thin to at most this many, keeping extremes."),

@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field
 from nablab.data import CATALOGUE, DataUnavailable
 from nablab.runs import Run, Runs, WrongState
 from nablab.training import Model, Trainer
+from nablab.training.moment import Moment
 from nablab.views.effort import Effort
 
 View = TypeVar("View", bound=BaseModel)
@@ -137,6 +138,11 @@ def rewound(runs: Runs, run_id: str, step: int | None) -> AbstractContextManager
     run = runs.get(run_id)
     require_at_hand(run.spec.data.id)
     return runs.rewound(run_id, run.step if step is None else step)
+
+
+def moment_of(runs: Runs, run_id: str, step: int | None) -> Moment:
+    with rewound(runs, run_id, step) as trainer:
+        return Moment.of(trainer)
 
 
 def require_at_hand(data_id: str) -> None:

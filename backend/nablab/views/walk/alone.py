@@ -18,6 +18,7 @@ Outcome = Literal["agrees", "unclear", "differs"]
 TOLERANCE = 0.01
 _ROUNDING = 16 * float(np.finfo(np.float32).eps)
 _FEWEST_SMOOTH = 0.1  # of the outputs
+_DRAWS = 8  # so many that an error can't cancel out in all by chance
 
 
 class _Alone(Pass):
@@ -36,23 +37,33 @@ class _Alone(Pass):
         return self._total(self._node) if self._node in self._shares else np.zeros(())
 
 
-def check_alone(run: Pass, operation: Operation) -> Outcome:
-    """`run` has been forward. One size of nudge that agrees is enough: a wrong rule fits none."""
-    found: set[Outcome] = {"agrees"}
-    for node in operation.inputs:
-        if node.needs_gradient:
-            tries: set[Outcome] = set()
-            for outcome in _tries(run, operation, node):
-                tries.add(outcome)
-                if outcome == "agrees":
-                    break
-            else:
-                found.add("differs" if "differs" in tries else "unclear")
+def check_alone(run: Pass, operation: Operation, counted: Array | bool = True) -> Outcome:
+    """`run` has been forward. Only the outputs that are `counted` have to be right."""
+    found = {
+        _along(run, operation, node, counted) for node in operation.inputs if node.needs_gradient
+    }
     return "differs" if "differs" in found else "unclear" if "unclear" in found else "agrees"
 
 
-def _tries(run: Pass, operation: Operation, node: Node) -> Iterator[Outcome]:
-    rng, x = np.random.default_rng(0), run[node]
+def _along(run: Pass, operation: Operation, node: Node, counted: Array | bool) -> Outcome:
+    """One size of nudge that agrees is enough, since a wrong rule fits none."""
+    x, tried = run[node], set()
+    for outcome in _tries(run, operation, node, x, counted):
+        if outcome == "agrees":
+            return outcome
+        tried.add(outcome)
+    if "differs" in tried:
+        return "differs"
+    # Every input is on a kink or a plateau, so try the same rule elsewhere. That may be outside
+    # the operation's domain, where a failure would prove nothing.
+    elsewhere = _float32(np.random.default_rng(1).normal(size=x.shape))
+    return "agrees" if "agrees" in _tries(run, operation, node, elsewhere, counted) else "unclear"
+
+
+def _tries(
+    run: Pass, operation: Operation, node: Node, x: Array, counted: Array | bool
+) -> Iterator[Outcome]:
+    rng = np.random.default_rng(0)
     base, spread = _Alone(run, operation, node, x), float(np.abs(x).mean(dtype=float))
     for size in (1e-2 * spread, 1e-3 * spread, 1e-2, 1e-3, 1e-4 * spread, 0.1 * spread, 1e-5):
         if not size:
@@ -62,14 +73,14 @@ def _tries(run: Pass, operation: Operation, node: Node) -> Iterator[Outcome]:
         up, half_up, half_down, down = (_Alone(run, operation, node, one).output for one in inputs)
         rise = up - down
         bend = np.maximum(abs(up + down - 2 * base.output), abs(rise - 2 * (half_up - half_down)))
-        smooth = bend <= TOLERANCE * abs(rise)
-        if smooth.mean() < _FEWEST_SMOOTH:
+        smooth = (bend <= TOLERANCE * abs(rise)) & counted
+        if smooth.mean() < _FEWEST_SMOOTH * np.mean(counted):
             continue
         rise, moved = np.where(smooth, rise, 0), inputs[0] - inputs[-1].astype(float)
         # Weighing outputs by their own sign finds a wrong scale; at random, a wrong pattern.
-        random = [rng.choice([-1.0, 1.0], rise.shape) * smooth for _ in range(2)]
+        random = [(rng.choice([-1.0, 1.0], rise.shape) * smooth, 2) for _ in range(_DRAWS)]
         excess = 0.0
-        for gradient, norm in zip([np.sign(rise), *random], (1, 2, 2), strict=True):
+        for gradient, norm in [(np.sign(rise), 1), *random]:
             error = abs((base.pulled_back(gradient) * moved).sum() - (gradient * rise).sum())
             excess = np.maximum(excess, error - TOLERANCE * np.linalg.norm(rise.ravel(), norm))
         noise = _ROUNDING * np.linalg.norm(np.where(smooth, abs(up) + spread + 1, 0).ravel())

@@ -56,11 +56,14 @@ def check_gradients(moment: Moment) -> GradientCheck:
         if not (np.isfinite(step.update.gradient).all() and np.isfinite(step.cost(step.emphasis))):
             raise Unsuitable("The numbers of this step overflow. Rewind to an earlier one.")
         reached = [node for node in names if node in step.run.gradients]
+        real = step.emphasis != 0  # padding has no target, and its loss no meaning
         operations = [
             OperationCheck(
                 node=names[node].text,
                 title=entry_of(node).title,
-                outcome=check_alone(step.run, node),
+                outcome=check_alone(
+                    step.run, node, real if node is step.network.head.loss else True
+                ),
             )
             for node in reached
             if isinstance(node, Operation)

@@ -15,7 +15,6 @@ class Excerpt(BaseModel):
     """A number that isn't finite is null."""
 
     name: str
-    tex: str
     shape: list[int] = Field(description="With the batch last, where there is one.")
     part: str = Field(description="Which numbers `values` holds, as a NumPy index.")
     values: list[list[float | None]]
@@ -35,7 +34,6 @@ def excerpt(symbol: Symbol, array: Array, column: bool = False, when: str = "") 
     shown = np.atleast_2d(array[(*spans, *firsts)])
     return Excerpt(
         name=f"{symbol.text} {when}".strip(),
-        tex=symbol.tex + (rf"\ \text{{{when}}}" if when else ""),
         shape=list(array.shape),
         part=", ".join([*(f"{span.start}:{span.stop}" for span in spans), *map(str, firsts)]),
         values=[

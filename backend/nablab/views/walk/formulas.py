@@ -53,7 +53,7 @@ _TWO_TERMS = r"-\sum_j \left[ $b_j \log \hat y_j + (1 - $b_j) \log (1 - \hat y_j
 _ERROR = r"d$y \odot (\hat y - $b)"
 _SOFTMAX = r"\hat y = \operatorname{softmax}($a)"
 _FROM_SCORES = "One loss for each example, worked out from the scores Z so that it stays finite."
-_GRU = rf"c{_NOW} = \Gamma_u \odot \tilde c + (1 - \Gamma_u) \odot c{_BEFORE}, \quad $y{_NOW} = c{_NOW}"
+_GRU = rf"$y{_NOW} = c{_NOW} = \Gamma_u \odot \tilde c + (1 - \Gamma_u) \odot c{_BEFORE}"
 _GRU_READS = rf"[c{_BEFORE}, $a{_NOW}]"
 _READS = rf"[$y{_BEFORE}, $a{_NOW}]"
 _PIXEL = r"is + u - p,\ js + v - p,\ c"
@@ -150,7 +150,7 @@ TABLE: dict[type[Operation], Entry] = {
     sequences.Summarize: Entry(
         "H", "Sum the sequence up", (r"$y = \operatorname{summary}_t \, $a" + _NOW,),
         (r"d$y \text{ at the steps that were used}",),
-        "One row for a whole sequence: each direction's final state, or else the mean of its steps.",
+        "One row for a sequence: each direction's final state, or else the mean of its steps.",
         "The other steps get nothing from here.",
     ),
     cells.Rnn: _cell("RNN", rf"$y{_NOW} = \tanh($b \, {_READS} + $c)"),

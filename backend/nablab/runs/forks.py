@@ -1,0 +1,97 @@
+"""Planning a fork: a new run that shares another's first steps, and goes on in its own way."""
+
+import math
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from nablab.runs.edits import changed_settings, steers
+from nablab.runs.records import Change, Origin, Run, new_run
+from nablab.runs.store import Revision
+from nablab.spec import RunSpec, SpecError
+from nablab.spec.changes import differences, merged
+from nablab.training import Blueprint, check
+from nablab.training.network import build_network
+
+_ADVICE = "Start a new run for that, or change how this one is trained."
+
+
+class Fork(NamedTuple):
+    run: Run
+    shared: int  # how many of its parent's changes it begins with
+    upcoming: list[Revision]  # those that it is still to repeat
+
+
+def forked(parent: Run, revisions: list[Revision], step: int, part: dict[str, Any]) -> Fork:
+    """`revisions` are all the parent's, with any that it has yet to repeat itself."""
+    shared = [change for change in parent.changes if change.step <= step]
+    rest = revisions[len(shared) :]
+    then = rest[0].spec
+    name = f"{parent.name[:160]}, forked at {step:,}"
+    blueprint = _plan(then, merged(_dressed(then, parent.spec), {"name": name} | part), step, part)
+    settings = changed_settings(then, blueprint.spec)
+    fields = {
+        "step": step,
+        "parent": Origin(id=parent.id, step=step),
+        "changes": [*shared, Change(step=step, settings=settings)] if settings else shared,
+    }
+    run = new_run(blueprint).model_copy(update=fields)
+    later = [new for old, new in pairwise(rest) if steers(changed_settings(old.spec, new.spec))]
+    # Asking for the very rate that the parent had at that step is asking to keep it.
+    return Fork(run, len(shared), [] if steers(_paths(part)) else later)
+
+
+def repeated(run: Run, revision: Revision) -> Blueprint:
+    """A fork's next spec, where it repeats a change of its parent."""
+    return check(_dressed(revision.spec, run.spec))
+
+
+def _dressed(spec: RunSpec, like: RunSpec) -> RunSpec:
+    """With another's name and pace, which change no bit."""
+    pace = like.training.steps_per_second
+    return merged(spec, {"name": like.name, "training": {"steps_per_second": pace}})
+
+
+def _paths(part: dict[str, Any]) -> list[str]:
+    nested = {name: value for name, value in part.items() if isinstance(value, dict)}
+    inner = [f"{name}.{path}" for name, value in nested.items() for path in _paths(value)]
+    return [*(part.keys() - nested.keys()), *inner]
+
+
+def _plan(old: RunSpec, new: RunSpec, step: int, part: dict[str, Any]) -> Blueprint:
+    _require_same_net(old, new)
+    before, after = check(old), check(new)
+    if _parameters(before) != _parameters(after):
+        raise SpecError(("loss",), f"This cost needs another output layer. {_ADVICE}")
+    if after.total_steps > step or after.total_steps == before.total_steps:
+        return after
+    done = math.ceil(step / after.steps_per_epoch)
+    if "epochs" in part.get("training", {}):
+        least = step // after.steps_per_epoch + 1
+        message = f"That ends before the fork begins, at step {step:,}. Choose {least:,} or more."
+        raise SpecError(("training", "epochs"), message)
+    # Larger batches make fewer steps of the same epochs: add those that the parent had left.
+    left = math.ceil((before.total_steps - step) / before.steps_per_epoch)
+    return check(merged(new, {"training": {"epochs": done + left}}))
+
+
+def _require_same_net(old: RunSpec, new: RunSpec) -> None:
+    for loc, _, _ in differences(old, new):
+        if loc[0] in ("data", "seed") or (loc[0] == "loss" and old.one_shot != new.one_shot):
+            raise SpecError(loc, f"This changes the data, which a fork keeps. {_ADVICE}")
+        if loc[0] == "output" or (loc[0] == "layers" and _form(old.layers) != _form(new.layers)):
+            message = "A fork keeps its parent's net: of the layers, only dropout rates can change."
+            raise SpecError(loc, f"{message} {_ADVICE}")
+
+
+def _form(layers: object) -> object:
+    """Layers without their dropout rates."""
+    if isinstance(layers, BaseModel):
+        return {name: _form(value) for name, value in layers if name != "rate"}
+    return [_form(layer) for layer in layers] if isinstance(layers, list | tuple) else layers
+
+
+def _parameters(blueprint: Blueprint) -> dict[str, tuple[int, ...]]:
+    graph = build_network(blueprint.spec, blueprint.outline).graph
+    return {parameter.name: parameter.shape for parameter in graph.parameters}

@@ -1,0 +1,50 @@
+"""Going back to an earlier step of a run, and forking it there."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from nablab.runs import Run
+from nablab.server.dependencies import LARGEST_INTEGER, RunService
+from nablab.server.errors import Invalid
+from nablab.server.looks import rewound
+from nablab.server.problems import spec_problem, validation_problems
+from nablab.spec import RunSpec, SpecError
+from nablab.training.events import Histograms
+
+router = APIRouter(prefix="/runs/{id}", tags=["rewind"])
+
+
+class ForkRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    step: int = Field(ge=0, le=LARGEST_INTEGER, description="How many steps the two runs share.")
+    changes: dict[str, Any] = Field(
+        {},
+        description="Part of a spec, merged into the settings that the run had at that step.",
+        examples=[{"optimizer": {"type": "sgd"}}],
+    )
+
+
+@router.post("/fork", status_code=201)
+def fork_run(id: str, body: ForkRequest, runs: RunService, paused: bool = False) -> Run:
+    """A new run that shares the first steps. Data, seed and the net's shape can't change."""
+    try:
+        return runs.fork(id, body.step, body.changes, paused)
+    except ValidationError as error:
+        problems = validation_problems(error.errors(), RunSpec)
+    except SpecError as error:
+        if error.loc == ("step",):
+            raise
+        problems = [spec_problem(error)]
+    raise Invalid([one.model_copy(update={"loc": ["changes", *one.loc]}) for one in problems])
+
+
+@router.get("/histograms/{step}")
+def get_histograms_at(
+    id: str, step: Annotated[int, Path(ge=0, le=LARGEST_INTEGER)], runs: RunService
+) -> Histograms:
+    """Of that very step, whether or not any were stored for it."""
+    with rewound(runs, id, step) as trainer:
+        return trainer.histograms()

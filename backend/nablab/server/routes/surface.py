@@ -1,0 +1,32 @@
+"""The cost surface round a run's path, and races across it."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel, ConfigDict, Field
+
+from nablab.server.dependencies import RunService, ViewedStep
+from nablab.server.looks import moment_of
+from nablab.spec.optimizers import Optimizer
+from nablab.views.surface import Surface, path_steps, race, surface
+
+router = APIRouter(prefix="/runs/{id}/surface", tags=["rewind"])
+
+
+class Race(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    optimizers: list[Optimizer] = Field(min_length=1, max_length=6)
+    steps: int = Field(100, ge=1, le=1000, strict=True)
+
+
+@router.get("")
+def get_surface(id: str, runs: RunService, step: ViewedStep = None) -> Surface:
+    """With the path up to that step."""
+    last = moment_of(runs, id, step)
+    moments = (moment_of(runs, id, earlier) for earlier in path_steps(last))
+    return surface(last, [("This run", moments)])
+
+
+@router.post("/race")
+def race_optimizers(id: str, body: Race, runs: RunService) -> Surface:
+    """For a model with two parameters. All start from the run's initial weights."""
+    return race(moment_of(runs, id, None), body.optimizers, body.steps)
