@@ -107,7 +107,8 @@ def _image(model: Model, subject: int | Strokes) -> tuple[Array, int | None]:
 def layer_pictures(name: str, values: Array, most: int, pixels: int) -> LayerPictures:
     units = values.shape[-1]
     if values.ndim == 1:
-        scale = float(np.abs(finite(values)).max())
+        least = 1 if units == 1 else 0  # a lone unit would always have full colour
+        scale = max(float(np.abs(finite(values)).max()), least)
         pictures = Pictures.of_signed(values[:_MANY, None, None, None], scale)
         return LayerPictures(name=name, shows="activations", units=units, pictures=pictures)
     if values.ndim == 2:

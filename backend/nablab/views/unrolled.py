@@ -11,6 +11,7 @@ from nablab.training.feed import Feed
 from nablab.views.errors import Unsuitable, require_sequences
 from nablab.views.inside import LayerPictures, layer_pictures
 from nablab.views.pictures import Pictures, finite
+from nablab.views.plane import unit_values
 from nablab.views.results import held_out
 from nablab.views.steps import Transcript, chosen, lengths, steps_of
 
@@ -58,7 +59,7 @@ def timeline(model: Model, subject: int | str) -> Timeline:
     inputs = chosen(model.dataset, subject).inputs
     model = model.fitted_to(inputs)
     names = [summary.name for summary in model.network.summaries]
-    values = model.compute([model.network.outputs[name] for name in names], inputs)
+    values = unit_values(model, [model.network.outputs[name] for name in names], inputs)
     pixels = _MOST_PIXELS // len(names)
     layers = [layer_pictures(n, a[0], _UNITS, pixels) for n, a in zip(names, values, strict=True)]
     return Timeline(steps=steps_of(model.dataset, inputs[0]), layers=layers)

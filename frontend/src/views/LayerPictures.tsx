@@ -1,5 +1,5 @@
 /** The pictures under the builder's cards. `NetPictures` fetches them, once for all columns. */
-import { type ReactNode, useLayoutEffect } from "react";
+import { useLayoutEffect } from "react";
 import { create, type StoreApi } from "zustand";
 import { api } from "../api/client";
 import type { Wire } from "../api/types";
@@ -71,7 +71,7 @@ export function LayerPictures({ layers }: { layers: number[] }) {
   return (
     <div className={classes.column} data-kind={kind} data-input={!last || undefined}>
       {inside && <Maps inside={inside} first={first} last={last} />}
-      {timeline && <OverTime timeline={timeline} last={last} />}
+      {timeline && <OverTime timeline={timeline} first={first} last={last} />}
       {diagram && <Neurons diagram={diagram} first={first} last={last} />}
     </div>
   );
@@ -80,7 +80,7 @@ export function LayerPictures({ layers }: { layers: number[] }) {
 /** For the layers that are numbered from `first` to `last`; the input is 0. */
 function Maps({ inside, first, last }: { inside: Wire["Inside"]; first: number; last: number }) {
   const names = useClasses();
-  const recurrent = useRecurrent();
+  const recurrent = useRecurrent(first, last);
   const isOutput = last === inside.layers.length && inside.predicted !== null;
   const weighted = parseInt(inside.first?.name ?? "");
   const weights = first <= weighted && weighted <= last ? inside.first : null;
@@ -109,12 +109,7 @@ function Maps({ inside, first, last }: { inside: Wire["Inside"]; first: number; 
     );
   }
   if (!layer) return null;
-  if (layer.shows === "steps" && recurrent)
-    return (
-      <ToGates>
-        <Tiles layer={layer} />
-      </ToGates>
-    );
+  if (recurrent) return <ToGates layer={layer} />;
   return (
     <button {...open(`The ${layer.shows} of layer ${layer.name}`)}>
       <Tiles layer={layer} names={isOutput ? names : undefined} />
@@ -133,42 +128,40 @@ function Tiles({ layer, names }: { layer: Wire["LayerPictures"]; names?: string[
           </span>
         ))}
       </span>
-      <small>{names ? "weights, by class" : tally(layer)}</small>
-      {layer.shows === "steps" && <small>time →</small>}
+      <small>
+        {names ? "weights, by class" : tally(layer)}
+        {layer.shows === "steps" && ", time →"}
+      </small>
     </>
   );
 }
 
-/** What the layer numbered `last` makes of one sequence; the input is 0. */
-function OverTime({
-  timeline: { layers, steps },
-  last,
-}: {
+interface OverTimeProps {
   timeline: Wire["Timeline"];
+  first: number;
   last: number;
-}) {
-  const [outline, layer] = [useOutline(), layers[last - 1]];
-  if (last)
-    return (
-      layer && (
-        <ToGates>
-          <Tiles layer={layer} />
-        </ToGates>
-      )
-    );
+}
+
+/** What the layers numbered from `first` to `last` make of one sequence; the input is 0. */
+function OverTime({ timeline: { layers, steps }, first, last }: OverTimeProps) {
+  const [outline, recurrent, layer] = [useOutline(), useRecurrent(first, last), layers[last - 1]];
+  if (layer && recurrent) return <ToGates layer={layer} />;
   return (
-    <ToGates>
-      {steps.tokens && <span className={classes.passage}>“{spelled(steps.tokens, outline)}”</span>}
-      {steps.values && <Bars values={steps.values} />}
-    </ToGates>
+    <div className={classes.maps}>
+      {layer && <Tiles layer={layer} />}
+      {!last && steps.tokens && (
+        <span className={classes.passage}>“{spelled(steps.tokens, outline)}”</span>
+      )}
+      {!last && steps.values && <Bars values={steps.values} />}
+    </div>
   );
 }
 
-function ToGates({ children }: { children: ReactNode }) {
-  if (!useRecurrent()) return <div className={classes.maps}>{children}</div>;
+function ToGates({ layer }: { layer: Wire["LayerPictures"] }) {
   return (
-    <button type="button" className={classes.maps} title="Open the gates" onClick={openGates}>
-      {children}
+    <button type="button" className={classes.maps} onClick={openGates}>
+      <Tiles layer={layer} />
+      <small className={classes.link}>Open the gates</small>
     </button>
   );
 }

@@ -26,7 +26,8 @@ export function Read() {
     </>
   );
   const guess = task === "next_token" ? "its guess at the next character" : "the tag that it gives";
-  const about = task === "regression" ? "The input, step by step." : `Under each step, ${guess}.`;
+  const about =
+    task === "regression" ? "The input, step by step." : `Under each step, ${guess}: red if wrong.`;
   return (
     <Frame ref={ref} caption={caption || about}>
       <div className={classes.stack}>
@@ -101,7 +102,7 @@ export function Bars({ values }: { values: number[][] }) {
         return (
           <div key={i} role="img" aria-label={`${features?.[i]}: ${row.map(brief).join(", ")}`}>
             <small>
-              {features?.[i]}, up to {brief(most)}
+              {features?.[i]} ≤ {brief(most)}
             </small>
             <svg viewBox={`0 0 ${row.length} 1`} preserveAspectRatio="none">
               <path d={path} />

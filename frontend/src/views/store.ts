@@ -56,7 +56,9 @@ const hasCells = (layers: Layer[]): boolean =>
     return ["rnn", "gru", "lstm"].includes(layer.type);
   });
 
-export const useRecurrent = () => hasCells(useSpec().layers);
+/** Whether there is a recurrent layer: in the net, or among those numbered from `first` to `last`. */
+export const useRecurrent = (first = 1, last?: number) =>
+  hasCells(useSpec().layers.slice(first - 1, last));
 
 export const useClasses = () => useOutline()?.classes.map(String) ?? [];
 
