@@ -50,7 +50,7 @@ def _source(name: str, one_shot: bool) -> Source:
         whole = SOURCES.get(name) or library.find(name).source
     except shelf.Gone as gone:
         if shelf.ID.fullmatch(name):
-            raise SpecError(("data", "id"), str(gone)) from None
+            raise SpecError(("data", "id"), str(gone)) from gone
         raise _unknown(name) from None
     if source := whole.one_shot if one_shot else whole:
         return source

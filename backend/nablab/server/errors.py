@@ -53,13 +53,20 @@ def handle_errors(app: FastAPI) -> None:
     answer(Unsuitable, lambda error: _refusal(409, error))
     for kind in STORAGE_ERRORS:
         answer(kind, lambda error: _refusal(507, storage_advice(error)))
-    answer(SpecError, lambda error: _invalid([spec_problem(error)]))
+    app.exception_handler(SpecError)(_unworkable_spec)
     answer(InputError, lambda error: _invalid([Problem.at(("inputs", *error.loc), error.msg)]))
     answer(Unreadable, lambda error: _invalid([Problem.at(("file",), str(error))]))
     answer(Invalid, lambda error: _invalid(error.problems))
     app.exception_handler(RequestValidationError)(_invalid_request)
     app.exception_handler(WebSocketRequestValidationError)(_invalid_request)
     app.exception_handler(HTTPException)(_http_error)
+
+
+async def _unworkable_spec(request: Request, error: SpecError) -> Response:
+    # Nothing is wrong with a request about a run whose data has since been deleted.
+    if isinstance(error.__cause__, DataUnavailable) and "id" in request.path_params:
+        return _refusal(409, error.msg)
+    return _invalid([spec_problem(error)])
 
 
 async def _invalid_request(request: Request, error: RequestValidationError) -> Response:

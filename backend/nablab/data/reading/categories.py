@@ -1,5 +1,6 @@
 """Cells as categories, where spellings of one thing count as one."""
 
+import unicodedata
 from collections import Counter
 from typing import NamedTuple
 
@@ -18,8 +19,8 @@ class Categories(NamedTuple):
 
 
 def likeness(label: str) -> str:
-    """Case is ignored in words, but not in short codes such as Aa and AA."""
-    label = tidy(label)
+    """A last full stop is ignored, and so is case, except in short codes like Aa and AA."""
+    label = unicodedata.normalize("NFKC", tidy(label)).removesuffix(".")
     return label.casefold() if len(label) > 2 or label.lower() == "no" else label
 
 

@@ -9,18 +9,16 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from nablab.data.dataset import ProgressCallback
 from nablab.data.errors import Unreadable
 from nablab.data.limits import MAX_COLUMNS, require_within
 from nablab.data.reading.numbers import looks_numeric
-from nablab.data.reading.table import Remarks, Row
+from nablab.data.reading.table import NO_NUMBER, Remarks, Row
 
-# Left open, the choice of encoding takes one Windows code page for another.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 SEPARATORS = "\t;|, "
-COMMENT = ("#", "//", "%")
+_CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
 _DECLARED = re.compile(r'"?sep=(.)"?\n')  # Excel's way to name the separator
 _UNSPLIT = re.compile(r'[\t;|,"]')
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 300, 300_000
@@ -30,15 +28,24 @@ csv.field_size_limit(1 << 30)
 
 def decode(content: bytes, remarks: Remarks) -> str:
     """With every line ending in a line feed."""
-    match = from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
-    if match is None or "\0" in (text := str(match)):
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup or ""
+    sample = text[:_SAMPLE_CHARACTERS]
+    if len(_CONTROL.findall(sample)) > 2 + len(sample) / 50:
         raise Unreadable(
             "This isn't text in a known encoding. Give a table (CSV in UTF-8, or XLSX), a zip of "
             "image folders, or plain text."
         )
-    if match.encoding == "cp1252" and not text.isascii():
-        remarks.note("Read as Windows-1252. If letters look wrong, save the file as UTF-8.")
+    if "\0" in text:
+        remarks.note("The file has NUL characters, which are ignored.")
+        text = text.replace("\0", "")
+    if not (encoding := decoded.original_encoding or "").startswith("utf"):
+        remarks.note(f"Read as {encoding}. If letters look wrong, save the file as UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "").rstrip("\x1a")
+
+
+def is_comment(text: str) -> bool:
+    return text.startswith(("#", "//", "%")) and text not in NO_NUMBER
 
 
 def find_separator(text: str, surely_table: bool = True) -> str | None:
@@ -46,7 +53,7 @@ def find_separator(text: str, surely_table: bool = True) -> str | None:
     if declared := _DECLARED.match(text):
         return declared[1]
     lines = text[:_SAMPLE_CHARACTERS].split("\n")[:_SAMPLE_LINES]
-    lines = [line for line in lines if not line.startswith(COMMENT)] or lines
+    lines = [line for line in lines if not is_comment(line)] or lines
     scores = {mark: _score("\n".join(lines), mark, surely_table) for mark in SEPARATORS}
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] else None
@@ -64,7 +71,8 @@ def _score(sample: str, separator: str, surely_table: bool) -> float:
     clean = sum(looks_numeric(cell) or not _UNSPLIT.search(cell) for cell in cells) / len(cells)
     share = count / len(rows)
     if separator == " ":  # sentences and dates have spaces too
-        return share * clean * 0.9 if share > 0.6 and numeric >= 0.5 and clean > 0.9 else 0
+        tabular = share > 0.6 and numeric >= (0.3 if share > 0.95 else 0.5) and clean > 0.9
+        return share * clean * 0.9 if tabular else 0
     if separator == "," and _one_column_of_numbers(rows):
         return 0
     if surely_table:

@@ -1,10 +1,13 @@
 """From a file to its table."""
 
 import io
-from zipfile import BadZipFile, ZipFile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from zipfile import ZipFile
 
 from nablab.data.dataset import ProgressCallback
 from nablab.data.errors import Unreadable
+from nablab.data.formats import UNREADABLE
 from nablab.data.limits import MAX_BYTES, MAX_UNPACKED_BYTES, require_within
 from nablab.data.reading.delimited import decode, find_separator, split
 from nablab.data.reading.layout import tabulate
@@ -12,6 +15,7 @@ from nablab.data.reading.table import Choices, Remarks, Table
 from nablab.data.reading.workbook import sheet_rows
 
 ZIP = b"PK\x03\x04"
+_DOCUMENT_PARTS = {"[Content_Types].xml", "content.xml"}
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
@@ -39,15 +43,23 @@ def text_table(text: str, choices: Choices, remarks: Remarks, progress: Progress
 def is_workbook(content: bytes) -> bool:
     if not content.startswith(ZIP):
         return content.startswith(_OLD_EXCEL)
-    return not {"[Content_Types].xml", "content.xml"}.isdisjoint(open_zip(content).namelist())
+    return not _DOCUMENT_PARTS.isdisjoint(open_zip(content).namelist())
+
+
+@contextmanager
+def unpacking() -> Iterator[None]:
+    try:
+        yield
+    except Unreadable:
+        raise
+    except UNREADABLE:
+        raise Unreadable("The file is damaged, cut off or has a password. Save it again.") from None
 
 
 def open_zip(content: bytes) -> ZipFile:
     """Python unpacks no more than a member declares, so the declared sizes can be trusted."""
-    try:
+    with unpacking():
         archive = ZipFile(io.BytesIO(content))
-    except (BadZipFile, ValueError, NotImplementedError):
-        raise Unreadable("The file is damaged or cut off. Save it again.") from None
     unpacked = sum(member.file_size for member in archive.infolist())
     require_within(unpacked, MAX_UNPACKED_BYTES, "bytes when unpacked")
     return archive

@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from nablab.data.reading.delimited import COMMENT
+from nablab.data.reading.delimited import is_comment
 from nablab.data.reading.table import NO_NUMBER, Remarks, Row, on_lines, quoted
 
 # A number, a date or a time, loosely: no name begins or is made like one.
@@ -31,7 +31,8 @@ def is_value(cell: str) -> bool:
 def find_start(head: list[Row], header: bool | None, remarks: Remarks) -> Start:
     """`head` is the first rows that aren't empty, with their cells stripped."""
     rows = [cells for _, cells in head]
-    plain = [cells for cells in rows if not cells[0].startswith(COMMENT)] or rows
+    plain = [cells for cells in rows if not is_comment(cells[0])]
+    plain = plain if len(plain) > 1 else rows  # #1 and #ff0000 are data
     body = plain[len(plain) // 3 :]
     widths = Counter(len(cells) for cells in body)
     width = max(widths, key=lambda size: (size > 1, widths[size], size))
@@ -41,6 +42,8 @@ def find_start(head: list[Row], header: bool | None, remarks: Remarks) -> Start:
     full = [index for index, cells in enumerate(rows) if not _is_title(cells, width, usual)] or [0]
     first = next((index for index in full if _is_data(rows[index], numeric)), full[0])
     named: int | None = _names_above(head, first, full, width) if numeric else None
+    while named is not None and first > named + 1 and _is_like(rows[first - 1], body, numeric):
+        first -= 1
     if named is None and header is not False:
         sure = header or _counts_up(rows[first:], numeric)
         if sure or not (numeric or _recurs(rows[first:])):
@@ -73,7 +76,7 @@ def _numeric(cells: tuple[str, ...]) -> bool:
 
 
 def _is_title(cells: list[str], width: int, usual: float) -> bool:
-    if cells[0].startswith(COMMENT) and (len(cells) != width or filled(cells) < usual):
+    if is_comment(cells[0]) and (len(cells) != width or filled(cells) < usual):
         return True
     if cells[0].endswith(":") and filled(cells) <= 2:
         return True
@@ -84,8 +87,19 @@ def _is_title(cells: list[str], width: int, usual: float) -> bool:
 
 def _is_data(cells: list[str], numeric: list[int]) -> bool:
     found = [cells[index] for index in numeric if index < len(cells) and cells[index]]
+    if set(cells) <= {"", "-"}:  # the units of numbers that have none
+        return False
     values = sum(is_value(cell) or cell in NO_NUMBER for cell in found)
-    return values > len(found) / 2 or (values == len(found) and not cells[0].startswith(COMMENT))
+    return values > len(found) / 2 or (values == len(found) and not is_comment(cells[0]))
+
+
+def _is_like(cells: list[str], body: list[list[str]], numeric: list[int]) -> bool:
+    """Whether a row under the names shares a category with the data, as units wouldn't."""
+    worded = [
+        index for index, cell in enumerate(cells) if index not in numeric and cell not in NO_NUMBER
+    ]
+    others = [other for other in body if other != cells and len(other) == len(cells)]
+    return any(other[index] == cells[index] for other in others for index in worded)
 
 
 def _names_above(head: list[Row], first: int, full: list[int], width: int) -> int | None:
@@ -96,7 +110,8 @@ def _names_above(head: list[Row], first: int, full: list[int], width: int) -> in
 
     def rank(index: int) -> tuple[int, bool, int]:
         line, cells = head[index]
-        return len(set(cells) - {""}), not cells[0].startswith(COMMENT), line - index
+        comment = is_comment(cells[0])
+        return len(set(cells) - {""}), not comment, line if comment else line - index
 
     return max(above, key=rank)
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from nablab.data.errors import Unreadable
 from nablab.data.limits import require_table_size
-from nablab.data.reading.delimited import COMMENT
+from nablab.data.reading.delimited import is_comment
 from nablab.data.reading.header import Start, filled, find_start, is_value
-from nablab.data.reading.table import NO_NUMBER, TEXT, Remarks, Row, Table, on_lines, quoted, some
+from nablab.data.reading.table import JOINT, NO_NUMBER, Remarks, Row, Table, on_lines, quoted, some
 
 _HEAD = 200
-_BLOCK = 100_000  # cells held as Python strings at a time
+_BLOCK = 20_000  # cells held as Python strings at a time
 _TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?|average:?|mean:?", re.I)
 _TOO_LONG = "Left out {}, with more values than there are columns."
 
@@ -23,7 +23,7 @@ _TOO_LONG = "Left out {}, with more values than there are columns."
 def tabulate(
     rows: Iterator[Row], separator: str | None, header: bool | None, remarks: Remarks
 ) -> Table:
-    rows = (row for row in rows if "".join(row[1]).strip())
+    rows = (row for row in rows if any(map(str.strip, row[1])))
     head = [(line, [cell.strip() for cell in cells]) for line, cells in islice(rows, _HEAD)]
     if not head:
         raise Unreadable("The file is empty.")
@@ -32,21 +32,26 @@ def tabulate(
     body = _Body(start)
     fitted = body.fit(chain(head[start.first :], rows))
     blocks, lines = [], list[int]()
-    while block := list(islice(fitted, _BLOCK // start.width + 1)):
+    while block := list(islice(fitted, _BLOCK // start.width + 50)):
         lines += [line for line, _ in block]
         require_table_size(len(lines), start.width if len(lines) > _HEAD else 1)
-        blocks.append(np.strings.strip(np.array([cells for _, cells in block], TEXT)))
+        blocks.append(
+            [
+                JOINT.join(map(str.strip, column))
+                for column in zip(*(cells for _, cells in block), strict=True)
+            ]
+        )
     body.report(len(lines), remarks)
     if not lines:
         raise Unreadable("The table has no rows of data.")
-    cells = np.concatenate(blocks)
+    joined = [JOINT.join(pieces) for pieces in zip(*blocks, strict=True)]
     names = start.names or []
     names += [""] * (start.width - len(names))
     # A named column stays even if it is empty: a net may have been trained on it.
-    kept = [index for index, name in enumerate(names) if name or (cells[:, index] != "").any()]
+    kept = [index for index, name in enumerate(names) if name or joined[index].strip(JOINT)]
     require_table_size(len(lines), len(kept))
     columns = _distinct([names[index] for index in kept], remarks)
-    cells = cells if len(kept) == len(names) else cells[:, kept]
+    cells = tuple(joined[index] for index in kept)
     return Table(columns, cells, np.array(lines), start.names is not None, separator, remarks)
 
 
@@ -83,7 +88,7 @@ class _Body:
         width, first = self._start.width, cells[0].strip()
         if width == 1:
             return False
-        if first.startswith(COMMENT) and (len(cells) != width or 0 in self._start.numeric):
+        if is_comment(first) and (len(cells) != width or 0 in self._start.numeric):
             return True
         if self._start.numeric and _TOTAL.fullmatch(first):
             return True

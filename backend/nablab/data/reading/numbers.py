@@ -10,6 +10,7 @@ import numpy as np
 
 from nablab.data.reading.table import NO_NUMBER, Decimal
 from nablab.data.reading.twofold import Twofold
+from nablab.data.scaling import Floats
 
 LARGEST = float(np.finfo(np.float32).max)
 _DRESSED = re.compile(
@@ -68,15 +69,20 @@ def _bare_numbers(cells: list[str]) -> Numbers | None:
     with suppress(ValueError):
         values = np.fromiter(map(float, spelled), np.float64, len(cells))
         values[np.abs(values) > LARGEST] = np.nan
-        other = values.copy()  # if the mark parts thousands instead
-        if comma or "." in joined:
-            mark, text = "," if comma else ".", np.array(cells, np.dtypes.StringDType())
-            place, length = np.strings.find(text, mark), np.strings.str_len(text)
-            size = np.abs(values)
-            grouped = (length - place == 4) & (size >= 1) & (size < 1000)
-            other = np.where(place < 0, values, np.where(grouped, (values * 1000).round(), np.nan))
+        other = _as_thousands(values, joined, "," if comma else ".")
         return Numbers({"point": other if comma else values, "comma": values if comma else other})
     return None
+
+
+def _as_thousands(values: Floats, joined: str, mark: str) -> Floats:
+    """The same cells if their one mark parts thousands, which needs three digits after it."""
+    text = np.frombuffer(f"{joined}\n".encode(), np.uint8)
+    ends, marks = np.flatnonzero(text == ord("\n")), np.flatnonzero(text == ord(mark))
+    rows = np.searchsorted(ends, marks)
+    marked, other = values[rows], values.copy()
+    grouped = (ends[rows] - marks == 4) & (np.abs(marked) >= 1) & (np.abs(marked) < 1000)
+    other[rows] = np.where(grouped, (marked * 1000).round(), np.nan)
+    return other
 
 
 def _number(cell: str) -> tuple[float, float, str]:

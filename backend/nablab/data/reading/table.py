@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-Cells = NDArray[Any]  # of StringDType, which keeps a short string in 16 bytes
 Row = tuple[int, list[str]]  # its line in the file, counting from 1, and its cells
 Decimal = Literal["point", "comma"]
 DateOrder = Literal["day_first", "month_first"]
 
-TEXT = np.dtypes.StringDType()
+JOINT = "\0"  # no cell has one
 MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", r"\N"])
 # Among categories, these may well be meant. Among numbers or dates, they can't be.
 NO_NUMBER = MISSING | {
@@ -59,7 +58,7 @@ class Table:
     """`Dataset.encode` takes one whole, and finds the columns that it needs by name."""
 
     columns: tuple[str, ...]
-    cells: Cells  # (rows, columns), without spaces at either end
+    joined: tuple[str, ...]  # each column's stripped cells as one string, a tenth of a list's size
     lines: NDArray[np.int64]  # where each row is in the file
     has_header: bool
     separator: str | None  # None in a workbook
@@ -67,16 +66,14 @@ class Table:
 
     @property
     def rows(self) -> list[list[str]]:
-        rows: list[list[str]] = self.cells.tolist()
-        return rows
+        return [list(row) for row in zip(*map(self.column, self.columns), strict=True)]
 
     @property
     def notes(self) -> list[str]:
         return self.remarks.notes
 
     def column(self, name: str) -> list[str]:
-        cells: list[str] = self.cells[:, self.columns.index(name)].tolist()
-        return cells
+        return self.joined[self.columns.index(name)].split(JOINT)
 
 
 def quoted(text: str) -> str:

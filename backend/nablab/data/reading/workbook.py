@@ -9,7 +9,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from nablab.data.dataset import ProgressCallback
 from nablab.data.errors import Unreadable
 from nablab.data.limits import require_table_size
-from nablab.data.reading.table import Remarks, Row, quoted, some
+from nablab.data.reading.table import JOINT, Remarks, Row, quoted, some
 
 
 def sheet_rows(
@@ -20,7 +20,8 @@ def sheet_rows(
     try:
         sheet = _choose(CalamineWorkbook.from_filelike(io.BytesIO(content)), chosen, remarks)
     except CalamineError as error:
-        raise Unreadable(f"The workbook can't be read ({error}). Save it again.") from None
+        advice = "Delete any stray cells far from the table, or save it as CSV."
+        raise Unreadable(f"The workbook can't be read ({error}). {advice}") from None
     require_table_size(sheet.height - 1, sheet.width)
     rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
     for line, cells in enumerate(rows, 1):
@@ -33,7 +34,8 @@ def _choose(book: CalamineWorkbook, chosen: str | None, remarks: Remarks) -> Cal
     if chosen is not None and chosen not in book.sheet_names:
         raise Unreadable(f"There is no sheet {quoted(chosen)}, only {some(book.sheet_names)}.")
     visible = [one.name for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible]
-    sheets = [book.get_sheet_by_name(name) for name in ([chosen] if chosen else visible)]
+    names = [chosen] if chosen else visible
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     if not (filled := [sheet for sheet in sheets if sheet.height]):
         raise Unreadable("The sheet is empty.")
     best = max(filled, key=lambda sheet: sheet.height * sheet.width)
@@ -50,4 +52,5 @@ def _text(cell: object) -> str:
         return repr(cell).removesuffix(".0")
     if isinstance(cell, datetime.timedelta):
         return repr(cell.total_seconds())
-    return str(getattr(cell, "value", cell))  # an error's value is as shown, such as #DIV/0!
+    text = str(getattr(cell, "value", cell))  # an error's value is as shown, such as #DIV/0!
+    return text.replace(JOINT, "")

@@ -7,10 +7,9 @@ import orjson
 
 from nablab.data.dataset import ProgressCallback
 from nablab.data.errors import Unreadable
-from nablab.data.formats import UNREADABLE
 from nablab.data.limits import MAX_BYTES, require_within
 from nablab.data.reading.delimited import decode, find_separator
-from nablab.data.reading.files import ZIP, is_workbook, open_zip, read_table, text_table
+from nablab.data.reading.files import ZIP, is_workbook, open_zip, read_table, text_table, unpacking
 from nablab.data.reading.layout import tidy
 from nablab.data.reading.numbers import looks_numeric
 from nablab.data.reading.table import Choices, Remarks, Table
@@ -50,10 +49,8 @@ def _take_in(content: bytes, filename: str, choices: Choices, progress: Progress
         if len(members) != 1 or not members[0].filename.lower().endswith(_TABLES):
             return keep_images(title, archive, progress)
         require_within(members[0].file_size, MAX_BYTES, "bytes when unpacked")
-        try:
+        with unpacking():
             content = archive.read(members[0])
-        except UNREADABLE:
-            raise Unreadable("The zip is damaged or has a password. Unpack it first.") from None
         return _keep_table(title, read_table(content, title, choices, progress), choices, progress)
     remarks = Remarks()
     text = decode(content, remarks)

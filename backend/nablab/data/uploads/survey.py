@@ -41,7 +41,9 @@ class _Parsed:
 
     @classmethod
     def of(cls, cells: list[str]) -> "_Parsed":
-        present = [cell for cell in cells if cell not in NO_NUMBER]
+        present = [cell for cell in cells[:: len(cells) // 1_000 + 1] if cell not in NO_NUMBER]
+        if len(present) < _SAMPLE:
+            present = [cell for cell in cells if cell not in NO_NUMBER]
         sample = present[:: len(present) // _SAMPLE + 1]
         dated = parse_dates(sample)
         half = max(len(sample) / 2, 1)
@@ -186,6 +188,8 @@ class Survey:
                 f"{spell(marker)} may mark a missing value in {{}}. It is kept as a number until "
                 "you confirm that.",
             )
+        if _DATE_NAME.search(name) and distinct[0] > 20_000 and distinct[-1] < 60_000:
+            self._say(name, "What may be a spreadsheet's day numbers are read as numbers in {}.")
         alone = len(self._table.columns) == 2
         reason = roles.numbers_left_out(name, present, len(distinct), alone)
         codes = roles.are_codes(distinct, len(present))
@@ -201,7 +205,10 @@ class Survey:
             self._say(name, "Free text, which a net reads on its own and not beside others: {}.")
         elif not free:
             if len(set(cells) - MISSING) > distinct:
-                self._say(name, "In {}, spellings that differ in case or spacing count as one.")
+                self._say(
+                    name,
+                    "In {}, spellings that differ in case, spacing or a last stop count as one.",
+                )
             if distinct > MOST_CATEGORIES:
                 self._say(name, f"Only the {MOST_CATEGORIES} commonest categories of {{}} count.")
             if marks := sorted(MISSING.intersection(cells) - {""}):

@@ -1,0 +1,202 @@
+"""Untidy tables give what tidy ones give, and whatever is skipped or guessed is said."""
+
+import os
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+from nablab.data import Unreadable, limits
+from nablab.data.reading.table import Choices
+from nablab.data.tables import read_table
+from tests.data.own.files import stored, workbook, zipped
+
+TIDY = {"size": [1.5, 2.25, 30.0], "kind": ["cat", "dog", "cat"]}
+
+
+def days(*parts):
+    return pytest.approx(
+        (datetime(*parts) - datetime(1970, 1, 1)).total_seconds() / 86_400, abs=1e-7
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("size;kind;;\n1,5;cat;;\n2,25;dog;;\n30;cat;;\n;;;\n", None),
+        ("sep=|\nsize|kind\n1.5|cat\n2.25|dog\n30|cat", None),
+        ("size  kind\n 1.5  cat\n2.25  dog\n  30  cat\n", None),
+        ('"size" , "kind"\n"1.5" , "cat"\n"2.25" , "dog"\n"30" , "cat"\n', None),
+        ("'size','kind'\n1.5,'cat'\n2.25,'dog'\n30,'cat'\n", None),
+        ("Pets, 2024\n\nsize,kind\n1.5,cat\n2.25,dog\n30,cat\n", "line 1"),
+        ("Pets,\nSource:,us\nsize,kind\n1.5,cat\n2.25,dog\n30,cat\n", "lines 1 and 2"),
+        ("# made, by; us\n# size,kind\n1.5,cat\n2.25,dog\n30,cat\n", "line 1"),
+        ("size,kind\ncm,name\n1.5,cat\n2.25,dog\n30,cat\n", "line 2"),
+        ("size,kind\n1.5,cat\n\nNorth\nsize,kind\n2.25,dog\n30,cat\n", "header on line 5"),
+        ("size,kind\n1.5,cat\n#9,dog\n2.25,dog\n30,cat\n", "line 3"),
+        ("size,kind\n1.5,cat\n2.25,dog\n30,cat\nTotal,3\nSource: us\n", "lines 5 and 6"),
+        ("size\tkind\n1.5\t\tcat\n2.25\tdog\n30\tcat\n", "Doubled separators on line 2"),
+        ("size,kind\n1.5,cat\n2.25,dog\n30, Cat.\n", "count as one"),
+        ("size,kind\n$1.50,cat\n$2.25,dog\n$30,cat\n", "“$”"),
+        ("size,kind\n1.5,cat\0\n2.25,dog\n30,cat\n", "NUL"),
+    ],
+)
+def test_an_untidy_table_is_the_tidy_one(upload, text, said):
+    entry = upload(text)
+    assert stored(entry) == TIDY
+    assert said in " ".join(entry.notes) if said else not entry.notes
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1,234.5", "12", "1,000"], [1234.5, 12, 1000]),
+        (["1.234,5", "12", "1.000"], [1234.5, 12, 1000]),
+        (["1\u00a0234,5", "1'000", "−3"], [1234.5, 1000, -3]),
+        (["(3)", "4-", "1,00,000"], [-3, -4, 100_000]),
+        (["1,5E+03", "0,125", "2"], [1500, 0.125, 2]),
+        (["NA", "?", "-", "#DIV/0!", "1", "2"], [None, None, None, None, 1, 2]),
+        (["31/01/2024", "01/02/2024"], [days(2024, 1, 31), days(2024, 2, 1)]),
+        (["1/31/24 1:30 PM", "2/1/24 12:00 AM"], [days(2024, 1, 31, 13, 30), days(2024, 2, 1)]),
+        (["2024-01-31T12:00:00+02:00", "Feb 1, 2024"], [days(2024, 1, 31, 10), days(2024, 2, 1)]),
+        (["10.03.04", "25.03.04"], [days(2004, 3, 10), days(2004, 3, 25)]),
+        (["18.00.00", "06.00.00"], [0.75, 0.25]),
+        (["#12", "#13", "#12"], ["#12", "#13", "#12"]),
+        (["1_000", "2_000", "1_000"], ["1_000", "2_000", "1_000"]),
+        (["None", "Some", "None"], ["None", "Some", "None"]),
+        (["Aa", "AA", "aa"], ["Aa", "AA", "aa"]),
+    ],
+)
+def test_cells_are_read_as_they_are_meant(upload, cells, values):
+    text = "a\tb\n" + "".join(f"{cell}\t{row}\n" for row, cell in enumerate(cells))
+    assert stored(upload(text))["a"] == values
+
+
+@pytest.mark.parametrize(
+    ("text", "first", "other"),
+    [
+        ('a,b\n"1,234",x\n"2,345",y\n', 1234, 1.234),
+        ("a;b\n1,234;x\n2,345;y\n", 1.234, 1234),
+        ("a;b\n1.234;x\n2.345;y\n", 1.234, 1234),
+        ("a,b\n01/02/2024,x\n03/04/2024,y\n", days(2024, 1, 2), days(2024, 2, 1)),
+        ("a,b\n01/02/2024,x\n02/02/2024,y\n", days(2024, 2, 1), days(2024, 1, 2)),
+    ],
+)
+def test_an_ambiguous_column_is_named_and_can_be_read_the_other_way(upload, text, first, other):
+    entry = upload(text)
+    assert stored(entry)["a"][0] == first
+    assert entry.notes[0].startswith("In “a”")
+    assert "line 2" in entry.notes[0]
+    again = upload(text, choices=entry.alternatives[0].choices)
+    assert (stored(again)["a"][0], again.notes) == (other, ())
+
+
+def test_one_column_settles_the_decimal_mark_of_another(upload):
+    entry = upload("a;b\n1.234;0,5\n2.345;1,5\n")
+    assert (stored(entry)["a"], entry.notes) == ([1234, 2345], ())
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "rows"),
+    [
+        ("1,2\n3,4\n", ("column 1", "column 2"), 2),
+        ("a,x\nb,y\na,y\n", ("column 1", "column 2"), 3),
+        ("name,kind\nb,y\na,y\n", ("name", "kind"), 2),
+        ("land,2019,2020\nA,5.5,6\nB,7,8\n", ("land", "2019", "2020"), 2),
+        (",a\n0,5\n1,7\n", ("column 1", "a"), 2),
+        ('"a" "b"\n"1" 5 6\n"2" 7 8\n"3" 7 8\n', ("column 1", "a", "b"), 3),
+        ("a,a\n1,2\n", ("a", "a (2)"), 1),
+        ("price\n1,5\n2,25\n3\n", ("price",), 3),
+        ("review\nGood, and cheap\nBad\nFine I think\n", ("review",), 3),
+        ("a,b\ninf,cat\n1,cat\n2,dog\n3,dog\n", ("a", "b"), 4),
+        ("a,b\n#DIV/0!,cat\n1,cat\n2,dog\n", ("a", "b"), 3),
+        ("a,b\n-,-\n1,2\n3,4\n", ("a", "b"), 2),
+        ('a\tb\n"so good\t1\nbad\t0\n', ("a", "b"), 2),
+        ('a,b\n"say \\"hi\\" now",1\nx,2\n', ("a", "b"), 2),
+    ],
+)
+def test_the_header_and_rows_are_found(text, columns, rows):
+    table = read_table(text.encode(), "table.csv")
+    assert (table.columns, len(table.rows)) == (columns, rows)
+
+
+def test_a_stray_word_among_numbers_is_named_by_its_line(upload):
+    entry = upload("a,b\n" + "".join(f"{n}.5,x\n" for n in range(20)) + "about 3,y\n")
+    assert stored(entry)["a"][-2:] == [19.5, None]
+    assert "“a” has no number on line 22, but “about 3”" in entry.notes[0]
+
+
+def test_short_and_long_rows_are_named_by_their_lines(upload):
+    entry = upload("a,b,c\n" + "1,2,3\n4,5,6\n" * 100 + "7,8\n1,2,3,4\n1,2,3\n")
+    assert stored(entry)["c"][-3:] == [6, None, 3]
+    assert "Too few values on line 202" in entry.notes[0]
+    assert "Left out line 203" in entry.notes[1]
+
+
+def test_the_fullest_sheet_is_read_wherever_its_table_lies(upload):
+    cells = {"B2": "Pets", "B4": "size", "D4": "kind"}
+    for row, (size, kind) in enumerate(zip(*TIDY.values(), strict=True), 5):
+        cells |= {f"B{row}": size, f"D{row}": kind}
+    book = workbook(About={"A1": "a", "A2": 1, "A3": 2}, Empty={}, Pets=cells)
+    entry = upload(book, "pets.xlsx")
+    assert stored(entry) == TIDY
+    assert "not “About”" in entry.notes[0]
+    assert "line 2" in entry.notes[1]
+    assert stored(upload(book, "pets.xlsx", Choices(sheet="About"))) == {"a": [1, 2]}
+
+
+def test_a_zipped_table_is_unpacked(upload):
+    archive = zipped(
+        {"pets.csv": "size,kind\n1.5,cat\n2.25,dog\n30,cat", "__MACOSX/._pets.csv": ""}
+    )
+    assert stored(upload(archive, "pets.zip")) == TIDY
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"a,b\n", "no rows"),
+        (b'a,b\n1,x\n2,"y\n3,z\n', "line 3"),
+        (b"a,b\n1,x\n2,y,z\n3,z\n", "line 3"),
+        (bytes(range(256)) * 9, "isn't text"),
+        (b'[{"a": 1}]', "JSON"),
+        (workbook(A={"A1": 1})[:200], "damaged"),
+        (zipped({"[Content_Types].xml": ""}), "workbook can't be read"),
+        (workbook(A={"A1": 1, "XFD1000000": 2}), "stray cells"),
+        (b"1," * 3_000 + b"1\n", "2,000 columns"),
+    ],
+    ids=range(10),
+)
+def test_a_refusal_names_its_cause_and_leaves_nothing(upload, home, content, cause):
+    with pytest.raises(Unreadable, match=cause):
+        upload(content)
+    assert not list(home.glob("uploads/*"))
+
+
+@pytest.mark.parametrize("limit", ["ROWS", "CELLS"])
+def test_a_table_past_a_limit_is_refused(upload, monkeypatch, limit):
+    monkeypatch.setattr(limits, f"MAX_{limit}", 300)
+    with pytest.raises(Unreadable, match=f"300 {limit.lower()}"):
+        upload("a,b\n" + "1,2\n" * 301)
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "types"),
+    [
+        ("AirQualityUCI.csv", 9_357, "dd" + "n" * 13),
+        ("diagnosis.data", 120, "n" + "c" * 7),
+        ("student-mat.csv", 395, "ccncccnnccccnnncccccccc" + "n" * 10),
+        ("Algerian_forest_fires_dataset_UPDATE.csv", 244, "n" * 13 + "c"),
+        ("seeds_dataset.txt", 210, "n" * 8),
+        ("ENB2012_data.xlsx", 768, "n" * 10),
+        ("penguins_raw.csv", 344, "cncccctcdnnnncnnt"),
+    ],
+)
+def test_published_tables_load_with_no_settings(upload, name, rows, types):
+    path = Path(os.environ.get("NABLAB_TABLES", "tables"), name)
+    if not path.exists():
+        pytest.skip(f"needs {name} in the folder that NABLAB_TABLES names (docs/own-data.md)")
+    entry = upload(path.read_bytes(), name)
+    assert (entry.rows, "".join(column.type[0] for column in entry.columns)) == (rows, types)
+    assert entry.train_examples + entry.validation_examples == rows
