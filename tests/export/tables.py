@@ -15,7 +15,7 @@ def rows(count=90, seed=0):
     return [
         {
             SIZE: None if n % 11 == 5 else round(n % 3 + rng.gauss(0, 0.2), 3),
-            COLOUR: None if n % 13 == 6 else rng.choice(["red", "-2+3", "grün"]),
+            COLOUR: None if n % 13 == 6 else rng.choice(["red", "-2+3", "grün", "Aa", "AA"]),
             "pressure": round(1e8 + rng.random(), 4),  # float32 would lose all of it
             "when": str(datetime(2024, 1, 1) + timedelta(minutes=rng.randrange(10**6))),
             TARGET: LABELS[n % 3],

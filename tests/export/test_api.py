@@ -57,6 +57,25 @@ def test_a_diverged_run_can_be_exported(server, format):
     assert export(server, server.train(DIVERGING)["id"], format).content
 
 
+@pytest.mark.parametrize(
+    ("fields", "shown"),
+    [
+        ({"data": {"id": "hills", "validation": 0}}, "500 training examples"),
+        ({"data": {"id": "digits"}}, "data:image/png"),
+        ({"data": {"id": "digits"}, "loss": {"type": "pair"}}, "Comparing raw pixels"),
+        ({"data": {"id": "digits", "validation": 0}, "loss": {"type": "triplet"}}, "Triplet"),
+        ({"data": {"id": "first-names"}}, "What the net writes"),
+        ({"data": {"id": "recall"}}, "Rows are true classes"),
+        ({"data": {"id": "lookahead"}}, "Validation accuracy"),
+        ({"data": {"id": "adding"}}, "Validation R²"),
+    ],
+)
+def test_the_report_suits_the_task(server, fields, shown):
+    assert (
+        shown in export(server, stepped(server, **fields), "html").text.partition("<body>\n<h")[2]
+    )
+
+
 def test_refusals_say_why(server):
     run_id = server.start({"data": {"id": "digits"}, "layers": [layer("conv")]}, paused=True)
     offer = server.call("GET", f"runs/{run_id}/export")
@@ -101,6 +120,7 @@ def test_safetensors_and_their_metadata_are_enough_to_predict(server, tmp_path):
 def test_a_script_takes_a_users_rows_and_keeps_their_words_as_text(server, format):
     run_id, rows = tables.train_on_rows(server), tables.rows(20, seed=1)
     rows[0][tables.COLOUR], rows[1][tables.COLOUR] = " RED ", "never seen"
+    rows[2][tables.COLOUR], rows[2][tables.SIZE] = "NA", "?"
     script = imported(export(server, run_id, format).content)
     assert sorted(script.CLASSES) == sorted(tables.LABELS)
     expected = predict(server, run_id, rows)["outputs"]

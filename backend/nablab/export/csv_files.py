@@ -53,7 +53,7 @@ def predictions_csv(model: Model, table: Table) -> bytes:
     """The table as it was read, with the answer and each class's output beside every row."""
     outline = model.dataset.outline
     require_rows(outline)
-    outputs = len(table.cells) * len(outline.classes)
+    outputs = len(table.lines) * len(outline.classes)
     require_within(outputs, MAX_CELLS, "outputs (rows × classes)", "The table")
     prediction = model.predict(table)
     added: dict[str, list[Any]] = {"prediction": prediction.labels}
@@ -68,8 +68,8 @@ def predictions_csv(model: Model, table: Table) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(inert, [*table.columns, *(_unused(name, table) for name in added)]))
-    for cells, *answers in zip(table.cells, *added.values(), strict=True):
-        writer.writerow(map(inert, [*cells.tolist(), *map(str, answers)]))
+    for cells, *answers in zip(table.rows, *added.values(), strict=True):
+        writer.writerow(map(inert, [*cells, *map(str, answers)]))
     written = text.getvalue()
     return written.encode("ascii" if written.isascii() else "utf-8-sig")  # Excel needs the mark
 

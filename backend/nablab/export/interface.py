@@ -86,13 +86,15 @@ class Interface:
 
     @property
     def gives(self) -> str:
+        outline = self.dataset.outline
+        lone = "; a lone one stands for the second class" * (len(outline.classes) == 2)
         return {
-            "classification": "an output for each class; a lone one stands for the second of two",
+            "classification": f"an output for each class{lone}",
             "regression": "the predicted number, in the target's own units",
             "next_token": "the probability of each token coming next",
             "tagging": "for each step, an output for each class; zeros for padding",
             "one_shot": "an embedding: alike pictures get alike numbers",
-        }[self.dataset.outline.task]
+        }[outline.task]
 
 
 def metadata(model: Model) -> dict[str, str]:

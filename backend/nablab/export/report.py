@@ -5,22 +5,30 @@ Plotly reads markup in its labels, so nothing that a user wrote goes into a figu
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from plotly.graph_objects import Figure
 from plotly.offline import get_plotlyjs
 
+from nablab.engine.ops.activations import Activate
+from nablab.engine.ops.losses import Quadratic
+from nablab.engine.ops.softmax import Softmax
 from nablab.export import figures, report_results
+from nablab.export.operations import activation_name
 from nablab.export.templating import render
 from nablab.runs import Run
 from nablab.runs.history import History
 from nablab.spec import layers as spec
+from nablab.spec import losses
 from nablab.spec.settings import Settings
 from nablab.training import Model
 from nablab.training.summary import LayerSummary
-from nablab.views import results
+from nablab.views import likeness, results
 from nablab.views.effort import Effort
+from nablab.views.errors import Unsuitable
+from nablab.views.writing import writing
 
 _MOST_CLASSES = 20  # in a confusion matrix that still fits a page
 _MOST_MISTAKES = 16
@@ -38,7 +46,7 @@ def report(run: Run, model: Model, history: History, data_title: str) -> bytes:
     settings = {
         "Optimizer": _described(run.spec.optimizer),
         "Schedule": _described(run.spec.optimizer.schedule),
-        "Cost": _described(run.spec.loss),
+        "Cost": _described(_loss(model)),
         "Training": _fields(run.spec.training),
         "Regularization": _fields(run.spec.regularization) or "none",
         "Augmentation": _fields(run.spec.augmentation),
@@ -53,13 +61,30 @@ def report(run: Run, model: Model, history: History, data_title: str) -> bytes:
         data_title=data_title,
         version=version("nablab"),
         validation=model.scores(model.dataset.validation),
-        layers=list(_rows([*run.spec.layers, run.spec.output], network.summaries)),
+        layers=list(_rows([*run.spec.layers, _output(model)], network.summaries)),
         parameters=sum(summary.parameters for summary in network.summaries),
         settings=settings,
         spec=json.dumps(run.spec.model_dump(mode="json"), indent=2, ensure_ascii=False),
         curves=_drawn(figures.curves(metrics, outline.task == "regression")),
         plotly=get_plotlyjs(),
-        **_results(model),
+        found=_results(model),
+    )
+
+
+def _loss(model: Model) -> Settings:
+    """With "automatic" decided."""
+    if model.spec.loss.type != "auto":
+        return model.spec.loss
+    quadratic = isinstance(model.network.head.loss, Quadratic)
+    return losses.Quadratic() if quadratic else losses.CrossEntropy()
+
+
+def _output(model: Model) -> spec.Output:
+    """Likewise."""
+    last = next(iter(model.network.head.z.consumers), None)
+    name = activation_name(last) if isinstance(last, Activate) else "linear"
+    return model.spec.output.model_copy(
+        update={"activation": "softmax" if isinstance(last, Softmax) else name}
     )
 
 
@@ -76,6 +101,11 @@ def _results(model: Model) -> dict[str, Any]:
         gallery = results.mistakes(model, Effort.STUDY)
         pictures = report_results.png_addresses(gallery.pictures)
         found["mistakes"] = list(zip(gallery.verdicts, pictures, strict=True))[:_MOST_MISTAKES]
+    if outline.task == "next_token":
+        found["writing"] = writing(model, Effort.STUDY, prompt="", temperature=1, seed=0)
+    if outline.task == "one_shot":
+        with suppress(Unsuitable):  # no identities are held out
+            found["one_shot"] = likeness.one_shot(model, Effort.STUDY)
     return found
 
 
@@ -107,11 +137,12 @@ def _fields(settings: Settings) -> str:
     words = []
     for name, field in type(settings).model_fields.items():
         value, extra = getattr(settings, name), field.json_schema_extra
-        advanced = isinstance(extra, dict) and extra.get("advanced")
+        advanced = isinstance(extra, dict) and extra.get("x-advanced")
         nested = isinstance(value, Settings | list)
         dull = value == field.default and (advanced or not value or value in ("auto", "linear"))
         if not (name in ("type", "id", "steps_per_second") or nested or dull):
             shown = ", ".join(value) if isinstance(value, tuple) else value
+            shown = "off" if value is False else shown
             title = str(field.title)
             title = title.lower() if title[1:].islower() else title
             words.append(title if value is True else f"{title} {shown}")

@@ -69,7 +69,7 @@ def predicted_against_true(fit: results.Fit) -> Figure:
     marker = {"color": TRAINING, "opacity": 0.6}
     figure.add_scatter(x=fit.truth, y=fit.predicted, mode="markers", marker=marker, name="")
     titles = {"xaxis_title": "True", "yaxis_title": "Predicted"}
-    return figure.update_layout(STYLE | _SQUARE, margin_t=4, **titles)
+    return figure.update_layout(STYLE | _SQUARE, margin_t=12, **titles)
 
 
 def png_addresses(pictures: Pictures) -> list[str]:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
+from nablab.data.reading.table import MISSING
 from nablab.data.recipe import Ingredient
 from nablab.data.tokens import TYPEWRITER, WORD
 from nablab.engine.native import Array
@@ -78,6 +79,7 @@ def _script(
         **values,
         unknown=_unknown,
         reader=_reader,
+        missing=sorted(MISSING),
         spec=spec,
         step=model.step,
         outline=outline,

@@ -17,6 +17,7 @@ from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
 from nablab.engine.ops.joins import Add, Concatenate, Reshape
 from nablab.engine.ops.pooling import AveragePool, MaxPool
+from nablab.engine.ops.recurrence import Recurrence
 from nablab.engine.ops.sequences import FIRST, LAST, Embed, Lengths, OneHot, Reverse, Summarize
 from nablab.engine.ops.similarity import UnitLength
 from nablab.engine.ops.softmax import Softmax
@@ -28,6 +29,7 @@ from nablab.export.operations import (
     is_image,
     margins,
     moments,
+    operations,
     stretches,
     value,
 )
@@ -50,14 +52,14 @@ class TorchNet:
             shared = sum(other.inputs.count(node) for other in used) > 1
             if isinstance(node, Lengths):
                 names[node] = "lengths" if node.x is network.input else f"lengths{len(self.lines)}"
-            elif shared or isinstance(node, Add | Concatenate) or _is_summed_up(node):
+            elif shared or isinstance(node, Add | Concatenate | Recurrence) or _is_summed_up(node):
                 names.setdefault(node, f"h{len(self.lines) + 1}")
             self._code[node] = expression(node, self)
             if node in names:
                 self._assign(node, names[node].replace(".", "_"))
         self._code[network.head.z] = "z"
-        for node in ancestors(network.head.output):
-            if isinstance(node, Operation) and node not in self._code:
+        for node in operations(network):
+            if node not in self._code:
                 self._code[node] = expression(node, self)
         self.output = self[network.head.output]
 
@@ -220,7 +222,8 @@ def _summarize(node: Summarize, net: TorchNet) -> str:
     for way, start, stop in stretches(node):
         x = net[node.x] + f"[..., {start}:{stop}]" * (stop - start < node.size)
         function = "last_step" if way == LAST else "mean_of_steps"
-        parts.append(f"{x}[:, 0]" if way == FIRST else f"{function}({x}, {net[node.lengths]})")
+        first = f"{net[node.x]}[:, 0, {start}:{stop}]"
+        parts.append(first if way == FIRST else f"{function}({x}, {net[node.lengths]})")
     return parts[0] if len(parts) == 1 else f"torch.cat([{', '.join(parts)}], -1)"
 
 

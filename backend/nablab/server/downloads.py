@@ -14,5 +14,6 @@ def download(content: bytes | Iterator[bytes], name: str, media_type: str) -> Re
     escaped = quote(name, safe="")
     label = f'filename="{name}"' if escaped == name else f"filename*=utf-8''{escaped}"
     headers = {"Content-Disposition": f"attachment; {label}", "Cache-Control": "no-store"}
-    answer = Response if isinstance(content, bytes) else StreamingResponse
-    return answer(content, headers=headers, media_type=media_type)
+    if isinstance(content, bytes):
+        return Response(content, headers=headers, media_type=media_type)
+    return StreamingResponse(content, headers=headers, media_type=media_type)

@@ -1,7 +1,7 @@
 import { Alert, Button, List, Modal, Text } from "@mantine/core";
-import { useFileDialog } from "@mantine/hooks";
+import { useFileDialog, useWindowEvent } from "@mantine/hooks";
 import { IconAlertCircle, IconCheck, IconTableImport } from "@tabler/icons-react";
-import { type DragEvent, useState } from "react";
+import { useState } from "react";
 import classes from "./export.module.css";
 import { type Predictions, predictTable, saveBlob } from "./saving";
 
@@ -37,16 +37,19 @@ function DropZone({ run }: { run: string }) {
     }, setOutcome);
   }
 
-  // Kept from the page behind, which would take the file for a new data set.
+  // The whole window takes the file, before the page behind can make a data set of it.
   function drag(event: DragEvent) {
     event.preventDefault();
     event.stopPropagation();
-    setOver(event.type === "dragenter" || event.type === "dragover");
-    if (event.type === "drop") take(event.dataTransfer.files);
+    setOver(event.type === "dragover");
+    if (event.type === "drop") take(event.dataTransfer?.files ?? null);
   }
+  useWindowEvent("dragover", drag, { capture: true });
+  useWindowEvent("dragleave", drag, { capture: true });
+  useWindowEvent("drop", drag, { capture: true });
 
   return (
-    <div onDragEnter={drag} onDragOver={drag} onDragLeave={drag} onDrop={drag}>
+    <>
       <div className={classes.zone} data-over={over || undefined}>
         <IconTableImport size={32} stroke={1.3} aria-hidden />
         <Text fw={500}>Drop a CSV, TSV or Excel file here</Text>
@@ -65,7 +68,7 @@ function DropZone({ run }: { run: string }) {
         </Button>
       </div>
       {outcome && outcome !== "working" && <Verdict outcome={outcome} />}
-    </div>
+    </>
   );
 }
 
