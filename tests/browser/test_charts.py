@@ -104,6 +104,7 @@ def test_log_scale_hover_and_the_summary_in_words(visit):
     first = app.server.metrics(app.runs()[0]["id"])["cost"][0]
     expect(app.page.get_by_role("img", name=f"Cost went from {first:.3f} to")).to_be_visible()
     eventually(lambda: app.last_step() == 50)
+    expect(app.region("Cost").get_by_text("Step", exact=True)).to_be_visible()
     app.plot("Cost").hover()
     expect(app.plot("Cost").locator(".hoverlayer")).to_contain_text("each step")
 

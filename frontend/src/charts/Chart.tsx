@@ -40,7 +40,6 @@ function styled({ xaxis, yaxis, margin, ...own }: Partial<Layout>, frame: Frame)
     ticklabelstandoff: 4,
     tickfont: { size: 10 },
   };
-  const titled = (given: typeof xaxis) => ({ ...given?.title, font, standoff: 4 });
   return {
     width: frame.width,
     height: frame.height,
@@ -51,8 +50,8 @@ function styled({ xaxis, yaxis, margin, ...own }: Partial<Layout>, frame: Frame)
     showlegend: false,
     hoverlabel: { font, bgcolor: css(ink.panel), bordercolor: css(ink.grid) },
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // a finger must scroll
-    xaxis: { ...axis, ...xaxis, title: titled(xaxis) },
-    yaxis: { ...axis, fixedrange: true, ...yaxis, title: titled(yaxis) },
+    xaxis: { ...axis, ...xaxis, title: {} },
+    yaxis: { ...axis, fixedrange: true, ...yaxis, title: {} },
     ...own,
   };
 }
@@ -68,7 +67,7 @@ export function Chart({ figure, watch, onZoom }: Props) {
 
   useEffect(() => {
     const box = ref.current as HTMLDivElement;
-    const plot = box.firstElementChild as PlotlyHTMLElement;
+    const [xTitle, yTitle, plot] = [...box.children] as [Element, Element, PlotlyHTMLElement];
     const life = new AbortController();
     const size = { width: 0, height: 0 };
     let plotly: typeof import("plotly.js") | undefined;
@@ -82,6 +81,9 @@ export function Chart({ figure, watch, onZoom }: Props) {
       const first = !("on" in plot);
       box.ariaLabel = summary;
       box.dataset.empty = empty;
+      // To place titles, Plotly measures every tick label, which is a third of a redraw's time.
+      xTitle.textContent = layout.xaxis?.title?.text ?? "";
+      yTitle.textContent = layout.yaxis?.title?.text ?? "";
       void plotly.react(plot, data, styled(layout, frame), CONFIG);
       if (first) listen();
     }
@@ -127,6 +129,8 @@ export function Chart({ figure, watch, onZoom }: Props) {
 
   return (
     <div ref={ref} className={classes.chart} role="img" aria-label="Chart">
+      <span className={classes.xTitle} />
+      <span className={classes.yTitle} />
       <div />
     </div>
   );
