@@ -7,8 +7,11 @@ The rules' thresholds were set on families below 100. Count on another.
 
 import argparse
 import math
+import os
 import sys
+import tempfile
 import time
+from unittest.mock import patch
 
 import numpy as np
 
@@ -89,7 +92,8 @@ def main() -> int:
     parser.add_argument("--presets", choices=["none", "quick", "all"], default="quick")
     arguments = parser.parse_args()
     cases, which = Cases(arguments.family), arguments.presets
-    passed = not arguments.each or count_sick(cases, arguments.each)
+    with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, NABLAB_HOME=home):
+        passed = not arguments.each or count_sick(cases, arguments.each)  # some are uploads
     healthy = [RunSpec.model_validate(cases.healthy()) for _ in range(arguments.healthy)]
     passed &= count_alarms("Healthy runs", healthy, 4) <= 0.05 * len(healthy)
     if which != "none":

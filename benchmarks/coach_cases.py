@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable
 from typing import Any
 
+from nablab.data.uploads.intake import take_in
 from nablab.presets.images import POOL, conv
 from nablab.presets.preset import Json, dense
 
@@ -107,6 +108,15 @@ class Cases(random.Random):
         data = self.choice(["spiral", "spiral", "circle", "hills", "digits"])
         most = 3 if data == "spiral" else 1
         return self._run(data, self._net(self.randint(0, 1) or data == "digits", "tanh", most))
+
+    def class_imbalance(self) -> Json:
+        every, apart = self.choice([10, 20, 40]), self.uniform(0.6, 1.2)
+        rows = [
+            f"{self.gauss(apart * rare)},{self.gauss(apart * rare)},{'rare' if rare else 'usual'}"
+            for rare in (row % every == 0 for row in range(1500))
+        ]
+        data = take_in("\n".join(["x,y,kind", *rows]).encode(), "imbalanced.csv")
+        return self._run(data, self._net(self.randint(0, 1)), epochs=10, target="kind")
 
     def collapsed_embeddings(self) -> Json:
         layers = [dense(self.choice([4, 8]), "relu")] * 2

@@ -88,12 +88,20 @@ class Evidence:
     @property
     def far_off(self) -> bool:
         """So stuck that it is a fault even with no cause in sight."""
-        return self.stuck and self.fit.error > (self.fit.attainable or 0) + 0.25
+        error = min(self.fit.error, self.fit.mistakes)  # right but unsure will do
+        return self.stuck and error > (self.fit.attainable or 0) + 0.22
 
     @property
     def ailing(self) -> bool:
         """Stuck, or ending on a high cost. It takes a measured cause to make that a fault."""
-        return self.stuck or max([self.late_cost, *self.validation[-1:]]) > 0.3 * self.fit.chance
+        return self.stuck or self.costs_over(0.3)
+
+    def costs_over(self, share_of_chance: float) -> bool:
+        return max([self.late_cost, *self.validation[-1:]]) > share_of_chance * self.fit.chance
+
+    @property
+    def widths(self) -> list[int]:
+        return [summary.shape[-1] for summary in self.model.network.summaries[:-1]]
 
     @property
     def had_a_while(self) -> bool:

@@ -12,7 +12,6 @@ from nablab.spec import RunSpec
 Code = Literal[
     "unnormalized_inputs",
     "symmetry",
-    "no_nonlinearity",
     "learning_rate_too_high",
     "exploding_gradient",
     "saturated",
@@ -21,6 +20,7 @@ Code = Literal[
     "collapsed_embeddings",
     "diverged",
     "learning_rate_too_low",
+    "no_nonlinearity",
     "class_imbalance",
     "overfitting",
     "underfitting",

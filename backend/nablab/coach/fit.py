@@ -21,6 +21,7 @@ class Fit:
     error: float
     attainable: float | None  # by averaging each example's nearest neighbours
     chance: float  # the cost of a blind guess
+    mistakes: float = math.inf  # with classes: wrong answers, as a share of a blind guess's
 
 
 def sample(model: Model, split: Split, label: int | None = None) -> Split:
@@ -42,13 +43,14 @@ def measure_fit(model: Model, late_cost: float) -> Fit:
         chance = loss.margin if isinstance(loss, Triplet) else math.log(2)
         return Fit(late_cost / chance if chance else 0.0, None, chance)
     split = _as_trained_on(model)
-    [outputs] = model.compute([model.network.head.output], split.inputs, split.rows)
-    targets, units = split.targets[split.rows], outputs.shape[-1]
+    outputs, answers = model.classify(split.inputs, split.rows)
+    targets, units, mistakes = split.targets[split.rows], outputs.shape[-1], math.inf
     if outline.classes:
         outputs, labels = outputs[targets >= 0], targets[targets >= 0]  # without padding
         y = (labels[:, None] == np.arange(len(outline.classes))[-units:]).astype(np.float32)
         shares = np.unique(labels, return_counts=True)[1] / len(labels)
         chance = -float((shares * np.log(shares)).sum())
+        mistakes = float((answers[targets >= 0] != labels).mean() / (1 - shares @ shares or 1))
     else:
         y = targets.reshape(outputs.shape)
     spread = float(y.var(0, dtype=float).sum())
@@ -63,7 +65,7 @@ def measure_fit(model: Model, late_cost: float) -> Fit:
 
     comparable = outline.kind in ("points", "table", "image") and len(y) > 4 * _NEIGHBOURS
     attainable = min(error_of(_by_neighbours(fed(model, split), y)), 1) if comparable else None
-    return Fit(error_of(outputs), attainable, chance)
+    return Fit(error_of(outputs), attainable, chance, mistakes)
 
 
 def _as_trained_on(model: Model) -> Split:

@@ -51,7 +51,7 @@ def overfitting(run: Evidence) -> Fault | None:
     rose = last > 1.25 * best and last - best > 0.1 * chance
     tolerated = 0.1 if run.spec.data.train_examples else 0.25  # less, if more data is at hand
     memorized = last > tolerated * chance and run.late_cost < last / 10 and not run.spec.one_shot
-    if run.late_cost > last / 2 or not (rose or (memorized and run.had_its_chance)):
+    if run.late_cost > 0.7 * last or not (rose or (memorized and run.had_its_chance)):
         return None
     stop_early = partial(Repair.stop_early, patience=min(best_at + 10, MAX_VALIDATIONS))
     more = Repair.use_all_examples if run.spec.data.train_examples else Repair.penalize
@@ -69,9 +69,9 @@ def overfitting(run: Evidence) -> Fault | None:
 
 
 def underfitting(run: Evidence) -> Fault | None:
-    widths = [summary.shape[-1] for summary in run.model.network.summaries[:-1]]
-    narrow = min(widths, default=0) <= 3 and run.moved > 0.2  # a better rate wouldn't be enough
-    explained = set(run.found) - ({"dead_units", "learning_rate_too_low"} if narrow else set())
+    explained = set(run.found)
+    if min(run.widths, default=0) <= 3:  # in so narrow a net, mending these wouldn't be enough
+        explained -= {"dead_units", "learning_rate_too_low"} if run.moved > 0.2 else {"dead_units"}
     if not run.far_off or explained or not run.had_its_chance:
         return None
     return Fault(

@@ -57,7 +57,8 @@ class Repair:
     def keep_rate_sensible(self) -> None:
         """A rate that was tuned to a sick net may not suit the repaired one."""
         haste = self._spec["optimizer"]["learning_rate"] / self._safe_rate()
-        if not 0.2 < haste < 2.5:
+        slowest = 0.2 if self._outline.kind == "points" else 0.08  # curves take long to bend
+        if not slowest < haste < 2.5:
             self.use_usual_rate()
 
     def use_adam(self) -> None:

@@ -60,10 +60,11 @@ def no_nonlinearity(run: Evidence) -> Fault | None:
     stacked = sum(w.name.endswith(".W") for w in run.matrices)
     if bends or stacked < 2 or not run.stuck or run.diverged or not run.had_a_while:
         return None
+    room = [Repair.enlarge] if sum(run.widths) < 16 else []
     return Fault(
         "The net is only a straight line",
         f"No hidden layer has an activation, so these {stacked} layers multiply out to a single"
         " linear one, and this data needs a curve.",
         fit_facts(run),
-        (Repair.add_activations, Repair.keep_rate_sensible, Repair.give_time),
+        (Repair.add_activations, *room, Repair.keep_rate_sensible, Repair.give_time),
     )

@@ -25,11 +25,11 @@ def exploding_gradient(run: Evidence) -> Fault | None:
 
 
 def saturated(run: Evidence) -> Fault | None:
-    if not run.ailing:
+    if not (run.stuck or run.costs_over(0.12)):
         return None
     # A healthy net saturates as it grows sure of itself, so that alone is no fault.
     (layer, share), when = run.at_start.worst("saturated"), "from the start"
-    if share < 0.4:
+    if share < (0.4 if run.ailing else 0.6):
         (layer, share), when = run.now.worst("saturated"), "by now"
         if share < 0.8 or not run.after("learning_rate_too_high", "unnormalized_inputs"):
             return None
@@ -45,6 +45,8 @@ def saturated(run: Evidence) -> Fault | None:
 def vanishing_gradient(run: Evidence) -> Fault | None:
     if not run.stuck or run.diverged or run.after("symmetry", "saturated", "exploding_gradient"):
         return None
+    if run.at_start.worst("dead")[1] == 1:
+        return None  # the gradient doesn't fade: it is cut off
     return _through_layers(run) or _through_time(run)
 
 
@@ -101,7 +103,7 @@ def collapsed_embeddings(run: Evidence) -> Fault | None:
     split = sample(run.model, run.model.dataset.train)
     [embeddings] = run.model.compute([run.model.network.head.output], split.inputs, split.rows)
     distance = 2 * float(embeddings.var(0, dtype=float).sum())
-    if not distance < 0.05:
+    if not distance < 0.25:  # spread over the sphere, it is 2
         return None
     return Fault(
         "The embeddings have collapsed",

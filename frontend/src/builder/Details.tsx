@@ -1,6 +1,13 @@
-import { Flex, Group, Stack, Text } from "@mantine/core";
-import { IconArrowLeft, IconArrowRight, IconCopy, IconTrash } from "@tabler/icons-react";
+import { Button, Flex, Group, Stack, Text } from "@mantine/core";
+import {
+  IconArrowLeft,
+  IconArrowRight,
+  IconChartHistogram,
+  IconCopy,
+  IconTrash,
+} from "@tabler/icons-react";
 import type { LayerSummary } from "../api/types";
+import { useInspected } from "../charts/store";
 import { useSpec } from "../draft/store";
 import { Explanation } from "../settings/Help";
 import { getAt, type Path } from "../settings/paths";
@@ -8,7 +15,7 @@ import { choices, describe, fieldAt, groupAt } from "../settings/schema";
 import { Fields, Section } from "../settings/Setting";
 import { count, shape } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
-import { duplicate, nudge, remove } from "./actions";
+import { duplicate, nudge, remove, useBuilder } from "./actions";
 import { ActivationCurve } from "./ActivationCurve";
 import { nudged } from "./tree";
 
@@ -19,7 +26,19 @@ export function Details({ path, summary }: { path: Path; summary: LayerSummary |
   const activation = String(getAt(spec, [...path, "activation"]));
   const explained =
     activation !== "auto" && choices(fieldAt(spec, [...path, "activation"])).get(activation);
-  const facts = summary && <Facts summary={summary} />;
+  const facts = summary && (
+    <>
+      <Facts summary={summary} />
+      <Button
+        variant="light"
+        size="xs"
+        leftSection={<IconChartHistogram size={15} aria-hidden />}
+        onClick={() => inspect(summary.name)}
+      >
+        Histograms through time
+      </Button>
+    </>
+  );
   return (
     <Flex gap="lg" direction={{ base: "column", sm: "row" }} data-autofocus tabIndex={-1}>
       <Stack gap={8} w={310}>
@@ -44,6 +63,11 @@ export function Details({ path, summary }: { path: Path; summary: LayerSummary |
       )}
     </Flex>
   );
+}
+
+function inspect(layer: string): void {
+  useBuilder.setState({ opened: null });
+  useInspected.setState({ layer });
 }
 
 function Arrangement({ path }: { path: Path }) {

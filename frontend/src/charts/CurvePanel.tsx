@@ -2,6 +2,7 @@ import { Button } from "@mantine/core";
 import { IconZoomReset } from "@tabler/icons-react";
 import { useDraft } from "../draft/store";
 import { useSession } from "../session/store";
+import { SurfaceButton } from "../surface/SurfaceButton";
 import { IconButton } from "../ui/IconButton";
 import { Panel } from "../ui/Panel";
 import { Chart } from "./Chart";
@@ -20,7 +21,11 @@ function watch(changed: () => void) {
       (now, before) => SHOWN.some((key) => now[key] !== before[key]) && changed(),
     ),
     useChartOptions.subscribe(changed),
-    useSession.subscribe((now, before) => now.run?.changes !== before.run?.changes && changed()),
+    useSession.subscribe(
+      (now, before) =>
+        (now.run?.changes !== before.run?.changes || now.viewedStep !== before.viewedStep) &&
+        changed(),
+    ),
   ];
   return () => stops.forEach((stop) => stop());
 }
@@ -40,6 +45,7 @@ export function CurvePanel({ measure }: { measure: Measure }) {
         />
       )}
       {measure !== "cost" && <Swap to={measure === "accuracy" ? "learning_rate" : "accuracy"} />}
+      {measure === "cost" && <SurfaceButton />}
       <CurveOptions measure={measure} title={title} />
     </>
   );

@@ -1,39 +1,58 @@
 import { NativeSelect } from "@mantine/core";
-import { useShallow } from "zustand/shallow";
-import type { Histogram } from "../api/types";
+import { IconArrowsMaximize } from "@tabler/icons-react";
+import { useEffect } from "react";
+import { useSession } from "../session/store";
+import { count } from "../ui/format";
+import { IconButton } from "../ui/IconButton";
 import { Panel } from "../ui/Panel";
 import { Chart } from "./Chart";
+import { followViewedStep } from "./fetching";
 import { histogramFigure } from "./histogramFigure";
-import { useChartOptions, useHistory } from "./store";
+import { Inspector } from "./Inspector";
+import { shownHistograms, useChartOptions, useHistory, useInspected } from "./store";
 
-/** Weights, and whatever else the run has histograms of. */
-const kindsIn = (tensors: Histogram[] = []) => [
-  ...new Set(["weights", ...tensors.map(({ kind }) => kind)]),
-];
+const KINDS = ["weights", "biases", "gradients", "activations"];
 
 const watch = (changed: () => void) =>
-  useHistory.subscribe((now, before) => now.histograms !== before.histograms && changed());
+  useHistory.subscribe(
+    (now, before) => shownHistograms(now) !== shownHistograms(before) && changed(),
+  );
 
 export function HistogramPanel() {
   const kind = useChartOptions((options) => options.tensors);
-  const kinds = useHistory(useShallow(({ histograms }) => kindsIn(histograms?.tensors)));
-  const choice = (
-    <NativeSelect
-      size="xs"
-      variant="filled"
-      styles={{ input: { height: 26, minHeight: 0, lineHeight: 1.4 } }}
-      aria-label="Histograms of"
-      data={[...new Set([...kinds, kind])]}
-      value={kind}
-      onChange={({ target }) => useChartOptions.setState({ tensors: target.value as typeof kind })}
-    />
+  const viewedStep = useSession((session) => session.viewedStep);
+  const shownStep = useHistory(({ rewound }) => rewound?.step);
+  useEffect(() => void followViewedStep(), [viewedStep]);
+  const actions = (
+    <>
+      <NativeSelect
+        size="xs"
+        variant="filled"
+        styles={{ input: { height: 26, minHeight: 0, lineHeight: 1.4 } }}
+        aria-label="Histograms of"
+        data={KINDS}
+        value={kind}
+        onChange={({ target }) =>
+          useChartOptions.setState({ tensors: target.value as typeof kind })
+        }
+      />
+      <IconButton
+        label="Measure the layers"
+        icon={IconArrowsMaximize}
+        onClick={() => useInspected.setState({ layer: "1" })}
+      />
+    </>
   );
+  const note = shownStep === undefined ? "one for each layer" : `at step ${count(shownStep)}`;
   return (
-    <Panel title="Histograms" note="one for each layer" actions={choice}>
+    <Panel title="Histograms" note={note} actions={actions}>
       <Chart
         watch={watch}
-        figure={(frame) => histogramFigure(useHistory.getState().histograms?.tensors, kind, frame)}
+        figure={(frame) =>
+          histogramFigure(shownHistograms(useHistory.getState())?.tensors, kind, frame)
+        }
       />
+      <Inspector />
     </Panel>
   );
 }

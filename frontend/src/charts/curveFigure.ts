@@ -1,5 +1,5 @@
 /** A measure against the step: raw and smoothed, validation, the previous run, and live changes. */
-import type { Data, LayoutAxis, ScatterLine } from "plotly.js";
+import type { Data, LayoutAxis, ScatterLine, Shape } from "plotly.js";
 import type { Run, Spec, Wire } from "../api/types";
 import { currentSpec } from "../draft/store";
 import { useSession } from "../session/store";
@@ -61,6 +61,12 @@ function marks(run: Run | null, on: Line, [from, to]: Range, colour: string): Da
   };
 }
 
+/** Marks the step that the timeline has been dragged to. */
+function cursor(step: number, color: string): Partial<Shape> {
+  const line = { color, width: 1.5, dash: "dash" } as const;
+  return { type: "line", x0: step, x1: step, yref: "paper", y0: 0, y1: 1, line };
+}
+
 function valueAxis(measure: Measure, log: boolean, blank: boolean): Partial<LayoutAxis> {
   if (blank) return { range: [0, 1], showticklabels: measure === "accuracy" };
   if (log) return { type: "log", tickformat: ".2~g" };
@@ -71,7 +77,7 @@ function valueAxis(measure: Measure, log: boolean, blank: boolean): Partial<Layo
 export function curveFigure(measure: Measure, { width, scheme }: Frame): Figure {
   const { curves, previous, zoom, detail } = useHistory.getState();
   const { smoothing, log } = useChartOptions.getState();
-  const { run } = useSession.getState();
+  const { run, viewedStep } = useSession.getState();
   const { title, format, ticks, hover } = wording(measure, currentSpec());
   const ink = INK[scheme];
   const range = zoom ?? wholeRange();
@@ -118,6 +124,7 @@ export function curveFigure(measure: Measure, { width, scheme }: Frame): Figure 
     data,
     layout: {
       hovermode: "x unified",
+      shapes: viewedStep === null ? [] : [cursor(viewedStep, css(ink.text))],
       xaxis: {
         title: { text: "Step" },
         range: [...range],

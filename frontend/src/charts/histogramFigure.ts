@@ -1,8 +1,8 @@
-/** Every layer's histogram in one chart, as ridges over a shared axis, the first layer on top. */
+/** Histograms as ridges over a shared axis: one for each layer, or for each step of one layer. */
 import type { Data } from "plotly.js";
-import type { Histogram } from "../api/types";
+import type { Histogram, Wire } from "../api/types";
 import { css, INK, NEGATIVE, POSITIVE, ZERO } from "../theme/colours";
-import { figure, plural } from "../ui/format";
+import { figure, plural, shortCount } from "../ui/format";
 import type { Figure, Frame } from "./Chart";
 
 const [LABEL_HEIGHT, LETTER_WIDTH] = [12, 5];
@@ -35,18 +35,47 @@ function outline({ min, max, counts }: Histogram, base: number, height: number, 
   };
 }
 
-export function histogramFigure(
-  all: Histogram[] | undefined,
-  kind: Histogram["kind"],
+type Kind = Histogram["kind"];
+
+export const layerOf = ({ name }: Histogram) => name.replace(/\.[WbAE]$/, "");
+
+export function histogramFigure(all: Histogram[] | undefined, kind: Kind, frame: Frame): Figure {
+  const tensors = all?.filter((tensor) => tensor.kind === kind) ?? [];
+  return ridges(tensors, tensors.map(layerOf), "Layer", kind, frame);
+}
+
+export function throughTime(
+  moments: Wire["Histograms"][],
+  layer: string,
+  kind: Kind,
+  frame: Frame,
+): Figure {
+  const rows = moments.flatMap(({ step, tensors }) =>
+    tensors
+      .filter((tensor) => tensor.kind === kind && layerOf(tensor) === layer)
+      .map((tensor) => ({ tensor: { ...tensor, name: `Step ${step}` }, label: shortCount(step) })),
+  );
+  const [tensors, labels] = [rows.map((row) => row.tensor), rows.map((row) => row.label)];
+  const drawn = ridges(tensors, labels, "Step", kind, frame);
+  return moments.length && !rows.length
+    ? { ...drawn, empty: `It has no ${kind} of its own` }
+    : drawn;
+}
+
+/** The first is on top. */
+function ridges(
+  tensors: Histogram[],
+  labels: string[],
+  title: string,
+  kind: Kind,
   { height, scheme }: Frame,
 ): Figure {
-  const tensors = all?.filter((tensor) => tensor.kind === kind) ?? [];
   const rows = tensors.length;
   const reach = roundedUp(Math.max(0, ...tensors.flatMap(({ min, max }) => [-min, max])));
   const rise = rows > 6 ? 1.5 : 0.88; // many ridges overlap rather than flatten
   const every = Math.ceil((rows * LABEL_HEIGHT) / Math.max(LABEL_HEIGHT, height - 40));
-  const labelled = [...tensors.entries()].filter(([i]) => i % every === 0);
-  const layers = labelled.map(([, { name }]) => name.replace(/\.[Wb]$/, ""));
+  const labelled = [...labels.entries()].filter(([i]) => i % every === 0);
+  const ticks = labelled.map(([, label]) => label);
   const colorscale = [NEGATIVE, NEGATIVE, ZERO[scheme], POSITIVE, POSITIVE].map((colour, i) => [
     [0, 0.4, 0.5, 0.6, 1][i],
     css(colour, 0.85),
@@ -68,7 +97,7 @@ export function histogramFigure(
     data,
     layout: {
       hovermode: "closest",
-      margin: { l: 36 + LETTER_WIDTH * Math.max(1, ...layers.map(({ length }) => length)) },
+      margin: { l: 36 + LETTER_WIDTH * Math.max(1, ...ticks.map(({ length }) => length)) },
       xaxis: {
         title: { text: NOUNS[kind] },
         range: [-reach, reach],
@@ -76,11 +105,11 @@ export function histogramFigure(
         tickformat: "~g",
       },
       yaxis: {
-        title: { text: "Layer" },
+        title: { text: title },
         range: [-0.04, Math.max(rows, 1) - 1 + rise + 0.04],
         tickmode: "array",
         tickvals: labelled.map(([i]) => rows - 1 - i),
-        ticktext: layers,
+        ticktext: ticks,
         ticklabelshift: -5,
       } as object,
     },

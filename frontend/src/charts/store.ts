@@ -9,17 +9,30 @@ interface History {
   /** Goes up whenever `curves` has grown in place. */
   version: number;
   histograms: Wire["Histograms"] | null;
+  /** Those of the step that the timeline has been dragged to. */
+  rewound: Wire["Histograms"] | null;
   previous: Curves | null;
   /** The steps in view on every curve, and those steps in finer detail. */
   zoom: Range | null;
   detail: Curves | null;
 }
 
-const blank = () => ({ curves: emptyCurves(), histograms: null, zoom: null, detail: null });
+const blank = () => ({
+  curves: emptyCurves(),
+  histograms: null,
+  rewound: null,
+  zoom: null,
+  detail: null,
+});
 
 export const useHistory = create<History>(() => ({ ...blank(), version: 0, previous: null }));
 
 export const clearHistory = () => useHistory.setState(blank());
+
+export const shownHistograms = ({ rewound, histograms }: History) => rewound ?? histograms;
+
+/** The layer whose measurements are open, by the name that the server gives it. */
+export const useInspected = create<{ layer: string | null }>(() => ({ layer: null }));
 
 export type Measure = "cost" | "accuracy" | "learning_rate";
 

@@ -1,0 +1,130 @@
+import { Button, Popover } from "@mantine/core";
+import { IconPlayerPlayFilled, IconStethoscope } from "@tabler/icons-react";
+import { useState } from "react";
+import { answer, api, ofRun } from "../api/client";
+import type { Run, Wire } from "../api/types";
+import { useInspected } from "../charts/store";
+import { usePolled } from "../charts/usePolled";
+import { edit } from "../draft/store";
+import { play, reset } from "../session/controls";
+import { isUntouched } from "../session/store";
+import { wholeSpec } from "../settings/schema";
+import classes from "./Coach.module.css";
+
+type Finding = Wire["Finding"];
+
+const REFRESH_MS = 3000;
+const SEEN_IN_LAYERS: Finding["code"][] = [
+  "symmetry",
+  "exploding_gradient",
+  "saturated",
+  "vanishing_gradient",
+  "dead_units",
+  "learning_rate_too_high",
+  "learning_rate_too_low",
+];
+
+async function fetchFindings(run: Run): Promise<Finding[]> {
+  if (isUntouched(run)) return [];
+  return (await answer(api.GET("/api/runs/{id}/findings", ofRun(run.id)))).findings;
+}
+
+function repair({ fix }: Finding): void {
+  reset(); // or a new learning rate would change the sick run itself
+  edit(wholeSpec({ ...fix, name: "" }));
+  play();
+}
+
+/** Nothing at all, until something is wrong with the run on show. */
+export function Coach() {
+  const findings = usePolled(fetchFindings, REFRESH_MS) ?? [];
+  return (
+    <div aria-live="polite">
+      {findings[0] && <Advice title={findings[0].title} findings={findings} />}
+    </div>
+  );
+}
+
+function Advice({ title, findings }: { title: string; findings: Finding[] }) {
+  const [opened, setOpened] = useState(false);
+  return (
+    <Popover opened={opened} onDismiss={() => setOpened(false)} width={420} trapFocus returnFocus>
+      <Popover.Target>
+        <button
+          type="button"
+          className={classes.call}
+          aria-label={`Coach: ${title}`}
+          onClick={() => setOpened(!opened)}
+        >
+          <IconStethoscope size={17} aria-hidden />
+          <span>{title}</span>
+        </button>
+      </Popover.Target>
+      <Popover.Dropdown mah="calc(100dvh - 130px)">
+        <div data-autofocus tabIndex={-1}>
+          {findings.map((finding, i) => (
+            <Explained
+              key={finding.code}
+              finding={finding}
+              root={!i}
+              close={() => setOpened(false)}
+            />
+          ))}
+        </div>
+      </Popover.Dropdown>
+    </Popover>
+  );
+}
+
+function Explained({
+  finding,
+  root,
+  close,
+}: {
+  finding: Finding;
+  root: boolean;
+  close: () => void;
+}) {
+  function showLayers() {
+    close();
+    useInspected.setState({ layer: "1" });
+  }
+  return (
+    <details className={classes.finding} open={root}>
+      <summary>
+        {!root && <span>Also: </span>}
+        {finding.title}
+      </summary>
+      <p>{finding.message}</p>
+      <dl>
+        {finding.evidence.map(({ label, value }) => (
+          <div key={label}>
+            <dt>{label}</dt>
+            <dd>{value}</dd>
+          </div>
+        ))}
+      </dl>
+      {finding.changes.length > 0 && (
+        <p>
+          <b>The repair.</b> {finding.changes.join(". ")}. This run stays on the charts, to compare.
+        </p>
+      )}
+      <div className={classes.actions}>
+        {finding.changes.length > 0 && (
+          <Button
+            size="xs"
+            leftSection={<IconPlayerPlayFilled size={13} aria-hidden />}
+            onClick={() => repair(finding)}
+          >
+            Run the repair
+          </Button>
+        )}
+        {SEEN_IN_LAYERS.includes(finding.code) && (
+          <Button size="xs" variant="default" onClick={showLayers}>
+            See it in the layers
+          </Button>
+        )}
+      </div>
+    </details>
+  );
+}

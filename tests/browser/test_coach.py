@@ -1,0 +1,57 @@
+"""The coach and the layers' measurements."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.playground import dense
+from tests.browser.test_access import violations
+from tests.servers import eventually
+from tests.specs import small
+
+DEEP = small(40, layers=[dense(6, "sigmoid")] * 8, optimizer={"type": "sgd", "learning_rate": 0.1})
+
+
+def drawn(app, tile):
+    plot = app.page.get_by_role("group", name=tile, exact=True).locator(".js-plotly-plot")
+    return plot.evaluate("plot => plot.data.map(({name, y}) => ({name, y}))")
+
+
+def test_one_click_runs_the_repair_beside_the_original(visit):
+    # This repair changes only the rate, which could have been done to the sick run itself.
+    app = visit(small(200, optimizer={"type": "adam", "learning_rate": 1e-6}))
+    app.train()
+    app.button("Coach: The learning rate is too low").click()
+    expect(app.page.get_by_role("dialog")).to_contain_text("Weights moved by")
+    app.button("Run the repair").click()
+    repaired, sick = eventually(
+        app.runs, lambda runs: [r["status"] for r in runs] == ["finished"] * 2
+    )
+    assert sick["spec"]["optimizer"]["learning_rate"] == 1e-6
+    assert repaired["validation"]["cost"] < 0.5 * sick["validation"]["cost"]
+    eventually(lambda: app.last_step(trace="previous run") == app.last_step() == 2000)
+    expect(app.page.get_by_role("button", name="Coach")).to_be_hidden()
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_a_vanishing_gradient_shows_in_the_layers(visit, scheme):
+    app = visit(DEEP, color_scheme=scheme)
+    app.train()
+    app.button("Coach: The gradient vanishes").click()
+    expect(app.button("Run the repair")).to_be_visible()
+    assert violations(app.page) == []
+    app.button("See it in the layers").click()
+    sizes = drawn(app, "Gradient size")[0]["y"]
+    assert len(sizes) == 9
+    assert sizes[0] < sizes[-1] / 1000
+    ridges = eventually(lambda: drawn(app, "Gradients"), lambda ridges: len(ridges) == 12)
+    assert (ridges[0]["name"], ridges[-1]["name"]) == ("Step 0", "Step 400")
+    assert violations(app.page) == []
+
+
+def test_a_layer_opens_its_own_histograms(visit):
+    app = visit(small(layers=[dense(4), dense(3, "relu")]))
+    app.train()
+    app.button("Dense, layer 2").click()
+    app.button("Histograms through time").click()
+    expect(app.field("Layer")).to_have_value("2")
+    expect(app.page.get_by_role("img", name="activations. Step 0 from 0.000")).to_be_visible()
