@@ -1,5 +1,5 @@
 import { Button, Tooltip } from "@mantine/core";
-import { IconAdjustmentsHorizontal, IconWand } from "@tabler/icons-react";
+import { IconAdjustmentsHorizontal, IconPlus, IconWand } from "@tabler/icons-react";
 import { useCatalogue } from "../api/catalogue";
 import type { Dataset } from "../api/types";
 import { useChecked } from "../draft/check";
@@ -8,10 +8,11 @@ import { Fields, Section } from "../settings/Setting";
 import { count, shortCount } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { Panel } from "../ui/Panel";
-import { useOffer } from "./choosing";
+import { useOffer, useSettledData } from "./choosing";
 import classes from "./DataPanel.module.css";
 import { DataPicker } from "./DataPicker";
 import { AT_HAND, DataSettings } from "./DataSettings";
+import { show } from "./own/store";
 
 export function DataPanel() {
   const id = useDraft(({ spec }) => spec.data.id);
@@ -21,43 +22,72 @@ export function DataPanel() {
     <Panel
       title="Data"
       actions={
-        <DataSettings>
-          <IconButton label="More data settings" icon={IconAdjustmentsHorizontal} />
-        </DataSettings>
+        <>
+          <IconButton label="Add your own data" icon={IconPlus} onClick={() => show("add")} />
+          <DataSettings>
+            <IconButton label="More data settings" icon={IconAdjustmentsHorizontal} />
+          </DataSettings>
+        </>
       }
     >
       <div className={classes.content}>
         <DataPicker chosen={entry} />
         {entry && <About entry={entry} />}
-        {entry && (
-          <Section>
-            <Fields
-              path={["data"]}
-              where={(name) => AT_HAND.includes(name) && entry.settings.includes(name)}
-              fallbacks={entry.defaults}
-            />
-          </Section>
-        )}
+        {entry && <AtHand entry={entry} />}
       </div>
     </Panel>
   );
 }
 
+function AtHand({ entry }: { entry: Dataset }) {
+  const settled = useSettledData(entry);
+  // A table has a length only while it is read as text or as a series.
+  const applies = (name: string) =>
+    entry.settings.includes(name) && (name !== "length" || settled.length !== null);
+  return (
+    <Section>
+      <Fields
+        path={["data"]}
+        where={(name) => AT_HAND.includes(name) && applies(name)}
+        fallbacks={settled}
+      />
+    </Section>
+  );
+}
+
+const fileSize = (bytes: number) =>
+  bytes < 999_500 ? `${count(Math.max(bytes / 1e3, 1))} kB` : `${count(bytes / 1e6)} MB`;
+
 function About({ entry }: { entry: Dataset }) {
   const sizes = useChecked(({ blueprint }) => blueprint?.input) ?? entry;
-  const offer = useOffer();
+  const offer = useOffer(entry);
+  const { target } = useSettledData(entry);
   return (
     <>
       <div className={classes.about}>
-        <b>{entry.title}.</b> {entry.description}
+        {entry.origin !== "upload" && <b>{entry.title}. </b>}
+        {entry.description}{" "}
+        {target && (
+          <>
+            The net predicts <b>{target}</b>.
+          </>
+        )}
         <div>
           {shortCount(sizes.train_examples)} to train, {shortCount(sizes.validation_examples)} to
           validate
         </div>
-        {!entry.available && (
-          <div>Play downloads {count(entry.download_bytes / 1e6)} MB, once.</div>
-        )}
+        {!entry.available && <div>Play downloads {fileSize(entry.download_bytes)}, once.</div>}
       </div>
+      {entry.origin === "upload" && (
+        <Button
+          className={classes.offer}
+          variant="default"
+          size="xs"
+          onClick={() => show("review")}
+        >
+          {entry.columns.length ? "Columns and notes" : "About this upload"}
+        </Button>
+      )}
       {offer && (
         <Tooltip label={`${offer.title}. ${offer.description}`} multiline maw={260}>
           <Button

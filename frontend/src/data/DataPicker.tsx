@@ -1,4 +1,5 @@
 import { Tabs, Tooltip } from "@mantine/core";
+import { IconFolder } from "@tabler/icons-react";
 import { useState } from "react";
 import { useCatalogue } from "../api/catalogue";
 import type { Dataset } from "../api/types";
@@ -7,7 +8,9 @@ import classes from "./DataPanel.module.css";
 import { Thumbnail } from "./Thumbnail";
 
 const SHELVES: Record<string, string> = { points: "2-D", image: "Images", table: "Tables" };
-const shelfOf = ({ kind }: Dataset) => SHELVES[kind] ?? "Sequences";
+const YOURS = "Yours";
+const shelfOf = ({ kind, origin }: Dataset) =>
+  origin === "upload" ? YOURS : (SHELVES[kind] ?? "Sequences");
 
 /** The data sets as thumbnails, a shelf for each kind. Looking at a shelf changes nothing. */
 export function DataPicker({ chosen }: { chosen: Dataset | undefined }) {
@@ -23,19 +26,23 @@ export function DataPicker({ chosen }: { chosen: Dataset | undefined }) {
       color="var(--accent)"
       classNames={{ tab: classes.shelf }}
     >
-      <Tabs.List grow aria-label="Kind of data" mb={8}>
+      <Tabs.List grow className={classes.shelves} aria-label="Kind of data" mb={8}>
         {shelves.map((name) => (
-          <Tabs.Tab key={name} value={name}>
-            {name}
+          <Tabs.Tab key={name} value={name} aria-label={name}>
+            {name === YOURS ? <IconFolder size={14} aria-hidden /> : name}
           </Tabs.Tab>
         ))}
       </Tabs.List>
       <Tabs.Panel value={shelf}>
-        <div role="radiogroup" aria-label="Data set" className={classes.choices}>
+        <div
+          role="radiogroup"
+          aria-label="Data set"
+          className={shelf === YOURS ? classes.uploads : classes.choices}
+        >
           {datasets
             .filter((one) => shelfOf(one) === shelf)
             .map((one) => (
-              <Tooltip key={one.id} label={one.title} openDelay={0}>
+              <Tooltip key={one.id} label={one.title} openDelay={shelf === YOURS ? 600 : 0}>
                 <label className={classes.choice}>
                   <input
                     type="radio"
@@ -45,6 +52,7 @@ export function DataPicker({ chosen }: { chosen: Dataset | undefined }) {
                     onChange={() => choose(one)}
                   />
                   <Thumbnail id={one.id} />
+                  {shelf === YOURS && <span>{one.title}</span>}
                 </label>
               </Tooltip>
             ))}

@@ -4,6 +4,7 @@ import { dataset } from "../api/catalogue";
 import { useDraft } from "../draft/store";
 import { Fields, Section } from "../settings/Setting";
 import { AugmentationPreview } from "../views/DataPreview";
+import { OF_COLUMNS } from "./choosing";
 
 /** The settings that the Data panel shows itself. */
 export const AT_HAND = ["noise", "examples", "classes", "length", "validation"];
@@ -19,7 +20,9 @@ export function DataSettings({ children }: { children: ReactElement }) {
           <Section title={entry?.title}>
             <Fields
               path={["data"]}
-              where={(name) => !AT_HAND.includes(name) && !!entry?.settings.includes(name)}
+              where={(name) =>
+                ![...AT_HAND, ...OF_COLUMNS].includes(name) && !!entry?.settings.includes(name)
+              }
               fallbacks={entry?.defaults}
             />
           </Section>

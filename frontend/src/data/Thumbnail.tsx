@@ -3,7 +3,11 @@ import {
   type Icon,
   IconBinoculars,
   IconBrain,
-  IconDatabase,
+  IconBrush,
+  IconChartLine,
+  IconFileText,
+  IconPhoto,
+  IconTable,
   IconFeather,
   IconHorse,
   IconId,
@@ -18,6 +22,8 @@ import {
   IconThumbUp,
 } from "@tabler/icons-react";
 import type { ReactNode } from "react";
+import { dataset } from "../api/catalogue";
+import type { Dataset } from "../api/types";
 import { css, NEGATIVE, POSITIVE } from "../theme/colours";
 
 const [BLUE, ORANGE] = [css(NEGATIVE), css(POSITIVE)];
@@ -87,8 +93,16 @@ const ICONS: Record<string, Icon> = {
   sentiment: IconThumbUp,
 };
 
+const KINDS: Record<Dataset["kind"], Icon> = {
+  points: IconBrush,
+  table: IconTable,
+  image: IconPhoto,
+  sequence: IconChartLine,
+  text: IconFileText,
+};
+
 export function Thumbnail({ id }: { id: string }) {
-  const Glyph = ICONS[id] ?? IconDatabase;
+  const Glyph = ICONS[id] ?? KINDS[dataset(id)?.kind ?? "table"];
   if (!DRAWINGS[id]) return <Glyph size={21} stroke={1.7} aria-hidden />;
   return (
     <svg

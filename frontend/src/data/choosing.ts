@@ -1,29 +1,64 @@
 /** What happens when another data set is chosen. */
 import { dataset, useCatalogue } from "../api/catalogue";
 import type { Dataset, Spec } from "../api/types";
-import { currentSpec, edit, useDraft } from "../draft/store";
+import { useChecked } from "../draft/check";
+import { currentSpec, edit, useDraft, useSpec } from "../draft/store";
 import { differences, getAt } from "../settings/paths";
 import { wholeSpec } from "../settings/schema";
+import { starter } from "./own/starters";
+
+/** The settings that name a table's columns. */
+export const OF_COLUMNS = ["target", "text", "ignore", "types", "missing"];
+
+/** Under a triplet or pair loss, whole identities are held out, and more of them. */
+const defaultsOf = (entry: Dataset, { loss }: Spec) =>
+  (["triplet", "pair"].includes(loss.type) && entry.one_shot_defaults) || entry.defaults;
 
 /** The net stays, and so does each data setting that was changed and applies to the new set. */
 export function choose(entry: Dataset): void {
   const spec = currentSpec();
-  const changed = differences(dataset(spec.data.id)?.defaults ?? spec.data, spec.data);
-  const kept = changed
-    .filter(([name]) => entry.settings.includes(String(name)))
-    .map((path) => [path[0], getAt(spec.data, path) ?? getAt(entry.defaults, path)] as const);
-  const data = { ...entry.defaults, ...Object.fromEntries(kept) } as Spec["data"];
+  const before = dataset(spec.data.id);
+  // A length would turn a table into a series.
+  const bound = entry.columns.length ? [...OF_COLUMNS, "length"] : [];
+  const kept = differences(before ? defaultsOf(before, spec) : spec.data, spec.data)
+    .filter(([name]) => entry.settings.includes(String(name)) && !bound.includes(String(name)))
+    .map(([name = ""]) => [name, getAt(spec.data, [name])] as const);
+  const data = { id: entry.id, ...Object.fromEntries(kept) };
   const augmentation = entry.kind === "image" ? spec.augmentation : undefined;
   edit(wholeSpec({ ...spec, data, augmentation }));
 }
 
+/** The draft's data, with each setting that is left empty as the server would fill it. */
+export function useSettledData(entry: Dataset): Spec["data"] {
+  const spec = useSpec();
+  const checked = useChecked(({ blueprint }) => blueprint?.spec.data);
+  const current = entry.columns.length > 0 && checked?.id === entry.id;
+  const given = Object.entries(spec.data).filter(([, value]) => value !== null);
+  return { ...(current ? checked : defaultsOf(entry, spec)), ...Object.fromEntries(given) };
+}
+
+interface Offer {
+  title: string;
+  description: string;
+  spec: Spec;
+}
+
 /** The data set's first preset, from when the set is chosen until one of its presets is tried. */
-export function useOffer() {
+export function useOffer(entry: Dataset): Offer | undefined {
   const presets = useCatalogue((catalogue) => catalogue.presets);
-  return useDraft(({ spec, past }) => {
-    const suitable = presets.filter((preset) => preset.spec.data.id === spec.data.id);
-    const isPreset = (draft: Spec) => suitable.some((one) => !differences(one.spec, draft).length);
-    const chosenAt = past.findLastIndex(({ data }) => data.id !== spec.data.id) + 1;
-    return chosenAt && ![...past.slice(chosenAt), spec].some(isPreset) ? suitable[0] : undefined;
-  });
+  const { spec, past } = useDraft();
+  const suitable: Offer[] = presets.filter((preset) => preset.spec.data.id === entry.id);
+  const settled = useSettledData(entry);
+  const same = (draft: Spec) => draft.data.id === entry.id;
+  const chosenAt = past.findLastIndex((draft) => !same(draft)) + 1;
+  let tried = [...past.slice(chosenAt), spec];
+  if (entry.origin === "upload") {
+    const { text, length } = settled;
+    const kind = !entry.columns.length ? entry.kind : text ? "text" : length ? "sequence" : "table";
+    const net = wholeSpec({ data: spec.data, ...starter({ ...entry, kind }) });
+    suitable.push({ title: "A start", description: "A small net for such data.", spec: net });
+    tried = tried.map((draft) => ({ ...draft, data: spec.data }));
+  }
+  const isPreset = (draft: Spec) => suitable.some((one) => !differences(one.spec, draft).length);
+  return chosenAt && !tried.some(isPreset) ? suitable[0] : undefined;
 }

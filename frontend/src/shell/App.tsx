@@ -1,6 +1,7 @@
 import { useHash } from "@mantine/hooks";
 import { useEffect, useState } from "react";
 import { useConnection } from "../api/client";
+import { OwnData } from "../data/own/OwnData";
 import { RunsPage } from "../runs/RunsPage";
 import { NoToken, Waiting } from "./Gate";
 import { Header } from "./Header";
@@ -28,6 +29,7 @@ export function App({ started }: { started: Promise<void> }) {
             <Waiting offline={connection === "offline"} />
           ))}
       </main>
+      {page && <OwnData />}
     </div>
   );
 }

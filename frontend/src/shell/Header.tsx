@@ -11,6 +11,7 @@ import {
 } from "@tabler/icons-react";
 import { linkTo, openFile, saveFile } from "../draft/sharing";
 import { currentSpec } from "../draft/store";
+import { ExportMenu } from "../export/ExportMenu";
 import { useScheme } from "../theme/colours";
 import { IconButton } from "../ui/IconButton";
 import classes from "./shell.module.css";
@@ -39,6 +40,7 @@ export function Header({ page }: { page: "playground" | "runs" | null }) {
         )}
       </nav>
       {page && <Share />}
+      {page && <ExportMenu />}
       <IconButton
         label={`Switch to ${other} colours`}
         icon={other === "dark" ? IconMoon : IconSun}

@@ -19,7 +19,8 @@ export function useShortcuts(): void {
       const command = event.ctrlKey || event.metaKey;
       if (key === "tab" || key.startsWith("arrow")) byKeyboard = true;
       if (useBuilder.getState().dragged || target.matches(TYPING)) return;
-      if (key === " " && !command && !(byKeyboard && target.matches(TAKES_SPACE))) {
+      const inDialog = !!target.closest("[aria-modal=true]");
+      if (key === " " && !command && !inDialog && !(byKeyboard && target.matches(TAKES_SPACE))) {
         if (!event.repeat) toggle();
       } else if (command && (key === "y" || (key === "z" && event.shiftKey))) redo();
       else if (command && key === "z") undo();

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,11 +25,13 @@ from nablab.data.uploads.values import Field
 Inputs = NDArray[np.float32]
 
 
+@lru_cache(maxsize=4_096)
 def input_names(field: Field) -> list[str]:
     """Known before the split is. So a category's slot stays unused if it isn't trained on."""
     if field.type == "category":
-        slots = min(max(field.column.distinct, 1), MOST_CATEGORIES)
-        return [f"{field.name} #{slot + 1}" for slot in range(slots)]
+        if 0 < len(labels := field.categories().labels) <= MOST_CATEGORIES:
+            return [f"{field.name} = {label}" for label in labels]
+        return [f"{field.name} #{slot + 1}" for slot in range(MOST_CATEGORIES if labels else 1)]
     if field.type == "date":
         return [f"{field.name}: {part.replace('_', ' ')}" for part in field.column.parts]
     return [field.name]
@@ -81,14 +84,15 @@ class OneHot:
         labels, codes = self._stored = field.categories()
         counts = np.bincount(codes[train] + 1, minlength=len(labels) + 1)[1:]
         commonest = [code for code in np.argsort(-counts, kind="stable") if counts[code]]
-        self._labels = [labels[code] for code in sorted(commonest[: self._slots])]
+        chosen = range(len(labels)) if len(labels) <= self._slots else commonest[: self._slots]
+        self._labels = [labels[code] if counts[code] else None for code in chosen]
         self._fill = labels[commonest[0]] if commonest else ""
 
     def stored(self) -> Inputs:
         return self.encode(self._stored)
 
     def encode(self, found: Categories) -> Inputs:
-        slots = {likeness(label): slot for slot, label in enumerate(self._labels)}
+        slots = {likeness(label): slot for slot, label in enumerate(self._labels) if label}
         # A missing value's code, −1, picks the fill.
         slot = np.array([slots.get(likeness(label), -1) for label in (*found.labels, self._fill)])
         return np.asarray(slot[found.codes, None] == np.arange(self._slots), np.float32)

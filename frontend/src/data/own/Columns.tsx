@@ -1,0 +1,130 @@
+import { Checkbox, NativeSelect, Pagination, SimpleGrid } from "@mantine/core";
+import { useState } from "react";
+import type { Dataset, Wire } from "../../api/types";
+import { useChecked } from "../../draft/check";
+import { useSpec } from "../../draft/store";
+import { count } from "../../ui/format";
+import { useSettledData } from "../choosing";
+import classes from "./own.module.css";
+import { change, isUsed, setTarget, setType, setUsed, typeOf } from "./roles";
+
+const PAGE = 50;
+const [TABLE, SERIES, TEXT, WINDOW] = ["table", "series", "text:", 12];
+
+/** What the net predicts and from what, above each column's type and first cells. */
+export function Columns({ entry }: { entry: Dataset }) {
+  const { data } = useSpec();
+  const { target, text, length } = useSettledData(entry);
+  const problem = useChecked(({ problem }) => (problem?.path[0] === "data" ? problem : null));
+  const [page, setPage] = useState(1);
+  const { columns } = entry;
+  const predicted = columns.find(({ name }) => name === target);
+  const source = text ? TEXT + text : length ? SERIES : TABLE;
+  const texts = columns.filter((one) => typeOf(one, data) === "text");
+  return (
+    <>
+      <SimpleGrid cols={{ base: 1, xs: 2 }} spacing="sm">
+        <NativeSelect
+          label="Predict"
+          value={target ?? ""}
+          onChange={(event) => setTarget(event.target.value)}
+          data={[
+            ...(target ? [] : [""]),
+            ...columns.map((one) => ({
+              value: one.name,
+              label: one.name,
+              disabled: ["date", "text"].includes(typeOf(one, data)),
+            })),
+          ]}
+        />
+        <NativeSelect
+          label="From"
+          value={source}
+          onChange={({ target: { value } }) =>
+            change({
+              text: value.startsWith(TEXT) ? value.slice(TEXT.length) : null,
+              length: value === SERIES ? WINDOW : null,
+            })
+          }
+          data={[
+            { value: TABLE, label: "The other columns" },
+            {
+              value: SERIES,
+              label: "Its own past, as a series",
+              disabled: !predicted || typeOf(predicted, data) !== "number",
+            },
+            ...texts.map(({ name }) => ({ value: TEXT + name, label: `The text in ${name}` })),
+          ]}
+        />
+      </SimpleGrid>
+      {problem && (
+        <p role="alert" className={classes.refusal}>
+          {problem.message}
+        </p>
+      )}
+      <div className={classes.columns} role="group" aria-label="Columns" tabIndex={0}>
+        <table>
+          <thead>
+            <tr>
+              {["Use", "Column", "Type", "Missing", "First rows"].map((heading) => (
+                <th key={heading}>{heading}</th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {columns.slice((page - 1) * PAGE, page * PAGE).map((column) => (
+              <Row key={column.name} {...{ column, target, source }} />
+            ))}
+          </tbody>
+        </table>
+      </div>
+      <Pagination
+        size="sm"
+        hideWithOnePage
+        withControls={false}
+        total={Math.ceil(columns.length / PAGE)}
+        value={page}
+        onChange={setPage}
+      />
+    </>
+  );
+}
+
+function Row(props: { column: Wire["Column"]; target?: string | null; source: string }) {
+  const { column, target, source } = props;
+  const { data } = useSpec();
+  const { name } = column;
+  const isTarget = name === target;
+  const asClasses = isTarget && column.codes && source !== SERIES && !data.types?.[name];
+  const type = asClasses ? "category" : typeOf(column, data);
+  const optional = !isTarget && source === TABLE && type !== "text";
+  const used = optional ? isUsed(column, data) : isTarget || source === TEXT + name;
+  const remark = isTarget ? "target" : !used && column.left_out;
+  return (
+    <tr data-unused={!used || undefined}>
+      <td>
+        <Checkbox
+          size="xs"
+          aria-label={`Use ${name}`}
+          checked={used}
+          disabled={!optional}
+          onChange={(event) => setUsed(column, event.target.checked)}
+        />
+      </td>
+      <th scope="row" title={name}>
+        {name} {remark && <small>{remark}</small>}
+      </th>
+      <td>
+        <NativeSelect
+          size="xs"
+          aria-label={`Type of ${name}`}
+          value={type}
+          data={[...column.can_be]}
+          onChange={(event) => setType(column, event.target.value as Wire["Column"]["type"])}
+        />
+      </td>
+      <td>{column.missing > 0 && count(column.missing)}</td>
+      <td>{column.examples.map((cell) => cell || "–").join("  ·  ")}</td>
+    </tr>
+  );
+}

@@ -1,0 +1,96 @@
+import { Button, Group, Modal } from "@mantine/core";
+import { useWindowEvent } from "@mantine/hooks";
+import { IconFileUpload } from "@tabler/icons-react";
+import { useRef, useState } from "react";
+import { useCatalogue } from "../../api/catalogue";
+import { openFile } from "../../draft/sharing";
+import { useDraft } from "../../draft/store";
+import { report } from "../../ui/report";
+import { openPlaygroundLink, upload } from "./actions";
+import { AddData } from "./AddData";
+import classes from "./own.module.css";
+import { Paint } from "./Paint";
+import { Notes, Review } from "./Review";
+import { show, useOwn } from "./store";
+
+/** The dialogs about the user's own data, and the whole page as a place to drop or paste it. */
+export function OwnData() {
+  const { dialog, differences, progress } = useOwn();
+  const id = useDraft(({ spec }) => spec.data.id);
+  const entry = useCatalogue(({ datasets }) => datasets.find((one) => one.id === id));
+  const dragging = useDrops();
+  const titles = {
+    add: "Your own data",
+    paint: "Paint points",
+    review: entry?.title,
+    playground: "From TensorFlow Playground",
+  };
+  return (
+    <>
+      <Modal
+        opened={!!dialog}
+        onClose={() => {
+          progress?.cancel();
+          show(null);
+        }}
+        title={dialog && titles[dialog]}
+        size={dialog === "review" && entry?.columns.length ? 900 : 480}
+        closeButtonProps={{ "aria-label": "Close" }}
+        classNames={{ title: classes.title }}
+        transitionProps={{ exitDuration: 0 }}
+      >
+        {dialog === "add" && <AddData />}
+        {dialog === "paint" && <Paint />}
+        {dialog === "review" && entry && <Review key={id} entry={entry} />}
+        {dialog === "playground" && (
+          <>
+            <Notes
+              title="The net and its settings are in place. What differs:"
+              notes={differences}
+            />
+            <Group justify="end" mt="md">
+              <Button onClick={() => show(null)}>Done</Button>
+            </Group>
+          </>
+        )}
+      </Modal>
+      {dragging && (
+        <div className={classes.veil}>
+          <IconFileUpload size={40} stroke={1.4} aria-hidden />
+          Drop a table, a zip of images or a text
+        </div>
+      )}
+    </>
+  );
+}
+
+/** Whether a file is being dragged over the page. A part that takes the drop itself comes first. */
+function useDrops(): boolean {
+  const [dragging, setDragging] = useState(false);
+  const timer = useRef(0);
+  const isOurs = (event: DragEvent) =>
+    !event.defaultPrevented && !!event.dataTransfer?.types.includes("Files");
+  useWindowEvent("dragover", (event) => {
+    if (!isOurs(event)) return;
+    event.preventDefault();
+    setDragging(true);
+    // This event repeats for as long as the drag lasts, while leaving fires for every element.
+    clearTimeout(timer.current);
+    timer.current = window.setTimeout(() => setDragging(false), 600);
+  });
+  useWindowEvent("drop", (event) => {
+    setDragging(false);
+    if (!isOurs(event)) return;
+    event.preventDefault();
+    const [file, ...others] = event.dataTransfer?.files ?? [];
+    if (others.length)
+      report("Drop one file at a time", "Zip images, with a folder for each class.");
+    else if (file) void (/\.json$/i.test(file.name) ? openFile(file) : upload(file));
+  });
+  useWindowEvent("paste", (event) => {
+    const text = event.clipboardData?.getData("text") ?? "";
+    const typing = (event.target as Element).matches("input, textarea");
+    if (!typing && text.includes("playground.tensorflow.org")) void openPlaygroundLink(text);
+  });
+  return dragging;
+}

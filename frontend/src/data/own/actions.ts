@@ -1,0 +1,86 @@
+/** Bringing data in, and deleting it. */
+import { dataset, loadDatasets, useCatalogue } from "../../api/catalogue";
+import { answer, api, hasStatus } from "../../api/client";
+import type { Dataset, Wire } from "../../api/types";
+import { currentSpec, edit } from "../../draft/store";
+import { wholeSpec } from "../../settings/schema";
+import { choose } from "../choosing";
+import { send } from "./sending";
+import { starter } from "./starters";
+import { type Choices, show, useOwn } from "./store";
+
+export const MAX_MEGABYTES = 100;
+
+/** Whatever goes wrong is said in the dialog that is open. */
+async function explaining(subject: string, work: () => Promise<void>): Promise<void> {
+  try {
+    await work();
+  } catch (error) {
+    useOwn.setState({ refusal: `${subject}${(error as Error).message}` });
+  }
+}
+
+/** The net stays if it was made for the same kind of data. */
+async function adopt(entry: Dataset): Promise<void> {
+  await loadDatasets();
+  const data = { id: entry.id };
+  if (dataset(currentSpec().data.id)?.kind === "points" && entry.kind === "points") choose(entry);
+  else edit(wholeSpec({ data, ...starter(entry) }));
+  location.hash = "#/";
+}
+
+export const upload = (file: File, choices: Choices = {}) =>
+  explaining(`${file.name}: `, async () => {
+    useOwn.getState().progress?.cancel();
+    show("add");
+    if (file.size > MAX_MEGABYTES * 2 ** 20) {
+      throw new Error(`The file is over the limit of ${MAX_MEGABYTES} MiB. Use a smaller one.`);
+    }
+    const entry = await send(file, choices);
+    if (!entry) return;
+    await adopt(entry);
+    useOwn.setState({ dialog: "review", last: { id: entry.id, file, choices } });
+  });
+
+/** The first reading goes, unless a run was trained on it. */
+export async function readAgain({ choices }: Wire["Alternative"]): Promise<void> {
+  const { last } = useOwn.getState();
+  if (!last) return;
+  const given = Object.entries(choices).filter(([, value]) => value !== null);
+  await upload(last.file, { ...last.choices, ...Object.fromEntries(given) });
+  if (useOwn.getState().last !== last)
+    await explaining("", async () => void (await remove(last.id)));
+}
+
+export const keepPainting = (points: Wire["Painting"]["points"]) =>
+  explaining("", async () => {
+    const taken = useCatalogue.getState().datasets.map((one) => one.title);
+    let number = 1;
+    while (taken.includes(`Painting ${number}`)) number++;
+    const body = { title: `Painting ${number}`, points };
+    await adopt(await answer(api.POST("/api/datasets/points", { body })));
+    show(null);
+  });
+
+export const openPlaygroundLink = (link: string) =>
+  explaining("", async () => {
+    show("add");
+    const { spec, notes } = await answer(api.POST("/api/playground", { body: { link } }));
+    edit(wholeSpec(spec));
+    location.hash = "#/";
+    useOwn.setState({ dialog: "playground", differences: notes });
+  });
+
+/** Gives the server's objection instead, if runs depend on the data and it isn't forced. */
+export async function remove(id: string, force = false): Promise<string | null> {
+  try {
+    await answer(api.DELETE("/api/datasets/{id}", { params: { path: { id }, query: { force } } }));
+  } catch (error) {
+    if (hasStatus(error, 409)) return (error as Error).message.replace(/ To go ahead.*/, "");
+    if (!hasStatus(error, 404)) throw error;
+  }
+  const [first] = useCatalogue.getState().presets;
+  if (currentSpec().data.id === id && first) edit(first.spec);
+  await loadDatasets();
+  return null;
+}

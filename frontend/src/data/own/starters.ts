@@ -1,0 +1,36 @@
+/** A net to begin with on data that no preset was made for. */
+import type { Wire } from "../../api/types";
+
+type Outline = Pick<Wire["Outline"], "kind" | "task" | "shape" | "train_examples">;
+
+const BATCH = 32;
+const dense = (units: number, activation = "relu") => ({ type: "dense", units, activation });
+const conv = (filters: number) => ({ type: "conv", filters, size: 3, activation: "relu" });
+
+function design({ kind, task, shape }: Outline): { layers: object[]; rate: number; steps: number } {
+  if (kind === "points")
+    return { layers: [dense(8, "tanh"), dense(8, "tanh")], rate: 0.03, steps: 3000 };
+  if (kind === "table") return { layers: [dense(16)], rate: 0.003, steps: 2000 };
+  if (kind === "sequence") return { layers: [{ type: "gru", units: 16 }], rate: 0.01, steps: 1000 };
+  if (kind === "text") {
+    const long = task === "next_token";
+    const layers = [
+      { type: "embedding", units: 16 },
+      { type: "gru", units: long ? 64 : 16 },
+    ];
+    return { layers, rate: 0.01, steps: long ? 1000 : 400 };
+  }
+  const pool = Math.min(...shape.slice(0, 2)) >= 8 ? [{ type: "max_pool", size: 2 }] : [];
+  return { layers: [conv(8), ...pool, conv(16), ...pool, dense(32)], rate: 0.002, steps: 500 };
+}
+
+/** Part of a spec. Its epochs give about the same number of steps whatever the data's size. */
+export function starter(outline: Outline) {
+  const { layers, rate, steps } = design(outline);
+  const epochs = Math.round(steps / Math.ceil((outline.train_examples || 1) / BATCH));
+  return {
+    layers,
+    optimizer: { type: "adam", learning_rate: rate },
+    training: { batch_size: BATCH, epochs: Math.min(Math.max(epochs, 3), 500) },
+  };
+}
