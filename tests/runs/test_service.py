@@ -156,11 +156,11 @@ def test_missing_data_fails_a_new_run_but_only_pauses_a_trained_one(open_runs, m
 def test_a_full_disk_pauses_a_run_and_loses_nothing(open_runs):
     runs = open_runs()
     run_id = start(runs, stateful(3000), paused=True)
-    runs._store._query("PRAGMA max_page_count = 60")  # SQLite then reports a full disk
+    runs.store.query("PRAGMA max_page_count = 60")  # SQLite then reports a full disk
     run = step(runs, run_id, 30_000)
     assert run.status == "paused"
     assert "disk" in run.message
-    runs._store._query("PRAGMA max_page_count = 1000000")
+    runs.store.query("PRAGMA max_page_count = 1000000")
     assert step(runs, run_id, 30_000).status == "finished"
     assert curves(runs, run_id) == curves(runs, halted(runs, start(runs, stateful(3000))).id)
 

@@ -168,6 +168,8 @@ class Job:
         progress = trainer.advance(steps, threads)
         busy = time.monotonic() - began
         seconds = self._pacer.took(steps, busy, pace)
+        if self.run.sweep:
+            seconds = busy  # arms are compared by time, so waiting for a turn mustn't count
 
         # A paced run mostly sleeps, so it spends its time five times as freely.
         self._histogram_time.earn(max(busy, 5 * steps / pace if pace else 0))

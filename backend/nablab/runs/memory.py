@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
 
 from nablab.runs.errors import WrongState
@@ -32,7 +33,10 @@ class Memory:
     A job enters and leaves `_requests` only while it is held.
     """
 
-    def __init__(self, scheduler: Scheduler, loader: Loader, budget: int) -> None:
+    def __init__(
+        self, scheduler: Scheduler, loader: Loader, budget: int, on_review: Callable[[], None]
+    ) -> None:
+        self._on_review = on_review
         self._hold = scheduler.hold
         self._loader = loader
         self._budget = budget
@@ -60,6 +64,7 @@ class Memory:
     def review(self) -> None:
         """Call it when a job stops being active, so that another may take its place."""
         self._news.set()
+        self._on_review()
 
     def close(self) -> None:
         self._closed = True

@@ -58,6 +58,7 @@ class Run(RunState):
     validation: Scores | None = Field(description="The latest scores on held-out examples.")
     test: Scores | None = Field(description="Scores on the test set, once the run has ended.")
     parent: Origin | None = Field(None, description="Only a fork has one.")
+    sweep: str | None = Field(None, description="The id of the sweep that it is part of.")
 
 
 def new_run(blueprint: Blueprint) -> Run:

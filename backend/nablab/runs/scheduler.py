@@ -27,10 +27,11 @@ class Scheduler:
         self._running: set[Job] = set()
         self._held: set[Job] = set()
         self._wanted: Counter[Job] = Counter()
-        self._turns = 0  # under way
+        self._turns: set[Job] = set()  # under way
         self._closed = False
         # Two even on one core, so that one net's long steps don't stop all the others.
-        for _ in range(max(2, self._cores)):
+        self._workers = max(2, self._cores)
+        for _ in range(self._workers):
             threading.Thread(target=self._work, name="nablab-worker", daemon=True).start()
 
     @contextmanager
@@ -69,22 +70,29 @@ class Scheduler:
                 if (delay := self._take_next_turn()) > 0:
                     self._state.wait(delay)
 
+    def _has_room_for_sweeps(self) -> bool:
+        """Sweeps leave a worker for each run of someone's own, but always keep one."""
+        own = sum(not job.run.sweep for job in self._running)
+        return sum(bool(job.run.sweep) for job in self._turns) < max(1, self._workers - own)
+
     def _take_next_turn(self) -> float:
         """Give the most overdue job a turn. If none is due, return how long to wait."""
         now = time.monotonic()
         free = [job for job in self._running if job not in self._held and job not in self._wanted]
+        if not self._has_room_for_sweeps():
+            free = [job for job in free if not job.run.sweep]
         due = [job for job in free if job.due <= now]
         if not due:
             return min([_LONGEST_SLEEP, *(job.due - now for job in free)])
         job = min(due, key=lambda job: job.due)
-        alone = len(due) == 1 and self._turns == 0
+        alone = len(due) == 1 and not self._turns
         self._held.add(job)
-        self._turns += 1
+        self._turns.add(job)
         self._state.release()
         try:
             self._take_turn(job, self._cores if alone else 1)
         finally:
             self._state.acquire()
-            self._turns -= 1
+            self._turns.remove(job)
             self._release(job)
         return 0

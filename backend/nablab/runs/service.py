@@ -4,7 +4,7 @@ import asyncio
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
@@ -36,33 +36,35 @@ class Runs:
 
     def __init__(self, folder: Path, memory_budget: int = MEMORY_BUDGET) -> None:
         self.warmup = Warmup()
-        self._store = Store(folder / "runs.sqlite")
+        self.halts = threading.Event()  # set whenever a run stops being active
+        self.closed = False
+        self.store = Store(folder / "runs.sqlite")
         self._checkpoints = Checkpoints(folder / "checkpoints")
-        self._past = Past(self._store, self._checkpoints)
+        self._past = Past(self.store, self._checkpoints)
         self._scheduler = Scheduler(self._take_turn)
-        loader = Loader(self._store, self._checkpoints, self.warmup)
-        self._memory = Memory(self._scheduler, loader, memory_budget)
+        loader = Loader(self.store, self._checkpoints, self.warmup)
+        self._memory = Memory(self._scheduler, loader, memory_budget, self.halts.set)
         # One job per run, for as long as it is active, loaded or watched.
         self._jobs: WeakValueDictionary[str, Job] = WeakValueDictionary()
         self._jobs_lock = threading.Lock()
 
     def create(self, spec: RunSpec, paused: bool = False) -> Run:
         run = new_run(check(spec))
-        self._store.add(run)
+        self.store.add(run)
         return run if paused else self.resume(run.id)
 
     def fork(self, run_id: str, step: int, part: dict[str, Any], paused: bool = False) -> Run:
         """A run with another's first steps, and part of a spec applied from there on."""
         with self._held(run_id) as job:
             parent = job.run
-            revisions = self._store.revisions(run_id) + self._store.upcoming(run_id)
+            revisions = self.store.revisions(run_id) + self.store.upcoming(run_id)
         require_reached(parent, step)
         run, shared, upcoming = forked(parent, revisions, step, part)
-        for _, cost, accuracy in self._store.validations(run_id, 0, step)[-1:]:
+        for _, cost, accuracy in self.store.validations(run_id, 0, step)[-1:]:
             run = run.model_copy(update={"validation": Scores(cost=cost, accuracy=accuracy)})
         try:
             self._checkpoints.copy(run_id, run.id, Mark(step, shared))
-            self._store.add_fork(run, shared, upcoming)
+            self.store.add_fork(run, shared, upcoming)
         except Exception:
             self._checkpoints.delete(run.id)
             raise
@@ -78,7 +80,7 @@ class Runs:
     def newest(self, limit: int, offset: int = 0) -> list[Run]:
         with self._jobs_lock:
             jobs = dict(self._jobs)
-            stored = self._store.newest_runs(limit, offset)
+            stored = self.store.newest_runs(limit, offset)
         runs = []
         for run in stored:
             with suppress(UnknownRun):
@@ -86,7 +88,7 @@ class Runs:
         return runs
 
     def count(self) -> int:
-        return self._store.count_runs()
+        return self.store.count_runs()
 
     def resume(self, run_id: str) -> Run:
         with self._held(run_id) as job:
@@ -99,6 +101,7 @@ class Runs:
     def step(self, run_id: str, steps: int) -> None:
         """Begin to take so many steps, flat out, and then pause again. See `halted`."""
         with self._held(run_id) as job:
+            _refuse_if_swept(job.run, "stepped")
             _refuse_if_ended(job.run, "stepped")
             if job.run.active:
                 raise WrongState(f"The run is {job.run.status}. Pause it before stepping.")
@@ -107,6 +110,7 @@ class Runs:
 
     def pause(self, run_id: str) -> Run:
         with self._held(run_id) as job:
+            _refuse_if_swept(job.run, "paused")
             _refuse_if_ended(job.run, "paused")
             if job.run.active:
                 job.halt("paused")
@@ -125,6 +129,7 @@ class Runs:
     def edit(self, run_id: str, part: dict[str, Any]) -> Run:
         """Rename a run, or change its live settings from the next step on."""
         with self._held(run_id) as job:
+            _refuse_if_swept(job.run, "changed")
             was_finished = job.run.status == "finished"
             job.revise(edited(job.run, part))
             if was_finished and job.run.status == "paused":
@@ -134,10 +139,23 @@ class Runs:
 
     def delete(self, run_id: str) -> None:
         with self._held(run_id) as job:
+            _refuse_if_swept(job.run, "deleted")
             self._checkpoints.delete(run_id)
-            self._store.delete(run_id)
+            self.store.delete(run_id)
             job.discard()
         self._past.forget(run_id)
+
+    def delete_sweep(self, sweep_id: str, run_ids: list[str]) -> None:
+        """The sweep and its runs go in one commit, so that a crash can't leave part of it."""
+        with ExitStack() as holds:
+            jobs = [holds.enter_context(self._held(run_id)) for run_id in run_ids]
+            for run_id in run_ids:
+                self._checkpoints.delete(run_id)
+            self.store.delete(sweep_id, "sweeps")
+            for job in jobs:
+                job.discard()
+        for run_id in run_ids:
+            self._past.forget(run_id)
 
     def model(self, run_id: str) -> Model:
         """The run's latest weights, to use on any thread. It may have to be loaded first."""
@@ -150,13 +168,13 @@ class Runs:
 
     def history(self, run_id: str, after: int = 0, until: int | None = None) -> History:
         step = self.get(run_id).step
-        return History.of(self._store, run_id, after, step if until is None else min(until, step))
+        return History.of(self.store, run_id, after, step if until is None else min(until, step))
 
     async def feed(
         self, run_id: str, after: int = 0, points: int | None = None, smoothing: float | None = None
     ) -> Feed:
         job = await asyncio.to_thread(self._job, run_id)
-        return Feed(job, self._store, after, points, smoothing)
+        return Feed(job, self.store, after, points, smoothing)
 
     async def halted(self, run_id: str) -> Run:
         """The run, once it has paused or ended."""
@@ -168,6 +186,7 @@ class Runs:
 
     def pause_all(self) -> None:
         """Take no more steps, ever. Runs come back paused, whether or not they halt in time."""
+        self.closed = True
         self._scheduler.close()
         self._memory.close()
         deadline = time.monotonic() + _GRACE
@@ -181,13 +200,13 @@ class Runs:
 
     def close(self) -> None:
         self.pause_all()
-        self._store.close()
+        self.store.close()
 
     def _job(self, run_id: str) -> Job:
         with self._jobs_lock:
             if (job := self._jobs.get(run_id)) is None:
-                run = _at_rest(self._store.run(run_id))
-                job = self._jobs[run_id] = Job(run, self._store, self._checkpoints)
+                run = _at_rest(self.store.run(run_id))
+                job = self._jobs[run_id] = Job(run, self.store, self._checkpoints)
             return job
 
     @contextmanager
@@ -220,6 +239,14 @@ def _at_rest(run: Run) -> Run:
     if not run.active:
         return run
     return run.model_copy(update={"status": "paused", "message": _INTERRUPTED})
+
+
+def _refuse_if_swept(run: Run, done: str) -> None:
+    if run.sweep:
+        raise WrongState(
+            f"The run is part of a sweep, which would be unfair if it were {done}."
+            " Fork the run, or stop or delete the sweep."
+        )
 
 
 def _refuse_if_ended(run: Run, done: str) -> None:

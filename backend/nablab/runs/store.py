@@ -10,7 +10,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,6 +47,11 @@ _MIGRATIONS = [
     CREATE TABLE upcoming (number INTEGER PRIMARY KEY, {_OWNER}, spec TEXT NOT NULL);
     CREATE INDEX upcoming_by_run ON upcoming (run);
     """,
+    """
+    CREATE TABLE sweeps (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record TEXT NOT NULL);
+    ALTER TABLE runs ADD COLUMN sweep TEXT REFERENCES sweeps (id) ON DELETE CASCADE;
+    CREATE INDEX runs_by_sweep ON runs (sweep);
+    """,
 ]
 
 
@@ -68,7 +73,7 @@ class Store:
             PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
             PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST;
         """)
-        [(version,)] = self._query("PRAGMA user_version")
+        [(version,)] = self.query("PRAGMA user_version")
         if version > len(_MIGRATIONS):
             raise sqlite3.DatabaseError("a newer version of nablab wrote it, so upgrade nablab")
         for number, script in enumerate(_MIGRATIONS[version:], version + 1):
@@ -79,16 +84,21 @@ class Store:
             self._db.close()
 
     def add(self, run: Run) -> None:
-        with self._transaction() as db:
-            db.execute("INSERT INTO runs VALUES (NULL, ?, ?)", (run.id, _record(run)))
+        with self.transaction() as db:
+            self.add_all([run], db)
+
+    def add_all(self, runs: Sequence[Run], db: sqlite3.Connection) -> None:
+        """Within a transaction."""
+        for run in runs:
+            _insert(db, run)
             _add_revision(db, run, None)
 
     def add_fork(self, run: Run, shared: int, upcoming: list[Revision]) -> None:
         """With a copy of its parent's history, and of its first `shared` changes."""
         assert run.parent
-        with self._transaction() as db:
+        with self.transaction() as db:
             self.run(run.parent.id)  # it may have just been deleted
-            db.execute("INSERT INTO runs VALUES (NULL, ?, ?)", (run.id, _record(run)))
+            _insert(db, run)
             _copy_history(db, run.parent.id, run.id, run.step, shared)
             if len(run.changes) > shared:
                 _add_revision(db, run, json.dumps(run.changes[-1].settings))
@@ -99,7 +109,7 @@ class Store:
 
     def revise(self, run: Run, upcoming: int = 0) -> None:
         """Save a run together with the last of its changes, and keep so many upcoming ones."""
-        with self._transaction() as db:
+        with self.transaction() as db:
             _update(db, run)
             db.execute(
                 """DELETE FROM upcoming WHERE number IN (SELECT number FROM upcoming
@@ -113,7 +123,7 @@ class Store:
     ) -> None:
         """Save a run together with what has happened since it was last saved."""
         tensors = [(run.id, h.step, to_json(h.model_dump()["tensors"])) for h in histograms]
-        with self._transaction() as db:
+        with self.transaction() as db:
             _update(db, run)
             if progress is not None:
                 _add_progress(db, run, progress)
@@ -121,10 +131,10 @@ class Store:
                 db.executemany("INSERT OR IGNORE INTO histograms VALUES (?, ?, ?)", tensors)
                 self._thin_histograms(run)
 
-    def delete(self, run_id: str) -> None:
-        with self._transaction() as db:
-            db.execute("DELETE FROM runs WHERE id = ?", (run_id,))
-        self._query("PRAGMA wal_checkpoint(TRUNCATE)")  # only now do the files shrink
+    def delete(self, row_id: str, table: Literal["runs", "sweeps"] = "runs") -> None:
+        with self.transaction() as db:
+            db.execute(f"DELETE FROM {table} WHERE id = ?", (row_id,))
+        self.query("PRAGMA wal_checkpoint(TRUNCATE)")  # only now do the files shrink
 
     def run(self, run_id: str) -> Run:
         found = self._runs("WHERE id = ?", run_id)
@@ -133,10 +143,12 @@ class Store:
         return found[0]
 
     def newest_runs(self, limit: int, offset: int) -> list[Run]:
-        return self._runs("ORDER BY number DESC LIMIT ? OFFSET ?", limit, offset)
+        return self._runs(
+            "WHERE sweep IS NULL ORDER BY number DESC LIMIT ? OFFSET ?", limit, offset
+        )
 
     def count_runs(self) -> int:
-        return int(self._query("SELECT count(*) FROM runs")[0][0])
+        return int(self.query("SELECT count(*) FROM runs WHERE sweep IS NULL")[0][0])
 
     def revisions(self, run_id: str, skip: int = 0) -> list[Revision]:
         return self._specs("revisions", run_id, skip)
@@ -145,7 +157,7 @@ class Store:
         return self._specs("upcoming", run_id, 0)
 
     def _specs(self, table: str, run_id: str, skip: int) -> list[Revision]:
-        rows = self._query(
+        rows = self.query(
             f"SELECT step, spec FROM {table} WHERE run = ? ORDER BY number LIMIT -1 OFFSET ?",
             run_id,
             skip,
@@ -154,7 +166,7 @@ class Store:
 
     def metrics(self, run_id: str, after: int, until: int) -> NDArray[np.float32]:
         """A row for each step and a column for each of `SERIES`. All the steps must exist."""
-        rows = self._query(
+        rows = self.query(
             """SELECT step, block FROM metrics WHERE run = ? AND step > ? AND step <=
                (SELECT min(step) FROM metrics WHERE run = ? AND step >= ?) ORDER BY step""",
             *(run_id, after, run_id, until),
@@ -167,24 +179,22 @@ class Store:
         return table[after - start : until - start]
 
     def validations(self, run_id: str, after: int, until: int) -> list[tuple[int, float, float]]:
-        return self._query(
+        return self.query(
             f"SELECT step, cost, accuracy FROM validations {_IN_RANGE}", run_id, after, until
         )
 
     def histogram_steps(self, run_id: str, after: int, until: int) -> list[int]:
-        rows = self._query(f"SELECT step FROM histograms {_IN_RANGE}", run_id, after, until)
+        rows = self.query(f"SELECT step FROM histograms {_IN_RANGE}", run_id, after, until)
         return [step for (step,) in rows]
 
     def histogram_tensors(self, run_id: str, step: int) -> bytes | None:
         """The JSON list of that step's histograms, unless it has been thinned away."""
-        rows = self._query(
-            "SELECT tensors FROM histograms WHERE run = ? AND step = ?", run_id, step
-        )
+        rows = self.query("SELECT tensors FROM histograms WHERE run = ? AND step = ?", run_id, step)
         return rows[0][0] if rows else None
 
     def _thin_histograms(self, run: Run) -> None:
         """Past the limit, keep the newest fifth whole, and older sets evenly spaced."""
-        [(count,)] = self._query("SELECT count(*) FROM histograms WHERE run = ?", run.id)
+        [(count,)] = self.query("SELECT count(*) FROM histograms WHERE run = ?", run.id)
         if count <= MAX_HISTOGRAMS:
             return
         older = self.histogram_steps(run.id, -1, run.step)[: -MAX_HISTOGRAMS // 5]
@@ -197,7 +207,7 @@ class Store:
         )
 
     def _runs(self, clause: str, *values: object) -> list[Run]:
-        rows = self._query(
+        rows = self.query(
             f"""SELECT record, (
                     SELECT json_group_array(json_object('step', step, 'settings', json(settings)))
                     FROM (SELECT * FROM revisions WHERE run = runs.id ORDER BY number)
@@ -210,12 +220,12 @@ class Store:
             for record, changes in rows
         ]
 
-    def _query(self, sql: str, *values: object) -> list[Any]:
+    def query(self, sql: str, *values: object) -> list[Any]:
         with self._lock:
             return self._db.execute(sql, values).fetchall()
 
     @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
+    def transaction(self) -> Iterator[sqlite3.Connection]:
         with self._lock, self._db:
             yield self._db
 
@@ -223,6 +233,10 @@ class Store:
 def _record(run: Run) -> str:
     # The changes have their own table: the record is rewritten often, and must stay small.
     return run.model_dump_json(exclude={"changes"})
+
+
+def _insert(db: sqlite3.Connection, run: Run) -> None:
+    db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?)", (run.id, _record(run), run.sweep))
 
 
 def _update(db: sqlite3.Connection, run: Run) -> None:

@@ -18,6 +18,7 @@ from nablab.server.guard import Access, Guard
 from nablab.server.looks import Looks
 from nablab.server.page import STATIC, Page
 from nablab.server.routes import about
+from nablab.sweeps import Sweeps
 
 
 class Api(FastAPI):
@@ -58,6 +59,7 @@ class Api(FastAPI):
 def create_app(service: Runs, access: Access, static: Path = STATIC) -> FastAPI:
     app = Api()
     app.state.runs = service
+    app.state.sweeps = Sweeps(service)
     app.state.looks = Looks(service)
     app.add_middleware(BodyLimit)
     app.add_middleware(Guard, access)

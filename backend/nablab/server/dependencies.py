@@ -7,6 +7,7 @@ from starlette.requests import HTTPConnection
 
 from nablab.runs import Runs
 from nablab.runs.series import MIN_POINTS
+from nablab.sweeps import Sweeps
 
 LARGEST_INTEGER = 2**53  # past this, JavaScript can't count
 
@@ -16,7 +17,13 @@ async def _runs(connection: HTTPConnection) -> Runs:
     return runs
 
 
+async def _sweeps(connection: HTTPConnection) -> Sweeps:
+    sweeps: Sweeps = connection.app.state.sweeps
+    return sweeps
+
+
 RunService = Annotated[Runs, Depends(_runs)]
+SweepService = Annotated[Sweeps, Depends(_sweeps)]
 After = Annotated[int, Query(ge=0, le=LARGEST_INTEGER, description="Skip up to this step.")]
 Until = Annotated[int | None, Query(ge=0, le=LARGEST_INTEGER, description="End at this step.")]
 ViewedStep = Annotated[

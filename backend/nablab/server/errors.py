@@ -17,6 +17,7 @@ from nablab.runs import UnknownRun, WrongState
 from nablab.runs.errors import STORAGE_ERRORS, storage_advice
 from nablab.server.problems import Problem, json_problem, spec_problem, validation_problems
 from nablab.spec import SpecError
+from nablab.sweeps import UnknownSweep
 from nablab.views.errors import Unsuitable
 
 
@@ -47,6 +48,7 @@ def handle_errors(app: FastAPI) -> None:
         app.add_exception_handler(kind, handler)
 
     answer(UnknownRun, lambda error: _refusal(404, error))
+    answer(UnknownSweep, lambda error: _refusal(404, error))
     answer(WrongState, lambda error: _refusal(409, error))
     answer(DataUnavailable, lambda error: _refusal(409, error))
     answer(CannotExport, lambda error: _refusal(409, error))

@@ -73,6 +73,8 @@ def _followed(loc: Location, kind: Any) -> tuple[Location, Any]:
         path.append(part)
         if isinstance(part, int):
             kind = next(iter(get_args(owner)), None)
+        elif get_origin(owner) is dict:
+            kind = get_args(owner)[1]
         else:
             kind = getattr(_fields(owner).get(part), "annotation", None)
     return tuple(path), owner

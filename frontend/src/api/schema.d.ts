@@ -745,6 +745,111 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/sweeps": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Sweeps
+         * @description Newest first, without those that lessons made.
+         */
+        get: operations["list_sweeps"];
+        put?: never;
+        /**
+         * Create Sweep
+         * @description Train every arm on every seed. If any arm can't work, nothing starts.
+         */
+        post: operations["create_sweep"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/sweeps/learning-rate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Find Learning Rate
+         * @description A sweep of short runs at rates from 0.0001 to 10.
+         */
+        post: operations["find_learning_rate"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/sweeps/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Sweep */
+        get: operations["get_sweep"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete Sweep
+         * @description With its runs.
+         */
+        delete: operations["delete_sweep"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/sweeps/{id}/curves": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Sweep Curves
+         * @description Each arm's mean over the seeds, with the lowest and the highest.
+         */
+        get: operations["get_sweep_curves"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/sweeps/{id}/stop": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stop Sweep
+         * @description End it for good, keeping what has been measured.
+         */
+        post: operations["stop_sweep"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/datasets/preview": {
         parameters: {
             query?: never;
@@ -1329,6 +1434,45 @@ export interface components {
              * @description Null for typed text.
              */
             truth: number | null;
+        };
+        /** ArmResult */
+        ArmResult: {
+            /** Label */
+            label: string;
+            /**
+             * Settings
+             * @description What sets it apart, by dotted path.
+             */
+            settings: {
+                [key: string]: unknown;
+            };
+            /**
+             * Runs
+             * @description One for each seed, in the order of the seeds.
+             */
+            runs: string[];
+            /** Parameters */
+            parameters: number;
+            /** Steps Per Epoch */
+            steps_per_epoch: number;
+            /**
+             * Grain
+             * @description The validation accuracy that one example is worth.
+             */
+            grain: number;
+            /** Finished */
+            finished: number;
+            /** Diverged */
+            diverged: number;
+            /**
+             * Seconds
+             * @description The mean time that a finished run spent training.
+             */
+            seconds: number | null;
+            /** Scores */
+            scores: {
+                [key: string]: components["schemas"]["Score"];
+            };
         };
         /**
          * Augmentation
@@ -1974,6 +2118,40 @@ export interface components {
              */
             activation: "linear" | "sigmoid" | "tanh" | "relu" | "leaky_relu" | "elu" | "gelu";
         };
+        /** Design */
+        Design: {
+            spec: components["schemas"]["RunSpec"];
+            /**
+             * Vary
+             * @description For each dotted path, its values or their span.
+             * @example {
+             *       "optimizer.learning_rate": [
+             *         0.001,
+             *         0.01,
+             *         0.1
+             *       ]
+             *     }
+             */
+            vary: {
+                [key: string]: unknown[] | components["schemas"]["Span"];
+            };
+            /**
+             * Seeds
+             * @description How many, from the spec's seed on.
+             * @default 3
+             */
+            seeds: number;
+            /**
+             * Samples
+             * @description Draw this many arms at random, in place of a grid.
+             */
+            samples?: number | null;
+            /**
+             * Name
+             * @default
+             */
+            name: string;
+        };
         /** Diagram */
         Diagram: {
             /**
@@ -2067,8 +2245,6 @@ export interface components {
         Excerpt: {
             /** Name */
             name: string;
-            /** Tex */
-            tex: string;
             /**
              * Shape
              * @description With the batch last, where there is one.
@@ -2182,7 +2358,7 @@ export interface components {
              * Code
              * @enum {string}
              */
-            code: "unnormalized_inputs" | "symmetry" | "no_nonlinearity" | "learning_rate_too_high" | "exploding_gradient" | "saturated" | "vanishing_gradient" | "dead_units" | "collapsed_embeddings" | "diverged" | "learning_rate_too_low" | "class_imbalance" | "overfitting" | "underfitting";
+            code: "unnormalized_inputs" | "symmetry" | "learning_rate_too_high" | "exploding_gradient" | "saturated" | "vanishing_gradient" | "dead_units" | "collapsed_embeddings" | "diverged" | "learning_rate_too_low" | "no_nonlinearity" | "class_imbalance" | "overfitting" | "underfitting";
             /** Title */
             title: string;
             /** Message */
@@ -2887,6 +3063,36 @@ export interface components {
              * @enum {string}
              */
             type: "max_pool";
+        };
+        /**
+         * MeanCurve
+         * @description At each step, over the seeds that have come that far.
+         */
+        MeanCurve: {
+            /** Step */
+            step: number[];
+            /** Mean */
+            mean: (number | null)[];
+            /**
+             * Low
+             * @description The lowest seed.
+             */
+            low: (number | null)[];
+            /**
+             * High
+             * @description The highest seed.
+             */
+            high: (number | null)[];
+        };
+        /** MeanCurves */
+        MeanCurves: {
+            /**
+             * Measure
+             * @enum {string}
+             */
+            measure: "validation_cost" | "validation_accuracy" | "training_cost" | "training_accuracy";
+            /** Arms */
+            arms: components["schemas"]["MeanCurve"][];
         };
         /** Metrics */
         Metrics: {
@@ -3624,6 +3830,11 @@ export interface components {
             test: components["schemas"]["Scores"] | null;
             /** @description Only a fork has one. */
             parent?: components["schemas"]["Origin"] | null;
+            /**
+             * Sweep
+             * @description The id of the sweep that it is part of.
+             */
+            sweep?: string | null;
         };
         /** RunList */
         RunList: {
@@ -3732,6 +3943,36 @@ export interface components {
             validation: components["schemas"]["Dots"];
         };
         /**
+         * Score
+         * @description One measure at the end of an arm's runs.
+         */
+        Score: {
+            /**
+             * Values
+             * @description By seed; null unless that run has finished.
+             */
+            values: (number | null)[];
+            /** Mean */
+            mean: number | null;
+            /**
+             * Spread
+             * @description The standard deviation over seeds.
+             */
+            spread: number | null;
+            /**
+             * Verdict
+             * @description Against the arm with the best mean.
+             * @default untested
+             * @enum {string}
+             */
+            verdict: "best" | "within_noise" | "worse" | "untested" | "diverged";
+            /**
+             * P
+             * @description Of the paired t-test against that arm, uncorrected.
+             */
+            p?: number | null;
+        };
+        /**
          * Scores
          * @description Accuracy runs from 0 to 1; for regression it is R². A number that isn't finite is null.
          */
@@ -3818,6 +4059,27 @@ export interface components {
              * @description If not, rounding or a kink may be to blame: see `verdict`.
              */
             agrees: boolean;
+        };
+        /**
+         * Span
+         * @description Numbers from `min` to `max`.
+         */
+        Span: {
+            /** Min */
+            min: number;
+            /** Max */
+            max: number;
+            /**
+             * Count
+             * @description How many of them, on a grid.
+             * @default 5
+             */
+            count: number;
+            /**
+             * Log
+             * @description Left empty, as suits the setting.
+             */
+            log?: boolean | null;
         };
         /**
          * Step
@@ -3939,6 +4201,121 @@ export interface components {
             cost: number[][];
             /** Trails */
             trails: components["schemas"]["Trail"][];
+        };
+        /** Sweep */
+        Sweep: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /**
+             * Created
+             * Format: date-time
+             */
+            created: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "running" | "finished" | "stopped" | "failed";
+            /**
+             * Message
+             * @description Why it failed.
+             */
+            message?: string | null;
+            /**
+             * Lesson
+             * @description The id of the lesson that it tests.
+             */
+            lesson: string | null;
+            /** Seeds */
+            seeds: number[];
+            /** @description Of the first run. */
+            spec: components["schemas"]["RunSpec"];
+            /**
+             * Total
+             * @description How many runs it has.
+             */
+            total: number;
+            /**
+             * Runs
+             * @description Arm by arm, and within an arm seed by seed.
+             */
+            runs: string[];
+            /**
+             * Ended
+             * @description How many of the runs have ended.
+             */
+            ended: number;
+            /**
+             * Progress
+             * @description From 0 to 1.
+             */
+            progress: number;
+            /** Arms */
+            arms: components["schemas"]["ArmResult"][];
+            /**
+             * Measure
+             * @description The one that suits these arms.
+             * @enum {string}
+             */
+            measure: "validation_cost" | "validation_accuracy" | "training_cost" | "training_accuracy";
+            /**
+             * Holds
+             * @description Once a lesson's sweep has finished: its check.
+             */
+            holds?: boolean | null;
+            /**
+             * Outcome
+             * @description What that check measured, in words.
+             */
+            outcome?: string | null;
+        };
+        /** SweepList */
+        SweepList: {
+            /** Sweeps */
+            sweeps: components["schemas"]["SweepSummary"][];
+            /**
+             * Total
+             * @description How many there are on all pages.
+             */
+            total: number;
+        };
+        /** SweepSummary */
+        SweepSummary: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /**
+             * Created
+             * Format: date-time
+             */
+            created: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "running" | "finished" | "stopped" | "failed";
+            /**
+             * Message
+             * @description Why it failed.
+             */
+            message?: string | null;
+            /**
+             * Lesson
+             * @description The id of the lesson that it tests.
+             */
+            lesson: string | null;
+            /** Seeds */
+            seeds: number[];
+            /** @description Of the first run. */
+            spec: components["schemas"]["RunSpec"];
+            /**
+             * Total
+             * @description How many runs it has.
+             */
+            total: number;
         };
         /** Timeline */
         Timeline: {
@@ -4733,18 +5110,21 @@ export interface operations {
             header?: never;
             path: {
                 id: string;
-                format: "html" | "csv" | "pytorch" | "numpy" | "onnx" | "safetensors" | "examples";
+                /** @description html, csv, pytorch, numpy, onnx, safetensors, examples */
+                format: string;
             };
             cookie?: never;
         };
         requestBody?: never;
         responses: {
-            /** @description Successful Response */
+            /** @description A file */
             200: {
                 headers: {
                     [name: string]: unknown;
                 };
-                content?: never;
+                content: {
+                    "*/*": unknown;
+                };
             };
             /** @description What to change about the request */
             422: {
@@ -5140,12 +5520,14 @@ export interface operations {
             };
         };
         responses: {
-            /** @description Successful Response */
+            /** @description A file */
             200: {
                 headers: {
                     [name: string]: unknown;
                 };
-                content?: never;
+                content: {
+                    "*/*": unknown;
+                };
             };
             /** @description What to change about the request */
             422: {
@@ -5966,6 +6348,293 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Surface"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    list_sweeps: {
+        parameters: {
+            query?: {
+                limit?: number;
+                offset?: number;
+                /** @description List this lesson's instead. */
+                lesson?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SweepList"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    create_sweep: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Design"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Sweep"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    find_learning_rate: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RunSpec"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Sweep"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    get_sweep: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Sweep"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    delete_sweep: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    get_sweep_curves: {
+        parameters: {
+            query?: {
+                measure?: "validation_cost" | "validation_accuracy" | "training_cost" | "training_accuracy";
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MeanCurves"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    stop_sweep: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Sweep"];
                 };
             };
             /** @description What to change about the request */

@@ -1,0 +1,143 @@
+"""From a spec and the settings to vary, to arms: on a grid, or drawn at random."""
+
+import itertools
+import json
+import math
+import random
+from typing import Annotated, Any, get_args
+
+from pydantic import Field, ValidationError
+
+from nablab.spec import RunSpec, SpecError
+from nablab.spec.settings import Settings
+from nablab.sweeps.errors import BadArm
+from nablab.sweeps.paths import changed, field_at
+from nablab.sweeps.records import MAX_ARMS, MAX_SEEDS, Arm
+from nablab.sweeps.service import require_within_limits
+from nablab.training import check
+
+MAX_PATHS = 8
+_FIXED = {
+    "seed": "Every arm gets the same seeds: say how many with `seeds`.",
+    "name": "The name changes nothing in training.",
+    "training.steps_per_second": "A sweep ignores the pace.",
+}
+_RATES = [1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1, 3, 10]
+_TRIAL_STEPS = 2_000
+_TRIAL_WORK = 2e9  # parameters × examples seen, which is about a second of training
+
+
+class Span(Settings):
+    """Numbers from `min` to `max`."""
+
+    min: float
+    max: float
+    count: int = Field(5, ge=2, le=MAX_ARMS, description="How many of them, on a grid.")
+    log: bool | None = Field(None, description="Left empty, as suits the setting.")
+
+
+class Design(Settings):
+    spec: RunSpec
+    vary: dict[str, Annotated[list[Any], Field(min_length=1, max_length=MAX_ARMS)] | Span] = Field(
+        max_length=MAX_PATHS,
+        description="For each dotted path, its values or their span.",
+        examples=[{"optimizer.learning_rate": [0.001, 0.01, 0.1]}],
+    )
+    seeds: int = Field(3, ge=1, le=MAX_SEEDS, description="How many, from the spec's seed on.")
+    samples: int | None = Field(
+        None, ge=1, le=MAX_ARMS, description="Draw this many arms at random, in place of a grid."
+    )
+    name: str = Field("", max_length=200)
+
+    def title(self) -> str:
+        varied = " × ".join(_short_names(list(self.vary)).values()) or "seeds"
+        return self.name or f"{varied[0].upper()}{varied[1:]} on {self.spec.data.id}"
+
+    def seed_list(self) -> list[int]:
+        return [(self.spec.seed + offset) % 2**53 for offset in range(self.seeds)]
+
+    def arms(self) -> list[Arm]:
+        for path in self.vary.keys() & _FIXED:
+            raise SpecError(("vary", path), f"This can't be varied. {_FIXED[path]}")
+        rows = self._drawn(self.samples) if self.samples else self._grid()
+        distinct = {json.dumps(row, sort_keys=True): row for row in rows}
+        return [self._arm(dict(zip(self.vary, row, strict=True))) for row in distinct.values()]
+
+    def _grid(self) -> list[tuple[Any, ...]]:
+        axes = [
+            [self._along(path, given, i / (given.count - 1)) for i in range(given.count)]
+            if isinstance(given, Span)
+            else given
+            for path, given in self.vary.items()
+        ]
+        require_within_limits(math.prod(map(len, axes)), self.seeds)
+        return list(itertools.product(*axes))
+
+    def _drawn(self, samples: int) -> list[tuple[Any, ...]]:
+        require_within_limits(samples, self.seeds)
+        dice = random.Random(self.spec.seed)
+        return [
+            tuple(
+                self._along(path, given, dice.random())
+                if isinstance(given, Span)
+                else dice.choice(given)
+                for path, given in self.vary.items()
+            )
+            for _ in range(samples)
+        ]
+
+    def _along(self, path: str, span: Span, share: float) -> float:
+        """The value that share of the way along a span, in digits that a person would type."""
+        field = field_at(self.spec, path)
+        whole = field is not None and int in (field.annotation, *get_args(field.annotation))
+        extras: Any = (field and field.json_schema_extra) or {}
+        suits = span.min > 0 and extras.get("x-suggest", {}).get("log", False)
+        if span.min >= span.max:
+            raise SpecError(("vary", path), "`min` must be less than `max`.")
+        if span.log and span.min <= 0:
+            raise SpecError(("vary", path), "A log scale needs a `min` above 0.")
+        if suits if span.log is None else span.log:
+            value = span.min ** (1 - share) * span.max**share
+        else:
+            value = span.min * (1 - share) + span.max * share
+        if whole:
+            return round(value)
+        # More digits in a narrow span, such as that of a β from 0.99 to 0.999.
+        narrowness = max(abs(span.min), abs(span.max)) / (span.max - span.min)
+        digits = 3 + int(math.log10(max(1, narrowness)))
+        return min(max(float(f"{value:.{digits}g}"), span.min), span.max)
+
+    def _arm(self, settings: dict[str, Any]) -> Arm:
+        names = _short_names(list(settings))
+        label = ", ".join(f"{names[path]} {shown(value)}" for path, value in settings.items())
+        try:
+            spec = changed(self.spec, settings)
+        except ValidationError as error:
+            raise BadArm(label, settings, error) from None
+        return Arm(label=label or "As given", spec=spec, settings=settings)
+
+
+def rate_trial(spec: RunSpec) -> Design:
+    """Rates half a decade apart, each tried on a short run."""
+    plan = check(spec)
+    affordable = _TRIAL_WORK / (plan.parameters * plan.outline.train_examples)
+    epochs = min(spec.training.epochs, _TRIAL_STEPS // plan.steps_per_epoch, int(affordable))
+    return Design(
+        spec=changed(spec, {"training.epochs": max(1, epochs)}),
+        vary={"optimizer.learning_rate": _RATES},
+        seeds=3 if affordable >= 1 else 1,
+    )
+
+
+def shown(value: object) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 80 else f"{text[:80]}…"
+
+
+def _short_names(paths: list[str]) -> dict[str, str]:
+    """The last word of each path, unless two would share it."""
+    ends = [path.removesuffix(".type").rpartition(".")[2] for path in paths]
+    return {
+        path: end.replace("_", " ") if ends.count(end) == 1 and end[:1].isalpha() else path
+        for path, end in zip(paths, ends, strict=True)
+    }

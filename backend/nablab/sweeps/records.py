@@ -1,0 +1,99 @@
+"""What is known of a sweep: its plan, which is stored, and its results, read from its runs."""
+
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from nablab.spec import RunSpec
+
+MAX_ARMS = 256
+MAX_SEEDS = 100
+MAX_RUNS = 1_000
+
+Status = Literal["running", "finished", "stopped", "failed"]
+Measure = Literal["validation_cost", "validation_accuracy", "training_cost", "training_accuracy"]
+Verdict = Literal["best", "within_noise", "worse", "untested", "diverged"]
+
+
+class Arm(BaseModel):
+    """One of the things compared. The sweep replaces its spec's name, seed and pace."""
+
+    label: str
+    spec: RunSpec
+    settings: dict[str, Any] = Field({}, description="What sets it apart, by dotted path.")
+
+
+class PlannedArm(BaseModel):
+    label: str
+    settings: dict[str, Any] = Field(description="What sets it apart, by dotted path.")
+    runs: list[str] = Field(description="One for each seed, in the order of the seeds.")
+    parameters: int
+    steps_per_epoch: int
+    grain: float = Field(description="The validation accuracy that one example is worth.")
+
+
+class SweepSummary(BaseModel):
+    id: str
+    name: str
+    created: datetime
+    status: Status
+    message: str | None = Field(None, description="Why it failed.")
+    lesson: str | None = Field(description="The id of the lesson that it tests.")
+    seeds: list[int]
+    spec: RunSpec = Field(description="Of the first run.")
+    total: int = Field(description="How many runs it has.")
+
+
+class Plan(SweepSummary):
+    arms: list[PlannedArm]
+
+    def run_ids(self) -> list[str]:
+        """Seed by seed, so that a sweep cut short has still treated its arms alike."""
+        return [run for same in zip(*(arm.runs for arm in self.arms), strict=True) for run in same]
+
+
+class Score(BaseModel):
+    """One measure at the end of an arm's runs."""
+
+    values: list[float | None] = Field(description="By seed; null unless that run has finished.")
+    mean: float | None
+    spread: float | None = Field(description="The standard deviation over seeds.")
+    verdict: Verdict = Field("untested", description="Against the arm with the best mean.")
+    p: float | None = Field(None, description="Of the paired t-test against that arm, uncorrected.")
+
+
+class ArmResult(PlannedArm):
+    finished: int
+    diverged: int
+    seconds: float | None = Field(description="The mean time that a finished run spent training.")
+    scores: dict[Measure, Score]
+
+
+class Sweep(SweepSummary):
+    runs: list[str] = Field(description="Arm by arm, and within an arm seed by seed.")
+    ended: int = Field(description="How many of the runs have ended.")
+    progress: float = Field(description="From 0 to 1.")
+    arms: list[ArmResult]
+    measure: Measure = Field(description="The one that suits these arms.")
+    holds: bool | None = Field(None, description="Once a lesson's sweep has finished: its check.")
+    outcome: str | None = Field(None, description="What that check measured, in words.")
+
+
+class Judgement(NamedTuple):
+    holds: bool
+    outcome: str
+
+
+class MeanCurve(BaseModel):
+    """At each step, over the seeds that have come that far."""
+
+    step: list[int]
+    mean: list[float | None]
+    low: list[float | None] = Field(description="The lowest seed.")
+    high: list[float | None] = Field(description="The highest seed.")
+
+
+class MeanCurves(BaseModel):
+    measure: Measure
+    arms: list[MeanCurve]

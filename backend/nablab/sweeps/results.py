@@ -1,0 +1,143 @@
+"""Reading a sweep's scores and mean curves from its runs."""
+
+import math
+import statistics
+import threading
+from typing import get_args
+
+import numpy as np
+
+from nablab.runs import Run, Runs
+from nablab.runs.history import MetricsCursor
+from nablab.spec import RunSpec
+from nablab.sweeps.noise import rank, scored
+from nablab.sweeps.records import ArmResult, MeanCurve, MeanCurves, Measure, Plan, PlannedArm, Sweep
+
+MEASURES: tuple[Measure, ...] = get_args(Measure)
+_POINTS = 120  # in a curve, at most
+
+
+class Trace:
+    """A run's curves in a few points, which are read from its history once each."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.curves: dict[Measure, dict[int, float | None]] = {name: {} for name in MEASURES}
+        self._read_to = 0
+        self._width = math.ceil(run.total_steps / _POINTS)
+
+    def catch_up(self, runs: Runs) -> None:
+        """A training point is the mean of the steps since the last point."""
+        run, width = self.run, self._width
+        until = run.step if run.ended else run.step // width * width
+        if until <= self._read_to:
+            return
+        history = runs.history(run.id, self._read_to, until)
+        cursor = MetricsCursor(history.store, run.id, self._read_to, None)
+        for piece in cursor.pieces(until, width * math.ceil(50_000 / width)):
+            starts = np.arange(0, len(piece["step"]), width)
+            sizes = np.diff(starts, append=len(piece["step"]))
+            steps = piece["step"][starts + sizes - 1].tolist()
+            means = [np.add.reduceat(piece[n], starts, dtype=float) for n in ("cost", "accuracy")]
+            for name, total in zip(MEASURES[2:], means, strict=True):
+                self.curves[name].update(zip(steps, (total / sizes).tolist(), strict=True))
+        held_out = history.validation()
+        last_of_each = {(step - 1) // width: i for i, step in enumerate(held_out["step"])}
+        for i in last_of_each.values():
+            self.curves["validation_cost"][held_out["step"][i]] = held_out["cost"][i]
+            self.curves["validation_accuracy"][held_out["step"][i]] = held_out["accuracy"][i]
+        self._read_to = until
+
+    def final(self, measure: Measure) -> float | None:
+        """For training, the mean over the last twentieth of the run, as one batch is noisy."""
+        run = self.run
+        if run.status != "finished":
+            return None
+        if measure.startswith("validation"):
+            return _finite(getattr(run.validation, measure.removeprefix("validation_"), None))
+        steps, values = zip(*self.curves[measure].items(), strict=True)
+        late = np.array(steps) > 0.95 * run.step
+        return _finite(np.average(np.array(values)[late], weights=np.diff(steps, prepend=0)[late]))
+
+
+class Results:
+    """Of one sweep. It asks again only about the runs that hadn't ended."""
+
+    def __init__(self, runs: Runs) -> None:
+        self._runs = runs
+        self._traces: dict[str, Trace] = {}
+        self._lock = threading.Lock()
+
+    def sweep(self, plan: Plan) -> Sweep:
+        with self._lock:
+            traces = [self._traced(arm) for arm in plan.arms]
+            arms = list(map(_result, plan.arms, traces))
+            runs = [trace.run for of_arm in traces for trace in of_arm]
+        for measure in MEASURES:
+            grain = max(arm.grain for arm in arms) if measure == "validation_accuracy" else 0
+            rank([arm.scores[measure] for arm in arms], measure.endswith("accuracy"), grain)
+        return Sweep(
+            **dict(plan) | {"arms": arms},
+            runs=[run.id for run in runs],
+            ended=sum(run.ended for run in runs),
+            progress=statistics.fmean(1 if r.ended else r.step / r.total_steps for r in runs),
+            measure=_suitable_measure([run.spec for run in runs[:: len(plan.seeds)]]),
+        )
+
+    def curves(self, plan: Plan, measure: Measure) -> MeanCurves:
+        with self._lock:
+            arms = [_mean_curve(self._traced(arm), measure) for arm in plan.arms]
+        return MeanCurves(measure=measure, arms=arms)
+
+    def _traced(self, arm: PlannedArm) -> list[Trace]:
+        for run_id in arm.runs:
+            if (trace := self._traces.get(run_id)) is None:
+                trace = self._traces[run_id] = Trace(self._runs.get(run_id))
+            elif not trace.run.ended:
+                trace.run = self._runs.get(run_id)
+            trace.catch_up(self._runs)
+        return [self._traces[run_id] for run_id in arm.runs]
+
+
+def _result(arm: PlannedArm, traces: list[Trace]) -> ArmResult:
+    seconds = [trace.run.seconds for trace in traces if trace.run.status == "finished"]
+    diverged = sum(trace.run.status == "diverged" for trace in traces)
+    return ArmResult(
+        **dict(arm),
+        finished=len(seconds),
+        diverged=diverged,
+        seconds=statistics.fmean(seconds) if seconds else None,
+        scores={m: scored([trace.final(m) for trace in traces], diverged > 0) for m in MEASURES},
+    )
+
+
+def _mean_curve(traces: list[Trace], measure: Measure) -> MeanCurve:
+    at_step: dict[int, list[float]] = {}
+    for trace in traces:
+        for step, value in trace.curves[measure].items():
+            if value is not None and math.isfinite(value):
+                at_step.setdefault(step, []).append(value)
+    # A run that ends early ends between the others' points, where it alone would be the mean.
+    reached = [max(trace.curves[measure], default=0) for trace in traces]
+    strays = {
+        end for end in reached if len(at_step.get(end, ())) < sum(far >= end for far in reached)
+    }
+    steps = sorted(at_step.keys() - strays)
+    return MeanCurve(
+        step=steps,
+        mean=[statistics.fmean(at_step[step]) for step in steps],
+        low=[min(at_step[step]) for step in steps],
+        high=[max(at_step[step]) for step in steps],
+    )
+
+
+def _suitable_measure(specs: list[RunSpec]) -> Measure:
+    """Costs of different kinds can't be compared, but their accuracies can."""
+    same_cost = all(spec.loss == specs[0].loss for spec in specs)
+    if all(spec.data.validation != 0 for spec in specs):
+        return "validation_cost" if same_cost else "validation_accuracy"
+    return "training_cost" if same_cost else "training_accuracy"
+
+
+def _finite(value: float | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None

@@ -1,0 +1,154 @@
+"""Everything that can be done to sweeps. Methods may block."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from nablab.runs import Run, Runs, WrongState
+from nablab.runs.records import new_run
+from nablab.spec import RunSpec, SpecError
+from nablab.sweeps.conductor import Conductor
+from nablab.sweeps.errors import BadArm
+from nablab.sweeps.records import (
+    MAX_ARMS,
+    MAX_RUNS,
+    MAX_SEEDS,
+    Arm,
+    Judgement,
+    MeanCurves,
+    Measure,
+    Plan,
+    PlannedArm,
+    Status,
+    Sweep,
+    SweepSummary,
+)
+from nablab.sweeps.results import Results
+from nablab.sweeps.store import Plans
+from nablab.training import check
+
+_WAITING = "Waiting for its turn in the sweep."
+_REMEMBERED = 32  # sweeps whose results stay in memory
+
+
+class Sweeps:
+    """Sweeps that were running when the server stopped go on as soon as this is made."""
+
+    def __init__(self, runs: Runs) -> None:
+        # Checks a lesson's finished sweep. None means that the lesson is unknown.
+        self.judge: Callable[[Sweep], Judgement | None] = lambda sweep: None
+        self.runs = runs
+        self._plans = Plans(runs.store)
+        self._results = lru_cache(_REMEMBERED)(lambda sweep_id: Results(runs))
+        self._judgement = lru_cache(_REMEMBERED)(lambda id: self.judge(self._measured(id)))
+        self._conductor = Conductor(runs, self._end)
+        for plan in self._plans.running():
+            self._conductor.add(plan)
+
+    def create(
+        self, name: str, arms: Sequence[Arm], seeds: Sequence[int], lesson: str | None = None
+    ) -> Sweep:
+        """Train every arm on every seed. If any arm can't work, nothing is made."""
+        require_within_limits(len(arms), len(seeds))
+        sweep_id = secrets.token_hex(6)
+        planned = [_planned(arm, seeds, sweep_id) for arm in arms]
+        runs = [run for _, of_arm in planned for run in of_arm]
+        plan = Plan(
+            id=sweep_id,
+            name=name,
+            created=datetime.now(UTC),
+            status="running",
+            lesson=lesson,
+            seeds=list(seeds),
+            spec=runs[0].spec,
+            total=len(runs),
+            arms=[arm for arm, _ in planned],
+        )
+        with self.runs.store.transaction() as db:
+            self._plans.save(plan, db)
+            self.runs.store.add_all(runs, db)
+        sweep = self.get(sweep_id)
+        self._conductor.add(plan)
+        return sweep
+
+    def get(self, sweep_id: str) -> Sweep:
+        sweep = self._measured(sweep_id)
+        if sweep.lesson and sweep.status == "finished" and (found := self._judgement(sweep_id)):
+            sweep.holds, sweep.outcome = found
+        return sweep
+
+    def curves(self, sweep_id: str, measure: Measure) -> MeanCurves:
+        return self._results(sweep_id).curves(self._plans.get(sweep_id), measure)
+
+    def newest(
+        self, limit: int, offset: int = 0, lesson: str | None = None
+    ) -> tuple[list[SweepSummary], int]:
+        return self._plans.newest(limit, offset, lesson)
+
+    def stop(self, sweep_id: str) -> Sweep:
+        with self._conductor.lock:
+            if (status := self._plans.get(sweep_id).status) != "running":
+                raise WrongState(f"The sweep has {status}, so it can't be stopped.")
+            self._end(sweep_id, "stopped", None)
+        return self.get(sweep_id)
+
+    def delete(self, sweep_id: str) -> None:
+        """With its runs."""
+        with self._conductor.lock:
+            plan = self._plans.get(sweep_id)
+            self._conductor.remove(sweep_id)
+            self.runs.delete_sweep(sweep_id, plan.run_ids())
+
+    def _measured(self, sweep_id: str) -> Sweep:
+        plan = self._plans.get(sweep_id)
+        return self._results(sweep_id).sweep(plan)
+
+    def _end(self, sweep_id: str, status: Status, message: str | None) -> None:
+        plan = self._plans.get(sweep_id)
+        self._conductor.remove(sweep_id)
+        for run_id in plan.run_ids() if status != "finished" else ():
+            with suppress(WrongState):  # it has ended already
+                self.runs.stop(run_id)
+        with self.runs.store.transaction() as db:
+            self._plans.save(plan.model_copy(update={"status": status, "message": message}), db)
+
+
+def require_within_limits(arms: int, seeds: int) -> None:
+    if not 1 <= arms <= MAX_ARMS:
+        message = f"That makes {arms:,} arms, and a sweep has from 1 to {MAX_ARMS}."
+        raise SpecError(("vary",), f"{message} Use fewer values, or draw some with `samples`.")
+    if not 1 <= seeds <= MAX_SEEDS:
+        raise SpecError(("seeds",), f"Use from 1 to {MAX_SEEDS} seeds.")
+    if arms * seeds > MAX_RUNS:
+        message = f"That makes {arms * seeds:,} runs, and the limit is {MAX_RUNS:,}."
+        raise SpecError(("seeds",), f"{message} Use at most {MAX_RUNS // arms} seeds.")
+
+
+def _planned(arm: Arm, seeds: Sequence[int], sweep_id: str) -> tuple[PlannedArm, list[Run]]:
+    try:
+        blueprint = check(arm.spec)
+    except SpecError as error:
+        raise BadArm(arm.label, arm.settings, error) from None
+    runs = []
+    for seed in seeds:
+        spec = _for_seed(blueprint.spec, arm.label, seed)
+        fields = {"spec": spec, "name": spec.name, "sweep": sweep_id, "message": _WAITING}
+        runs.append(new_run(blueprint).model_copy(update=fields))
+    data = blueprint.outline
+    counted = data.task == "classification" and data.validation_examples
+    return PlannedArm(
+        label=arm.label,
+        settings=arm.settings,
+        runs=[run.id for run in runs],
+        parameters=blueprint.parameters,
+        steps_per_epoch=blueprint.steps_per_epoch,
+        grain=1 / data.validation_examples if counted else 0,
+    ), runs
+
+
+def _for_seed(spec: RunSpec, label: str, seed: int) -> RunSpec:
+    flat_out = spec.training.model_copy(update={"steps_per_second": None})
+    name = f"{label[:160]}, seed {seed}"
+    return spec.model_copy(update={"name": name, "seed": seed, "training": flat_out})

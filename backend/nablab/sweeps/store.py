@@ -1,0 +1,39 @@
+"""Sweeps' plans, in the runs' database."""
+
+import sqlite3
+
+from nablab.runs.store import Store
+from nablab.sweeps.errors import UnknownSweep
+from nablab.sweeps.records import Plan, SweepSummary
+
+
+class Plans:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def save(self, plan: Plan, db: sqlite3.Connection) -> None:
+        db.execute(
+            """INSERT INTO sweeps VALUES (NULL, ?, ?)
+               ON CONFLICT (id) DO UPDATE SET record = excluded.record""",
+            (plan.id, plan.model_dump_json()),
+        )
+
+    def get(self, sweep_id: str) -> Plan:
+        for (record,) in self._store.query("SELECT record FROM sweeps WHERE id = ?", sweep_id):
+            return Plan.model_validate_json(record)
+        raise UnknownSweep
+
+    def running(self) -> list[Plan]:
+        rows = self._store.query(
+            "SELECT record FROM sweeps WHERE json_extract(record, '$.status') = 'running'"
+        )
+        return [Plan.model_validate_json(record) for (record,) in rows]
+
+    def newest(self, limit: int, offset: int, lesson: str | None) -> tuple[list[SweepSummary], int]:
+        """Those of a lesson, or those of none; and how many of them there are in all."""
+        chosen = "FROM sweeps WHERE json_extract(record, '$.lesson') IS ?"
+        rows = self._store.query(
+            f"SELECT record {chosen} ORDER BY number DESC LIMIT ? OFFSET ?", lesson, limit, offset
+        )
+        [(total,)] = self._store.query(f"SELECT count(*) {chosen}", lesson)
+        return [SweepSummary.model_validate_json(record) for (record,) in rows], total
