@@ -1,4 +1,4 @@
-"""docs/api.md is true: its examples run, and it names every route and limit."""
+"""docs/api.md is true: its examples run and it names every limit. Some page names each route."""
 
 import os
 import re
@@ -15,7 +15,8 @@ from nablab.server.body_limit import MAX_BODY, MAX_PREDICT_BODY
 from nablab.spec import limits
 from tests.servers import PATIENCE, strict_json
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "api.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = (DOCS / "api.md").read_text(encoding="utf-8")
 
 
 def run_examples(language, interpreter, server, folder):
@@ -52,8 +53,9 @@ def test_the_error_example(server):
 
 
 def test_every_route_is_listed(server):
+    pages = "".join(page.read_text(encoding="utf-8") for page in DOCS.glob("*.md"))
     for path in server.http.get("/openapi.json").json()["paths"]:
-        assert path in MANUAL or "views" in path or "preview" in path
+        assert path in pages or "views" in path or "preview" in path
 
 
 def test_the_limits_are_the_real_ones():

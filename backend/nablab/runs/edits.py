@@ -39,7 +39,7 @@ def edited(run: Run, part: dict[str, Any]) -> Run:
 
 def changed_settings(old: RunSpec, new: RunSpec) -> dict[str, Any]:
     """The new values by dotted path, as a `Change` lists them."""
-    settings = {}
+    settings: dict[str, Any] = {}
     for loc, value, _ in differences(old, new):
         path = ".".join(map(str, loc))
         if isinstance(value, BaseModel):  # of another type

@@ -50,3 +50,7 @@ export const ofRun = (id: string) => ({ params: { path: { id } } });
 
 /** The pause before asking again. */
 export const aSecond = () => new Promise((resolve) => setTimeout(resolve, 1000));
+
+export const ofRunAt = (id: string, step: number) => ({
+  params: { path: { id }, query: { step } },
+});

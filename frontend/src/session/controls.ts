@@ -1,23 +1,27 @@
 /** Play, pause and step, and keeping the run in line with the draft. */
 import { dataset } from "../api/catalogue";
 import { answer, api, aSecond, hasStatus, ofRun } from "../api/client";
-import type { Run, Spec } from "../api/types";
+import type { Run, Spec, Wire } from "../api/types";
 import { clearHistory } from "../charts/store";
 import { check } from "../draft/check";
-import { currentSpec, edit } from "../draft/store";
+import { currentSpec, edit, useDraft } from "../draft/store";
 import { differences, dotted, getAt, type Path, setAt } from "../settings/paths";
 import { fieldAt, wholeSpec } from "../settings/schema";
 import { report } from "../ui/report";
-import { absorb, hasEnded, isActive, isUntouched, useSession } from "./store";
+import { absorb, hasEnded, isActive, isFreshFork, isUntouched, useSession } from "./store";
 import { follow } from "./stream";
+
+type Part = Record<string, unknown>;
 
 const SMALL_BYTES = 256e6; // a larger net isn't built until Play asks for it
 const GLIMPSE_MS = 1000;
+const PACE = "training.steps_per_second";
 
 const session = useSession.getState;
 let queue = Promise.resolve();
 let unfollow = () => {};
 let restartedAt = -Infinity;
+let forkChanges: Part = {}; // all that was asked of the fork that this page made last
 
 /** Commands run one at a time, each on the draft and the run as they are when its turn comes. */
 function command(failure: string, task: () => Promise<void>): Promise<void> {
@@ -45,7 +49,7 @@ export function refollow(): void {
 
 function show(run: Run | null, basis: Spec | null, own = false): void {
   clearHistory();
-  useSession.setState({ run, basis, own, stepsPerSecond: null });
+  useSession.setState({ run, basis, own, stepsPerSecond: null, viewedStep: null });
   refollow();
 }
 
@@ -62,7 +66,7 @@ async function retire(): Promise<void> {
   const glimpsed = isActive(run) && performance.now() - restartedAt < GLIMPSE_MS;
   show(null, null);
   const last = hasEnded(run) ? run : await halt(run.id);
-  if (own && (glimpsed || (last && isUntouched(last)))) {
+  if (own && (glimpsed || (last && (isUntouched(last) || isFreshFork(last))))) {
     await answer(api.DELETE("/api/runs/{id}", ofRun(run.id))).catch(unlessTooLate);
   } else if ((last ?? run).step) {
     useSession.setState({ previous: { id: run.id, data: run.spec.data.id } });
@@ -76,10 +80,57 @@ async function begin(spec: Spec, paused: boolean): Promise<Run> {
   return run;
 }
 
+/** `onto`, with what `from` has at these places. */
+const copied = <T>(paths: Path[], from: Spec, onto: T) =>
+  paths.reduce((part, path) => setAt(part, path, getAt(from, path)), onto);
+
+/** Shows a paused fork in place of the run, with its parent as the faint curve. */
+async function branch({ id, step }: Wire["Origin"], changes: Part): Promise<void> {
+  const { run, own } = session();
+  const asked = currentSpec();
+  const params = { path: { id }, query: { paused: true } };
+  const fork = await answer(api.POST("/api/runs/{id}/fork", { params, body: { step, changes } }));
+  forkChanges = changes;
+  // The settings in force at that step may not be the latest ones.
+  const basis = wholeSpec({ ...fork.spec, name: asked.name, data: asked.data });
+  show(fork, basis, true);
+  const playing = session().playing && !!run && !isActive(run); // Play was pressed meanwhile
+  useSession.setState({ playing, previous: { id, data: basis.data.id } });
+  useDraft.setState({ spec: copied(differences(asked, basis), basis, currentSpec()) });
+  if (run && isActive(run)) await halt(run.id);
+  if (run && own && run.id !== id) {
+    await answer(api.DELETE("/api/runs/{id}", ofRun(run.id))).catch(unlessTooLate);
+  }
+}
+
+export const forkAt = (step: number) =>
+  command("The run can't be forked", async () => {
+    const { run } = session();
+    if (run) await branch({ id: run.id, step }, {});
+  });
+
+/** An edit while rewound forks the run there, and one before a fork's first step forks anew. */
+async function changeByFork(run: Run, spec: Spec, changed: Path[]): Promise<boolean> {
+  const { viewedStep, own } = session();
+  if (changed.every((path) => ["name", PACE].includes(dotted(path)))) return false;
+  try {
+    if (viewedStep !== null) {
+      await branch({ id: run.id, step: viewedStep }, copied(changed, spec, {}));
+    } else if (run.parent && isFreshFork(run)) {
+      const origin = own ? run.parent : { id: run.id, step: run.step };
+      await branch(origin, copied(changed, spec, own ? forkChanges : {}));
+    } else return false;
+  } catch (error) {
+    if (hasStatus(error, 404, 422)) return false;
+    throw error;
+  }
+  return true;
+}
+
 /** Whether the run could take these changes and go on. */
 async function changeLive(run: Run, spec: Spec, changed: Path[]): Promise<boolean> {
-  if (hasEnded(run) && changed.map(dotted).join() === "training.steps_per_second") return true;
-  const body = changed.reduce((part, path) => setAt(part, path, getAt(spec, path)), {});
+  if (hasEnded(run) && changed.map(dotted).join() === PACE) return true;
+  const body = copied(changed, spec, {});
   try {
     absorb(await answer(api.PATCH("/api/runs/{id}", { ...ofRun(run.id), body })));
   } catch (error) {
@@ -98,6 +149,7 @@ async function align(): Promise<void> {
   if (run) {
     const changed = differences(basis, spec);
     if (!changed.length) return;
+    if (blueprint && (await changeByFork(run, spec, changed))) return;
     const live = changed.every((path) => fieldAt(spec, path)["x-live"]);
     if (live && (!blueprint || (await changeLive(run, spec, changed)))) return;
     await retire();
@@ -116,6 +168,7 @@ export const followDraft = () => command("The change didn't reach the run", alig
 /** A run of the draft that can take more steps, or null if the draft is at fault. */
 async function ready(): Promise<Run | null> {
   const { run } = session();
+  useSession.setState({ viewedStep: null });
   if (run && hasEnded(run)) await retire();
   await align();
   const spec = currentSpec();
@@ -168,9 +221,10 @@ export const reopen = (id: string) =>
     if (!session().playing) await retire(); // one that is training goes on, out of sight
     show(run, spec);
     const { previous } = session();
+    const parent = run.parent && { id: run.parent.id, data: run.spec.data.id };
     useSession.setState({
       playing: isActive(run),
-      previous: previous?.id === id ? null : previous,
+      previous: parent ?? (previous?.id === id ? null : previous),
     });
     edit(spec);
   });

@@ -15,6 +15,8 @@ export interface Session {
   playing: boolean;
   stepping: boolean;
   stepsPerSecond: number | null;
+  /** The earlier step that the timeline has been dragged to, or null for now. */
+  viewedStep: number | null;
 }
 
 export const useSession = create<Session>(() => ({
@@ -25,6 +27,7 @@ export const useSession = create<Session>(() => ({
   playing: false,
   stepping: false,
   stepsPerSecond: null,
+  viewedStep: null,
 }));
 
 type HasStatus = Pick<Run, "status">;
@@ -32,6 +35,15 @@ type HasStatus = Pick<Run, "status">;
 export const isActive = ({ status }: HasStatus) => status === "queued" || status === "running";
 export const hasEnded = (run: HasStatus) => !isActive(run) && run.status !== "paused";
 export const isUntouched = (run: Run) => run.status === "paused" && run.step === 0;
+
+/** A fork that has yet to take a step of its own. */
+export const isFreshFork = (run: Run) => run.status === "paused" && run.step === run.parent?.step;
+
+/** Shows an earlier step of the run, which itself is left alone. Its latest step means now. */
+export function rewindTo(step: number | null): void {
+  const { run } = useSession.getState();
+  useSession.setState({ viewedStep: run && step !== null && step < run.step ? step : null });
+}
 
 /** The run was made only to be looked at, and is no loss. */
 export const isProvisional = ({ run, own, playing }: Session) =>

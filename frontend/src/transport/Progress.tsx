@@ -1,19 +1,28 @@
 import { Anchor, Progress as Bar } from "@mantine/core";
+import { IconX } from "@tabler/icons-react";
 import type { ReactNode } from "react";
 import { useCatalogue } from "../api/catalogue";
 import type { Run } from "../api/types";
 import { wording } from "../charts/measures";
 import { useChecked } from "../draft/check";
 import { currentSpec, editAt } from "../draft/store";
-import { isUntouched, useSession } from "../session/store";
+import { forkAt } from "../session/controls";
+import { isFreshFork, isUntouched, rewindTo, useSession } from "../session/store";
 import { count, duration, plural, shortCount } from "../ui/format";
+import { IconButton } from "../ui/IconButton";
+import { Timeline } from "./Timeline";
 import classes from "./Transport.module.css";
 
 const trainLonger = () => editAt(["training", "epochs"], 2 * currentSpec().training.epochs);
 
+const Link = (props: { onClick: () => void; children: string }) => (
+  <Anchor component="button" inherit fw={550} {...props} />
+);
+
 function headline(run: Run | null, playing: boolean, faulty: boolean): string {
   if (!run && faulty) return "Something needs fixing first";
   if (!run || isUntouched(run)) return playing ? "Starting" : "Ready to train";
+  if (isFreshFork(run)) return "Forked";
   if (run.status === "queued") return run.message ?? "Starting";
   if (run.status === "running") return "Training";
   if (run.status === "finished") return `Finished in ${duration(run.seconds)}`;
@@ -24,6 +33,7 @@ function headline(run: Run | null, playing: boolean, faulty: boolean): string {
 
 function outlook(run: Run | null, rate: number | null, compiled: number): ReactNode {
   if ((!run || isUntouched(run)) && compiled < 1) return `Compiling, ${count(100 * compiled)}%`;
+  if (run && isFreshFork(run)) return "Edit, then press Play";
   if (run?.status === "queued") return run.progress !== null && `${count(100 * run.progress)}%`;
   if (run?.status === "running" && rate) {
     const speed = shortCount(Number(rate.toPrecision(2)));
@@ -35,41 +45,56 @@ function outlook(run: Run | null, rate: number | null, compiled: number): ReactN
   return (
     <>
       {run.test && `Test ${title.replace("Acc", "acc")} ${format(run.test.accuracy)} · `}
-      <Anchor component="button" inherit fw={550} onClick={trainLonger}>
-        Train longer
-      </Anchor>
+      <Link onClick={trainLonger}>Train longer</Link>
     </>
   );
 }
 
 /** What the run is doing, how far it has come, and how long it has left. */
 export function Progress() {
-  const { run, playing, stepsPerSecond } = useSession();
+  const { run, playing, stepsPerSecond, viewedStep } = useSession();
   const { blueprint, problem } = useChecked();
   const compiled = useCatalogue((catalogue) => catalogue.compiled);
   const plan = run ?? blueprint;
-  const step = run?.step ?? 0;
+  const step = viewedStep ?? run?.step ?? 0;
   const waiting = run?.status === "queued" && run.progress !== null;
   const share = waiting ? (run.progress ?? 0) : step / (plan?.total_steps ?? 1);
   const broken = run?.status === "diverged" || run?.status === "failed";
   return (
     <div className={classes.progress}>
       <div className={classes.line}>
-        <b role="status">{headline(run, playing, !!problem)}</b>
-        <span>{outlook(run, stepsPerSecond, compiled)}</span>
+        <b role="status">{viewedStep === null ? headline(run, playing, !!problem) : "Rewound"}</b>
+        {viewedStep === null ? (
+          <span>{outlook(run, stepsPerSecond, compiled)}</span>
+        ) : (
+          <span className={classes.rewound}>
+            <Link onClick={() => void forkAt(viewedStep)}>Fork here</Link>
+            <IconButton
+              label="Back to now"
+              icon={IconX}
+              iconSize={14}
+              size={18}
+              onClick={() => rewindTo(null)}
+            />
+          </span>
+        )}
       </div>
-      <Bar
-        aria-label="Progress"
-        size={5}
-        value={100 * share}
-        color={broken ? "red" : "var(--accent)"}
-        striped={waiting}
-        animated={waiting}
-        transitionDuration={0}
-      />
+      <Timeline>
+        <Bar
+          aria-label="Progress"
+          size={5}
+          value={100 * share}
+          color={broken ? "red" : "var(--accent)"}
+          striped={waiting}
+          animated={waiting}
+          transitionDuration={0}
+        />
+      </Timeline>
       <div className={classes.line}>
         <span>{plan && `Step ${count(step)} of ${count(plan.total_steps)}`}</span>
-        <span>{plan && epochs(step, plan.steps_per_epoch, plan.spec.training.epochs)}</span>
+        <span className={classes.epoch}>
+          {plan && epochs(step, plan.steps_per_epoch, plan.spec.training.epochs)}
+        </span>
       </div>
     </div>
   );

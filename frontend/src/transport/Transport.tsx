@@ -5,6 +5,7 @@ import {
   IconPlayerSkipForwardFilled,
   IconRotate,
 } from "@tabler/icons-react";
+import { Coach } from "../coach/Coach";
 import { useChecked } from "../draft/check";
 import { reset, step, toggle } from "../session/controls";
 import { hasEnded, isUntouched, useSession } from "../session/store";
@@ -13,6 +14,7 @@ import { ladder } from "../settings/ladder";
 import { Setting } from "../settings/Setting";
 import { count } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
+import { WalkButton } from "../walk/WalkButton";
 import { MoreSettings, Penalty } from "./MoreSettings";
 import { Progress } from "./Progress";
 import classes from "./Transport.module.css";
@@ -23,6 +25,9 @@ export function Transport() {
       <section className={classes.player} aria-label="Player">
         <Buttons />
         <Progress />
+        <div className={classes.coach}>
+          <Coach />
+        </div>
       </section>
       <section className={classes.settings} aria-label="Training settings">
         <Setting stacked path={["training", "steps_per_second"]} control={Pace} />
@@ -73,6 +78,7 @@ function Buttons() {
         disabled={faulty || ended}
         onClick={step}
       />
+      <WalkButton />
     </div>
   );
 }

@@ -107,7 +107,7 @@ def _resolution(moment: Moment, exact: bool) -> tuple[int, int]:
     spec, outline = moment.spec, moment.dataset.outline
     network = build_network(spec, outline)
     passes = affordable(network, Effort.STUDY, 1)
-    passes //= 1 if exact else 8
+    passes //= 1 if exact else 2
     wanted = outline.train_examples if exact else _FEWEST_EXAMPLES
     side = next((side for side in _SIDES if side**2 * wanted <= passes), _SIDES[-1])
     if exact:

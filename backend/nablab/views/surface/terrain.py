@@ -34,7 +34,7 @@ class Terrain:
 
     def position(self, moment: Moment) -> Array:
         """All its trained numbers, end to end."""
-        return laid_out(moment, self._step.weights)[self._places]
+        return np.take(laid_out(moment, self._step.weights), self._places)
 
     def height(self, position: Array) -> float:
         step = self._step

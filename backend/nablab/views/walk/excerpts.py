@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from nablab.engine.native import Array
 from nablab.views.walk.notation import Symbol
 
-ROWS, COLUMNS = 6, 5
+ROWS, COLUMNS = 6, 4
 
 
 class Excerpt(BaseModel):
@@ -31,7 +31,8 @@ def excerpt(symbol: Symbol, array: Array, column: bool = False, when: str = "") 
         start = max(length - size, 0) // 2 if array.ndim == 4 else 0
         spans.append(slice(start, min(start + size, length)))
     firsts = [0] * (array.ndim - len(spans))
-    shown = np.atleast_2d(array[(*spans, *firsts)])
+    index: tuple[slice | int, ...] = (*spans, *firsts)
+    shown = np.atleast_2d(array[index])
     return Excerpt(
         name=f"{symbol.text} {when}".strip(),
         shape=list(array.shape),
@@ -44,6 +45,6 @@ def excerpt(symbol: Symbol, array: Array, column: bool = False, when: str = "") 
     )
 
 
-def number(value: float) -> float | None:
+def number(value: float | np.float32) -> float | None:
     """With as few digits as give the same float32 back."""
     return float(str(value)) if math.isfinite(value) else None
