@@ -116,6 +116,11 @@ def test_a_lone_text_column_is_classified_with_the_training_rows_words(upload):
     ]
 
 
+def test_texts_of_two_words_are_read_if_there_is_nothing_else(upload):
+    entry = upload("text,label\n" + "".join(f"good w{n},{n % 2}\n" for n in range(20)))
+    assert (entry.kind, entry.classes) == ("text", (0, 1))
+
+
 def test_a_series_is_put_in_order_and_its_gaps_are_never_targets(upload):
     rows = [f"2024-01-{day:02},{'' if day == 5 else day * 10}" for day in range(20, 0, -1)]
     dataset = loaded(upload("\n".join(["date,sales", *rows])), length=2, normalize="none")

@@ -20,6 +20,7 @@ from nablab.data.reading.table import NO_NUMBER, Remarks, Row
 SEPARATORS = "\t;|, "
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
 _DECLARED = re.compile(r'"?sep=(.)"?\n')  # Excel's way to name the separator
+_TAB, _SPACED_NUMBERS = re.compile(r"\t"), re.compile(r"^[-\d.]+  +[-\d.]+ ")
 _UNSPLIT = re.compile(r'[\t;|,"]')
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 300, 300_000
 
@@ -73,6 +74,9 @@ def _score(sample: str, separator: str, surely_table: bool) -> float:
     if separator == " ":  # sentences and dates have spaces too
         tabular = share > 0.6 and numeric >= (0.3 if share > 0.95 else 0.5) and clean > 0.9
         return share * clean * 0.9 if tabular else 0
+    unsplit = _SPACED_NUMBERS if separator == "\t" else _TAB
+    if all(any(unsplit.search(cell.strip()) for cell in row) for row in even[-30:]):
+        return 0
     if separator == "," and _one_column_of_numbers(rows):
         return 0
     if surely_table:

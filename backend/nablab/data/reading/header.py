@@ -10,7 +10,9 @@ from nablab.data.reading.delimited import is_comment
 from nablab.data.reading.table import NO_NUMBER, Remarks, Row, on_lines, quoted
 
 # A number, a date or a time, loosely: no name begins or is made like one.
-_VALUE = re.compile(r"[-+−(<>$€£¥ ]*[.,]?\d[\d\W]*(?:[eET][-+]?\d[\d\W]*)?[^\W\d]{0,3}\W?")
+_VALUE = re.compile(
+    r"[-+−(<>$€£¥ ]*[.,]?\d[\d\W]*(?:[eET][-+]?\d[\d\W]*)?(?!st|nd|rd|th)[^\W\d]{0,3}\W?"
+)
 
 
 class Start(NamedTuple):

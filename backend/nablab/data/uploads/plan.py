@@ -50,7 +50,9 @@ def make_plan(folder: Path, columns: tuple[Column, ...], data: DataSpec) -> Plan
         raise SpecError(("data",), "The target can't also be the text to read.", {"text": None})
     # Dates alone say less than the text beside them, or than the target's own past.
     if not text and all(field.type == "date" and field.name not in types for field in inputs):
-        text = next((field for field in others if field.type == "text"), None)
+        phrases = [one for one in fields if " " in "".join(one.column.examples)]
+        allowed = [one for one in others + phrases if one.name not in (data.ignore or ())]
+        text = next((field for field in allowed if field.type == "text"), None)
         wanted = target.type == "number"
     else:
         wanted = False
