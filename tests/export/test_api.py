@@ -188,7 +188,8 @@ def test_predictions_for_other_tables(server, data, content, inputs):
 
 
 @pytest.mark.parametrize(
-    ("content", "advice"), [(b"x,z\n1,2\n", "“y”"), (b"x,y\n1,2\n3,oops\n", "line 3"), (b"", "")]
+    ("content", "advice"),
+    [(b"x,z\n1,2\n", "“y”"), (b"x,y\n1,2\n3,oops\n", "line 3"), (b"\x01\x02" * 50, "text")],
 )
 def test_a_table_that_wont_do(server, content, advice):
     response = predict_table(server, server.start(small(), paused=True), content)

@@ -74,11 +74,11 @@ FORMATS = {
         lambda runs, run: metrics_csv(runs.history(run.id)),
     ),
     "pytorch": Format(
-        "PyTorch script", "The same net and weights, to train on", "_pytorch.py", _PYTHON, _pytorch
+        "PyTorch script", "Net, weights and examples, to train on", "_pytorch.py", _PYTHON, _pytorch
     ),
     "numpy": Format(
         "NumPy script",
-        "Forward, backward and update, as in the course",
+        "Forward and backward, in course style",
         "_numpy.py",
         _PYTHON,
         _numpy,
@@ -94,7 +94,7 @@ FORMATS = {
     ),
     "examples": Format(
         "Examples",
-        "All the data, for a script that carries only some",
+        "For a script that carries only a sample",
         "_examples.npz",
         _BYTES,
         lambda runs, run: npz_file(examples(runs.model(run.id).dataset)),

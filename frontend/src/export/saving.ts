@@ -37,6 +37,8 @@ export async function predictTable(id: string, table: File): Promise<Predictions
     parseAs: "blob",
   });
   const blob = await answer(request);
-  const notes = JSON.parse((await request).response.headers.get("Nablab-Notes") ?? "[]");
+  const notes = JSON.parse(
+    (await request).response.headers.get("Nablab-Notes") ?? "[]",
+  ) as string[];
   return { blob, name: `${table.name.replace(/\.\w+$/, "")}_predictions.csv`, notes };
 }
