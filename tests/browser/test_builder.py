@@ -198,4 +198,5 @@ def test_changed_data_settings_carry_over_to_sets_that_have_them(visit):
     app.pick("2-D", "Circle")
     assert app.spec()["data"]["features"] == ["x", "y", "x_squared"]
     app.pick("Tables", "Penguins")
-    assert app.spec()["data"] == app.server.call("GET", "datasets/penguins")["defaults"]
+    filled = app.server.call("POST", "check", app.spec())["spec"]
+    assert filled["data"] == app.server.call("GET", "datasets/penguins")["defaults"]
