@@ -39,13 +39,17 @@ def server_on(cores: list[int]) -> Iterator[Server]:
         with on_cores(cores):
             server = Server(home)
         with server, on_cores([core for core in CORES if core not in cores] or cores):
-            eventually(lambda: server.call("GET", "status")["kernels"], _all_ready)
+            wait_for_kernels(server)
             yield server
 
 
-def _all_ready(kernels: dict[str, int]) -> bool:
-    time.sleep(0.1)
-    return 0 < kernels["total"] == kernels["ready"]
+def wait_for_kernels(server: Server) -> None:
+    def ready() -> bool:
+        time.sleep(0.05)  # asking takes time from compiling
+        kernels = server.call("GET", "status")["kernels"]
+        return bool(0 < kernels["total"] == kernels["ready"])
+
+    eventually(ready)
 
 
 def steps_per_second(server: Server, spec: Spec) -> float:

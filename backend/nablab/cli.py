@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sys
 import tempfile
 import threading
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
     from nablab.runs import Run, Runs
     from nablab.server.guard import Access
     from nablab.spec import RunSpec
+
+# Cores go to runs. NumPy's own threads, which pictures would wake, keep one spinning for long.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 

@@ -141,10 +141,10 @@ def test_full_batch_mnist_is_allowed():
 )
 def test_the_memory_estimate_is_an_upper_bound(spec):
     spec |= {"training": {"batch_size": 200}}
-    trainer(**spec).advance(1)  # loads the data and the kernels
+    trainer(**spec).histograms()  # loads the data and the kernels
     tracemalloc.start()
     one = trainer(**spec)
-    one.advance(1), one.scores("validation")
+    one.advance(1), one.histograms(), one.scores("validation")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < blueprint(**spec).memory < 4 * peak

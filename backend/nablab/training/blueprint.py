@@ -13,7 +13,8 @@ from nablab.training.summary import LayerSummary
 # Values, gradients and two moments, again in a checkpoint; the best weights; a model to look at;
 # and the first four once more, for histograms.
 _COPIES_OF_PARAMETERS = 14
-_MORE_COPIES_OF_FILTERS = 6  # a convolution's backward pass keeps three, on each of two tapes
+_MORE_COPIES_OF_FILTERS = 9  # a convolution's backward pass keeps three, on each of three tapes
+_EXAMPLES_FOR_HISTOGRAMS = 64
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def _measure_memory(network: Network, parameters: int, batch: int, examples: int
     per_example = 4 * network.numbers_per_example
     filters = sum(p.size for p in network.graph.parameters if len(p.shape) == 4)
     copies = _COPIES_OF_PARAMETERS * parameters + _MORE_COPIES_OF_FILTERS * filters
-    fixed = 4 * copies + network.evaluation_batch * per_example
+    fixed = 4 * copies + (network.evaluation_batch + _EXAMPLES_FOR_HISTOGRAMS) * per_example
     # A short last batch has arrays of its own, and so has a one-shot net's validation.
     memory = (
         fixed + (batch + (batch if network.head.similarity else examples % batch)) * per_example

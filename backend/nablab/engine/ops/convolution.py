@@ -35,7 +35,7 @@ class Convolution(Operation):
 
     @property
     def memory(self) -> int:
-        return super().memory + self.size
+        return super().memory + 2 * self.size
 
     def forward(self, run: Pass) -> Array:
         z = run.buffer(self.shape)
@@ -45,13 +45,15 @@ class Convolution(Operation):
     def backward(self, run: Pass, dz: Array) -> None:
         x, w = run[self.x], run[self.w]
         bias_gradient(run.gradient_buffer(self.b), dz)
-        # Each half of the image has its own sum, so that two threads can work side by side.
-        halves = zeros((2, w.size))
+        # Each band of the image has its own sum, so that threads can work side by side.
+        bands = zeros((max(2, min(8, dz.size // w.size)), w.size))
         # With enough channels and filters, vectors lie best along the filters.
         wide = min(w.shape[2] * 2, w.shape[3]) > LANES // 2
         dz_t = laid_out(dz.mT) if wide else dz.mT
-        _filter_gradient(range(2), halves.reshape(-1, *w.shape[1:]), x.mT, dz_t, *self.geometry)
-        sum_columns(run.gradient_buffer(self.w), halves)
+        _filter_gradient(
+            range(len(bands)), bands.reshape(-1, *w.shape[1:]), x.mT, dz_t, *self.geometry
+        )
+        sum_columns(run.gradient_buffer(self.w), bands)
         if self.x.needs_gradient:
             dx = run.gradient_buffer(self.x)
             _input_gradient(range(len(x)), dx, laid_out(w.mT), dz, *self.geometry)
@@ -88,10 +90,11 @@ def _filter_gradient(
 ) -> None:
     """dW[u, v, c, f] = Σ X[i·s + u − p, j·s + v − p, c] · dZ[i, j, f], over pixels and examples."""
     size, (height, width) = sums.shape[1], dz_t.shape[:2]
-    for half in part:
-        dw = sums[half * size : (half + 1) * size]
+    bands = len(sums) // size
+    for band in part:
+        dw = sums[band * size : (band + 1) * size]
         dw[:] = 0.0
-        for i in range(half * height // 2, (half + 1) * height // 2):
+        for i in range(band * height // bands, (band + 1) * height // bands):
             top, bottom, u = seen_by(i, size, stride, pad_top, len(x_t))
             for v in range(size):
                 first = max(-((v - pad_left) // stride), 0)  # the first output whose tap is inside
