@@ -107,7 +107,7 @@ def test_one_column_settles_the_decimal_mark_of_another(upload):
         ('"a" "b"\n"1" 5 6\n"2" 7 8\n"3" 7 8\n', ("column 1", "a", "b"), 3),
         ("1st,2nd\n1,2\n3,4\n", ("1st", "2nd"), 2),
         ('8  3.5  70\t"a b"\n' * 3, tuple(f"column {n}" for n in (1, 2, 3, 4)), 3),
-        ("ham\tGo, now, please\n" * 3, ("column 1", "column 2"), 3),
+        ("ham\tGo, now, please\nham\tYes, I, will\n", ("column 1", "column 2"), 2),
         ("a,a\n1,2\n", ("a", "a (2)"), 1),
         ("price\n1,5\n2,25\n3\n", ("price",), 3),
         ("review\nGood, and cheap\nBad\nFine I think\n", ("review",), 3),
