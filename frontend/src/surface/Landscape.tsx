@@ -77,8 +77,8 @@ function Caption({ surface: { exact, share, examples, trails } }: { surface: Wir
   return (
     <p>
       A flat slice through the weights at step {count(last)}, along the two directions in which they
-      moved most. It holds {percent(share)} of their movement, so the path is a shadow, and its true
-      cost may differ from the colour under it. The cost is that of {data}.
+      moved most. It holds {percent(share)} of the path’s spread, so what you see is a shadow, and
+      its true cost may differ from the colour under it. The cost is that of {data}.
     </p>
   );
 }

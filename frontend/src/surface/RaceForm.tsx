@@ -1,5 +1,5 @@
-import { Button, Checkbox, VisuallyHidden } from "@mantine/core";
-import { useId, useState } from "react";
+import { Button, Checkbox } from "@mantine/core";
+import { useState } from "react";
 import type { Spec, Wire } from "../api/types";
 import { currentSpec } from "../draft/store";
 import { NumberField } from "../settings/NumberField";
@@ -12,7 +12,6 @@ type Racer = keyof typeof RATES;
 
 /** Who takes part, and at what learning rate. */
 export function RaceForm({ onRace }: { onRace: (race: Wire["Race"]) => void }) {
-  const id = useId();
   const [rates, setRates] = useState(RATES);
   const [entered, setEntered] = useState<string[]>(["sgd", "momentum", "rmsprop", "adam"]);
   const titles = variants(fieldAt(currentSpec(), ["optimizer"]));
@@ -25,7 +24,7 @@ export function RaceForm({ onRace }: { onRace: (race: Wire["Race"]) => void }) {
     <>
       <fieldset className={classes.racers}>
         <legend>Race optimizers</legend>
-        <p>{STEPS} steps from the same start, at these learning rates:</p>
+        <p>{STEPS} steps from one start, at these rates:</p>
         {racers.map((type) => (
           <div key={type} className={classes.racer}>
             <Checkbox
@@ -38,12 +37,9 @@ export function RaceForm({ onRace }: { onRace: (race: Wire["Race"]) => void }) {
               }
               label={titles.get(type)?.title}
             />
-            <VisuallyHidden>
-              <label htmlFor={id + type}>Learning rate of {titles.get(type)?.title}</label>
-            </VisuallyHidden>
+
             <NumberField
-              id={id + type}
-              schema={schema}
+              schema={{ ...schema, title: `Learning rate of ${titles.get(type)?.title}` }}
               value={rates[type]}
               onChange={(rate) => setRates({ ...rates, [type]: rate ?? RATES[type] })}
             />

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Depends, Path, Request
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from nablab.data import with_defaults
+from nablab.server.dependencies import ViewedStep
 from nablab.server.looks import Look, Looks, require_at_hand
 from nablab.spec import RunSpec
 from nablab.training import load_data
@@ -16,9 +17,9 @@ router = APIRouter(tags=["views"])
 MAX_STROKE_POINTS = 5000
 
 
-async def _looks(request: Request) -> Looks:
+async def _looks(request: Request, step: ViewedStep = None) -> Looks:
     looks: Looks = request.app.state.looks
-    return looks
+    return looks.viewing(step)
 
 
 LookService = Annotated[Looks, Depends(_looks)]

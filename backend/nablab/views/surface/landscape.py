@@ -38,7 +38,7 @@ class Trail(BaseModel):
 class Surface(BaseModel):
     exact: bool = Field(description="The model has two parameters, and these are the axes.")
     axes: list[str]
-    share: float = Field(description="How much of the path's movement lies within the plane.")
+    share: float = Field(description="Of the path's squared distances from its end, in the plane.")
     examples: int = Field(description="How many training examples the cost is taken over.")
     x: list[float]
     y: list[float]
