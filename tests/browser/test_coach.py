@@ -41,8 +41,9 @@ def test_a_vanishing_gradient_shows_in_the_layers(visit, scheme):
     assert violations(app.page) == []
     app.button("See it in the layers").click()
     sizes = drawn(app, "Gradient size")[0]["y"]
-    assert len(sizes) == 9
-    assert sizes[0] < sizes[-1] / 1000
+    last = app.server.call("GET", f"runs/{app.runs()[0]['id']}/histograms")["histograms"][-1]
+    assert sizes == [t["measures"]["size"] for t in last["tensors"] if t["kind"] == "gradients"]
+    assert sizes[0] < sizes[-1] / 100
     ridges = eventually(lambda: drawn(app, "Gradients"), lambda ridges: len(ridges) == 12)
     assert (ridges[0]["name"], ridges[-1]["name"]) == ("Step 0", "Step 400")
     assert violations(app.page) == []

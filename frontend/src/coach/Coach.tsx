@@ -6,8 +6,8 @@ import type { Run, Wire } from "../api/types";
 import { useInspected } from "../charts/store";
 import { usePolled } from "../charts/usePolled";
 import { edit } from "../draft/store";
-import { play, reset } from "../session/controls";
-import { isUntouched } from "../session/store";
+import { reset } from "../session/controls";
+import { isUntouched, useSession } from "../session/store";
 import { wholeSpec } from "../settings/schema";
 import classes from "./Coach.module.css";
 
@@ -32,7 +32,7 @@ async function fetchFindings(run: Run): Promise<Finding[]> {
 function repair({ fix }: Finding): void {
   reset(); // or a new learning rate would change the sick run itself
   edit(wholeSpec({ ...fix, name: "" }));
-  play();
+  useSession.setState({ playing: true }); // the new run then starts by itself
 }
 
 /** Nothing at all, until something is wrong with the run on show. */
