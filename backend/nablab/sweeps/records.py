@@ -67,6 +67,7 @@ class ArmResult(PlannedArm):
     finished: int
     diverged: int
     seconds: float | None = Field(description="The mean time that a finished run spent training.")
+    seconds_per_step: float
     scores: dict[Measure, Score]
 
 

@@ -102,11 +102,13 @@ class Results:
 def _result(arm: PlannedArm, traces: list[Trace]) -> ArmResult:
     seconds = [trace.run.seconds for trace in traces if trace.run.status == "finished"]
     diverged = sum(trace.run.status == "diverged" for trace in traces)
+    steps = sum(trace.run.step for trace in traces)
     return ArmResult(
         **dict(arm),
         finished=len(seconds),
         diverged=diverged,
         seconds=statistics.fmean(seconds) if seconds else None,
+        seconds_per_step=sum(trace.run.seconds for trace in traces) / max(1, steps),
         scores={m: scored([trace.final(m) for trace in traces], diverged > 0) for m in MEASURES},
     )
 

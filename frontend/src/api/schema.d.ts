@@ -296,6 +296,106 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/lessons": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Lessons
+         * @description In course order.
+         */
+        get: operations["list_lessons"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/lessons/{id}/run": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Run Lesson
+         * @description Train every arm on every seed. Once the sweep has finished, it has `holds`.
+         */
+        post: operations["run_lesson"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/sweeps/{id}/outcome": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Lesson Outcome
+         * @description What a lesson's finished sweep measured, check by check.
+         */
+        get: operations["get_lesson_outcome"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/challenges": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Challenges
+         * @description Without their solutions.
+         */
+        get: operations["list_challenges"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/challenges/{id}/judge": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Judge Challenge
+         * @description Measure a paused or ended run against the challenge's goals.
+         */
+        post: operations["judge_challenge"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/runs/{id}/views/embedding": {
         parameters: {
             query?: never;
@@ -1469,6 +1569,8 @@ export interface components {
              * @description The mean time that a finished run spent training.
              */
             seconds: number | null;
+            /** Seconds Per Step */
+            seconds_per_step: number;
             /** Scores */
             scores: {
                 [key: string]: components["schemas"]["Score"];
@@ -1547,6 +1649,11 @@ export interface components {
              * @enum {string}
              */
             type: "batch_norm";
+        };
+        /** Body_judge_challenge */
+        Body_judge_challenge: {
+            /** Run */
+            run: string;
         };
         /** Body_predict_table */
         Body_predict_table: {
@@ -1723,6 +1830,33 @@ export interface components {
                 [key: string]: components["schemas"]["Pictures"];
             };
         };
+        /** ChallengeEntry */
+        ChallengeEntry: {
+            /** Title */
+            title: string;
+            /** Story */
+            story: string;
+            /**
+             * Hints
+             * @default []
+             */
+            hints: string[];
+            /**
+             * May Change
+             * @description Dotted paths. The rest is fixed.
+             */
+            may_change: string[];
+            spec: components["schemas"]["RunSpec"];
+            /** Id */
+            id: string;
+            /** Goals */
+            goals: string[];
+        };
+        /** ChallengeList */
+        ChallengeList: {
+            /** Challenges */
+            challenges: components["schemas"]["ChallengeEntry"][];
+        };
         /**
          * Change
          * @description Settings that were changed during a run.
@@ -1857,6 +1991,16 @@ export interface components {
              * @description Cells that don't fit its type: counted missing.
              */
             strays: string[];
+        };
+        /**
+         * Condition
+         * @description One condition, in words that carry the measured numbers.
+         */
+        Condition: {
+            /** Text */
+            text: string;
+            /** Holds */
+            holds: boolean;
         };
         /** Confusion */
         Confusion: {
@@ -2750,6 +2894,73 @@ export interface components {
              */
             branches?: components["schemas"]["LayerSummary"][][] | null;
         };
+        /** LessonEntry */
+        LessonEntry: {
+            /** Title */
+            title: string;
+            /**
+             * Chapter
+             * @default From your instructor
+             */
+            chapter: string;
+            /** Explanation */
+            explanation: string;
+            /**
+             * Formula
+             * @default
+             */
+            formula: string;
+            /** Question */
+            question: string;
+            /** Choices */
+            choices: string[];
+            /**
+             * Answer
+             * @description The choice that is right if the checks hold.
+             */
+            answer: string;
+            /**
+             * View
+             * @default curves
+             * @enum {string}
+             */
+            view: "curves" | "result" | "network" | "weights" | "gradients" | "activations";
+            /**
+             * Watch
+             * @description What to look for in the view.
+             */
+            watch: string;
+            /**
+             * Caveat
+             * @description When the claim holds, and when it doesn't.
+             * @default
+             */
+            caveat: string;
+            /**
+             * Seeds
+             * @default 3
+             */
+            seeds: number;
+            /** Id */
+            id: string;
+            /**
+             * Arms
+             * @description Each arm's whole spec, by its label.
+             */
+            arms: {
+                [key: string]: components["schemas"]["RunSpec"];
+            };
+        };
+        /** LessonList */
+        LessonList: {
+            /** Lessons */
+            lessons: components["schemas"]["LessonEntry"][];
+            /**
+             * Problems
+             * @description Why a file in the lessons folder was left out.
+             */
+            problems: string[];
+        };
         /** LineUp */
         LineUp: {
             /** Enrolled */
@@ -3233,6 +3444,28 @@ export interface components {
              * @description The last step that the two share.
              */
             step: number;
+        };
+        /**
+         * Outcome
+         * @description What a lesson's runs showed.
+         */
+        Outcome: {
+            /** Holds */
+            holds: boolean;
+            /** Conditions */
+            conditions: components["schemas"]["Condition"][];
+            /**
+             * Measures
+             * @description The titles of what was measured.
+             */
+            measures: string[];
+            /**
+             * Means
+             * @description For each arm, those measures as text.
+             */
+            means: {
+                [key: string]: string[];
+            };
         };
         /**
          * Outline
@@ -3782,6 +4015,13 @@ export interface components {
              * @enum {string}
              */
             type: "rnn";
+        };
+        /** Ruling */
+        Ruling: {
+            /** Solved */
+            solved: boolean;
+            /** Conditions */
+            conditions: components["schemas"]["Condition"][];
         };
         /** Run */
         Run: {
@@ -5220,6 +5460,206 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["HistogramList"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    list_lessons: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LessonList"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    run_lesson: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Sweep"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    get_lesson_outcome: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Outcome"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    list_challenges: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChallengeList"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    judge_challenge: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Body_judge_challenge"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Ruling"];
                 };
             };
             /** @description What to change about the request */

@@ -1,41 +1,30 @@
-import { Anchor, Button, Group, Popover, Table, Text, TextInput } from "@mantine/core";
-import { IconPencil, IconTrash } from "@tabler/icons-react";
+import { Anchor, Checkbox, Group, Table, Text, TextInput } from "@mantine/core";
+import { IconPencil } from "@tabler/icons-react";
 import { useState } from "react";
-import { dataset } from "../api/catalogue";
 import { answer, api, ofRun } from "../api/client";
-import type { Run, Spec } from "../api/types";
-import { caption } from "../builder/looks";
+import type { Run } from "../api/types";
 import { wording } from "../charts/measures";
 import { Thumbnail } from "../data/Thumbnail";
 import { reopen } from "../session/controls";
 import { useSession } from "../session/store";
-import { getAt } from "../settings/paths";
-import { groupAt } from "../settings/schema";
 import { count, figure } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { report } from "../ui/report";
+import { DeleteButton } from "./DeleteButton";
+import { recipe, runName, started } from "./names";
 import classes from "./runs.module.css";
 
-const started = new Intl.DateTimeFormat("en", {
-  month: "short",
-  day: "numeric",
-  hour: "numeric",
-  minute: "2-digit",
-});
-
-function recipe(spec: Spec): string {
-  const layers = spec.layers.map((layer, i) => {
-    const { title, width } = caption(spec, ["layers", i]);
-    return width ? `${title} (${getAt(layer, [width]) as number})` : title;
-  });
-  const optimizer = `${groupAt(spec, ["optimizer"]).title} at ${spec.optimizer.learning_rate}`;
-  return `${optimizer} · ${layers.join(" → ") || "no hidden layers"}`;
+interface Props {
+  run: Run;
+  ticked: boolean;
+  onTick: (ticked: boolean) => void;
+  onChanged: () => void;
 }
 
-export function RunRow({ run, onChanged }: { run: Run; onChanged: () => void }) {
+export function RunRow({ run, ticked, onTick, onChanged }: Props) {
   const [renaming, setRenaming] = useState(false);
   const { id, spec } = run;
-  const name = spec.name || (dataset(spec.data.id)?.title ?? run.name);
+  const name = runName(run);
 
   function rename(wanted: string) {
     setRenaming(false);
@@ -49,6 +38,7 @@ export function RunRow({ run, onChanged }: { run: Run; onChanged: () => void }) 
   async function remove() {
     await answer(api.DELETE("/api/runs/{id}", ofRun(id)));
     if (useSession.getState().previous?.id === id) useSession.setState({ previous: null });
+    onTick(false);
     onChanged();
   }
 
@@ -56,6 +46,12 @@ export function RunRow({ run, onChanged }: { run: Run; onChanged: () => void }) 
     <Table.Tr>
       <Table.Td>
         <div className={classes.run}>
+          <Checkbox
+            size="xs"
+            aria-label={`Compare ${name}`}
+            checked={ticked}
+            onChange={() => onTick(!ticked)}
+          />
           <span className={classes.emblem}>
             <Thumbnail id={spec.data.id} />
           </span>
@@ -98,22 +94,7 @@ export function RunRow({ run, onChanged }: { run: Run; onChanged: () => void }) 
       <Table.Td>
         <Group gap={2} justify="flex-end" wrap="nowrap">
           <IconButton label="Rename" icon={IconPencil} onClick={() => setRenaming(true)} />
-          <Popover position="left" trapFocus returnFocus withArrow>
-            <Popover.Target>
-              <IconButton label="Delete" icon={IconTrash} />
-            </Popover.Target>
-            <Popover.Dropdown p="xs">
-              <Button
-                color="red.9"
-                size="xs"
-                onClick={() =>
-                  void remove().catch((error) => report("The run can't be deleted", error))
-                }
-              >
-                Delete for good
-              </Button>
-            </Popover.Dropdown>
-          </Popover>
+          <DeleteButton what="The run" remove={remove} />
         </Group>
       </Table.Td>
     </Table.Tr>

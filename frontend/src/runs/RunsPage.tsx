@@ -1,10 +1,11 @@
-import { Button, EmptyState, Loader, Pagination, Table } from "@mantine/core";
+import { Button, EmptyState, Loader, Table } from "@mantine/core";
 import { IconChartLine } from "@tabler/icons-react";
 import { useCallback, useEffect, useState } from "react";
 import { answer, api, useConnection } from "../api/client";
 import type { Wire } from "../api/types";
 import { isProvisional, useSession } from "../session/store";
 import { Panel } from "../ui/Panel";
+import { Pages } from "./Pages";
 import { RunRow } from "./RunRow";
 import classes from "./runs.module.css";
 
@@ -15,6 +16,7 @@ const REFRESH_MS = 2000;
 export function RunsPage() {
   const [page, setPage] = useState(1);
   const [list, setList] = useState<Wire["RunList"] | null>(null);
+  const [ticked, setTicked] = useState<string[]>([]);
   const offline = useConnection() === "offline";
   const unplayed = useSession((session) => isProvisional(session) && session.run?.id);
 
@@ -33,9 +35,24 @@ export function RunsPage() {
   }, [load]);
 
   const runs = list?.runs.filter(({ id }) => id !== unplayed);
+  const tick = (id: string) => (on: boolean) =>
+    setTicked((ids) => (on ? [...ids, id] : ids.filter((other) => other !== id)));
+  const compare = (
+    <Button
+      size="compact-sm"
+      disabled={ticked.length < 2}
+      onClick={() => (location.hash = `#/compare/${ticked.join()}`)}
+    >
+      {ticked.length < 2 ? "Tick runs to compare" : `Compare ${ticked.length} runs`}
+    </Button>
+  );
   return (
     <div className={classes.page}>
-      <Panel title="Runs" note={offline && "Reconnecting: the server doesn’t answer."}>
+      <Panel
+        title="Runs"
+        note={offline && "Reconnecting: the server doesn’t answer."}
+        actions={!!runs?.length && compare}
+      >
         {!runs && <Loader m="xl" mx="auto" aria-label="Loading" role="status" />}
         {runs?.length === 0 && (
           <EmptyState
@@ -77,21 +94,18 @@ export function RunsPage() {
             </Table.Thead>
             <Table.Tbody>
               {runs.map((run) => (
-                <RunRow key={run.id} run={run} onChanged={load} />
+                <RunRow
+                  key={run.id}
+                  run={run}
+                  ticked={ticked.includes(run.id)}
+                  onTick={tick(run.id)}
+                  onChanged={load}
+                />
               ))}
             </Table.Tbody>
           </Table>
         )}
-        <Pagination
-          hideWithOnePage
-          size="sm"
-          p="sm"
-          mx="auto"
-          total={Math.ceil((list?.total ?? 0) / PAGE_SIZE)}
-          value={page}
-          onChange={setPage}
-          getControlProps={(control) => ({ "aria-label": `${control} page` })}
-        />
+        <Pages total={list?.total ?? 0} size={PAGE_SIZE} page={page} onChange={setPage} />
       </Panel>
     </div>
   );

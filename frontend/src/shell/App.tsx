@@ -2,10 +2,9 @@ import { useHash } from "@mantine/hooks";
 import { useEffect, useState } from "react";
 import { useConnection } from "../api/client";
 import { OwnData } from "../data/own/OwnData";
-import { RunsPage } from "../runs/RunsPage";
 import { NoToken, Waiting } from "./Gate";
 import { Header } from "./Header";
-import { Playground } from "./Playground";
+import { route } from "./routes";
 import classes from "./shell.module.css";
 
 /** `started` settles once there is a draft to show, or it is clear that there is no token. */
@@ -14,14 +13,12 @@ export function App({ started }: { started: Promise<void> }) {
   const [hash] = useHash({ getInitialValueInEffect: false });
   const connection = useConnection();
   useEffect(() => void started.then(() => setReady(true)), [started]);
-  const page =
-    !ready || connection === "no token" ? null : hash === "#/runs" ? "runs" : "playground";
+  const [tab, page] = !ready || connection === "no token" ? [] : route(hash);
   return (
     <div className={classes.app}>
-      <Header page={page} />
+      <Header page={tab} />
       <main>
-        {page === "playground" && <Playground />}
-        {page === "runs" && <RunsPage />}
+        {page}
         {!page &&
           (connection === "no token" ? (
             <NoToken />

@@ -14,12 +14,12 @@ import { currentSpec } from "../draft/store";
 import { ExportMenu } from "../export/ExportMenu";
 import { useScheme } from "../theme/colours";
 import { IconButton } from "../ui/IconButton";
+import { type Tab, TABS } from "./routes";
 import classes from "./shell.module.css";
 
-export function Header({ page }: { page: "playground" | "runs" | null }) {
+export function Header({ page }: { page?: Tab }) {
   const { setColorScheme } = useMantineColorScheme();
   const other = useScheme() === "dark" ? "light" : "dark";
-  const current = (name: typeof page) => (page === name ? "page" : undefined);
   return (
     <header className={classes.header}>
       <img src="icon.svg" alt="" width={24} height={24} />
@@ -27,12 +27,11 @@ export function Header({ page }: { page: "playground" | "runs" | null }) {
       <nav aria-label="Pages">
         {page && (
           <>
-            <a href="#/" aria-current={current("playground")}>
-              Playground
-            </a>
-            <a href="#/runs" aria-current={current("runs")}>
-              Runs
-            </a>
+            {Object.entries(TABS).map(([tab, href]) => (
+              <a key={tab} href={href} aria-current={tab === page ? "page" : undefined}>
+                {tab}
+              </a>
+            ))}
             <a href="docs" target="_blank" className="mantine-visible-from-xs">
               API
             </a>

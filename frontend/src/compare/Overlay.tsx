@@ -1,0 +1,81 @@
+import { Checkbox, NativeSelect, SegmentedControl } from "@mantine/core";
+import { useState } from "react";
+import type { Spec } from "../api/types";
+import { Chart } from "../charts/Chart";
+import { css, type Rgb } from "../theme/colours";
+import classes from "./compare.module.css";
+import {
+  type Axis,
+  isCost,
+  type Line,
+  linesFigure,
+  type Measure,
+  MEASURES,
+  measureWording,
+  type View,
+} from "./lines";
+
+interface Props {
+  lines: Line[];
+  /** Any of the runs': it says whether accuracy is R². */
+  spec: Spec;
+  measure: Measure;
+  onMeasure: (measure: Measure) => void;
+  focus: number | null;
+  firstAxis?: Axis;
+}
+
+const AXES = [
+  { value: "step", label: "Step" },
+  { value: "epoch", label: "Epoch" },
+  { value: "time", label: "Time" },
+];
+
+/** For a chart that changes only when it is rendered. */
+export const unwatched = () => () => {};
+
+export function Overlay({ lines, spec, measure, onMeasure, focus, firstAxis = "step" }: Props) {
+  const [axis, setAxis] = useState(firstAxis);
+  const [log, setLog] = useState(false);
+  const [zoom, setZoom] = useState<View["zoom"]>(null);
+  return (
+    <div className={classes.overlay}>
+      <div className={classes.options}>
+        <NativeSelect
+          size="xs"
+          aria-label="Measure"
+          data={MEASURES.map((value) => ({ value, label: measureWording(value, spec).title }))}
+          value={measure}
+          onChange={({ target }) => onMeasure(target.value as Measure)}
+        />
+        <SegmentedControl
+          size="xs"
+          aria-label="Horizontal axis"
+          data={AXES}
+          value={axis}
+          onChange={(value) => (setAxis(value as Axis), setZoom(null))}
+        />
+        {isCost(measure) && (
+          <Checkbox size="xs" label="Log scale" checked={log} onChange={() => setLog(!log)} />
+        )}
+      </div>
+      <Chart
+        watch={unwatched}
+        onZoom={setZoom}
+        figure={() => linesFigure(lines, { measure, axis, log, focus, zoom }, spec)}
+      />
+    </div>
+  );
+}
+
+export const Swatch = ({ colour }: { colour: Rgb }) => (
+  <span className={classes.swatch} style={{ background: css(colour) }} />
+);
+
+/** Props that make a table's row or cell single out its line. */
+export const focusing = (index: number, onFocus: (index: number | null) => void) => ({
+  onPointerEnter: () => onFocus(index),
+  onPointerLeave: () => onFocus(null),
+  onFocus: () => onFocus(index),
+  onBlur: () => onFocus(null),
+});

@@ -1,0 +1,116 @@
+/** Curves of several runs or arms on one pair of axes. */
+import type { Data } from "plotly.js";
+import type { Spec, Wire } from "../api/types";
+import type { Figure } from "../charts/Chart";
+import { wording } from "../charts/measures";
+import { classColour, css, mix, NEGATIVE, POSITIVE, type Rgb } from "../theme/colours";
+
+export type Measure = Wire["MeanCurves"]["measure"];
+export type Axis = "step" | "epoch" | "time";
+type Values = (number | null)[];
+
+export interface Line {
+  label: string;
+  colour: Rgb;
+  step: number[];
+  value: Values;
+  /** The edges of a band around it. */
+  spread?: [low: Values, high: Values];
+  stepsPerEpoch: number;
+  secondsPerStep: number;
+}
+
+export const MEASURES: Measure[] = [
+  "validation_cost",
+  "validation_accuracy",
+  "training_cost",
+  "training_accuracy",
+];
+const AXIS_TITLES = { step: "Step", epoch: "Epoch", time: "Seconds of training" };
+const DISTINCT_COLOURS = 10;
+const MOST_BANDS = 6;
+const MIDWAY: Rgb = [160, 80, 200];
+
+export const isCost = (measure: Measure) => measure.endsWith("cost");
+
+export function measureWording(measure: Measure, spec: Spec) {
+  const own = wording(isCost(measure) ? "cost" : "accuracy", spec);
+  const split = measure.startsWith("training") ? "Training" : "Validation";
+  return { ...own, title: `${split} ${own.title.replace(/^[AC]/, (c) => c.toLowerCase())}` };
+}
+
+export const ramp = (share: number): Rgb =>
+  share < 0.5 ? mix(NEGATIVE, MIDWAY, 2 * share) : mix(MIDWAY, POSITIVE, 2 * share - 1);
+
+/** Too many to tell apart are shaded in order. */
+export const lineColour = (index: number, total: number): Rgb =>
+  total <= DISTINCT_COLOURS ? classColour(index) : ramp(index / (total - 1));
+
+/** Plotly reads tags in any text that it is given. */
+export const plain = (text: string) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+
+export interface View {
+  measure: Measure;
+  axis: Axis;
+  log: boolean;
+  /** The line that the pointer or keyboard is on. */
+  focus: number | null;
+  zoom: readonly [number, number] | null;
+}
+
+/** One run that blows up mustn't flatten all the others. */
+function ceiling(lines: Line[]): number | undefined {
+  const peaks = lines.map(({ value }) => Math.max(0, ...value.map(Number))).filter(Boolean);
+  const typical = peaks.sort((a, b) => a - b)[(peaks.length - 1) >> 1];
+  return typical && 30 * typical;
+}
+
+export function linesFigure(lines: Line[], view: View, spec: Spec): Figure {
+  const { measure, axis, focus, zoom } = view;
+  const { title, format, ticks, hover } = measureWording(measure, spec);
+  const log = view.log && isCost(measure);
+  const bands: Data[] = [];
+  const curves = lines.map((line, i): Data => {
+    const scale = { step: 1, epoch: 1 / line.stepsPerEpoch, time: line.secondsPerStep }[axis];
+    const x = line.step.map((step) => step * scale);
+    const color = css(line.colour, focus === null || focus === i ? 1 : 0.18);
+    if (line.spread && (focus === null ? lines.length <= MOST_BANDS : focus === i)) {
+      const edge = { x, mode: "lines", line: { width: 0 }, hoverinfo: "skip" } as const;
+      const [low, high] = line.spread;
+      const fillcolor = css(line.colour, 0.14);
+      bands.push({ ...edge, y: low }, { ...edge, y: high, fill: "tonexty", fillcolor });
+    }
+    return {
+      name: plain(line.label),
+      x,
+      y: line.value,
+      mode: x.length === 1 ? "markers" : "lines",
+      line: { color, width: focus === i ? 2.5 : lines.length > 20 ? 1.2 : 2 },
+      marker: { color },
+      hovertemplate: `%{fullData.name}<br>%{y:${hover}} at %{x:,.4~r}<extra></extra>`,
+    };
+  });
+  const drawn = lines.filter(({ step }) => step.length);
+  const ends = drawn.slice(0, DISTINCT_COLOURS).map((l) => `${l.label} ${format(l.value.at(-1))}`);
+  return {
+    data: [...bands, ...curves],
+    layout: {
+      hovermode: "closest",
+      xaxis: {
+        title: { text: AXIS_TITLES[axis] },
+        showgrid: false,
+        ...(zoom ? { range: [...zoom] } : { autorange: true, rangemode: "tozero" }),
+      },
+      yaxis: {
+        title: { text: title },
+        type: log ? "log" : "linear",
+        tickformat: log ? ".2~g" : ticks,
+        nticks: 6,
+        rangemode: isCost(measure) ? "tozero" : "normal",
+        autorangeoptions: isCost(measure) ? { clipmax: ceiling(lines) } : { clipmin: -1 },
+      },
+    },
+    summary: `${title} by ${axis}, at the end: ${ends.join("; ") || "nothing yet"}.`,
+    empty: drawn.length ? "" : "Nothing measured yet",
+  };
+}

@@ -1,0 +1,18 @@
+/** Which page each address shows, and under which tab. */
+import type { ReactNode } from "react";
+import { ComparePage } from "../compare/ComparePage";
+import { RunsPage } from "../runs/RunsPage";
+import { SweepPage } from "../sweeps/SweepPage";
+import { SweepsPage } from "../sweeps/SweepsPage";
+import { Playground } from "./Playground";
+
+export const TABS = { Playground: "#/", Runs: "#/runs", Sweeps: "#/sweeps" };
+export type Tab = keyof typeof TABS;
+
+export function route(hash: string): [Tab, ReactNode] {
+  const [page, rest] = hash.replace(/^#\/?/, "").split("/");
+  if (page === "compare" && rest) return ["Runs", <ComparePage ids={rest.split(",")} />];
+  if (page === "runs") return ["Runs", <RunsPage />];
+  if (page === "sweeps") return ["Sweeps", rest ? <SweepPage id={rest} /> : <SweepsPage />];
+  return ["Playground", <Playground />];
+}

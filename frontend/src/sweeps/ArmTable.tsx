@@ -1,0 +1,139 @@
+import { Anchor, Table, UnstyledButton } from "@mantine/core";
+import { IconArrowDown, IconArrowUp } from "@tabler/icons-react";
+import { type ReactNode, useState } from "react";
+import shared from "../compare/compare.module.css";
+import { isCost, lineColour, type Measure, measureWording } from "../compare/lines";
+import { focusing, Swatch } from "../compare/Overlay";
+import { reopen } from "../session/controls";
+import { count, duration } from "../ui/format";
+import classes from "./sweeps.module.css";
+import { type Arm, scoreOf, type Sweep } from "./useSweep";
+import { VERDICTS } from "./verdict";
+
+interface Props {
+  sweep: Sweep;
+  measure: Measure;
+  onFocus: (index: number | null) => void;
+}
+
+interface Column {
+  title: string;
+  cell: (arm: Arm, index: number) => ReactNode;
+  /** Lowest first at the first click; arms without a value always come last. */
+  rank: (arm: Arm, index: number) => number | null;
+  /** Whether the lowest rank is the highest value. */
+  reversed?: boolean;
+}
+
+const STANDING = Object.keys(VERDICTS);
+
+/** Shows the arm's run on the first seed, with its settings as the draft. */
+export const openArm = ({ runs: [first] }: Arm) => void (first && reopen(first));
+
+function scoreColumn(sweep: Sweep, measure: Measure): Column {
+  const { title, format } = measureWording(measure, sweep.spec);
+  return {
+    title,
+    reversed: !isCost(measure),
+    rank(arm) {
+      const { mean } = scoreOf(arm, measure);
+      return mean && (isCost(measure) ? mean : -mean);
+    },
+    cell(arm) {
+      const { mean, spread } = scoreOf(arm, measure);
+      return (
+        <>
+          {format(mean)}
+          {spread !== null && <span className={classes.spread}> ± {format(spread)}</span>}
+        </>
+      );
+    },
+  };
+}
+
+function columnsOf(sweep: Sweep, measure: Measure): Column[] {
+  const other = measure.replace(/cost|accuracy/, isCost(measure) ? "accuracy" : "cost") as Measure;
+  const name = (arm: Arm, index: number) => (
+    <>
+      <Swatch colour={lineColour(index, sweep.arms.length)} />
+      <Anchor href="#/" size="sm" title="Open in the playground" onClick={() => openArm(arm)}>
+        {arm.label}
+      </Anchor>
+    </>
+  );
+  function standing(arm: Arm) {
+    const { verdict } = scoreOf(arm, measure);
+    return (
+      <span className={classes.verdict} data-verdict={verdict}>
+        {VERDICTS[verdict]}
+        {verdict === "diverged" && ` on ${arm.diverged} of ${arm.runs.length}`}
+      </span>
+    );
+  }
+  const time = ({ seconds }: Arm) =>
+    seconds === null ? "–" : seconds < 1 ? `${count(1000 * seconds)} ms` : duration(seconds);
+  return [
+    { title: "Arm", cell: name, rank: (_, index) => index },
+    scoreColumn(sweep, measure),
+    {
+      title: "Against the best",
+      cell: standing,
+      rank: (arm) => STANDING.indexOf(scoreOf(arm, measure).verdict),
+    },
+    scoreColumn(sweep, other),
+    { title: "Parameters", cell: (arm) => count(arm.parameters), rank: (arm) => arm.parameters },
+    { title: "Time", cell: time, rank: (arm) => arm.seconds },
+    {
+      title: "Seeds done",
+      cell: (arm) => `${arm.finished} of ${arm.runs.length}`,
+      rank: (arm) => arm.finished,
+    },
+  ];
+}
+
+export function ArmTable({ sweep, measure, onFocus }: Props) {
+  const [{ by, sign }, setOrder] = useState({ by: 0, sign: 1 });
+  const columns = columnsOf(sweep, measure);
+  const rows = sweep.arms
+    .map((arm, index) => ({ arm, index, rank: columns[by]?.rank(arm, index) ?? null }))
+    .sort((a, b) =>
+      a.rank === null || b.rank === null
+        ? Number(a.rank === null) - Number(b.rank === null)
+        : sign * (a.rank - b.rank),
+    );
+  const rising = sign > 0 !== !!columns[by]?.reversed;
+  const Arrow = rising ? IconArrowUp : IconArrowDown;
+  return (
+    <div className={shared.scroller}>
+      <Table horizontalSpacing={14} verticalSpacing={5} className={shared.table} aria-label="Arms">
+        <Table.Thead>
+          <Table.Tr>
+            {columns.map(({ title }, i) => (
+              <Table.Th
+                key={title}
+                aria-sort={i === by ? (rising ? "ascending" : "descending") : undefined}
+              >
+                <UnstyledButton
+                  className={classes.sorter}
+                  onClick={() => setOrder({ by: i, sign: i === by ? -sign : 1 })}
+                >
+                  {title}
+                  <Arrow size={12} aria-hidden opacity={i === by ? 1 : 0} />
+                </UnstyledButton>
+              </Table.Th>
+            ))}
+          </Table.Tr>
+        </Table.Thead>
+        <Table.Tbody>
+          {rows.map(({ arm, index }) => (
+            <Table.Tr key={index} className={classes.arm} {...focusing(index, onFocus)}>
+              {columns.map(({ title, cell }) => (
+                <Table.Td key={title}>{cell(arm, index)}</Table.Td>
+              ))}
+            </Table.Tr>
+          ))}
+        </Table.Tbody>
+      </Table>
+    </div>
+  );
+}

@@ -1,0 +1,84 @@
+import { Progress, Text } from "@mantine/core";
+import { type ReactNode, useEffect, useEffectEvent, useState } from "react";
+import { type Axis, type Line, lineColour, type Measure } from "../compare/lines";
+import { Overlay } from "../compare/Overlay";
+import { Awaited } from "../ui/Dialog";
+import { plural } from "../ui/format";
+import { ArmTable } from "./ArmTable";
+import { SettingsMap } from "./SettingsMap";
+import classes from "./sweeps.module.css";
+import { type Sweep, useMeanCurves, useSweep } from "./useSweep";
+import { conclusion } from "./verdict";
+
+interface Look {
+  /** What is shown at first. Left out, the measure that suits the arms. */
+  measure?: Measure;
+  axis?: Axis;
+  /** Beside the conclusion. */
+  action?: (measure: Measure) => ReactNode;
+}
+
+/** A sweep's mean curves and table, live. Each arm's name opens it in the playground. */
+export function SweepResults({
+  id,
+  onSweep,
+  ...look
+}: Look & { id: string; onSweep?: (sweep: Sweep) => void }) {
+  const { sweep, error } = useSweep(id);
+  const tell = useEffectEvent((fresh: Sweep) => onSweep?.(fresh));
+  useEffect(() => void (sweep && tell(sweep)), [sweep]);
+  return sweep ? <Results sweep={sweep} {...look} /> : <Awaited error={error} height={340} />;
+}
+
+export function Results({ sweep, axis, action, ...first }: Look & { sweep: Sweep }) {
+  const [measure, setMeasure] = useState(first.measure ?? sweep.measure);
+  const [focus, setFocus] = useState<number | null>(null);
+  const curves = useMeanCurves(sweep, measure);
+  const lines = sweep.arms.map((arm, i): Line => {
+    const { step = [], mean = [], low = [], high = [] } = curves?.[i] ?? {};
+    return {
+      label: arm.label,
+      colour: lineColour(i, sweep.arms.length),
+      step,
+      value: mean,
+      spread: [low, high],
+      stepsPerEpoch: arm.steps_per_epoch,
+      secondsPerStep: arm.seconds_per_step,
+    };
+  });
+  // Steps of different sizes aren't a fair yardstick.
+  const alike = new Set(sweep.arms.map((arm) => arm.steps_per_epoch)).size === 1;
+  return (
+    <div className={classes.results}>
+      <div className={classes.conclusion}>
+        <Text size="sm" role="status" aria-busy={sweep.status === "running"}>
+          {sweep.message ?? conclusion(sweep, measure)}
+        </Text>
+        {action?.(measure)}
+      </div>
+      <Progress
+        size={3}
+        mx={14}
+        mb={8}
+        value={100 * sweep.progress}
+        aria-label="Progress of the sweep"
+        style={{ visibility: sweep.status === "running" ? "visible" : "hidden" }}
+      />
+      <div className={classes.figures}>
+        <Overlay
+          {...{ lines, measure, focus }}
+          spec={sweep.spec}
+          onMeasure={setMeasure}
+          firstAxis={axis ?? (alike ? "step" : "epoch")}
+        />
+        {!sweep.lesson && <SettingsMap {...{ sweep, measure, focus }} onFocus={setFocus} />}
+      </div>
+      <ArmTable sweep={sweep} measure={measure} onFocus={setFocus} />
+      <Text size="xs" c="dimmed" px={14} py="xs">
+        Lines are means over {plural(sweep.seeds.length, "seed")}, which all arms share; a band runs
+        from the lowest seed to the highest, and ± is the standard deviation. “Within noise” means
+        that a paired t-test can’t tell the arm from the best, not that they are equal.
+      </Text>
+    </div>
+  );
+}

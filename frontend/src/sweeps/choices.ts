@@ -1,0 +1,78 @@
+/** What the form offers to vary, and how what is typed becomes a request. */
+import type { Spec, Wire } from "../api/types";
+import { ladder } from "../settings/ladder";
+import { dotted, getAt, isObject, type Path } from "../settings/paths";
+import { allows, choices, fieldAt, groupAt } from "../settings/schema";
+
+export interface Variable {
+  path: string;
+  label: string;
+  group: string;
+  /** Values worth trying, as they would be typed. */
+  suggestion: string;
+}
+
+const NOT_OFFERED = /^(name|seed|data\.id|training\.(steps_per_second|\w+_every)|loss\.type)$/;
+const SPAN = /^(\S+)\s+to\s+(\S+)$/;
+const MOST_OPTIONS = 4;
+
+function suggestion(spec: Spec, path: Path): string {
+  const now = getAt(spec, path);
+  const schema = fieldAt(spec, path.at(-1) === "type" ? path.slice(0, -1) : path);
+  const named = [...choices(schema).keys()].filter((name) => name !== now);
+  if (named.length) return [now ?? "null", ...named].slice(0, MOST_OPTIONS).join(", ");
+  if (allows(schema, "boolean")) return "false, true";
+  const rungs = ladder(schema);
+  const stride = Math.max(1, Math.round(rungs.length / 7));
+  const at = rungs.findLastIndex((rung) => rung <= Number(now));
+  const first = Math.max(0, Math.min(at - 2 * stride, rungs.length - 1 - 3 * stride));
+  const spread = rungs.filter((_, i) => i >= first && (i - first) % stride === 0);
+  return spread.slice(0, MOST_OPTIONS).join(", ");
+}
+
+function leaves(value: unknown, path: Path): Path[] {
+  if (Array.isArray(value)) return value.flatMap((item, i) => leaves(item, [...path, i]));
+  if (!isObject(value)) return [path];
+  return Object.entries(value).flatMap(([key, inner]) => leaves(inner, [...path, key]));
+}
+
+export function variables(spec: Spec): Variable[] {
+  const first = ["optimizer", "layers", "training", "regularization"].reverse();
+  const precedence = (path: Path) => first.indexOf(String(path[0]));
+  return leaves(spec, [])
+    .filter((path) => !NOT_OFFERED.test(dotted(path)))
+    .filter((path) => !(path[0] === "layers" && path.at(-1) === "type"))
+    .filter((path) => path[0] !== "data" || getAt(spec, path) !== null)
+    .sort((a, b) => precedence(b) - precedence(a))
+    .map((path) => {
+      const owner = path.slice(0, -1);
+      const { title = "" } = fieldAt(spec, path.at(-1) === "type" ? owner : path);
+      const place = owner.filter((key) => typeof key === "number").map((i) => i + 1);
+      const layer = place.length ? `Layer ${place.join(".")}` : "";
+      return {
+        path: dotted(path),
+        label: layer ? `${layer}: ${title}` : title,
+        group: layer
+          ? `${layer}, ${groupAt(spec, owner).title}`
+          : (fieldAt(spec, path.slice(0, 1)).title ?? ""),
+        suggestion: suggestion(spec, path),
+      };
+    })
+    .filter((variable) => variable.suggestion);
+}
+
+function parsed(word: string): unknown {
+  if (word === "true" || word === "false") return word === "true";
+  if (word === "null") return null;
+  return Number.isFinite(Number(word)) ? Number(word) : word;
+}
+
+/** "1, 2, 4" is a list, and "0.001 to 1" a span. */
+export function valuesOf(typed: string): unknown[] | Wire["Span"] {
+  const [, min, max] = SPAN.exec(typed.trim()) ?? [];
+  if (min && max) return { min: Number(min), max: Number(max), count: 5 };
+  return typed
+    .split(/[,\s]+/)
+    .filter(Boolean)
+    .map(parsed);
+}
