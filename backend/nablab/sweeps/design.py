@@ -6,7 +6,7 @@ import math
 import random
 from typing import Annotated, Any, get_args
 
-from pydantic import Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nablab.spec import RunSpec, SpecError
 from nablab.spec.settings import Settings
@@ -27,8 +27,10 @@ _TRIAL_STEPS = 2_000
 _TRIAL_WORK = 2e9  # parameters × examples seen, which is about a second of training
 
 
-class Span(Settings):
+class Span(BaseModel):
     """Numbers from `min` to `max`."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
     min: float
     max: float

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from nablab.sweeps.noise import LEVEL, paired_p, rank, scored, t_tails
+
+
+def verdicts(*arms, higher_is_better=True):
+    scores = [scored(values) for values in arms]
+    rank(scores, higher_is_better)
+    return [score.verdict for score in scores]
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 3, 4, 9, 30, 99])
+def test_the_tails_are_scipys(freedom):
+    for t in (0, 0.3, -2, 4.5, 60):
+        assert t_tails(t, freedom) == pytest.approx(2 * stats.t.sf(abs(t), freedom), abs=1e-12)
+
+
+def test_the_paired_test_is_scipys():
+    dice = np.random.default_rng(0)
+    for seeds in range(2, 20):
+        first, second = dice.normal(size=(2, seeds)) + dice.normal(0, 5, seeds)
+        expected = stats.ttest_rel(first, second).pvalue
+        assert paired_p(first.tolist(), second.tolist()) == pytest.approx(expected)
+
+
+def test_only_shared_seeds_count():
+    expected = stats.ttest_rel([1, 4, 2], [0, 2, 2.5]).pvalue
+    assert paired_p([1, None, 4, 2, 7], [0, 9, 2, 2.5, None]) == pytest.approx(expected)
+    assert paired_p([1, None], [0, 9]) is None
+
+
+def test_pairing_sees_a_small_gain_under_large_differences_between_seeds():
+    assert verdicts([1.1, 5.11, 9.09], [1, 5, 9]) == ["best", "worse"]
+    assert verdicts([1.1, 5.11, 9.09], [1, 5, 9], higher_is_better=False) == ["worse", "best"]
+    assert verdicts([1.1, 5.11, 9.09], [9, 1, 5]) == ["best", "within_noise"]
+
+
+def test_equal_arms_are_within_noise_and_one_seed_shows_nothing():
+    assert verdicts([1, 2], [1, 2]) == ["best", "within_noise"]
+    assert verdicts([9], [1]) == ["best", "untested"]
+
+
+def test_one_more_example_right_on_two_seeds_is_noise():
+    assert paired_p([0.75, 0.5], [0.5, 0.25], grain=0.25) > LEVEL
+
+
+def test_an_arm_that_diverged_is_never_the_best():
+    scores = [scored([9, None], diverged=True), scored([1, 2])]
+    rank(scores, higher_is_better=True)
+    assert [score.verdict for score in scores] == ["diverged", "best"]
+
+
+@pytest.mark.parametrize("arms", [2, 10])
+def test_an_arm_as_good_as_any_is_seldom_called_worse(arms):
+    trials = np.random.default_rng(1).normal(size=(1500, arms, 3)).tolist()
+    assert np.mean([verdicts(*trial)[0] == "worse" for trial in trials]) < LEVEL
