@@ -55,7 +55,8 @@ def test_the_error_example(server):
 def test_every_route_is_listed(server):
     pages = "".join(page.read_text(encoding="utf-8") for page in DOCS.glob("*.md"))
     for path in server.http.get("/openapi.json").json()["paths"]:
-        assert path in pages or "views" in path or "preview" in path
+        pattern = re.sub(r"{\w+}", r"(?:{\\w+}|[A-Z]+)", path)  # {id} or NAME
+        assert re.search(pattern, pages) or "views" in path or "preview" in path
 
 
 def test_the_limits_are_the_real_ones():

@@ -167,10 +167,12 @@ def test_a_deleted_run_is_unknown_everywhere(server):
     run_id = server.start(small(ENDLESS))
     server.wait(run_id, lambda run: run["step"] > 0)
     assert server.http.delete(f"/api/runs/{run_id}").status_code == 204
+    bodies = {"predict": POINTS, "fork": {"step": 0}, "race": {"optimizers": [{"type": "sgd"}]}}
     for path, operations in server.http.get("/openapi.json").json()["paths"].items():
         for method in operations if path.startswith("/api/runs/") and "views" not in path else ():
-            body = POINTS if path.endswith("predict") else {}
-            response = server.http.request(method, path.format(id=run_id), json=body)
+            body = bodies.get(path.rpartition("/")[2], {})
+            address = path.format(id=run_id, step=0, format="onnx")
+            response = server.http.request(method, address, json=body)
             assert response.status_code == 404, (method, path)
 
 
