@@ -172,7 +172,9 @@ def test_a_deleted_run_is_unknown_everywhere(server):
         for method in operations if path.startswith("/api/runs/") and "views" not in path else ():
             body = bodies.get(path.rpartition("/")[2], {})
             address = path.format(id=run_id, step=0, format="onnx")
-            response = server.http.request(method, address, json=body)
+            upload = "multipart/form-data" in str(operations[method])
+            sent = {"files": {"file": ("a.csv", "x,y\n0,0")}} if upload else {"json": body}
+            response = server.http.request(method, address, **sent)
             assert response.status_code == 404, (method, path)
 
 
