@@ -2950,6 +2950,11 @@ export interface components {
             arms: {
                 [key: string]: components["schemas"]["RunSpec"];
             };
+            /**
+             * Curve
+             * @description The first curve that a check is about.
+             */
+            curve: ("validation_cost" | "validation_accuracy" | "training_cost" | "training_accuracy") | null;
         };
         /** LessonList */
         LessonList: {
@@ -4422,7 +4427,7 @@ export interface components {
             axes: string[];
             /**
              * Share
-             * @description How much of the path's movement lies within the plane.
+             * @description Of the path's squared distances from its end, in the plane.
              */
             share: number;
             /**
@@ -5268,6 +5273,8 @@ export interface operations {
         parameters: {
             query?: {
                 force?: boolean;
+                /** @description Ask only about runs past step 0. */
+                only_started?: boolean;
             };
             header?: never;
             path: {
