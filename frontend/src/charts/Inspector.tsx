@@ -37,7 +37,11 @@ const SIZES: (Gauge & { reading: string })[] = [
 const HISTOGRAMS = [
   ["Weights", "weights", "Time runs downward. If nothing changes, nothing is learned."],
   ["Gradients", "gradients", "They narrow as the net settles. Read their size off the axis."],
-  ["Activations", "activations", "Piles at both ends are saturation; all at 0, dead ReLUs."],
+  [
+    "Activations",
+    "activations",
+    "Piles at both ends are saturation. Nothing but 0 is a dead layer.",
+  ],
 ] as const;
 
 const REFRESH_MS = 1000;

@@ -25,12 +25,14 @@ function outline({ min, max, counts }: Histogram, base: number, height: number, 
   const span = Math.max(max - min, reach / 50); // equal numbers still make a bar that can be seen
   const bars = max - min < span ? [counts.reduce((sum, n) => sum + n, 0)] : counts;
   const edge = (i: number) => (min + max - span) / 2 + (span * i) / bars.length;
-  const tallest = Math.max(1, ...bars);
+  // A lone spike, such as a healthy ReLU's zeros, is cut off, or it would flatten all the rest.
+  const [first = 0, second = 0] = [...bars].sort((a, b) => b - a);
+  const tallest = Math.max(1, second ? Math.min(first, 2 * second) : first);
   const tops = bars.flatMap((n, i) => [i, i + 1].map((side) => ({ x: edge(side), n })));
   const points = [{ x: edge(0), n: 0 }, ...tops, { x: edge(bars.length), n: 0 }];
   return {
     x: points.map(({ x }) => x),
-    y: points.map(({ n }) => base + (height * n) / tallest),
+    y: points.map(({ n }) => base + height * Math.min(1, n / tallest)),
     customdata: points.map(({ n }) => n),
   };
 }
