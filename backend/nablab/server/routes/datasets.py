@@ -84,17 +84,23 @@ def get_dataset(id: str) -> CatalogueEntry:
 
 
 @router.delete("/datasets/{id}", status_code=204)
-def delete_dataset(id: str, runs: RunService, force: bool = False) -> None:
+def delete_dataset(
+    id: str,
+    runs: RunService,
+    force: bool = False,
+    only_started: Annotated[bool, Query(description="Ask only about runs past step 0.")] = False,
+) -> None:
     """Refused while runs depend on it, unless forced. They then keep their curves and scores."""
     _require_known(id)
     if id in SOURCES:
         raise HTTPException(409, f"{id} comes with nablab. Only uploads can be deleted.")
     dependent = [run for run in runs.newest(runs.count()) if run.spec.data.id == id]
-    if dependent and not force:
-        count = "1 run depends" if len(dependent) == 1 else f"{len(dependent):,} runs depend"
+    names = [quoted(run.name) for run in dependent if run.step or not only_started]
+    if names and not force:
+        count = "1 run depends" if len(names) == 1 else f"{len(names):,} runs depend"
         raise HTTPException(
             409,
-            f"{count} on this data: {some([quoted(run.name) for run in dependent], 3)}. Without "
+            f"{count} on this data: {some(names, 3)}. Without "
             "it, a run keeps its curves but can't predict or train. To go ahead, add ?force=true.",
         )
     for run in dependent:

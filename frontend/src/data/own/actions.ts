@@ -73,8 +73,9 @@ export const openPlaygroundLink = (link: string) =>
 
 /** Gives the server's objection instead, if runs depend on the data and it isn't forced. */
 export async function remove(id: string, force = false): Promise<string | null> {
+  const query = { force, only_started: true }; // the page makes a run for a draft before Play
   try {
-    await answer(api.DELETE("/api/datasets/{id}", { params: { path: { id }, query: { force } } }));
+    await answer(api.DELETE("/api/datasets/{id}", { params: { path: { id }, query } }));
   } catch (error) {
     if (hasStatus(error, 409)) return (error as Error).message.replace(/ To go ahead.*/, "");
     if (!hasStatus(error, 404)) throw error;
