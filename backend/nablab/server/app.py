@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from pydantic import TypeAdapter
 from starlette.types import Receive, Scope, Send
 
+from nablab.lessons import Course
 from nablab.runs import Runs
 from nablab.runs.messages import StreamMessage
 from nablab.server import routes
@@ -60,6 +61,7 @@ def create_app(service: Runs, access: Access, static: Path = STATIC) -> FastAPI:
     app = Api()
     app.state.runs = service
     app.state.sweeps = Sweeps(service)
+    app.state.course = Course(app.state.sweeps)
     app.state.looks = Looks(service)
     app.add_middleware(BodyLimit)
     app.add_middleware(Guard, access)

@@ -1,0 +1,97 @@
+"""A lesson: a claim, the arms that test it, and the checks that decide."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, Field, model_validator
+
+from nablab.lessons.checks import Check
+from nablab.lessons.measures import MEASURES, Trained
+from nablab.lessons.parts import Condition, Name, Part, Text, workable
+from nablab.spec import RunSpec
+from nablab.spec.settings import Settings
+
+View = Literal["curves", "result", "network", "weights", "gradients", "activations"]
+Readings = dict[str, float]  # of one run, by measure
+
+
+class Outcome(BaseModel):
+    """What a lesson's runs showed."""
+
+    holds: bool
+    conditions: list[Condition]
+    measures: list[str] = Field(description="The titles of what was measured.")
+    means: dict[str, list[str]] = Field(description="For each arm, those measures as text.")
+
+
+class Teaching(Settings):
+    """What the student reads."""
+
+    title: Name
+    chapter: Name = "From your instructor"
+    explanation: Text
+    formula: str = ""
+    question: Text
+    choices: list[Text] = Field(min_length=2, max_length=6)
+    answer: Text = Field(description="The choice that is right if the checks hold.")
+    view: View = "curves"
+    watch: Text = Field(description="What to look for in the view.")
+    caveat: str = Field("", description="When the claim holds, and when it doesn't.")
+    seeds: int = Field(3, ge=1, le=10)
+
+
+class Lesson(Teaching):
+    spec: RunSpec
+    arms: dict[Name, Part] = Field(min_length=2, max_length=8)
+    checks: list[Check] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _require_a_fair_experiment(self) -> Self:
+        if self.answer not in self.choices:
+            raise ValueError("answer must repeat one of the choices, word for word")
+        for index, check in enumerate(self.checks):
+            for label in (check.arm, check.other):
+                if isinstance(label, str) and label not in self.arms:
+                    known = ", ".join(map(repr, self.arms))
+                    raise ValueError(f"checks.{index}: no arm is called {label!r}. Use {known}")
+        if not any(check.tells_arms_apart for check in self.checks):
+            raise ValueError("checks: one must put an arm above or below another")
+        if any(spec.seed != self.spec.seed for spec in self.specs.values()):
+            raise ValueError("arms share their seeds: set seed in [spec] only")
+        return self
+
+    @cached_property
+    def specs(self) -> dict[str, RunSpec]:
+        """Each arm's whole spec, at the first seed."""
+        return {
+            label: workable(f"arms.{label}", self.spec, part, self.measures)
+            for label, part in self.arms.items()
+        }
+
+    @property
+    def measures(self) -> list[str]:
+        return list(dict.fromkeys(check.measure for check in self.checks))
+
+    def seed_list(self, seed_set: int = 0) -> list[int]:
+        """Students get set 0. The others show whether a claim was the luck of those seeds."""
+        return [(self.spec.seed + 100 * seed_set + n) % 2**53 for n in range(self.seeds)]
+
+    def read(self, net: Trained) -> Readings:
+        return {name: net.measure(name) for name in self.measures}
+
+    def judge(self, readings: Mapping[str, Iterable[Readings]]) -> Outcome:
+        """From the readings of each arm's runs."""
+        runs = {label: list(readings[label]) for label in self.arms}
+        means = {
+            name: {label: float(np.mean([run[name] for run in runs[label]])) for label in runs}
+            for name in self.measures
+        }
+        conditions = [check.judge(means[check.measure]) for check in self.checks]
+        return Outcome(
+            holds=all(condition.holds for condition in conditions),
+            conditions=conditions,
+            measures=[MEASURES[name].title for name in means],
+            means={arm: [MEASURES[name].show(means[name][arm]) for name in means] for arm in runs},
+        )

@@ -1,0 +1,170 @@
+"""What a check or a goal can measure on a trained net."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated
+
+import numpy as np
+
+from nablab.data import Split
+from nablab.engine.native import Array
+from nablab.spec.settings import Option, one_of
+from nablab.training import Blueprint, Model, Trainer, check
+from nablab.training.events import Measure as Statistic
+from nablab.training.events import TensorKind
+from nablab.training.statistics import rms, share
+
+_SMALL = 0.01
+_SHIFT = 3
+_ANCHORS = 256
+
+
+@dataclass
+class Trained:
+    """A run that has come to rest."""
+
+    model: Model
+    seconds: float
+
+    def measure(self, name: str) -> float:
+        with np.errstate(all="ignore"):  # a diverged net's numbers overflow
+            return float(MEASURES[name].of(self))
+
+    @cached_property
+    def start(self) -> Trainer:
+        """The net before its first step: the seed decides it, so it can be built again."""
+        return Trainer(self.model.spec, self.model.dataset)
+
+    def cost(self, split: Split) -> float:
+        scores = self.model.scores(split)
+        return math.inf if scores is None or scores.cost is None else scores.cost
+
+    def accuracy(self, split: Split) -> float:
+        scores = self.model.scores(split)
+        return math.nan if scores is None or scores.accuracy is None else scores.accuracy
+
+
+@dataclass(frozen=True)
+class Measure:
+    title: str
+    of: Callable[[Trained], float]
+    percent: bool = False
+    # What a spec must have for this to mean anything: in words, and as a test.
+    needs: tuple[str, Callable[[Blueprint], object]] = ("", lambda _: True)
+
+    def show(self, value: float) -> str:
+        if not math.isfinite(value):
+            return "not finite"
+        if self.percent:
+            return f"{value:.1%}"
+        return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
+
+
+def _weights(model: Model) -> Array:
+    """Those that penalties cover: no biases."""
+    parameters, arrays = model.network.graph.parameters, model.parameters
+    return np.concatenate([arrays[p.name].ravel() for p in parameters if p.role == "weights"])
+
+
+def _at_start(net: Trained, kind: TensorKind, statistic: Statistic) -> Array:
+    """A statistic of each hidden layer. The output layer's is left out."""
+    tensors = [one for one in net.start.histograms().tensors if one.kind == kind]
+    return np.array([one.measures.get(statistic) for one in tensors[:-1]], float)
+
+
+def _last_over_first(values: Array) -> float:
+    return float(values[-1] / values[0]) if len(values) else math.nan
+
+
+def _shifted_accuracy(net: Trained) -> float:
+    """Each validation image moves towards one of the four corners, on a black ground."""
+    split = net.model.dataset.validation
+    images, border = split.inputs[split.rows], (_SHIFT, _SHIFT)
+    padded, (height, width) = np.pad(images, ((0, 0), border, border, (0, 0))), images.shape[1:3]
+    for corner, (top, left) in enumerate(2 * _SHIFT * np.array([(0, 0), (0, 1), (1, 0), (1, 1)])):
+        images[corner::4] = padded[corner::4, top : top + height, left : left + width]
+    rows = np.arange(len(images))
+    return net.accuracy(replace(split, inputs=images, targets=split.targets[split.rows], rows=rows))
+
+
+def _hard_triplets(net: Trained) -> float:
+    """How often a positive is more like its anchor than even the nearest negative is."""
+    model, split = net.model, net.model.dataset.train
+    rows = split.rows[:_ANCHORS]
+    [embeddings] = model.compute([model.network.head.output], split.inputs, rows)
+    alike, identities = model.similarity(embeddings, embeddings), split.targets[rows]
+    same = identities[:, None] == identities
+    nearest_negative = np.where(same, -np.inf, alike).max(1, keepdims=True)
+    positives = same & ~np.eye(len(rows), dtype=bool)
+    return share((alike > nearest_negative)[positives]) if positives.any() else math.nan
+
+
+def _has_images_to_shift(blueprint: Blueprint) -> bool:
+    outline = blueprint.outline
+    classifies = (outline.kind, outline.task) == ("image", "classification")
+    return classifies and outline.validation_examples > 0
+
+
+_HELD_OUT = ("validation examples", lambda blueprint: blueprint.outline.validation_examples)
+_DEEP = ("two hidden layers or more", lambda blueprint: len(blueprint.spec.layers) > 1)
+
+MEASURES = {
+    "validation_accuracy": Measure(
+        "Validation accuracy",
+        lambda net: net.accuracy(net.model.dataset.validation),
+        percent=True,
+        needs=_HELD_OUT,
+    ),
+    "validation_cost": Measure(
+        "Validation cost", lambda net: net.cost(net.model.dataset.validation), needs=_HELD_OUT
+    ),
+    "training_accuracy": Measure(
+        "Training accuracy", lambda net: net.accuracy(net.model.dataset.train), percent=True
+    ),
+    "training_cost": Measure("Training cost", lambda net: net.cost(net.model.dataset.train)),
+    "shifted_accuracy": Measure(
+        f"Accuracy on images moved {_SHIFT} pixels",
+        _shifted_accuracy,
+        percent=True,
+        needs=("validation images to classify", _has_images_to_shift),
+    ),
+    "hard_triplets": Measure(
+        "Hardest training triplets in the right order",
+        _hard_triplets,
+        percent=True,
+        needs=("a triplet or pair loss", lambda blueprint: blueprint.spec.one_shot),
+    ),
+    "parameters": Measure("Parameters", lambda net: check(net.model.spec).parameters),
+    "steps": Measure("Steps", lambda net: net.model.step),
+    "seconds": Measure("Seconds", lambda net: net.seconds),
+    "weight_size": Measure("Size of the weights", lambda net: rms(_weights(net.model))),
+    "small_weights": Measure(
+        f"Weights under {_SMALL}",
+        lambda net: share(abs(_weights(net.model)) < _SMALL),
+        percent=True,
+    ),
+    "distance_moved": Measure(
+        "Distance the weights moved",
+        lambda net: rms(_weights(net.model) - _weights(net.start.model())),
+    ),
+    "variance_kept": Measure(
+        "Starting variance, last hidden layer over first",
+        lambda net: _last_over_first(_at_start(net, "activations", "variance")),
+        needs=_DEEP,
+    ),
+    "gradient_kept": Measure(
+        "Starting gradient, first hidden layer over last",
+        lambda net: _last_over_first(_at_start(net, "gradients", "size")[::-1]),
+        needs=_DEEP,
+    ),
+}
+
+MeasureName = Annotated[str, one_of({name: Option(one.title) for name, one in MEASURES.items()})]
+
+
+def require_measurable(name: str, blueprint: Blueprint) -> None:
+    need, is_met = MEASURES[name].needs
+    if not is_met(blueprint):
+        raise ValueError(f"{name} needs {need}")

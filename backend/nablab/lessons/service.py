@@ -1,0 +1,67 @@
+"""Running lessons as sweeps, and judging them and challenges from the real runs."""
+
+from functools import lru_cache
+
+from nablab.lessons.challenge import Challenge, Ruling
+from nablab.lessons.lesson import Lesson, Outcome
+from nablab.lessons.library import read_library
+from nablab.lessons.measures import Trained
+from nablab.lessons.parts import changed_paths
+from nablab.runs import Run, WrongState
+from nablab.spec import RunSpec
+from nablab.sweeps import Arm, Judgement, Sweep, Sweeps
+
+
+class Course:
+    def __init__(self, sweeps: Sweeps) -> None:
+        self._sweeps, self._runs = sweeps, sweeps.runs
+        self._read = lru_cache(4096)(self._measure)
+        sweeps.judge = self._judgement
+
+    def start(self, lesson_id: str, lesson: Lesson) -> Sweep:
+        arms = [Arm(label=label, spec=spec) for label, spec in lesson.specs.items()]
+        return self._sweeps.create(lesson.title, arms, lesson.seed_list(), lesson_id)
+
+    def outcome(self, sweep: Sweep) -> Outcome:
+        """Raises WrongState unless the sweep is its lesson's experiment, carried to its end."""
+        lesson = read_library().lessons.get(sweep.lesson or "")
+        if lesson is None:
+            raise WrongState("This sweep isn't of any lesson that the server has.")
+        if sweep.status != "finished":
+            raise WrongState(f"Only a finished lesson has an outcome. This one is {sweep.status}.")
+        runs = {arm.label: list(map(self._runs.get, arm.runs)) for arm in sweep.arms}
+        if runs.keys() != lesson.arms.keys() or not all(
+            _is_faithful(run, spec) for arm, spec in lesson.specs.items() for run in runs[arm]
+        ):
+            raise WrongState("A run was stopped, or it or the lesson has changed. Run it again.")
+        return lesson.judge(
+            {
+                arm: [{name: self._read(run.id, name) for name in lesson.measures} for run in its]
+                for arm, its in runs.items()
+            }
+        )
+
+    def judge(self, challenge: Challenge, run_id: str) -> Ruling:
+        run = self._runs.get(run_id)
+        if run.active:
+            raise WrongState("The run is still going. Pause it, or let it finish.")
+        if run.status == "failed" or not (run.step or run.ended):
+            raise WrongState("The run hasn't trained. Press Play first.")
+        changed = [path for change in run.changes for path in change.settings]
+        return challenge.judge(Trained(self._runs.model(run_id), run.seconds), changed)
+
+    def _measure(self, run_id: str, name: str) -> float:
+        return Trained(self._runs.model(run_id), self._runs.get(run_id).seconds).measure(name)
+
+    def _judgement(self, sweep: Sweep) -> Judgement | None:
+        try:
+            outcome = self.outcome(sweep)
+        except WrongState:
+            return None
+        lines = (f"{'Yes' if one.holds else 'No'}. {one.text}" for one in outcome.conditions)
+        return Judgement(outcome.holds, "\n".join(lines))
+
+
+def _is_faithful(run: Run, arm: RunSpec) -> bool:
+    changed = changed_paths(arm, run.spec, (path for one in run.changes for path in one.settings))
+    return run.status in ("finished", "diverged") and set(changed) <= {"seed"}

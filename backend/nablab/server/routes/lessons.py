@@ -1,0 +1,94 @@
+"""Lessons to run, and challenges to be judged."""
+
+from typing import Annotated, Self, get_args
+
+from fastapi import APIRouter, Body, Depends, HTTPException, Request
+from pydantic import BaseModel, Field
+
+from nablab.lessons import Course, Lesson, Outcome, Ruling, read_library
+from nablab.lessons.challenge import Task
+from nablab.lessons.lesson import Teaching
+from nablab.server.dependencies import SweepService
+from nablab.spec import RunSpec
+from nablab.sweeps import Sweep
+from nablab.sweeps.records import Measure
+
+router = APIRouter(tags=["lessons"])
+
+
+class LessonEntry(Teaching):
+    id: str
+    arms: dict[str, RunSpec] = Field(description="Each arm's whole spec, by its label.")
+    curve: Measure | None = Field(description="The first curve that a check is about.")
+
+    @classmethod
+    def of(cls, id: str, lesson: Lesson) -> Self:
+        curves = (curve for name in lesson.measures for curve in get_args(Measure) if curve == name)
+        teaching = lesson.model_dump(include={*Teaching.model_fields})
+        return cls(id=id, arms=lesson.specs, curve=next(curves, None), **teaching)
+
+
+class LessonList(BaseModel):
+    lessons: list[LessonEntry]
+    problems: list[str] = Field(description="Why a file in the lessons folder was left out.")
+
+
+class ChallengeEntry(Task):
+    id: str
+    goals: list[str]
+
+
+class ChallengeList(BaseModel):
+    challenges: list[ChallengeEntry]
+
+
+async def _course(request: Request) -> Course:
+    course: Course = request.app.state.course
+    return course
+
+
+CourseService = Annotated[Course, Depends(_course)]
+
+
+@router.get("/lessons")
+def list_lessons() -> LessonList:
+    """In course order."""
+    library = read_library()
+    entries = [LessonEntry.of(id, lesson) for id, lesson in library.lessons.items()]
+    return LessonList(lessons=entries, problems=library.problems)
+
+
+@router.post("/lessons/{id}/run", status_code=201)
+def run_lesson(id: str, course: CourseService) -> Sweep:
+    """Train every arm on every seed. Once the sweep has finished, it has `holds`."""
+    if (lesson := read_library().lessons.get(id)) is None:
+        raise HTTPException(404, "There is no lesson with this id.")
+    return course.start(id, lesson)
+
+
+@router.get("/sweeps/{id}/outcome")
+def get_lesson_outcome(id: str, course: CourseService, sweeps: SweepService) -> Outcome:
+    """What a lesson's finished sweep measured, check by check."""
+    return course.outcome(sweeps.get(id))
+
+
+@router.get("/challenges")
+def list_challenges() -> ChallengeList:
+    """Without their solutions."""
+    entries = [
+        ChallengeEntry(
+            id=id, goals=list(map(str, one.goals)), **one.model_dump(include={*Task.model_fields})
+        )
+        for id, one in read_library().challenges.items()
+    ]
+    return ChallengeList(challenges=entries)
+
+
+@router.post("/challenges/{id}/judge")
+def judge_challenge(
+    id: str, run: Annotated[str, Body(embed=True, max_length=100)], course: CourseService
+) -> Ruling:
+    """Measure a paused or ended run against the challenge's goals."""
+    if (challenge := read_library().challenges.get(id)) is None:
+        raise HTTPException(404, "There is no challenge with this id.")
+    return course.judge(challenge, run)

@@ -1,0 +1,81 @@
+import { Button, Group, Radio } from "@mantine/core";
+import { IconPlayerPlayFilled } from "@tabler/icons-react";
+import { useState } from "react";
+import { answer, api } from "../api/client";
+import type { Wire } from "../api/types";
+import { plural } from "../ui/format";
+import { Formula } from "../ui/Formula";
+import { report } from "../ui/report";
+import { Experiment } from "./Experiment";
+import classes from "./lessons.module.css";
+import { openInPlayground, Prose } from "./parts";
+import { lessonKey, note, useEntry } from "./progress";
+
+/** Read, predict, run, and see what was measured. */
+export function Lesson({ lesson }: { lesson: Wire["LessonEntry"] }) {
+  const key = lessonKey(lesson.id);
+  const { prediction, sweep } = useEntry(key);
+  const [starting, setStarting] = useState(false);
+  const arms = Object.entries(lesson.arms);
+  const run = () => {
+    setStarting(true);
+    answer(api.POST("/api/lessons/{id}/run", { params: { path: { id: lesson.id } } }))
+      .then(({ id }) => note(key, { sweep: id }))
+      .catch((error: unknown) => report("The lesson can’t start", error))
+      .finally(() => setStarting(false));
+  };
+  return (
+    <>
+      <div className={classes.columns}>
+        <div>
+          <Prose text={lesson.explanation} />
+          {lesson.formula && <Formula tex={lesson.formula} />}
+        </div>
+        <div className={classes.box}>
+          <h3>Predict</h3>
+          <Radio.Group
+            label={lesson.question}
+            value={prediction ?? null}
+            onChange={(choice) => note(key, { prediction: choice })}
+            readOnly={!!sweep}
+          >
+            {lesson.choices.map((choice) => (
+              <Radio key={choice} mt="xs" value={choice} label={choice} />
+            ))}
+          </Radio.Group>
+          <Group mt="md" gap="sm">
+            {sweep ? (
+              <Button
+                variant="default"
+                onClick={() => note(key, { sweep: undefined, prediction: undefined })}
+              >
+                Start over
+              </Button>
+            ) : (
+              <Button
+                leftSection={<IconPlayerPlayFilled size={14} />}
+                disabled={!prediction}
+                loading={starting}
+                onClick={run}
+              >
+                Run the experiment
+              </Button>
+            )}
+            <span className={classes.aside}>
+              {plural(arms.length, "net")}, each on {plural(lesson.seeds, "seed")}
+            </span>
+          </Group>
+        </div>
+      </div>
+      {sweep && <Experiment key={sweep} lesson={lesson} id={sweep} />}
+      <Group role="group" aria-label="Open in the playground" mt="lg" gap="xs">
+        <span className={classes.aside}>Open in the playground:</span>
+        {arms.map(([label, spec]) => (
+          <Button key={label} variant="default" size="xs" onClick={() => openInPlayground(spec)}>
+            {label}
+          </Button>
+        ))}
+      </Group>
+    </>
+  );
+}

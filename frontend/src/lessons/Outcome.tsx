@@ -1,0 +1,61 @@
+import { Loader, Table } from "@mantine/core";
+import { useEffect } from "react";
+import { api } from "../api/client";
+import type { Wire } from "../api/types";
+import { useAnswer } from "../api/useAnswer";
+import classes from "./lessons.module.css";
+import { Conditions, Prose } from "./parts";
+import { lessonKey, note, useEntry } from "./progress";
+
+/** What the server measured on this student's own runs. */
+export function Outcome({ lesson, sweep }: { lesson: Wire["LessonEntry"]; sweep: string }) {
+  const key = lessonKey(lesson.id);
+  const { prediction } = useEntry(key);
+  const { body: outcome, error } = useAnswer(sweep, () =>
+    api.GET("/api/sweeps/{id}/outcome", { params: { path: { id: sweep } } }),
+  );
+  useEffect(() => void (outcome && note(key, { done: true })), [key, outcome]);
+  if (error) return <p role="alert">{error}</p>;
+  if (!outcome) return <Loader size="sm" m="md" aria-label="Measuring" role="status" />;
+  const opening = prediction === lesson.answer ? "You were right" : "Not what you predicted";
+  return (
+    <section className={classes.box} aria-label="Outcome">
+      <h3 role="status">
+        {outcome.holds
+          ? `${opening}: “${lesson.answer}”`
+          : `These runs didn’t bear out the expected answer, “${lesson.answer}”`}
+      </h3>
+      <div className={classes.columns}>
+        <div>
+          <Table className={classes.means} horizontalSpacing={6} verticalSpacing={4}>
+            <Table.Thead>
+              <Table.Tr>
+                <Table.Th>Mean over the seeds</Table.Th>
+                {outcome.measures.map((title) => (
+                  <Table.Th key={title}>{title}</Table.Th>
+                ))}
+              </Table.Tr>
+            </Table.Thead>
+            <Table.Tbody>
+              {Object.keys(lesson.arms).map((arm) => (
+                <Table.Tr key={arm}>
+                  <Table.Td>{arm}</Table.Td>
+                  {outcome.means[arm]?.map((mean, index) => (
+                    <Table.Td key={index}>{mean}</Table.Td>
+                  ))}
+                </Table.Tr>
+              ))}
+            </Table.Tbody>
+          </Table>
+          <Conditions conditions={outcome.conditions} />
+        </div>
+        {lesson.caveat && (
+          <div>
+            <h4>How far it holds</h4>
+            <Prose text={lesson.caveat} />
+          </div>
+        )}
+      </div>
+    </section>
+  );
+}

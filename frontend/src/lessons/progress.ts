@@ -1,0 +1,32 @@
+/** How far the student has come. It is kept in the browser; outcomes never are. */
+import { create } from "zustand";
+import { persist } from "zustand/middleware";
+
+interface Entry {
+  prediction?: string;
+  /** The lesson's latest sweep, from which the server measures the outcome. */
+  sweep?: string;
+  hints?: number;
+  done?: boolean;
+}
+
+interface Progress {
+  open: string | null;
+  entries: Record<string, Entry>;
+}
+
+export const useProgress = create<Progress>()(
+  persist((): Progress => ({ open: null, entries: {} }), { name: "nablab-lessons" }),
+);
+
+export const lessonKey = (id: string) => `lesson/${id}`;
+export const challengeKey = (id: string) => `challenge/${id}`;
+
+export const useEntry = (key: string) => useProgress(({ entries }) => entries[key]) ?? {};
+
+export const note = (key: string, news: Entry) =>
+  useProgress.setState(({ entries }) => ({
+    entries: { ...entries, [key]: { ...entries[key], ...news } },
+  }));
+
+export const openEntry = (key: string) => useProgress.setState({ open: key });

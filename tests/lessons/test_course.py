@@ -1,0 +1,37 @@
+"""The packaged course on the students' seeds. benchmarks/lessons.py tries two more sets."""
+
+import pytest
+
+from benchmarks.lessons import attempt, holds_with_equal_arms, run_arms
+from nablab.data.builtin import SOURCES
+from nablab.lessons.library import PACKAGED, Library, add_folder
+
+COURSE = Library()
+for folder in PACKAGED:
+    add_folder(COURSE, folder)
+
+
+def test_the_course_is_whole_and_needs_no_download():
+    assert COURSE.problems == []
+    assert len(COURSE.lessons) >= 24
+    assert len(COURSE.challenges) >= 8
+    chapters = dict.fromkeys(lesson.chapter for lesson in COURSE.lessons.values())
+    assert [*chapters] == ["Foundations", "Making it train", "Overfitting", "Images", "Sequences"]
+    specs = [spec for lesson in COURSE.lessons.values() for spec in lesson.specs.values()]
+    specs += [challenge.spec for challenge in COURSE.challenges.values()]
+    assert {SOURCES[spec.data.id].origin for spec in specs} == {"generated", "packaged"}
+
+
+@pytest.mark.parametrize("name", COURSE.lessons)
+def test_a_lesson_holds_unless_its_arms_are_the_same(name):
+    lesson = COURSE.lessons[name]
+    readings = run_arms(lesson)
+    assert [one.text for one in lesson.judge(readings).conditions if not one.holds] == []
+    assert not holds_with_equal_arms(lesson, readings)
+
+
+@pytest.mark.parametrize("name", COURSE.challenges)
+def test_a_challenge_fails_as_given_and_can_be_solved(name):
+    challenge = COURSE.challenges[name]
+    assert not attempt(challenge, {}).solved
+    assert attempt(challenge, challenge.solution).solved

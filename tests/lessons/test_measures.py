@@ -1,0 +1,53 @@
+import math
+
+import numpy as np
+import pytest
+
+from benchmarks.lessons import train
+from nablab.lessons.checks import Check
+from nablab.spec import RunSpec
+
+
+@pytest.mark.parametrize(
+    ("rule", "a", "b", "holds"),
+    [
+        ({"above": "b"}, 1, 1, False),
+        ({"above": "b", "by": 0.5}, 1.6, 1, True),
+        ({"above": "b", "by": 0.5}, 1.4, 1, False),
+        ({"below": "b", "times": 3}, 1, 3.1, True),
+        ({"below": "b", "times": 3}, 1, 2.9, False),
+        ({"above": "b", "times": 3}, -1, -1, False),
+        ({"below": "b", "times": 3}, 1, math.inf, True),
+        ({"below": "b"}, math.inf, math.inf, False),
+        ({"above": "b"}, 1, math.nan, False),
+        ({"near": "b", "within": 0.1}, 1, 1.05, True),
+        ({"near": "b", "within": 0.1}, 1, 1.15, False),
+        ({"below": 2}, 1, 0, True),
+    ],
+)
+def test_comparisons(rule, a, b, holds):
+    assert Check(measure="training_cost", arm="a", **rule).judge({"a": a, "b": b}).holds is holds
+
+
+def test_a_condition_gives_its_numbers():
+    check = Check(measure="validation_accuracy", arm="a", above="b", by=0.25)
+    assert check.judge({"a": 0.9, "b": 0.5}).text == (
+        "Validation accuracy: “a” (90.0%) should be above “b” (50.0%) by 25 points."
+    )
+
+
+def test_measures_agree_with_plain_numpy():
+    spec = {"data": {"id": "mnist-small", "train_examples": 500}, "output": {"init": "zeros"}}
+    net = train(RunSpec(**spec, training={"epochs": 1}))
+    w, split = net.model.parameters["1.W"], net.model.dataset.validation
+    assert net.measure("parameters") == 784 * 10 + 10
+    assert net.measure("small_weights") == np.mean(abs(w) < 0.01)
+    assert net.measure("distance_moved") == pytest.approx(np.sqrt(np.mean(w**2)), rel=1e-4)
+    before = split.inputs.copy()
+    moved = np.zeros((len(split.rows), 34, 34, 1))
+    for n, row in enumerate(split.rows):
+        top, left = [(6, 6), (6, 0), (0, 6), (0, 0)][n % 4]
+        moved[n, top : top + 28, left : left + 28] = split.inputs[row]
+    right = np.array(net.model.predict(moved[:, 3:-3, 3:-3]).labels) == split.targets[split.rows]
+    assert net.measure("shifted_accuracy") == pytest.approx(right.mean(), abs=0.002)
+    assert np.array_equal(split.inputs, before)

@@ -1,0 +1,115 @@
+import shutil
+
+import pytest
+
+from tests.lessons.examples import CHALLENGE, LESSON
+from tests.servers import eventually
+
+
+@pytest.fixture
+def folder(server):
+    (folder := server.home / "lessons").mkdir()
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def run_lesson(server):
+    started = []
+
+    def run_lesson(name):
+        response = server.http.post(f"/api/lessons/{name}/run")
+        assert response.status_code == 201
+        started.append(path := f"sweeps/{response.json()['id']}")
+        return eventually(lambda: server.call("GET", path), lambda s: s["status"] != "running")
+
+    yield run_lesson
+    for path in started:
+        server.call("DELETE", path)
+
+
+def challenge(server, name):
+    return next(c for c in server.call("GET", "challenges")["challenges"] if c["id"] == name)
+
+
+def judge(server, name, run):
+    return server.call("POST", f"challenges/{name}/judge", {"run": run["id"]})
+
+
+def test_the_outcome_is_what_the_runs_measured(server, run_lesson):
+    assert server.call("GET", "lessons")["lessons"][0]["id"] == "hidden-layer"
+    sweep = run_lesson("hidden-layer")
+    assert sweep["holds"] is True
+    means = server.call("GET", f"sweeps/{sweep['id']}/outcome")["means"]
+    for arm in sweep["arms"]:
+        scores = [server.run(run)["validation"]["accuracy"] for run in arm["runs"]]
+        assert means[arm["label"]] == [f"{sum(scores) / len(scores):.1%}"]
+
+
+def test_a_lesson_with_a_diverging_arm_is_judged(run_lesson):
+    sweep = run_lesson("xavier-and-he")
+    assert sweep["arms"][-1]["diverged"]
+    assert sweep["holds"] is True
+
+
+def test_an_instructors_folder_is_read_without_a_restart(server, folder, run_lesson):
+    (folder / "width.toml").write_text(LESSON, "utf-8")
+    (folder / "same.toml").write_text(LESSON.replace("units = 8", "units = 1"), "utf-8")
+    (folder / "broken.toml").write_text("title = ", "utf-8")
+    [problem] = server.call("GET", "lessons")["problems"]
+    assert problem.startswith("broken.toml: it isn't valid TOML")
+    assert run_lesson("same")["holds"] is False
+    sweep = run_lesson("width")
+    assert sweep["holds"] is True
+    (folder / "width.toml").write_text(LESSON.replace("units = 8", "units = 9"), "utf-8")
+    assert server.http.get(f"/api/sweeps/{sweep['id']}/outcome").status_code == 409
+
+
+def test_a_challenge_is_judged_from_the_run(server, folder):
+    (folder / "slow.toml").write_text(CHALLENGE, "utf-8")
+    given = challenge(server, "slow")
+    assert "solution" not in given
+    assert not judge(server, "slow", server.train(given["spec"]))["solved"]
+    mended = given["spec"] | {"name": "mine", "optimizer": {"learning_rate": 0.05}}
+    assert judge(server, "slow", server.train(mended))["solved"]
+
+
+@pytest.mark.parametrize(
+    ("dodge", "path"),
+    [
+        ({"data": {"id": "blobs"}}, "data.id"),
+        ({"data": {"id": "spiral", "validation": 0.002}}, "data.validation"),
+        ({"data": {"id": "spiral", "features": ["x"]}}, "data.features"),
+        ({"seed": 7}, "seed"),
+    ],
+)
+def test_changing_the_data_solves_nothing(server, dodge, path):
+    run = server.train(challenge(server, "small-spiral")["spec"] | {"layers": []} | dodge)
+    ruling = judge(server, "small-spiral", run)
+    assert not ruling["solved"]
+    assert path in ruling["conditions"][0]["text"]
+
+
+def test_a_fixed_setting_that_was_changed_back_still_counts(server):
+    spec = challenge(server, "no-hidden-layer")["spec"]
+    spec["data"]["features"] = ["x_squared", "y_squared"]
+    assert judge(server, "no-hidden-layer", server.train(spec))["solved"]
+    run = server.start(spec | {"optimizer": {"learning_rate": 0.2}}, paused=True)
+    server.call("POST", f"runs/{run}/step", {"steps": 50})
+    back = {"optimizer": {"learning_rate": spec["optimizer"]["learning_rate"]}}
+    fork = server.call("POST", f"runs/{run}/fork", {"step": 50, "changes": back})
+    server.call("PATCH", f"runs/{run}", back)
+    server.call("POST", f"runs/{run}/resume")
+    for each in (run, fork["id"]):
+        [condition] = judge(server, "no-hidden-layer", server.wait(each))["conditions"]
+        assert "optimizer.learning_rate" in condition["text"]
+
+
+def test_refusals(server):
+    unplayed = {"run": server.start({"data": {"id": "plane"}}, paused=True)}
+    post = server.http.post
+    assert post("/api/challenges/runaway/judge", json=unplayed).status_code == 409
+    assert post("/api/challenges/runaway/judge", json={"run": "none"}).status_code == 404
+    assert post("/api/challenges/runaway/judge", json={}).status_code == 422
+    assert post("/api/challenges/none/judge", json=unplayed).status_code == 404
+    assert post("/api/lessons/none/run").status_code == 404
