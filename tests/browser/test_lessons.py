@@ -10,6 +10,14 @@ def open_entry(playground, title):
     playground.region("Course").get_by_role("button", name=title).click()
 
 
+def judge(playground, ruling):
+    playground.button("Challenge").click()
+    playground.button("Judge my run").click()
+    expect(playground.page.get_by_text(ruling)).to_be_visible()
+    assert violations(playground.page) == []
+    playground.page.keyboard.press("Escape")
+
+
 def test_predict_run_and_open_an_arm(visit, server):
     playground = visit()
     page = playground.page
@@ -18,7 +26,7 @@ def test_predict_run_and_open_an_arm(visit, server):
     page.get_by_role("radio", name="A little worse").check()
     playground.button("Run the experiment").click()
     outcome = playground.region("Outcome")
-    expect(outcome).to_contain_text("Not what you predicted: “Hardly better than a coin”")
+    expect(outcome).to_contain_text("Not quite. The answer is “Hardly better than a coin”")
     [sweep] = server.call("GET", "sweeps", lesson="hidden-layer")["sweeps"]
     for arm in server.call("GET", f"sweeps/{sweep['id']}")["arms"]:
         measured = arm["scores"]["validation_accuracy"]["mean"]
@@ -46,13 +54,11 @@ def test_repair_a_net(visit):
     playground.button("Open in the playground").click()
     playground.button("Play").click()
     expect(playground.status).to_contain_text("Diverged")
-    playground.button("Judge my run").click()
-    expect(page.get_by_text("Not yet.")).to_be_visible()
+    judge(playground, "Not yet.")
 
     playground.type("Learning rate", 0.05)
     playground.train()
-    playground.button("Judge my run").click()
-    expect(page.get_by_text("Solved!")).to_be_visible()
+    judge(playground, "Solved!")
     page.reload()
     open_entry(playground, "The cost that runs away")
     expect(page.get_by_role("heading", name="you have solved this")).to_be_visible()

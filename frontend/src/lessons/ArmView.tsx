@@ -1,5 +1,5 @@
 import { Chip, Group } from "@mantine/core";
-import { useEffect, useEffectEvent, useState } from "react";
+import { useEffect, useState } from "react";
 import type { Wire } from "../api/types";
 import { NetworkPanel } from "../builder/NetworkPanel";
 import { HistogramPanel } from "../charts/HistogramPanel";
@@ -16,19 +16,17 @@ interface Props {
 
 /** One of the playground's own panels, showing an arm's first seed. */
 export function ArmView({ view, arms }: Props) {
-  const [chosen, setChosen] = useState(arms[0]?.runs[0] ?? "");
-  const shown = useSession(({ run }) => run?.id === chosen);
-  const prepare = useEffectEvent(() => {
-    if (view !== "result" && view !== "network") useChartOptions.setState({ tensors: view });
-  });
+  const first = arms[0]?.runs[0] ?? "";
+  const [ready, setReady] = useState(false);
+  const onShow = useSession(({ run }) => run?.id ?? null);
   useEffect(() => {
-    prepare();
-    void reopen(chosen);
-  }, [chosen]);
+    if (view !== "result" && view !== "network") useChartOptions.setState({ tensors: view });
+    void reopen(first).then(() => setReady(true));
+  }, [first, view]);
   const View = view === "result" ? Result : view === "network" ? NetworkPanel : HistogramPanel;
   return (
     <div className={classes.armView}>
-      <Chip.Group value={chosen} onChange={setChosen}>
+      <Chip.Group value={onShow} onChange={(run: string) => void reopen(run)}>
         <Group gap={6} role="radiogroup" aria-label="Arm on show">
           {arms.map(({ label, runs }) => (
             <Chip key={label} name="arm" size="xs" value={runs[0]}>
@@ -37,7 +35,7 @@ export function ArmView({ view, arms }: Props) {
           ))}
         </Group>
       </Chip.Group>
-      {shown && <View />}
+      {ready && <View />}
     </div>
   );
 }

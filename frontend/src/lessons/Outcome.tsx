@@ -17,12 +17,12 @@ export function Outcome({ lesson, sweep }: { lesson: Wire["LessonEntry"]; sweep:
   useEffect(() => void (outcome && note(key, { done: true })), [key, outcome]);
   if (error) return <p role="alert">{error}</p>;
   if (!outcome) return <Loader size="sm" m="md" aria-label="Measuring" role="status" />;
-  const opening = prediction === lesson.answer ? "You were right" : "Not what you predicted";
+  const opening = prediction === lesson.answer ? "You were right:" : "Not quite. The answer is";
   return (
-    <section className={classes.box} aria-label="Outcome">
-      <h3 role="status">
+    <section className={classes.box} aria-label="Outcome" aria-live="polite">
+      <h3>
         {outcome.holds
-          ? `${opening}: “${lesson.answer}”`
+          ? `${opening} “${lesson.answer}”`
           : `These runs didn’t bear out the expected answer, “${lesson.answer}”`}
       </h3>
       <div className={classes.columns}>

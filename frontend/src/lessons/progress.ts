@@ -1,6 +1,9 @@
 /** How far the student has come. It is kept in the browser; outcomes never are. */
 import { create } from "zustand";
 import { persist } from "zustand/middleware";
+import type { Wire } from "../api/types";
+
+export type Attempt = Pick<Wire["ChallengeEntry"], "id" | "title" | "goals">;
 
 interface Entry {
   prediction?: string;
@@ -12,11 +15,12 @@ interface Entry {
 
 interface Progress {
   open: string | null;
+  attempt: Attempt | null;
   entries: Record<string, Entry>;
 }
 
 export const useProgress = create<Progress>()(
-  persist((): Progress => ({ open: null, entries: {} }), { name: "nablab-lessons" }),
+  persist((): Progress => ({ open: null, attempt: null, entries: {} }), { name: "nablab-lessons" }),
 );
 
 export const lessonKey = (id: string) => `lesson/${id}`;

@@ -12,6 +12,7 @@ import {
 import { linkTo, openFile, saveFile } from "../draft/sharing";
 import { currentSpec } from "../draft/store";
 import { ExportMenu } from "../export/ExportMenu";
+import { ChallengeMenu } from "../lessons/ChallengeMenu";
 import { useScheme } from "../theme/colours";
 import { IconButton } from "../ui/IconButton";
 import { type Tab, TABS } from "./routes";
@@ -38,6 +39,7 @@ export function Header({ page }: { page?: Tab }) {
           </>
         )}
       </nav>
+      {page === "Playground" && <ChallengeMenu />}
       {page && <Share />}
       {page && <ExportMenu />}
       <IconButton

@@ -1,0 +1,40 @@
+import { Anchor, Button, Group, Popover, Text } from "@mantine/core";
+import { IconTarget } from "@tabler/icons-react";
+import { Judge } from "./Judge";
+import { challengeKey, openEntry, useProgress } from "./progress";
+
+/** The challenge under way, which follows the student into the playground. */
+export function ChallengeMenu() {
+  const attempt = useProgress((progress) => progress.attempt);
+  if (!attempt) return null;
+  return (
+    <Popover position="bottom-end" width={340} shadow="md" trapFocus returnFocus>
+      <Popover.Target>
+        <Button size="compact-sm" flex="none" aria-label="Challenge">
+          <IconTarget size={16} />
+          <Text span inherit ml={6} visibleFrom="sm">
+            Challenge
+          </Text>
+        </Button>
+      </Popover.Target>
+      <Popover.Dropdown>
+        <Text fw={600} mb={4}>
+          {attempt.title}
+        </Text>
+        <Judge {...attempt} />
+        <Group mt="sm" justify="space-between">
+          <Anchor size="xs" href="#lessons" onClick={() => openEntry(challengeKey(attempt.id))}>
+            Rules and hints
+          </Anchor>
+          <Anchor
+            size="xs"
+            component="button"
+            onClick={() => useProgress.setState({ attempt: null })}
+          >
+            Leave the challenge
+          </Anchor>
+        </Group>
+      </Popover.Dropdown>
+    </Popover>
+  );
+}
