@@ -15,7 +15,10 @@ from nablab.training import check
 
 def edited(run: Run, part: dict[str, Any]) -> Run:
     """The run with part of a spec applied. More epochs turn a finished run into a paused one."""
-    blueprint = check(merged(run.spec, part))
+    spec = merged(run.spec, part)
+    if not changed_settings(run.spec, spec):  # renaming works even if the data has been deleted
+        return run.model_copy(update={"name": spec.name or spec.data.id, "spec": spec})
+    blueprint = check(spec)
     require_live(run.spec, blueprint.spec)
     fields = planned(blueprint)
     settings = changed_settings(run.spec, blueprint.spec)

@@ -164,12 +164,12 @@ class Job:
         if self._upcoming:
             steps = min(steps, self._upcoming[0].step - trainer.step)
 
-        began = time.monotonic()
+        began, worked = time.monotonic(), time.thread_time()
         progress = trainer.advance(steps, threads)
         busy = time.monotonic() - began
         seconds = self._pacer.took(steps, busy, pace)
-        if self.run.sweep:
-            seconds = busy  # arms are compared by time, so waiting for a turn mustn't count
+        if self.run.sweep:  # arms are compared by time, so waiting for a core mustn't count
+            seconds = time.thread_time() - worked
 
         # A paced run mostly sleeps, so it spends its time five times as freely.
         self._histogram_time.earn(max(busy, 5 * steps / pace if pace else 0))

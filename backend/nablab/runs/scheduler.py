@@ -85,7 +85,8 @@ class Scheduler:
         if not due:
             return min([_LONGEST_SLEEP, *(job.due - now for job in free)])
         job = min(due, key=lambda job: job.due)
-        alone = len(due) == 1 and not self._turns
+        # A sweep's runs all get one thread, so that their times can be compared.
+        alone = len(due) == 1 and not self._turns and not job.run.sweep
         self._held.add(job)
         self._turns.add(job)
         self._state.release()

@@ -99,7 +99,7 @@ class Design(Settings):
         if span.log and span.min <= 0:
             raise SpecError(("vary", path), "A log scale needs a `min` above 0.")
         if suits if span.log is None else span.log:
-            value = span.min ** (1 - share) * span.max**share
+            value = math.pow(span.min, 1 - share) * math.pow(span.max, share)
         else:
             value = span.min * (1 - share) + span.max * share
         if whole:

@@ -12,6 +12,7 @@ from nablab.runs.history import MetricsCursor
 from nablab.spec import RunSpec
 from nablab.sweeps.noise import rank, scored
 from nablab.sweeps.records import ArmResult, MeanCurve, MeanCurves, Measure, Plan, PlannedArm, Sweep
+from nablab.sweeps.store import begun_runs
 
 MEASURES: tuple[Measure, ...] = get_args(Measure)
 _POINTS = 120  # in a curve, at most
@@ -23,6 +24,7 @@ class Trace:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.curves: dict[Measure, dict[int, float | None]] = {name: {} for name in MEASURES}
+        self._finals: dict[Measure, float | None] = {}
         self._read_to = 0
         self._width = math.ceil(run.total_steps / _POINTS)
 
@@ -50,9 +52,12 @@ class Trace:
 
     def final(self, measure: Measure) -> float | None:
         """For training, the mean over the last twentieth of the run, as one batch is noisy."""
+        if self.run.status == "finished" and measure not in self._finals:
+            self._finals[measure] = self._at_end(measure)
+        return self._finals.get(measure)
+
+    def _at_end(self, measure: Measure) -> float | None:
         run = self.run
-        if run.status != "finished":
-            return None
         if measure.startswith("validation"):
             return _finite(getattr(run.validation, measure.removeprefix("validation_"), None))
         steps, values = zip(*self.curves[measure].items(), strict=True)
@@ -61,7 +66,7 @@ class Trace:
 
 
 class Results:
-    """Of one sweep. It asks again only about the runs that hadn't ended."""
+    """Of one sweep. It asks again only about the runs that are under way."""
 
     def __init__(self, runs: Runs) -> None:
         self._runs = runs
@@ -70,7 +75,7 @@ class Results:
 
     def sweep(self, plan: Plan) -> Sweep:
         with self._lock:
-            traces = [self._traced(arm) for arm in plan.arms]
+            traces = self._traced(plan)
             arms = list(map(_result, plan.arms, traces))
             runs = [trace.run for of_arm in traces for trace in of_arm]
         for measure in MEASURES:
@@ -86,17 +91,19 @@ class Results:
 
     def curves(self, plan: Plan, measure: Measure) -> MeanCurves:
         with self._lock:
-            arms = [_mean_curve(self._traced(arm), measure) for arm in plan.arms]
+            arms = [_mean_curve(traces, measure) for traces in self._traced(plan)]
         return MeanCurves(measure=measure, arms=arms)
 
-    def _traced(self, arm: PlannedArm) -> list[Trace]:
-        for run_id in arm.runs:
+    def _traced(self, plan: Plan) -> list[list[Trace]]:
+        """Up to date, arm by arm."""
+        begun = begun_runs(self._runs.store, plan.id)
+        for run_id in plan.run_ids():
             if (trace := self._traces.get(run_id)) is None:
                 trace = self._traces[run_id] = Trace(self._runs.get(run_id))
-            elif not trace.run.ended:
+            elif run_id in begun and not trace.run.ended:
                 trace.run = self._runs.get(run_id)
             trace.catch_up(self._runs)
-        return [self._traces[run_id] for run_id in arm.runs]
+        return [[self._traces[run_id] for run_id in arm.runs] for arm in plan.arms]
 
 
 def _result(arm: PlannedArm, traces: list[Trace]) -> ArmResult:

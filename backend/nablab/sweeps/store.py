@@ -37,3 +37,13 @@ class Plans:
         )
         [(total,)] = self._store.query(f"SELECT count(*) {chosen}", lesson)
         return [SweepSummary.model_validate_json(record) for (record,) in rows], total
+
+
+def begun_runs(store: Store, sweep_id: str) -> set[str]:
+    """Those that are no longer waiting for their turn, found without loading each."""
+    rows = store.query(
+        """SELECT id FROM runs WHERE sweep = ?
+           AND (json_extract(record, '$.status') != 'paused' OR json_extract(record, '$.step'))""",
+        sweep_id,
+    )
+    return {run_id for (run_id,) in rows}

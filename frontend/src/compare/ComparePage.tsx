@@ -8,10 +8,10 @@ import { reopen } from "../session/controls";
 import { isActive } from "../session/store";
 import { dotted, getAt, type Path } from "../settings/paths";
 import { Awaited } from "../ui/Dialog";
-import { count, duration } from "../ui/format";
+import { count } from "../ui/format";
 import { Panel } from "../ui/Panel";
 import classes from "./compare.module.css";
-import { isCost, type Line, lineColour, type Measure, measureWording } from "./lines";
+import { isCost, type Line, lineColour, type Measure, measureWording, trainingTime } from "./lines";
 import { focusing, Overlay, Swatch } from "./Overlay";
 import { differing, valueText } from "./settings";
 import { useRefreshed } from "./useRefreshed";
@@ -30,16 +30,21 @@ async function load(id: string): Promise<Compared> {
   return { run, metrics: await answer(api.GET("/api/runs/{id}/metrics", { params })) };
 }
 
-function lineOf({ run, metrics }: Compared, measure: Measure): Omit<Line, "colour"> {
+function lineOf({ run, metrics }: Compared, measure: Measure): Omit<Line, "colour" | "label"> {
   const name = isCost(measure) ? "cost" : "accuracy";
   const held = measure.startsWith("validation");
   return {
-    label: runName(run),
     step: held ? metrics.validation.step : metrics.step,
     value: held ? metrics.validation[name] : (metrics[`smooth_${name}`] ?? []),
     stepsPerEpoch: run.steps_per_epoch,
     secondsPerStep: run.seconds / Math.max(1, run.step - (run.parent?.step ?? 0)),
   };
+}
+
+/** Runs of the same name are numbered. */
+function labelAmong(runs: Run[], run: Run): string {
+  const namesakes = runs.filter((other) => runName(other) === runName(run));
+  return runName(run) + (namesakes.length > 1 ? ` ${namesakes.indexOf(run) + 1}` : "");
 }
 
 /** A setting that was changed on the way says from which step it held. */
@@ -61,8 +66,10 @@ export function ComparePage({ ids }: { ids: string[] }) {
   );
   const held = all?.every(({ run }) => run.validation);
   const measure = chosen ?? (held ? "validation_cost" : "training_cost");
+  const runs = all?.map(({ run }) => run) ?? [];
   const lines = all?.map((one, i) => ({
     ...lineOf(one, measure),
+    label: labelAmong(runs, one.run),
     colour: lineColour(i, ids.length),
   }));
   const back = (
@@ -76,7 +83,7 @@ export function ComparePage({ ids }: { ids: string[] }) {
         {all?.[0] && lines ? (
           <>
             <Overlay {...{ lines, measure, focus }} spec={all[0].run.spec} onMeasure={setMeasure} />
-            <Differences runs={all.map(({ run }) => run)} onFocus={setFocus} />
+            <Differences runs={runs} onFocus={setFocus} />
           </>
         ) : (
           <Awaited error={error} height={320} />
@@ -115,7 +122,7 @@ function Differences({ runs, onFocus }: { runs: Run[]; onFocus: (index: number |
                 <Table.Th key={run.id} {...focusing(i, onFocus)}>
                   <Swatch colour={lineColour(i, runs.length)} />
                   <Anchor href="#/" size="sm" fw={550} onClick={() => void reopen(run.id)}>
-                    {runName(run)}
+                    {labelAmong(runs, run)}
                   </Anchor>
                 </Table.Th>
               ))}
@@ -127,7 +134,7 @@ function Differences({ runs, onFocus }: { runs: Run[]; onFocus: (index: number |
           <Table.Tbody className={classes.outcomes}>
             {row("Validation cost", score("cost"))}
             {row("Accuracy or R²", score("accuracy"))}
-            {row("Trained for", (run) => `${count(run.step)} steps, ${duration(run.seconds)}`)}
+            {row("Trained for", (run) => `${count(run.step)} steps, ${trainingTime(run.seconds)}`)}
           </Table.Tbody>
         </Table>
       </div>

@@ -25,6 +25,7 @@ interface Props {
   firstAxis?: Axis;
 }
 
+const MANY_LINES = 8; // their costs are apt to span decades
 const AXES = [
   { value: "step", label: "Step" },
   { value: "epoch", label: "Epoch" },
@@ -36,7 +37,7 @@ export const unwatched = () => () => {};
 
 export function Overlay({ lines, spec, measure, onMeasure, focus, firstAxis = "step" }: Props) {
   const [axis, setAxis] = useState(firstAxis);
-  const [log, setLog] = useState(false);
+  const [log, setLog] = useState(lines.length > MANY_LINES);
   const [zoom, setZoom] = useState<View["zoom"]>(null);
   return (
     <div className={classes.overlay}>

@@ -4,6 +4,7 @@ import type { Spec, Wire } from "../api/types";
 import type { Figure } from "../charts/Chart";
 import { wording } from "../charts/measures";
 import { classColour, css, mix, NEGATIVE, POSITIVE, type Rgb } from "../theme/colours";
+import { count, duration } from "../ui/format";
 
 export type Measure = Wire["MeanCurves"]["measure"];
 export type Axis = "step" | "epoch" | "time";
@@ -31,6 +32,10 @@ const DISTINCT_COLOURS = 10;
 const MOST_BANDS = 6;
 const MIDWAY: Rgb = [160, 80, 200];
 
+/** Small nets train in milliseconds. */
+export const trainingTime = (seconds: number) =>
+  seconds < 1 ? `${count(1000 * seconds)} ms` : duration(seconds);
+
 export const isCost = (measure: Measure) => measure.endsWith("cost");
 
 export function measureWording(measure: Measure, spec: Spec) {
@@ -39,7 +44,7 @@ export function measureWording(measure: Measure, spec: Spec) {
   return { ...own, title: `${split} ${own.title.replace(/^[AC]/, (c) => c.toLowerCase())}` };
 }
 
-export const ramp = (share: number): Rgb =>
+const ramp = (share: number): Rgb =>
   share < 0.5 ? mix(NEGATIVE, MIDWAY, 2 * share) : mix(MIDWAY, POSITIVE, 2 * share - 1);
 
 /** Too many to tell apart are shaded in order. */

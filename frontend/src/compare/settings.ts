@@ -7,17 +7,16 @@ const CHANGE_NO_RESULT = ["name", "training.steps_per_second", "training.histogr
 function within(values: unknown[], path: Path): Path[] {
   const present = values.filter((value) => value !== undefined);
   if (present.every(isObject)) {
-    if (present.length < 2) return [path];
     const keys = new Set(present.flatMap((value) => Object.keys(value)));
-    return [...keys].flatMap((key) => under(values, path, key));
+    const inner = [...keys].flatMap((key) => under(present, path, key));
+    return present.length < values.length ? [path, ...inner] : inner;
   }
   if (present.every(Array.isArray)) {
     const length = Math.max(...present.map((list) => list.length));
     return Array.from({ length }, (_, i) => under(values, path, i)).flat();
   }
   // That only Adam has a β₂ goes without saying, once the optimizers' types are shown.
-  const compared = path.at(-1) === "type" ? values : present;
-  return new Set(compared.map((value) => JSON.stringify(value))).size > 1 ? [path] : [];
+  return new Set(present.map((value) => JSON.stringify(value))).size > 1 ? [path] : [];
 }
 
 const under = (values: unknown[], path: Path, key: string | number) =>

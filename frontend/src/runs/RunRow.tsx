@@ -47,6 +47,7 @@ export function RunRow({ run, ticked, onTick, onChanged }: Props) {
       <Table.Td>
         <div className={classes.run}>
           <Checkbox
+            styles={{ input: { borderColor: ticked ? undefined : "var(--wire)" } }}
             size="xs"
             aria-label={`Compare ${name}`}
             checked={ticked}

@@ -1,12 +1,13 @@
 /** Which page each address shows, and under which tab. */
 import type { ReactNode } from "react";
 import { ComparePage } from "../compare/ComparePage";
+import { LessonsPage } from "../lessons/LessonsPage";
 import { RunsPage } from "../runs/RunsPage";
 import { SweepPage } from "../sweeps/SweepPage";
 import { SweepsPage } from "../sweeps/SweepsPage";
 import { Playground } from "./Playground";
 
-export const TABS = { Playground: "#/", Runs: "#/runs", Sweeps: "#/sweeps" };
+export const TABS = { Playground: "#/", Runs: "#/runs", Sweeps: "#/sweeps", Lessons: "#lessons" };
 export type Tab = keyof typeof TABS;
 
 export function route(hash: string): [Tab, ReactNode] {
@@ -14,5 +15,6 @@ export function route(hash: string): [Tab, ReactNode] {
   if (page === "compare" && rest) return ["Runs", <ComparePage ids={rest.split(",")} />];
   if (page === "runs") return ["Runs", <RunsPage />];
   if (page === "sweeps") return ["Sweeps", rest ? <SweepPage id={rest} /> : <SweepsPage />];
+  if (page === "lessons") return ["Lessons", <LessonsPage />];
   return ["Playground", <Playground />];
 }

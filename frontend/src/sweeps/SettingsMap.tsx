@@ -83,7 +83,7 @@ function HeatMap({ across, down, ...props }: Props & { across: Dimension; down: 
   return (
     <table className={classes.heat} aria-label={`Heat map of ${title}`}>
       <caption>
-        <code>{down.title}</code> down, <code>{across.title}</code> across. Stronger is better.
+        <code>{down.title}</code> down, <code>{across.title}</code> across
       </caption>
       <thead>
         <tr>

@@ -1,5 +1,6 @@
 /** What the form offers to vary, and how what is typed becomes a request. */
 import type { Spec, Wire } from "../api/types";
+import { valueText } from "../compare/settings";
 import { ladder } from "../settings/ladder";
 import { dotted, getAt, isObject, type Path } from "../settings/paths";
 import { allows, choices, fieldAt, groupAt } from "../settings/schema";
@@ -20,7 +21,7 @@ function suggestion(spec: Spec, path: Path): string {
   const now = getAt(spec, path);
   const schema = fieldAt(spec, path.at(-1) === "type" ? path.slice(0, -1) : path);
   const named = [...choices(schema).keys()].filter((name) => name !== now);
-  if (named.length) return [now ?? "null", ...named].slice(0, MOST_OPTIONS).join(", ");
+  if (named.length) return [valueText(now ?? "null"), ...named].slice(0, MOST_OPTIONS).join(", ");
   if (allows(schema, "boolean")) return "false, true";
   const rungs = ladder(schema);
   const stride = Math.max(1, Math.round(rungs.length / 7));

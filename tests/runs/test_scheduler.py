@@ -1,0 +1,37 @@
+import threading
+from types import SimpleNamespace
+
+from nablab.runs.scheduler import Scheduler, usable_cores
+from tests.servers import eventually
+
+
+class Endless:
+    def __init__(self, sweep):
+        self.run = SimpleNamespace(status="running", sweep=sweep)
+        self.due = 0.0
+        self.turns = 0
+
+
+def test_a_sweep_of_very_long_steps_leaves_a_worker_for_other_runs():
+    over = threading.Event()
+
+    def take_turn(job, threads):
+        job.turns += 1
+        job.due += 1e-9
+        if job.run.sweep:
+            over.wait()
+
+    scheduler = Scheduler(take_turn)
+    workers = max(2, usable_cores())
+    own, swept = Endless(None), [Endless("sweep") for _ in range(2 * workers)]
+    try:
+        for job in [own, *swept]:
+            with scheduler.hold(job):
+                pass
+        eventually(lambda: sum(job.turns for job in swept) >= workers - 1)
+        before = own.turns
+        eventually(lambda: own.turns > before + 100)
+        assert sum(job.turns for job in swept) == workers - 1
+    finally:
+        scheduler.close()
+        over.set()
