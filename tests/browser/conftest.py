@@ -1,6 +1,5 @@
 """One Chromium and one real server for all these tests, and a fresh tab for each."""
 
-import shutil
 from contextlib import ExitStack
 from urllib.parse import urlsplit
 
@@ -8,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from nablab.server.page import STATIC
-from tests.browser.playground import Playground
+from tests.browser.playground import Playground, launch
 from tests.server.conftest import free_port  # noqa: F401 (a fixture)
 from tests.servers import PATIENCE, Server
 
@@ -20,10 +19,9 @@ LAPTOP = {"viewport": {"width": 1366, "height": 768}, "reduced_motion": "reduce"
 @pytest.fixture(scope="package")
 def browser():
     assert (STATIC / "index.html").exists(), "Build the page first: make page"
-    on_path = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
     expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=next(filter(None, on_path), None))
+        yield launch(playwright)
 
 
 @pytest.fixture(scope="package")

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import shutil
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -9,6 +10,11 @@ from playwright.sync_api import expect
 from tests.servers import eventually
 
 FRONTEND = Path(__file__).parents[2] / "frontend"
+
+
+def launch(playwright):
+    on_path = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+    return playwright.chromium.launch(executable_path=next(filter(None, on_path), None))
 
 
 def fragment(spec):

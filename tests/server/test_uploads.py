@@ -42,6 +42,7 @@ def test_an_upload_outlives_the_server_and_its_runs_outlive_the_upload(tmp_path)
     def assert_only_the_curves_are_left(server):
         assert len(server.metrics(run)["cost"]) == server.run(run)["step"] == 20
         assert run in [one["id"] for one in server.call("GET", "runs")["runs"]]
+        assert server.call("PATCH", f"runs/{run}", {"name": "orphan"})["name"] == "orphan"
         for refusal in (
             server.http.post(f"/api/runs/{run}/predict", json=ROSE),
             server.http.get(f"/api/runs/{run}/views/confusion"),

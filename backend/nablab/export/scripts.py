@@ -71,6 +71,7 @@ def _script(
     share = min(1, CARRIED_BYTES / size / (outline.train_examples + outline.validation_examples))
     left_out = {
         "augmentation": spec.augmentation != Augmentation(),
+        "class balancing": spec.training.balance_classes,
         "early stopping": spec.training.early_stopping,
         "the plateau schedule": schedule.type == "plateau",
     }

@@ -7,7 +7,7 @@ import { dotted, type Path } from "../settings/paths";
 import { choices, fieldAt } from "../settings/schema";
 import { add, move, useBuilder } from "./actions";
 import classes from "./Gap.module.css";
-import { lookOf } from "./looks";
+import { lookOf, SHELVES } from "./looks";
 import { canMove, placeOf } from "./tree";
 
 interface Props {
@@ -68,12 +68,12 @@ export const Gap = memo(
 
 function LayerTypes({ gap }: { gap: Path }) {
   const types = [...choices(fieldAt(currentSpec(), gap))];
-  return [false, true].map((forImages) => (
-    <Fragment key={String(forImages)}>
-      <Menu.Label>{forImages ? "For images" : "Add a layer"}</Menu.Label>
+  return SHELVES.map((shelf) => (
+    <Fragment key={shelf}>
+      <Menu.Label>{shelf}</Menu.Label>
       {types.map(([type, { title, description }]) => {
         const { icon: Glyph, ...look } = lookOf(type);
-        if (!!look.forImages !== forImages) return null;
+        if ((look.shelf ?? SHELVES[0]) !== shelf) return null;
         return (
           <Menu.Item
             key={type}

@@ -21,11 +21,14 @@ import type { Spec } from "../api/types";
 import { getAt, type Path } from "../settings/paths";
 import { choices, fieldAt, groupAt } from "../settings/schema";
 
+export const SHELVES = ["Add a layer", "For images", "For sequences"] as const;
+
 interface Look {
   icon: Icon;
   /** Where the schema's title is too long for a card. */
   short?: string;
-  forImages?: boolean;
+  /** Its heading in the menu of layers to add. */
+  shelf?: (typeof SHELVES)[number];
 }
 
 const LOOKS: Record<string, Look> = {
@@ -33,15 +36,15 @@ const LOOKS: Record<string, Look> = {
   activation: { icon: IconWaveSine },
   dropout: { icon: IconCircleDashed },
   batch_norm: { icon: IconChartHistogram },
-  conv: { icon: IconGridDots, short: "Conv", forImages: true },
-  max_pool: { icon: IconArrowsMinimize, forImages: true },
-  avg_pool: { icon: IconArrowsMinimize, short: "Avg pool", forImages: true },
-  global_avg_pool: { icon: IconArrowsMinimize, short: "Global avg", forImages: true },
-  flatten: { icon: IconLineDotted, forImages: true },
-  embedding: { icon: IconVocabulary },
-  rnn: { icon: IconRefresh },
-  gru: { icon: IconRepeat },
-  lstm: { icon: IconDatabase },
+  conv: { icon: IconGridDots, short: "Conv", shelf: "For images" },
+  max_pool: { icon: IconArrowsMinimize, shelf: "For images" },
+  avg_pool: { icon: IconArrowsMinimize, short: "Avg pool", shelf: "For images" },
+  global_avg_pool: { icon: IconArrowsMinimize, short: "Global avg", shelf: "For images" },
+  flatten: { icon: IconLineDotted, shelf: "For images" },
+  embedding: { icon: IconVocabulary, shelf: "For sequences" },
+  rnn: { icon: IconRefresh, shelf: "For sequences" },
+  gru: { icon: IconRepeat, shelf: "For sequences" },
+  lstm: { icon: IconDatabase, shelf: "For sequences" },
   residual: { icon: IconCornerRightDown },
   parallel: { icon: IconArrowsSplit2 },
   output: { icon: IconTargetArrow },
