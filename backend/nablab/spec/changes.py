@@ -29,7 +29,8 @@ def differences(old: BaseModel, new: BaseModel) -> Iterator[tuple[Location, Any,
     for name, field in type(new).model_fields.items():
         before, after = getattr(old, name), getattr(new, name)
         if isinstance(after, BaseModel) and type(before) is type(after):
-            yield from (((name, *loc), *rest) for loc, *rest in differences(before, after))  # type: ignore[misc]
+            for loc, value, live in differences(before, after):
+                yield (name, *loc), value, live
         elif before != after:
             extras = field.json_schema_extra
             yield (name,), after, isinstance(extras, dict) and "x-live" in extras
