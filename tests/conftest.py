@@ -4,6 +4,7 @@
 """
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,8 @@ import pytest
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs_data(*ids): needs these data sets in NABLAB_DATA")
+    # A shell starts background jobs with Ctrl-C ignored, which our subprocesses would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):
