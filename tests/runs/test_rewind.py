@@ -1,10 +1,15 @@
 """Rewinding and forking, against runs that simply took the same steps."""
 
+import gc
+import weakref
+from contextlib import suppress
+from types import SimpleNamespace
+
 import numpy as np
 import optax
 import pytest
 
-from nablab.runs import checkpoints, job
+from nablab.runs import UnknownRun, checkpoints, copying, job, memory
 from nablab.runs.checkpoints import Mark, surplus
 from nablab.training.moment import Moment
 from nablab.training.rehearsal import Rehearsal
@@ -88,6 +93,54 @@ def test_a_fork_can_be_rewound_and_forked_on_both_sides_of_its_change(open_runs)
         twin = fork(runs, grandchild, at)
         assert curves(runs, twin) == curves(runs, grandchild)
         assert weights_now(runs, twin) == final
+
+
+def between_pieces(monkeypatch, do):
+    """Have a fork copy one row at a time, and call `do` whenever it lets go of the database."""
+    monkeypatch.setattr(copying, "_PIECE", 1)
+    monkeypatch.setattr(copying, "time", SimpleNamespace(sleep=lambda _: do()))
+
+
+def test_other_runs_train_while_a_fork_is_copied_out_of_sight(open_runs, monkeypatch):
+    runs = open_runs()
+    parent = halted(runs, start(runs, small(histogram_every=5))).id
+    other, listed = start(runs, small(ENDLESS), paused=True), []
+    between_pieces(monkeypatch, lambda: (step(runs, other, 1), listed.append(runs.count())))
+    child = runs.fork(parent, 33, {}, paused=True).id
+    assert runs.get(other).step == len(listed) > 6
+    assert (set(listed), runs.count()) == ({2}, 3)
+    shared, copy = runs.history(parent, until=33), runs.history(child)
+    assert list(copy.metrics_json(None, None)) == list(shared.metrics_json(None, None))
+    assert list(copy.histograms_json(None)) == list(shared.histograms_json(None))
+
+
+@pytest.mark.parametrize("mishap", [UnknownRun, KeyboardInterrupt])
+def test_a_fork_that_is_cut_short_leaves_nothing(open_runs, monkeypatch, tmp_path, mishap):
+    runs = open_runs()
+    parent = halted(runs, start(runs, small())).id
+
+    def cut_short():
+        if mishap is KeyboardInterrupt:  # like a kill, it gives no chance to clear up
+            raise mishap
+        with suppress(UnknownRun):
+            runs.delete(parent)
+
+    between_pieces(monkeypatch, cut_short)
+    with pytest.raises(mishap):
+        runs.fork(parent, 50, {})
+    runs.close()
+    stored = {run_id for (run_id,) in open_runs().store.query("SELECT id FROM runs")}
+    folders = {folder.name for folder in (tmp_path / "checkpoints").iterdir()} - {"unfinished"}
+    assert stored == folders == ({parent} if mishap is KeyboardInterrupt else set())
+
+
+def test_a_rewound_trainer_is_freed_when_nobody_looks(open_runs, monkeypatch):
+    monkeypatch.setattr(memory, "_IDLE_SECONDS", 0.2)
+    runs = open_runs()
+    with runs.rewound(halted(runs, start(runs, small())).id, 7) as trainer:
+        kept = weakref.ref(trainer)
+    del trainer
+    eventually(lambda: gc.collect() >= 0 and kept() is None)
 
 
 def test_a_steered_fork_no_longer_follows_its_parent(open_runs):

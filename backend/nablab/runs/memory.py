@@ -34,8 +34,15 @@ class Memory:
     """
 
     def __init__(
-        self, scheduler: Scheduler, loader: Loader, budget: int, on_review: Callable[[], None]
+        self,
+        scheduler: Scheduler,
+        loader: Loader,
+        budget: int,
+        on_review: Callable[[], None],
+        tidy: Callable[[float], None],
     ) -> None:
+        """`tidy` is called now and then, to free what else has lain idle for so many seconds."""
+        self._tidy = tidy
         self._on_review = on_review
         self._hold = scheduler.hold
         self._loader = loader
@@ -74,6 +81,7 @@ class Memory:
         while not self._closed:
             self._admit()
             self._drop_stale()
+            self._tidy(_IDLE_SECONDS)
             self._news.wait(_IDLE_SECONDS / 10)
             self._news.clear()
 

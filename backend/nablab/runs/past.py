@@ -1,6 +1,7 @@
 """Looking at earlier steps. It has trainers of its own, and never holds a run's job."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ _BUDGET = 512 << 20  # bytes, for the trainers kept besides the one used last
 @dataclass
 class _Cursor:
     size: int
+    last_used: float = 0.0
     lock: threading.Lock = field(default_factory=threading.Lock)
     replay: Replay | None = None
     revisions: list[Revision] = field(default_factory=list)
@@ -47,12 +49,22 @@ class Past:
         with self._lock:
             self._cursors.pop(run_id, None)
 
+    def forget_unused(self, seconds: float) -> None:
+        with self._lock:
+            since = time.monotonic() - seconds
+            self._cursors = {
+                run_id: cursor
+                for run_id, cursor in self._cursors.items()
+                if cursor.last_used > since
+            }
+
     def _cursor(self, run: Run) -> _Cursor:
         with self._lock:
             cursor = self._cursors.pop(run.id, None) or _Cursor(bytes_needed(run.spec))
             while sum(other.size for other in self._cursors.values()) > _BUDGET:
                 del self._cursors[next(iter(self._cursors))]
             self._cursors[run.id] = cursor
+            cursor.last_used = time.monotonic()
             return cursor
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from nablab.runs.checkpoints import Checkpoints, Mark
+from nablab.runs.copying import copy_history
 from nablab.runs.edits import edited
 from nablab.runs.errors import STORAGE_ERRORS, UnknownRun, WrongState
 from nablab.runs.feed import Feed
@@ -40,10 +41,14 @@ class Runs:
         self.closed = False
         self.store = Store(folder / "runs.sqlite")
         self._checkpoints = Checkpoints(folder / "checkpoints")
+        for run_id in self.store.unfinished_forks():
+            self._erase(run_id)
         self._past = Past(self.store, self._checkpoints)
         self._scheduler = Scheduler(self._take_turn)
         loader = Loader(self.store, self._checkpoints, self.warmup)
-        self._memory = Memory(self._scheduler, loader, memory_budget, self.halts.set)
+        self._memory = Memory(
+            self._scheduler, loader, memory_budget, self.halts.set, self._past.forget_unused
+        )
         # One job per run, for as long as it is active, loaded or watched.
         self._jobs: WeakValueDictionary[str, Job] = WeakValueDictionary()
         self._jobs_lock = threading.Lock()
@@ -63,10 +68,12 @@ class Runs:
         for _, cost, accuracy in self.store.validations(run_id, 0, step)[-1:]:
             run = run.model_copy(update={"validation": Scores(cost=cost, accuracy=accuracy)})
         try:
+            self.store.begin_fork(run, shared, upcoming)
             self._checkpoints.copy(run_id, run.id, Mark(step, shared))
-            self.store.add_fork(run, shared, upcoming)
+            copy_history(self.store, run_id, run.id, step)
+            self.store.finish_fork(run)
         except Exception:
-            self._checkpoints.delete(run.id)
+            self._erase(run.id)
             raise
         return run if paused else self.resume(run.id)
 
@@ -140,8 +147,7 @@ class Runs:
     def delete(self, run_id: str) -> None:
         with self._held(run_id) as job:
             _refuse_if_swept(job.run, "deleted")
-            self._checkpoints.delete(run_id)
-            self.store.delete(run_id)
+            self._erase(run_id)
             job.discard()
         self._past.forget(run_id)
 
@@ -201,6 +207,10 @@ class Runs:
     def close(self) -> None:
         self.pause_all()
         self.store.close()
+
+    def _erase(self, run_id: str) -> None:
+        self._checkpoints.delete(run_id)
+        self.store.delete(run_id)
 
     def _job(self, run_id: str) -> Job:
         with self._jobs_lock:

@@ -18,41 +18,15 @@ from numpy.typing import NDArray
 from nablab.runs.errors import UnknownRun
 from nablab.runs.messages import to_json
 from nablab.runs.records import Run
+from nablab.runs.tables import migrate
 from nablab.spec import RunSpec
 from nablab.training.events import Histograms, Progress
 
 SERIES = ("cost", "accuracy", "penalty", "learning_rate")
 MAX_HISTOGRAMS = 5_000
 
+_LISTED = "WHERE sweep IS NULL AND NOT copying"
 _IN_RANGE = "WHERE run = ? AND step > ? AND step <= ? ORDER BY step"
-_OWNER = "run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE, step INTEGER NOT NULL"
-# Append only: `user_version` counts how many of these a database has had.
-_MIGRATIONS = [
-    f"""
-    CREATE TABLE runs (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record TEXT NOT NULL);
-    -- The spec that a run began with, whose `settings` are null, and the spec after each change.
-    CREATE TABLE revisions (
-        number INTEGER PRIMARY KEY, {_OWNER}, settings TEXT, spec TEXT NOT NULL
-    );
-    CREATE INDEX revisions_by_run ON revisions (run);
-    -- A block of steps up to `step`: for each, a little-endian float32 per series.
-    CREATE TABLE metrics ({_OWNER}, block BLOB NOT NULL, UNIQUE (run, step));
-    CREATE TABLE validations (
-        {_OWNER}, cost REAL, accuracy REAL, PRIMARY KEY (run, step)
-    ) WITHOUT ROWID;
-    CREATE TABLE histograms ({_OWNER}, tensors BLOB NOT NULL, UNIQUE (run, step));
-    """,
-    f"""
-    -- The later revisions of a fork's parent, which the fork takes up as it comes to their steps.
-    CREATE TABLE upcoming (number INTEGER PRIMARY KEY, {_OWNER}, spec TEXT NOT NULL);
-    CREATE INDEX upcoming_by_run ON upcoming (run);
-    """,
-    """
-    CREATE TABLE sweeps (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record TEXT NOT NULL);
-    ALTER TABLE runs ADD COLUMN sweep TEXT REFERENCES sweeps (id) ON DELETE CASCADE;
-    CREATE INDEX runs_by_sweep ON runs (sweep);
-    """,
-]
 
 
 class Revision(NamedTuple):
@@ -73,11 +47,7 @@ class Store:
             PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
             PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST;
         """)
-        [(version,)] = self.query("PRAGMA user_version")
-        if version > len(_MIGRATIONS):
-            raise sqlite3.DatabaseError("a newer version of nablab wrote it, so upgrade nablab")
-        for number, script in enumerate(_MIGRATIONS[version:], version + 1):
-            self._db.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")
+        migrate(self._db)
 
     def close(self) -> None:
         with self._lock:
@@ -93,19 +63,31 @@ class Store:
             _insert(db, run)
             _add_revision(db, run, None)
 
-    def add_fork(self, run: Run, shared: int, upcoming: list[Revision]) -> None:
-        """With a copy of its parent's history, and of its first `shared` changes."""
+    def begin_fork(self, run: Run, shared: int, upcoming: list[Revision]) -> None:
+        """Add it, with its parent's first `shared` changes. It is unlisted until `finish_fork`."""
         assert run.parent
         with self.transaction() as db:
-            self.run(run.parent.id)  # it may have just been deleted
-            _insert(db, run)
-            _copy_history(db, run.parent.id, run.id, run.step, shared)
+            _insert(db, run, copying=True)
+            db.execute(
+                """INSERT INTO revisions SELECT NULL, ?, step, settings, spec FROM revisions
+                   WHERE run = ? ORDER BY number LIMIT ?""",
+                (run.id, run.parent.id, shared + 1),
+            )
             if len(run.changes) > shared:
                 _add_revision(db, run, json.dumps(run.changes[-1].settings))
             db.executemany(
                 "INSERT INTO upcoming VALUES (NULL, ?, ?, ?)",
                 [(run.id, step, spec.model_dump_json()) for step, spec in upcoming],
             )
+
+    def finish_fork(self, run: Run) -> None:
+        assert run.parent
+        with self.transaction() as db:
+            self.run(run.parent.id)  # if it has been deleted meanwhile, the copy has gaps
+            db.execute("UPDATE runs SET copying = FALSE WHERE id = ?", (run.id,))
+
+    def unfinished_forks(self) -> list[str]:
+        return [run_id for (run_id,) in self.query("SELECT id FROM runs WHERE copying")]
 
     def revise(self, run: Run, upcoming: int = 0) -> None:
         """Save a run together with the last of its changes, and keep so many upcoming ones."""
@@ -143,12 +125,10 @@ class Store:
         return found[0]
 
     def newest_runs(self, limit: int, offset: int) -> list[Run]:
-        return self._runs(
-            "WHERE sweep IS NULL ORDER BY number DESC LIMIT ? OFFSET ?", limit, offset
-        )
+        return self._runs(f"{_LISTED} ORDER BY number DESC LIMIT ? OFFSET ?", limit, offset)
 
     def count_runs(self) -> int:
-        return int(self.query("SELECT count(*) FROM runs WHERE sweep IS NULL")[0][0])
+        return int(self.query(f"SELECT count(*) FROM runs {_LISTED}")[0][0])
 
     def revisions(self, run_id: str, skip: int = 0) -> list[Revision]:
         return self._specs("revisions", run_id, skip)
@@ -235,8 +215,9 @@ def _record(run: Run) -> str:
     return run.model_dump_json(exclude={"changes"})
 
 
-def _insert(db: sqlite3.Connection, run: Run) -> None:
-    db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?)", (run.id, _record(run), run.sweep))
+def _insert(db: sqlite3.Connection, run: Run, copying: bool = False) -> None:
+    values = run.id, _record(run), run.sweep, copying
+    db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?)", values)
 
 
 def _update(db: sqlite3.Connection, run: Run) -> None:
@@ -248,23 +229,6 @@ def _add_revision(db: sqlite3.Connection, run: Run, settings: str | None) -> Non
         "INSERT INTO revisions VALUES (NULL, ?, ?, ?, ?)",
         (run.id, run.step, settings, run.spec.model_dump_json()),
     )
-
-
-def _copy_history(db: sqlite3.Connection, source: str, heir: str, step: int, changes: int) -> None:
-    names = {"source": source, "heir": heir, "step": step, "changes": changes}
-    shared = "WHERE run = :source AND step <= :step"
-    row = 4 * len(SERIES)
-    for copy in (
-        """revisions SELECT NULL, :heir, step, settings, spec FROM revisions
-           WHERE run = :source ORDER BY number LIMIT :changes + 1""",
-        f"validations SELECT :heir, step, cost, accuracy FROM validations {shared}",
-        f"histograms SELECT :heir, step, tensors FROM histograms {shared}",
-        f"metrics SELECT :heir, step, block FROM metrics {shared} AND step < :step",
-        # The block that holds the last shared step is cut off there.
-        f"""metrics SELECT :heir, :step, substr(block, 1, length(block) - {row} * (step - :step))
-            FROM metrics WHERE run = :source AND step >= :step AND :step ORDER BY step LIMIT 1""",
-    ):
-        db.execute(f"INSERT INTO {copy}", names)
 
 
 def _add_progress(db: sqlite3.Connection, run: Run, progress: Progress) -> None:

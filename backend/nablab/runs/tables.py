@@ -1,0 +1,44 @@
+"""The tables of the runs' database."""
+
+import sqlite3
+
+_OWNER = "run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE, step INTEGER NOT NULL"
+# Append only: `user_version` counts how many of these a database has had.
+_MIGRATIONS = [
+    f"""
+    CREATE TABLE runs (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record TEXT NOT NULL);
+    -- The spec that a run began with, whose `settings` are null, and the spec after each change.
+    CREATE TABLE revisions (
+        number INTEGER PRIMARY KEY, {_OWNER}, settings TEXT, spec TEXT NOT NULL
+    );
+    CREATE INDEX revisions_by_run ON revisions (run);
+    -- A block of steps up to `step`: for each, a little-endian float32 per series.
+    CREATE TABLE metrics ({_OWNER}, block BLOB NOT NULL, UNIQUE (run, step));
+    CREATE TABLE validations (
+        {_OWNER}, cost REAL, accuracy REAL, PRIMARY KEY (run, step)
+    ) WITHOUT ROWID;
+    CREATE TABLE histograms ({_OWNER}, tensors BLOB NOT NULL, UNIQUE (run, step));
+    """,
+    f"""
+    -- The later revisions of a fork's parent, which the fork takes up as it comes to their steps.
+    CREATE TABLE upcoming (number INTEGER PRIMARY KEY, {_OWNER}, spec TEXT NOT NULL);
+    CREATE INDEX upcoming_by_run ON upcoming (run);
+    """,
+    """
+    CREATE TABLE sweeps (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record TEXT NOT NULL);
+    ALTER TABLE runs ADD COLUMN sweep TEXT REFERENCES sweeps (id) ON DELETE CASCADE;
+    CREATE INDEX runs_by_sweep ON runs (sweep);
+    """,
+    """
+    -- A fork is hidden until it has all of its parent's history.
+    ALTER TABLE runs ADD COLUMN copying INTEGER NOT NULL DEFAULT FALSE;
+    """,
+]
+
+
+def migrate(db: sqlite3.Connection) -> None:
+    [(version,)] = db.execute("PRAGMA user_version")
+    if version > len(_MIGRATIONS):
+        raise sqlite3.DatabaseError("a newer version of nablab wrote it, so upgrade nablab")
+    for number, script in enumerate(_MIGRATIONS[version:], version + 1):
+        db.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")
