@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.playground import Playground
-from tests.browser.proxy import prefix_proxy
+from tests.proxy import prefix_proxy
 from tests.servers import Server, eventually
 from tests.specs import ENDLESS, small
 

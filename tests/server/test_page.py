@@ -3,12 +3,9 @@
 import asyncio
 import mimetypes
 import re
-import socket
-import socketserver
 import subprocess
 import sys
-import threading
-from contextlib import closing, suppress
+from contextlib import closing
 
 import httpx
 import pytest
@@ -18,6 +15,7 @@ from nablab.runs import Runs
 from nablab.server.app import create_app
 from nablab.server.guard import Access
 from nablab.server.page import STATIC
+from tests.proxy import prefix_proxy
 from tests.servers import Server, receive, strict_json
 from tests.specs import small
 
@@ -61,44 +59,20 @@ def test_the_schema_is_printed_whole_and_starts_nothing(home):
     assert not home.exists()
 
 
-class PrefixProxy(socketserver.StreamRequestHandler):
-    """Passes one request under /a/b/ on, as nginx does: without the prefix, and with a new Host."""
-
-    def handle(self):
-        head = b"".join(iter(self.rfile.readline, b"\r\n"))
-        if not re.match(rb"\w+ /a/b/", head):
-            return
-        head = head.replace(b" /a/b/", b" /", 1).replace(b"keep-alive", b"close")
-        head = re.sub(rb"Host: \S+", b"Host: %b:%d" % (b"127.0.0.1", self.server.target), head)
-        with socket.create_connection(("127.0.0.1", self.server.target)) as upstream:
-            upstream.sendall(head + b"\r\n")
-            with suppress(OSError):
-                while data := upstream.recv(65_536):
-                    self.wfile.write(data)
-
-
 def test_behind_a_proxy_with_a_prefix(tmp_path, free_port):
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), PrefixProxy) as proxy:
-        proxy.target, proxy.daemon_threads = free_port, True
-        threading.Thread(target=proxy.serve_forever, args=[0.01], daemon=True).start()
-        origin = f"http://127.0.0.1:{proxy.server_address[1]}"
-        with (
-            Server(tmp_path, "--public-url", f"{origin}/a/b/", port=free_port) as server,
-            httpx.Client(headers={"Origin": origin}, trust_env=False) as browser,
-        ):
-            page = browser.get(server.link, follow_redirects=True)
-            assert page.url == f"{origin}/a/b/"
-            assert page.status_code == (200 if (STATIC / "index.html").exists() else 404)
-            assert browser.get(page.url.join("api/runs")).status_code == 200
+    with (
+        prefix_proxy(free_port, own_host=True) as public,
+        Server(tmp_path, "--public-url", public, port=free_port) as server,
+        httpx.Client(headers={"Origin": public.removesuffix("/a/b/")}, trust_env=False) as browser,
+    ):
+        page = browser.get(server.link, follow_redirects=True)
+        assert page.url == public
+        assert page.status_code == (200 if (STATIC / "index.html").exists() else 404)
+        assert browser.get(page.url.join("api/runs")).status_code == 200
 
-            [cookie] = browser.cookies.jar
-            assert cookie.path == "/a/b"
-            stream = page.url.join(f"api/runs/{server.start(small())}/stream").copy_with(
-                scheme="ws"
-            )
-            headers = {"Cookie": f"{cookie.name}={cookie.value}", "Origin": origin}
-            with connect(
-                str(stream), additional_headers=headers, proxy=None, close_timeout=0
-            ) as ws:
-                assert receive(ws, lambda message: message.get("status") == "finished")
-        proxy.shutdown()
+        [cookie] = browser.cookies.jar
+        assert cookie.path == "/a/b"
+        stream = page.url.join(f"api/runs/{server.start(small())}/stream").copy_with(scheme="ws")
+        headers = {"Cookie": f"{cookie.name}={cookie.value}", "Origin": browser.headers["Origin"]}
+        with connect(str(stream), additional_headers=headers, proxy=None, close_timeout=0) as ws:
+            assert receive(ws, lambda message: message.get("status") == "finished")

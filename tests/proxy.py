@@ -1,5 +1,6 @@
 """A reverse proxy that serves nablab under /a/b/, request bodies and WebSockets included."""
 
+import re
 import socket
 import socketserver
 import threading
@@ -13,8 +14,11 @@ def _pump(read, write):
 
 
 @contextmanager
-def prefix_proxy(port):
-    """Gives the public address of the server at `port`. Anything outside the prefix is dropped."""
+def prefix_proxy(port, own_host=False):
+    """Gives the public address of the server at `port`. Anything outside the prefix is dropped.
+
+    With `own_host` the server is sent its own address as the Host, as nginx does by default.
+    """
 
     class Handler(socketserver.StreamRequestHandler):
         def handle(self):
@@ -22,6 +26,8 @@ def prefix_proxy(port):
             if b" /a/b/" not in request:
                 return
             headers = b"".join(iter(self.rfile.readline, b"\r\n")).replace(b"keep-alive", b"close")
+            if own_host:
+                headers = re.sub(rb"Host: \S+", b"Host: 127.0.0.1:%d" % port, headers)
             with socket.create_connection(("127.0.0.1", port)) as server:
                 server.sendall(request.replace(b" /a/b/", b" /", 1) + headers + b"\r\n")
                 sending = self.rfile.read1, server.sendall
