@@ -1,3 +1,5 @@
+import tracemalloc
+
 import jax
 import numpy as np
 import pytest
@@ -29,6 +31,19 @@ def test_text_of_any_length_is_continued_as_it_would_be_alone():
     for text, output, label in zip(texts, together.outputs, together.labels, strict=True):
         np.testing.assert_allclose(one.model().predict([text]).outputs[0], output, atol=1e-5)
         assert label == one.dataset.outline.classes[output.argmax()]
+
+
+def test_one_long_text_among_many_short_ones_takes_little_memory():
+    model = trainer(data={"id": "first-names"}).model()
+    texts = ["el", "jo", "b"] * 400 + ["mar" * 600]  # padded, their outputs are 230 MB
+    alone = model.predict(texts[:3])
+    tracemalloc.start()
+    together = model.predict(texts)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert together.labels[:-1] == alone.labels * 400
+    np.testing.assert_allclose(together.outputs[:-1], alone.outputs * 400, atol=1e-6)
+    assert peak < 200e6
 
 
 def test_the_input_gradient_matches_jax():

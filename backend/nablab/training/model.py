@@ -17,6 +17,8 @@ from nablab.training.feed import Feed
 from nablab.training.network import Network, build_network
 from nablab.training.probe import Probe, Reader, values_of
 
+_OUTPUTS_AT_ONCE = 2**22
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -53,23 +55,34 @@ class Model:
     def predict(self, raw_inputs: object) -> Prediction:
         """Raises InputError, naming the input at fault."""
         inputs, task = self.dataset.encode(raw_inputs), self.dataset.outline.task
-        outputs, indices = self.fitted_to(inputs).classify(inputs)
+        model = self.fitted_to(inputs)
+        if task in ("next_token", "tagging"):
+            return model._predict_steps(inputs)
+        outputs, indices = model.classify(inputs)
         if task == "one_shot":
             return Prediction(outputs, [None] * len(inputs))
         if task == "regression":
             outputs = self.dataset.unscale(outputs)
             return Prediction(outputs, outputs[:, 0].tolist())
-        labels = np.array(self.dataset.outline.classes, object)[indices]
-        if task == "classification":
-            return Prediction(outputs, labels.tolist())
-        real = list(enumerate((inputs >= 0).sum(1)))
-        if task == "next_token":
-            return Prediction(
-                [outputs[n, t - 1] for n, t in real], [labels[n, t - 1] for n, t in real]
-            )
-        return Prediction(
-            [outputs[n, :t] for n, t in real], [labels[n, :t].tolist() for n, t in real]
-        )
+        return Prediction(outputs, self._named(indices))
+
+    def _predict_steps(self, inputs: Array) -> Prediction:
+        """Some inputs at a time: all are padded to the longest, and most outputs aren't kept."""
+        kept, labels = [], []
+        size = max(_OUTPUTS_AT_ONCE // self.network.head.output.size, 1)
+        for start in range(0, len(inputs), size):
+            some = inputs[start : start + size]
+            outputs, indices = self.classify(some)
+            for n, length in enumerate((some >= 0).sum(1)):
+                steps = slice(length) if self.dataset.outline.task == "tagging" else length - 1
+                kept.append(outputs[n, steps].copy())
+                labels.append(self._named(indices[n, steps]))
+        return Prediction(kept, labels)
+
+    def _named(self, indices: Array) -> Any:
+        """The class of one index, or a list of those of several."""
+        classes = self.dataset.outline.classes
+        return [classes[index] for index in indices] if indices.ndim else classes[indices]
 
     def classify(self, inputs: Array, rows: Array | None = None) -> tuple[Array, Array]:
         """The outputs for encoded inputs, and the index of the class that each one picks."""
