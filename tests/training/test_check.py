@@ -32,6 +32,22 @@ def test_shapes_parameters_and_receptive_fields_of_lenet():
     assert plan.layers[2].working.endswith("⌊(14 + 2·0 − 5)/1⌋ + 1 = 10")
 
 
+@pytest.mark.parametrize(
+    ("data", "fields", "activation"),
+    [
+        ("moons", {}, "sigmoid"),
+        ("moons", {"loss": {"type": "two_term_cross_entropy"}}, "softmax"),
+        ("digits", {}, "softmax"),
+        ("plane", {}, "linear"),
+        ("plane", {"output": {"activation": "tanh"}}, "tanh"),
+        ("digits", {"loss": {"type": "triplet"}}, "linear"),
+        ("digits", {"loss": {"type": "pair"}}, "sigmoid"),
+    ],
+)
+def test_the_output_layer_names_its_activation(data, fields, activation):
+    assert blueprint(data={"id": data}, **fields).layers[-1].activation == activation
+
+
 def test_a_block_counts_its_children_and_its_projection():
     block = layer("residual", layers=[layer("conv", filters=4, stride=2), layer("batch_norm")])
     summary = blueprint(data=MNIST, layers=[block]).layers[0]
@@ -89,6 +105,11 @@ FAULTS = [
         ("training",),
         "4 or more",
     ),
+    (
+        {"data": MNIST, "loss": {"type": "triplet"}, "training": {"batch_size": 2000}},
+        ("training",),
+        "too many triplets",
+    ),
     ({"layers": [dense(9000), dense(9000)]}, ("layers", 1), "50,000,000"),
     ({"training": {"epochs": 10**8}}, ("training", "epochs"), "100,000,000"),
     ({"layers": [nested(9)]}, ("layers", 0) * 9, "nested 8 deep"),
@@ -107,6 +128,7 @@ FAULTS = [
 
 @pytest.mark.parametrize(("spec", "loc", "words"), FAULTS)
 def test_a_fault_is_named_with_nothing_allocated_and_its_fix_works(spec, loc, words):
+    blueprint(data=NAMES)  # the first time, it reads the file to count the names
     tracemalloc.start()
     with pytest.raises(SpecError) as caught:
         blueprint(**spec)

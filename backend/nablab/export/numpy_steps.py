@@ -16,9 +16,10 @@ from nablab.engine.ops.joins import Reshape
 from nablab.engine.ops.losses import CrossEntropy
 from nablab.engine.ops.softmax import Softmax
 from nablab.export.errors import CannotExport, look_up
-from nablab.export.operations import activation_name, moments, operations, value
+from nablab.export.operations import moments, operations, value
 from nablab.training import Model
 from nablab.training.network import Network
+from nablab.training.statistics import activation_name
 
 Lines = tuple[list[str], list[str]]  # forward, backward
 

@@ -21,7 +21,6 @@ from nablab.engine.ops.softmax import Softmax
 from nablab.export.errors import look_up, no_exporter
 from nablab.export.onnx_graph import OnnxGraph
 from nablab.export.operations import (
-    activation_name,
     covers_image,
     is_image,
     margins,
@@ -29,6 +28,7 @@ from nablab.export.operations import (
     stretches,
     value,
 )
+from nablab.training.statistics import activation_name
 
 
 @singledispatch

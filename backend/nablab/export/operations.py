@@ -6,7 +6,6 @@ import numpy as np
 
 from nablab.engine.graph import Node, Operation, Parameter, ancestors
 from nablab.engine.native import Array
-from nablab.engine.ops.activations import ACTIVATIONS, Activate
 from nablab.engine.ops.sequences import Summarize
 from nablab.training import Model
 from nablab.training.network import Network
@@ -26,10 +25,6 @@ def value(model: Model, parameter: Node) -> Array:
 
 def is_image(node: Node) -> bool:
     return len(node.shape) == 3
-
-
-def activation_name(node: Activate) -> str:
-    return next(name for name, one in ACTIVATIONS.items() if one is node.activation)
 
 
 def moments(running: Array) -> tuple[Array, Array]:

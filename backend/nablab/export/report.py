@@ -12,11 +12,8 @@ from typing import Any, NamedTuple
 from plotly.graph_objects import Figure
 from plotly.offline import get_plotlyjs
 
-from nablab.engine.ops.activations import Activate
 from nablab.engine.ops.losses import Quadratic
-from nablab.engine.ops.softmax import Softmax
 from nablab.export import figures, report_results
-from nablab.export.operations import activation_name
 from nablab.export.templating import render
 from nablab.runs import Run
 from nablab.runs.history import History
@@ -81,11 +78,7 @@ def _loss(model: Model) -> Settings:
 
 def _output(model: Model) -> spec.Output:
     """Likewise."""
-    last = next(iter(model.network.head.z.consumers), None)
-    name = activation_name(last) if isinstance(last, Activate) else "linear"
-    return model.spec.output.model_copy(
-        update={"activation": "softmax" if isinstance(last, Softmax) else name}
-    )
+    return model.spec.output.model_copy(update={"activation": model.network.head.activation})
 
 
 def _results(model: Model) -> dict[str, Any]:

@@ -24,7 +24,6 @@ from nablab.engine.ops.softmax import Softmax
 from nablab.export.errors import look_up, no_exporter
 from nablab.export.operations import (
     Margins,
-    activation_name,
     covers_image,
     is_image,
     margins,
@@ -34,6 +33,7 @@ from nablab.export.operations import (
     value,
 )
 from nablab.training import Model
+from nablab.training.statistics import activation_name
 
 
 class TorchNet:

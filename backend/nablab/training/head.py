@@ -23,6 +23,7 @@ from nablab.training.site import Signal, Site
 @dataclass(frozen=True)
 class Head:
     z: Node
+    activation: str  # with `auto` decided
     output: Node
     target: Input
     loss: Node  # one number for each example
@@ -52,7 +53,7 @@ def build_head(spec: RunSpec, x: Signal, site: Site) -> Head:
         losses = (SoftmaxCrossEntropy if loss == "cross_entropy" else TwoTermCrossEntropy)(z, y)
     ranking, threshold = (z, 0.0) if activation in ("sigmoid", "softmax") else (output, 0.5)
     hits = Hits(ranking, y, threshold) if classes else None
-    return Head(z, output, target, losses, hits, ranking, threshold, x.lengths)
+    return Head(z, activation, output, target, losses, hits, ranking, threshold, x.lengths)
 
 
 def _choices(spec: RunSpec, classes: int) -> tuple[str, str]:

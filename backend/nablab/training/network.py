@@ -56,5 +56,6 @@ def build_network(spec: RunSpec, outline: Outline, input_gradient: bool = False)
             head = build_one_shot_head(spec, spec.loss, hidden, last)
         else:
             head = build_head(spec, hidden, last)
-    summaries.append(summarize(last.name, Built(Signal(head.output)), graph.nodes[first:]))
+    summary = summarize(last.name, Built(Signal(head.output)), graph.nodes[first:])
+    summaries.append(summary.model_copy(update={"activation": head.activation}))
     return Network(graph, x, head, site.outputs | {last.name: head.output}, summaries)

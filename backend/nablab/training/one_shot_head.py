@@ -6,6 +6,7 @@ from nablab.engine.graph import Input, Node, Parameter
 from nablab.engine.ops.matching import OneShotHits, PairLoss, TripletLoss
 from nablab.engine.ops.similarity import PAIR_DISTANCES, SQUARED, Similarity, UnitLength
 from nablab.spec import RunSpec, SpecError
+from nablab.spec.limits import MAX_TRIPLET_BATCH
 from nablab.spec.losses import Pair, Triplet
 from nablab.training.head import Head
 from nablab.training.initial import biases
@@ -19,6 +20,12 @@ def build_one_shot_head(spec: RunSpec, loss: Triplet | Pair, x: Signal, site: Si
     if site.batch_size < 4:
         message = "A batch needs two examples each of two identities: use batches of 4 or more."
         raise SpecError(("training",), message, {"batch_size": 32})
+    if isinstance(loss, Triplet) and site.batch_size > MAX_TRIPLET_BATCH:
+        message = (
+            f"A batch of {site.batch_size:,} holds too many triplets to search at every step:"
+            f" use batches of {MAX_TRIPLET_BATCH:,} or less."
+        )
+        raise SpecError(("training",), message, {"batch_size": 128})
     units, activation = spec.output.units or DEFAULT_UNITS, _activation(spec, loss)
     z = affine(flat(x), units, spec.output, site.name)
     embedding, identities = activate(z, activation), Input((), np.int32)
@@ -37,7 +44,9 @@ def build_one_shot_head(spec: RunSpec, loss: Triplet | Pair, x: Signal, site: Si
         )
         losses = PairLoss(alike, identities)
     hits = OneShotHits(alike, identities)
-    return Head(z, embedding, identities, losses, hits, ranking=embedding, similarity=alike)
+    return Head(
+        z, activation, embedding, identities, losses, hits, ranking=embedding, similarity=alike
+    )
 
 
 def _activation(spec: RunSpec, loss: Triplet | Pair) -> str:

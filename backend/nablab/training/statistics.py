@@ -27,10 +27,14 @@ def share(which: Array) -> float:
     return float(np.count_nonzero(which) / which.size)
 
 
+def activation_name(node: Activate) -> str:
+    return next(name for name, one in ACTIVATIONS.items() if one is node.activation)
+
+
 def activation_of(node: Node) -> str | None:
     """The name of the function that gave this node's numbers. A recurrent state counts as tanh."""
     if isinstance(node, Activate):
-        return next(name for name, one in ACTIVATIONS.items() if one is node.activation)
+        return activation_name(node)
     if isinstance(node, Softmax):
         return "softmax"
     if isinstance(node, Summarize | Concatenate):

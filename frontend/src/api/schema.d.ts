@@ -2874,6 +2874,11 @@ export interface components {
             /** Parameters */
             parameters: number;
             /**
+             * Activation
+             * @description The output layer's, with `auto` decided.
+             */
+            activation?: string | null;
+            /**
              * Working
              * @description How the shape comes about.
              */
