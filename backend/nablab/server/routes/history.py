@@ -1,19 +1,18 @@
 """A run's curves and histograms: on request, or as a stream."""
 
 import asyncio
-from collections.abc import Iterator
 from contextlib import aclosing, suppress
 
 from fastapi import APIRouter, Response, WebSocket, WebSocketDisconnect
-from fastapi.responses import StreamingResponse
 
 from nablab.runs import UnknownRun
 from nablab.runs.feed import Feed
-from nablab.runs.history import batches
 from nablab.runs.messages import HistogramList, Metrics
 from nablab.server.dependencies import After, Points, RunService, Smoothing, Until
+from nablab.server.downloads import streamed
 
 RUN_DELETED = 4404  # a WebSocket close code
+_JSON = "application/json"
 
 router = APIRouter(prefix="/runs/{id}", tags=["history"])
 
@@ -28,7 +27,7 @@ def get_metrics(
     smoothing: Smoothing = None,
 ) -> Response:
     """Every iteration, unless thinned with `points`."""
-    return _streamed(runs.history(id, after, until).metrics_json(points, smoothing))
+    return streamed(runs.history(id, after, until).metrics_json(points, smoothing), _JSON)
 
 
 @router.get("/histograms", response_model=HistogramList)
@@ -36,7 +35,7 @@ def get_histograms(
     id: str, runs: RunService, after: After = 0, until: Until = None, points: Points = None
 ) -> Response:
     """Every stored set, or `points` of them evenly spread."""
-    return _streamed(runs.history(id, after, until).histograms_json(points))
+    return streamed(runs.history(id, after, until).histograms_json(points), _JSON)
 
 
 @router.websocket("/stream")
@@ -65,7 +64,3 @@ async def _send(feed: Feed, socket: WebSocket) -> None:
                     await socket.send_text(message)
         except UnknownRun:
             await socket.close(RUN_DELETED, "The run was deleted.")
-
-
-def _streamed(parts: Iterator[bytes]) -> Response:
-    return StreamingResponse(map(b"".join, batches(parts)), media_type="application/json")
