@@ -14,7 +14,11 @@ from tests.training.nets import bits, dense, layer, trainer, weights
 
 NORM, DROPOUT = layer("batch_norm"), layer("dropout", rate=0.3)
 SPECS = {
-    "dense": {"layers": [dense(9), NORM, DROPOUT], "training": {"batch_size": 150}},
+    "dense": {
+        "data": {"id": "spiral"},
+        "layers": [dense(9), NORM, DROPOUT],
+        "training": {"batch_size": 150},
+    },
     "convolutional": {
         "data": {"id": "mnist-small", "train_examples": 200, "validation": 0.01},
         "augmentation": {"shift": 2, "flip": True, "rotation": 10},
