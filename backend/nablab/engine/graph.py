@@ -15,7 +15,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from nablab.engine.native import Array, Flat, Part, kernel, zeros
+from nablab.engine.native import Array, Flat, Part, kernel, transpose, zeros
 
 Shape = tuple[int, ...]
 Role = Literal["weights", "biases", "statistics"]
@@ -126,6 +126,7 @@ class Pass:
         self.step = np.zeros(1, np.int64) if step is None else step  # changes between replays
         self.saved: dict[Operation, Any] = {}  # what a forward pass leaves for its backward pass
         self.gradients: dict[Node, Array] = {}
+        self._fed: list[tuple[Array, Array]] = []
         self._values: dict[Node, Array] = dict(parameters.items())
         self._homes: dict[Node, Array] = dict((parameter_gradients or {}).items())
         self._shares: dict[Node, list[Array]] = defaultdict(list)
@@ -138,6 +139,17 @@ class Pass:
     def buffer(self, shape: Shape, dtype: DTypeLike = np.float32) -> Array:
         """A new array that holds this shape for each example."""
         return zeros((*shape, self.batch), dtype)
+
+    def feed(self, node: Input, examples: Array) -> None:
+        """Give an input its value from a matrix that has a row for each example."""
+        transpose(self[node].reshape(-1, self.batch), examples)
+        self._fed.append((self[node], examples))
+
+    def transposed(self, node: Node) -> Array:
+        """Aᵀ. Where A was fed, that is the matrix it came from, which is quicker to read."""
+        a = self[node]
+        fed = (rows for value, rows in self._fed if np.may_share_memory(a, value))
+        return next(fed, a.T) if a.ndim == 2 else a.mT
 
     def forward(self, *wanted: Node) -> None:
         """Compute the wanted nodes, and whatever they depend on."""

@@ -9,7 +9,7 @@ from nablab.data.dataset import ProgressCallback
 from nablab.engine import batches
 from nablab.engine.augmentation import augment
 from nablab.engine.graph import Pass
-from nablab.engine.native import Array, transpose, zeros
+from nablab.engine.native import Array, zeros
 from nablab.engine.randomness import stream_key
 from nablab.spec import RunSpec
 from nablab.spec.run import Augmentation
@@ -29,23 +29,23 @@ class Feed:
 
     def inputs(self, run: Pass, inputs: Array, rows: Array) -> None:
         """Scale `inputs[rows]`, augment them if the pass is training, and put the batch last."""
-        x, shape = run[self.network.input], self.network.input.shape
+        x, shape = self.network.input, self.network.input.shape
         if inputs.shape[1:] != shape:
             raise ValueError(f"the net takes inputs of shape {shape}, not {inputs.shape[1:]}")
         if self.dataset.outline.vocabulary:
-            return batches.take_labels(x, inputs, rows)
+            return batches.take_labels(run[x], inputs, rows)
         scaling = self.dataset.offset, self.dataset.scale
         examples = _gather(inputs, rows, *(np.broadcast_to(v, shape).flatten() for v in scaling))
         if run.training and self.spec.augmentation != Augmentation():
             examples = augmented(examples.reshape(-1, *shape), self.spec, run.step)
-        return transpose(x.reshape(-1, run.batch), examples.reshape(run.batch, -1))
+        return run.feed(x, examples.reshape(run.batch, -1))
 
     def targets(self, run: Pass, targets: Array, rows: Array) -> None:
-        y = run[self.network.head.target]
+        y = self.network.head.target
         if targets.dtype == np.int32:
-            batches.take_labels(y, targets.reshape(len(targets), -1), rows)
+            batches.take_labels(run[y], targets.reshape(len(targets), -1), rows)
         else:
-            transpose(y, _gather(targets, rows, zeros(1), np.ones(1, np.float32)))
+            run.feed(y, _gather(targets, rows, zeros(1), np.ones(1, np.float32)))
 
     def shares(self, run: Pass) -> Array:
         """How much each loss counts in the batch's cost."""

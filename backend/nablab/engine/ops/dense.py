@@ -20,7 +20,7 @@ class Affine(Operation):
         return z
 
     def backward(self, run: Pass, dz: Array) -> None:
-        matmul(run.gradient_buffer(self.w), dz, run[self.a].mT)
+        matmul(run.gradient_buffer(self.w), dz, run.transposed(self.a))
         bias_gradient(run.gradient_buffer(self.b), dz)
         if self.a.needs_gradient:
             matmul(run.gradient_buffer(self.a), run[self.w].T, dz)
