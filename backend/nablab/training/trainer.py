@@ -26,7 +26,7 @@ from nablab.training.schedule import learning_rates
 from nablab.training.update import Update
 
 Checkpoint = dict[str, Array]
-_SECONDS_BETWEEN_ANCHORS = 0.5
+_ANCHOR_SECONDS, _ANCHOR_SECONDS_PER_NUMBER = 0.5, 1e-6  # copying then takes under 1% of the time
 
 
 class Trainer:
@@ -47,6 +47,7 @@ class Trainer:
         self._patience = Patience()
         self._best = weights.values.copy() if spec.training.early_stopping else None
         self._diverged: Ending | None = None
+        self._latest: tuple[int, Scores | None] = -1, None  # validation, with its step
         self.change(spec)
 
     @property
@@ -117,6 +118,8 @@ class Trainer:
         return Model(self.spec, self.dataset, self._network, values, self.step)
 
     def scores(self, split: Literal["validation", "test"]) -> Scores | None:
+        if split == "validation" and self._best is None and self._latest[0] == self.step:
+            return self._latest[1]
         return self.model().scores(getattr(self.dataset, split))
 
     def checkpoint(self) -> Checkpoint:
@@ -128,6 +131,7 @@ class Trainer:
         for name, array in self._state().items():
             array[...] = checkpoint[name]
         self.step, self._diverged, self._anchor = checkpoint["step"].item(), None, None
+        self._latest = -1, None
         self._patience = Patience(**{name: checkpoint[name].item() for name in asdict(Patience())})
 
     def _state(self) -> dict[str, Array]:
@@ -155,8 +159,9 @@ class Trainer:
         Looking after every step would be slow. So on finding trouble it goes back to an anchor, a
         recent checkpoint, and takes the same steps again one at a time.
         """
-        if self._anchor is None or time.monotonic() > self._anchor[0] + _SECONDS_BETWEEN_ANCHORS:
-            self._anchor = time.monotonic(), self.checkpoint()
+        if self._anchor is None or time.monotonic() > self._anchor[0]:
+            lifetime = max(_ANCHOR_SECONDS, self._weights.values.size * _ANCHOR_SECONDS_PER_NUMBER)
+            self._anchor = time.monotonic() + lifetime, self.checkpoint()
         start, anchor, log = self.step, self._anchor[1], self._train(steps, threads)
         if self._is_finite(log):
             return log
@@ -178,6 +183,7 @@ class Trainer:
 
     def _validate(self, evaluation: Evaluation, threads: int) -> Validation:
         scores = evaluation.scores(threads)
+        self._latest = self.step, scores
         if self._patience.note(self.spec, self.step, scores.cost) and self._best is not None:
             self._best[:] = self._weights.values
         return Validation(step=self.step, cost=scores.cost, accuracy=scores.accuracy)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import float32, int64, types, void
+from numba import int64, types, void
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -17,10 +17,9 @@ from nablab.engine.native.arguments import WORD
 from nablab.engine.native.compiler import entry_point, inline
 from nablab.engine.native.emit import call, instruction
 from nablab.engine.native.host import FLOAT_BYTES, LANES
+from nablab.engine.native.shuffles import transpose_band
 from nablab.engine.native.tile import PROBLEM, Block, Factor, Sizes, dots, outer
-from nablab.engine.native.vectors import Vectors
 
-_DEPTH = 128  # rows of b that stay in the first-level cache
 _SIDE = 64  # of the block in which a swapped product is made
 _NEVER = 2**60
 
@@ -36,34 +35,16 @@ def _address_of_zero(builder: Any) -> Any:
     return builder.ptrtoint(cgutils.alloca_once_value(builder, ir.FloatType()(0)), WORD)
 
 
-_zero = instruction(int64())(_address_of_zero)
-
-
-@instruction(float32(int64))
-def _load(builder: Any, address: Any) -> Any:
-    return builder.load(Vectors(builder).pointer(address))
-
-
-@instruction(void(int64, float32))
-def _store(builder: Any, address: Any, value: Any) -> None:
-    builder.store(value, Vectors(builder).pointer(address))
-
-
 @inline
-def _moved(factor: Factor, k: int, own: int) -> Factor:
-    address = factor.address + k * factor.k + own * factor.own
+def _moved(factor: Factor, own: int) -> Factor:
+    address = factor.address + own * factor.own
     return Factor(address, factor.s, factor.t, factor.k, factor.own)
 
 
 def _tiles_along_n(c: Block, start: Block, a: Factor, b: Factor, size: Sizes) -> None:
-    depth = size.k if size.k < 2 * _DEPTH or size.m <= 12 else _DEPTH
-    done = 0
-    while done == 0 or done < size.k:
-        some = Sizes(size.s, size.t, min(depth, size.k - done), size.m, size.n)
-        left = 0
-        while left < size.n:
-            left = outer(c, start, _moved(a, done, 0), _moved(b, done, 0), some, left)
-        start, done = c, done + max(depth, 1)
+    left = 0
+    while left < size.n:
+        left = outer(c, start, a, b, size, left)
 
 
 def _tiles_along_k(c: Block, start: Block, a: Factor, b: Factor, size: Sizes) -> None:
@@ -85,25 +66,20 @@ _along_n, _along_k = _by_name(_tiles_along_n), _by_name(_tiles_along_k)
 
 
 @inline
-def _add_transposed(
-    c: Block, start: Block, swapped: Block, top: int, left: int, size: Sizes
-) -> None:
-    for n in range(size.m):
-        for m in range(size.n):
-            before = _load(start.address + (top + m) * start.m + (left + n) * start.n)
-            total = before + _load(swapped.address + n * swapped.m + m * swapped.n)
-            _store(c.address + (top + m) * c.m + (left + n) * c.n, total)
-
-
-@inline
 def _along_m(c: Block, start: Block, a: Factor, b: Factor, size: Sizes) -> None:
+    """Make cᵀ, block by block, and turn each block over. `start` is the same along n."""
     swapped = Block(_scratch(), _SIDE * FLOAT_BYTES, FLOAT_BYTES)
     for top in range(0, size.m, _SIDE):
+        bias = Block(start.address + top * start.m, 0, start.m)
         for left in range(0, size.n, _SIDE):
             rows, columns = min(_SIDE, size.n - left), min(_SIDE, size.m - top)
             some = Sizes(size.s, size.t, size.k, rows, columns)
-            _along_n(swapped, Block(_zero(), 0, 0), _moved(b, 0, left), _moved(a, 0, top), some)
-            _add_transposed(c, start, swapped, top, left, some)
+            _along_n(swapped, bias, _moved(b, left), _moved(a, top), some)
+            for n in range(0, rows, LANES):
+                corner = c.address + top * c.m + (left + n) * FLOAT_BYTES
+                transpose_band(
+                    corner, c.m, swapped.address + n * swapped.m, swapped.m, rows - n, columns
+                )
 
 
 @inline
@@ -124,10 +100,10 @@ def _contract(c: Block, start: Block, a: Factor, b: Factor, size: Sizes) -> None
     # The costs, in multiplications. Moving one result across lanes is worth a few vectors of them.
     segments, cells = size.s * size.t, size.m * size.n
     by_n = by_m = by_k = _NEVER
-    if _contiguous(b.own, size.n) & _contiguous(c.n, size.n):
+    if _contiguous(b.own, size.n):
         by_n = segments * size.k * size.m * _padded(size.n)
-    if _contiguous(a.own, size.m):
-        by_m = segments * size.k * _padded(size.m) * size.n + 4 * LANES * cells
+    if _contiguous(a.own, size.m) & (start.m <= FLOAT_BYTES) & ((start.n == 0) | (size.n == 1)):
+        by_m = segments * size.k * _padded(size.m) * size.n + LANES * size.m * _padded(size.n)
     if _contiguous(a.k, size.k) & _contiguous(b.k, size.k):
         by_k = (segments * _padded(size.k) + 10 * LANES) * cells
     if by_n <= min(by_m, by_k):
@@ -183,7 +159,7 @@ contract = intrinsic(_typed_contract)
 """contract(c, a, b, start), in a kernel: c[m, n] = start + Σ a[…, m] · b[…, n].
 
 Up to three leading axes are summed. `start` is None, a bias for each row, or a matrix (c will do).
-Either b and c are contiguous along n, or a along m, or both a and b along their last summed axis.
+c is contiguous along n. So is b, or else both a and b are along their last summed axis.
 """
 
 

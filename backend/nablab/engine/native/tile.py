@@ -188,7 +188,7 @@ def _widest(builder: Any, args: Any, choices: list[tuple[int, int, Callable[[], 
 
 @instruction(int64(*PROBLEM, int64))
 def outer(builder: Any, c: Any, start: Any, a: Any, b: Any, size: Any, left: Any) -> Any:
-    """Fill some columns from `left` on. Along n, c and b are contiguous, and start too or flat."""
+    """Fill some columns from `left` on. Along n, c and b are contiguous; start too, or flat."""
     args = c, start, a, b, size, left
 
     def choice(vectors: int, ragged: bool) -> tuple[int, int, Callable[[], None]]:

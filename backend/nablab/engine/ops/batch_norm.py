@@ -8,7 +8,7 @@ import numpy as np
 
 from nablab.engine.graph import Node, Operation, Pass
 from nablab.engine.native import Array, Cube, Flat, Matrix, Part, kernel, zeros
-from nablab.engine.ops.dense import sum_columns
+from nablab.engine.ops.dense import column_sums
 
 EPSILON = np.float32(1e-5)
 BETA = np.float32(0.9)
@@ -45,8 +45,8 @@ class BatchNorm(Operation):
         dgamma, dbeta = run.gradient_buffer(self.gamma), run.gradient_buffer(self.beta)
         sums, products = zeros(self.shape), zeros(self.shape)
         _pixel_gradients(self.pixels, sums, products, dy, x, mean, inverse_sd)
-        sum_columns(dbeta, sums)
-        sum_columns(dgamma, products)
+        column_sums(dbeta, sums)
+        column_sums(dgamma, products)
         if self.x.needs_gradient:
             # In evaluation μ and σ don't depend on X, which drops the last two terms.
             share = 1 / (len(self.pixels) * run.batch) if run.training else 0

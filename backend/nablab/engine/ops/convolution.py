@@ -19,7 +19,7 @@ from nablab.engine.native import (
     rows_last,
     zeros,
 )
-from nablab.engine.ops.dense import bias_gradient, sum_columns
+from nablab.engine.ops.dense import bias_gradient, column_sums
 from nablab.engine.ops.windows import Window, seeing, seen_by
 
 
@@ -54,7 +54,7 @@ class Convolution(Operation):
         _filter_gradient(
             range(len(bands)), bands.reshape(-1, *w.shape[1:]), x.mT, dz_t, *self.geometry
         )
-        sum_columns(run.gradient_buffer(self.w), bands)
+        column_sums(run.gradient_buffer(self.w), bands)
         if self.x.needs_gradient:
             dx = run.gradient_buffer(self.x)
             _input_gradient(range(len(x)), dx, laid_out(w.mT), dz, *self.geometry)

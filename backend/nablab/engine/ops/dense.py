@@ -28,10 +28,15 @@ class Affine(Operation):
 
 def bias_gradient(db: Array, dz: Array) -> None:
     """db[f] = Σ dz[…, f, n], over the examples and over any pixels or steps."""
-    sums = db if dz.ndim == 2 else zeros(dz.shape[:-1])
-    _sum_rows(range(sums.size), sums, dz)
-    if sums is not db:
-        sum_columns(db, sums)
+    if dz.ndim > 2:
+        dz = column_sums(zeros(dz.shape[-2:]), dz)
+    _sum_rows(range(db.size), db, dz)
+
+
+def column_sums(sums: Array, rows: Array) -> Array:
+    """Add up all the arrays like `sums` that lie end to end in `rows`."""
+    _sum_columns(range(sums.size), sums, rows.reshape(-1, sums.size))
+    return sums
 
 
 @kernel
@@ -44,8 +49,9 @@ def _sum_rows(part: Part, sums: Flat, x: Matrix) -> None:
 
 
 @kernel
-def sum_columns(sums: Flat, x: Matrix) -> None:
-    sums[:] = 0.0
+def _sum_columns(part: Part, sums: Flat, x: Matrix) -> None:
+    for f in part:
+        sums[f] = 0.0
     for i in range(len(x)):
-        for f in range(sums.size):
+        for f in part:
             sums[f] += x[i, f]
