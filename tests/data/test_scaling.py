@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nablab.data import Outline, load
+from nablab.data import Outline, load, with_defaults
 from nablab.data.scaling import PixelTotals
 from nablab.data.tables import numeric_dataset
 from nablab.spec import DataSpec
@@ -53,6 +53,23 @@ def test_a_constant_column_is_zeros_and_a_tiny_one_is_scaled(method):
     assert np.ptp(fed(dataset)[:, 1]) > 0.99
     assert dataset.encode([[5, 0]])[0, 0] == 0
     np.testing.assert_allclose(dataset.unscale(dataset.train.targets), 0.7)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("name", ["plane", "adding"])
+def test_held_out_targets_survive_when_the_training_ones_are_all_equal(name, method):
+    one, raw = (
+        load(DataSpec(id=name, normalize=how, train_examples=1), 0) for how in (method, "none")
+    )
+    np.testing.assert_allclose(
+        one.unscale(one.validation.targets), raw.validation.targets, atol=1e-6
+    )
+
+
+def test_tokens_may_be_asked_to_stay_unscaled():
+    assert with_defaults(DataSpec(id="recall", normalize="none")) == with_defaults(
+        DataSpec(id="recall")
+    )
 
 
 @pytest.mark.parametrize("method", [*METHODS, "none"])

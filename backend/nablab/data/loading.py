@@ -14,6 +14,8 @@ def with_defaults(data: DataSpec, one_shot: bool = False) -> DataSpec:
     """`data` with the defaults of its set filled in. Settings that don't apply stay null."""
     defaults = _source(data.id, one_shot).defaults_for(data)
     given = data.model_dump(exclude_defaults=True, exclude={"id"})
+    if data.normalize == "none" and "normalize" not in defaults:
+        del given["normalize"]  # tokens are never scaled, which is just what was asked
     if strays := [name for name in given if name not in defaults]:
         raise SpecError(
             ("data",),

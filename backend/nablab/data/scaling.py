@@ -43,6 +43,12 @@ class Scaling:
             return cls(statistics.lowest, extent)
         return cls.identity(len(extent))
 
+    @classmethod
+    def of_targets(cls, method: str | None, targets: Floats) -> Self:
+        """Equal targets are only shifted. As zeros, held-out ones would all seem to be right."""
+        fitted = cls.fit(method, Statistics.of(targets))
+        return cls(fitted.offset, np.where(fitted.spread > 0, fitted.spread, 1.0))
+
     @property
     def scale(self) -> Floats:
         return 1 / np.where(self.spread > 0, self.spread, np.inf)

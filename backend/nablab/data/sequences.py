@@ -127,7 +127,7 @@ class Adding(GeneratedSequences):
         sums = steps.prod(axis=2).sum(axis=1)
         rows = split_rows(np.zeros(examples, np.int32), outline, seed)
         scaling = Scaling.fit(data.normalize, Statistics.of(steps[rows[0]].reshape(-1, 2)))
-        target_scaling = Scaling.fit(data.normalize, Statistics.of(sums[rows[0], None]))
+        target_scaling = Scaling.of_targets(data.normalize, sums[rows[0], None])
         return steps_dataset(outline, steps, sums, rows, scaling, target_scaling)
 
 
@@ -156,7 +156,7 @@ class PackagedSeries(Source):
         windows = sliding_window_view(self._series[:-1], length)[..., None]
         rows = split_by_time(len(windows), outline)
         trained_on = self._series[: length + outline.train_examples, None]
-        scaling = Scaling.fit(data.normalize, Statistics.of(trained_on))
+        scaling = Scaling.of_targets(data.normalize, trained_on)
         return steps_dataset(outline, windows, self._series[length:], rows, scaling, scaling)
 
 

@@ -35,7 +35,7 @@ def numeric_dataset(
     scaling = Scaling.fit(data.normalize, Statistics.of(features(values[train])))
     target_scaling = Scaling.identity(1)
     if regression:
-        target_scaling = Scaling.fit(data.normalize, Statistics.of(targets[train, None]))
+        target_scaling = Scaling.of_targets(data.normalize, targets[train, None])
         targets = target_scaling.apply(targets)
 
     def transform(rows: Floats) -> NDArray[np.float32]:

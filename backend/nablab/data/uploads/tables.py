@@ -14,7 +14,7 @@ from nablab.data.dataset import Dataset, Outline, ProgressCallback, Split, Task
 from nablab.data.limits import MAX_INPUT_NUMBERS
 from nablab.data.reading.table import quoted
 from nablab.data.recipe import Recipe
-from nablab.data.scaling import Scaling, Statistics
+from nablab.data.scaling import Scaling
 from nablab.data.sequences import steps_dataset
 from nablab.data.source import MOST_STEPS, About, Source, held_out, require_steps, require_windows
 from nablab.data.splitting import Rows, split_by_time, split_rows
@@ -112,7 +112,7 @@ def _rows(plan: Plan, outline: Outline, data: DataSpec, seed: int) -> Dataset:
     split = split_rows(targets if classes else np.zeros(len(rows), np.int32), outline, seed)
     scaling = Scaling.identity(1)
     if not classes:
-        scaling = Scaling.fit(data.normalize, Statistics.of(targets[split[0], None]))
+        scaling = Scaling.of_targets(data.normalize, targets[split[0], None])
         targets = scaling.apply(targets)
     if plan.text:
         dataset = _sentences(plan.text, outline, rows, targets, split)
@@ -172,7 +172,7 @@ def _series(plan: Plan, outline: Outline, data: DataSpec) -> Dataset:
     ends = known[length:]
     windows = sliding_window_view(filled, length)[ends - length, :, None]
     trained_on = values[known[: length + outline.train_examples], None]
-    scaling = Scaling.fit(data.normalize, Statistics.of(trained_on))
+    scaling = Scaling.of_targets(data.normalize, trained_on)
     rows = split_by_time(len(ends), outline)
     return steps_dataset(outline, windows, values[ends], rows, scaling, scaling)
 
