@@ -65,6 +65,16 @@ def test_an_upload_outlives_the_server_and_its_runs_outlive_the_upload(tmp_path)
         assert_only_the_curves_are_left(server)
 
 
+def test_deleting_the_data_of_a_sweep_asks_first(server):
+    entry = upload(server, flowers()).json()
+    vary = {"optimizer.learning_rate": [0.1, 0.2]}
+    sweep = server.call("POST", "sweeps", {"spec": spec(entry), "vary": vary, "seeds": 1})
+    asked = server.http.delete(f"/api/datasets/{entry['id']}?only_started=true")
+    server.call("DELETE", f"sweeps/{sweep['id']}")
+    assert (asked.status_code, "2 runs depend" in asked.text) == (409, True)
+    server.call("DELETE", f"datasets/{entry['id']}")
+
+
 REVIEWS = "review,mood\n" + "".join(f"a fine film number {n},{'ab'[n % 2]}\n" for n in range(20))
 ALBUM = zipped({f"{one}/{n}.png": picture(one) for one in ("red", "blue") for n in range(4)})
 

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -85,9 +85,15 @@ class Runs:
         return self._job(run_id).look()
 
     def newest(self, limit: int, offset: int = 0) -> list[Run]:
+        return self._up_to_date(lambda: self.store.newest_runs(limit, offset))
+
+    def on_data(self, data_id: str) -> list[Run]:
+        return self._up_to_date(lambda: self.store.runs_on(data_id))
+
+    def _up_to_date(self, read: Callable[[], list[Run]]) -> list[Run]:
         with self._jobs_lock:
             jobs = dict(self._jobs)
-            stored = self.store.newest_runs(limit, offset)
+            stored = read()
         runs = []
         for run in stored:
             with suppress(UnknownRun):

@@ -127,6 +127,11 @@ class Store:
     def newest_runs(self, limit: int, offset: int) -> list[Run]:
         return self._runs(f"{_LISTED} ORDER BY number DESC LIMIT ? OFFSET ?", limit, offset)
 
+    def runs_on(self, data_id: str) -> list[Run]:
+        """Those in sweeps too."""
+        chosen = "WHERE json_extract(record, '$.spec.data.id') = ? AND NOT copying"
+        return self._runs(f"{chosen} ORDER BY number DESC", data_id)
+
     def count_runs(self) -> int:
         return int(self.query(f"SELECT count(*) FROM runs {_LISTED}")[0][0])
 

@@ -94,8 +94,8 @@ def delete_dataset(
     _require_known(id)
     if id in SOURCES:
         raise HTTPException(409, f"{id} comes with nablab. Only uploads can be deleted.")
-    dependent = [run for run in runs.newest(runs.count()) if run.spec.data.id == id]
-    names = [quoted(run.name) for run in dependent if run.step or not only_started]
+    dependent = runs.on_data(id)
+    names = [quoted(run.name) for run in dependent if run.step or run.sweep or not only_started]
     if names and not force:
         count = "1 run depends" if len(names) == 1 else f"{len(names):,} runs depend"
         raise HTTPException(
