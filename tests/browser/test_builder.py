@@ -105,6 +105,7 @@ def test_a_card_shows_its_shape_and_on_demand_how_it_comes_about(visit):
     app = visit({"data": {"id": "digits"}, "layers": [conv, conv]})
     expect(app.card("layers.1")).to_contain_text("4×4×4")
     expect(app.card("layers.1")).to_contain_text("148 parameters")
+    expect(app.card("output")).to_contain_text("Softmax")
 
     app.button("Conv 3×3, layer 2").click()
     details = app.page.get_by_role("dialog")

@@ -30,7 +30,7 @@ export function Card({ path, summary, compact, children }: Props) {
   const spec = useSpec();
   const opened = useBuilder((state) => state.opened === key);
   const focusing = useBuilder((state) => state.focusing === key);
-  const { icon: Glyph, title, activation, width } = caption(spec, path);
+  const { icon: Glyph, title, activation, width } = caption(spec, path, summary);
   const movable = path[0] === "layers";
   const numbered = !compact || !!summary?.children; // as the histograms name it
   const setOpened = (open: boolean) => useBuilder.setState({ opened: open ? key : null });

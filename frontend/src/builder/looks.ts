@@ -17,7 +17,7 @@ import {
   IconVocabulary,
   IconWaveSine,
 } from "@tabler/icons-react";
-import type { Spec } from "../api/types";
+import type { LayerSummary, Spec } from "../api/types";
 import { getAt, type Path } from "../settings/paths";
 import { choices, fieldAt, groupAt } from "../settings/schema";
 
@@ -53,12 +53,13 @@ const LOOKS: Record<string, Look> = {
 export const lookOf = (type: string): Look => LOOKS[type] ?? { icon: IconBox };
 
 /** The few words on a card: "Conv 3×3", "ReLU", and the field that its − and + change. */
-export function caption(spec: Spec, path: Path) {
+export function caption(spec: Spec, path: Path, summary?: LayerSummary) {
   const layer = getAt(spec, path) as Partial<Record<string, string | number>>;
   const look = lookOf(String(layer.type ?? "output"));
   const window = layer.size && `${layer.size}×${layer.size}`;
   const stride = layer.stride && layer.stride !== 1 && layer.stride !== layer.size;
-  const activation = choices(fieldAt(spec, [...path, "activation"])).get(String(layer.activation));
+  const chosen = layer.activation === "auto" ? (summary?.activation ?? "auto") : layer.activation;
+  const activation = choices(fieldAt(spec, [...path, "activation"])).get(String(chosen));
   const name = (layer.bidirectional ? "Bi-" : "") + (look.short ?? groupAt(spec, path).title);
   const words = [name, window, stride && `/${layer.stride}`];
   const alone = layer.type === "activation" && activation?.title;
