@@ -2,11 +2,13 @@
 
 import importlib
 import pkgutil
+import warnings
 from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI
 from pydantic import TypeAdapter
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.types import Receive, Scope, Send
 
 from nablab.lessons import Course
@@ -58,6 +60,8 @@ class Api(FastAPI):
 
 
 def create_app(service: Runs, access: Access, static: Path = STATIC) -> FastAPI:
+    # FastAPI hides this only within `catch_warnings`, which a thread that is compiling can undo.
+    warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
     app = Api()
     app.state.runs = service
     app.state.sweeps = Sweeps(service)
