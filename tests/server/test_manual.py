@@ -68,6 +68,7 @@ def test_the_limits_are_the_real_ones():
         "Layers": f"{limits.MAX_LAYERS:,}",
         "Blocks inside blocks": f"{limits.MAX_NESTING:,}",
         "Units or filters in a layer": f"{limits.MAX_UNITS:,}",
+        "Batch size with triplet loss": f"{limits.MAX_TRIPLET_BATCH:,}",
         "Steps": f"{limits.MAX_STEPS:,}",
         "Body": f"{MAX_BODY >> 20} MiB",
         "Body of `predict`": f"{MAX_PREDICT_BODY >> 20} MiB",
