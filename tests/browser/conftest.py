@@ -54,7 +54,9 @@ def new_page(browser, server):
             context = contexts.enter_context(browser.new_context(**LAPTOP | options))
             context.set_default_timeout(1000 * PATIENCE)
             context.on("request", lambda request: watch(request.url))
-            context.on("weberror", lambda event: faults.append(event.error.stack))
+            context.on(
+                "weberror", lambda event: faults.append(event.error.stack or event.error.message)
+            )
             page = context.new_page()
             page.on("websocket", lambda socket: watch(socket.url))
             return page

@@ -107,9 +107,9 @@ PRESETS = [
         "Two hidden layers, on the digits that come with nablab.",
         0.94,
         data={"id": "mnist-small"},
-        layers=[dense(128), dense(64)],
+        layers=[dense(128), dropout(0.2), dense(64)],
         optimizer=adam(0.002),
-        training=batches(64, 10, pace=150),
+        training=batches(64, 15, pace=200),
     ),
     preset(
         "mnist-mlp",

@@ -75,9 +75,9 @@ PRESETS = [
         "Filters of three sizes side by side get 90.5% of the test clothes right.",
         0.905,
         data={"id": "fashion-mnist"},
-        layers=[conv(16), POOL, inception(8), POOL, dropout(0.2)],
-        optimizer=adam(0.005),
-        training=batches(64, 6),
+        layers=[conv(16), POOL, inception(8), POOL, NORM, dropout(0.3)],
+        optimizer=adam(0.003),
+        training=batches(64, 8),
     ),
     preset(
         "cifar-cnn",

@@ -56,7 +56,7 @@ PRESETS = [
         0.7,
         data={"id": "mnist-small"},
         augmentation={"shift": 1},
-        layers=encoder(8, 16),
+        layers=encoder(16, 32, 64),
         loss={"type": "triplet"},
         optimizer=adam(0.002),
         training=batches(64, 3),
