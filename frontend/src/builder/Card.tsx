@@ -86,7 +86,7 @@ export function Card({ path, summary, compact, children }: Props) {
       </div>
       {compact ? (
         <div className={classes.facts}>
-          <span>{output}</span>
+          <span>{summary?.shape.length === 1 ? `→ ${output}` : output}</span>
           {!!summary?.parameters && <span>{shortCount(summary.parameters)} par.</span>}
         </div>
       ) : (

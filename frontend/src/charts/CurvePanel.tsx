@@ -9,6 +9,7 @@ import { Chart } from "./Chart";
 import classes from "./charts.module.css";
 import { curveFigure, smoothed } from "./curveFigure";
 import { CurveOptions } from "./CurveOptions";
+import type { Values } from "./curves";
 import { zoomTo } from "./fetching";
 import { wording } from "./measures";
 import { type Measure, useChartOptions, useHistory } from "./store";
@@ -81,22 +82,27 @@ function Swap({ to }: { to: Exclude<Measure, "cost"> }) {
   );
 }
 
-/** Names each curve, with its latest value. It keeps the status's pace, slow enough to read. */
+/** Names each curve, with its value at the step on show. It keeps the status's slow pace. */
 function Legend({ measure }: { measure: Measure }) {
   const run = useSession((session) => session.run);
+  const viewedStep = useSession((session) => session.viewedStep);
   const compared = useHistory(({ previous }) => !!previous);
   const { curves } = useHistory.getState();
   const { format } = wording(measure, useDraft.getState().spec);
-  const now = run?.step ? format(curves[smoothed(measure)].at(-1)) : "";
+  const onShow = (steps: number[], values: Values) =>
+    values[steps.findLastIndex((step) => step <= (viewedStep ?? Infinity))];
+  const now = run?.step ? format(onShow(curves.step, curves[smoothed(measure)])) : "";
   if (measure === "learning_rate") return <b className={classes.value}>{now}</b>;
-  const held = run?.step ? curves.validation[measure].at(-1) : undefined;
+  const held = run?.step ? onShow(curves.validation.step, curves.validation[measure]) : undefined;
   return (
     <div className={classes.legend}>
       <span data-ink="training">
         train <b className={classes.value}>{now}</b>
       </span>
       <span data-ink="validation">
-        validation <b className={classes.value}>{held === undefined ? "" : format(held)}</b>
+        <span className="mantine-visible-from-xs">validation</span>
+        <span className="mantine-hidden-from-xs">valid.</span>{" "}
+        <b className={classes.value}>{held === undefined ? "" : format(held)}</b>
       </span>
       {compared && measure === "cost" && <span>previous</span>}
     </div>

@@ -3,7 +3,7 @@ import type { Data, LayoutAxis, ScatterLine, Shape } from "plotly.js";
 import type { Run, Spec, Wire } from "../api/types";
 import { currentSpec } from "../draft/store";
 import { useSession } from "../session/store";
-import { fieldAt } from "../settings/schema";
+import { choices, fieldAt } from "../settings/schema";
 import { css, INK } from "../theme/colours";
 import { count } from "../ui/format";
 import type { Figure, Frame } from "./Chart";
@@ -31,7 +31,12 @@ const validation = ({ validation }: Curves, measure: Measure): Line =>
 function described(spec: Spec, { settings }: Wire["Change"]): string {
   return Object.entries(settings)
     .map(([path, value]) => {
-      const { title } = fieldAt(spec, path.split("."));
+      const keys = path.split(".");
+      if (keys.at(-1) === "type") {
+        return choices(fieldAt(spec, keys.slice(0, -1))).get(value as string)?.title;
+      }
+      // A setting of an optimizer that has since been swapped is no longer in the spec.
+      const { title = keys.at(-1) } = fieldAt(spec, keys);
       return `${title} ${(value as number | null) ?? "flat out"}`;
     })
     .join(", ");
@@ -137,7 +142,6 @@ export function curveFigure(measure: Measure, { width, scheme }: Frame): Figure 
         title: { text: title },
         nticks: 6,
         tickformat: ticks,
-
         ...valueAxis(measure, !!log[measure], blank),
       },
     },

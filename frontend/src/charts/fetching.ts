@@ -1,7 +1,7 @@
 /** What doesn't come by the stream: the previous run, a zoom's detail, and earlier histograms. */
 import { answer, api } from "../api/client";
 import type { Run, Wire } from "../api/types";
-import { currentSpec } from "../draft/store";
+import { currentSpec, taskOf } from "../draft/store";
 import { isActive, useSession } from "../session/store";
 import { type Curves, emptyCurves, extend, POINTS, type Range } from "./curves";
 import { useChartOptions, useHistory } from "./store";
@@ -23,7 +23,7 @@ async function fetchCurves(id: string, steps?: { after: number; until: number })
 
 function comparableRun(): string | null {
   const { previous } = useSession.getState();
-  return previous?.data === currentSpec().data.id ? previous.id : null;
+  return previous?.task === taskOf(currentSpec()) ? previous.id : null;
 }
 
 export async function loadPrevious(): Promise<void> {

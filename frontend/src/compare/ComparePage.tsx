@@ -8,10 +8,10 @@ import { reopen } from "../session/controls";
 import { isActive } from "../session/store";
 import { dotted, getAt, type Path } from "../settings/paths";
 import { Awaited } from "../ui/Dialog";
-import { count } from "../ui/format";
+import { count, duration } from "../ui/format";
 import { Panel } from "../ui/Panel";
 import classes from "./compare.module.css";
-import { isCost, type Line, lineColour, type Measure, measureWording, trainingTime } from "./lines";
+import { isCost, type Line, lineColour, type Measure, measureWording } from "./lines";
 import { focusing, Overlay, Swatch } from "./Overlay";
 import { differing, valueText } from "./settings";
 import { useRefreshed } from "./useRefreshed";
@@ -134,7 +134,7 @@ function Differences({ runs, onFocus }: { runs: Run[]; onFocus: (index: number |
           <Table.Tbody className={classes.outcomes}>
             {row("Validation cost", score("cost"))}
             {row("Accuracy or R²", score("accuracy"))}
-            {row("Trained for", (run) => `${count(run.step)} steps, ${trainingTime(run.seconds)}`)}
+            {row("Trained for", (run) => `${count(run.step)} steps, ${duration(run.seconds)}`)}
           </Table.Tbody>
         </Table>
       </div>

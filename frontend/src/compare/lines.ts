@@ -4,7 +4,6 @@ import type { Spec, Wire } from "../api/types";
 import type { Figure } from "../charts/Chart";
 import { wording } from "../charts/measures";
 import { classColour, css, mix, NEGATIVE, POSITIVE, type Rgb } from "../theme/colours";
-import { count, duration } from "../ui/format";
 
 export type Measure = Wire["MeanCurves"]["measure"];
 export type Axis = "step" | "epoch" | "time";
@@ -31,10 +30,6 @@ const AXIS_TITLES = { step: "Step", epoch: "Epoch", time: "Seconds of training" 
 const DISTINCT_COLOURS = 10;
 const MOST_BANDS = 6;
 const MIDWAY: Rgb = [160, 80, 200];
-
-/** Small nets train in milliseconds. */
-export const trainingTime = (seconds: number) =>
-  seconds < 1 ? `${count(1000 * seconds)} ms` : duration(seconds);
 
 export const isCost = (measure: Measure) => measure.endsWith("cost");
 

@@ -2,7 +2,7 @@
 import { dataset, useCatalogue } from "../api/catalogue";
 import type { Dataset, Spec } from "../api/types";
 import { useChecked } from "../draft/check";
-import { currentSpec, edit, useDraft, useSpec } from "../draft/store";
+import { currentSpec, edit, isSiamese, useDraft, useSpec } from "../draft/store";
 import { differences, getAt } from "../settings/paths";
 import { wholeSpec } from "../settings/schema";
 import { starter } from "./own/starters";
@@ -11,8 +11,8 @@ import { starter } from "./own/starters";
 export const OF_COLUMNS = ["target", "text", "ignore", "types", "missing"];
 
 /** Under a triplet or pair loss, whole identities are held out, and more of them. */
-const defaultsOf = (entry: Dataset, { loss }: Spec) =>
-  (["triplet", "pair"].includes(loss.type) && entry.one_shot_defaults) || entry.defaults;
+const defaultsOf = (entry: Dataset, spec: Spec) =>
+  (isSiamese(spec) && entry.one_shot_defaults) || entry.defaults;
 
 /** The net stays, and so does each data setting that was changed and applies to the new set. */
 export function choose(entry: Dataset): void {

@@ -36,3 +36,8 @@ export function redo(): void {
   const [next, ...rest] = future;
   if (next) useDraft.setState({ spec: next, past: [...past, spec], future: rest });
 }
+
+export const isSiamese = ({ loss }: Spec) => ["triplet", "pair"].includes(loss.type);
+
+/** Runs are worth comparing only on the same task: telling digits apart isn't naming them. */
+export const taskOf = (spec: Spec) => `${spec.data.id}${isSiamese(spec) ? " siamese" : ""}`;

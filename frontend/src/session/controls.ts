@@ -4,7 +4,7 @@ import { answer, api, aSecond, hasStatus, ofRun } from "../api/client";
 import type { Run, Spec, Wire } from "../api/types";
 import { clearHistory } from "../charts/store";
 import { check } from "../draft/check";
-import { currentSpec, edit, useDraft } from "../draft/store";
+import { currentSpec, edit, taskOf, useDraft } from "../draft/store";
 import { differences, dotted, getAt, type Path, setAt } from "../settings/paths";
 import { fieldAt, wholeSpec } from "../settings/schema";
 import { report } from "../ui/report";
@@ -69,7 +69,7 @@ async function retire(): Promise<void> {
   if (own && (glimpsed || (last && (isUntouched(last) || isFreshFork(last))))) {
     await answer(api.DELETE("/api/runs/{id}", ofRun(run.id))).catch(unlessTooLate);
   } else if ((last ?? run).step) {
-    useSession.setState({ previous: { id: run.id, data: run.spec.data.id } });
+    useSession.setState({ previous: { id: run.id, task: taskOf(run.spec) } });
   }
 }
 
@@ -95,7 +95,7 @@ async function branch({ id, step }: Wire["Origin"], changes: Part): Promise<void
   const basis = wholeSpec({ ...fork.spec, name: asked.name, data: asked.data });
   show(fork, basis, true);
   const playing = session().playing && !!run && !isActive(run); // Play was pressed meanwhile
-  useSession.setState({ playing, previous: { id, data: basis.data.id } });
+  useSession.setState({ playing, previous: { id, task: taskOf(basis) } });
   useDraft.setState({ spec: copied(differences(asked, basis), basis, currentSpec()) });
   if (run && isActive(run)) await halt(run.id);
   if (run && own && run.id !== id) {
@@ -221,7 +221,7 @@ export const reopen = (id: string) =>
     if (!session().playing) await retire(); // one that is training goes on, out of sight
     show(run, spec);
     const { previous } = session();
-    const parent = run.parent && { id: run.parent.id, data: run.spec.data.id };
+    const parent = run.parent && { id: run.parent.id, task: taskOf(run.spec) };
     useSession.setState({
       playing: isActive(run),
       previous: parent ?? (previous?.id === id ? null : previous),

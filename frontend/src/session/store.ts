@@ -10,7 +10,7 @@ export interface Session {
   /** Whether this page made the run. It never deletes another's. */
   own: boolean;
   /** The run before this one, shown as a faint curve while the data set is the same. */
-  previous: { id: string; data: string } | null;
+  previous: { id: string; task: string } | null;
   /** What the user wants. It holds across an edit, which swaps one run for another. */
   playing: boolean;
   stepping: boolean;

@@ -2,10 +2,10 @@ import { Anchor, Table, UnstyledButton } from "@mantine/core";
 import { IconArrowDown, IconArrowUp } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
 import shared from "../compare/compare.module.css";
-import { isCost, lineColour, type Measure, measureWording, trainingTime } from "../compare/lines";
+import { isCost, lineColour, type Measure, measureWording } from "../compare/lines";
 import { focusing, Swatch } from "../compare/Overlay";
 import { reopen } from "../session/controls";
-import { count } from "../ui/format";
+import { count, duration } from "../ui/format";
 import classes from "./sweeps.module.css";
 import { type Arm, scoreOf, type Sweep } from "./useSweep";
 import { VERDICTS } from "./verdict";
@@ -70,7 +70,7 @@ function columnsOf(sweep: Sweep, measure: Measure): Column[] {
       </span>
     );
   }
-  const time = ({ seconds }: Arm) => (seconds === null ? "–" : trainingTime(seconds));
+  const time = ({ seconds }: Arm) => (seconds === null ? "–" : duration(seconds));
   return [
     { title: "Arm", cell: name, rank: (_, index) => index },
     scoreColumn(sweep, measure),

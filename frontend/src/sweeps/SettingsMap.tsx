@@ -4,6 +4,7 @@ import { Chart, type Figure, type Frame } from "../charts/Chart";
 import { isCost, type Measure, measureWording, plain } from "../compare/lines";
 import { focusing, unwatched } from "../compare/Overlay";
 import { css, INK, mix, type Scheme, useScheme, ZERO } from "../theme/colours";
+import { words } from "../ui/format";
 import { openArm } from "./ArmTable";
 import { type Dimension, dimension, variedSettings } from "./dimensions";
 import classes from "./sweeps.module.css";
@@ -124,6 +125,7 @@ function profile(props: Props, [axis]: Dimension[], { scheme, width }: Frame): F
     .sort((a, b) => a.x - b.x);
   const labelled = spaced(axis?.ticks ?? [], 44 / width);
   const ordered = sweep.arms.every((arm) => typeof arm.settings[axis?.title ?? ""] === "number");
+  const name = words(axis?.title ?? "").replaceAll(".", " › ");
   const seeds: Data = {
     x: points.flatMap(({ arm, x }) => arm.runs.map(() => x)),
     y: points.flatMap(({ arm }) => scoreOf(arm, measure).values),
@@ -147,7 +149,7 @@ function profile(props: Props, [axis]: Dimension[], { scheme, width }: Frame): F
       dragmode: false,
       hovermode: "closest",
       xaxis: {
-        title: { text: axis?.title },
+        title: { text: name },
         range: [-0.08, 1.08],
         showgrid: false,
         tickvals: labelled.map(({ place }) => place),
@@ -159,7 +161,7 @@ function profile(props: Props, [axis]: Dimension[], { scheme, width }: Frame): F
         ...(isCost(measure) ? { type: "log", tickformat: ".2~g" } : { type: "linear", tickformat }),
       },
     },
-    summary: `${title} against ${axis?.title}. The table below has the numbers.`,
+    summary: `${title} against ${name}. The table below has the numbers.`,
   };
 }
 

@@ -24,7 +24,7 @@ export const percent = (share: number | null | undefined) =>
 export const shape = (sizes: readonly number[]) => sizes.join("×");
 
 export function duration(seconds: number): string {
-  if (seconds < 0.95) return `${seconds.toFixed(1)} s`;
+  if (seconds < 1) return `${count(1000 * seconds)} ms`; // small nets train in milliseconds
   if (seconds < 90) return `${Math.round(seconds)} s`;
   if (seconds < 5400) return `${Math.round(seconds / 60)} min`;
   return `${(seconds / 3600).toFixed(1)} h`;

@@ -1,4 +1,5 @@
 import { type KeyboardEvent, type PointerEvent, useState } from "react";
+import { drawable } from "../ui/drawable";
 import classes from "./Draw.module.css";
 import { ARROWS } from "./parts";
 import { type Stroke, usePicked } from "./store";
@@ -52,12 +53,11 @@ export function Pad({ invitation }: { invitation: string }) {
   return (
     <div
       className={classes.pad}
-      role="application"
-      aria-label="Drawing pad. The arrow keys move the pen, and Enter lowers or lifts it."
-      tabIndex={0}
-      onPointerDown={onPointer}
-      onPointerMove={onPointer}
-      onKeyDown={onKeyDown}
+      {...drawable(
+        "Drawing pad. The arrow keys move the pen, and Enter lowers or lifts it.",
+        onPointer,
+        onKeyDown,
+      )}
     >
       <svg viewBox={`0 0 ${SIDE} ${SIDE}`} aria-hidden>
         <path d={strokes.map((stroke) => `M${stroke.join("L")}h0`).join("")} />

@@ -1,7 +1,9 @@
 import { Button, Group, Stack, Text } from "@mantine/core";
 import { type KeyboardEvent, type PointerEvent, useState } from "react";
 import { classColour, css } from "../../theme/colours";
+import { drawable } from "../../ui/drawable";
 import { plural } from "../../ui/format";
+import { ARROWS } from "../../views/parts";
 import { keepPainting } from "./actions";
 import { Refusal } from "./AddData";
 import classes from "./own.module.css";
@@ -9,12 +11,6 @@ import classes from "./own.module.css";
 type Point = [x: number, y: number, label: number];
 
 const [COLOURS, MOST_POINTS, SPRAY, STEP] = [[0, 1, 2, 3, 4], 5000, 0.07, 0.1];
-const ARROWS: Record<string, [number, number]> = {
-  ArrowLeft: [-STEP, 0],
-  ArrowRight: [STEP, 0],
-  ArrowUp: [0, STEP],
-  ArrowDown: [0, -STEP],
-};
 const within = (value: number) => Math.round(1000 * Math.min(1, Math.max(-1, value))) / 1000;
 
 export function Paint() {
@@ -50,7 +46,7 @@ export function Paint() {
 
   function onKey(event: KeyboardEvent) {
     const move = ARROWS[event.key];
-    if (move) setBrush([within(x + move[0]), within(y + move[1])]);
+    if (move) setBrush([within(x + STEP * move[0]), within(y - STEP * move[1])]);
     else if (event.key === "Enter") spray([x, y], true);
     else return;
     event.preventDefault();
@@ -85,12 +81,11 @@ export function Paint() {
       <svg
         className={classes.canvas}
         viewBox="-1 -1 2 2"
-        role="application"
-        aria-label="Canvas. Drag to paint, or move with the arrow keys and press Enter."
-        tabIndex={0}
-        onPointerDown={onPointer}
-        onPointerMove={onPointer}
-        onKeyDown={onKey}
+        {...drawable(
+          "Canvas. Drag to paint, or move with the arrow keys and press Enter.",
+          onPointer,
+          onKey,
+        )}
       >
         {COLOURS.map((one) => (
           <path
