@@ -201,3 +201,10 @@ def test_changed_data_settings_carry_over_to_sets_that_have_them(visit):
     app.pick("Tables", "Penguins")
     filled = app.server.call("POST", "check", app.spec())["spec"]
     assert filled["data"] == app.server.call("GET", "datasets/penguins")["defaults"]
+
+
+def test_a_far_larger_data_set_keeps_the_run_about_as_long(visit):
+    app = visit()
+    before = app.server.call("POST", "check", app.spec())["total_steps"]
+    app.pick("Images", app.server.call("GET", "datasets/mnist")["title"])
+    assert before <= app.server.call("POST", "check", app.spec())["total_steps"] < 2 * before

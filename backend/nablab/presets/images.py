@@ -66,8 +66,9 @@ PRESETS = [
         0.915,
         data={"id": "fashion-mnist"},
         layers=[*normalized(16), POOL, residual(16), residual(32, stride=2), dropout(0.2)],
+        augmentation={"flip": True},
         optimizer=adam(0.004),
-        training=batches(64, 8),
+        training=batches(64, 11),
     ),
     preset(
         "fashion-inception",

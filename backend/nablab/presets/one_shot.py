@@ -19,7 +19,7 @@ PRESETS = [
         layers=encoder(16, 32, 64),
         loss={"type": "triplet"},
         optimizer=adam(0.003),
-        training=batches(128, 30),
+        training=batches(128, 40),
     ),
     *(
         preset(

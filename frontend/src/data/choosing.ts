@@ -14,6 +14,13 @@ export const OF_COLUMNS = ["target", "text", "ignore", "types", "missing"];
 const defaultsOf = (entry: Dataset, spec: Spec) =>
   (isSiamese(spec) && entry.one_shot_defaults) || entry.defaults;
 
+/** On far more or far fewer examples, a run keeps about its number of steps. */
+function epochsOn(entry: Dataset, before: Dataset | undefined, epochs: number): number {
+  const ratio = (before?.train_examples ?? 0) / entry.train_examples;
+  const comparable = ratio > 0 && Number.isFinite(ratio);
+  return comparable && (ratio > 4 || ratio < 1 / 4) ? Math.ceil(epochs * ratio) : epochs;
+}
+
 /** The net stays, and so does each data setting that was changed and applies to the new set. */
 export function choose(entry: Dataset): void {
   const spec = currentSpec();
@@ -25,7 +32,8 @@ export function choose(entry: Dataset): void {
     .map(([name = ""]) => [name, getAt(spec.data, [name])] as const);
   const data = { id: entry.id, ...Object.fromEntries(kept) };
   const augmentation = entry.kind === "image" ? spec.augmentation : undefined;
-  edit(wholeSpec({ ...spec, data, augmentation }));
+  const training = { ...spec.training, epochs: epochsOn(entry, before, spec.training.epochs) };
+  edit(wholeSpec({ ...spec, data, augmentation, training }));
 }
 
 /** The draft's data, with each setting that is left empty as the server would fill it. */
