@@ -44,7 +44,11 @@ function outlook(run: Run | null, rate: number | null, compiled: number): ReactN
   const { title, format } = wording("accuracy", run.spec);
   return (
     <>
-      {run.test && `Test ${title.replace("Acc", "acc")} ${format(run.test.accuracy)} · `}
+      {run.test && (
+        <span className={classes.ifRoom}>
+          {`Test ${title.replace("Acc", "acc")} ${format(run.test.accuracy)} · `}
+        </span>
+      )}
       <Link onClick={trainLonger}>Train longer</Link>
     </>
   );
@@ -92,7 +96,7 @@ export function Progress() {
       </Timeline>
       <div className={classes.line}>
         <span>{plan && `Step ${count(step)} of ${count(plan.total_steps)}`}</span>
-        <span className={classes.epoch}>
+        <span className={classes.ifRoom}>
           {plan && epochs(step, plan.steps_per_epoch, plan.spec.training.epochs)}
         </span>
       </div>
