@@ -4,7 +4,7 @@ import { css, INK, type Scheme, useScheme } from "../theme/colours";
 import { FONT } from "../theme/theme";
 import classes from "./charts.module.css";
 import type { Range } from "./curves";
-import { cancelRedraw, requestRedraw } from "./redraws";
+import { cancelRedraw, requestRedraw, skipRest } from "./redraws";
 
 export interface Frame {
   width: number;
@@ -19,6 +19,8 @@ export interface Figure {
   summary: string;
   /** Shown over a chart that has nothing to draw. */
   empty?: string;
+  /** It is waiting for its first point, which is then drawn at once. */
+  eager?: boolean;
 }
 
 interface Props {
@@ -77,7 +79,7 @@ export function Chart({ figure, watch, onZoom }: Props) {
     function draw() {
       if (!plotly || !inView || held || !size.width) return;
       const frame = { ...size, scheme: latestScheme() };
-      const { data, layout, summary, empty = "" } = latestFigure(frame);
+      const { data, layout, summary, empty = "", eager } = latestFigure(frame);
       const first = !("on" in plot);
       box.ariaLabel = summary;
       box.dataset.empty = empty;
@@ -86,6 +88,7 @@ export function Chart({ figure, watch, onZoom }: Props) {
       yTitle.textContent = layout.yaxis?.title?.text ?? "";
       void plotly.react(plot, data, styled(layout, frame), CONFIG);
       if (first) listen();
+      if (eager) skipRest(draw);
     }
 
     function listen() {

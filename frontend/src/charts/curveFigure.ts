@@ -149,5 +149,6 @@ export function curveFigure(measure: Measure, { width, scheme }: Frame): Figure 
       ? `${title} went from ${start} to ${now} by step ${count(last)}${checked}.`
       : `${title}: no steps yet.`,
     empty: blank && measure === "cost" ? "Press Play and watch it fall" : "",
+    eager: !last && measure === "cost",
   };
 }

@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { requestRedraw } from "./redraws";
+import { requestRedraw, skipRest } from "./redraws";
 
 let frames: FrameRequestCallback[] = [];
 let now = 0;
@@ -30,4 +30,14 @@ test("three busy charts are drawn one to a frame, each at least 8 times a second
   expect(new Set(drawnAt).size).toBe(drawnAt.length);
   for (const chart of charts) expect(chart.mock.calls.length).toBeGreaterThanOrEqual(8);
   expect(drawnAt.length).toBeLessThan(40); // the other frames are left for input and pictures
+});
+
+test("a chart that skips its rest is drawn again in the very next frame", () => {
+  for (let i = 0; i < 60; i++) frame();
+  const draw = vi.fn((): void => skipRest(draw));
+  for (let i = 0; i < 2; i++) {
+    requestRedraw(draw);
+    frame();
+  }
+  expect(draw).toHaveBeenCalledTimes(2);
 });

@@ -16,6 +16,11 @@ export function requestRedraw(draw: Draw): void {
   requestFrame();
 }
 
+/** Lets a chart's next redraw come with no rest before it. */
+export function skipRest(draw: Draw): void {
+  drawnAt.delete(draw);
+}
+
 export function cancelRedraw(draw: Draw): void {
   waiting.delete(draw);
 }
