@@ -90,7 +90,10 @@ def asking(server: Server) -> Timings:
         for count in (1, 100, 1000):
             pixels = np.random.default_rng(0).integers(256, size=(count, 28, 28, 1))
             body = orjson.dumps({"inputs": pixels.tolist()})
-            yield f"`predict`, `{name}`, batch of {count:,}", typical(partial(predict, run_id, body))
+            yield (
+                f"`predict`, `{name}`, batch of {count:,}",
+                typical(partial(predict, run_id, body)),
+            )
         for method, view, options in (("GET", "confusion", None), ("POST", "inside", {})):
             look = partial(server.call, method, f"runs/{run_id}/views/{view}", options)
             yield f"Picture `{view}`, `{name}`", once(look)

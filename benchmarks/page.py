@@ -109,13 +109,13 @@ def opening(browser: Browser, server: Server) -> float:
 
 
 def main() -> None:
+    for cores, how in ((CORES, "sharing all cores"), (CORES[:1], "a core each")):
+        with server_on(cores) as server, sync_playwright() as playwright:
+            times = first_points(launch(playwright), server)
+        middle, slowest = statistics.median(times), max(times)
+        print(f"Play to first point, {how}: median {middle:.0f} ms, slowest {slowest:.0f} ms")
     with server_on(CORES[:1]) as server, sync_playwright() as playwright:
         browser = launch(playwright)
-        times = first_points(browser, server)
-        print(
-            f"Play to first point: median {statistics.median(times):.0f} ms,"
-            f" slowest {max(times):.0f} ms"
-        )
         print(f"Click to the drawn chart of 5 million steps: {opening(browser, server):.0f} ms\n")
         print(
             "| Flat out | Frames a second | Redraws a second | Slowest click | Cost of watching |"
