@@ -27,6 +27,12 @@ class Feed:
     dataset: data.Dataset
     network: Network
 
+    def batch(self, run: Pass, split: data.Split, rows: Array) -> Array:
+        """Bring in these rows' inputs and targets, and give each loss's share of the cost."""
+        self.inputs(run, split.inputs, rows)
+        self.targets(run, split.targets, rows)
+        return self.shares(run)
+
     def inputs(self, run: Pass, inputs: Array, rows: Array) -> None:
         """Scale `inputs[rows]`, augment them if the pass is training, and put the batch last."""
         x, shape = self.network.input, self.network.input.shape

@@ -91,9 +91,7 @@ class Histogrammer:
         self._split, rows = split, np.zeros(size, np.int64)
         run = Pass(size, self._weights.arrays, self._gradients, training=True)
         sampler(feed.spec, split, size, training=False).record(rows, run.step)
-        feed.inputs(run, split.inputs, rows)
-        feed.targets(run, split.targets, rows)
-        shares = feed.emphasized(feed.shares(run), rows)
+        shares = feed.emphasized(feed.batch(run, split, rows), rows)
         run.forward(head.loss)
         run.backward(head.loss, shares)
         return run

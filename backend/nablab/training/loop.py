@@ -39,9 +39,7 @@ class Loop:
         hits = head.hits or head.loss
         with Tape() as tape:
             self.sampler.record(rows, self._step)
-            self._feed.inputs(run, self._split.inputs, rows)
-            self._feed.targets(run, self._split.targets, rows)
-            shares = self._feed.shares(run)
+            shares = self._feed.batch(run, self._split, rows)
             run.forward(head.loss, hits)
             if update:
                 run.backward(head.loss, self._feed.emphasized(shares, rows))

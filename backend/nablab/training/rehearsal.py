@@ -36,9 +36,7 @@ class Rehearsal:
         gradients = self.weights.split(update.gradient)
         self.run = Pass(len(rows), self.weights.arrays, gradients, training=True, step=step)
         feed = Feed(spec, moment.dataset, self.network)
-        feed.inputs(self.run, split.inputs, rows)
-        feed.targets(self.run, split.targets, rows)
-        self.shares = feed.shares(self.run)
+        self.shares = feed.batch(self.run, split, rows)
         self.emphasis = feed.emphasized(self.shares, rows)
         with Tape() as self._forward:
             self.run.forward(self.network.head.loss)
