@@ -59,9 +59,10 @@ class Run(RunState):
     test: Scores | None = Field(description="Scores on the test set, once the run has ended.")
     parent: Origin | None = Field(None, description="Only a fork has one.")
     sweep: str | None = Field(None, description="The id of the sweep that it is part of.")
+    owner: str | None = Field(None, description="In a classroom, the id of the student it is for.")
 
 
-def new_run(blueprint: Blueprint) -> Run:
+def new_run(blueprint: Blueprint, owner: str | None = None) -> Run:
     """A run paused before its first step."""
     return Run(
         id=secrets.token_hex(6),
@@ -74,6 +75,7 @@ def new_run(blueprint: Blueprint) -> Run:
         changes=[],
         validation=None,
         test=None,
+        owner=owner,
         **planned(blueprint),
     )
 

@@ -53,18 +53,26 @@ class Runs:
         self._jobs: WeakValueDictionary[str, Job] = WeakValueDictionary()
         self._jobs_lock = threading.Lock()
 
-    def create(self, spec: RunSpec, paused: bool = False) -> Run:
-        run = new_run(check(spec))
+    def create(self, spec: RunSpec, paused: bool = False, owner: str | None = None) -> Run:
+        run = new_run(check(spec), owner)
         self.store.add(run)
         return run if paused else self.resume(run.id)
 
-    def fork(self, run_id: str, step: int, part: dict[str, Any], paused: bool = False) -> Run:
+    def fork(
+        self,
+        run_id: str,
+        step: int,
+        part: dict[str, Any],
+        paused: bool = False,
+        owner: str | None = None,
+    ) -> Run:
         """A run with another's first steps, and part of a spec applied from there on."""
         with self._held(run_id) as job:
             parent = job.run
             revisions = self.store.revisions(run_id) + self.store.upcoming(run_id)
         require_reached(parent, step)
         run, shared, upcoming = forked(parent, revisions, step, part)
+        run = run.model_copy(update={"owner": owner})
         for _, cost, accuracy in self.store.validations(run_id, 0, step)[-1:]:
             run = run.model_copy(update={"validation": Scores(cost=cost, accuracy=accuracy)})
         try:
@@ -84,8 +92,8 @@ class Runs:
     def get(self, run_id: str) -> Run:
         return self._job(run_id).look()
 
-    def newest(self, limit: int, offset: int = 0) -> list[Run]:
-        return self._up_to_date(lambda: self.store.newest_runs(limit, offset))
+    def newest(self, limit: int, offset: int = 0, owner: str | None = None) -> list[Run]:
+        return self._up_to_date(lambda: self.store.newest_runs(limit, offset, owner))
 
     def on_data(self, data_id: str) -> list[Run]:
         return self._up_to_date(lambda: self.store.runs_on(data_id))
@@ -100,8 +108,13 @@ class Runs:
                 runs.append(jobs[run.id].look() if run.id in jobs else _at_rest(run))
         return runs
 
-    def count(self) -> int:
-        return self.store.count_runs()
+    def count(self, owner: str | None = None) -> int:
+        return self.store.count_runs(owner)
+
+    def active(self) -> list[Run]:
+        """Everyone's queued and running runs."""
+        with self._jobs_lock:
+            return [job.run for job in self._jobs.values() if job.run.active]
 
     def resume(self, run_id: str) -> Run:
         with self._held(run_id) as job:

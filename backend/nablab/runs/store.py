@@ -25,7 +25,7 @@ from nablab.training.events import Histograms, Progress
 SERIES = ("cost", "accuracy", "penalty", "learning_rate")
 MAX_HISTOGRAMS = 5_000
 
-_LISTED = "WHERE sweep IS NULL AND NOT copying"
+_LISTED = "WHERE owner IS ? AND sweep IS NULL AND NOT copying"
 _IN_RANGE = "WHERE run = ? AND step > ? AND step <= ? ORDER BY step"
 
 
@@ -124,16 +124,16 @@ class Store:
             raise UnknownRun
         return found[0]
 
-    def newest_runs(self, limit: int, offset: int) -> list[Run]:
-        return self._runs(f"{_LISTED} ORDER BY number DESC LIMIT ? OFFSET ?", limit, offset)
+    def newest_runs(self, limit: int, offset: int, owner: str | None = None) -> list[Run]:
+        return self._runs(f"{_LISTED} ORDER BY number DESC LIMIT ? OFFSET ?", owner, limit, offset)
 
     def runs_on(self, data_id: str) -> list[Run]:
         """Those in sweeps too."""
         chosen = "WHERE json_extract(record, '$.spec.data.id') = ? AND NOT copying"
         return self._runs(f"{chosen} ORDER BY number DESC", data_id)
 
-    def count_runs(self) -> int:
-        return int(self.query(f"SELECT count(*) FROM runs {_LISTED}")[0][0])
+    def count_runs(self, owner: str | None = None) -> int:
+        return int(self.query(f"SELECT count(*) FROM runs {_LISTED}", owner)[0][0])
 
     def revisions(self, run_id: str, skip: int = 0) -> list[Revision]:
         return self._specs("revisions", run_id, skip)
@@ -221,8 +221,8 @@ def _record(run: Run) -> str:
 
 
 def _insert(db: sqlite3.Connection, run: Run, copying: bool = False) -> None:
-    values = run.id, _record(run), run.sweep, copying
-    db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?)", values)
+    values = run.id, _record(run), run.sweep, copying, run.owner
+    db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?)", values)
 
 
 def _update(db: sqlite3.Connection, run: Run) -> None:

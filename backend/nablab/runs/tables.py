@@ -2,26 +2,26 @@
 
 import sqlite3
 
-_OWNER = "run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE, step INTEGER NOT NULL"
+_OF_RUN = "run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE, step INTEGER NOT NULL"
 # Append only: `user_version` counts how many of these a database has had.
 _MIGRATIONS = [
     f"""
     CREATE TABLE runs (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record TEXT NOT NULL);
     -- The spec that a run began with, whose `settings` are null, and the spec after each change.
     CREATE TABLE revisions (
-        number INTEGER PRIMARY KEY, {_OWNER}, settings TEXT, spec TEXT NOT NULL
+        number INTEGER PRIMARY KEY, {_OF_RUN}, settings TEXT, spec TEXT NOT NULL
     );
     CREATE INDEX revisions_by_run ON revisions (run);
     -- A block of steps up to `step`: for each, a little-endian float32 per series.
-    CREATE TABLE metrics ({_OWNER}, block BLOB NOT NULL, UNIQUE (run, step));
+    CREATE TABLE metrics ({_OF_RUN}, block BLOB NOT NULL, UNIQUE (run, step));
     CREATE TABLE validations (
-        {_OWNER}, cost REAL, accuracy REAL, PRIMARY KEY (run, step)
+        {_OF_RUN}, cost REAL, accuracy REAL, PRIMARY KEY (run, step)
     ) WITHOUT ROWID;
-    CREATE TABLE histograms ({_OWNER}, tensors BLOB NOT NULL, UNIQUE (run, step));
+    CREATE TABLE histograms ({_OF_RUN}, tensors BLOB NOT NULL, UNIQUE (run, step));
     """,
     f"""
     -- The later revisions of a fork's parent, which the fork takes up as it comes to their steps.
-    CREATE TABLE upcoming (number INTEGER PRIMARY KEY, {_OWNER}, spec TEXT NOT NULL);
+    CREATE TABLE upcoming (number INTEGER PRIMARY KEY, {_OF_RUN}, spec TEXT NOT NULL);
     CREATE INDEX upcoming_by_run ON upcoming (run);
     """,
     """
@@ -32,6 +32,12 @@ _MIGRATIONS = [
     """
     -- A fork is hidden until it has all of its parent's history.
     ALTER TABLE runs ADD COLUMN copying INTEGER NOT NULL DEFAULT FALSE;
+    """,
+    """
+    -- A student's id, or null for the server's owner.
+    ALTER TABLE runs ADD COLUMN owner TEXT;
+    CREATE INDEX runs_by_owner ON runs (owner);
+    ALTER TABLE sweeps ADD COLUMN owner TEXT;
     """,
 ]
 

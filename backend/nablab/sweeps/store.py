@@ -13,7 +13,7 @@ class Plans:
 
     def save(self, plan: Plan, db: sqlite3.Connection) -> None:
         db.execute(
-            """INSERT INTO sweeps VALUES (NULL, ?, ?)
+            """INSERT INTO sweeps (id, record) VALUES (?, ?)
                ON CONFLICT (id) DO UPDATE SET record = excluded.record""",
             (plan.id, plan.model_dump_json()),
         )

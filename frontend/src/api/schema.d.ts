@@ -4085,6 +4085,11 @@ export interface components {
              * @description The id of the sweep that it is part of.
              */
             sweep?: string | null;
+            /**
+             * Owner
+             * @description In a classroom, the id of the student it is for.
+             */
+            owner?: string | null;
         };
         /** RunList */
         RunList: {
