@@ -1,17 +1,23 @@
 import json
 import sqlite3
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from nablab.runs import UnknownRun, deleting
+from nablab.runs.checkpoints import Checkpoints
+from nablab.runs.deleting import erase, erase_leftovers, hide
 from nablab.runs.history import History
 from nablab.runs.records import new_run
 from nablab.runs.store import MAX_HISTOGRAMS, Store
 from nablab.spec import RunSpec
 from nablab.training import check
 from nablab.training.events import Histograms, Progress
+from tests.servers import PATIENCE
 from tests.specs import small
 
 
@@ -58,10 +64,37 @@ def test_a_long_history_is_read_in_bounded_memory(store):
 
 def test_deleting_frees_the_disk_and_spares_other_runs(store, tmp_path):
     large, other = add_run(store, [50_000] * 10), add_run(store, [3])
-    store.delete(large.id)
-    assert sum(file.stat().st_size for file in tmp_path.iterdir()) < 300_000
+    hide(store, [large.id])
+    erase(store, Checkpoints(tmp_path / "checkpoints"), [large.id])
+    assert sum(file.stat().st_size for file in tmp_path.glob("runs.sqlite*")) < 300_000
     assert store.newest_runs(10, 0) == [other]
     assert store.metrics(other.id, 0, 3)[:, 0].tolist() == [1, 2, 3]
+
+
+def test_others_save_between_the_pieces_of_a_deletion(store, tmp_path, monkeypatch):
+    large, added = add_run(store, [50_000] * 10), []
+
+    def on_another_thread(_):
+        with ThreadPoolExecutor() as pool:
+            added.append(pool.submit(add_run, store, [3]).result(PATIENCE))
+        with pytest.raises(UnknownRun):  # and never a curve with a gap in it
+            store.metrics(large.id, 0, large.step)
+
+    monkeypatch.setattr(deleting, "time", SimpleNamespace(sleep=on_another_thread))
+    hide(store, [large.id])
+    erase(store, Checkpoints(tmp_path / "checkpoints"), [large.id])
+    assert len(added) >= 5
+    assert store.newest_runs(100, 0) == added[::-1]
+
+
+def test_a_deletion_that_was_cut_short_stays_unseen_and_is_completed(store, tmp_path):
+    run = add_run(store, [5])
+    hide(store, [run.id])
+    assert (store.newest_runs(10, 0), store.count_runs()) == ([], 0)
+    with pytest.raises(UnknownRun):
+        store.run(run.id)
+    erase_leftovers(store, Checkpoints(tmp_path / "checkpoints"))
+    assert store.query("SELECT id FROM runs UNION SELECT run FROM metrics") == []
 
 
 def test_histograms_past_the_limit_are_thinned_evenly(store):

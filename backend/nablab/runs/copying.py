@@ -1,12 +1,14 @@
 """Copying a run's history to its fork, in pieces: other runs save their steps in between."""
 
+import sqlite3
 import time
+from contextlib import closing
 
 from nablab.runs.store import SERIES, Store
 
 _PIECE = 1 << 20  # bytes
 _PER_ROW = 200  # bytes that take as long to copy as a row does, apart from its contents
-_BREATH = 0.001  # seconds; without it, a lock goes back to the thread that just let go
+BREATH = 0.001  # seconds; without it, a lock goes back to the thread that just let go
 
 
 def copy_history(store: Store, source: str, heir: str, step: int) -> None:
@@ -30,20 +32,26 @@ def copy_history(store: Store, source: str, heir: str, step: int) -> None:
         )
 
 
+def piece_end(sizes: sqlite3.Cursor) -> int | None:
+    """Of rows of a step and a length: the step that completes a piece, if there are enough."""
+    size = 0
+    with closing(sizes):
+        for step, length in sizes:
+            if (size := size + length + _PER_ROW) >= _PIECE:
+                return int(step)
+    return None
+
+
 def _copy_rows(store: Store, table: str, column: str, source: str, heir: str, until: int) -> None:
     rows = f"FROM {table} WHERE run = ? AND step > ? AND step <= ? ORDER BY step"
     after = -1
     while after < until:
         with store.transaction() as db:
-            end, size = until, 0
             sizes = db.execute(f"SELECT step, length({column}) {rows}", (source, after, until))
-            for step, length in sizes:
-                if (size := size + length + _PER_ROW) >= _PIECE:
-                    end = step
-                    break
-            sizes.close()
+            if (end := piece_end(sizes)) is None:
+                end = until
             db.execute(
                 f"INSERT INTO {table} SELECT ?, step, {column} {rows}", (heir, source, after, end)
             )
         after = end
-        time.sleep(_BREATH)
+        time.sleep(BREATH)

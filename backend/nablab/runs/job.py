@@ -9,16 +9,18 @@ from typing import Any
 
 from nablab.data import DataUnavailable
 from nablab.runs.checkpoints import Checkpoints
+from nablab.runs.drivers import Driver, WorkerLost
 from nablab.runs.edits import changed_settings, steers
 from nablab.runs.errors import STORAGE_ERRORS, UnknownRun, storage_advice
 from nablab.runs.forks import repeated
+from nablab.runs.losses import Losses
 from nablab.runs.pacing import Allowance, Pacer
+from nablab.runs.places import HERE
 from nablab.runs.records import Change, Run, Status, planned
 from nablab.runs.store import Revision, Store
 from nablab.runs.watch import Watch
-from nablab.training import Model, Trainer
+from nablab.training import Model
 from nablab.training.events import Histograms, Progress, Scores
-from nablab.training.moment import revised
 
 _log = logging.getLogger(__name__)
 
@@ -41,13 +43,15 @@ class Job:
     def __init__(self, run: Run, store: Store, checkpoints: Checkpoints) -> None:
         self.id = run.id
         self.run = run  # never ahead of the store, so a crash takes back nothing that was seen
-        self.trainer: Trainer | None = None  # always at the run's step, with all its changes
+        self.trainer: Driver | None = None  # always at the run's step, with all its changes
+        self.place = HERE  # of its trainer
+        self.losses = Losses()
         self.wait: Wait = _nothing
         self.deleted = False
         self.last_used = time.monotonic()
         self._store = store
         self._checkpoints = checkpoints
-        self._model: tuple[int, Model] | None = None  # with the step it was copied at
+        self._model: Model | None = None
         self._watches: set[Watch] = set()
         self._pause_at: int | None = None
         self._pacer = Pacer()
@@ -97,9 +101,9 @@ class Job:
         self._model = None  # with more epochs, an early stop's best weights no longer stand
         self._show(run)
         if self.trainer is not None:
-            self.trainer = revised(self.trainer, run.spec)
+            self.trainer.revise(run.spec)
 
-    def _follow_parent(self) -> Trainer:
+    def _follow_parent(self) -> Driver:
         """Make the changes that a fork's parent made at this step."""
         while self._upcoming and self._upcoming[0].step == self.run.step:
             run, (revision, *rest) = self.run, self._upcoming
@@ -121,29 +125,42 @@ class Job:
         for watch in tuple(self._watches):
             watch.wake(halted=not run.active)
 
-    def attach(self, trainer: Trainer) -> None:
-        self.trainer = trainer
+    def attach(self, trainer: Driver) -> None:
+        self.trainer, self.place = trainer, trainer.place
         self.wait = _nothing
         if trainer.step == 0:
             self.update(histograms=self._automatic_histograms(trainer))
 
     def detach(self) -> None:
         """Free the memory. The store and the checkpoint are enough to bring it all back."""
+        if self.trainer is not None:
+            self.trainer.close()
         self.trainer = self._model = None
         self.wait = _nothing  # a replay's progress refers to its trainer
+
+    def leave(self) -> None:
+        """Detach, with nothing left to replay."""
+        assert self.trainer is not None
+        self._checkpoints.save(self.run, self.trainer)
+        self.detach()
 
     def model(self) -> Model | None:
         """A copy of the weights, shared until the next step. None without a trainer."""
         self.last_used = time.monotonic()
         if self.trainer is None:
             return None
-        if self._model is None or self._model[0] != self.trainer.step:
-            self._model = self.trainer.step, self.trainer.model()
-        return self._model[1]
+        if self._model is None or self._model.step != self.trainer.step:
+            self._model = self.trainer.model()
+        return self._model
 
     def aim(self, steps: int | None) -> None:
         """Pause after so many more steps, taken flat out; or with None, go on to the end."""
         self._pause_at = None if steps is None else self.run.step + steps
+
+    @property
+    def stepping(self) -> bool:
+        """Whether someone is waiting for it to pause."""
+        return self._pause_at is not None
 
     def start(self) -> None:
         self._pacer.start()
@@ -158,25 +175,26 @@ class Job:
         """Train for a short while."""
         trainer = self._follow_parent()
         pace = self.run.spec.training.steps_per_second if self._pause_at is None else None
+        self._pacer.delay = trainer.delay
         steps = self._pacer.steps(pace)
         if self._pause_at is not None:
             steps = min(steps, self._pause_at - trainer.step)
         if self._upcoming:
             steps = min(steps, self._upcoming[0].step - trainer.step)
 
-        began, worked = time.monotonic(), time.thread_time()
+        began, worked = time.monotonic(), trainer.worked()
         progress = trainer.advance(steps, threads)
         busy = time.monotonic() - began
         seconds = self._pacer.took(steps, busy, pace)
         if self.run.sweep:  # arms are compared by time, so waiting for a core mustn't count
-            seconds = time.thread_time() - worked
+            seconds = trainer.worked() - worked
 
         # A paced run mostly sleeps, so it spends its time five times as freely.
         self._histogram_time.earn(max(busy, 5 * steps / pace if pace else 0))
         self._checkpoint_time.earn(busy)
         histograms = list(progress.histograms)
         if self._histogram_time.is_due():
-            with self._histogram_time.spent():
+            with self._histogram_time.spent(trainer.occupied):
                 histograms += self._automatic_histograms(trainer)
 
         fields: dict[str, Any] = {"step": trainer.step, "seconds": self.run.seconds + seconds}
@@ -191,7 +209,7 @@ class Job:
         elif trainer.step == self._pause_at:
             self.halt("paused")
         elif self._checkpoint_time.is_due():
-            with self._checkpoint_time.spent():
+            with self._checkpoint_time.spent(trainer.occupied):
                 self._checkpoints.save(self.run, trainer)
 
     def halt(self, status: Status, message: str | None = None) -> None:
@@ -207,6 +225,14 @@ class Job:
         histograms = self._automatic_histograms(trainer)
         self.update(None, histograms, status=status, message=message, **scores)
 
+    def interrupt(self, status: Status, message: str | None = None) -> None:
+        """Halt because someone asks, which works even if the trainer's worker has gone."""
+        try:
+            self.halt(status, message)
+        except WorkerLost:
+            self.detach()
+            self.halt(status, message)
+
     def break_off(self, error: Exception) -> None:
         """Give up the trainer, which may be ahead of the store, and tell the user why."""
         self.detach()
@@ -218,16 +244,20 @@ class Job:
             status = "paused" if self.run.step else "failed"  # what is trained can go on later
         elif isinstance(error, STORAGE_ERRORS):
             status, message = "paused", f"{storage_advice(error)} Then resume the run."
+        elif isinstance(error, WorkerLost):
+            status, message = "paused", str(error)
         elif isinstance(error, MemoryError):
             status = "paused"
             message = "The computer is out of memory. Free some and resume, or try a smaller net."
         else:
             _log.error("Run %s failed", self.id, exc_info=error)
             message = f"This is a fault in nablab, not in your net: {error!r}"
+        run = self.run.model_copy(update={"status": status, "message": message})
         try:
-            self.update(status=status, message=message)
+            self._store.save_halt(run)
         except sqlite3.Error:
-            self._show(self.run.model_copy(update={"status": "paused", "message": message}))
+            run = run.model_copy(update={"status": "paused"})
+        self._show(run)
 
-    def _automatic_histograms(self, trainer: Trainer) -> list[Histograms]:
+    def _automatic_histograms(self, trainer: Driver) -> list[Histograms]:
         return [trainer.histograms()] if self.run.spec.training.histogram_every is None else []

@@ -1,31 +1,24 @@
-"""Runs and their histories in SQLite.
-
-A commit survives the process being killed. It isn't flushed to the disk each time, so a power
-cut may take back the last ones, but leaves the database whole.
-"""
+"""Runs and their histories in SQLite."""
 
 import json
 import sqlite3
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nablab.runs.database import Database
 from nablab.runs.errors import UnknownRun
 from nablab.runs.messages import to_json
 from nablab.runs.records import Run
-from nablab.runs.tables import migrate
 from nablab.spec import RunSpec
 from nablab.training.events import Histograms, Progress
 
 SERIES = ("cost", "accuracy", "penalty", "learning_rate")
 MAX_HISTOGRAMS = 5_000
 
-_LISTED = "WHERE owner IS ? AND sweep IS NULL AND NOT copying"
+_LISTED = "WHERE owner IS ? AND sweep IS NULL AND NOT hidden"
 _IN_RANGE = "WHERE run = ? AND step > ? AND step <= ? ORDER BY step"
 
 
@@ -36,22 +29,8 @@ class Revision(NamedTuple):
     spec: RunSpec
 
 
-class Store:
+class Store(Database):
     """For use from any thread. A range of steps leaves out `after` and includes `until`."""
-
-    def __init__(self, path: Path) -> None:
-        self._lock = threading.RLock()
-        path.touch(mode=0o600)
-        self._db = sqlite3.connect(path, check_same_thread=False)
-        self._db.executescript("""
-            PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
-            PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST;
-        """)
-        migrate(self._db)
-
-    def close(self) -> None:
-        with self._lock:
-            self._db.close()
 
     def add(self, run: Run) -> None:
         with self.transaction() as db:
@@ -67,7 +46,7 @@ class Store:
         """Add it, with its parent's first `shared` changes. It is unlisted until `finish_fork`."""
         assert run.parent
         with self.transaction() as db:
-            _insert(db, run, copying=True)
+            _insert(db, run, hidden=True)
             db.execute(
                 """INSERT INTO revisions SELECT NULL, ?, step, settings, spec FROM revisions
                    WHERE run = ? ORDER BY number LIMIT ?""",
@@ -84,10 +63,7 @@ class Store:
         assert run.parent
         with self.transaction() as db:
             self.run(run.parent.id)  # if it has been deleted meanwhile, the copy has gaps
-            db.execute("UPDATE runs SET copying = FALSE WHERE id = ?", (run.id,))
-
-    def unfinished_forks(self) -> list[str]:
-        return [run_id for (run_id,) in self.query("SELECT id FROM runs WHERE copying")]
+            db.execute("UPDATE runs SET hidden = FALSE WHERE id = ?", (run.id,))
 
     def revise(self, run: Run, upcoming: int = 0) -> None:
         """Save a run together with the last of its changes, and keep so many upcoming ones."""
@@ -113,13 +89,12 @@ class Store:
                 db.executemany("INSERT OR IGNORE INTO histograms VALUES (?, ?, ?)", tensors)
                 self._thin_histograms(run)
 
-    def delete(self, row_id: str, table: Literal["runs", "sweeps"] = "runs") -> None:
-        with self.transaction() as db:
-            db.execute(f"DELETE FROM {table} WHERE id = ?", (row_id,))
-        self.query("PRAGMA wal_checkpoint(TRUNCATE)")  # only now do the files shrink
+    def save_halt(self, run: Run) -> None:
+        """Save why a run has broken off, which may be that the disk is full."""
+        self.even_if_full(lambda: self.save(run))
 
     def run(self, run_id: str) -> Run:
-        found = self._runs("WHERE id = ?", run_id)
+        found = self._runs("WHERE id = ? AND NOT hidden", run_id)
         if not found:
             raise UnknownRun
         return found[0]
@@ -129,7 +104,7 @@ class Store:
 
     def runs_on(self, data_id: str) -> list[Run]:
         """Those in sweeps too."""
-        chosen = "WHERE json_extract(record, '$.spec.data.id') = ? AND NOT copying"
+        chosen = "WHERE json_extract(record, '$.spec.data.id') = ? AND NOT hidden"
         return self._runs(f"{chosen} ORDER BY number DESC", data_id)
 
     def count_runs(self, owner: str | None = None) -> int:
@@ -205,23 +180,14 @@ class Store:
             for record, changes in rows
         ]
 
-    def query(self, sql: str, *values: object) -> list[Any]:
-        with self._lock:
-            return self._db.execute(sql, values).fetchall()
-
-    @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, self._db:
-            yield self._db
-
 
 def _record(run: Run) -> str:
     # The changes have their own table: the record is rewritten often, and must stay small.
     return run.model_dump_json(exclude={"changes"})
 
 
-def _insert(db: sqlite3.Connection, run: Run, copying: bool = False) -> None:
-    values = run.id, _record(run), run.sweep, copying, run.owner
+def _insert(db: sqlite3.Connection, run: Run, hidden: bool = False) -> None:
+    values = run.id, _record(run), run.sweep, hidden, run.owner
     db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?)", values)
 
 

@@ -30,8 +30,8 @@ _MIGRATIONS = [
     CREATE INDEX runs_by_sweep ON runs (sweep);
     """,
     """
-    -- A fork is hidden until it has all of its parent's history.
-    ALTER TABLE runs ADD COLUMN copying INTEGER NOT NULL DEFAULT FALSE;
+    -- A fork until it has all of its parent's history, and a run while it is being deleted.
+    ALTER TABLE runs ADD COLUMN hidden INTEGER NOT NULL DEFAULT FALSE;
     """,
     """
     -- A student's id, or null for the server's owner.

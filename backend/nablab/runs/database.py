@@ -1,0 +1,80 @@
+"""One SQLite connection for all threads, with room set aside for when the disk is full.
+
+A commit survives the process being killed. It isn't flushed to the disk each time, so a power
+cut may take back the last ones, but leaves the database whole.
+"""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from nablab.runs.errors import STORAGE_ERRORS
+from nablab.runs.tables import migrate
+
+Result = TypeVar("Result")
+
+# Even deleting needs space: for a piece of it in the log, and for the log's 4 MB in the database.
+RESERVE = 8 << 20
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self._lock = threading.RLock()
+        self._reserve = path.with_suffix(".reserve")
+        path.touch(mode=0o600)
+        self._db = sqlite3.connect(path, check_same_thread=False)
+        self.even_if_full(self._prepare)
+        self._fill_reserve()
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    def query(self, sql: str, *values: object) -> list[Any]:
+        with self._lock:
+            return self._db.execute(sql, values).fetchall()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._db:
+            yield self._db
+
+    def even_if_full(self, write: Callable[[], Result]) -> Result:
+        """If it fails, try again in the reserve's place. It must not make the database grow."""
+        with self._lock:
+            with suppress(*STORAGE_ERRORS):
+                return write()
+            self._db.rollback()
+            self._reserve.unlink(missing_ok=True)
+            try:
+                result = write()
+                with suppress(*STORAGE_ERRORS):
+                    self._empty_log()
+                return result
+            finally:
+                self._fill_reserve()
+
+    def shrink(self) -> None:
+        """Give back the space of what has been deleted."""
+        with self._lock:
+            self.even_if_full(self._empty_log)
+            self._fill_reserve()
+
+    def _prepare(self) -> None:
+        self._db.executescript("""
+            PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+            PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST;
+        """)
+        migrate(self._db)
+
+    def _empty_log(self) -> None:
+        self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _fill_reserve(self) -> None:
+        """As far as there is room. Zeros would take none on a disk that compresses."""
+        with suppress(OSError), self._reserve.open("ab") as file:
+            file.write(os.urandom(max(0, RESERVE - file.tell())))
