@@ -1,7 +1,7 @@
 /** What the charts show. They watch these stores directly: React never renders for a new point. */
 import { create } from "zustand";
-import { persist } from "zustand/middleware";
 import type { Histogram, Wire } from "../api/types";
+import { keptStore } from "../ui/kept";
 import { type Curves, emptyCurves, type Range } from "./curves";
 
 interface History {
@@ -43,11 +43,9 @@ interface ChartOptions {
   tensors: Histogram["kind"];
 }
 
-export const useChartOptions = create<ChartOptions>()(
-  persist(
-    (): ChartOptions => ({ smoothing: 0.9, log: {}, second: "accuracy", tensors: "weights" }),
-    {
-      name: "nablab-charts",
-    },
-  ),
-);
+export const useChartOptions = keptStore<ChartOptions>("charts", {
+  smoothing: 0.9,
+  log: {},
+  second: "accuracy",
+  tensors: "weights",
+});

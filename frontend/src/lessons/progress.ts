@@ -1,7 +1,6 @@
 /** How far the student has come. It is kept in the browser; outcomes never are. */
-import { create } from "zustand";
-import { persist } from "zustand/middleware";
 import type { Wire } from "../api/types";
+import { keptStore } from "../ui/kept";
 
 export type Attempt = Pick<Wire["ChallengeEntry"], "id" | "title" | "goals">;
 
@@ -19,9 +18,11 @@ interface Progress {
   entries: Record<string, Entry>;
 }
 
-export const useProgress = create<Progress>()(
-  persist((): Progress => ({ open: null, attempt: null, entries: {} }), { name: "nablab-lessons" }),
-);
+export const useProgress = keptStore<Progress>("lessons", {
+  open: null,
+  attempt: null,
+  entries: {},
+});
 
 export const lessonKey = (id: string) => `lesson/${id}`;
 export const challengeKey = (id: string) => `challenge/${id}`;
