@@ -15,6 +15,7 @@ from urllib.parse import quote, urlsplit
 
 import typer
 
+from nablab.classroom.limits import MB, Limits
 from nablab.server.exit import exit_now
 from nablab.server.token import access_token
 
@@ -30,6 +31,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 _INTERRUPTED = 130
 _BAD_INPUT = 2
+_CLASS = "Classroom"
 
 
 def _web_address(url: str | None) -> str | None:
@@ -45,7 +47,13 @@ def _web_address(url: str | None) -> str | None:
 @app.command()
 def serve(
     context: typer.Context,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    host: Annotated[
+        str | None,
+        typer.Option(
+            help="The address to listen on.",
+            show_default="127.0.0.1; for a classroom with no --public-url, 0.0.0.0",
+        ),
+    ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the link.")] = False,
     public_url: Annotated[
@@ -56,24 +64,47 @@ def serve(
             help="The address at which a proxy offers this server.",
         ),
     ] = None,
+    classroom: Annotated[
+        bool, typer.Option("--classroom", help="Let students join.", rich_help_panel=_CLASS)
+    ] = False,
+    student_memory: Annotated[
+        int, typer.Option(min=32, help="MB of memory for each student.", rich_help_panel=_CLASS)
+    ] = Limits.memory // MB,
+    student_disk: Annotated[
+        int, typer.Option(min=1, help="MB of disk for each student.", rich_help_panel=_CLASS)
+    ] = Limits.disk // MB,
+    student_runs: Annotated[
+        int, typer.Option(min=1, help="Runs that each may train at once.", rich_help_panel=_CLASS)
+    ] = Limits.runs,
+    class_size: Annotated[
+        int, typer.Option(min=1, max=2_000, help="The most students.", rich_help_panel=_CLASS)
+    ] = Limits.students,
 ) -> None:
     """Start the server, print its link and open the browser."""
     if context.invoked_subcommand:
         context.default_map = {"serve": context.params}  # options may come before `serve` too
         return
+    from nablab.classroom.welcome import welcome
     from nablab.server import serve as server
+
+    limits = Limits(student_memory * MB, student_disk * MB, student_runs, class_size)
+    if not classroom and limits != Limits():
+        raise _failure("Limits for students need --classroom.", _BAD_INPUT)
+    host = host or ("0.0.0.0" if classroom and not public_url else "127.0.0.1")
 
     def announce(address: str, access: "Access") -> None:
         link = f"{address.rstrip('/')}/?token="
         typer.echo(
             f"nablab is running. Press Ctrl-C to stop it.\n\n  {link}{quote(access.token)}\n"
         )
+        if access.classroom:
+            typer.echo(welcome(access.classroom))
         if not no_browser:  # on a thread, since opening some browsers takes until they close
             visit = link + access.invite()
             threading.Thread(target=webbrowser.open, args=[visit], daemon=True).start()
 
     try:
-        server.serve(host, port, public_url, announce)
+        server.serve(host, port, public_url, announce, limits if classroom else None)
     except server.CannotStart as error:
         raise _failure(str(error), 1) from None
 

@@ -2,11 +2,14 @@
 
 from typing import Annotated
 
-from fastapi import Depends, Query
+from fastapi import Depends, HTTPException, Query
 from starlette.requests import HTTPConnection
 
+from nablab.classroom.records import Student
+from nablab.classroom.service import Classroom
 from nablab.runs import Runs
 from nablab.runs.series import MIN_POINTS
+from nablab.server.visitor import Visitor
 from nablab.sweeps import Sweeps
 
 LARGEST_INTEGER = 2**53  # past this, JavaScript can't count
@@ -22,6 +25,28 @@ async def _sweeps(connection: HTTPConnection) -> Sweeps:
     return sweeps
 
 
+async def _visitor(connection: HTTPConnection) -> Visitor:
+    visitor: Visitor = connection.scope["visitor"]
+    return visitor
+
+
+Visit = Annotated[Visitor, Depends(_visitor)]
+
+
+async def _classroom(visit: Visit) -> Classroom:
+    if visit.classroom is None:
+        raise HTTPException(404, "This server has no class. Start it with --classroom.")
+    return visit.classroom
+
+
+async def _student(visit: Visit) -> Student:
+    if visit.student is None:
+        raise HTTPException(409, "This is for students. `nablab token` prints your token.")
+    return visit.student
+
+
+ClassroomService = Annotated[Classroom, Depends(_classroom)]
+Me = Annotated[Student, Depends(_student)]
 RunService = Annotated[Runs, Depends(_runs)]
 SweepService = Annotated[Sweeps, Depends(_sweeps)]
 After = Annotated[int, Query(ge=0, le=LARGEST_INTEGER, description="Skip up to this step.")]

@@ -5,11 +5,15 @@ import hmac
 import ipaddress
 import secrets
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
+
+if TYPE_CHECKING:
+    from nablab.classroom.service import Classroom
 
 _YEAR = 365 * 24 * 3600
 
@@ -28,6 +32,7 @@ class Access:
     token: str
     loopback: bool = True  # whether the server listens on this machine only
     public_url: str | None = None  # the address of a proxy in front of it
+    classroom: "Classroom | None" = None
     _invitations: set[str] = field(default_factory=set)
 
     def invite(self) -> str:

@@ -14,8 +14,11 @@ from types import FrameType
 import uvicorn
 from filelock import FileLock, Timeout
 
+from nablab.classroom.limits import Limits
+from nablab.classroom.service import Classroom
 from nablab.home import home, make_home
 from nablab.runs import Runs
+from nablab.server.addresses import outside_addresses, own_address
 from nablab.server.app import create_app
 from nablab.server.exit import exit_now
 from nablab.server.guard import Access, is_loopback
@@ -29,14 +32,20 @@ class CannotStart(Exception):
 
 
 def serve(
-    host: str, port: int, public_url: str | None, on_ready: Callable[[str, Access], None]
+    host: str,
+    port: int,
+    public_url: str | None,
+    on_ready: Callable[[str, Access], None],
+    limits: Limits | None = None,
 ) -> None:
-    """Serve until Ctrl-C. `on_ready` is given the server's address."""
+    """Serve until Ctrl-C. `on_ready` is given the server's address. `limits` make it a classroom."""
     with ExitStack() as stack:
-        runs, token = _open_home(stack)
+        runs, token, classroom = _open_home(stack, limits)
         listener = stack.enter_context(_listen(host, port))
         bound, port = listener.getsockname()[:2]
-        access = Access(token, is_loopback(bound), public_url)
+        access = Access(token, is_loopback(bound), public_url, classroom)
+        if classroom:
+            classroom.addresses = outside_addresses(bound, port, public_url)
         config = uvicorn.Config(
             create_app(runs, access),
             log_level="warning",
@@ -51,7 +60,7 @@ def serve(
 
         def started() -> None:
             runs.warmup.start()
-            on_ready(public_url or _address(bound, port), access)
+            on_ready(public_url or own_address(bound, port), access)
 
         _Server(config, runs, started).run([listener])
 
@@ -79,11 +88,15 @@ class _Server(uvicorn.Server):
         exit_now(0)
 
 
-def _open_home(stack: ExitStack) -> tuple[Runs, str]:
+def _open_home(stack: ExitStack, limits: Limits | None) -> tuple[Runs, str, Classroom | None]:
     try:
         folder = make_home()
         stack.enter_context(FileLock(folder / "server.lock", timeout=0))
-        return stack.enter_context(closing(Runs(folder))), access_token()
+        runs = stack.enter_context(closing(Runs(folder)))
+        classroom = (
+            stack.enter_context(closing(Classroom(folder, runs, limits))) if limits else None
+        )
+        return runs, access_token(), classroom
     except Timeout:
         raise CannotStart(
             f"Another nablab server is using {home()}. Use that one, or stop it,"
@@ -105,8 +118,3 @@ def _listen(host: str, port: int) -> socket.socket:
         raise CannotStart(f"Can't listen on {host}, port {port}: {error.strerror}.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
     return listener
-
-
-def _address(bound: str, port: int) -> str:
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(bound, bound)
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

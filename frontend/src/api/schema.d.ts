@@ -100,6 +100,186 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/classroom": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Classroom */
+        get: operations["get_classroom"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /** Open Or Close Joining */
+        patch: operations["open_or_close_joining"];
+        trace?: never;
+    };
+    "/api/classroom/code": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Change Join Code
+         * @description Those who have joined stay in.
+         */
+        post: operations["change_join_code"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/students/{student}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Remove Student
+         * @description Sign them out everywhere and halt their training. Their work is kept, unless erased.
+         */
+        delete: operations["remove_student"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/students/{student}/return-code": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Reissue Return Code
+         * @description Sign them out everywhere and give a new way in. This also takes back a removed student.
+         */
+        post: operations["reissue_return_code"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/wall": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Wall
+         * @description Everyone's current run. Ask about once a second.
+         */
+        get: operations["get_wall"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/shared/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Share Dataset
+         * @description Let the class train on one of your uploads.
+         */
+        put: operations["share_dataset"];
+        post?: never;
+        /** Unshare Dataset */
+        delete: operations["unshare_dataset"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/assignment": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Assign
+         * @description It ends the one before. An upload that it uses is shared.
+         */
+        put: operations["assign"];
+        post?: never;
+        /**
+         * End Assignment
+         * @description Lift its locks. Its results are kept as they stand.
+         */
+        delete: operations["end_assignment"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/results": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Results
+         * @description Each student's best run.
+         */
+        get: operations["get_results"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/results.csv": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Download Results */
+        get: operations["download_results"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/runs/{id}/findings": {
         parameters: {
             query?: never;
@@ -290,6 +470,126 @@ export interface paths {
         get: operations["get_histograms"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/me": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Who Am I
+         * @description In a classroom it needs no token.
+         */
+        get: operations["who_am_i"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/join": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Join Class
+         * @description With the class's code. It also sets the page's cookie.
+         */
+        post: operations["join_class"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/return": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Return To Class
+         * @description With a student's own return code, even while joining is closed.
+         */
+        post: operations["return_to_class"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/sign-out": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Sign Out
+         * @description Drop the cookie. A student's token stops working, and their runs go on.
+         */
+        post: operations["sign_out"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/me/token": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Make Script Token
+         * @description Another token, for a script.
+         */
+        post: operations["make_script_token"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/me/return-code": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Renew Return Code
+         * @description The old one stops working.
+         */
+        post: operations["renew_return_code"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1486,6 +1786,12 @@ export interface components {
              */
             weight_decay: number;
         };
+        /** Admission */
+        Admission: {
+            /** Token */
+            token: string;
+            student: components["schemas"]["Student"];
+        };
         /**
          * Album
          * @description Always the same held-out pictures: a few each of a few identities.
@@ -1575,6 +1881,36 @@ export interface components {
             scores: {
                 [key: string]: components["schemas"]["Score"];
             };
+        };
+        /** Assignment */
+        Assignment: {
+            /** Id */
+            id: string;
+            /** Title */
+            title: string;
+            /** Instructions */
+            instructions: string;
+            /** @description Where students start, with its defaults filled in. */
+            spec: components["schemas"]["RunSpec"];
+            /**
+             * Locked
+             * @description Dotted paths. Each also locks all that is under it.
+             */
+            locked: string[];
+            /**
+             * Challenge
+             * @description The id of the challenge, if it is one.
+             */
+            challenge: string | null;
+            /** Goals */
+            goals: string[];
+            /**
+             * Created
+             * Format: date-time
+             */
+            created: string;
+            /** Ended */
+            ended: string | null;
         };
         /**
          * Augmentation
@@ -1677,6 +2013,35 @@ export interface components {
              * @description With more than two classes: base64 of each pixel's.
              */
             winners: string | null;
+        };
+        /**
+         * Brief
+         * @description A spec, or a challenge's id.
+         */
+        Brief: {
+            spec?: components["schemas"]["RunSpec"] | null;
+            /** Challenge */
+            challenge?: string | null;
+            /**
+             * Locked
+             * @description Dotted paths. A challenge also locks whatever it keeps fixed.
+             * @default []
+             * @example [
+             *       "data",
+             *       "optimizer.learning_rate"
+             *     ]
+             */
+            locked: string[];
+            /**
+             * Title
+             * @default
+             */
+            title: string;
+            /**
+             * Instructions
+             * @default
+             */
+            instructions: string;
         };
         /**
          * CatalogueEntry
@@ -1927,6 +2292,55 @@ export interface components {
              * @description The name of a workbook's sheet.
              */
             sheet?: string | null;
+        };
+        /** ClassResults */
+        ClassResults: {
+            assignment: components["schemas"]["Assignment"] | null;
+            /** Results */
+            results: components["schemas"]["StudentResult"][];
+        };
+        /** ClassroomState */
+        ClassroomState: {
+            /** Code */
+            code: string;
+            /**
+             * Open
+             * @description Whether students can join.
+             */
+            open: boolean;
+            /**
+             * Links
+             * @description To join by, the best first. None: nobody can reach it.
+             */
+            links: string[];
+            /**
+             * Students
+             * @description By name.
+             */
+            students: components["schemas"]["StudentEntry"][];
+            /** Removed */
+            removed: components["schemas"]["StudentEntry"][];
+            limits: components["schemas"]["Limits"];
+            /**
+             * Shared
+             * @description Ids of the data sets shared with the class.
+             */
+            shared: string[];
+            /** @description The one in force. */
+            assignment: components["schemas"]["Assignment"] | null;
+            /**
+             * Assignments
+             * @description All so far, the newest first.
+             */
+            assignments: components["schemas"]["Assignment"][];
+        };
+        /** Code */
+        Code: {
+            /**
+             * Code
+             * @description Case, spaces and dashes don't matter.
+             */
+            code: string;
         };
         /** Column */
         Column: {
@@ -2304,6 +2718,11 @@ export interface components {
              */
             layers: components["schemas"]["Neurons"][];
         };
+        /** DoorChange */
+        DoorChange: {
+            /** Open */
+            open: boolean;
+        };
         /** Dots */
         Dots: {
             /** X */
@@ -2521,6 +2940,17 @@ export interface components {
         Findings: {
             /** Findings */
             findings: components["schemas"]["Finding"][];
+        };
+        /** FirstAdmission */
+        FirstAdmission: {
+            /**
+             * Return Code
+             * @description Signs the student in on any browser. It is shown once.
+             */
+            return_code: string;
+            /** Token */
+            token: string;
+            student: components["schemas"]["Student"];
         };
         /** Fit */
         Fit: {
@@ -2759,6 +3189,38 @@ export interface components {
             /** Tensors */
             tensors: components["schemas"]["Histogram"][];
         };
+        /** Identity */
+        Identity: {
+            /**
+             * Classroom
+             * @description Whether the server was started with --classroom.
+             */
+            classroom: boolean;
+            /**
+             * Role
+             * @enum {string}
+             */
+            role: "visitor" | "student" | "owner";
+            /**
+             * Open
+             * @description Whether students can join.
+             * @default false
+             */
+            open: boolean;
+            student?: components["schemas"]["Student"] | null;
+            limits?: components["schemas"]["Limits"] | null;
+            usage?: components["schemas"]["Usage"] | null;
+            /** @description The one in force. */
+            assignment?: components["schemas"]["Assignment"] | null;
+            /** @description The student's result on that assignment. */
+            best?: components["schemas"]["Mark"] | null;
+            /**
+             * Shared
+             * @description Ids of the data sets shared with the class.
+             * @default []
+             */
+            shared: string[];
+        };
         /** Inside */
         Inside: {
             /** @description What the net was shown. */
@@ -2810,6 +3272,16 @@ export interface components {
              * @default 0.1
              */
             decay: number;
+        };
+        /** Joining */
+        Joining: {
+            /**
+             * Code
+             * @description Case, spaces and dashes don't matter.
+             */
+            code: string;
+            /** Name */
+            name: string;
         };
         /** KernelCount */
         KernelCount: {
@@ -2970,6 +3442,32 @@ export interface components {
              * @description Why a file in the lessons folder was left out.
              */
             problems: string[];
+        };
+        /**
+         * Limits
+         * @description For each student: bytes of memory and of disk, and runs training at once.
+         */
+        Limits: {
+            /**
+             * Memory
+             * @default 536870912
+             */
+            memory: number;
+            /**
+             * Disk
+             * @default 524288000
+             */
+            disk: number;
+            /**
+             * Runs
+             * @default 4
+             */
+            runs: number;
+            /**
+             * Students
+             * @default 200
+             */
+            students: number;
         };
         /** LineUp */
         LineUp: {
@@ -3256,6 +3754,32 @@ export interface components {
              * @enum {string}
              */
             type: "lstm";
+        };
+        /**
+         * Mark
+         * @description A student's best run: one that passed, or else the most accurate on held-out examples.
+         */
+        Mark: {
+            /**
+             * Run
+             * @description Its id. The run may have been deleted since.
+             */
+            run: string;
+            /** Name */
+            name: string;
+            /** Data */
+            data: string;
+            /** Step */
+            step: number;
+            /** Parameters */
+            parameters: number;
+            validation: components["schemas"]["Scores"] | null;
+            test: components["schemas"]["Scores"] | null;
+            /**
+             * Passed
+             * @description Null unless the assignment is a challenge.
+             */
+            passed: boolean | null;
         };
         /**
          * Max pool
@@ -3947,6 +4471,14 @@ export interface components {
              */
             activation: "linear" | "sigmoid" | "tanh" | "relu" | "leaky_relu" | "elu" | "gelu";
         };
+        /** ReturnCode */
+        ReturnCode: {
+            /**
+             * Return Code
+             * @description Signs the student in on any browser. It is shown once.
+             */
+            return_code: string;
+        };
         /**
          * RMSProp
          * @description Divides each weight's step by the recent size of its gradient.
@@ -4399,6 +4931,53 @@ export interface components {
             /** Writes */
             writes: string[];
         };
+        /** Student */
+        Student: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /**
+             * Joined
+             * Format: date-time
+             */
+            joined: string;
+            /**
+             * Removed
+             * @description A removed student can't get in, but their work is kept.
+             */
+            removed: boolean;
+        };
+        /** StudentEntry */
+        StudentEntry: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /**
+             * Joined
+             * Format: date-time
+             */
+            joined: string;
+            /**
+             * Removed
+             * @description A removed student can't get in, but their work is kept.
+             */
+            removed: boolean;
+            /** Online */
+            online: boolean;
+            usage: components["schemas"]["Usage"];
+        };
+        /** StudentResult */
+        StudentResult: {
+            student: components["schemas"]["Student"];
+            best: components["schemas"]["Mark"] | null;
+        };
+        /** StudentToken */
+        StudentToken: {
+            /** Token */
+            token: string;
+        };
         /**
          * Subject
          * @description The image to look at.
@@ -4732,6 +5311,24 @@ export interface components {
             /** Share */
             share: number | null;
         };
+        /** Usage */
+        Usage: {
+            /**
+             * Memory
+             * @description Bytes that the student's active runs take.
+             */
+            memory: number;
+            /**
+             * Disk
+             * @description Bytes of history, checkpoints and uploads.
+             */
+            disk: number;
+            /**
+             * Runs
+             * @description How many are active.
+             */
+            runs: number;
+        };
         /** Verdict */
         Verdict: {
             /**
@@ -4774,6 +5371,80 @@ export interface components {
             arrays: {
                 [key: string]: components["schemas"]["Excerpt"];
             };
+        };
+        /** Wall */
+        Wall: {
+            /** Students */
+            students: components["schemas"]["WallTile"][];
+        };
+        /** WallCurve */
+        WallCurve: {
+            /** Step */
+            step: number[];
+            /** Cost */
+            cost: (number | null)[];
+            /** Accuracy */
+            accuracy: (number | null)[];
+        };
+        /** WallFinding */
+        WallFinding: {
+            /** Code */
+            code: string;
+            /** Title */
+            title: string;
+        };
+        /** WallRun */
+        WallRun: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Data */
+            data: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "queued" | "running" | "paused" | "finished" | "stopped" | "diverged" | "failed";
+            /** Message */
+            message: string | null;
+            /** Step */
+            step: number;
+            /** Total Steps */
+            total_steps: number;
+            /**
+             * Regression
+             * @description Whether its accuracy is R².
+             */
+            regression: boolean;
+            validation: components["schemas"]["Scores"] | null;
+            /** @description Of training, thinned, keeping extremes. */
+            curve: components["schemas"]["WallCurve"];
+            /**
+             * Findings
+             * @description Null until the coach has looked.
+             */
+            findings: components["schemas"]["WallFinding"][] | null;
+        };
+        /** WallTile */
+        WallTile: {
+            /**
+             * Id
+             * @description The student's.
+             */
+            id: string;
+            /** Name */
+            name: string;
+            /** Online */
+            online: boolean;
+            /** @description The newest that is active, or else that has trained. */
+            run: components["schemas"]["WallRun"] | null;
+            /**
+             * Stuck
+             * @description The run diverged or failed, or the coach found a fault.
+             */
+            stuck: boolean;
+            best: components["schemas"]["Mark"] | null;
         };
         /** Writing */
         Writing: {
@@ -4970,6 +5641,479 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Checked"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    get_classroom: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ClassroomState"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    open_or_close_joining: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DoorChange"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ClassroomState"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    change_join_code: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ClassroomState"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    remove_student: {
+        parameters: {
+            query?: {
+                /** @description Delete their work and results for good. */
+                erase?: boolean;
+            };
+            header?: never;
+            path: {
+                student: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    reissue_return_code: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                student: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReturnCode"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    get_wall: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Wall"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    share_dataset: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    unshare_dataset: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    assign: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Brief"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Assignment"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    end_assignment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    get_results: {
+        parameters: {
+            query?: {
+                /** @description An assignment's id. Left out, the latest. */
+                assignment?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ClassResults"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    download_results: {
+        parameters: {
+            query?: {
+                /** @description An assignment's id. Left out, the latest. */
+                assignment?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A file */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "*/*": unknown;
                 };
             };
             /** @description What to change about the request */
@@ -5477,6 +6621,240 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["HistogramList"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    who_am_i: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Identity"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    join_class: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Joining"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FirstAdmission"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    return_to_class: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Code"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Admission"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    sign_out: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    make_script_token: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StudentToken"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    renew_return_code: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReturnCode"];
                 };
             };
             /** @description What to change about the request */
@@ -6098,6 +7476,8 @@ export interface operations {
             query?: {
                 limit?: number;
                 offset?: number;
+                /** @description For an instructor: whose to list. */
+                student?: string | null;
             };
             header?: never;
             path?: never;

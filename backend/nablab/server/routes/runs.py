@@ -38,6 +38,7 @@ def list_runs(
     runs: RunService,
     limit: Annotated[int, Query(ge=1, le=2_000)] = 100,
     offset: Annotated[int, Query(ge=0, le=LARGEST_INTEGER)] = 0,
+    student: Annotated[str | None, Query(description="For an instructor: whose to list.")] = None,
 ) -> RunList:
     """Newest first."""
     return RunList(runs=runs.newest(limit, offset), total=runs.count())

@@ -1,0 +1,206 @@
+"""Who is in the class, and the codes and tokens that let them in."""
+
+import hashlib
+import hmac
+import secrets
+import threading
+import time
+import unicodedata
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from pydantic import BaseModel
+
+from nablab.classroom.errors import NotAdmitted, NotFound, OverLimit
+from nablab.classroom.ledger import Ledger
+from nablab.classroom.records import Student
+from nablab.runs import WrongState
+
+_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # none that look alike from the back of a room
+_MOST_TOKENS = 20  # for each student: one more signs out the oldest
+_ONLINE_SECONDS = 60
+
+
+class Door(BaseModel):
+    code: str
+    open: bool
+
+
+class Enrolled(Student):
+    """With hashes of the student's secrets."""
+
+    return_code: str
+    tokens: tuple[str, ...]
+
+
+class Roster:
+    """Reading takes no lock and never waits for the disk: a change replaces what it changes."""
+
+    def __init__(self, ledger: Ledger, most: int) -> None:
+        self.watchers: set[Callable[[], None]] = set()  # called when a token stops working
+        self._ledger, self._most = ledger, most
+        self._lock = threading.RLock()
+        self._seen: dict[str, float] = {}
+        self._show(ledger.read("student", Enrolled))
+        if door := ledger.read("door", Door).get(""):
+            self.door = door
+        else:
+            self._set_door(Door(code=_new_code(2), open=True))
+
+    def change_code(self) -> None:
+        with self._lock:
+            self._set_door(Door(code=_new_code(2), open=self.door.open))
+
+    def set_open(self, open: bool) -> None:
+        with self._lock:
+            self._set_door(Door(code=self.door.code, open=open))
+
+    def is_join_code(self, code: str) -> bool:
+        return hmac.compare_digest(_code_hash(code), _code_hash(self.door.code))
+
+    def students(self) -> list[Student]:
+        """By name, with those who were removed."""
+        return sorted(self._students.values(), key=lambda student: student.name.casefold())
+
+    def get(self, student_id: str) -> Enrolled:
+        if (student := self._students.get(student_id)) is None:
+            raise NotFound("There is no student with this id.")
+        return student
+
+    def is_present(self, student_id: str) -> bool:
+        student = self._students.get(student_id)
+        return student is not None and not student.removed
+
+    def holder(self, token: str) -> Student | None:
+        return self._by_token.get(_hash(token))
+
+    def returning(self, code: str) -> Student | None:
+        wanted = _code_hash(code)
+        return next((one for one in self._students.values() if one.return_code == wanted), None)
+
+    def notice(self, student: Student) -> None:
+        self._seen[student.id] = time.monotonic()
+
+    def is_online(self, student: Student) -> bool:
+        return self._seen.get(student.id, -float("inf")) > time.monotonic() - _ONLINE_SECONDS
+
+    def join(self, name: str) -> tuple[Student, str, str]:
+        """The new student, a token and a return code."""
+        with self._lock:
+            if not self.door.open:
+                raise NotAdmitted("Joining is closed. Ask your instructor to open it.")
+            if _likeness(name) in (_likeness(other.name) for other in self._students.values()):
+                raise WrongState(
+                    "Someone has joined under this name. If that was you, use your return code, or"
+                    " ask your instructor for a new one. If not, add an initial to your name."
+                )
+            self._require_a_seat()
+            token, code = secrets.token_hex(24), _new_code(3)
+            student = Enrolled(
+                id=secrets.token_hex(6),
+                name=name,
+                joined=datetime.now(UTC),
+                removed=False,
+                return_code=_code_hash(code),
+                tokens=(_hash(token),),
+            )
+            self._save(student)
+            return student, token, code
+
+    def new_token(self, student_id: str) -> str:
+        token = secrets.token_hex(24)
+        with self._lock:
+            student = self._present(student_id)
+            self._change(student, tokens=(*student.tokens, _hash(token))[-_MOST_TOKENS:])
+        return token
+
+    def sign_out(self, token: str) -> None:
+        with self._lock:
+            if student := self._by_token.get(_hash(token)):
+                kept = tuple(other for other in student.tokens if other != _hash(token))
+                self._change(student, tokens=kept)
+
+    def new_return_code(self, student_id: str) -> str:
+        code = _new_code(3)
+        with self._lock:
+            self._change(self._present(student_id), return_code=_code_hash(code))
+        return code
+
+    def reissue(self, student_id: str) -> str:
+        """A return code that is the student's only way in, even if they had been removed."""
+        code = _new_code(3)
+        with self._lock:
+            if (student := self.get(student_id)).removed:
+                self._require_a_seat()
+            self._change(student, return_code=_code_hash(code), tokens=(), removed=False)
+        return code
+
+    def remove(self, student_id: str) -> None:
+        with self._lock:
+            self._change(self.get(student_id), return_code="", tokens=(), removed=True)
+
+    def erase(self, student_id: str) -> None:
+        with self._lock:
+            self._ledger.erase("student", student_id)
+            self._show({id: one for id, one in self._students.items() if id != student_id})
+
+    def _present(self, student_id: str) -> Enrolled:
+        if not self.is_present(student_id):
+            raise NotAdmitted("You are no longer in this class.")
+        return self.get(student_id)
+
+    def _require_a_seat(self) -> None:
+        if sum(not student.removed for student in self._students.values()) >= self._most:
+            raise OverLimit(
+                f"The class is full, at {self._most:,}. The instructor can remove a student,"
+                " or start nablab with a higher --class-size."
+            )
+
+    def _set_door(self, door: Door) -> None:
+        self._ledger.write("door", "", door)
+        self.door = door
+
+    def _change(self, student: Enrolled, **fields: object) -> None:
+        changed = student.model_copy(update=fields)
+        self._save(changed)
+        if set(student.tokens) - set(changed.tokens):
+            for watcher in tuple(self.watchers):
+                watcher()
+
+    def _save(self, student: Enrolled) -> None:
+        self._ledger.write("student", student.id, student)
+        self._show(self._students | {student.id: student})
+
+    def _show(self, students: dict[str, Enrolled]) -> None:
+        self._students: dict[str, Enrolled] = students
+        self._by_token = {token: one for one in students.values() for token in one.tokens}
+
+
+def tidy_name(name: str) -> str:
+    """On one line. Raises ValueError if it holds what could disturb the text round it."""
+    name = unicodedata.normalize("NFC", " ".join(name.split()))
+    # Persian and Indic names need the two joiners.
+    hidden = (c for c in name if c not in "\u200c\u200d")
+    if any(unicodedata.category(c) in ("Cc", "Cf", "Cs") for c in hidden):
+        raise ValueError("a name can't hold control characters")
+    if not _likeness(name):
+        raise ValueError("a name can't be blank")
+    return name
+
+
+def _likeness(name: str) -> str:
+    """The same for names that differ only in case, spaces or invisible characters."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(c for c in folded if c.isprintable() and c != " ")
+
+
+def _new_code(groups: int) -> str:
+    return "-".join("".join(secrets.choice(_LETTERS) for _ in range(4)) for _ in range(groups))
+
+
+def _code_hash(code: str) -> str:
+    return _hash("".join(filter(str.isalnum, code)).upper())
+
+
+def _hash(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -1,0 +1,119 @@
+"""A student's way into a classroom, and out."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from nablab.classroom.limits import Limits
+from nablab.classroom.records import Assignment, Mark, Student, Usage
+from nablab.classroom.roster import tidy_name
+from nablab.server import cookies
+from nablab.server.dependencies import ClassroomService, Me, Visit
+from nablab.server.guesses import GuessService
+
+router = APIRouter(prefix="/classroom", tags=["classroom"])
+
+_NO_TOKEN: dict[str, object] = {"security": []}
+
+
+class Identity(BaseModel):
+    classroom: bool = Field(description="Whether the server was started with --classroom.")
+    role: Literal["visitor", "student", "owner"]
+    open: bool = Field(False, description="Whether students can join.")
+    student: Student | None = None
+    limits: Limits | None = None
+    usage: Usage | None = None
+    assignment: Assignment | None = Field(None, description="The one in force.")
+    best: Mark | None = Field(None, description="The student's result on that assignment.")
+    shared: list[str] = Field([], description="Ids of the data sets shared with the class.")
+
+
+class Code(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    code: str = Field(max_length=100, description="Case, spaces and dashes don't matter.")
+
+
+class Joining(Code):
+    name: Annotated[str, Field(max_length=60), AfterValidator(tidy_name)]
+
+
+class StudentToken(BaseModel):
+    token: str
+
+
+class ReturnCode(BaseModel):
+    return_code: str = Field(description="Signs the student in on any browser. It is shown once.")
+
+
+class Admission(StudentToken):
+    student: Student
+
+
+class FirstAdmission(Admission, ReturnCode):
+    pass
+
+
+@router.get("/me", openapi_extra=_NO_TOKEN)
+def who_am_i(visit: Visit) -> Identity:
+    """In a classroom it needs no token."""
+    room, student = visit.classroom, visit.student
+    if room is None:
+        return Identity(classroom=False, role="owner")
+    identity = Identity(classroom=True, role=visit.role, open=room.roster.door.open)
+    if visit.role != "visitor":
+        identity.limits, identity.assignment = room.limits, room.assignments.current
+        identity.shared = room.sharing.names()
+    if student:
+        identity.student, identity.usage = student, room.quotas.usage(student.id)
+        identity.best = room.marks.best(identity.assignment, student.id)
+    return identity
+
+
+@router.post("/join", openapi_extra=_NO_TOKEN)
+async def join_class(
+    body: Joining,
+    room: ClassroomService,
+    guesses: GuessService,
+    request: Request,
+    response: Response,
+) -> FirstAdmission:
+    """With the class's code. It also sets the page's cookie."""
+    wrong = "That isn't the class's code. Check it with your instructor."
+    await guesses.attempt(lambda: room.roster.is_join_code(body.code), wrong)
+    student, token, code = await run_in_threadpool(room.roster.join, body.name)
+    cookies.give(request, response, token)
+    return FirstAdmission(token=token, student=student, return_code=code)
+
+
+@router.post("/return", openapi_extra=_NO_TOKEN)
+async def return_to_class(
+    body: Code, room: ClassroomService, guesses: GuessService, request: Request, response: Response
+) -> Admission:
+    """With a student's own return code, even while joining is closed."""
+    wrong = "That isn't anyone's return code. Your instructor can give you a new one."
+    student = await guesses.attempt(lambda: room.roster.returning(body.code), wrong)
+    token = await run_in_threadpool(room.roster.new_token, student.id)
+    cookies.give(request, response, token)
+    return Admission(token=token, student=student)
+
+
+@router.post("/sign-out", status_code=204, openapi_extra=_NO_TOKEN)
+def sign_out(room: ClassroomService, visit: Visit, request: Request, response: Response) -> None:
+    """Drop the cookie. A student's token stops working, and their runs go on."""
+    room.roster.sign_out(visit.token)
+    cookies.take_back(request, response)
+
+
+@router.post("/me/token")
+def make_script_token(room: ClassroomService, me: Me) -> StudentToken:
+    """Another token, for a script."""
+    return StudentToken(token=room.roster.new_token(me.id))
+
+
+@router.post("/me/return-code")
+def renew_return_code(room: ClassroomService, me: Me) -> ReturnCode:
+    """The old one stops working."""
+    return ReturnCode(return_code=room.roster.new_return_code(me.id))
