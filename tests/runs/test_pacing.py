@@ -11,7 +11,7 @@ from nablab.runs.pacing import Allowance, Pacer
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=1000.0)
-    clock.monotonic = clock.thread_time = lambda: clock.now
+    clock.monotonic = lambda: clock.now
     monkeypatch.setattr(pacing, "time", clock)
     return clock
 
@@ -51,7 +51,7 @@ def test_a_chore_stays_within_its_share(clock):
     for _ in range(5000):
         allowance.earn(0.02)
         if allowance.is_due():
-            with allowance.spent():
+            with allowance.spent(clock.monotonic):
                 clock.now += 0.05
             times += 1
     assert times * 0.05 == pytest.approx(0.03 * 100, rel=0.02)

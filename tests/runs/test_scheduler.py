@@ -1,12 +1,14 @@
 import threading
 from types import SimpleNamespace
 
-from nablab.runs.scheduler import Scheduler, usable_cores
+from nablab.runs.places import HERE
+from nablab.runs.scheduler import Scheduler
 from tests.servers import eventually
 
 
 class Endless:
-    def __init__(self, sweep):
+    def __init__(self, sweep, place=HERE):
+        self.place = place
         self.run = SimpleNamespace(status="running", sweep=sweep)
         self.due = 0.0
         self.turns = 0
@@ -22,7 +24,7 @@ def test_a_sweep_of_very_long_steps_leaves_a_worker_for_other_runs():
             over.wait()
 
     scheduler = Scheduler(take_turn)
-    workers = max(2, usable_cores())
+    workers = HERE.turns
     own, swept = Endless(None), [Endless("sweep") for _ in range(2 * workers)]
     try:
         for job in [own, *swept]:

@@ -4,7 +4,9 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from typing import NamedTuple
 
+from nablab.runs.drivers import Seat, WorkerLost, Workers
 from nablab.runs.errors import WrongState
 from nablab.runs.job import Job
 from nablab.runs.loader import Loader
@@ -16,15 +18,23 @@ MEMORY_BUDGET = 4 << 30  # bytes, for all runs together
 MOST_IDLE = 16
 _OVERHEAD = 16 << 20  # a run's tapes, and its share of images, which all runs have in common
 _PER_ROW = 32  # beside its features: a target, an index and a raw point
+_PER_PARAMETER = 32  # on the server, of a net on a worker: a checkpoint and a model, as they arrive
 _IDLE_SECONDS = 300
 _FULL = "Other runs are using all the memory. Pause or stop one, or wait for it to end."
 
 
-def bytes_needed(spec: RunSpec) -> int:
+def bytes_needed(spec: RunSpec, beside_worker: bool = False) -> int:
+    """Where its trainer is; or with `beside_worker`, on the server while the trainer is away."""
     blueprint = check(spec)
     data = blueprint.outline
     rows = data.train_examples + data.validation_examples + data.test_examples
-    return blueprint.memory + rows * (4 * len(data.features) + _PER_ROW) + _OVERHEAD
+    net = _PER_PARAMETER * blueprint.parameters if beside_worker else blueprint.memory
+    return net + rows * (4 * len(data.features) + _PER_ROW) + _OVERHEAD
+
+
+class _Need(NamedTuple):
+    here: int  # bytes
+    on_worker: int | None
 
 
 class Memory:
@@ -38,28 +48,48 @@ class Memory:
         scheduler: Scheduler,
         loader: Loader,
         budget: int,
+        workers: Workers | None,
         on_review: Callable[[], None],
-        tidy: Callable[[float], None],
+        tidy: Callable[[float, int], None],
     ) -> None:
-        """`tidy` is called now and then, to free what else has lain idle for so many seconds."""
+        """`tidy` frees what else has lain idle for so many seconds, or is over so many bytes."""
         self._tidy = tidy
         self._on_review = on_review
         self._hold = scheduler.hold
         self._loader = loader
         self._budget = budget
+        self._workers = workers
         self._lock = threading.Lock()
         self._requests: dict[Job, Future[None]] = {}  # jobs that are waiting or loading
-        self._needs: dict[Job, int] = {}  # bytes, of those waiting
+        self._needs: dict[Job, _Need] = {}  # of those waiting
         self._charges: dict[Job, int] = {}  # bytes, of those loading or loaded
         self._news = threading.Event()
         self._closed = False
         threading.Thread(target=self._keep, name="nablab-memory", daemon=True).start()
 
-    def request(self, job: Job) -> Future[None]:
+    def queue(self, job: Job) -> None:
+        """Have a held job loaded and started, on a worker if there is a cluster."""
+        self.request(job, on_worker=self._workers is not None)
+        job.update(status="queued", message=None)
+
+    def recover(self, job: Job, error: Exception) -> None:
+        """A held job's trainer has failed. If only its worker is to blame, find it another."""
+        if not (isinstance(error, WorkerLost) and job.run.active):
+            job.break_off(error)
+            return
+        job.detach()
+        try:
+            job.losses.note(error, job.run.seconds)
+            self.queue(job)
+        except Exception as obstacle:
+            job.break_off(obstacle)
+
+    def request(self, job: Job, on_worker: bool = False) -> Future[None]:
         """Have a held job loaded. If memory is full, a queued one waits; any other is refused."""
         if job not in self._requests:
             # Even the largest run leaves room for small ones.
-            need = min(bytes_needed(job.run.spec), self._budget * 7 // 8)
+            here = min(bytes_needed(job.run.spec, on_worker), self._budget * 7 // 8)
+            need = _Need(here, bytes_needed(job.run.spec) if on_worker else None)
             with self._lock:
                 self._requests[job] = Future()
                 self._needs[job] = need
@@ -81,7 +111,7 @@ class Memory:
         while not self._closed:
             self._admit()
             self._drop_stale()
-            self._tidy(_IDLE_SECONDS)
+            self._tidy(_IDLE_SECONDS, self._room())
             self._news.wait(_IDLE_SECONDS / 10)
             self._news.clear()
 
@@ -90,39 +120,71 @@ class Memory:
             waiting = list(self._needs.items())
         idle = self._idle()
         for job, need in waiting:
-            while idle and not self._fits(need):
+            while idle and need.here > self._room():
                 self._drop(idle.pop(0))
-            if self._fits(need):
-                with self._lock:
-                    self._charges[job] = self._needs.pop(job)
-                threading.Thread(
-                    target=self._load, args=[job], name="nablab-loader", daemon=True
-                ).start()
+            if need.here > self._room():
+                self._turn_away(job, _FULL)
+            elif need.on_worker is None:
+                self._let_in(job, None)
             else:
-                self._turn_away(job)
+                self._seat(job, need.on_worker, idle)
 
-    def _fits(self, need: int) -> bool:
-        with self._lock:
-            return sum(self._charges.values()) + need <= self._budget
-
-    def _turn_away(self, job: Job) -> None:
+    def _seat(self, job: Job, need: int, idle: list[Job]) -> None:
+        assert self._workers
         with self._hold(job), self._lock:
-            job.wait = lambda: (_FULL, None)
-            if job.run.status != "queued":
+            if not job.run.active:  # it was halted while it waited
                 del self._needs[job]
-                self._requests.pop(job).set_exception(WrongState(_FULL))
+                self._requests.pop(job).set_result(None)
+                return
+        if obstacle := self._workers.obstacle(need):
+            self._turn_away(job, obstacle)
+            return
+        while not (seat := self._workers.seat(lambda: job.run, need)) and idle:
+            self._drop(idle.pop(0))
+        if seat:
+            self._let_in(job, seat)
+        else:
+            self._turn_away(job, _FULL)
 
-    def _load(self, job: Job) -> None:
+    def _room(self) -> int:
+        with self._lock:
+            return self._budget - sum(self._charges.values())
+
+    def _let_in(self, job: Job, seat: Seat | None) -> None:
+        with self._lock:
+            self._charges[job] = self._needs.pop(job).here
+        threading.Thread(
+            target=self._load, args=[job, seat], name="nablab-loader", daemon=True
+        ).start()
+
+    def _turn_away(self, job: Job, why: str) -> None:
+        with self._hold(job):
+            job.wait = lambda: (why, None)
+            if job.stepping and why != _FULL:  # its caller might otherwise wait for ever
+                job.break_off(WorkerLost(why))
+            if job.run.status != "queued":
+                with self._lock:
+                    del self._needs[job]
+                    self._requests.pop(job).set_exception(WrongState(why))
+
+    def _load(self, job: Job, seat: Seat | None) -> None:
         try:
-            built = None if job.deleted else self._loader.build(job)
+            built = None if job.deleted else self._loader.build(job, seat)
             with self._hold(job):
                 if built and not job.deleted:
                     self._loader.install(job, *built)
+                    seat = None  # the job closes it from now on
                 self._requests.pop(job).set_result(None)
         except Exception as error:
             with self._hold(job):
-                job.break_off(error)
-                self._requests.pop(job).set_exception(error)
+                request = self._requests.pop(job)
+                self.recover(job, error)
+                if isinstance(error, WorkerLost):
+                    request.set_result(None)  # whoever waits for it asks again
+                else:
+                    request.set_exception(error)
+        if seat:
+            seat.close()
         self.review()
 
     def _idle(self) -> list[Job]:
@@ -137,7 +199,8 @@ class Memory:
         idle = self._idle()
         for index, job in enumerate(idle):
             forgotten = time.monotonic() - job.last_used > _IDLE_SECONDS
-            if forgotten or job.trainer is None or index < len(idle) - MOST_IDLE:
+            trainer = job.trainer
+            if forgotten or trainer is None or trainer.lost or index < len(idle) - MOST_IDLE:
                 self._drop(job)
 
     def _drop(self, job: Job) -> None:

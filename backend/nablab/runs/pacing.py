@@ -2,10 +2,12 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 _TURN = 0.02  # seconds: long enough to hide the bookkeeping, too short for anyone to notice
+_TURN_PER_DELAY = 20  # on a worker, it also has to hide a round trip
+_PACED_TURN_PER_DELAY = 3
 _MOST_STEPS = 50_000
 _GROWTH = 16
 _PACED_TURNS_PER_SECOND = 30
@@ -15,6 +17,7 @@ _CATCH_UP = 0.25  # seconds of delay that a paced run makes up for
 class Pacer:
     def __init__(self) -> None:
         self.due = 0.0
+        self.delay = 0.0  # seconds that a turn spends on the network
         self._fitting = 1  # steps in a turn; one at first, as nothing says how long it takes
         self._clock = 0.0
 
@@ -29,12 +32,13 @@ class Pacer:
     def steps(self, pace: float | None) -> int:
         if pace is None:
             return self._fitting
-        return min(self._fitting, max(1, math.ceil(pace / _PACED_TURNS_PER_SECOND)))
+        fewest = max(pace / _PACED_TURNS_PER_SECOND, pace * _PACED_TURN_PER_DELAY * self.delay)
+        return max(1, math.ceil(min(fewest, self._fitting)))
 
     def took(self, steps: int, busy: float, pace: float | None) -> float:
         """Note a turn. Returns the seconds since the one before, or since the start."""
         now = time.monotonic()
-        fitting = int(steps * _TURN / max(busy, 1e-9))
+        fitting = int(steps * (_TURN + _TURN_PER_DELAY * self.delay) / max(busy, 1e-9))
         self._fitting = max(1, min(fitting, self._fitting * _GROWTH, _MOST_STEPS))
         if pace is None or busy > steps / pace:
             self.due = now  # a run that can't keep its pace gets no more than its share
@@ -59,7 +63,7 @@ class Allowance:
         return self._to_earn <= 0
 
     @contextmanager
-    def spent(self) -> Iterator[None]:
-        began = time.thread_time()  # waiting for a core isn't the chore's fault
+    def spent(self, clock: Callable[[], float]) -> Iterator[None]:
+        began = clock()
         yield
-        self._to_earn = max(self._interval, (time.thread_time() - began) / self._share)
+        self._to_earn = max(self._interval, (clock() - began) / self._share)

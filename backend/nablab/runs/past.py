@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 from nablab.runs.checkpoints import Checkpoints
 from nablab.runs.errors import UnknownRun
@@ -15,7 +16,7 @@ from nablab.runs.store import Revision, Store
 from nablab.spec import SpecError
 from nablab.training import Trainer, load_data
 
-_BUDGET = 512 << 20  # bytes, for the trainers kept besides the one used last
+_MOST_KEPT = 512 << 20  # bytes, for the trainers kept besides the one used last
 
 
 @dataclass
@@ -32,6 +33,7 @@ class Past:
         self._store, self._checkpoints = store, checkpoints
         self._lock = threading.Lock()
         self._cursors: dict[str, _Cursor] = {}  # the least recently used first
+        self._room = _MOST_KEPT  # bytes of the memory budget that runs leave free
 
     @contextmanager
     def at(self, run: Run, step: int) -> Iterator[Trainer]:
@@ -42,14 +44,16 @@ class Past:
             cursor.revisions += self._store.revisions(run.id, skip=len(cursor.revisions))
             if not cursor.revisions:
                 raise UnknownRun
-            cursor.replay = cursor.replay or Replay(run.id, load_data(run.spec), self._checkpoints)
+            nearest = partial(self._checkpoints.nearest, run.id)
+            cursor.replay = cursor.replay or Replay(load_data(run.spec), nearest)
             yield cursor.replay.seek(step, cursor.revisions)
 
     def forget(self, run_id: str) -> None:
         with self._lock:
             self._cursors.pop(run_id, None)
 
-    def forget_unused(self, seconds: float) -> None:
+    def tidy(self, seconds: float, room: int) -> None:
+        """Free what has lain idle for so long, and keep within `room` bytes from now on."""
         with self._lock:
             since = time.monotonic() - seconds
             self._cursors = {
@@ -57,15 +61,20 @@ class Past:
                 for run_id, cursor in self._cursors.items()
                 if cursor.last_used > since
             }
+            self._room = room
+            self._shrink(room)
 
     def _cursor(self, run: Run) -> _Cursor:
         with self._lock:
             cursor = self._cursors.pop(run.id, None) or _Cursor(bytes_needed(run.spec))
-            while sum(other.size for other in self._cursors.values()) > _BUDGET:
-                del self._cursors[next(iter(self._cursors))]
+            self._shrink(min(_MOST_KEPT, self._room - cursor.size))
             self._cursors[run.id] = cursor
             cursor.last_used = time.monotonic()
             return cursor
+
+    def _shrink(self, size: int) -> None:
+        while self._cursors and sum(cursor.size for cursor in self._cursors.values()) > size:
+            del self._cursors[next(iter(self._cursors))]
 
 
 def require_reached(run: Run, step: int) -> None:

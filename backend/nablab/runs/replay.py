@@ -4,17 +4,21 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from nablab.data import Dataset
-from nablab.runs.checkpoints import Checkpoints, Mark
+from nablab.runs.checkpoints import Mark
 from nablab.runs.store import Revision
 from nablab.training import Trainer
 from nablab.training.moment import differ_only_live, revised, share_memory
+from nablab.training.trainer import Checkpoint
+
+# A run's last checkpoint up to the first mark, if it comes later than the second.
+Nearest = Callable[[Mark, Mark | None], tuple[Mark, Checkpoint] | None]
 
 
 class Replay:
     """It keeps its trainer, so that seeking again builds nothing, and going forward goes on."""
 
-    def __init__(self, run_id: str, dataset: Dataset, checkpoints: Checkpoints) -> None:
-        self._run_id, self._dataset, self._checkpoints = run_id, dataset, checkpoints
+    def __init__(self, dataset: Dataset, nearest: Nearest) -> None:
+        self._dataset, self._nearest = dataset, nearest
         self._last: tuple[Trainer, Mark] | None = None
 
     def seek(
@@ -40,7 +44,7 @@ class Replay:
         self._last = None  # if seeking fails, nothing says where the trainer is
         if here and not here.within(end):
             here = None
-        if not (found := self._checkpoints.nearest(self._run_id, end, after=here)):
+        if not (found := self._nearest(end, here)):
             if trainer and here:
                 return trainer, here.changes
             return Trainer(revisions[0].spec, self._dataset), 0

@@ -8,12 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from nablab.runs import Runs, WrongState
-from nablab.runs.memory import MEMORY_BUDGET, bytes_needed
-from nablab.runs.scheduler import usable_cores
+from nablab.runs.memory import bytes_needed
 from nablab.sweeps.records import Plan, Status
 
 _log = logging.getLogger(__name__)
-_MEMORY = MEMORY_BUDGET // 2
 _FEWEST_AT_ONCE = 6  # more than the cores, so that the arms' curves grow side by side
 
 
@@ -30,7 +28,6 @@ class Conductor:
         self._runs = runs
         self._end = end
         self._queues: dict[str, _Queue] = {}
-        self._at_once = max(_FEWEST_AT_ONCE, 2 * usable_cores())
         threading.Thread(target=self._conduct, name="nablab-sweeps", daemon=True).start()
 
     def add(self, plan: Plan) -> None:
@@ -78,13 +75,14 @@ class Conductor:
         return None
 
     def _start_next(self, queue: _Queue) -> bool:
-        if len(queue.started) >= max(1, self._at_once // len(self._queues)):
+        at_once = max(_FEWEST_AT_ONCE, 2 * self._runs.cores)
+        if len(queue.started) >= max(1, at_once // len(self._queues)):
             return False
         run = self._runs.get(queue.waiting[0])
         if not run.ended:
             need = bytes_needed(run.spec)
             taken = sum(sum(other.started.values()) for other in self._queues.values())
-            if taken and taken + need > _MEMORY:
+            if taken and taken + need > self._runs.memory // 2:
                 return False
             with suppress(WrongState):  # someone has just stopped it
                 self._runs.resume(run.id)

@@ -1,0 +1,126 @@
+"""A job's handle on its trainer, which is in this process or on a worker."""
+
+import time
+from collections.abc import Callable
+from typing import Literal, Protocol
+
+from nablab.data import Dataset
+from nablab.data.dataset import ProgressCallback
+from nablab.runs.checkpoints import Mark
+from nablab.runs.places import HERE, Place
+from nablab.runs.records import Run
+from nablab.runs.store import Revision
+from nablab.spec import RunSpec
+from nablab.training import Model, Trainer
+from nablab.training.events import Ending, Histograms, Progress, Scores
+from nablab.training.moment import revised
+from nablab.training.trainer import Checkpoint
+
+
+class WorkerLost(Exception):
+    """The worker has gone, or no longer answers, and with it the trainer."""
+
+
+class WorkerUnreachable(WorkerLost):
+    """It had gone before the run came to it, so the run can't be the cause."""
+
+
+class Driver(Protocol):
+    """The trainer's own methods may raise WorkerLost. The others never do."""
+
+    place: Place
+    delay: float  # seconds that a call spends on its way there and back
+
+    @property
+    def step(self) -> int: ...
+    @property
+    def ending(self) -> Ending | None: ...
+    def advance(self, steps: int, threads: int) -> Progress: ...
+    def histograms(self) -> Histograms: ...
+    def scores(self, split: Literal["validation", "test"]) -> Scores | None: ...
+    def checkpoint(self) -> Checkpoint: ...
+    def model(self) -> Model: ...
+
+    def revise(self, spec: RunSpec) -> None:
+        """Go on from the same step with these settings."""
+
+    def worked(self) -> float:
+        """A clock of the processor time that this thread's calls take where the trainer is."""
+
+    def occupied(self) -> float:
+        """A clock of the time that this thread takes from training, transfers included."""
+
+    @property
+    def lost(self) -> bool: ...
+    def close(self) -> None: ...
+
+
+class Local:
+    place, delay, lost = HERE, 0.0, False
+    worked = occupied = staticmethod(time.thread_time)  # waiting for a core isn't counted
+
+    def __init__(self, trainer: Trainer) -> None:
+        self._trainer = trainer
+
+    @property
+    def step(self) -> int:
+        return self._trainer.step
+
+    @property
+    def ending(self) -> Ending | None:
+        return self._trainer.ending
+
+    def advance(self, steps: int, threads: int) -> Progress:
+        return self._trainer.advance(steps, threads)
+
+    def histograms(self) -> Histograms:
+        return self._trainer.histograms()
+
+    def scores(self, split: Literal["validation", "test"]) -> Scores | None:
+        return self._trainer.scores(split)
+
+    def checkpoint(self) -> Checkpoint:
+        return self._trainer.checkpoint()
+
+    def model(self) -> Model:
+        return self._trainer.model()
+
+    def revise(self, spec: RunSpec) -> None:
+        self._trainer = revised(self._trainer, spec)
+
+    def close(self) -> None:
+        pass
+
+
+class Seat(Driver, Protocol):
+    """Room on a worker, kept until it is closed. Once it is opened, it drives a trainer there."""
+
+    def open(
+        self,
+        dataset: Dataset,
+        step: int,
+        revisions: list[Revision],
+        nearest: tuple[Mark, Checkpoint] | None,
+        report: ProgressCallback,
+    ) -> None: ...
+
+
+class Workers(Protocol):
+    """What runs need of a cluster."""
+
+    def start(self, on_change: Callable[[], None]) -> None:
+        """Look for workers from now on, and call back whenever one joins or leaves."""
+
+    def places(self) -> list[Place]: ...
+
+    def memory(self) -> int:
+        """Bytes for trainers, on all workers together."""
+
+    def obstacle(self, need: int) -> str | None:
+        """Why no worker could hold so many bytes, even with nothing else to hold."""
+
+    def seat(self, run: Callable[[], Run], need: int) -> Seat | None:
+        """On the least busy worker that has so many bytes free."""
+
+    def should_move(self, driver: Driver) -> bool:
+        """Whether its run would be better off with a new seat."""
