@@ -4,14 +4,13 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
 from nablab.runs.records import Run
-from nablab.training import Trainer
 from nablab.training.trainer import Checkpoint
 
 # For each run. Its newest checkpoint stays, however large.
@@ -29,6 +28,10 @@ class Mark(NamedTuple):
         return self.step <= end.step and self.changes <= end.changes
 
 
+class _Savable(Protocol):
+    def checkpoint(self) -> Checkpoint: ...
+
+
 class Checkpoints:
     """A folder for each run. Training is deterministic, so losing a file costs only time."""
 
@@ -39,7 +42,7 @@ class Checkpoints:
         shutil.rmtree(self._unfinished, ignore_errors=True)
         self._unfinished.mkdir(exist_ok=True)
 
-    def save(self, run: Run, trainer: Trainer) -> None:
+    def save(self, run: Run, trainer: _Savable) -> None:
         """Call it only once the store has the trainer's step and every change."""
         path, draft = (
             self._path(run.id, Mark(run.step, len(run.changes))),
