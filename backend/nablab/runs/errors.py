@@ -3,6 +3,7 @@
 import sqlite3
 
 STORAGE_ERRORS = (sqlite3.OperationalError, OSError)  # what a full or failing disk raises
+_UNWRITABLE = "The disk can't be written to"
 
 
 class UnknownRun(Exception):
@@ -15,4 +16,8 @@ class WrongState(Exception):
 
 
 def storage_advice(error: Exception) -> str:
-    return f"The disk can't be written to ({error}). Free some space, or delete old runs."
+    return f"{_UNWRITABLE} ({error}). Free some space, or delete old runs."
+
+
+def blames_disk(message: str | None) -> bool:
+    return message is not None and message.startswith(_UNWRITABLE)
