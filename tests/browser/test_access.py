@@ -1,6 +1,5 @@
 """Everyone can use it: axe-core in both themes, a laptop's screen and a phone's."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.browser.playground import FRONTEND, dense
@@ -15,30 +14,48 @@ BLOCKS = [
 ]
 
 
+AUDIT = """async ([scheme, options]) => {
+    const root = document.documentElement;
+    while (getComputedStyle(root).colorScheme !== scheme) await new Promise(requestAnimationFrame);
+    await new Promise(requestAnimationFrame);
+    const fades = document.getAnimations().filter((one) => one instanceof CSSTransition);
+    await Promise.allSettled(fades.map((fade) => fade.finished));
+    return (await axe.run({ ...options, resultTypes: ["violations"] })).violations;
+}"""
+COLOUR_RULES = {"runOnly": ["color-contrast", "link-in-text-block"]}
+
+
 def violations(page):
+    """In both themes, which differ only in their colours. It leaves the page light."""
     if not page.evaluate("'axe' in window"):
         page.add_script_tag(path=FRONTEND / "node_modules/axe-core/axe.min.js")
-    found = page.evaluate("async () => (await axe.run()).violations")
-    return [
-        (rule["id"], node["html"], node["failureSummary"])
-        for rule in found
-        for node in rule["nodes"]
-    ]
+    found = []
+    for scheme, options in [("dark", COLOUR_RULES), ("light", {})]:
+        page.emulate_media(color_scheme=scheme)
+        found += [
+            (scheme, rule["id"], node["html"], node["failureSummary"])
+            for rule in page.evaluate(AUDIT, [scheme, options])
+            for node in rule["nodes"]
+        ]
+    return found
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_axe_finds_nothing(visit, new_page, server, scheme):
-    app = visit(small(layers=BLOCKS), color_scheme=scheme)
+def test_axe_finds_nothing(visit, new_page, server):
+    app = visit(small(layers=BLOCKS))
     app.train()
     assert violations(app.page) == []
     openers = ["Dense, layer 1", "Input", "More training settings", "Cost chart options", "Presets"]
-    for opener in openers:
+    for opener in [*openers, "Share", "Add a layer at place 1"]:
         app.button(opener).click()
         popup = app.page.locator("[role=dialog], [role=menu]")
         expect(popup.locator(":focus").or_(app.page.locator("[role=menu]:focus"))).to_be_visible()
         assert violations(app.page) == [], opener
         app.page.keyboard.press("Escape")
         expect(popup).to_be_hidden()
+
+    app.button("About Learning rate").focus()
+    expect(app.page.get_by_role("tooltip").locator(".katex")).to_be_visible()
+    assert violations(app.page) == []
 
     app.add("Convolution", 1)
     expect(app.region("Network").get_by_role("alert")).to_be_visible()
@@ -48,10 +65,23 @@ def test_axe_finds_nothing(visit, new_page, server, scheme):
     expect(app.page.get_by_role("table")).to_be_visible()
     assert violations(app.page) == []
 
-    stranger = new_page(color_scheme=scheme)
+    stranger = new_page()
     stranger.goto(server.url)
     expect(stranger.get_by_text("needs its token")).to_be_visible()
     assert violations(stranger) == []
+
+
+def test_a_dialog_gives_the_focus_back(visit):
+    app = visit(small())
+    app.train()
+    dialog, keyboard = app.page.get_by_role("dialog"), app.page.keyboard
+    for opener in ("Walk through a step", "Cost surface", "Measure the layers", "Export"):
+        app.button(opener).press("Enter")
+        if opener == "Export":
+            app.page.get_by_role("menuitem", name="Predict a table").press("Enter")
+        expect(dialog.locator(":focus")).to_be_visible()
+        keyboard.press("Escape")
+        expect(app.button(opener)).to_be_focused()
 
 
 def overflow(page):
@@ -83,6 +113,21 @@ def test_a_phone_stacks_the_panels_and_keeps_pause_in_reach(visit):
     app.see_it_move()
     expect(app.button("Pause")).to_be_in_viewport()
     assert overflow(app.page)[0] == 0
+
+
+def test_a_phone_shows_scores_and_the_coach_in_words(visit, server):
+    spec = {"data": {"id": "mnist-small"}, "training": {"epochs": 1, "batch_size": 16}}
+    app = visit(spec | {"optimizer": {"type": "adam", "learning_rate": 1e-7}}, **PHONE)
+    app.train()
+    [run] = app.runs()
+    for words in (f"Test accuracy {run['test']['accuracy']:.1%}", "The learning rate is too low"):
+        expect(app.region("Player").get_by_text(words)).to_be_in_viewport(ratio=1)
+    assert violations(app.page) == []
+
+    app.page.get_by_role("link", name="Runs").tap()
+    score = app.page.get_by_role("cell", name=f"{run['validation']['accuracy']:.1%} finished")
+    expect(score).to_be_in_viewport(ratio=1)
+    assert (violations(app.page), overflow(app.page)[0]) == ([], 0)
 
 
 def test_the_theme_is_switched_and_remembered(visit):

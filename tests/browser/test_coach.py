@@ -1,6 +1,5 @@
 """The coach and the layers' measurements."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.browser.playground import dense
@@ -32,9 +31,8 @@ def test_one_click_runs_the_repair_beside_the_original(visit):
     expect(app.page.get_by_role("button", name="Coach")).to_be_hidden()
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_a_vanishing_gradient_shows_in_the_layers(visit, scheme):
-    app = visit(DEEP, color_scheme=scheme)
+def test_a_vanishing_gradient_shows_in_the_layers(visit):
+    app = visit(DEEP)
     app.train()
     app.button("Coach: The gradient vanishes").click()
     expect(app.button("Run the repair")).to_be_visible()

@@ -48,9 +48,9 @@ def test_what_doesnt_suit_the_net_says_why(visit):
     expect(app.page.get_by_role("menuitem", name="Metrics")).to_be_focused()
 
 
-@pytest.mark.parametrize(("scheme", "screen"), [("light", {}), ("dark", PHONE)])
-def test_a_dropped_table_comes_back_with_predictions(visit, server, scheme, screen):
-    app = visit(small(), color_scheme=scheme, **screen)
+@pytest.mark.parametrize("screen", [{}, PHONE], ids=["laptop", "phone"])
+def test_a_dropped_table_comes_back_with_predictions(visit, server, screen):
+    app = visit(small(), **screen)
     app.train()
     app.button("Export").click()
     expect(app.page.get_by_role("menu")).to_be_in_viewport(ratio=1)

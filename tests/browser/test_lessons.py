@@ -1,13 +1,16 @@
 """One lesson and one challenge, from the header's link to the remembered tick."""
 
+import pytest
 from playwright.sync_api import expect
 
+from tests.browser.playground import Playground
 from tests.browser.test_access import violations
+from tests.specs import small
 
 
 def open_entry(playground, title):
     playground.page.get_by_role("link", name="Lessons", exact=True).click()
-    playground.region("Course").get_by_role("button", name=title).click()
+    playground.region("Course").get_by_role("link", name=title).click()
 
 
 def judge(playground, ruling):
@@ -19,8 +22,10 @@ def judge(playground, ruling):
 
 
 def test_predict_run_and_open_an_arm(visit, server):
-    playground = visit()
+    playground = visit(small())
     page = playground.page
+    playground.train()
+    draft = playground.spec()
     open_entry(playground, "Logistic regression against a hidden layer")
     expect(playground.button("Run the experiment")).to_be_disabled()
     page.get_by_role("radio", name="A little worse").check()
@@ -31,9 +36,21 @@ def test_predict_run_and_open_an_arm(visit, server):
     for arm in server.call("GET", f"sweeps/{sweep['id']}")["arms"]:
         measured = arm["scores"]["validation_accuracy"]["mean"]
         expect(outcome.get_by_role("row", name=arm["label"])).to_contain_text(f"{measured:.1%}")
-    expect(playground.region("Result")).to_be_visible()
+    line, fence = (
+        playground.region(arm).locator("canvas").evaluate("canvas => canvas.toDataURL()")
+        for arm in ("Logistic regression", "One hidden layer")
+    )
+    assert line != fence
     assert violations(page) == []
 
+    link = page.url
+    page.get_by_role("link", name="Next:").click()
+    expect(outcome).to_be_hidden()
+    page.get_by_role("link", name="Playground").click()
+    expect(playground.status).to_contain_text("Finished")
+    assert playground.spec() == draft
+
+    page.goto(link)
     page.reload()
     expect(outcome).to_be_visible()
     expect(playground.region("Course")).to_contain_text("1 of")
@@ -41,6 +58,22 @@ def test_predict_run_and_open_an_arm(visit, server):
     expect(playground.status).to_be_visible()
     spec = playground.spec()
     assert (spec["data"]["id"], spec["layers"][0]["units"]) == ("circle", 6)
+    server.call("DELETE", f"sweeps/{sweep['id']}")
+
+
+@pytest.mark.parametrize(
+    ("lesson", "arm", "picture"),
+    [("symmetry", "Random", "[data-wire]"), ("input-scaling", "Raw", ".scatterlayer .trace")],
+)
+def test_a_linked_lesson_shows_each_arms_insides(new_page, server, lesson, arm, picture):
+    app = Playground(new_page(), server)
+    app.page.goto(f"{server.link}#/lessons/{lesson}")
+    app.page.get_by_role("radio").first.check()
+    app.button("Run the experiment").click()
+    expect(app.region("Outcome")).to_be_in_viewport()
+    expect(app.region(arm).locator(picture).first).to_be_attached()
+    assert violations(app.page) == []
+    [sweep] = server.call("GET", "sweeps", lesson=lesson)["sweeps"]
     server.call("DELETE", f"sweeps/{sweep['id']}")
 
 

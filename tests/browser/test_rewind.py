@@ -85,10 +85,11 @@ def test_walking_through_a_step(visit, server):
     app.button("Check the gradients").click()
     expect(dialog.get_by_role("status")).to_have_text("The gradients are right")
     expect(dialog.get_by_role("cell", name="agrees")).to_have_count(4)
+    assert violations(app.page) == []
 
 
 def test_the_surface_and_a_race(visit):
-    app = visit(small(), color_scheme="dark")
+    app = visit(small())
     app.train()
     app.button("Cost surface").click()
     paths = app.page.get_by_role("list", name="Paths")

@@ -31,7 +31,7 @@ def test_runs_are_overlaid_over_the_settings_that_differ(visit, server):
     app.button("Compare 2 runs").click()
 
     settings = app.page.get_by_role("table", name="Settings that differ").locator("tbody").first
-    expect(settings.locator("th, td")).to_have_text(["layers.0.units", "4", "9"])
+    expect(settings.locator("th, td")).to_have_text(["Layer 1: Units", "4", "9"])
     assert lines(app)["wide"]["y"] == server.metrics(wide["id"])["validation"]["cost"]
     for axis, end in [("Epoch", 5), ("Time", wide["seconds"])]:
         app.page.get_by_text(axis, exact=True).click()
@@ -58,6 +58,7 @@ def test_a_sweep_is_mended_run_sorted_and_opened(visit, server):
     eventually(lambda: lines(app)[best["label"]]["y"][-1:] == [pytest.approx(mean, 1e-4)])
     heat = app.page.get_by_role("table", name="Heat map")
     expect(heat.locator("[data-verdict=best]")).to_have_text(f"{mean:.3f}")
+    expect(heat).to_contain_text("Layer 1: Units down, Learning rate across")
     assert violations(app.page) == []
 
     app.button("Validation cost").click()
@@ -71,7 +72,6 @@ def test_a_sweep_is_mended_run_sorted_and_opened(visit, server):
 def test_one_click_finds_a_rate_and_another_uses_it(visit):
     app = visit(small(300, pace=50, optimizer={"type": "sgd", "learning_rate": 0.0001}))
     before = app.spec()
-    follow(app, "Sweeps")
     app.button("Find a learning rate").click()
     said = app.page.get_by_text("Best: learning rate").inner_text()
     rate = float(re.search(r"rate ([\d.]+),", said)[1])
@@ -80,6 +80,21 @@ def test_one_click_finds_a_rate_and_another_uses_it(visit):
     assert rate > 0.01
     assert app.spec()["optimizer"] == before["optimizer"] | {"learning_rate": rate}
     assert app.spec()["training"] == before["training"]
+
+
+def test_a_best_value_at_the_edge_of_the_range_is_pointed_out(visit):
+    app = visit(small(20))
+    hint = app.page.get_by_text("“Learning rate” did best at the highest value tried")
+    for rates, hints in [("0.00001, 0.0001, 0.001", 1), ("0.00001, 0.03, 50", 0)]:
+        follow(app, "Sweeps")
+        app.type("Values of setting 1", rates)
+        expect(app.page.get_by_text("15 runs, finished")).to_be_visible()
+        expect(hint).to_have_count(hints)
+    assert violations(app.page) == []
+    follow(app, "Sweeps")
+    app.button("Delete").first.click()
+    expect(app.button("Delete for good")).to_be_focused()
+    assert violations(app.page) == []
 
 
 def test_a_sweep_is_stopped_and_deleted(visit):

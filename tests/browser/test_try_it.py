@@ -61,6 +61,12 @@ def test_a_siamese_net_knows_an_enrolled_file_and_drawing_again(visit):
     expect(result.locator("canvas")).to_have_count(60)
     expect(result).to_contain_text(f"Raw pixels: {score['raw_pixels']:.1%}".replace("100.0", "100"))
 
+    assert not violations(app.page)
+    for tab, words in [("Pairs", "of same pairs"), ("Triplets", "An anchor")]:
+        show(app, tab)
+        expect(result).to_contain_text(words)
+        assert not violations(app.page)
+
     show(app, "Who")
     split, file = load_data(RunSpec.model_validate(spec)).validation, io.BytesIO()
     on_paper = 255 - split.inputs[split.rows[0], :, :, 0]

@@ -1,6 +1,5 @@
 """The pictures, as a user meets them."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.browser.playground import dense
@@ -83,14 +82,15 @@ def test_regression_and_tables(visit):
     app = visit({"data": {"id": "plane"}})
     show(app, "Fit")
     expect(app.region("Result").locator("circle")).to_have_count(100)
+    assert violations(app.page) == []
     app.pick("Tables", "Penguins")
     expect(app.region("Result").get_by_role("rowheader")).to_have_count(3)
     expect(app.page.locator("[data-wire]")).to_have_count(4 * 3)
+    assert violations(app.page) == []
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_from_the_matrix_to_an_image_and_into_the_net(visit, scheme):
-    app = visit(CNN, color_scheme=scheme, reduced_motion="reduce")
+def test_from_the_matrix_to_an_image_and_into_the_net(visit):
+    app = visit(CNN)
     result = app.region("Result")
     app.train()
     expect(result.get_by_text("of these 30 validation images")).to_be_visible()

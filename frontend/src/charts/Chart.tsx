@@ -26,8 +26,8 @@ export interface Figure {
 interface Props {
   /** Called when it is this chart's turn to be drawn. */
   figure: (frame: Frame) => Figure;
-  /** Calls back whenever the figure may have changed. Returns a function that stops it. */
-  watch: (changed: () => void) => () => void;
+  /** For a figure that changes between renders: calls back then, until its result is called. */
+  watch?: (changed: () => void) => () => void;
   onZoom?: (range: Range | null) => void;
 }
 
@@ -39,6 +39,7 @@ function styled({ xaxis, yaxis, margin, ...own }: Partial<Layout>, frame: Frame)
   const axis = {
     gridcolor: css(ink.grid),
     zeroline: false,
+    separatethousands: true,
     ticklabelstandoff: 4,
     tickfont: { size: 10 },
   };
@@ -127,7 +128,7 @@ export function Chart({ figure, watch, onZoom }: Props) {
     };
   }, []);
 
-  useEffect(() => watch(() => redraw.current()), [watch]);
+  useEffect(() => watch?.(() => redraw.current()), [watch]);
   useEffect(() => redraw.current());
 
   return (

@@ -3,6 +3,7 @@ import { IconZoomReset } from "@tabler/icons-react";
 import { useDraft } from "../draft/store";
 import { useSession } from "../session/store";
 import { SurfaceButton } from "../surface/SurfaceButton";
+import { lowered } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { Panel } from "../ui/Panel";
 import { Chart } from "./Chart";
@@ -73,7 +74,7 @@ function Swap({ to }: { to: Exclude<Measure, "cost"> }) {
       variant="default"
       size="compact-xs"
       fw={500}
-      aria-label={`Chart the ${title.toLowerCase()}`}
+      aria-label={`Chart the ${lowered(title)}`}
       onClick={() => useChartOptions.setState({ second: to })}
     >
       <span className="mantine-visible-from-lg">{title}</span>

@@ -11,7 +11,10 @@ import { histogramFigure } from "./histogramFigure";
 import { Inspector } from "./Inspector";
 import { shownHistograms, useChartOptions, useHistory, useInspected } from "./store";
 
-const KINDS = ["weights", "biases", "gradients", "activations"];
+const KINDS = ["Weights", "Biases", "Gradients", "Activations"].map((label) => ({
+  label,
+  value: label.toLowerCase(),
+}));
 
 const watch = (changed: () => void) =>
   useHistory.subscribe(

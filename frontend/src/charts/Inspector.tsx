@@ -46,7 +46,6 @@ const HISTOGRAMS = [
 
 const REFRESH_MS = 1000;
 const NONE: Wire["Histograms"][] = [];
-const noWatch = () => () => {}; // these charts are redrawn as they are rendered
 
 /** Measurements across all layers, and one layer's histograms through time. */
 export function Inspector() {
@@ -133,7 +132,7 @@ function Tile(props: { title: string; figure: (frame: Frame) => Figure; children
     <div className={classes.tile} role="group" aria-label={props.title}>
       <h4>{props.title}</h4>
       <p>{props.children}</p>
-      <Chart watch={noWatch} figure={props.figure} />
+      <Chart figure={props.figure} />
     </div>
   );
 }

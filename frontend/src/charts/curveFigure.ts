@@ -1,9 +1,9 @@
 /** A measure against the step: raw and smoothed, validation, the previous run, and live changes. */
 import type { Data, LayoutAxis, ScatterLine, Shape } from "plotly.js";
 import type { Run, Spec, Wire } from "../api/types";
+import { settingName, settingValue } from "../compare/naming";
 import { currentSpec } from "../draft/store";
 import { useSession } from "../session/store";
-import { choices, fieldAt } from "../settings/schema";
 import { css, INK } from "../theme/colours";
 import { count } from "../ui/format";
 import type { Figure, Frame } from "./Chart";
@@ -29,17 +29,11 @@ const validation = ({ validation }: Curves, measure: Measure): Line =>
   measure === "learning_rate" ? { x: [], y: [] } : { x: validation.step, y: validation[measure] };
 
 function described(spec: Spec, { settings }: Wire["Change"]): string {
-  return Object.entries(settings)
-    .map(([path, value]) => {
-      const keys = path.split(".");
-      if (keys.at(-1) === "type") {
-        return choices(fieldAt(spec, keys.slice(0, -1))).get(value as string)?.title;
-      }
-      // A setting of an optimizer that has since been swapped is no longer in the spec.
-      const { title = keys.at(-1) } = fieldAt(spec, keys);
-      return `${title} ${(value as number | null) ?? "flat out"}`;
-    })
-    .join(", ");
+  const one = ([path, value]: [string, unknown]) =>
+    path.endsWith(".type")
+      ? settingValue(spec, path, value)
+      : `${settingName(spec, path)} ${settingValue(spec, path, value)}`;
+  return Object.entries(settings).map(one).join(", ");
 }
 
 /** A diamond on the curve for each live change. Only the last is labelled; hovering names any. */

@@ -42,7 +42,7 @@ export async function zoomTo(range: Range | null): Promise<void> {
   if (zoom === useHistory.getState().zoom) useHistory.setState({ detail });
 }
 
-const histogramsAt = (id: string, step: number) =>
+export const histogramsAt = (id: string, step: number) =>
   answer(api.GET("/api/runs/{id}/histograms/{step}", { params: { path: { id, step } } }));
 
 let rewinding = false;

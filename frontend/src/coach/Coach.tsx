@@ -5,6 +5,7 @@ import { answer, api, ofRun } from "../api/client";
 import type { Run, Wire } from "../api/types";
 import { useInspected } from "../charts/store";
 import { usePolled } from "../charts/usePolled";
+import { breach, useLocks } from "../draft/locks";
 import { edit } from "../draft/store";
 import { reset } from "../session/controls";
 import { isUntouched, useSession } from "../session/store";
@@ -48,7 +49,14 @@ export function Coach() {
 function Advice({ title, findings }: { title: string; findings: Finding[] }) {
   const [opened, setOpened] = useState(false);
   return (
-    <Popover opened={opened} onDismiss={() => setOpened(false)} width={420} trapFocus returnFocus>
+    <Popover
+      opened={opened}
+      onDismiss={() => setOpened(false)}
+      width={420}
+      middlewares={{ shift: { padding: 8 } }}
+      trapFocus
+      returnFocus
+    >
       <Popover.Target>
         <button
           type="button"
@@ -85,6 +93,8 @@ function Explained({
   root: boolean;
   close: () => void;
 }) {
+  const locks = useLocks();
+  const lock = finding.changes.length > 0 && breach(locks, wholeSpec(finding.fix)) && locks?.reason;
   function showLayers() {
     close();
     useInspected.setState({ layer: "1" });
@@ -106,11 +116,14 @@ function Explained({
       </dl>
       {finding.changes.length > 0 && (
         <p>
-          <b>The repair.</b> {finding.changes.join(". ")}. This run stays on the charts, to compare.
+          <b>The repair.</b> {finding.changes.join(". ")}.{" "}
+          {lock
+            ? `It can’t be run from here. ${lock}`
+            : "This run stays on the charts, to compare."}
         </p>
       )}
       <div className={classes.actions}>
-        {finding.changes.length > 0 && (
+        {finding.changes.length > 0 && !lock && (
           <Button
             size="xs"
             leftSection={<IconPlayerPlayFilled size={13} aria-hidden />}

@@ -2,18 +2,19 @@ import { Anchor, Button, Table, Text } from "@mantine/core";
 import { useState } from "react";
 import { answer, api, ofRun } from "../api/client";
 import type { Run, Wire } from "../api/types";
-import { runName } from "../runs/names";
+import { runName, scoreTitle } from "../runs/names";
 import runClasses from "../runs/runs.module.css";
 import { reopen } from "../session/controls";
 import { isActive } from "../session/store";
-import { dotted, getAt, type Path } from "../settings/paths";
-import { Awaited } from "../ui/Dialog";
-import { count, duration } from "../ui/format";
+import { dotted, getAt } from "../settings/paths";
+import { Awaited } from "../ui/Awaited";
+import { count, duration, plural } from "../ui/format";
 import { Panel } from "../ui/Panel";
 import classes from "./compare.module.css";
 import { isCost, type Line, lineColour, type Measure, measureWording } from "./lines";
+import { settingName, settingValue } from "./naming";
 import { focusing, Overlay, Swatch } from "./Overlay";
-import { differing, valueText } from "./settings";
+import { differing } from "./settings";
 import { useRefreshed } from "./useRefreshed";
 
 const REFRESH_MS = 1000;
@@ -47,11 +48,16 @@ function labelAmong(runs: Run[], run: Run): string {
   return runName(run) + (namesakes.length > 1 ? ` ${namesakes.indexOf(run) + 1}` : "");
 }
 
+function nameAmong(runs: Run[], path: string): string {
+  const having = runs.find(({ spec }) => getAt(spec, path.split(".")) !== undefined);
+  return having ? settingName(having.spec, path) : path;
+}
+
 /** A setting that was changed on the way says from which step it held. */
-function settingText(run: Run, path: Path): string {
-  const change = run.changes.findLast(({ step, settings }) => step && dotted(path) in settings);
+function settingText(run: Run, path: string): string {
+  const change = run.changes.findLast(({ step, settings }) => step && path in settings);
   const since = change ? `, after step ${count(change.step)}` : "";
-  return valueText(getAt(run.spec, path)) + since;
+  return settingValue(run.spec, path) + since;
 }
 
 /** Any runs on one chart, over a table of the settings in which they differ. */
@@ -99,9 +105,9 @@ function Differences({ runs, onFocus }: { runs: Run[]; onFocus: (index: number |
   );
   const steered = changed.filter((path) => /^(optimizer|regularization)\./.test(path));
   const paths = [...new Set([...differing(runs.map(({ spec }) => spec)).map(dotted), ...steered])];
-  const row = (title: string, text: (run: Run) => string, isSetting = false) => (
-    <Table.Tr key={title}>
-      <Table.Th scope="row">{isSetting ? <code>{title}</code> : title}</Table.Th>
+  const row = (title: string, text: (run: Run) => string, key = title) => (
+    <Table.Tr key={key}>
+      <Table.Th scope="row">{title}</Table.Th>
       {runs.map((run, i) => (
         <Table.Td key={run.id} {...focusing(i, onFocus)}>
           {text(run)}
@@ -113,8 +119,8 @@ function Differences({ runs, onFocus }: { runs: Run[]; onFocus: (index: number |
     measureWording(`validation_${name}`, run.spec).format(run.validation?.[name]);
   return (
     <>
-      <div className={classes.scroller}>
-        <Table horizontalSpacing={14} className={classes.table} aria-label="Settings that differ">
+      <Table.ScrollContainer type="native" minWidth={0}>
+        <Table horizontalSpacing={14} className={runClasses.wide} aria-label="Settings that differ">
           <Table.Thead>
             <Table.Tr>
               <Table.Th>Settings that differ</Table.Th>
@@ -129,15 +135,15 @@ function Differences({ runs, onFocus }: { runs: Run[]; onFocus: (index: number |
             </Table.Tr>
           </Table.Thead>
           <Table.Tbody>
-            {paths.map((path) => row(path, (run) => settingText(run, path.split(".")), true))}
+            {paths.map((path) => row(nameAmong(runs, path), (run) => settingText(run, path), path))}
           </Table.Tbody>
           <Table.Tbody className={classes.outcomes}>
             {row("Validation cost", score("cost"))}
-            {row("Accuracy or R²", score("accuracy"))}
-            {row("Trained for", (run) => `${count(run.step)} steps, ${duration(run.seconds)}`)}
+            {row(scoreTitle(runs), score("accuracy"))}
+            {row("Trained for", (run) => `${plural(run.step, "step")}, ${duration(run.seconds)}`)}
           </Table.Tbody>
         </Table>
-      </div>
+      </Table.ScrollContainer>
       <Text size="xs" c="dimmed" px={14} py="xs">
         {!paths.length && "These runs have the same settings. "}
         One run each can’t tell a real difference from luck: a sweep tries several seeds.

@@ -32,9 +32,6 @@ const AXES = [
   { value: "time", label: "Time" },
 ];
 
-/** For a chart that changes only when it is rendered. */
-export const unwatched = () => () => {};
-
 export function Overlay({ lines, spec, measure, onMeasure, focus, firstAxis = "step" }: Props) {
   const [axis, setAxis] = useState(firstAxis);
   const [log, setLog] = useState(lines.length > MANY_LINES);
@@ -61,7 +58,6 @@ export function Overlay({ lines, spec, measure, onMeasure, focus, firstAxis = "s
         )}
       </div>
       <Chart
-        watch={unwatched}
         onZoom={setZoom}
         figure={() => linesFigure(lines, { measure, axis, log, focus, zoom }, spec)}
       />

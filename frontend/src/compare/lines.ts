@@ -4,6 +4,7 @@ import type { Spec, Wire } from "../api/types";
 import type { Figure } from "../charts/Chart";
 import { wording } from "../charts/measures";
 import { classColour, css, mix, NEGATIVE, POSITIVE, type Rgb } from "../theme/colours";
+import { lowered } from "../ui/format";
 
 export type Measure = Wire["MeanCurves"]["measure"];
 export type Axis = "step" | "epoch" | "time";
@@ -36,7 +37,7 @@ export const isCost = (measure: Measure) => measure.endsWith("cost");
 export function measureWording(measure: Measure, spec: Spec) {
   const own = wording(isCost(measure) ? "cost" : "accuracy", spec);
   const split = measure.startsWith("training") ? "Training" : "Validation";
-  return { ...own, title: `${split} ${own.title.replace(/^[AC]/, (c) => c.toLowerCase())}` };
+  return { ...own, title: `${split} ${lowered(own.title)}` };
 }
 
 const ramp = (share: number): Rgb =>

@@ -27,13 +27,3 @@ const under = (values: unknown[], path: Path, key: string | number) =>
 
 export const differing = (specs: Spec[]): Path[] =>
   within(specs, []).filter((path) => !CHANGE_NO_RESULT.includes(dotted(path)));
-
-/** A setting's value, or a whole layer, in a few words. */
-export function valueText(value: unknown): string {
-  if (value === undefined) return "–";
-  if (Array.isArray(value)) return value.map(valueText).join(" → ") || "none";
-  if (!isObject(value)) return value === null ? "none" : `${value as string}`;
-  const { type, units, filters, rate, activation } = value;
-  const telling = [type, units ?? filters ?? rate, activation].filter(Boolean);
-  return type ? telling.join(" ") : JSON.stringify(value);
-}

@@ -1,14 +1,15 @@
-import { useEffect, useEffectEvent, useState } from "react";
+import { useEffect, useEffectEvent, useReducer, useState } from "react";
 import { hasStatus } from "../api/client";
 
 /** Asks whenever `question` changes, and again every so often for as long as `isLive` says. */
 export function useRefreshed<T>(
   question: string,
   ask: () => Promise<T>,
-  isLive: (value: T) => boolean,
-  everyMs: number,
-): { value?: T; error?: string } {
+  isLive: (value: T) => boolean = () => false,
+  everyMs = 0,
+): { value?: T; error?: string; refresh: () => void } {
   const [latest, setLatest] = useState<{ question: string; value?: T; error?: string }>();
+  const [round, refresh] = useReducer((last: number) => last + 1, 0);
   const askNow = useEffectEvent(ask);
   const goesOn = useEffectEvent(isLive);
 
@@ -36,7 +37,7 @@ export function useRefreshed<T>(
       wanted = false;
       clearTimeout(timer);
     };
-  }, [question, everyMs]);
+  }, [question, everyMs, round]);
 
-  return latest?.question === question ? latest : {};
+  return { ...(latest?.question === question && latest), refresh };
 }

@@ -1,4 +1,4 @@
-import { Button, Loader, Menu, Text } from "@mantine/core";
+import { Loader, Menu, Text } from "@mantine/core";
 import {
   type Icon,
   IconBrandPython,
@@ -16,6 +16,8 @@ import { useState } from "react";
 import { answer, api, ofRun } from "../api/client";
 import type { Wire } from "../api/types";
 import { useSession } from "../session/store";
+import { plural } from "../ui/format";
+import { HeaderButton } from "../ui/HeaderButton";
 import { report } from "../ui/report";
 import classes from "./export.module.css";
 import { PredictTable } from "./PredictTable";
@@ -66,18 +68,11 @@ export function ExportMenu() {
         onChange={(wanted) => (wanted ? void open() : setOpened(false))}
       >
         <Menu.Target>
-          <Button
-            variant="subtle"
-            color="gray"
-            size="compact-sm"
-            fw={500}
+          <HeaderButton
+            label="Export"
             disabled={!id}
-            aria-label="Export"
-            classNames={{ label: classes.word, section: classes.glyph }}
-            leftSection={saving ? <Loader size={16} color="gray" /> : <IconDownload size={16} />}
-          >
-            Export
-          </Button>
+            icon={saving ? <Loader size={16} color="gray" /> : <IconDownload size={16} />}
+          />
         </Menu.Target>
         <Menu.Dropdown className={classes.menu}>
           <Source />
@@ -100,7 +95,9 @@ export function ExportMenu() {
           />
         </Menu.Dropdown>
       </Menu>
-      <PredictTable run={predictingWith} onClose={() => setPredictingWith(undefined)} />
+      {predictingWith && (
+        <PredictTable run={predictingWith} onClose={() => setPredictingWith(undefined)} />
+      )}
     </>
   );
 }
@@ -109,7 +106,7 @@ function Source() {
   const step = useSession(({ run }) => run?.step);
   return (
     <Menu.Label>
-      {step ? `This run, after ${step.toLocaleString("en")} steps` : "This net is not trained yet"}
+      {step ? `This run, after ${plural(step, "step")}` : "This net is not trained yet"}
     </Menu.Label>
   );
 }

@@ -1,25 +1,19 @@
-import { Alert, Button, List, Modal, Text } from "@mantine/core";
+import { Alert, Button, List, Text } from "@mantine/core";
 import { useFileDialog, useWindowEvent } from "@mantine/hooks";
 import { IconAlertCircle, IconCheck, IconTableImport } from "@tabler/icons-react";
 import { useState } from "react";
+import { Dialog } from "../ui/Dialog";
 import classes from "./export.module.css";
 import { type Predictions, predictTable, saveBlob } from "./saving";
 
 type Outcome = Predictions | Error | "working" | null;
 
 /** A dialog that takes a table, and saves it with the predictions of that run. */
-export function PredictTable({ run, onClose }: { run?: string; onClose: () => void }) {
+export function PredictTable({ run, onClose }: { run: string; onClose: () => void }) {
   return (
-    <Modal
-      opened={!!run}
-      onClose={onClose}
-      title="Predict a table"
-      centered
-      classNames={{ title: classes.heading }}
-      closeButtonProps={{ "aria-label": "Close" }}
-    >
-      {run && <DropZone run={run} />}
-    </Modal>
+    <Dialog title="Predict a table" width={440} onClose={onClose}>
+      <DropZone run={run} />
+    </Dialog>
   );
 }
 

@@ -1,6 +1,6 @@
 import { Button, Group } from "@mantine/core";
 import type { Wire } from "../api/types";
-import { words } from "../ui/format";
+import { settingName } from "../compare/naming";
 import { Judge } from "./Judge";
 import classes from "./lessons.module.css";
 import { openInPlayground, Prose } from "./parts";
@@ -9,7 +9,7 @@ import { challengeKey, note, useEntry, useProgress } from "./progress";
 export function Challenge({ challenge }: { challenge: Wire["ChallengeEntry"] }) {
   const key = challengeKey(challenge.id);
   const { hints = 0, done } = useEntry(key);
-  const free = challenge.may_change.map((path) => words(path).replaceAll(".", " › "));
+  const free = challenge.may_change.map((path) => settingName(challenge.spec, path));
   const { id, title, goals } = challenge;
   function begin() {
     useProgress.setState({ attempt: { id, title, goals } });

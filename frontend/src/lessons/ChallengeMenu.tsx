@@ -1,7 +1,7 @@
 import { Anchor, Button, Group, Popover, Text } from "@mantine/core";
 import { IconTarget } from "@tabler/icons-react";
 import { Judge } from "./Judge";
-import { challengeKey, openEntry, useProgress } from "./progress";
+import { challengeKey, linkTo, useProgress } from "./progress";
 
 /** The challenge under way, which follows the student into the playground. */
 export function ChallengeMenu() {
@@ -23,7 +23,7 @@ export function ChallengeMenu() {
         </Text>
         <Judge {...attempt} />
         <Group mt="sm" justify="space-between">
-          <Anchor size="xs" href="#lessons" onClick={() => openEntry(challengeKey(attempt.id))}>
+          <Anchor size="xs" href={linkTo(challengeKey(attempt.id))}>
             Rules and hints
           </Anchor>
           <Anchor

@@ -1,26 +1,39 @@
+import { useEffect, useRef } from "react";
 import type { Wire } from "../api/types";
-import { Results } from "../sweeps/SweepResults";
+import { SweepResults } from "../sweeps/SweepResults";
 import { useSweep } from "../sweeps/useSweep";
-import { Awaited } from "../ui/Dialog";
+import { Awaited } from "../ui/Awaited";
 import { Panel } from "../ui/Panel";
-import { ArmView } from "./ArmView";
+import { ArmViews } from "./ArmViews";
 import classes from "./lessons.module.css";
 import { Outcome } from "./Outcome";
 
+interface Props {
+  lesson: Wire["LessonEntry"];
+  id: string;
+  /** It has just been started, so the page scrolls to it. */
+  fresh: boolean;
+}
+
 /** A lesson's sweep: live curves, and once it ends, the outcome and the lesson's own view. */
-export function Experiment({ lesson, id }: { lesson: Wire["LessonEntry"]; id: string }) {
+export function Experiment({ lesson, id, fresh }: Props) {
   const { sweep, error } = useSweep(id);
+  const ref = useRef<HTMLDivElement>(null);
+  const status = sweep?.status;
+  useEffect(() => {
+    if (fresh) ref.current?.scrollIntoView();
+  }, [fresh, status]);
   if (!sweep) return <Awaited error={error} height={200} />;
   const finished = sweep.status === "finished";
   return (
-    <div className={classes.experiment}>
+    <div ref={ref} className={classes.experiment}>
       {finished && <Outcome lesson={lesson} sweep={id} />}
       <p className={classes.watch}>
         <b>Watch.</b> {lesson.watch}
       </p>
-      {finished && lesson.view !== "curves" && <ArmView view={lesson.view} arms={sweep.arms} />}
+      {finished && lesson.view !== "curves" && <ArmViews view={lesson.view} arms={sweep.arms} />}
       <Panel title="Curves" note={sweep.status}>
-        <Results sweep={sweep} measure={lesson.curve ?? undefined} />
+        <SweepResults sweep={sweep} firstMeasure={lesson.curve ?? undefined} />
       </Panel>
     </div>
   );

@@ -9,18 +9,22 @@ import { report } from "../ui/report";
 import { Experiment } from "./Experiment";
 import classes from "./lessons.module.css";
 import { openInPlayground, Prose } from "./parts";
-import { lessonKey, note, useEntry } from "./progress";
+import { note, useEntry } from "./progress";
 
 /** Read, predict, run, and see what was measured. */
 export function Lesson({ lesson }: { lesson: Wire["LessonEntry"] }) {
-  const key = lessonKey(lesson.id);
+  const key = lesson.id;
   const { prediction, sweep } = useEntry(key);
   const [starting, setStarting] = useState(false);
+  const [started, setStarted] = useState<string>();
   const arms = Object.entries(lesson.arms);
   const run = () => {
     setStarting(true);
     answer(api.POST("/api/lessons/{id}/run", { params: { path: { id: lesson.id } } }))
-      .then(({ id }) => note(key, { sweep: id }))
+      .then(({ id }) => {
+        setStarted(id);
+        note(key, { sweep: id });
+      })
       .catch((error: unknown) => report("The lesson can’t start", error))
       .finally(() => setStarting(false));
   };
@@ -67,7 +71,7 @@ export function Lesson({ lesson }: { lesson: Wire["LessonEntry"] }) {
           </Group>
         </div>
       </div>
-      {sweep && <Experiment key={sweep} lesson={lesson} id={sweep} />}
+      {sweep && <Experiment key={sweep} lesson={lesson} id={sweep} fresh={sweep === started} />}
       <Group role="group" aria-label="Open in the playground" mt="lg" gap="xs">
         <span className={classes.aside}>Open in the playground:</span>
         {arms.map(([label, spec]) => (

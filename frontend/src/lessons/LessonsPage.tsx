@@ -1,35 +1,26 @@
-import { Alert, Button, Loader, NativeSelect } from "@mantine/core";
-import { IconArrowRight, IconCheck } from "@tabler/icons-react";
-import type { ReactNode } from "react";
+import { Alert, Button, Group } from "@mantine/core";
+import { useHash } from "@mantine/hooks";
+import { IconArrowRight } from "@tabler/icons-react";
+import { useEffect } from "react";
 import { api, useConnection } from "../api/client";
 import { useAnswer } from "../api/useAnswer";
-import { Panel } from "../ui/Panel";
+import { Awaited } from "../ui/Awaited";
 import { Challenge } from "./Challenge";
+import { Contents, type Item } from "./Contents";
 import { Lesson } from "./Lesson";
 import classes from "./lessons.module.css";
-import { challengeKey, lessonKey, openEntry, useProgress } from "./progress";
-
-interface Item {
-  key: string;
-  title: string;
-  chapter: string;
-  body: ReactNode;
-}
+import { challengeKey, linkTo, useProgress } from "./progress";
 
 /** The course's contents beside the lesson or challenge that is open. */
 export function LessonsPage() {
   const connection = useConnection();
   const course = useAnswer(connection, () => api.GET("/api/lessons"));
   const tasks = useAnswer(connection, () => api.GET("/api/challenges"));
-  const open = useProgress((progress) => progress.open);
-  const error = course.error ?? tasks.error;
-  if (error) return <Alert className={classes.alone} color="red" title={error} />;
-  if (!course.body || !tasks.body) {
-    return <Loader m="xl" mx="auto" display="block" aria-label="Loading" role="status" />;
-  }
+  if (!course.body || !tasks.body)
+    return <Awaited error={course.error ?? tasks.error} height={200} />;
   const items: Item[] = [
     ...course.body.lessons.map((lesson) => ({
-      key: lessonKey(lesson.id),
+      key: lesson.id,
       title: lesson.title,
       chapter: lesson.chapter,
       body: <Lesson lesson={lesson} />,
@@ -41,94 +32,57 @@ export function LessonsPage() {
       body: <Challenge challenge={challenge} />,
     })),
   ];
+  return <Course items={items} problems={course.body.problems} />;
+}
+
+function Course({ items, problems }: { items: Item[]; problems: string[] }) {
+  const [hash] = useHash({ getInitialValueInEffect: false });
+  const last = useProgress((progress) => progress.open);
   const chapters = [...new Set(items.map(({ chapter }) => chapter))].map((name) => ({
     name,
     items: items.filter(({ chapter }) => chapter === name),
   }));
   const inOrder = chapters.flatMap((chapter) => chapter.items);
-  const item = inOrder.find(({ key }) => key === open) ?? inOrder[0];
+  const item =
+    inOrder.find(({ key }) => linkTo(key) === hash) ??
+    inOrder.find(({ key }) => key === last) ??
+    inOrder[0];
+  const open = item?.key ?? null;
+  useEffect(() => {
+    if (!open) return;
+    useProgress.setState({ open });
+    history.replaceState(null, "", linkTo(open)); // the address is then a link to it
+    scrollTo(0, 0);
+  }, [open, hash]);
   if (!item) return null;
   const next = inOrder[inOrder.indexOf(item) + 1];
   return (
     <div className={classes.page}>
       <Contents chapters={chapters} open={item.key} />
       <article key={item.key} className={classes.sheet} aria-label={item.title}>
-        {course.body.problems.map((problem) => (
+        {problems.map((problem) => (
           <Alert key={problem} color="red" mb="sm" title="A lesson file was left out">
             {problem}
           </Alert>
         ))}
         <header>
-          <div>
-            <span className={classes.aside}>{item.chapter}</span>
-            <h2>{item.title}</h2>
-          </div>
-          {next && (
-            <Button
-              variant="default"
-              size="xs"
-              rightSection={<IconArrowRight size={14} />}
-              onClick={() => openEntry(next.key)}
-            >
-              Next
-            </Button>
-          )}
+          <span className={classes.aside}>{item.chapter}</span>
+          <h2>{item.title}</h2>
         </header>
         {item.body}
+        {next && (
+          <Group justify="flex-end" mt="lg">
+            <Button
+              component="a"
+              href={linkTo(next.key)}
+              variant="light"
+              rightSection={<IconArrowRight size={14} />}
+            >
+              Next: {next.title}
+            </Button>
+          </Group>
+        )}
       </article>
     </div>
-  );
-}
-
-interface ContentsProps {
-  chapters: { name: string; items: Item[] }[];
-  open: string;
-}
-
-const intoView = (element: HTMLElement | null) =>
-  void element?.scrollIntoView({ block: "nearest" });
-
-function Contents({ chapters, open }: ContentsProps) {
-  const entries = useProgress((progress) => progress.entries);
-  const all = chapters.flatMap(({ items }) => items);
-  const isDone = ({ key }: Item) => entries[key]?.done;
-  return (
-    <>
-      <NativeSelect
-        className={classes.picker}
-        aria-label="Lesson or challenge"
-        value={open}
-        onChange={(event) => openEntry(event.target.value)}
-        data={chapters.map(({ name, items }) => ({
-          group: name,
-          items: items.map((one) => ({
-            value: one.key,
-            label: `${one.title}${isDone(one) ? " ✓" : ""}`,
-          })),
-        }))}
-      />
-      <div className={classes.contents}>
-        <Panel title="Course" note={`${all.filter(isDone).length} of ${all.length} done`}>
-          <nav aria-label="Lessons and challenges">
-            {chapters.map(({ name, items }) => (
-              <div key={name}>
-                <h3>{name}</h3>
-                {items.map((one) => (
-                  <button
-                    key={one.key}
-                    ref={one.key === open ? intoView : undefined}
-                    aria-current={one.key === open}
-                    onClick={() => openEntry(one.key)}
-                  >
-                    {one.title}
-                    {isDone(one) && <IconCheck size={15} role="img" aria-label="done" />}
-                  </button>
-                ))}
-              </div>
-            ))}
-          </nav>
-        </Panel>
-      </div>
-    </>
   );
 }

@@ -5,11 +5,11 @@ import type { Wire } from "../api/types";
 import { useAnswer } from "../api/useAnswer";
 import classes from "./lessons.module.css";
 import { Conditions, Prose } from "./parts";
-import { lessonKey, note, useEntry } from "./progress";
+import { note, useEntry } from "./progress";
 
 /** What the server measured on this student's own runs. */
 export function Outcome({ lesson, sweep }: { lesson: Wire["LessonEntry"]; sweep: string }) {
-  const key = lessonKey(lesson.id);
+  const key = lesson.id;
   const { prediction } = useEntry(key);
   const { body: outcome, error } = useAnswer(sweep, () =>
     api.GET("/api/sweeps/{id}/outcome", { params: { path: { id: sweep } } }),

@@ -2,7 +2,7 @@
 import { IconCheck, IconX } from "@tabler/icons-react";
 import type { Wire } from "../api/types";
 import { reset } from "../session/controls";
-import { edit } from "../draft/store";
+import { load } from "../draft/store";
 import { wholeSpec } from "../settings/schema";
 import classes from "./lessons.module.css";
 
@@ -27,7 +27,7 @@ export function Conditions({ conditions }: { conditions: Wire["Condition"][] }) 
 
 /** As an untrained net of the student's own. Undo brings back the draft that it replaces. */
 export function openInPlayground(spec: Wire["RunSpec"]): void {
-  edit(wholeSpec(spec));
+  load(wholeSpec(spec));
   reset();
   location.hash = "#/";
 }

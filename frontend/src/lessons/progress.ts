@@ -13,6 +13,7 @@ interface Entry {
 }
 
 interface Progress {
+  /** The entry that was open last. */
   open: string | null;
   attempt: Attempt | null;
   entries: Record<string, Entry>;
@@ -24,7 +25,7 @@ export const useProgress = keptStore<Progress>("lessons", {
   entries: {},
 });
 
-export const lessonKey = (id: string) => `lesson/${id}`;
+/** A lesson's key is just its id. */
 export const challengeKey = (id: string) => `challenge/${id}`;
 
 export const useEntry = (key: string) => useProgress(({ entries }) => entries[key]) ?? {};
@@ -34,4 +35,4 @@ export const note = (key: string, news: Entry) =>
     entries: { ...entries, [key]: { ...entries[key], ...news } },
   }));
 
-export const openEntry = (key: string) => useProgress.setState({ open: key });
+export const linkTo = (key: string) => `#/lessons/${encodeURI(key)}`;

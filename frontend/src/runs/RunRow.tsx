@@ -71,13 +71,13 @@ export function RunRow({ run, ticked, onTick, onChanged }: Props) {
                 {name}
               </Anchor>
             )}
-            <Text size="xs" c="dimmed" truncate>
+            <Text size="xs" c="dimmed" truncate title={recipe(spec)}>
               {recipe(spec)}
             </Text>
           </div>
         </div>
       </Table.Td>
-      <Table.Td className={classes.status} data-status={run.status}>
+      <Table.Td className={classes.status} data-status={run.status} visibleFrom="sm">
         {run.status}
       </Table.Td>
       <Table.Td ta="right" visibleFrom="sm">
@@ -86,8 +86,17 @@ export function RunRow({ run, ticked, onTick, onChanged }: Props) {
       <Table.Td ta="right" visibleFrom="sm">
         {figure(run.validation?.cost)}
       </Table.Td>
-      <Table.Td ta="right" visibleFrom="sm">
+      <Table.Td ta="right">
         {wording("accuracy", spec).format(run.validation?.accuracy)}
+        <Text
+          size="xs"
+          c="dimmed"
+          className={classes.status}
+          data-status={run.status}
+          hiddenFrom="sm"
+        >
+          {run.status}
+        </Text>
       </Table.Td>
       <Table.Td ta="right" visibleFrom="md" c="dimmed">
         {started.format(new Date(run.created))}

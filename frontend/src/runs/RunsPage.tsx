@@ -1,10 +1,12 @@
-import { Button, EmptyState, Loader, Table } from "@mantine/core";
+import { Button, EmptyState, Table } from "@mantine/core";
 import { IconChartLine } from "@tabler/icons-react";
-import { useCallback, useEffect, useState } from "react";
+import { useState } from "react";
 import { answer, api, useConnection } from "../api/client";
-import type { Wire } from "../api/types";
+import { useRefreshed } from "../compare/useRefreshed";
 import { isProvisional, useSession } from "../session/store";
+import { Awaited } from "../ui/Awaited";
 import { Panel } from "../ui/Panel";
+import { scoreTitle } from "./names";
 import { Pages } from "./Pages";
 import { RunRow } from "./RunRow";
 import classes from "./runs.module.css";
@@ -15,24 +17,14 @@ const REFRESH_MS = 2000;
 /** Every run, from this page or from a script, newest first. */
 export function RunsPage() {
   const [page, setPage] = useState(1);
-  const [list, setList] = useState<Wire["RunList"] | null>(null);
   const [ticked, setTicked] = useState<string[]>([]);
   const offline = useConnection() === "offline";
   const unplayed = useSession((session) => isProvisional(session) && session.run?.id);
 
-  const load = useCallback(() => {
-    const query = { limit: PAGE_SIZE, offset: (page - 1) * PAGE_SIZE };
-    answer(api.GET("/api/runs", { params: { query } })).then(
-      (fresh) => (fresh.runs.length || page === 1 ? setList(fresh) : setPage(page - 1)),
-      () => {}, // shown as being offline
-    );
-  }, [page]);
-
-  useEffect(() => {
-    load();
-    const timer = setInterval(() => document.hidden || load(), REFRESH_MS);
-    return () => clearInterval(timer);
-  }, [load]);
+  const query = { limit: PAGE_SIZE, offset: (page - 1) * PAGE_SIZE };
+  const ask = () => answer(api.GET("/api/runs", { params: { query } }));
+  const { value: list, error, refresh } = useRefreshed(String(page), ask, () => true, REFRESH_MS);
+  if (page > 1 && list?.runs.length === 0) setPage(page - 1);
 
   const runs = list?.runs.filter(({ id }) => id !== unplayed);
   const tick = (id: string) => (on: boolean) =>
@@ -53,7 +45,7 @@ export function RunsPage() {
         note={offline && "Reconnecting: the server doesn’t answer."}
         actions={!!runs?.length && compare}
       >
-        {!runs && <Loader m="xl" mx="auto" aria-label="Loading" role="status" />}
+        {!runs && <Awaited error={error} height={120} />}
         {runs?.length === 0 && (
           <EmptyState
             py={80}
@@ -74,20 +66,22 @@ export function RunsPage() {
             <Table.Thead>
               <Table.Tr>
                 <Table.Th>Run</Table.Th>
-                <Table.Th w={104}>Status</Table.Th>
+                <Table.Th w={104} visibleFrom="sm">
+                  Status
+                </Table.Th>
                 <Table.Th w={90} ta="right" visibleFrom="sm">
                   Steps
                 </Table.Th>
                 <Table.Th w={130} ta="right" visibleFrom="sm">
                   Validation cost
                 </Table.Th>
-                <Table.Th w={130} ta="right" visibleFrom="sm">
-                  Accuracy or R²
+                <Table.Th w={{ base: 92, sm: 130 }} ta="right">
+                  {scoreTitle(runs)}
                 </Table.Th>
                 <Table.Th w={150} ta="right" visibleFrom="md">
                   Started
                 </Table.Th>
-                <Table.Th w={88} ta="right">
+                <Table.Th w={{ base: 74, sm: 88 }} ta={{ base: "center", sm: "right" }}>
                   Edit
                 </Table.Th>
               </Table.Tr>
@@ -99,7 +93,7 @@ export function RunsPage() {
                   run={run}
                   ticked={ticked.includes(run.id)}
                   onTick={tick(run.id)}
-                  onChanged={load}
+                  onChanged={refresh}
                 />
               ))}
             </Table.Tbody>

@@ -2,7 +2,7 @@ import { useReducedMotion } from "@mantine/hooks";
 import { useEffect, useRef, useState } from "react";
 import type { Wire } from "../api/types";
 import { classColour, css, useScheme } from "../theme/colours";
-import { count, figure } from "../ui/format";
+import { brief, count, figure } from "../ui/format";
 import { extremes, relief, SHADES } from "./relief";
 import classes from "./surface.module.css";
 
@@ -44,7 +44,7 @@ function Axis({
   values: number[];
   className?: string;
 }) {
-  const [from, to] = ends(values).map((end) => end.toPrecision(2));
+  const [from, to] = ends(values).map(brief);
   return (
     <div className={className}>
       <span>{from}</span>

@@ -7,7 +7,7 @@ import { edit } from "../draft/store";
 import { play } from "../session/controls";
 import { useSession } from "../session/store";
 import { wholeSpec } from "../settings/schema";
-import { Awaited } from "../ui/Dialog";
+import { Awaited } from "../ui/Awaited";
 import { count, percent, plural } from "../ui/format";
 import { Contours } from "./Contours";
 import { RaceForm } from "./RaceForm";

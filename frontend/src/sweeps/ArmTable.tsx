@@ -1,9 +1,9 @@
 import { Anchor, Table, UnstyledButton } from "@mantine/core";
 import { IconArrowDown, IconArrowUp } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
-import shared from "../compare/compare.module.css";
 import { isCost, lineColour, type Measure, measureWording } from "../compare/lines";
 import { focusing, Swatch } from "../compare/Overlay";
+import runClasses from "../runs/runs.module.css";
 import { reopen } from "../session/controls";
 import { count, duration } from "../ui/format";
 import classes from "./sweeps.module.css";
@@ -103,8 +103,13 @@ export function ArmTable({ sweep, measure, onFocus }: Props) {
   const rising = sign > 0 !== !!columns[by]?.reversed;
   const Arrow = rising ? IconArrowUp : IconArrowDown;
   return (
-    <div className={shared.scroller}>
-      <Table horizontalSpacing={14} verticalSpacing={5} className={shared.table} aria-label="Arms">
+    <Table.ScrollContainer type="native" minWidth={0}>
+      <Table
+        horizontalSpacing={14}
+        verticalSpacing={5}
+        className={runClasses.wide}
+        aria-label="Arms"
+      >
         <Table.Thead>
           <Table.Tr>
             {columns.map(({ title }, i) => (
@@ -133,6 +138,6 @@ export function ArmTable({ sweep, measure, onFocus }: Props) {
           ))}
         </Table.Tbody>
       </Table>
-    </div>
+    </Table.ScrollContainer>
   );
 }

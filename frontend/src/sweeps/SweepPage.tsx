@@ -6,11 +6,11 @@ import { currentSpec, edit } from "../draft/store";
 import runClasses from "../runs/runs.module.css";
 import { dotted, setAt } from "../settings/paths";
 import { wholeSpec } from "../settings/schema";
-import { Awaited } from "../ui/Dialog";
+import { Awaited } from "../ui/Awaited";
 import { count, plural } from "../ui/format";
 import { Panel } from "../ui/Panel";
 import { report } from "../ui/report";
-import { Results } from "./SweepResults";
+import { SweepResults } from "./SweepResults";
 import classes from "./sweeps.module.css";
 import { type Arm, bestArm, type Sweep, useSweep } from "./useSweep";
 
@@ -70,7 +70,10 @@ export function SweepPage({ id }: { id: string }) {
     <div className={`${runClasses.page} ${classes.sweep}`}>
       <Panel title={sweep?.name ?? "Sweep"} note={note} actions={actions}>
         {sweep ? (
-          <Results sweep={sweep} action={(measure) => <Adopt sweep={sweep} measure={measure} />} />
+          <SweepResults
+            sweep={sweep}
+            action={(measure) => <Adopt sweep={sweep} measure={measure} />}
+          />
         ) : (
           <Awaited error={error} height={340} />
         )}

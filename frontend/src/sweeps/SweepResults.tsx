@@ -1,37 +1,25 @@
 import { Progress, Text } from "@mantine/core";
-import { type ReactNode, useEffect, useEffectEvent, useState } from "react";
-import { type Axis, type Line, lineColour, type Measure } from "../compare/lines";
+import { type ReactNode, useState } from "react";
+import { type Line, lineColour, type Measure } from "../compare/lines";
 import { Overlay } from "../compare/Overlay";
-import { Awaited } from "../ui/Dialog";
 import { plural } from "../ui/format";
 import { ArmTable } from "./ArmTable";
 import { SettingsMap } from "./SettingsMap";
 import classes from "./sweeps.module.css";
-import { type Sweep, useMeanCurves, useSweep } from "./useSweep";
-import { conclusion } from "./verdict";
+import { type Sweep, useMeanCurves } from "./useSweep";
+import { conclusion, edgeHint } from "./verdict";
 
-interface Look {
+interface Props {
+  sweep: Sweep;
   /** What is shown at first. Left out, the measure that suits the arms. */
-  measure?: Measure;
-  axis?: Axis;
+  firstMeasure?: Measure;
   /** Beside the conclusion. */
   action?: (measure: Measure) => ReactNode;
 }
 
 /** A sweep's mean curves and table, live. Each arm's name opens it in the playground. */
-export function SweepResults({
-  id,
-  onSweep,
-  ...look
-}: Look & { id: string; onSweep?: (sweep: Sweep) => void }) {
-  const { sweep, error } = useSweep(id);
-  const tell = useEffectEvent((fresh: Sweep) => onSweep?.(fresh));
-  useEffect(() => void (sweep && tell(sweep)), [sweep]);
-  return sweep ? <Results sweep={sweep} {...look} /> : <Awaited error={error} height={340} />;
-}
-
-export function Results({ sweep, axis, action, ...first }: Look & { sweep: Sweep }) {
-  const [measure, setMeasure] = useState(first.measure ?? sweep.measure);
+export function SweepResults({ sweep, firstMeasure, action }: Props) {
+  const [measure, setMeasure] = useState(firstMeasure ?? sweep.measure);
   const [focus, setFocus] = useState<number | null>(null);
   const curves = useMeanCurves(sweep, measure);
   const lines = sweep.arms.map((arm, i): Line => {
@@ -52,7 +40,7 @@ export function Results({ sweep, axis, action, ...first }: Look & { sweep: Sweep
     <div className={classes.results}>
       <div className={classes.conclusion}>
         <Text size="sm" role="status" aria-busy={sweep.status === "running"}>
-          {sweep.message ?? conclusion(sweep, measure)}
+          {sweep.message ?? conclusion(sweep, measure)} {edgeHint(sweep, measure)}
         </Text>
         {action?.(measure)}
       </div>
@@ -69,7 +57,7 @@ export function Results({ sweep, axis, action, ...first }: Look & { sweep: Sweep
           {...{ lines, measure, focus }}
           spec={sweep.spec}
           onMeasure={setMeasure}
-          firstAxis={axis ?? (alike ? "step" : "epoch")}
+          firstAxis={alike ? "step" : "epoch"}
         />
         {!sweep.lesson && <SettingsMap {...{ sweep, measure, focus }} onFocus={setFocus} />}
       </div>

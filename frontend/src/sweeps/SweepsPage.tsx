@@ -25,19 +25,17 @@ export function SweepsPage() {
 
 function SweepList() {
   const [page, setPage] = useState(1);
-  const [deleted, setDeleted] = useState<string[]>([]);
   const query = { limit: PAGE_SIZE, offset: (page - 1) * PAGE_SIZE };
   const ask = () => answer(api.GET("/api/sweeps", { params: { query } }));
-  const list = useRefreshed(String(page), ask, () => true, REFRESH_MS).value;
-  const sweeps = list?.sweeps.filter(({ id }) => !deleted.includes(id));
+  const { value: list, refresh } = useRefreshed(String(page), ask, () => true, REFRESH_MS);
+  if (page > 1 && list?.sweeps.length === 0) setPage(page - 1);
 
   async function remove(id: string) {
     await answer(api.DELETE("/api/sweeps/{id}", ofRun(id)));
-    setDeleted([...deleted, id]);
-    if (sweeps?.length === 1) setPage(Math.max(1, page - 1));
+    refresh();
   }
 
-  if (!list || !sweeps?.length) return null;
+  if (!list?.sweeps.length) return null;
   return (
     <Panel title="Sweeps">
       <Table horizontalSpacing={14} verticalSpacing={6} className={runClasses.table}>
@@ -51,13 +49,13 @@ function SweepList() {
             <Table.Th w={150} ta="right" visibleFrom="sm">
               Started
             </Table.Th>
-            <Table.Th w={58} ta="right">
+            <Table.Th w={58} ta="center">
               Edit
             </Table.Th>
           </Table.Tr>
         </Table.Thead>
         <Table.Tbody>
-          {sweeps.map(({ id, name, status, total, created }) => (
+          {list.sweeps.map(({ id, name, status, total, created }) => (
             <Table.Tr key={id}>
               <Table.Td>
                 <Anchor href={`#/sweeps/${id}`} fw={550} size="sm" display="block" truncate>
@@ -73,7 +71,7 @@ function SweepList() {
               <Table.Td ta="right" visibleFrom="sm" c="dimmed">
                 {started.format(new Date(created))}
               </Table.Td>
-              <Table.Td ta="right">
+              <Table.Td ta="center">
                 <DeleteButton what="The sweep" remove={() => remove(id)} />
               </Table.Td>
             </Table.Tr>

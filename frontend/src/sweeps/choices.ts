@@ -1,6 +1,7 @@
 /** What the form offers to vary, and how what is typed becomes a request. */
 import type { Spec, Wire } from "../api/types";
-import { valueText } from "../compare/settings";
+import { placeOf } from "../builder/tree";
+import { settingName, settingSchema } from "../compare/naming";
 import { ladder } from "../settings/ladder";
 import { dotted, getAt, isObject, type Path } from "../settings/paths";
 import { allows, choices, fieldAt, groupAt } from "../settings/schema";
@@ -19,9 +20,9 @@ const MOST_OPTIONS = 4;
 
 function suggestion(spec: Spec, path: Path): string {
   const now = getAt(spec, path);
-  const schema = fieldAt(spec, path.at(-1) === "type" ? path.slice(0, -1) : path);
+  const schema = settingSchema(spec, dotted(path));
   const named = [...choices(schema).keys()].filter((name) => name !== now);
-  if (named.length) return [valueText(now ?? "null"), ...named].slice(0, MOST_OPTIONS).join(", ");
+  if (named.length) return [`${now as string | null}`, ...named].slice(0, MOST_OPTIONS).join(", ");
   if (allows(schema, "boolean")) return "false, true";
   const rungs = ladder(schema);
   const stride = Math.max(1, Math.round(rungs.length / 7));
@@ -47,15 +48,13 @@ export function variables(spec: Spec): Variable[] {
     .sort((a, b) => precedence(b) - precedence(a))
     .map((path) => {
       const owner = path.slice(0, -1);
-      const { title = "" } = fieldAt(spec, path.at(-1) === "type" ? owner : path);
-      const place = owner.filter((key) => typeof key === "number").map((i) => i + 1);
-      const layer = place.length ? `Layer ${place.join(".")}` : "";
       return {
         path: dotted(path),
-        label: layer ? `${layer}: ${title}` : title,
-        group: layer
-          ? `${layer}, ${groupAt(spec, owner).title}`
-          : (fieldAt(spec, path.slice(0, 1)).title ?? ""),
+        label: settingName(spec, dotted(path)),
+        group:
+          path[0] === "layers"
+            ? `Layer ${placeOf(owner)}, ${groupAt(spec, owner).title}`
+            : (fieldAt(spec, path.slice(0, 1)).title ?? ""),
         suggestion: suggestion(spec, path),
       };
     })

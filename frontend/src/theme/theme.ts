@@ -22,6 +22,7 @@ export const theme = createTheme({
     Menu: { defaultProps: { shadow: "lg", withInitialFocusPlaceholder: false } },
     Portal: { defaultProps: { target: "#overlays" } }, // a landmark, for screen readers
     Popover: { defaultProps: { shadow: "lg" } },
+    Table: { defaultProps: { tabularNums: true, borderColor: "var(--line)" } },
     Tooltip: { defaultProps: { openDelay: 400, fz: "xs", events: { hover: true, focus: true } } },
   },
 });

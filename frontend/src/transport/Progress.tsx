@@ -8,7 +8,7 @@ import { useChecked } from "../draft/check";
 import { currentSpec, editAt } from "../draft/store";
 import { forkAt } from "../session/controls";
 import { isFreshFork, isUntouched, rewindTo, useSession } from "../session/store";
-import { count, duration, plural, shortCount } from "../ui/format";
+import { count, duration, lowered, plural, shortCount } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { Timeline } from "./Timeline";
 import classes from "./Transport.module.css";
@@ -19,13 +19,19 @@ const Link = (props: { onClick: () => void; children: string }) => (
   <Anchor component="button" inherit fw={550} {...props} />
 );
 
-function headline(run: Run | null, playing: boolean, faulty: boolean): string {
+function headline(run: Run | null, playing: boolean, faulty: boolean): ReactNode {
   if (!run && faulty) return "Something needs fixing first";
   if (!run || isUntouched(run)) return playing ? "Starting" : "Ready to train";
   if (isFreshFork(run)) return "Forked";
   if (run.status === "queued") return run.message ?? "Starting";
   if (run.status === "running") return "Training";
-  if (run.status === "finished") return `Finished in ${duration(run.seconds)}`;
+  if (run.status === "finished") {
+    return (
+      <>
+        Finished<span className={classes.ifRoom}> in {duration(run.seconds)}</span>
+      </>
+    );
+  }
   return { paused: "Paused", stopped: "Stopped", diverged: "Diverged", failed: "Failed" }[
     run.status
   ];
@@ -40,18 +46,13 @@ function outlook(run: Run | null, rate: number | null, compiled: number): ReactN
     const left = duration(Math.max(1, (run.total_steps - run.step) / rate));
     return run.spec.training.steps_per_second ? `${left} left` : `${speed} steps/s · ${left} left`;
   }
-  if (run?.status !== "finished") return null;
+  return run?.status === "finished" && <Link onClick={trainLonger}>Train longer</Link>;
+}
+
+function testScore(run: Run | null): string | null {
+  if (run?.status !== "finished" || !run.test) return null;
   const { title, format } = wording("accuracy", run.spec);
-  return (
-    <>
-      {run.test && (
-        <span className={classes.ifRoom}>
-          {`Test ${title.replace("Acc", "acc")} ${format(run.test.accuracy)} · `}
-        </span>
-      )}
-      <Link onClick={trainLonger}>Train longer</Link>
-    </>
-  );
+  return `Test ${lowered(title)} ${format(run.test.accuracy)}`;
 }
 
 /** What the run is doing, how far it has come, and how long it has left. */
@@ -63,6 +64,7 @@ export function Progress() {
   const step = viewedStep ?? run?.step ?? 0;
   const waiting = run?.status === "queued" && run.progress !== null;
   const share = waiting ? (run.progress ?? 0) : step / (plan?.total_steps ?? 1);
+  const score = viewedStep === null && testScore(run);
   const broken = run?.status === "diverged" || run?.status === "failed";
   return (
     <div className={classes.progress}>
@@ -95,10 +97,22 @@ export function Progress() {
         />
       </Timeline>
       <div className={classes.line}>
-        <span>{plan && `Step ${count(step)} of ${count(plan.total_steps)}`}</span>
-        <span className={classes.ifRoom}>
-          {plan && epochs(step, plan.steps_per_epoch, plan.spec.training.epochs)}
-        </span>
+        {plan && (
+          <span>
+            Step {count(step)}
+            <span className={score ? classes.ifRoom : undefined}>
+              {" "}
+              of {count(plan.total_steps)}
+            </span>
+          </span>
+        )}
+        {score ? (
+          <span className={classes.score}>{score}</span>
+        ) : (
+          <span className={classes.ifRoom}>
+            {plan && epochs(step, plan.steps_per_epoch, plan.spec.training.epochs)}
+          </span>
+        )}
       </div>
     </div>
   );

@@ -4,14 +4,17 @@ import {
   IconPlayerPlayFilled,
   IconPlayerSkipForwardFilled,
   IconRotate,
+  IconWand,
 } from "@tabler/icons-react";
 import { Coach } from "../coach/Coach";
 import { useChecked } from "../draft/check";
+import { useLockAt } from "../draft/locks";
 import { reset, step, toggle } from "../session/controls";
 import { hasEnded, isUntouched, useSession } from "../session/store";
 import type { ControlProps } from "../settings/Control";
 import { ladder } from "../settings/ladder";
 import { Setting } from "../settings/Setting";
+import { findRate } from "../sweeps/starting";
 import { count } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { WalkButton } from "../walk/WalkButton";
@@ -32,7 +35,7 @@ export function Transport() {
       <section className={classes.settings} aria-label="Training settings">
         <Setting stacked path={["training", "steps_per_second"]} control={Pace} />
         <Setting stacked path={["optimizer"]} />
-        <Setting stacked path={["optimizer", "learning_rate"]} />
+        <Setting stacked path={["optimizer", "learning_rate"]} note={<FindRate />} />
         <Setting stacked path={["training", "batch_size"]} />
         <Penalty stacked name="l2" />
         <MoreSettings />
@@ -44,6 +47,7 @@ export function Transport() {
 function Buttons() {
   const playing = useSession((session) => session.playing);
   const begun = useSession(({ run }) => !!run && !isUntouched(run));
+  const watching = useSession(({ setAside }) => !!setAside);
   const ended = useSession(({ run }) => !!run && hasEnded(run));
   const faulty = useChecked(({ problem }) => !!problem);
   return (
@@ -54,7 +58,7 @@ function Buttons() {
         iconSize={19}
         size={34}
         radius="xl"
-        disabled={!begun}
+        disabled={!begun || watching}
         onClick={reset}
       />
       <IconButton
@@ -67,7 +71,7 @@ function Buttons() {
         variant="filled"
         color="iris"
         className={classes.play}
-        disabled={faulty && !playing}
+        disabled={(faulty && !playing) || watching}
         onClick={toggle}
       />
       <IconButton
@@ -75,11 +79,27 @@ function Buttons() {
         icon={IconPlayerSkipForwardFilled}
         size={34}
         radius="xl"
-        disabled={faulty || ended}
+        disabled={faulty || ended || watching}
         onClick={step}
       />
       <WalkButton />
     </div>
+  );
+}
+
+function FindRate() {
+  const locked = !!useLockAt(["optimizer", "learning_rate"]);
+  const faulty = useChecked(({ problem }) => !!problem);
+  return (
+    <IconButton
+      label="Find a learning rate"
+      icon={IconWand}
+      iconSize={14}
+      size={18}
+      ml="auto"
+      disabled={faulty || locked}
+      onClick={() => void findRate()}
+    />
   );
 }
 

@@ -1,5 +1,6 @@
-import { Center, Loader, Modal, Text } from "@mantine/core";
-import type { ReactNode } from "react";
+import { Modal } from "@mantine/core";
+import { useMediaQuery } from "@mantine/hooks";
+import { type ReactNode, useEffect, useState } from "react";
 
 interface Props {
   title: string;
@@ -8,10 +9,28 @@ interface Props {
   children: ReactNode;
 }
 
+/** What has the focus or, since a menu or popover is about to close, the button that opened that. */
+function opener(): HTMLElement | null {
+  const focused = document.activeElement as HTMLElement | null;
+  const popup = focused?.closest("[role=menu], [role=dialog]");
+  return document.getElementById(popup?.getAttribute("aria-labelledby") ?? "") ?? focused;
+}
+
 /** A deeper view, over the page. Render it only while it is open. */
 export function Dialog({ title, width, onClose, children }: Props) {
+  const fullScreen = useMediaQuery("(width < 700px)", false, { getInitialValueInEffect: false });
+  // Mantine gives the focus back only if it sees the dialog close, and this one is just removed.
+  const [origin] = useState(opener);
+  useEffect(() => () => origin?.focus({ preventScroll: true }), [origin]);
   return (
-    <Modal.Root opened onClose={onClose} size={width} xOffset={8} yOffset="3dvh" radius="lg">
+    <Modal.Root
+      opened
+      {...{ onClose, fullScreen }}
+      size={width}
+      xOffset={8}
+      yOffset="3dvh"
+      radius={fullScreen ? 0 : "lg"}
+    >
       <Modal.Overlay backgroundOpacity={0.45} />
       <Modal.Content bg="var(--panel)">
         <Modal.Header bg="var(--panel)" role="none" mih={52} py={0}>
@@ -23,14 +42,5 @@ export function Dialog({ title, width, onClose, children }: Props) {
         <Modal.Body>{children}</Modal.Body>
       </Modal.Content>
     </Modal.Root>
-  );
-}
-
-/** In place of an answer that hasn't come, or why it won't. */
-export function Awaited({ error, height }: { error?: string; height: number }) {
-  return (
-    <Center h={height} role="status">
-      {error ? <Text c="dimmed">{error}</Text> : <Loader size="sm" aria-label="Working" />}
-    </Center>
   );
 }

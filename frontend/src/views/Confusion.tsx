@@ -1,11 +1,13 @@
 import { type CSSProperties, useState } from "react";
 import { api } from "../api/client";
 import { css, POSITIVE } from "../theme/colours";
+import { moveByArrows } from "../ui/arrows";
 import { percent, shortCount } from "../ui/format";
 import classes from "./Confusion.module.css";
+import { Frame, tried } from "./Frame";
 import { type Cell, CellImages } from "./Gallery";
-import { areWords, Frame, moveByArrows, tried } from "./parts";
-import { useClasses, useOutline } from "./store";
+import { areWords } from "./Outputs";
+import { useClasses, useOutline } from "./subject";
 import { useLook } from "./useLook";
 
 const sum = (values: number[]) => values.reduce((a, b) => a + b, 0);

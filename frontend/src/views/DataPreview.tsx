@@ -1,20 +1,20 @@
 import { useCatalogue } from "../api/catalogue";
 import type { Wire } from "../api/types";
 import { useChecked } from "../draft/check";
-import { useSpec } from "../draft/store";
 import { useSession } from "../session/store";
-import { brief, Frame } from "./parts";
+import { brief } from "../ui/format";
+import { Frame } from "./Frame";
 import { spelled } from "./passage";
 import { Picture } from "./Picture";
 import { indices } from "./pixels";
 import lists from "./sequences.module.css";
-import { useClasses, useOutline } from "./store";
+import { useClasses, useOutline, useShownSpec } from "./subject";
 import { usePreview } from "./usePreview";
 import classes from "./views.module.css";
 
 /** In place of a result, while there is no net to ask: some training examples, and why. */
 export function DataPreview() {
-  const { id } = useSpec().data;
+  const { id } = useShownSpec().data;
   const { images: sheet, sequences } = usePreview() ?? {};
   const names = useClasses();
   const entry = useCatalogue(({ datasets }) => datasets.find((one) => one.id === id));

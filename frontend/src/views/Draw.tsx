@@ -1,8 +1,10 @@
 import { Button } from "@mantine/core";
 import { useEffect } from "react";
+import { chance } from "../ui/format";
 import classes from "./Draw.module.css";
+import { Frame } from "./Frame";
+import { Outputs } from "./Outputs";
 import { clearDrawing, Pad } from "./Pad";
-import { chance, Frame, Outputs } from "./parts";
 import { Picture } from "./Picture";
 import { usePicked } from "./store";
 import { useInside } from "./useLook";

@@ -3,15 +3,17 @@ import { IconChevronLeft, IconChevronRight } from "@tabler/icons-react";
 import type { Layer, Spec, Wire } from "../api/types";
 import { caption } from "../builder/looks";
 import { listsIn, placeOf } from "../builder/tree";
-import { useSpec } from "../draft/store";
 import { getAt, type Path } from "../settings/paths";
-import { count } from "../ui/format";
+import { Dialog } from "../ui/Dialog";
+import { brief, count } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import classes from "./FeatureMaps.module.css";
-import { brief, ColourScale, Outputs, Sheet } from "./parts";
+import { ColourScale } from "./keys";
+import { Outputs } from "./Outputs";
 import { Picture } from "./Picture";
 import { bytesOf, indices, signed } from "./pixels";
-import { heldOut, useClasses, useOutline, usePicked } from "./store";
+import { usePicked } from "./store";
+import { heldOut, useClasses, useOutline, useShownSpec } from "./subject";
 import { useExample, useInside } from "./useLook";
 
 type Shown = Wire["LayerPictures"];
@@ -33,14 +35,15 @@ export function tally({ shows, units, pictures }: Shown): string {
 /** One image's way through the net, layer by layer. */
 export function FeatureMaps() {
   const opened = usePicked((picked) => picked.opened);
+  if (opened === null) return null;
   return (
-    <Sheet
+    <Dialog
       title="Inside the net"
-      opened={opened !== null}
+      width={1080}
       onClose={() => usePicked.setState({ opened: null })}
     >
       <Journey />
-    </Sheet>
+    </Dialog>
   );
 }
 
@@ -58,7 +61,7 @@ const reveal = (element: HTMLElement | null) => element?.scrollIntoView({ block:
 function Journey() {
   const [ref, inside] = useInside(true);
   const opened = usePicked((picked) => picked.opened);
-  const named = new Map(titles(useSpec(), ["layers"]));
+  const named = new Map(titles(useShownSpec(), ["layers"]));
   const row = (layer: Shown, title: string) => (
     <div
       key={layer.name + layer.shows}

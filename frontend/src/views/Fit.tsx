@@ -1,5 +1,5 @@
 import { api } from "../api/client";
-import { Frame, tried } from "./parts";
+import { Frame, tried } from "./Frame";
 import { Plot } from "./Plot";
 import { useLook } from "./useLook";
 

@@ -1,14 +1,15 @@
 import { api } from "../api/client";
+import { brief } from "../ui/format";
+import { Frame } from "./Frame";
 import { type Line, LineKey, Lines } from "./Lines";
-import { brief, Frame } from "./parts";
-import { useOutline } from "./store";
+import { useOutline } from "./subject";
 import { useLook } from "./useLook";
 
 /** One step ahead, over the held-out end of a series. */
 export function Forecast() {
   const [ref, view] = useLook((at) => api.GET("/api/runs/{id}/views/forecast", at));
   const feature = useOutline()?.features[0] ?? "value";
-  if (!view) return <Frame ref={ref} caption={null} children={null} />;
+  if (!view) return <Frame ref={ref} />;
   const { truth, predicted, repeated, split } = view;
   const line = (name: string, colour: string, values: (number | null)[]): Line => ({
     name,

@@ -2,10 +2,12 @@ import { Button, VisuallyHidden } from "@mantine/core";
 import { IconArrowLeft } from "@tabler/icons-react";
 import { api } from "../api/client";
 import type { Wire } from "../api/types";
+import { moveByArrows } from "../ui/arrows";
 import { count, percent, plural } from "../ui/format";
-import { Frame, moveByArrows, tried } from "./parts";
+import { Frame, tried } from "./Frame";
 import { Picture } from "./Picture";
-import { useClasses, usePicked } from "./store";
+import { usePicked } from "./store";
+import { useClasses } from "./subject";
 import { useLook } from "./useLook";
 import classes from "./views.module.css";
 

@@ -1,15 +1,17 @@
 import { type CSSProperties, Fragment } from "react";
 import { api } from "../api/client";
 import type { Wire } from "../api/types";
-import { plural } from "../ui/format";
+import { Dialog } from "../ui/Dialog";
+import { brief, plural } from "../ui/format";
 import { cellName, Gradient } from "./Gradient";
-import { brief, ColourScale, Sheet } from "./parts";
+import { ColourScale } from "./keys";
 import { hasWords, usePassage, visible } from "./passage";
 import { PassageBox } from "./PassageBox";
 import { Picture } from "./Picture";
 import { Bars } from "./Read";
 import classes from "./sequences.module.css";
-import { useOutline, usePicked } from "./store";
+import { usePicked } from "./store";
+import { useOutline } from "./subject";
 import { useLook } from "./useLook";
 
 const MEANINGS: Record<string, [title: string, meaning: string]> = {
@@ -25,14 +27,11 @@ const MEANINGS: Record<string, [title: string, meaning: string]> = {
 /** Each gate and memory cell over one input, and the gradient's way back. */
 export function Gates() {
   const opened = usePicked(({ gates }) => gates);
+  if (!opened) return null;
   return (
-    <Sheet
-      title="Through time"
-      opened={opened}
-      onClose={() => usePicked.setState({ gates: false })}
-    >
+    <Dialog title="Through time" width={1080} onClose={() => usePicked.setState({ gates: false })}>
       <HeatMaps />
-    </Sheet>
+    </Dialog>
   );
 }
 

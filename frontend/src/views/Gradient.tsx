@@ -1,8 +1,9 @@
 import { api } from "../api/client";
 import type { Wire } from "../api/types";
 import { classColour, css } from "../theme/colours";
+import { brief } from "../ui/format";
+import { Frame } from "./Frame";
 import { type Line, LineKey, Lines } from "./Lines";
-import { brief, Frame } from "./parts";
 import { useLook } from "./useLook";
 
 const FEWEST_DECADES = 3;
@@ -16,7 +17,7 @@ const power = (exponent: number) => (exponent ? `1e${brief(exponent)}` : "1");
 /** How the gradient fades or grows on its way back through time. */
 export function Gradient() {
   const [ref, view] = useLook((at) => api.GET("/api/runs/{id}/views/gradients", at));
-  if (!view) return <Frame ref={ref} caption={null} children={null} />;
+  if (!view) return <Frame ref={ref} />;
   const lines = view.cells.map((cell, i): Line => ({
     name: cellName(cell),
     colour: css(classColour(i)),
@@ -27,8 +28,7 @@ export function Gradient() {
   const bottom = Math.min(Math.floor(Math.min(...heights) - 0.3), top - FEWEST_DECADES);
   const sizes = view.cells[0]?.sizes ?? [];
   const kept = (sizes.at(-1) ?? 0) / (sizes[0] || 1);
-  const times = kept && kept < 1e-3 ? kept.toExponential(1).replace("-", "−") : brief(kept);
-  const about = `${sizes.length - 1} steps back, the first cell’s gradient is ${times} times as large. Mean of ${view.examples} examples.`;
+  const about = `${sizes.length - 1} steps back, the first cell’s gradient is ${brief(kept)} times as large. Mean of ${view.examples} examples.`;
   const caption = (
     <>
       {lines.length > 1 && <LineKey lines={lines} />} {about}

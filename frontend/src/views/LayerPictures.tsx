@@ -1,29 +1,43 @@
 /** The pictures under the builder's cards. `NetPictures` fetches them, once for all columns. */
-import { useLayoutEffect } from "react";
-import { create, type StoreApi } from "zustand";
+import { use, useLayoutEffect } from "react";
+import { create } from "zustand";
 import { api } from "../api/client";
 import type { Wire } from "../api/types";
 import { tally } from "./FeatureMaps";
 import classes from "./LayerPictures.module.css";
 import { Neurons } from "./Neurons";
-import { Outputs } from "./parts";
+import { Outputs } from "./Outputs";
 import { spelled, usePassage } from "./passage";
 import { Picture } from "./Picture";
 import { indices } from "./pixels";
 import { Bars } from "./Read";
-import { kindOf, openGates, useClasses, useOutline, usePicked, useRecurrent } from "./store";
+import { openGates, usePicked } from "./store";
+import { Exhibited, kindOf, useClasses, useOutline, useRecurrent } from "./subject";
 import { useInside, useLook } from "./useLook";
 import { Wires } from "./Wires";
 
-const useDiagram = create<Wire["Diagram"] | null>(() => null);
-const useImageNet = create<Wire["Inside"] | null>(() => null);
-const useTimeline = create<Wire["Timeline"] | null>(() => null);
+interface Fetched {
+  diagram?: Wire["Diagram"] | null;
+  inside?: Wire["Inside"] | null;
+  timeline?: Wire["Timeline"] | null;
+}
 
-function useShared<View>(store: StoreApi<View | null>, view: View | null): void {
+/** By the id of an exhibited run, or "" for the playground. */
+const useAllFetched = create<Record<string, Fetched | undefined>>(() => ({}));
+
+const useOwner = () => use(Exhibited)?.run.id ?? "";
+
+function useFetched(): Fetched {
+  const owner = useOwner();
+  return useAllFetched((all) => all[owner]) ?? {};
+}
+
+function useShared<Kind extends keyof Fetched>(kind: Kind, view: Fetched[Kind]): void {
+  const owner = useOwner();
   useLayoutEffect(() => {
-    store.setState(view, true);
-    return () => store.setState(null, true);
-  }, [store, view]);
+    useAllFetched.setState({ [owner]: { [kind]: view } });
+    return () => useAllFetched.setState({ [owner]: undefined });
+  }, [owner, kind, view]);
 }
 
 /** Lies over the whole net. */
@@ -40,14 +54,14 @@ function SequenceNet() {
     (at) => api.POST("/api/runs/{id}/views/timeline", { ...at, body }),
     JSON.stringify(body),
   );
-  useShared(useTimeline, timeline);
+  useShared("timeline", timeline);
   return <div ref={ref} className={classes.overlay} />;
 }
 
 function DenseNet() {
   const [ref, diagram] = useLook((at) => api.GET("/api/runs/{id}/views/neurons", at));
-  useShared(useDiagram, diagram);
-  const shown = useDiagram(); // so that the wires come in step with the neurons that they join
+  useShared("diagram", diagram);
+  const shown = useFetched().diagram; // so that the wires come in step with the neurons that they join
   return (
     <div ref={ref} className={classes.overlay}>
       {shown && <Wires diagram={shown} />}
@@ -57,16 +71,14 @@ function DenseNet() {
 
 function ImageNet() {
   const [ref, inside] = useInside(false);
-  useShared(useImageNet, inside);
+  useShared("inside", inside);
   return <div ref={ref} className={classes.overlay} />;
 }
 
 /** `layers` are indices into the blueprint's layers, the output last; the input has none. */
 export function LayerPictures({ layers }: { layers: number[] }) {
   const kind = kindOf(useOutline());
-  const diagram = useDiagram();
-  const inside = useImageNet();
-  const timeline = useTimeline();
+  const { diagram, inside, timeline } = useFetched();
   const [first, last] = [(layers[0] ?? -1) + 1, (layers.at(-1) ?? -1) + 1];
   return (
     <div className={classes.column} data-kind={kind} data-input={!last || undefined}>

@@ -2,15 +2,14 @@
 import { useState } from "react";
 import { api } from "../api/client";
 import type { Wire } from "../api/types";
-import { useSpec } from "../draft/store";
 import { classColour, css, NEGATIVE, POSITIVE } from "../theme/colours";
-import { count } from "../ui/format";
+import { brief, chance, count } from "../ui/format";
+import { Frame } from "./Frame";
 import { fitted, layOut, type Point } from "./layout";
 import classes from "./likeness.module.css";
 import { type Line, LineKey, Lines } from "./Lines";
-import { brief, chance, Frame } from "./parts";
 import { Picture } from "./Picture";
-import { useOutline } from "./store";
+import { useOutline, useShownSpec } from "./subject";
 import { useLook } from "./useLook";
 
 function Accuracy() {
@@ -59,8 +58,8 @@ export function EmbeddingMap() {
 
 export function Distances() {
   const [ref, view] = useLook((at) => api.GET("/api/runs/{id}/views/pairs", at));
-  const triplet = useSpec().loss.type === "triplet";
-  if (!view) return <Frame ref={ref} caption={null} children={null} />;
+  const triplet = useShownSpec().loss.type === "triplet";
+  if (!view) return <Frame ref={ref} />;
   const { edges, threshold } = view;
   const bars = (name: string, colour: string, counts: number[]): Line => {
     const total = counts.reduce((a, b) => a + b, 0);

@@ -1,5 +1,5 @@
 /** Curves over a plot's axes, and their key. */
-import { brief } from "./parts";
+import { brief } from "../ui/format";
 import { Plot, type Range } from "./Plot";
 import classes from "./views.module.css";
 

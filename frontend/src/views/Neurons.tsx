@@ -1,15 +1,17 @@
 import { useWindowEvent } from "@mantine/hooks";
 import { type CSSProperties, useEffect, useState } from "react";
 import type { Wire } from "../api/types";
-import { useSpec } from "../draft/store";
 import { choices, fieldAt } from "../settings/schema";
 import { classColour, css } from "../theme/colours";
-import { count, words } from "../ui/format";
+import { moveByArrows } from "../ui/arrows";
+import { brief, count, words } from "../ui/format";
+import { ClassKey } from "./keys";
 import classes from "./LayerPictures.module.css";
-import { brief, ClassKey, moveByArrows, type Spot, spotOf, Tip } from "./parts";
 import { Picture } from "./Picture";
 import { bytesOf, indices, type Pictures, signed } from "./pixels";
-import { useOutline, usePicked } from "./store";
+import { usePicked } from "./store";
+import { useOutline, useShownSpec } from "./subject";
+import { type Spot, spotOf, Tip } from "./Tip";
 
 interface Props {
   diagram: Wire["Diagram"];
@@ -22,7 +24,7 @@ const unpick = () => usePicked.setState({ neuron: null });
 
 /** A column of neurons. Pointing at one shows it large, with its weights. */
 export function Neurons({ diagram: { layers }, first, last }: Props) {
-  const [spec, outline] = [useSpec(), useOutline()];
+  const [spec, outline] = [useShownSpec(), useOutline()];
   const [pointed, setPointed] = useState<{ unit: number; at: Spot } | null>(null);
   const leave = () => {
     setPointed(null);

@@ -1,7 +1,7 @@
 import { type KeyboardEvent, type PointerEvent, useState } from "react";
+import { ARROWS } from "../ui/arrows";
 import { drawable } from "../ui/drawable";
 import classes from "./Draw.module.css";
-import { ARROWS } from "./parts";
 import { type Stroke, usePicked } from "./store";
 
 const SIDE = 280;

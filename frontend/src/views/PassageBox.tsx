@@ -1,12 +1,12 @@
 import { TextInput } from "@mantine/core";
 import { IconChevronLeft, IconChevronRight } from "@tabler/icons-react";
 import type { Wire } from "../api/types";
-import { useSpec } from "../draft/store";
 import { count } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { hasWords, spelled, usePassage } from "./passage";
 import classes from "./sequences.module.css";
-import { heldOut, useOutline, usePicked } from "./store";
+import { usePicked } from "./store";
+import { heldOut, useOutline, useShownSpec } from "./subject";
 
 interface Props {
   steps?: Wire["Transcript"] | null;
@@ -15,7 +15,7 @@ interface Props {
 
 /** Type something for the net to read, or leaf through the held-out examples. */
 export function PassageBox({ steps, refusal }: Props) {
-  const [outline, { example, text }, data] = [useOutline(), usePassage(), useSpec().data.id];
+  const [outline, { example, text }, data] = [useOutline(), usePassage(), useShownSpec().data.id];
   const total = outline ? heldOut(outline) : 1;
   const turn = (by: number) => () =>
     usePicked.setState({ example: (example + by + total) % total, typed: null, strokes: [] });

@@ -2,15 +2,20 @@ import { memo, useMemo } from "react";
 import { api } from "../api/client";
 import type { Wire } from "../api/types";
 import { classColour, css, diverging, useScheme } from "../theme/colours";
-import { count } from "../ui/format";
-import { brief, ClassKey, ColourScale, Frame } from "./parts";
+import { brief, count } from "../ui/format";
+import { Frame } from "./Frame";
+import { ClassKey, ColourScale } from "./keys";
 import { Picture } from "./Picture";
 import { decode } from "./pixels";
 import { Plot } from "./Plot";
-import { useOutline, usePicked } from "./store";
+import { usePicked } from "./store";
+import { useOutline } from "./subject";
 import { useLook } from "./useLook";
 import { usePreview } from "./usePreview";
 import classes from "./views.module.css";
+
+// Faint enough for points of the same colour to stand out.
+const GROUND_STRENGTH = { light: 0.5, dark: 0.3 };
 
 /** The points of a 2-D set, over what the net (or the neuron under the pointer) makes of them. */
 export function Plane() {
@@ -34,6 +39,7 @@ export function Plane() {
   const scale = title ? view?.surface.scales?.[0] : points?.scale;
   const shown = points ? points.train.x.length + points.validation.x.length : 0;
   const total = outline ? outline.train_examples + outline.validation_examples : 0;
+  const strength = GROUND_STRENGTH[useScheme()];
   const ground = title || (outline?.classes.length ? "Decision boundary" : "Predicted heights");
   const caption = (
     <>
@@ -60,7 +66,7 @@ export function Plane() {
         names={["x", "y"]}
         label={`${view ? `${ground}, under ` : ""}${count(shown)} points`}
       >
-        {view && <Picture of={view.surface} classes={winners} strength={0.6} smooth />}
+        {view && <Picture of={view.surface} classes={winners} strength={strength} smooth />}
         {points && <Points scatter={points} />}
       </Plot>
     </Frame>

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { brief } from "./parts";
+import { brief } from "../ui/format";
 import classes from "./Plot.module.css";
 
 /** Round numbers from `low` to `high`: three to six of them. */

@@ -2,11 +2,14 @@ import { Button } from "@mantine/core";
 import { api } from "../api/client";
 import type { Wire } from "../api/types";
 import { classColour, css } from "../theme/colours";
-import { brief, chance, ClassKey, Frame } from "./parts";
+import { brief, chance } from "../ui/format";
+import { Frame } from "./Frame";
+import { ClassKey } from "./keys";
 import { usePassage, visible } from "./passage";
 import { PassageBox } from "./PassageBox";
 import classes from "./sequences.module.css";
-import { openGates, useClasses, useOutline, useRecurrent } from "./store";
+import { openGates } from "./store";
+import { useClasses, useOutline, useRecurrent } from "./subject";
 import { useLook } from "./useLook";
 
 type Reading = Wire["Reading"];

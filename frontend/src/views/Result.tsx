@@ -1,6 +1,5 @@
 import { SegmentedControl } from "@mantine/core";
-import { type ComponentType, useState } from "react";
-import { useSpec } from "../draft/store";
+import { type ComponentType, use, useState } from "react";
 import { useSession } from "../session/store";
 import { Panel } from "../ui/Panel";
 import { Confusion } from "./Confusion";
@@ -15,7 +14,7 @@ import { Gradient } from "./Gradient";
 import { Distances, EmbeddingMap, Hardest } from "./Likeness";
 import { Plane } from "./Plane";
 import { Read } from "./Read";
-import { kindOf, type Outline, useOutline, useRecurrent } from "./store";
+import { Exhibited, kindOf, type Outline, useOutline, useRecurrent, useShownSpec } from "./subject";
 import { hasWeights } from "./useLook";
 import classes from "./views.module.css";
 import { Who } from "./Who";
@@ -41,15 +40,43 @@ function sequenceViews({ task, features }: Outline): Record<string, ComponentTyp
 }
 
 export function Result() {
-  const { id } = useSpec().data;
+  const [wish, setWish] = useState("");
+  return (
+    <>
+      <ResultPanel title="Result" wish={wish} onWish={setWish} />
+      <CloseUps />
+    </>
+  );
+}
+
+/** The dialogs that pictures open. */
+export function CloseUps() {
+  const [outline, recurrent] = [useOutline(), useRecurrent()];
+  return (
+    <>
+      {kindOf(outline) === "image" && <FeatureMaps />}
+      {recurrent && <Gates />}
+    </>
+  );
+}
+
+interface Props {
+  title: string;
+  /** The tab to show, if this net has it. */
+  wish: string;
+  onWish: (tab: string) => void;
+}
+
+export function ResultPanel({ title, wish, onWish }: Props) {
+  const { id } = useShownSpec().data;
   const outline = useOutline();
   const recurrent = useRecurrent();
-  const [wish, setWish] = useState("");
+  const exhibited = !!use(Exhibited);
   const views = outline ? viewsOf(outline, recurrent) : {};
   const names = Object.keys(views);
   const tab = wish in views ? wish : (names[0] ?? "");
   // A drawing is kept while an edit swaps the run, and so is a run's picture while it is queued.
-  const answers = useSession(({ run }) => !!run?.step || hasWeights(run));
+  const answers = useSession(({ run }) => exhibited || !!run?.step || hasWeights(run));
   const wanted = views[tab];
   const View = wanted && (answers || wanted === Plane || wanted === Draw) ? wanted : DataPreview;
   const tabs = names.length > 1 && (
@@ -60,14 +87,12 @@ export function Result() {
       withItemsBorders={false}
       data={names}
       value={tab}
-      onChange={setWish}
+      onChange={onWish}
     />
   );
   return (
-    <Panel title="Result" actions={tabs}>
+    <Panel title={title} actions={tabs}>
       <View key={id} />
-      {kindOf(outline) === "image" && <FeatureMaps />}
-      {recurrent && <Gates />}
     </Panel>
   );
 }

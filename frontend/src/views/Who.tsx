@@ -2,12 +2,15 @@ import { Button, FileButton } from "@mantine/core";
 import { useEffect, useRef, useState } from "react";
 import { api } from "../api/client";
 import type { Wire } from "../api/types";
+import { moveByArrows } from "../ui/arrows";
+import { brief } from "../ui/format";
+import { Frame } from "./Frame";
 import { pixelsOf } from "./imageFile";
 import classes from "./likeness.module.css";
 import { clearDrawing, Pad } from "./Pad";
-import { brief, Frame, moveByArrows } from "./parts";
 import { Picture } from "./Picture";
-import { useClasses, useOutline, usePicked } from "./store";
+import { usePicked } from "./store";
+import { useClasses, useOutline } from "./subject";
 import { useExample, useLook } from "./useLook";
 import { usePreview } from "./usePreview";
 
@@ -24,7 +27,7 @@ interface Entry {
 /** Enrol one picture of someone, then ask whom another shows. */
 export function Who() {
   const album = usePreview()?.album;
-  if (!album) return <Frame caption={null} children={null} />;
+  if (!album) return <Frame />;
   return <LineUp key={album.pictures.data} album={album} />;
 }
 

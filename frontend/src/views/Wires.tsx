@@ -1,10 +1,11 @@
 import { useEffect, useRef, useState } from "react";
 import type { Wire } from "../api/types";
-import { useSpec } from "../draft/store";
 import { css, NEGATIVE, POSITIVE } from "../theme/colours";
+import { brief } from "../ui/format";
 import classes from "./LayerPictures.module.css";
-import { brief, type Spot, Tip } from "./parts";
 import { usePicked } from "./store";
+import { useShownSpec } from "./subject";
+import { type Spot, Tip } from "./Tip";
 
 /** Where a column's neurons are. `layer` is the number of the one that its weights belong to. */
 interface Column {
@@ -27,12 +28,13 @@ function measure(list: HTMLElement, origin: DOMRect): Column {
 function useColumns(diagram: Wire["Diagram"]) {
   const ref = useRef<SVGSVGElement>(null);
   const [columns, setColumns] = useState<Column[]>([]);
-  const { layers } = useSpec();
+  const { layers } = useShownSpec();
   const sizes = diagram.layers.map(({ units }) => units).join();
   useEffect(() => {
     const svg = ref.current;
-    if (!svg) return;
-    const lists = [...document.querySelectorAll<HTMLElement>("[data-neurons]")];
+    const net = svg?.parentElement?.parentElement;
+    if (!svg || !net) return;
+    const lists = [...net.querySelectorAll<HTMLElement>("[data-neurons]")];
     const observer = new ResizeObserver(() => {
       const origin = svg.getBoundingClientRect();
       setColumns(lists.map((list) => measure(list, origin)));
@@ -83,7 +85,7 @@ export function Wires({ diagram }: { diagram: Wire["Diagram"] }) {
           >
             <path
               d={d}
-              stroke={css(weight < 0 ? NEGATIVE : POSITIVE)}
+              stroke={weight ? css(weight < 0 ? NEGATIVE : POSITIVE) : "var(--wire)"}
               strokeWidth={0.5 + 4 * size}
               strokeOpacity={lit ? 1 : neuron || chosen ? 0.12 : 0.3 + 0.6 * size}
             />

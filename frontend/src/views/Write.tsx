@@ -3,9 +3,9 @@ import { IconDice5 } from "@tabler/icons-react";
 import { useState } from "react";
 import { api } from "../api/client";
 import { IconButton } from "../ui/IconButton";
-import { Frame } from "./parts";
+import { Frame } from "./Frame";
 import classes from "./sequences.module.css";
-import { useOutline } from "./store";
+import { useOutline } from "./subject";
 import { useLook } from "./useLook";
 
 /** Text that the net makes up as it learns. */

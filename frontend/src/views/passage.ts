@@ -1,11 +1,11 @@
 /** The sequence that is picked: a held-out example, or text that was typed for this data. */
 import type { Wire } from "../api/types";
-import { useSpec } from "../draft/store";
-import { type Outline, usePicked } from "./store";
+import { usePicked } from "./store";
+import { type Outline, useShownSpec } from "./subject";
 import { useExample } from "./useLook";
 
 export function usePassage(): Wire["Passage"] {
-  const { id } = useSpec().data;
+  const { id } = useShownSpec().data;
   const text = usePicked(({ typed }) => (typed?.data === id ? typed.text : null));
   return { example: useExample(), text };
 }

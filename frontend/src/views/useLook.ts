@@ -1,9 +1,10 @@
 /** Keeps a picture of the run on show current: one request at a time, and only while in sight. */
-import { useEffect, useEffectEvent, useRef, useState } from "react";
+import { use, useEffect, useEffectEvent, useRef, useState } from "react";
 import { answer, api, hasStatus } from "../api/client";
 import type { Run } from "../api/types";
 import { useSession } from "../session/store";
-import { heldOut, useOutline, usePicked, useRefusal } from "./store";
+import { usePicked, useRefusal } from "./store";
+import { Exhibited, heldOut, useOutline } from "./subject";
 
 interface Look<View> {
   step: number;
@@ -31,7 +32,8 @@ export const hasWeights = (run: Run | null): run is Run =>
  * server refused the latest question, if it did.
  */
 export function useLook<View>(ask: Ask<View>, question = "") {
-  const id = useSession(({ run }) => run?.id);
+  const exhibit = use(Exhibited)?.run;
+  const id = useSession(({ run }) => (exhibit ?? run)?.id);
   const [element, setElement] = useState<Element | null>(null);
   const [seen, setSeen] = useState<{ id: string; question: string; view: View } | null>(null);
   const [refusal, setRefusal] = useState<string | null>(null);
@@ -48,7 +50,9 @@ export function useLook<View>(ask: Ask<View>, question = "") {
 
     async function look() {
       clearTimeout(timer);
-      const { run, viewedStep } = useSession.getState();
+      const { run, viewedStep } = exhibit
+        ? { run: exhibit, viewedStep: null }
+        : useSession.getState();
       if (busy || life.signal.aborted || !inSight || document.hidden) return;
       if (!hasWeights(run) || run.id !== id) return;
       const { ask, question } = current();
@@ -97,7 +101,7 @@ export function useLook<View>(ask: Ask<View>, question = "") {
       sight.disconnect();
       unsubscribe();
     };
-  }, [id, element]);
+  }, [id, element, exhibit]);
 
   useEffect(() => wake.current(), [question]);
   const shown = seen?.id === id ? seen : null;

@@ -2,13 +2,13 @@ import { useEffect, useState } from "react";
 import { useCatalogue } from "../api/catalogue";
 import { answer, api, useConnection } from "../api/client";
 import type { Spec, Wire } from "../api/types";
-import { useSpec } from "../draft/store";
+import { useShownSpec } from "./subject";
 
 const SETTLE_MS = 30;
 
 /** The draft's data as pictures. Null until they come, and while the data isn't downloaded. */
 export function usePreview(): Wire["Preview"] | null {
-  const { data, seed, augmentation, loss } = useSpec();
+  const { data, seed, augmentation, loss } = useShownSpec();
   const { id } = data;
   const body = JSON.stringify({ data, seed, augmentation, loss: { type: loss.type } });
   const atHand = useCatalogue(({ datasets }) => datasets.find((one) => one.id === id)?.available);

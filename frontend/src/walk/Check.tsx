@@ -1,7 +1,7 @@
 import { Table } from "@mantine/core";
 import { api, ofRunAt } from "../api/client";
 import { useAnswer } from "../api/useAnswer";
-import { Awaited } from "../ui/Dialog";
+import { Awaited } from "../ui/Awaited";
 import { plural } from "../ui/format";
 import { Formula } from "../ui/Formula";
 import { Name } from "./Name";

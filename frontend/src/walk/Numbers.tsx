@@ -1,18 +1,18 @@
 import type { Wire } from "../api/types";
 import { css, diverging, useScheme } from "../theme/colours";
-import { shape } from "../ui/format";
+import { minus, shape } from "../ui/format";
 import { Name } from "./Name";
 import classes from "./walk.module.css";
 
 const STRONGEST = 0.55; // of the colour scale, so that the digits stay easy to read
 
 /** With enough digits to redo the sums by hand. */
-export function digits(value: number | null): string {
+function digits(value: number | null): string {
   if (value === null) return "overflow";
   const size = Math.abs(value);
   const plain = size >= 1e-3 && size < 1e4;
   const rounded = plain ? value.toFixed(size < 10 ? 4 : 1) : value.toExponential(1);
-  return (Number.isInteger(value) && size < 1e5 ? String(value) : rounded).replaceAll("-", "−");
+  return minus(Number.isInteger(value) && size < 1e5 ? String(value) : rounded);
 }
 
 /** An array's shape, and as many of its numbers as fit. */

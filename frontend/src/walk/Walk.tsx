@@ -5,7 +5,7 @@ import { useState } from "react";
 import { api, ofRunAt } from "../api/client";
 import type { Wire } from "../api/types";
 import { useAnswer } from "../api/useAnswer";
-import { Awaited } from "../ui/Dialog";
+import { Awaited } from "../ui/Awaited";
 import { Formula } from "../ui/Formula";
 import { Check } from "./Check";
 import { Graph } from "./Graph";

@@ -3,7 +3,7 @@ import { type KeyboardEvent, type PointerEvent, useState } from "react";
 import { classColour, css } from "../../theme/colours";
 import { drawable } from "../../ui/drawable";
 import { plural } from "../../ui/format";
-import { ARROWS } from "../../views/parts";
+import { ARROWS } from "../../ui/arrows";
 import { keepPainting } from "./actions";
 import { Refusal } from "./AddData";
 import classes from "./own.module.css";
