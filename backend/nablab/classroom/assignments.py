@@ -28,6 +28,7 @@ class Brief(BaseModel):
         description="Dotted paths. A challenge also locks whatever it keeps fixed.",
         examples=[["data", "optimizer.learning_rate"]],
     )
+    free_play: bool = Field(False, description="Let runs break the locks. Those go unmarked.")
     title: str = Field("", max_length=200)
     instructions: str = Field("", max_length=5_000)
 
@@ -55,6 +56,7 @@ class Brief(BaseModel):
             instructions=self.instructions or (challenge.story if challenge else ""),
             spec=spec,
             locked=list(dict.fromkeys([*fixed, *self.locked])),
+            free_play=self.free_play,
             challenge=self.challenge,
             goals=list(map(str, goals)),
             criteria=goals,

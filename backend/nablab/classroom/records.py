@@ -31,6 +31,7 @@ class Assignment(BaseModel):
     instructions: str
     spec: RunSpec = Field(description="Where students start, with its defaults filled in.")
     locked: list[str] = Field(description="Dotted paths. Each also locks all that is under it.")
+    free_play: bool = Field(description="Whether runs may break the locks, and go unmarked.")
     challenge: str | None = Field(description="The id of the challenge, if it is one.")
     goals: list[str]
     created: datetime

@@ -1,15 +1,15 @@
-"""Running lessons as sweeps, and judging them and challenges from the real runs."""
+"""Judging lessons, which run as sweeps, and challenges, from the real runs."""
 
 from functools import lru_cache
 
 from nablab.lessons.challenge import Challenge, Ruling
-from nablab.lessons.lesson import Lesson, Outcome
+from nablab.lessons.lesson import Outcome
 from nablab.lessons.library import read_library
 from nablab.lessons.measures import Trained
 from nablab.lessons.parts import changed_paths
 from nablab.runs import Run, WrongState
 from nablab.spec import RunSpec
-from nablab.sweeps import Arm, Judgement, Sweep, Sweeps
+from nablab.sweeps import Judgement, Sweep, Sweeps
 
 
 class Course:
@@ -17,10 +17,6 @@ class Course:
         self._sweeps, self._runs = sweeps, sweeps.runs
         self._read = lru_cache(4096)(self._measure)
         sweeps.judge = self._judgement
-
-    def start(self, lesson_id: str, lesson: Lesson) -> Sweep:
-        arms = [Arm(label=label, spec=spec) for label, spec in lesson.specs.items()]
-        return self._sweeps.create(lesson.title, arms, lesson.seed_list(), lesson_id)
 
     def outcome(self, sweep: Sweep) -> Outcome:
         """Raises WrongState unless the sweep is its lesson's experiment, carried to its end."""

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import NamedTuple
@@ -102,6 +103,16 @@ class Memory:
         """Call it when a job stops being active, so that another may take its place."""
         self._news.set()
         self._on_review()
+
+    def trim_students(self, share: int) -> None:
+        """Unload each student's idle runs past so many bytes, but never the one used last."""
+        taken: Counter[str] = Counter()
+        for job in reversed(self._idle()):
+            if owner := job.run.owner:
+                before = taken[owner]
+                taken[owner] += self._charges.get(job, 0)
+                if before and taken[owner] > share:
+                    self._drop(job)
 
     def close(self) -> None:
         self._closed = True

@@ -44,6 +44,7 @@ class Roster:
         self._memory = Memory(
             self._scheduler, loader, memory_budget, workers, on_review, self.past.tidy
         )
+        self.trim_students = self._memory.trim_students
         # One job per run, for as long as it is active, loaded or watched.
         self._jobs: WeakValueDictionary[str, Job] = WeakValueDictionary()
         self._lock = threading.Lock()

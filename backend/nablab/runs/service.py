@@ -107,6 +107,10 @@ class Runs:
         """Everyone's queued and running runs."""
         return [job.run for job in self._roster.active()]
 
+    def trim_students(self, share: int) -> None:
+        """Keep about so many bytes of each student's idle runs loaded."""
+        self._roster.trim_students(share)
+
     def resume(self, run_id: str) -> Run:
         with self._roster.held(run_id) as job:
             _refuse_if_ended(job.run, "resumed")
@@ -125,12 +129,12 @@ class Runs:
             job.aim(steps)
             self._roster.activate(job)
 
-    def pause(self, run_id: str) -> Run:
+    def pause(self, run_id: str, message: str | None = None) -> Run:
         with self._roster.held(run_id) as job:
             _refuse_if_swept(job.run, "paused")
             _refuse_if_ended(job.run, "paused")
             if job.run.active:
-                job.interrupt("paused")
+                job.interrupt("paused", message)
             return job.look()
 
     def stop(self, run_id: str) -> Run:

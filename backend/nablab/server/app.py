@@ -15,12 +15,16 @@ from nablab.lessons import Course
 from nablab.runs import Runs
 from nablab.runs.messages import StreamMessage
 from nablab.server import routes
+from nablab.server.attendance import Attendance
 from nablab.server.body_limit import BodyLimit
 from nablab.server.errors import ERROR_RESPONSES, handle_errors
 from nablab.server.guard import Access, Guard
+from nablab.server.guesses import Guesses
 from nablab.server.looks import Looks
 from nablab.server.page import STATIC, Page
+from nablab.server.permits import PERMIT, Turns
 from nablab.server.routes import about
+from nablab.server.routes.coach import findings_of
 from nablab.sweeps import Sweeps
 
 
@@ -42,7 +46,9 @@ class Api(FastAPI):
         )
         for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}."):
             topic = importlib.import_module(module.name)
-            self.include_router(topic.router, prefix="/api", responses=ERROR_RESPONSES)
+            self.include_router(
+                topic.router, prefix="/api", dependencies=[PERMIT], responses=ERROR_RESPONSES
+            )
         handle_errors(self)
 
     def openapi(self) -> dict[str, Any]:
@@ -62,12 +68,17 @@ class Api(FastAPI):
 def create_app(service: Runs, access: Access, static: Path = STATIC) -> FastAPI:
     # FastAPI hides this only within `catch_warnings`, which a thread that is compiling can undo.
     warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
-    app = Api()
+    app, room = Api(), access.classroom
+    app.state.public_url = access.public_url
     app.state.runs = service
-    app.state.sweeps = Sweeps(service)
+    app.state.sweeps = room.sweeps if room else Sweeps(service)
     app.state.course = Course(app.state.sweeps)
-    app.state.looks = Looks(service)
+    app.state.looks = looks = Looks(service, room.limits.students if room else 0)
     app.add_middleware(BodyLimit)
+    if room:
+        app.state.turns, app.state.guesses = Turns(), Guesses()
+        app.add_middleware(Attendance, room)
+        room.start(lambda run_id: findings_of(service, looks, run_id).findings)
     app.add_middleware(Guard, access)
     page, not_found = Page(static), app.router.default
 

@@ -1,6 +1,6 @@
 """The cookie that keeps a browser signed in."""
 
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
@@ -34,6 +34,9 @@ def _folder(request: HTTPConnection) -> str | None:
     """Of the page's address as the browser sees it, with any prefix that a proxy has taken off."""
     if request.scope["path"] == "/":
         return None  # the browser's default
-    page = request.headers.get("referer") or f"{request.app.state.public_url or ''}/"
-    path = page.partition("?")[0].partition("//")[2].partition("/")[2]
-    return "/" + path.rpartition("/")[0].rstrip("/")
+    public = f"{(request.app.state.public_url or '').rstrip('/')}/"
+    page = request.headers.get("referer", public).partition("?")[0]
+    if public.startswith(page):  # a proxy may have browsers send only the origin
+        page = public
+    path = page.partition("//")[2].partition("/")[2].rpartition("/")[0]
+    return "/" + quote(path, safe="/%!$&'()*+,=:@")

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Query
 from starlette.requests import HTTPConnection
 
+from nablab.classroom.desks import Desk, StudentDesk
 from nablab.classroom.records import Student
 from nablab.classroom.service import Classroom
 from nablab.runs import Runs
@@ -45,6 +46,22 @@ async def _student(visit: Visit) -> Student:
     return visit.student
 
 
+async def desk_of(connection: HTTPConnection) -> Desk:
+    visit = await _visitor(connection)
+    if visit.classroom and visit.student:
+        return StudentDesk(visit.classroom, visit.student.id)
+    return Desk(await _runs(connection), await _sweeps(connection))
+
+
+async def _whose(
+    visit: Visit,
+    student: Annotated[str | None, Query(description="For an instructor: whose to list.")] = None,
+) -> str | None:
+    return visit.student.id if visit.student else student
+
+
+MyDesk = Annotated[Desk, Depends(desk_of)]
+Whose = Annotated[str | None, Depends(_whose)]
 ClassroomService = Annotated[Classroom, Depends(_classroom)]
 Me = Annotated[Student, Depends(_student)]
 RunService = Annotated[Runs, Depends(_runs)]

@@ -11,6 +11,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
+from nablab.classroom.errors import NotAdmitted, NotFound
 from nablab.data import DataUnavailable, InputError, Unreadable
 from nablab.export.errors import CannotExport
 from nablab.runs import UnknownRun, WrongState
@@ -49,6 +50,8 @@ def handle_errors(app: FastAPI) -> None:
 
     answer(UnknownRun, lambda error: _refusal(404, error))
     answer(UnknownSweep, lambda error: _refusal(404, error))
+    answer(NotFound, lambda error: _refusal(404, error))
+    answer(NotAdmitted, lambda error: _refusal(403, error))
     answer(WrongState, lambda error: _refusal(409, error))
     answer(DataUnavailable, lambda error: _refusal(409, error))
     answer(CannotExport, lambda error: _refusal(409, error))

@@ -12,10 +12,24 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from nablab.server import cookies
+from nablab.server.visitor import Visitor
+
 if TYPE_CHECKING:
     from nablab.classroom.service import Classroom
 
-_YEAR = 365 * 24 * 3600
+_PUBLIC_PATHS = {"/api/health"}
+_CLASS_PATHS = _PUBLIC_PATHS | {
+    f"/api/classroom/{end}" for end in ("me", "join", "return", "sign-out")
+}
+_HOW_TO_SIGN_IN = (
+    "Open the link that `nablab` printed when it started, or send the header"
+    " `Authorization: Bearer TOKEN`. The command `nablab token` prints the token."
+)
+_HOW_TO_JOIN = (
+    "Students: join with the class's code, or come back with your return code. Instructor:"
+    f" {_HOW_TO_SIGN_IN}"
+)
 
 
 def is_loopback(host: str) -> bool:
@@ -65,8 +79,7 @@ class Guard:
         try:
             host = urlsplit("//" + request.headers.get("host", ""))
             origin = urlsplit(request.headers.get("origin", ""))
-            # Browsers share cookies between the ports of a host, so the name holds the port.
-            cookie_name = f"nablab-{host.port or 0}"
+            cookie_name = cookies.name(request)
         except ValueError:
             return _refusal(403, "The Host or Origin header isn't an address.")
         public = urlsplit(self._access.public_url or "")
@@ -82,36 +95,35 @@ class Guard:
 
         path = request.scope["path"]
         if path == "/" and "token" in request.query_params and request.scope["type"] == "http":
-            return self._sign_in(request, cookie_name)
-        guarded = (path == "/api" or path.startswith("/api/")) and path != "/api/health"
-        if guarded and not self._has_token(request, cookie_name):
-            message = (
-                "Open the link that `nablab` printed when it started, or send the header"
-                " `Authorization: Bearer TOKEN`. The command `nablab token` prints the token."
-            )
+            return self._sign_in(request)
+        visitor = request.scope["visitor"] = self._identify(request, cookie_name)
+        in_class = self._access.classroom is not None
+        public_paths = _CLASS_PATHS if in_class else _PUBLIC_PATHS
+        guarded = (path == "/api" or path.startswith("/api/")) and path not in public_paths
+        if guarded and visitor.role == "visitor":
+            message = _HOW_TO_JOIN if in_class else _HOW_TO_SIGN_IN
             return _refusal(401, message, {"WWW-Authenticate": "Bearer"})
         return None
 
-    def _sign_in(self, request: HTTPConnection, cookie_name: str) -> Response:
+    def _sign_in(self, request: HTTPConnection) -> Response:
         """Swap the token for a cookie, and take it out of the address bar."""
         response = RedirectResponse("./", 303, {"Cache-Control": "no-store"})
         if self._access.redeem(request.query_params["token"]):
-            response.set_cookie(
-                cookie_name,
-                self._access.cookie,
-                max_age=_YEAR,
-                path=None,  # the folder of the address that the browser sees, prefix and all
-                secure=request.scope["scheme"] == "https",
-                httponly=True,
-                samesite="strict",
-            )
+            cookies.give(request, response, self._access.cookie)
         return response
 
-    def _has_token(self, request: HTTPConnection, cookie_name: str) -> bool:
+    def _identify(self, request: HTTPConnection, cookie_name: str) -> Visitor:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
-            return _same(given.strip(), self._access.token)
-        return _same(request.cookies.get(cookie_name, ""), self._access.cookie)
+            given, secret = given.strip(), self._access.token
+        else:
+            given, secret = request.cookies.get(cookie_name, ""), self._access.cookie
+        room = self._access.classroom
+        if _same(given, secret):
+            return Visitor("owner", room)
+        if room and (student := room.roster.holder(given)):
+            return Visitor("student", room, student, given)
+        return Visitor("visitor", room)
 
 
 def _same(given: str, secret: str) -> bool:

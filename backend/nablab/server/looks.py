@@ -76,8 +76,9 @@ class _Studio:
 class Looks:
     """However many watch a run, they share its pictures and the time that those may take."""
 
-    def __init__(self, runs: Runs) -> None:
+    def __init__(self, runs: Runs, students: int = 0) -> None:
         self._runs = runs
+        self._most_runs = _MOST_RUNS + students
         self._lock = threading.Lock()
         self._studios: OrderedDict[str, _Studio] = OrderedDict()
         self._step: int | None = None
@@ -100,7 +101,7 @@ class Looks:
         run = self._runs.get(run_id)
         with self._lock:
             studio = self._studios.pop(run_id, None) or _Studio(run)
-            _keep(self._studios, run_id, studio, _MOST_RUNS)
+            _keep(self._studios, run_id, studio, self._most_runs)
             easel = studio.easels[name]
         with easel.lock:
             run = self._runs.get(run_id)

@@ -2,31 +2,46 @@
 
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 
-from nablab.runs import Runs, WrongState
+from nablab.runs import Run, Runs, WrongState
+from nablab.runs.errors import STORAGE_ERRORS, blames_disk
 from nablab.runs.memory import bytes_needed
+from nablab.sweeps.errors import MustWait
 from nablab.sweeps.records import Plan, Status
 
 _log = logging.getLogger(__name__)
 _FEWEST_AT_ONCE = 6  # more than the cores, so that the arms' curves grow side by side
+_RETRY_SECONDS = 3  # while the disk is full
+_DISK_FULL = "The disk can't be written to. Free some space, and the sweep goes on by itself."
+
+# Entered round the start of each run. It may raise MustWait, and any other error ends the sweep.
+Admit = Callable[[Run], AbstractContextManager[object]]
 
 
 @dataclass
 class _Queue:
     waiting: deque[str]
     started: dict[str, int] = field(default_factory=dict)  # with the bytes that each takes
+    retry_at: float | None = None  # set while it waits for space on the disk
+
+    def wait_for_space(self) -> None:
+        self.retry_at = time.monotonic() + _RETRY_SECONDS
 
 
 class Conductor:
-    def __init__(self, runs: Runs, end: Callable[[str, Status, str | None], object]) -> None:
+    def __init__(
+        self, runs: Runs, end: Callable[[str, Status, str | None], object], admit: Admit
+    ) -> None:
         """`end` is told when all of a sweep's runs have ended, or one can't go on."""
         self.lock = threading.RLock()  # while it is held, no run is started
         self._runs = runs
         self._end = end
+        self._admit = admit
         self._queues: dict[str, _Queue] = {}
         threading.Thread(target=self._conduct, name="nablab-sweeps", daemon=True).start()
 
@@ -40,8 +55,13 @@ class Conductor:
             self._queues.pop(sweep_id, None)
         self._runs.halts.set()
 
+    def holdup(self, sweep_id: str) -> str | None:
+        queue = self._queues.get(sweep_id)
+        return _DISK_FULL if queue and queue.retry_at else None
+
     def _conduct(self) -> None:
-        while self._runs.halts.wait() and not self._runs.closed:
+        while not self._runs.closed:
+            self._runs.halts.wait(_RETRY_SECONDS)
             self._runs.halts.clear()
             with self.lock:
                 # The sweep with the fewest runs under way has the first claim to a free place.
@@ -50,26 +70,40 @@ class Conductor:
 
     def _tend(self, sweep_id: str) -> None:
         queue = self._queues[sweep_id]
+        if self._runs.closed or time.monotonic() < (queue.retry_at or 0):
+            return
+        queue.retry_at = None
         try:
             fault = self._collect(queue)
-            while not fault and queue.waiting and self._start_next(queue):
+            while not (fault or queue.retry_at) and queue.waiting and self._start_next(queue):
                 pass
+        except STORAGE_ERRORS:
+            queue.wait_for_space()
+            return
         except Exception as error:
             fault = str(error)
         if self._runs.closed or (not fault and (queue.waiting or queue.started)):
             return
         try:
             self._end(sweep_id, "failed" if fault else "finished", fault)
-        except Exception:  # such as a full disk: the next start of the server takes it up again
+        except STORAGE_ERRORS:
+            queue.wait_for_space()
+            self._queues[sweep_id] = queue
+            return
+        except Exception:  # the next start of the server takes it up again
             _log.exception("The end of sweep %s can't be saved", sweep_id)
         self.remove(sweep_id)
 
     def _collect(self, queue: _Queue) -> str | None:
         """Forget the runs that have ended. Returns why, if one has broken off."""
         for run in map(self._runs.get, list(queue.started)):
-            if run.status in ("failed", "paused"):
+            if run.status == "paused" and blames_disk(run.message):
+                del queue.started[run.id]
+                queue.waiting.appendleft(run.id)
+                queue.wait_for_space()
+            elif run.status in ("failed", "paused"):
                 return run.message
-            if run.ended:
+            elif run.ended:
                 del queue.started[run.id]
                 self._runs.halts.set()  # its place may be another sweep's
         return None
@@ -84,8 +118,11 @@ class Conductor:
             taken = sum(sum(other.started.values()) for other in self._queues.values())
             if taken and taken + need > self._runs.memory // 2:
                 return False
-            with suppress(WrongState):  # someone has just stopped it
-                self._runs.resume(run.id)
+            try:
+                with self._admit(run), suppress(WrongState):  # someone has just stopped it
+                    self._runs.resume(run.id)
+            except MustWait:
+                return False
             queue.started[run.id] = need
         queue.waiting.popleft()
         return True

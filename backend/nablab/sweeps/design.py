@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 import random
+from collections.abc import Callable
 from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -119,15 +120,16 @@ class Design(Settings):
         return Arm(label=label or "As given", spec=spec, settings=settings)
 
 
-def rate_trial(spec: RunSpec) -> Design:
+def rate_trial(spec: RunSpec, is_locked: Callable[[str], bool] = lambda path: False) -> Design:
     """Rates half a decade apart, each tried on a short run."""
     plan = check(spec)
     affordable = _TRIAL_WORK / (plan.parameters * plan.outline.train_examples)
     epochs = min(spec.training.epochs, _TRIAL_STEPS // plan.steps_per_epoch, int(affordable))
+    shorter = {} if is_locked("training.epochs") else {"training.epochs": max(1, epochs)}
     return Design(
-        spec=changed(spec, {"training.epochs": max(1, epochs)}),
+        spec=changed(spec, shorter),
         vary={"optimizer.learning_rate": _RATES},
-        seeds=3 if affordable >= 1 else 1,
+        seeds=3 if affordable >= 1 and not is_locked("seed") else 1,
     )
 
 

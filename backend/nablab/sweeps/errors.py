@@ -18,3 +18,7 @@ class BadArm(Exception):
     ) -> None:
         super().__init__(f"With {label}: {fault}")
         self.label, self.settings, self.fault = label, settings, fault
+
+
+class MustWait(Exception):
+    """A sweep's next run can't start until another run has halted."""

@@ -43,6 +43,7 @@ class SweepSummary(BaseModel):
     seeds: list[int]
     spec: RunSpec = Field(description="Of the first run.")
     total: int = Field(description="How many runs it has.")
+    owner: str | None = Field(None, description="In a classroom, the id of the student it is for.")
 
 
 class Plan(SweepSummary):

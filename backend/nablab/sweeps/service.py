@@ -2,14 +2,14 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 
 from nablab.runs import Run, Runs, WrongState
 from nablab.runs.records import new_run
 from nablab.spec import RunSpec, SpecError
-from nablab.sweeps.conductor import Conductor
+from nablab.sweeps.conductor import Admit, Conductor
 from nablab.sweeps.errors import BadArm
 from nablab.sweeps.records import (
     MAX_ARMS,
@@ -36,24 +36,29 @@ _REMEMBERED = 32  # sweeps whose results stay in memory
 class Sweeps:
     """Sweeps that were running when the server stopped go on as soon as this is made."""
 
-    def __init__(self, runs: Runs) -> None:
+    def __init__(self, runs: Runs, admit: Admit = nullcontext) -> None:
         # Checks a lesson's finished sweep. None means that the lesson is unknown.
         self.judge: Callable[[Sweep], Judgement | None] = lambda sweep: None
         self.runs = runs
         self._plans = Plans(runs.store)
         self._results = lru_cache(_REMEMBERED)(lambda sweep_id: Results(runs))
         self._judgement = lru_cache(_REMEMBERED)(lambda id: self.judge(self._measured(id)))
-        self._conductor = Conductor(runs, self._end)
+        self._conductor = Conductor(runs, self._end, admit)
         for plan in self._plans.running():
             self._conductor.add(plan)
 
     def create(
-        self, name: str, arms: Sequence[Arm], seeds: Sequence[int], lesson: str | None = None
+        self,
+        name: str,
+        arms: Sequence[Arm],
+        seeds: Sequence[int],
+        lesson: str | None = None,
+        owner: str | None = None,
     ) -> Sweep:
         """Train every arm on every seed. If any arm can't work, nothing is made."""
         require_within_limits(len(arms), len(seeds))
         sweep_id = secrets.token_hex(6)
-        planned = [_planned(arm, seeds, sweep_id) for arm in arms]
+        planned = [_planned(arm, seeds, sweep_id, owner) for arm in arms]
         runs = [run for _, of_arm in planned for run in of_arm]
         plan = Plan(
             id=sweep_id,
@@ -64,6 +69,7 @@ class Sweeps:
             seeds=list(seeds),
             spec=runs[0].spec,
             total=len(runs),
+            owner=owner,
             arms=[arm for arm, _ in planned],
         )
         with self.runs.store.transaction() as db:
@@ -75,6 +81,7 @@ class Sweeps:
 
     def get(self, sweep_id: str) -> Sweep:
         sweep = self._measured(sweep_id)
+        sweep.message = sweep.message or self._conductor.holdup(sweep_id)
         if sweep.lesson and sweep.status == "finished" and (found := self._judgement(sweep_id)):
             sweep.holds, sweep.outcome = found
         return sweep
@@ -83,16 +90,20 @@ class Sweeps:
         return self._results(sweep_id).curves(self._plans.get(sweep_id), measure)
 
     def newest(
-        self, limit: int, offset: int = 0, lesson: str | None = None
+        self, limit: int, offset: int = 0, lesson: str | None = None, owner: str | None = None
     ) -> tuple[list[SweepSummary], int]:
-        return self._plans.newest(limit, offset, lesson)
+        return self._plans.newest(limit, offset, lesson, owner)
 
     def stop(self, sweep_id: str) -> Sweep:
+        self.break_off(sweep_id, None)
+        return self.get(sweep_id)
+
+    def break_off(self, sweep_id: str, reason: str | None) -> None:
+        """With a reason it has failed, and with none it was stopped."""
         with self._conductor.lock:
             if (status := self._plans.get(sweep_id).status) != "running":
                 raise WrongState(f"The sweep has {status}, so it can't be stopped.")
-            self._end(sweep_id, "stopped", None)
-        return self.get(sweep_id)
+            self._end(sweep_id, "failed" if reason else "stopped", reason)
 
     def delete(self, sweep_id: str) -> None:
         """With its runs."""
@@ -126,7 +137,9 @@ def require_within_limits(arms: int, seeds: int) -> None:
         raise SpecError(("seeds",), f"{message} Use at most {MAX_RUNS // arms} seeds.")
 
 
-def _planned(arm: Arm, seeds: Sequence[int], sweep_id: str) -> tuple[PlannedArm, list[Run]]:
+def _planned(
+    arm: Arm, seeds: Sequence[int], sweep_id: str, owner: str | None
+) -> tuple[PlannedArm, list[Run]]:
     try:
         blueprint = check(arm.spec)
     except SpecError as error:
@@ -135,7 +148,7 @@ def _planned(arm: Arm, seeds: Sequence[int], sweep_id: str) -> tuple[PlannedArm,
     for seed in seeds:
         spec = _for_seed(blueprint.spec, arm.label, seed)
         fields = {"spec": spec, "name": spec.name, "sweep": sweep_id, "message": _WAITING}
-        runs.append(new_run(blueprint).model_copy(update=fields))
+        runs.append(new_run(blueprint, owner).model_copy(update=fields))
     data = blueprint.outline
     counted = data.task == "classification" and data.validation_examples
     return PlannedArm(

@@ -13,9 +13,9 @@ class Plans:
 
     def save(self, plan: Plan, db: sqlite3.Connection) -> None:
         db.execute(
-            """INSERT INTO sweeps (id, record) VALUES (?, ?)
+            """INSERT INTO sweeps (id, record, owner) VALUES (?, ?, ?)
                ON CONFLICT (id) DO UPDATE SET record = excluded.record""",
-            (plan.id, plan.model_dump_json()),
+            (plan.id, plan.model_dump_json(), plan.owner),
         )
 
     def get(self, sweep_id: str) -> Plan:
@@ -29,13 +29,16 @@ class Plans:
         )
         return [Plan.model_validate_json(record) for (record,) in rows]
 
-    def newest(self, limit: int, offset: int, lesson: str | None) -> tuple[list[SweepSummary], int]:
+    def newest(
+        self, limit: int, offset: int, lesson: str | None, owner: str | None
+    ) -> tuple[list[SweepSummary], int]:
         """Those of a lesson, or those of none; and how many of them there are in all."""
-        chosen = "FROM sweeps WHERE json_extract(record, '$.lesson') IS ?"
+        chosen = "FROM sweeps WHERE json_extract(record, '$.lesson') IS ? AND owner IS ?"
         rows = self._store.query(
-            f"SELECT record {chosen} ORDER BY number DESC LIMIT ? OFFSET ?", lesson, limit, offset
+            f"SELECT record {chosen} ORDER BY number DESC LIMIT ? OFFSET ?",
+            *(lesson, owner, limit, offset),
         )
-        [(total,)] = self._store.query(f"SELECT count(*) {chosen}", lesson)
+        [(total,)] = self._store.query(f"SELECT count(*) {chosen}", lesson, owner)
         return [SweepSummary.model_validate_json(record) for (record,) in rows], total
 
 

@@ -1898,6 +1898,11 @@ export interface components {
              */
             locked: string[];
             /**
+             * Free Play
+             * @description Whether runs may break the locks, and go unmarked.
+             */
+            free_play: boolean;
+            /**
              * Challenge
              * @description The id of the challenge, if it is one.
              */
@@ -2032,6 +2037,12 @@ export interface components {
              *     ]
              */
             locked: string[];
+            /**
+             * Free Play
+             * @description Let runs break the locks. Those go unmarked.
+             * @default false
+             */
+            free_play: boolean;
             /**
              * Title
              * @default
@@ -5072,6 +5083,11 @@ export interface components {
              */
             total: number;
             /**
+             * Owner
+             * @description In a classroom, the id of the student it is for.
+             */
+            owner?: string | null;
+            /**
              * Runs
              * @description Arm by arm, and within an arm seed by seed.
              */
@@ -5150,6 +5166,11 @@ export interface components {
              * @description How many runs it has.
              */
             total: number;
+            /**
+             * Owner
+             * @description In a classroom, the id of the student it is for.
+             */
+            owner?: string | null;
         };
         /** Timeline */
         Timeline: {
@@ -8214,6 +8235,8 @@ export interface operations {
                 offset?: number;
                 /** @description List this lesson's instead. */
                 lesson?: string | null;
+                /** @description For an instructor: whose to list. */
+                student?: string | null;
             };
             header?: never;
             path?: never;

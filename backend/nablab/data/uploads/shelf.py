@@ -5,6 +5,7 @@ import secrets
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,11 +13,13 @@ from pydantic import ValidationError
 
 from nablab.data.errors import DataUnavailable
 from nablab.data.tokens import plain
+from nablab.data.uploads.custody import keeper
 from nablab.data.uploads.records import Upload
 from nablab.home import home, make_home
 
 ID = re.compile(r"[a-z0-9-]+-[0-9a-f]{8}")
 _RECORD = "upload.json"
+_OWNER = "owner-"  # begins the name of an empty file, which ends in a student's id
 
 
 class Gone(DataUnavailable, KeyError):
@@ -31,10 +34,29 @@ class Gone(DataUnavailable, KeyError):
 
 
 def folder_of(name: str) -> Path:
-    folder = home() / "uploads" / name
-    if not (ID.fullmatch(name) and (folder / _RECORD).is_file()):
+    if not has(name):
         raise Gone(name)
-    return folder
+    return home() / "uploads" / name
+
+
+def has(name: str) -> bool:
+    exists = ID.fullmatch(name) and (home() / "uploads" / name / _RECORD).is_file()
+    return bool(exists) and keeper().opens(name, owner_of(name))
+
+
+def owner_of(name: str) -> str | None:
+    """Of an upload that exists: a student's id, or None for the server's owner."""
+    return _owner_in(home() / "uploads" / name)
+
+
+@lru_cache(maxsize=10_000)  # an upload never changes hands
+def _owner_in(folder: Path) -> str | None:
+    return next((tag.name.removeprefix(_OWNER) for tag in folder.glob(f"{_OWNER}*")), None)
+
+
+def folders_of(student_id: str) -> list[Path]:
+    folders = (home() / "uploads").glob("[!.]*")
+    return [folder for folder in folders if _owner_in(folder) == student_id]
 
 
 def names() -> list[str]:
@@ -43,7 +65,8 @@ def names() -> list[str]:
     for record in (home() / "uploads").glob(f"*/{_RECORD}"):
         with suppress(FileNotFoundError):
             times[record.parent.name] = record.stat().st_mtime_ns
-    return sorted(filter(ID.fullmatch, times), key=times.__getitem__, reverse=True)
+    listed = (name for name in filter(ID.fullmatch, times) if keeper().lists(name, owner_of(name)))
+    return sorted(listed, key=times.__getitem__, reverse=True)
 
 
 def add(upload: Upload, files: Iterable[tuple[str, bytes]]) -> str:
@@ -58,6 +81,9 @@ def add(upload: Upload, files: Iterable[tuple[str, bytes]]) -> str:
         for filename, content in files:
             (folder / filename).write_bytes(content)
         (folder / _RECORD).write_text(upload.model_dump_json(indent=1), "utf-8")
+        if student := keeper().student:
+            (folder / f"{_OWNER}{student}").touch()
+            keeper().require_room(sum(file.stat().st_size for file in folder.iterdir()))
         folder.rename(shelf / name)
     return name
 
@@ -76,6 +102,14 @@ def record(folder: Path) -> Upload:
         raise DataUnavailable(
             f"{folder / _RECORD} is damaged, or from a newer nablab. Upload the file again."
         ) from None
+
+
+def remove_leftovers() -> None:
+    """What a crash left of an upload that was being added or removed. None may be under way."""
+    for folder in (home() / "uploads").glob("*"):
+        ours = folder.name.startswith(".") or ID.fullmatch(folder.name)
+        if ours and not (folder / _RECORD).exists():
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def remove(folder: Path) -> None:

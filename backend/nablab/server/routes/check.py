@@ -4,8 +4,8 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from nablab.data import Outline
+from nablab.server.dependencies import MyDesk
 from nablab.spec import RunSpec
-from nablab.training import check
 from nablab.training.summary import LayerSummary
 
 router = APIRouter(tags=["runs"])
@@ -22,9 +22,9 @@ class Checked(BaseModel):
 
 
 @router.post("/check")
-def check_spec(spec: RunSpec) -> Checked:
+def check_spec(spec: RunSpec, desk: MyDesk) -> Checked:
     """Shapes and sizes, worked out without allocating or downloading anything."""
-    blueprint = check(spec)
+    blueprint = desk.check(spec)
     return Checked(
         parameters=blueprint.parameters,
         layers=blueprint.layers,

@@ -22,10 +22,13 @@ class Findings(BaseModel):
 @router.get("/runs/{id}/findings")
 def get_findings(id: str, runs: RunService, request: Request) -> Findings:
     """The root cause comes first. During a run, asking often gives the same answer again."""
+    return findings_of(runs, request.app.state.looks, id)
+
+
+def findings_of(runs: Runs, looks: Looks, id: str) -> Findings:
     run = runs.get(id)
     if run.status in ("queued", "failed") or not (run.step or run.status == "diverged"):
         return Findings(findings=[])
-    looks: Looks = request.app.state.looks
     asked = run.spec.model_dump_json()
     return looks.at(id, "findings", lambda model, _: _examine(runs, id, model), asked).view
 
@@ -33,12 +36,12 @@ def get_findings(id: str, runs: RunService, request: Request) -> Findings:
 def _examine(runs: Runs, run_id: str, model: Model) -> Findings:
     run, history = runs.get(run_id), runs.history(run_id, until=model.step)
 
-    def costs(after: int, until: int) -> Array:
+    def series(name: str, after: int, until: int) -> Array:
         if after == until:
             return np.empty(0)
-        return history.store.metrics(run_id, after, until)[:, SERIES.index("cost")]
+        return history.store.metrics(run_id, after, until)[:, SERIES.index(name)]
 
     status = run.status if run.step == model.step else "running"  # it may have ended since
     validation = history.validation()
     by_step = dict(zip(validation["step"], validation["cost"], strict=True))
-    return Findings(findings=diagnose(Record.of(model, status, costs, by_step)))
+    return Findings(findings=diagnose(Record.of(model, status, series, by_step)))

@@ -14,7 +14,7 @@ from nablab.data.uploads import library, shelf
 from nablab.data.uploads.intake import take_in
 from nablab.data.uploads.points import Painting, keep_painting
 from nablab.runs import UnknownRun, WrongState
-from nablab.server.dependencies import RunService
+from nablab.server.dependencies import MyDesk, RunService, Visit
 
 router = APIRouter(tags=["data sets"])
 
@@ -36,7 +36,8 @@ class PlaygroundLink(BaseModel):
     link: str = Field(max_length=5_000)
 
 
-_progress: dict[str, UploadProgress] = {}  # by ticket, while an upload is being read
+# By person and ticket, while an upload is being read.
+_progress: dict[tuple[str | None, str], UploadProgress] = {}
 
 
 @router.get("/datasets")
@@ -47,23 +48,24 @@ def list_datasets() -> DatasetList:
 @router.post("/datasets", status_code=201)
 def upload_dataset(
     body: Annotated[FileUpload, Form(media_type="multipart/form-data")],
+    desk: MyDesk,
     ticket: Annotated[str, Query(max_length=64, description="Any name, to follow it by.")] = "",
 ) -> CatalogueEntry:
     """`notes` has everything that was skipped, guessed or mended."""
 
     def report(message: str, share: float | None) -> None:
-        _progress[ticket] = UploadProgress(message=message, share=share)
+        _progress[desk.owner, ticket] = UploadProgress(message=message, share=share)
 
     try:
         return CATALOGUE[take_in(body.file.file.read(), body.file.filename or "", body, report)]
     finally:
-        _progress.pop(ticket, None)
+        _progress.pop((desk.owner, ticket), None)
 
 
 @router.get("/datasets/progress/{ticket}")
-async def upload_progress(ticket: str) -> UploadProgress | None:
+async def upload_progress(ticket: str, desk: MyDesk) -> UploadProgress | None:
     """How far the reading of an upload is. Null before it begins and after it ends."""
-    return _progress.get(ticket)
+    return _progress.get((desk.owner, ticket))
 
 
 @router.post("/datasets/points", status_code=201)
@@ -87,6 +89,7 @@ def get_dataset(id: str) -> CatalogueEntry:
 def delete_dataset(
     id: str,
     runs: RunService,
+    visit: Visit,
     force: bool = False,
     only_started: Annotated[bool, Query(description="Ask only about runs past step 0.")] = False,
 ) -> None:
@@ -94,8 +97,13 @@ def delete_dataset(
     _require_known(id)
     if id in SOURCES:
         raise HTTPException(409, f"{id} comes with nablab. Only uploads can be deleted.")
+    if visit.student and shelf.owner_of(id) != visit.student.id:
+        raise HTTPException(403, "Your instructor shares this data set. Only they can delete it.")
+    if visit.classroom:
+        visit.classroom.require_unassigned(id)
     dependent = runs.on_data(id)
-    names = [quoted(run.name) for run in dependent if run.step or run.sweep or not only_started]
+    seen = [run for run in dependent if not visit.student or run.owner == visit.student.id]
+    names = [quoted(run.name) for run in seen if run.step or run.sweep or not only_started]
     if names and not force:
         count = "1 run depends" if len(names) == 1 else f"{len(names):,} runs depend"
         raise HTTPException(
@@ -111,5 +119,5 @@ def delete_dataset(
 
 
 def _require_known(id: str) -> None:
-    if id not in SOURCES and id not in shelf.names():
+    if id not in SOURCES and not shelf.has(id):
         raise HTTPException(404, f"There is no such data set. Choose from {', '.join(CATALOGUE)}.")

@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nablab.runs import Run
-from nablab.server.dependencies import LARGEST_INTEGER, RunService
+from nablab.server.dependencies import LARGEST_INTEGER, MyDesk, RunService, Whose
 from nablab.server.errors import Invalid
 from nablab.server.problems import validation_problems
 from nablab.spec import RunSpec
@@ -28,20 +28,20 @@ class Steps(BaseModel):
 
 
 @router.post("", status_code=201)
-def create_run(spec: RunSpec, runs: RunService, paused: bool = False) -> Run:
+def create_run(spec: RunSpec, desk: MyDesk, paused: bool = False) -> Run:
     """Start training, or with `paused` wait before the first step."""
-    return runs.create(spec, paused)
+    return desk.create(spec, paused)
 
 
 @router.get("")
 def list_runs(
     runs: RunService,
+    owner: Whose,
     limit: Annotated[int, Query(ge=1, le=2_000)] = 100,
     offset: Annotated[int, Query(ge=0, le=LARGEST_INTEGER)] = 0,
-    student: Annotated[str | None, Query(description="For an instructor: whose to list.")] = None,
 ) -> RunList:
     """Newest first."""
-    return RunList(runs=runs.newest(limit, offset), total=runs.count())
+    return RunList(runs=runs.newest(limit, offset, owner), total=runs.count(owner))
 
 
 @router.get("/{id}")
@@ -53,14 +53,14 @@ def get_run(id: str, runs: RunService) -> Run:
 def edit_run(
     id: str,
     part: Annotated[dict[str, Any], Body(examples=[{"optimizer": {"learning_rate": 0.001}}])],
-    runs: RunService,
+    desk: MyDesk,
 ) -> Run:
     """Change name, pace, epochs, learning rate or regularization, from the next step on.
 
     More epochs continue a finished run.
     """
     try:
-        return runs.edit(id, part)
+        return desk.edit(id, part)
     except ValidationError as error:  # a part can be judged only once merged into the whole
         raise Invalid(validation_problems(error.errors(), RunSpec)) from None
 
@@ -76,18 +76,18 @@ def pause_run(id: str, runs: RunService) -> Run:
 
 
 @router.post("/{id}/resume")
-def resume_run(id: str, runs: RunService) -> Run:
-    return runs.resume(id)
+def resume_run(id: str, desk: MyDesk) -> Run:
+    return desk.resume(id)
 
 
 @router.post("/{id}/stop")
-def stop_run(id: str, runs: RunService) -> Run:
+def stop_run(id: str, desk: MyDesk) -> Run:
     """End the run for good, keeping its history and weights."""
-    return runs.stop(id)
+    return desk.stop(id)
 
 
 @router.post("/{id}/step")
-async def step_run(id: str, runs: RunService, body: Steps | None = None) -> Run:
+async def step_run(id: str, runs: RunService, desk: MyDesk, body: Steps | None = None) -> Run:
     """Take some steps of a paused run, whatever its pace, and answer when they are done."""
-    await run_in_threadpool(runs.step, id, (body or Steps()).steps)
+    await run_in_threadpool(desk.step, id, (body or Steps()).steps)
     return await runs.halted(id)

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from nablab.server.dependencies import LARGEST_INTEGER, SweepService
+from nablab.server.dependencies import LARGEST_INTEGER, MyDesk, SweepService, Whose
 from nablab.server.errors import Invalid
 from nablab.server.problems import Problem, spec_problem, validation_problems
 from nablab.spec import RunSpec, SpecError
@@ -23,29 +23,30 @@ class SweepList(BaseModel):
 
 
 @router.post("", status_code=201)
-def create_sweep(design: Design, sweeps: SweepService) -> Sweep:
+def create_sweep(design: Design, desk: MyDesk) -> Sweep:
     """Train every arm on every seed. If any arm can't work, nothing starts."""
     try:
-        return sweeps.create(design.title(), design.arms(), design.seed_list())
+        return desk.sweep(design.title(), design.arms(), design.seed_list())
     except BadArm as error:
         raise Invalid(_arm_problems(error)) from None
 
 
 @router.post("/learning-rate", status_code=201)
-def find_learning_rate(spec: RunSpec, sweeps: SweepService) -> Sweep:
+def find_learning_rate(spec: RunSpec, desk: MyDesk) -> Sweep:
     """A sweep of short runs at rates from 0.0001 to 10."""
-    return create_sweep(rate_trial(spec), sweeps)
+    return create_sweep(rate_trial(spec, desk.is_locked), desk)
 
 
 @router.get("")
 def list_sweeps(
     sweeps: SweepService,
+    owner: Whose,
     limit: Annotated[int, Query(ge=1, le=2_000)] = 100,
     offset: Annotated[int, Query(ge=0, le=LARGEST_INTEGER)] = 0,
     lesson: Annotated[str | None, Query(description="List this lesson's instead.")] = None,
 ) -> SweepList:
     """Newest first, without those that lessons made."""
-    found, total = sweeps.newest(limit, offset, lesson)
+    found, total = sweeps.newest(limit, offset, lesson, owner)
     return SweepList(sweeps=found, total=total)
 
 

@@ -1,0 +1,93 @@
+"""What a student has on the server, and how much disk it takes."""
+
+import os
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from nablab.data.uploads import shelf
+from nablab.runs.store import SERIES, Store
+
+_ROW = 50  # bytes that SQLite adds to a row, with its entry in an index
+
+
+class Held(NamedTuple):
+    """A run as it is stored. While this stays the same, so does its size."""
+
+    id: str
+    step: int
+    status: str
+    records: int  # bytes: its record, and about as much again for each revision of its spec
+    sweep: str | None
+
+
+class Holdings:
+    def __init__(self, store: Store, checkpoints: Path) -> None:
+        self._store, self._checkpoints = store, checkpoints
+        self._sizes: dict[str, dict[Held, int]] = {}
+        self._upload_size = lru_cache(10_000)(_folder_size)
+
+    def runs(self, student_id: str, most: int = -1, trained: bool = False) -> list[Held]:
+        """The newest first, with those in sweeps."""
+        rows = self._store.query(
+            """SELECT id, json_extract(record, '$.step') AS step, json_extract(record, '$.status'),
+                   length(record) * (SELECT count(*) + 1 FROM revisions WHERE run = runs.id), sweep
+               FROM runs WHERE owner = ? AND NOT hidden
+                   AND (NOT ? OR step OR json_extract(record, '$.status') != 'paused')
+               ORDER BY number DESC LIMIT ?""",
+            *(student_id, trained, most),
+        )
+        return [Held(*row) for row in rows]
+
+    def sweeps(self, student_id: str, status: str | None = None) -> list[str]:
+        rows = self._store.query(
+            """SELECT id FROM sweeps
+               WHERE owner = ?1 AND (?2 IS NULL OR json_extract(record, '$.status') = ?2)""",
+            *(student_id, status),
+        )
+        return [sweep_id for (sweep_id,) in rows]
+
+    def lessons(self, student_id: str) -> set[str]:
+        """Ids of the sweeps that lessons made."""
+        rows = self._store.query(
+            "SELECT id FROM sweeps WHERE owner = ? AND json_extract(record, '$.lesson') NOT NULL",
+            student_id,
+        )
+        return {sweep_id for (sweep_id,) in rows}
+
+    def owner(self, table: str, row_id: str) -> str | None:
+        """Of one of `runs` or `sweeps`. None if it is no student's, or doesn't exist."""
+        rows = self._store.query(f"SELECT owner FROM {table} WHERE id = ?", row_id)
+        return rows[0][0] if rows else None
+
+    def sizes(self, student_id: str) -> dict[Held, int]:
+        known = self._sizes.get(student_id, {})
+        sizes = {run: known.get(run) or self._measure(run) for run in self.runs(student_id)}
+        self._sizes[student_id] = sizes
+        return sizes
+
+    def disk(self, student_id: str) -> int:
+        uploads = sum(map(self._upload_size, shelf.folders_of(student_id)))
+        return uploads + sum(self.sizes(student_id).values())
+
+    def _measure(self, run: Held) -> int:
+        """From counts, which only read indexes. A run's sets of histograms are all of a size."""
+        [(rows, sets, one_set)] = self._store.query(
+            """SELECT (SELECT count(*) FROM metrics WHERE run = ?1)
+                        + (SELECT count(*) FROM validations WHERE run = ?1),
+                   (SELECT count(*) FROM histograms WHERE run = ?1),
+                   (SELECT length(tensors) FROM histograms WHERE run = ?1 ORDER BY step DESC)""",
+            run.id,
+        )
+        history = 4 * len(SERIES) * run.step + int(_ROW * (rows + sets) + sets * (one_set or 0))
+        return run.records + history + _folder_size(self._checkpoints / run.id)
+
+
+def _folder_size(folder: Path) -> int:
+    size = 0
+    with suppress(FileNotFoundError), os.scandir(folder) as files:
+        for file in files:
+            with suppress(FileNotFoundError):
+                size += file.stat().st_size
+    return size

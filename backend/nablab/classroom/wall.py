@@ -1,0 +1,149 @@
+"""Everyone's current run at a glance. Nothing is worked out while nobody looks."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from nablab.classroom.assignments import Assignments
+from nablab.classroom.holdings import Holdings
+from nablab.classroom.marks import Marks
+from nablab.classroom.records import Student, Wall, WallCurve, WallFinding, WallRun, WallTile
+from nablab.classroom.roster import Roster
+from nablab.coach import Finding
+from nablab.data import DataUnavailable, outline
+from nablab.runs import Run, Runs, UnknownRun, WrongState
+from nablab.runs.history import MetricsCursor
+from nablab.runs.series import Series, bucket_width, joined, thinned
+from nablab.spec import SpecError
+
+Coach = Callable[[str], Sequence[Finding]]  # given a run's id
+
+POINTS = 120
+_BUDGET = 0.05  # seconds that one look may spend; tiles that it doesn't reach come first next time
+_STEPS_AT_ONCE = 1 << 19
+_WATCHED_SECONDS = 10
+_COACH_SECONDS = 3  # between two examinations of one run
+
+
+@dataclass
+class _Sketch:
+    """One run, whose history is read once."""
+
+    run: Run
+    regression: bool = False
+    series: Series | None = None
+    curve: WallCurve = field(default_factory=lambda: WallCurve(step=[], cost=[], accuracy=[]))
+    findings: list[WallFinding] | None = None
+    examined: tuple[int, str] | None = None  # the step and status that the findings are of
+    examined_at: float = -math.inf
+
+    def extend(self, runs: Runs) -> None:
+        after = self.curve.step[-1] if self.curve.step else 0
+        if (until := min(self.run.step, after + _STEPS_AT_ONCE)) <= after:
+            return
+        # A power of two, so that each bucket is made of whole earlier ones.
+        width = 1 << (bucket_width(until, POINTS) - 1).bit_length()
+        pieces = list(MetricsCursor(runs.store, self.run.id, after, None).pieces(until))
+        self.series = thinned(joined([self.series, *pieces] if self.series else pieces), width)
+        cost, accuracy = (
+            [float(f"{x:.4g}") if math.isfinite(x) else None for x in self.series[name].tolist()]
+            for name in ("cost", "accuracy")
+        )
+        self.curve = WallCurve(step=self.series["step"].tolist(), cost=cost, accuracy=accuracy)
+
+    def shown(self) -> WallRun:
+        run = self.run
+        return WallRun(
+            id=run.id,
+            name=run.name,
+            data=run.spec.data.id,
+            status=run.status,
+            message=run.message,
+            step=run.step,
+            total_steps=run.total_steps,
+            regression=self.regression,
+            validation=run.validation,
+            curve=self.curve,
+            findings=self.findings,
+        )
+
+
+class Monitor:
+    def __init__(
+        self, runs: Runs, roster: Roster, holdings: Holdings, marks: Marks, work: Assignments
+    ) -> None:
+        self._runs, self._roster, self._holdings = runs, roster, holdings
+        self._marks, self._work = marks, work
+        self._lock = threading.Lock()
+        self._sketches: dict[str, _Sketch | None] = {}  # by student, the stalest first
+        self._looked_at = -math.inf
+
+    def look(self) -> Wall:
+        students = [student for student in self._roster.students() if not student.removed]
+        with self._lock:
+            self._looked_at = time.monotonic()
+            self._refresh({student.id for student in students})
+            return Wall(students=list(map(self._tile, students)))
+
+    def examine_next(self, coach: Coach) -> bool:
+        """Have the coach look at the run that has waited longest. Says whether there was one."""
+        now = time.monotonic()
+        with self._lock:
+            due = [
+                sketch
+                for sketch in self._sketches.values()
+                if sketch
+                and sketch.run.status != "queued"
+                and sketch.examined != (sketch.run.step, sketch.run.status)
+                and sketch.examined_at < now - _COACH_SECONDS
+            ]
+        if not due or self._looked_at < now - _WATCHED_SECONDS:
+            return False
+        sketch = min(due, key=lambda sketch: sketch.examined_at)
+        run, sketch.examined_at = sketch.run, now
+        with suppress(WrongState):  # no memory to load it in: later, then
+            found: Sequence[Finding] = ()
+            with suppress(UnknownRun, SpecError, DataUnavailable):
+                found = coach(run.id)
+            sketch.findings = [WallFinding(code=one.code, title=one.title) for one in found]
+            sketch.examined = run.step, run.status
+        return True
+
+    def _refresh(self, present: set[str]) -> None:
+        kept = {id: sketch for id, sketch in self._sketches.items() if id in present}
+        self._sketches = dict.fromkeys(present - kept.keys()) | kept
+        active = {run.owner: run for run in sorted(self._runs.active(), key=lambda r: r.created)}
+        for student_id in list(self._sketches):
+            old = self._sketches.pop(student_id)
+            self._sketches[student_id] = None
+            with suppress(UnknownRun):
+                self._sketches[student_id] = self._sketch(student_id, active.get(student_id), old)
+            if time.monotonic() > self._looked_at + _BUDGET:
+                break
+
+    def _sketch(self, student_id: str, run: Run | None, sketch: _Sketch | None) -> _Sketch | None:
+        if run is None:
+            if not (newest := self._holdings.runs(student_id, most=1, trained=True)):
+                return None
+            run = self._runs.get(newest[0].id)
+        if sketch is None or sketch.run.id != run.id:
+            sketch = _Sketch(run)
+            with suppress(SpecError, DataUnavailable):
+                sketch.regression = outline(run.spec.data, run.spec.one_shot).task == "regression"
+        sketch.run = run
+        sketch.extend(self._runs)
+        return sketch
+
+    def _tile(self, student: Student) -> WallTile:
+        run = sketch.shown() if (sketch := self._sketches[student.id]) else None
+        return WallTile(
+            id=student.id,
+            name=student.name,
+            online=self._roster.is_online(student),
+            run=run,
+            stuck=run is not None and (run.status in ("diverged", "failed") or bool(run.findings)),
+            best=self._marks.best(self._work.current, student.id),
+        )

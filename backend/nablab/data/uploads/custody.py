@@ -1,0 +1,39 @@
+"""Whose uploads the code at hand may see.
+
+The shelf asks on every look-up, so to a student another's upload is one that doesn't exist,
+wherever its id comes from. Threads that work for nobody in particular can open all of them.
+"""
+
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import NamedTuple
+
+
+class Keeper(NamedTuple):
+    student: str | None = None  # None is the server's owner
+    shared: Container[str] = ()  # ids of the owner's uploads that a student may use
+    require_room: Callable[[int], None] = lambda size: None  # for so many more bytes
+
+    def lists(self, name: str, owner: str | None) -> bool:
+        return owner == self.student or name in self.shared
+
+    def opens(self, name: str, owner: str | None) -> bool:
+        return self.student is None or self.lists(name, owner)
+
+
+_OWNER = Keeper()
+_keeper = ContextVar("keeper", default=_OWNER)
+
+
+def keeper() -> Keeper:
+    return _keeper.get()
+
+
+@contextmanager
+def acting_for(person: Keeper) -> Iterator[None]:
+    before = _keeper.set(person)
+    try:
+        yield
+    finally:
+        _keeper.reset(before)
