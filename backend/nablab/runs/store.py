@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,10 @@ MAX_HISTOGRAMS = 5_000
 
 _LISTED = "WHERE owner IS ? AND sweep IS NULL AND NOT hidden"
 _IN_RANGE = "WHERE run = ? AND step > ? AND step <= ? ORDER BY step"
+
+# Parsing is most of the cost of a list, and few of its runs change before it is asked for again.
+_remembered = lru_cache(2_500)(Run.model_validate_json)
+_USUAL_TEXT = 4_000  # characters: longer records aren't remembered, which bounds the memory
 
 
 class Revision(NamedTuple):
@@ -94,10 +99,10 @@ class Store(Database):
         self.even_if_full(lambda: self.save(run))
 
     def run(self, run_id: str) -> Run:
-        found = self._runs("WHERE id = ? AND NOT hidden", run_id)
+        found = self._texts("WHERE id = ? AND NOT hidden", run_id)
         if not found:
             raise UnknownRun
-        return found[0]
+        return Run.model_validate_json(found[0])
 
     def newest_runs(self, limit: int, offset: int, owner: str | None = None) -> list[Run]:
         return self._runs(f"{_LISTED} ORDER BY number DESC LIMIT ? OFFSET ?", owner, limit, offset)
@@ -167,6 +172,12 @@ class Store(Database):
         )
 
     def _runs(self, clause: str, *values: object) -> list[Run]:
+        return [
+            _remembered(text) if len(text) <= _USUAL_TEXT else Run.model_validate_json(text)
+            for text in self._texts(clause, *values)
+        ]
+
+    def _texts(self, clause: str, *values: object) -> list[str]:
         rows = self.query(
             f"""SELECT record, (
                     SELECT json_group_array(json_object('step', step, 'settings', json(settings)))
@@ -175,10 +186,7 @@ class Store(Database):
                 ) FROM runs {clause}""",
             *values,
         )
-        return [
-            Run.model_validate_json(f'{record[:-1]},"changes":{changes}}}')
-            for record, changes in rows
-        ]
+        return [f'{record[:-1]},"changes":{changes}}}' for record, changes in rows]
 
 
 def _record(run: Run) -> str:

@@ -6,7 +6,17 @@ _OF_RUN = "run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE, step INTEGE
 # Append only: `user_version` counts how many of these a database has had.
 _MIGRATIONS = [
     f"""
-    CREATE TABLE runs (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record TEXT NOT NULL);
+    -- An `owner` is a student's id, or null for the server's owner.
+    CREATE TABLE sweeps (
+        number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record TEXT NOT NULL, owner TEXT
+    );
+    -- A fork is `hidden` until it has all of its parent's history, and a run as it is deleted.
+    CREATE TABLE runs (
+        number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record TEXT NOT NULL,
+        sweep TEXT REFERENCES sweeps (id), hidden INTEGER NOT NULL, owner TEXT
+    );
+    CREATE INDEX runs_by_sweep ON runs (sweep);
+    CREATE INDEX runs_by_owner ON runs (owner);
     -- The spec that a run began with, whose `settings` are null, and the spec after each change.
     CREATE TABLE revisions (
         number INTEGER PRIMARY KEY, {_OF_RUN}, settings TEXT, spec TEXT NOT NULL
@@ -18,26 +28,9 @@ _MIGRATIONS = [
         {_OF_RUN}, cost REAL, accuracy REAL, PRIMARY KEY (run, step)
     ) WITHOUT ROWID;
     CREATE TABLE histograms ({_OF_RUN}, tensors BLOB NOT NULL, UNIQUE (run, step));
-    """,
-    f"""
     -- The later revisions of a fork's parent, which the fork takes up as it comes to their steps.
     CREATE TABLE upcoming (number INTEGER PRIMARY KEY, {_OF_RUN}, spec TEXT NOT NULL);
     CREATE INDEX upcoming_by_run ON upcoming (run);
-    """,
-    """
-    CREATE TABLE sweeps (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record TEXT NOT NULL);
-    ALTER TABLE runs ADD COLUMN sweep TEXT REFERENCES sweeps (id) ON DELETE CASCADE;
-    CREATE INDEX runs_by_sweep ON runs (sweep);
-    """,
-    """
-    -- A fork until it has all of its parent's history, and a run while it is being deleted.
-    ALTER TABLE runs ADD COLUMN hidden INTEGER NOT NULL DEFAULT FALSE;
-    """,
-    """
-    -- A student's id, or null for the server's owner.
-    ALTER TABLE runs ADD COLUMN owner TEXT;
-    CREATE INDEX runs_by_owner ON runs (owner);
-    ALTER TABLE sweeps ADD COLUMN owner TEXT;
     """,
 ]
 
