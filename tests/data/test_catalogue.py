@@ -31,7 +31,7 @@ def test_loading_gives_what_the_catalogue_promises(name):
         assert all(a.flags.c_contiguous for a in (split.inputs, split.targets, split.rows))
         if entry.task == "classification" and size:
             assert set(split.targets[split.rows]) == set(range(len(entry.classes)))
-    channels = (1,) if entry.vocabulary else entry.shape[-1:]
+    channels = entry.shape[-1:] if entry.kind == "image" else (1,)
     assert dataset.offset.shape == dataset.scale.shape == channels
     assert len(dataset.tokens) == entry.vocabulary
     if entry.vocabulary:

@@ -23,23 +23,14 @@ MEMBERS = {
     "data_batch_1.bin": cifar_batch(PHOTOS[:20], KINDS[:20]),
 }
 
-AS_SAVED = {
-    "as published": lambda name, content: (name, content),
-    "unpacked": lambda name, content: (name[:-3], gzip.decompress(content)),
-    "unpacked but still .gz": lambda name, content: (name, gzip.decompress(content)),
-    "with a dot": lambda name, content: (name[:-3].replace("-idx", ".idx"), content),
-}
-
 
 def flipped(content):
     middle = len(content) // 2
     return content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :]
 
 
-@pytest.mark.parametrize("saved", AS_SAVED.values(), ids=AS_SAVED)
-def test_a_copy_of_mnist_is_read_at_its_own_size(own, home, saved):
-    files = dict(saved(*file) for file in FILES.items())
-    write(own / "mnist", files)
+def test_a_copy_of_mnist_is_read_at_its_own_size(own, home):
+    write(own / "mnist", FILES)
     promised = outline(MNIST)
     dataset = load(MNIST, 0)
     assert dataset.outline == promised
@@ -47,13 +38,12 @@ def test_a_copy_of_mnist_is_read_at_its_own_size(own, home, saved):
     for split, images, labels in ((dataset.train, *ARRAYS[:2]), (dataset.test, *ARRAYS[2:])):
         assert np.array_equal(split.inputs[..., 0], images)
         assert np.array_equal(split.targets, labels)
-    assert {path.name for path in (own / "mnist").iterdir()} == set(files)
+    assert {path.name for path in (own / "mnist").iterdir()} == set(FILES)
     assert not home.exists()
 
 
-@pytest.mark.parametrize("saved", AS_SAVED.values(), ids=AS_SAVED)
-def test_a_copy_of_cifar_is_read_in_batch_order_with_colours_last(own, saved):
-    write(own / "cifar-10", dict([saved(ARCHIVE, gzip.compress(tar(MEMBERS)))]))
+def test_a_copy_of_cifar_is_read_in_batch_order_with_colours_last(own):
+    write(own / "cifar-10", {ARCHIVE: gzip.compress(tar(MEMBERS))})
     assert (CATALOGUE["cifar-10"].train_examples, CATALOGUE["cifar-10"].test_examples) == (36, 10)
     dataset = load(CIFAR, 0)
     assert np.array_equal(np.concatenate([dataset.train.inputs, dataset.test.inputs]), PHOTOS)
@@ -62,23 +52,36 @@ def test_a_copy_of_cifar_is_read_in_batch_order_with_colours_last(own, saved):
 
 DAMAGE = {
     "empty": (IMAGES, b"", "not an IDX file"),
-    "an error page": (LABELS, b"<html><body>403 Forbidden</body></html>", "not an IDX file"),
+    "an error page": (LABELS, b"<html><body>403 Forbidden</body></html>", "Not a gzipped file"),
+    "unpacked": (LABELS, idx(ARRAYS[1]), "Not a gzipped file"),
     "cut off": (IMAGES, FILES[IMAGES][:5000], "ended before"),
     "a flipped bit": (IMAGES, flipped(FILES[IMAGES]), "CRC"),
-    "short": (IMAGES, idx(ARRAYS[0])[:-1], "shorter"),
-    "long": (LABELS, idx(ARRAYS[1]) + b"\n", "longer"),
+    "short": (IMAGES, gzip.compress(idx(ARRAYS[0])[:-1]), "shorter"),
+    "long": (LABELS, gzip.compress(idx(ARRAYS[1]) + b"\n"), "longer"),
     "swapped": (IMAGES, FILES[LABELS], "not an IDX file of images"),
-    "other size": (IMAGES, idx(np.zeros((120, 14, 56))), "14×56"),
-    "other count": (IMAGES, idx(ARRAYS[2]), "30 images"),
-    "other classes": (LABELS, idx(np.full(120, 10)), "label 10"),
-    "no examples": (LABELS, idx(np.zeros(0)), "claims 0"),
-    "huge": (LABELS, b"\0\0\x08\x01\xff\xff\xff\xff", "claims 4,294,967,295"),
-    "cifar not a tar": (ARCHIVE, b"<html>" * 200, "header"),
-    "cifar cut off": (ARCHIVE, tar(MEMBERS)[:91_000], "end of data"),
+    "other size": (IMAGES, gzip.compress(idx(np.zeros((120, 14, 56)))), "14×56"),
+    "other count": (IMAGES, gzip.compress(idx(ARRAYS[2])), "30 images"),
+    "other classes": (LABELS, gzip.compress(idx(np.full(120, 10))), "label 10"),
+    "no examples": (LABELS, gzip.compress(idx(np.zeros(0))), "claims 0"),
+    "huge": (LABELS, gzip.compress(b"\0\0\x08\x01\xff\xff\xff\xff"), "claims 4,294,967,295"),
+    "cifar not a tar": (ARCHIVE, gzip.compress(b"<html>" * 200), "header"),
+    "cifar cut off": (ARCHIVE, gzip.compress(tar(MEMBERS)[:91_000]), "end of data"),
     "cifar flipped bit": (ARCHIVE, flipped(gzip.compress(tar(MEMBERS), 0)), "CRC"),
-    "cifar pickles": (ARCHIVE, tar({"data_batch_1": b"x", "test_batch": b"x"}), "binary version"),
-    "cifar ragged": (ARCHIVE, tar(MEMBERS | {"test_batch.bin": bytes(3072)}), "3,073-byte"),
-    "cifar label": (ARCHIVE, tar(MEMBERS | {"test_batch.bin": b"c" * 3073}), "label 99"),
+    "cifar pickles": (
+        ARCHIVE,
+        gzip.compress(tar({"data_batch_1": b"x", "test_batch": b"x"})),
+        "binary version",
+    ),
+    "cifar ragged": (
+        ARCHIVE,
+        gzip.compress(tar(MEMBERS | {"test_batch.bin": bytes(3072)})),
+        "3,073-byte",
+    ),
+    "cifar label": (
+        ARCHIVE,
+        gzip.compress(tar(MEMBERS | {"test_batch.bin": b"c" * 3073})),
+        "label 99",
+    ),
 }
 
 

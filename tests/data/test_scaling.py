@@ -18,7 +18,7 @@ def regression(values, targets, method):
 def fed(dataset):
     """What the net sees of the training rows, with a column per feature or channel."""
     inputs = dataset.train.inputs[dataset.train.rows].astype(np.float64)
-    return ((inputs - dataset.offset) * dataset.scale).reshape(-1, len(dataset.scale))
+    return ((inputs - dataset.offset) * dataset.scale).reshape(-1, inputs.shape[-1])
 
 
 @pytest.mark.parametrize("name", ["spiral", "breast-cancer", "digits"])

@@ -12,7 +12,6 @@ import safetensors
 
 from nablab.export.csv_files import inert
 from nablab.export.formats import FORMATS
-from nablab.server.large_json import parse_in_turns
 from tests.export import tables
 from tests.export.judging import imported, needs_torch, session
 from tests.export.nets import layer
@@ -232,17 +231,6 @@ def test_predicting_embeddings(server):
     assert answer["labels"] == [None] * 3
     assert np.shape(answer["outputs"]) == (3, 6)
     np.testing.assert_allclose(np.linalg.norm(answer["outputs"], axis=1), 1, atol=1e-5)
-
-
-def test_parsing_offers_other_threads_a_turn_at_every_number():
-    calls = []
-    sys.setprofile(lambda frame, event, _: calls.append(event))
-    try:
-        parsed = parse_in_turns(json.dumps({"inputs": [[1, 0.5]] * 500}).encode())
-    finally:
-        sys.setprofile(None)
-    assert parsed == {"inputs": [[1, 0.5]] * 500}
-    assert calls.count("call") >= 1000
 
 
 def test_the_server_starts_without_the_exporters_libraries():

@@ -5,6 +5,7 @@ from importlib.resources import files
 import numpy as np
 import pytest
 
+from nablab.data.uploads.intake import take_in
 from nablab.views.effort import Effort
 from nablab.views.errors import Unsuitable
 from nablab.views.preview import preview
@@ -183,3 +184,11 @@ def test_the_forecast_follows_the_end_of_the_series():
     assert seen.truth == pytest.approx(series[-seen.total :], abs=1e-3)
     assert seen.repeated == pytest.approx(series[-seen.total - 1 : -1], abs=1e-3)
     assert seen.predicted[-1:] == pytest.approx(net.predict([series[-9:-1]]).labels, 1e-4)
+
+
+def test_a_series_of_large_numbers_is_shown_in_its_own_units(tmp_path, monkeypatch):
+    monkeypatch.setenv("NABLAB_HOME", str(tmp_path))
+    sales = np.random.default_rng(0).normal(5e8, 1e8, 60).round()
+    data = take_in("\n".join(["sales", *map(str, sales)]).encode(), "sales.csv")
+    shown = forecast(model({"id": data}, [LSTM], steps=1), Effort.STUDY)
+    np.testing.assert_allclose(shown.repeated, sales[-shown.examples - 1 : -1], rtol=1e-6)

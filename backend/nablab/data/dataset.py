@@ -1,13 +1,13 @@
 """A data set as training sees it: split, scaled, and able to encode new inputs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nablab.data.recipe import Recipe
+from nablab.data.recipe import Recipe, offset_and_scale
 from nablab.data.scaling import Scaling
 
 # Text is typed as a string; a sequence is generated or measured.
@@ -80,13 +80,13 @@ class Dataset:
     train: Split
     validation: Split
     test: Split
-    # The net is fed (inputs − offset) · scale. Images are scaled batch by batch, so that runs
-    # can share one copy of the raw bytes; other inputs are scaled already, and get 0 and 1 here.
-    offset: NDArray[np.float32]
-    scale: NDArray[np.float32]
     encoder: Callable[[object], NDArray[Any]]
     target_scaling: Scaling
     recipe: Recipe
+    # The net is fed (inputs − offset) · scale. Images are scaled batch by batch, so that runs
+    # can share one copy of the raw bytes; other inputs are scaled already, and get 0 and 1 here.
+    offset: NDArray[np.float32] = field(default_factory=lambda: np.zeros(1, np.float32))
+    scale: NDArray[np.float32] = field(default_factory=lambda: np.ones(1, np.float32))
     points: NDArray[np.float64] | None = None  # (N, 2): raw x and y of a 2-D set
     tokens: tuple[str, ...] = ()  # the text of each token id
 
@@ -98,6 +98,11 @@ class Dataset:
         Raises InputError, naming the input at fault.
         """
         return self.encoder(raw)
+
+    def unscale_inputs(self, inputs: NDArray[Any]) -> NDArray[np.float64]:
+        """Encoded rows or steps of numbers, back in their own units."""
+        offset, scale = offset_and_scale(self.recipe)
+        return np.asarray(inputs / np.where(scale > 0, scale, np.inf) + offset)
 
     def unscale(self, outputs: NDArray[Any]) -> NDArray[np.float64]:
         """A regression's outputs, or its targets, back in the target's own units."""

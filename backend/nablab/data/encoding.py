@@ -2,8 +2,9 @@
 
 import math
 import reprlib
-import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from itertools import count, repeat
 from numbers import Real
 from typing import Any
 
@@ -14,8 +15,8 @@ from nablab.data.errors import InputError
 from nablab.data.reading.cells import all_numbers
 from nablab.data.reading.table import Table
 from nablab.data.scaling import Floats
+from nablab.spec.errors import Location
 
-Location = tuple[str | int, ...]
 Transform = Callable[[Floats], NDArray[np.float32]]
 
 
@@ -24,7 +25,7 @@ def encode_rows(raw: object, columns: tuple[str, ...], transform: Transform) -> 
     if isinstance(raw, Table):
         values = all_numbers(raw, columns)
     elif _is_batch_of(raw, (len(columns),)):
-        values = np.asarray(raw, np.float64)
+        values = np.asarray(raw, np.float64).reshape(-1, len(columns))
     else:
         values = np.array([_row(row, columns, (index,)) for index, row in enumerate(items(raw))])
     return _transformed(values, transform)
@@ -35,7 +36,8 @@ def encode_steps(
 ) -> NDArray[np.float32]:
     """Sequences of rows. Where a row is one number, it needs no list around it."""
     if _is_batch_of(raw, (length, len(columns))):
-        return _transformed(np.asarray(raw, np.float64), transform)
+        steps = np.asarray(raw, np.float64).reshape(-1, length, len(columns))
+        return _transformed(steps, transform)
     sequences = [_steps(item, length, columns, (index,)) for index, item in enumerate(items(raw))]
     return _transformed(np.array(sequences), transform)
 
@@ -52,7 +54,7 @@ def _transformed(values: Floats, transform: Transform) -> NDArray[np.float32]:
 def encode_images(raw: object, shape: tuple[int, ...]) -> NDArray[np.float32]:
     """Pixels from 0 to 255, H×W×C. A grey image may leave out its channel axis."""
     if _is_batch_of(raw, shape):
-        pixels = np.asarray(raw)
+        pixels = np.asarray(raw).reshape(-1, *shape)
     else:
         pixels = np.array([_image(item, shape, (index,)) for index, item in enumerate(items(raw))])
     _require((pixels >= 0) & (pixels <= 255), pixels, "is not a pixel value from 0 to 255")
@@ -61,60 +63,76 @@ def encode_images(raw: object, shape: tuple[int, ...]) -> NDArray[np.float32]:
 
 def _is_batch_of(raw: object, shape: tuple[int, ...]) -> bool:
     """Whether this is a numeric array already, as for a whole grid of points."""
-    return isinstance(raw, np.ndarray) and raw.dtype.kind in "fiu" and raw.shape[1:] == shape
+    if not isinstance(raw, np.ndarray) or raw.dtype.kind not in "fiu" or not raw.size:
+        return False
+    return raw.ndim > 1 and shape in (raw.shape[1:], (*raw.shape[1:], 1))
 
 
-def items(raw: object) -> list[Any]:
+def items(raw: object) -> list[Any] | NDArray[Any]:
     if isinstance(raw, Table):
         raise InputError((), "This net takes images or sequences, which a table's rows aren't.")
-    listed = _plain(raw)
-    if not isinstance(listed, list) or not listed:
+    if not isinstance(raw, list | np.ndarray) or not len(raw):
         raise InputError((), "Give a list of one or more inputs.")
-    return listed
+    return raw
 
 
-def _plain(value: object) -> object:
-    if isinstance(value, np.ndarray):
-        return value.tolist()
-    return list(value) if isinstance(value, tuple) else value
+def as_json(value: object) -> object:
+    return value.tolist() if isinstance(value, np.ndarray) else value
 
 
-def _row(row: object, columns: tuple[str, ...], loc: Location) -> list[float]:
-    row = _plain(row)
+def _row(row: object, columns: tuple[str, ...], loc: Location) -> Floats:
+    row = as_json(row)
     if isinstance(row, Mapping):
         if missing := [name for name in columns if name not in row]:
             raise input_error((*loc, missing[0]), f"it has no value for {', '.join(missing)}")
-        return [_number(row[name], (*loc, name)) for name in columns]
+        return _numbers([row[name] for name in columns], ((*loc, name) for name in columns))
     if isinstance(row, list) and len(row) == len(columns):
-        return [_number(value, (*loc, index)) for index, value in enumerate(row)]
+        return _numbers(row, _places(loc))
     expected = f"{len(columns)} numbers ({', '.join(columns)}), as a list or an object"
     raise input_error(loc, f"expected {expected}, but got {describe(row)}")
 
 
-def _steps(
-    sequence: object, length: int, columns: tuple[str, ...], loc: Location
-) -> list[list[float]]:
-    steps = _plain(sequence)
+def _steps(sequence: object, length: int, columns: tuple[str, ...], loc: Location) -> Floats:
+    steps = as_json(sequence)
     if not isinstance(steps, list) or len(steps) != length:
         raise input_error(loc, f"expected a list of {length} steps, but got {describe(steps)}")
-    if len(columns) == 1 and not isinstance(_plain(steps[0]), list | Mapping):
-        return [[_number(step, (*loc, index))] for index, step in enumerate(steps)]
-    return [_row(step, columns, (*loc, index)) for index, step in enumerate(steps)]
+    if len(columns) == 1 and not isinstance(as_json(steps[0]), list | Mapping):
+        return _numbers(steps, _places(loc))[:, None]
+    return np.array([_row(step, columns, (*loc, index)) for index, step in enumerate(steps)])
 
 
 def _image(image: object, shape: tuple[int, ...], loc: Location) -> Floats:
-    cells = np.array(_plain(image), dtype=object)  # as objects, "1" and true aren't made numbers
-    if cells.shape != shape and (*cells.shape, 1) != shape:
-        got = _times(cells.shape) if cells.ndim > 1 else describe(_plain(image))
+    cells = np.array(image, dtype=object)  # as objects, "1" and true aren't made numbers
+    if shape not in (cells.shape, (*cells.shape, 1)):
+        got = _times(cells.shape) if cells.ndim > 1 else describe(image)
         expected = f"{_times(shape)} pixels (height × width × channels)"
         raise input_error(loc, f"expected {expected}, but got {got}")
-    return np.reshape([_number(cell, loc) for cell in cells.ravel()], shape)
+    return _numbers(cells.ravel().tolist(), repeat(loc)).reshape(shape)
+
+
+def _places(loc: Location) -> Iterable[Location]:
+    return ((*loc, index) for index in count())
+
+
+def all_plain_numbers(cells: list[Any]) -> bool:
+    """With no Python run for each cell."""
+    return {int, float}.issuperset(map(type, cells))
+
+
+def _numbers(cells: list[Any], locs: Iterable[Location]) -> Floats:
+    if all_plain_numbers(cells):
+        with suppress(OverflowError):
+            return np.array(cells, np.float64)
+    return np.array(list(map(_number, cells, locs)))
 
 
 def _number(value: Any, loc: Location) -> float:
-    if type(value) not in (float, int) and (isinstance(value, bool) or not isinstance(value, Real)):
+    if isinstance(value, bool) or not isinstance(value, Real):
         raise input_error(loc, f"expected a number, but got {describe(value)}")
-    return math.inf if abs(value) > sys.float_info.max else float(value)
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf
 
 
 def _require(good: np.bool_ | NDArray[np.bool_], values: NDArray[Any], complaint: str) -> None:
@@ -129,7 +147,7 @@ def input_error(loc: Location, cause: str) -> InputError:
 
 
 def describe(value: object) -> str:
-    if isinstance(value, list):
+    if isinstance(value, list | np.ndarray):
         return f"a list of {len(value)}"
     return "null" if value is None else reprlib.repr(value)
 

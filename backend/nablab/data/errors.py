@@ -1,10 +1,12 @@
 """What can go wrong with data, in words that a student can act on."""
 
+from nablab.spec.errors import Location
+
 
 class InputError(ValueError):
     """An input to predict on is malformed. `loc` leads to it from the list of inputs."""
 
-    def __init__(self, loc: tuple[str | int, ...], msg: str) -> None:
+    def __init__(self, loc: Location, msg: str) -> None:
         super().__init__(msg)
         self.loc = loc
         self.msg = msg

@@ -9,7 +9,6 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BufferedIOBase
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
@@ -54,7 +53,7 @@ def read_idx(images: Path, labels: Path, shape: tuple[int, ...], classes: int) -
 
 def read_cifar(path: Path) -> tuple[Labelled, Labelled]:
     """The training and test images of CIFAR-10's binary archive."""
-    with _opened(path) as stream, _archive(stream) as archive:
+    with _opened(path) as stream, tarfile.TarFile(fileobj=stream) as archive:
         batches: tuple[dict[str, NDArray[np.uint8]], ...] = ({}, {})
         for member, is_test in _cifar_members(archive):
             content = cast(IO[bytes], archive.extractfile(member)).read()
@@ -89,10 +88,9 @@ def opened_zip(path: Path) -> Iterator[zipfile.ZipFile]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[BufferedIOBase]:
-    with reading(path), path.open("rb") as file:
-        # Some browsers unpack a download, and some of those leave .gz on its name.
-        yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+def _opened(path: Path) -> Iterator[gzip.GzipFile]:
+    with reading(path), gzip.open(path) as stream:
+        yield stream
 
 
 @contextmanager
@@ -107,7 +105,7 @@ def reading(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _idx_count(stream: BufferedIOBase, shape: tuple[int, ...]) -> int:
+def _idx_count(stream: gzip.GzipFile, shape: tuple[int, ...]) -> int:
     axes = 1 + len(shape)
     header = stream.read(4 + 4 * axes)
     if len(header) < 4 + 4 * axes or header[:4] != bytes([0, 0, 8, axes]):
@@ -120,7 +118,7 @@ def _idx_count(stream: BufferedIOBase, shape: tuple[int, ...]) -> int:
     return int(count)
 
 
-def _idx_array(stream: BufferedIOBase, shape: tuple[int, ...]) -> NDArray[np.uint8]:
+def _idx_array(stream: gzip.GzipFile, shape: tuple[int, ...]) -> NDArray[np.uint8]:
     count = _idx_count(stream, shape)
     size = count * math.prod(shape)
     content = stream.read(size + 1)
@@ -134,10 +132,6 @@ def _checked_labels(labels: NDArray[np.uint8], classes: int) -> NDArray[np.int32
     if labels.max() >= classes:
         raise ValueError(f"it has the label {labels.max()}, but there are only {classes} classes")
     return labels.astype(np.int32)
-
-
-def _archive(stream: BufferedIOBase) -> tarfile.TarFile:
-    return tarfile.TarFile(fileobj=cast(IO[bytes], stream))
 
 
 def _cifar_members(archive: tarfile.TarFile) -> Iterator[tuple[tarfile.TarInfo, bool]]:

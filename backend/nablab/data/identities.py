@@ -1,5 +1,6 @@
 """One-shot splits: whole identities are held out, then matched from one picture each."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -102,7 +103,7 @@ def unseen(pictures: Labelled, identities: Identities, seed: int) -> Split:
 def _trials(pool: list[Rows], random: np.random.Generator) -> Trials:
     """In each round, one picture of each of some identities is matched to another of each."""
     ways = min(len(pool), MOST_WAYS)
-    rounds = -(-TRIALS // ways)
+    rounds = math.ceil(TRIALS / ways)
     chosen = random.random((rounds, len(pool))).argsort(axis=1)[:, :ways]
     lengths = np.array([len(own) for own in pool])
     start, size = (lengths.cumsum() - lengths)[chosen], lengths[chosen]

@@ -42,7 +42,8 @@ def load(
     With `one_shot`, whole identities are held out instead of some examples of each.
     Raises DataUnavailable. To cancel a download, raise an exception of your own from `progress`.
     """
-    uploaded = data.id not in SOURCES and shelf.ID.fullmatch(data.id) and library.find(data.id)
+    if uploaded := data.id not in SOURCES and shelf.ID.fullmatch(data.id):
+        library.find(data.id)  # if it is gone, that is no fault of the spec's
     dataset = _source(data.id, one_shot).load(with_defaults(data, one_shot), seed, progress)
     return library.while_kept(dataset, data.id) if uploaded else dataset
 

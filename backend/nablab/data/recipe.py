@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal, NotRequired, TypedDict
 
-from nablab.data.scaling import Scaling
+import numpy as np
+
+from nablab.data.scaling import Floats, Scaling
 
 
 class Ingredient(TypedDict):
@@ -40,6 +42,11 @@ class Recipe(TypedDict):
     inputs: list[Ingredient]  # none for text
     tokenizer: Tokenizer | None
     target: str | None  # the column that is predicted, in a user's table
+
+
+def offset_and_scale(recipe: Recipe) -> tuple[Floats, Floats]:
+    inputs = recipe["inputs"]
+    return np.array([one["offset"] for one in inputs]), np.array([one["scale"] for one in inputs])
 
 
 def scaled(

@@ -171,8 +171,6 @@ def steps_dataset(
     return Dataset(
         outline,
         *Split.without_test(scaling.apply(steps), target_scaling.apply(targets), *rows),
-        offset=np.zeros(len(outline.features), np.float32),
-        scale=np.ones(len(outline.features), np.float32),
         encoder=lambda raw: encode_steps(raw, outline.shape[0], outline.features, scaling.apply),
         target_scaling=target_scaling,
         recipe=scaled(outline.features, scaling),

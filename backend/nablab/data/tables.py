@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from nablab.data.dataset import Dataset, Outline, ProgressCallback, Split
 from nablab.data.encoding import encode_rows
-from nablab.data.reading.files import read_table as read_table
 from nablab.data.recipe import scaled
 from nablab.data.scaling import Floats, Scaling, Statistics
 from nablab.data.source import About, Source, held_out
@@ -45,8 +44,6 @@ def numeric_dataset(
     return Dataset(
         outline,
         *Split.without_test(inputs, targets, train, validation),
-        offset=np.zeros(outline.shape, np.float32),
-        scale=np.ones(outline.shape, np.float32),
         encoder=lambda raw: encode_rows(raw, columns, transform),
         target_scaling=target_scaling,
         recipe=scaled(

@@ -23,6 +23,7 @@ from nablab.data.tokens import (
     Alphabet,
     Tokens,
     Vocabulary,
+    in_windows,
     padded,
     plain,
     token_dataset,
@@ -126,9 +127,7 @@ class Shakespeare(Text[Tokens]):
     def load(self, data: DataSpec, seed: int, progress: ProgressCallback) -> Dataset:
         text = self.content(progress)
         outline = self._outline(data, len(text))
-        length = outline.shape[0]
-        used = (len(text) - 1) // length * length
-        inputs, targets = text[:used].reshape(-1, length), text[1 : used + 1].reshape(-1, length)
+        inputs, targets = in_windows(text, *outline.shape)
         rows = split_by_time(len(inputs), outline)
         how = Tokenizer(unit="character", case="kept", plain=True)
         return token_dataset(

@@ -84,6 +84,12 @@ def padded(sequences: Sequence[Sequence[int]], length: int) -> Tokens:
     return tokens
 
 
+def in_windows(text: Tokens, length: int) -> tuple[Tokens, Tokens]:
+    """Inputs that don't overlap, and their targets: the same, one step on."""
+    used = (len(text) - 1) // length * length
+    return text[:used].reshape(-1, length), text[1 : used + 1].reshape(-1, length)
+
+
 def token_dataset(
     outline: Outline,
     inputs: Tokens,
@@ -99,8 +105,6 @@ def token_dataset(
     return Dataset(
         outline,
         *Split.without_test(inputs, targets, *rows),
-        offset=np.zeros(1, np.float32),
-        scale=np.ones(1, np.float32),
         encoder=lambda raw: _encode(raw, read, length, column),
         target_scaling=Scaling.identity(1),
         recipe=Recipe(columns=[column], inputs=[], tokenizer=tokenizer, target=None),

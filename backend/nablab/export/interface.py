@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from nablab.data import Dataset, Split
+from nablab.data.recipe import offset_and_scale
 from nablab.data.scaling import Floats
 from nablab.engine.native import Array
 from nablab.training import Model
@@ -51,11 +52,11 @@ class Interface:
 
     @property
     def offset(self) -> Floats:
-        return np.array([one["offset"] for one in self.dataset.recipe["inputs"]])
+        return offset_and_scale(self.dataset.recipe)[0]
 
     @property
     def scale(self) -> Floats:
-        return np.array([one["scale"] for one in self.dataset.recipe["inputs"]])
+        return offset_and_scale(self.dataset.recipe)[1]
 
     @property
     def target(self) -> tuple[float, float]:
@@ -70,8 +71,7 @@ class Interface:
         if dataset.points is not None:
             inputs = dataset.points[rows]
         elif inputs.dtype == np.float32:
-            inputs = inputs / np.where(self.scale > 0, self.scale, np.inf) + self.offset
-            inputs = inputs.astype(self.dtype)
+            inputs = dataset.unscale_inputs(inputs).astype(self.dtype)
         return inputs, targets if dataset.outline.classes else dataset.unscale(targets)
 
     @property

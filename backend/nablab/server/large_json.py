@@ -1,12 +1,26 @@
 """Parsing a large JSON body without holding up other requests."""
 
 import json
+import re
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Any
 
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
+
+from nablab.server.number_lists import SPACE, as_array
+
+_LISTS_BEGIN = re.compile(rb'[%b]*\{[%b]*"inputs"[%b]*:(?=[%b]*\[[%b]*\[)' % ((SPACE,) * 5))
+
+
+def parse(body: bytes) -> Any:
+    """Where `inputs` is all there is, and is a grid of numbers, it comes as an array."""
+    if (start := _LISTS_BEGIN.match(body)) and (whole := body.rstrip(SPACE)).endswith(b"}"):
+        with suppress(ValueError):
+            return {"inputs": as_array(whole[start.end() : -1])}
+    return parse_in_turns(body)
 
 
 def parse_in_turns(body: bytes) -> Any:
@@ -21,7 +35,7 @@ def parse_in_turns(body: bytes) -> Any:
 
 class _LargeRequest(Request):
     async def json(self) -> Any:
-        return await run_in_threadpool(parse_in_turns, await self.body())
+        return await run_in_threadpool(parse, await self.body())
 
 
 class LargeJsonRoute(APIRoute):

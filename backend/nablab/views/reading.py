@@ -1,5 +1,7 @@
 """What a net answers as it reads a sequence, and its forecast of a series."""
 
+import math
+
 import numpy as np
 from pydantic import BaseModel, Field
 
@@ -10,7 +12,7 @@ from nablab.views.effort import Effort, affordable
 from nablab.views.errors import Unsuitable, require_sequences
 from nablab.views.pictures import finite
 from nablab.views.results import Fit, class_outputs, fit, held_out
-from nablab.views.steps import Transcript, chosen, steps_of, unscaled
+from nablab.views.steps import Transcript, chosen, steps_of
 
 _MOST_PREFIXES = 200
 
@@ -48,7 +50,8 @@ def reading(model: Model, effort: Effort, subject: int | str) -> Reading:
     at = np.arange(one.inputs.shape[1])
     if task == "classification":
         most = min(_MOST_PREFIXES, affordable(model.network, effort, kept=len(at)))
-        at = at[:: -int(np.ceil(len(at) / most))][::-1]
+        stride = math.ceil(len(at) / most)
+        at = at[(len(at) - 1) % stride :: stride]  # the last step is always among them
         outputs, predicted = model.classify(_prefixes(one.inputs, at))
     else:
         outputs, predicted = (values[0] for values in model.classify(one.inputs))
@@ -74,7 +77,7 @@ def forecast(model: Model, effort: Effort) -> Forecast:
     series = {
         "truth": fitted.truth,
         "predicted": fitted.predicted,
-        "repeated": unscaled(dataset, split.inputs[rows, -1])[:, 0].tolist(),
+        "repeated": dataset.unscale_inputs(split.inputs[rows, -1])[:, 0].tolist(),
     }
     in_time = {name: [values[n] for n in rows.argsort()] for name, values in series.items()}
     return Forecast.model_validate(dict(fitted) | in_time)

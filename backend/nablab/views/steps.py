@@ -49,11 +49,4 @@ def lengths(dataset: Dataset, inputs: Array) -> Array:
 def steps_of(dataset: Dataset, sequence: Array) -> Transcript:
     if dataset.tokens:
         return Transcript(tokens=[dataset.tokens[t] for t in sequence if t != PADDING], values=None)
-    return Transcript(tokens=None, values=unscaled(dataset, sequence).T.round(4).tolist())
-
-
-def unscaled(dataset: Dataset, inputs: Array) -> Array:
-    """Steps of numbers in their own units. Scaling is linear, so two points of it undo it."""
-    shape = dataset.outline.shape
-    zero, one = dataset.encode(np.stack([np.zeros(shape), np.ones(shape)]))[:, 0].astype(float)
-    return np.asarray((inputs - zero) / np.where(one == zero, 1, one - zero))
+    return Transcript(tokens=None, values=dataset.unscale_inputs(sequence).T.round(4).tolist())

@@ -66,7 +66,7 @@ def timeline(model: Model, subject: int | str) -> Timeline:
 
 
 def gates(model: Model, subject: int | str) -> Gates:
-    _cells(model)
+    _cells(model)  # a net without any is refused before its input is read
     inputs = chosen(model.dataset, subject).inputs
     model = model.fitted_to(inputs)
     cells, named = _cells(model), list[tuple[Recurrence, str]]()

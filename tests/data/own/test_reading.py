@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from nablab.data import Unreadable, limits
+from nablab.data.reading.files import read_table
 from nablab.data.reading.table import Choices
-from nablab.data.tables import read_table
 from tests.data.own.files import stored, workbook, zipped
 
 TIDY = {"size": [1.5, 2.25, 30.0], "kind": ["cat", "dog", "cat"]}

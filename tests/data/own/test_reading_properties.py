@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from nablab.data import Unreadable, load
-from nablab.data.tables import read_table
+from nablab.data.reading.files import read_table
 from nablab.spec.data import DataSpec
 from tests.data.own.files import stored
 

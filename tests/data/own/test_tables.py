@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from nablab.data import InputError, load, outline, with_defaults
-from nablab.data.tables import read_table
+from nablab.data.reading.files import read_table
 from nablab.spec import SpecError
 from nablab.spec.data import DataSpec
 from tests.data.own.files import flowers

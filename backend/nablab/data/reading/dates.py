@@ -33,6 +33,8 @@ _DOTTED = re.compile(r"\d\d?\.\d\d\.\d\d")
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
+CYCLES = {"year": 365.2425, "week": 7, "day": 1}  # in days
+
 Dates = Twofold[DateOrder]
 
 
@@ -43,7 +45,7 @@ def _wave(of: np.ufunc, period: float) -> Callable[[Floats], Floats]:
 # A net's inputs from a date. A sine and a cosine put the end of a cycle next to its start.
 DATE_PARTS: dict[str, Callable[[Floats], Floats]] = {"days": lambda days: days} | {
     f"{cycle}_{of.__name__}": _wave(of, period)
-    for cycle, period in (("year", 365.2425), ("week", 7), ("day", 1))
+    for cycle, period in CYCLES.items()
     for of in (np.sin, np.cos)
 }
 
@@ -60,6 +62,7 @@ def parse_dates(cells: list[str]) -> Dates:
     """A time with a zone is taken to UTC."""
     distinct = set(cells)
 
+    # A complex number holds a cell's two readings, so that one pass fills both arrays.
     @cache  # many times share a day
     def either(day: str) -> complex:
         return complex(_day(day, "day_first"), _day(day, "month_first")) if day else 0j

@@ -47,7 +47,7 @@ def parse_numbers(cells: list[str], unit: str | None = None) -> Numbers:
     if unit is None:
         units = Counter(parsed[cell][2] for cell in cells if cell not in NO_NUMBER)
         unit = max(units, key=lambda one: units[one] * (1 if one else 0.5), default="")
-    pairs = {
+    pairs = {  # a complex number holds a cell's two readings, so that one pass fills both arrays
         cell: complex(point, comma) if own in ("", unit) else complex(math.nan, math.nan)
         for cell, (point, comma, own) in parsed.items()
     }

@@ -1,25 +1,17 @@
 """Columns into a net's inputs. Whatever is fitted here is fitted on the training rows."""
 
-import math
-from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nablab.data.encoding import describe, input_error, items
-from nablab.data.errors import InputError
-from nablab.data.limits import MAX_INPUT_NUMBERS
-from nablab.data.reading.categories import Categories, likeness, of_numbers, of_text
-from nablab.data.reading.cells import cell_error, pick
+from nablab.data.reading.categories import Categories, likeness
 from nablab.data.reading.dates import DATE_PARTS
-from nablab.data.reading.numbers import LARGEST, spell
-from nablab.data.reading.table import NO_NUMBER, Table, quoted
+from nablab.data.reading.numbers import LARGEST
 from nablab.data.recipe import Ingredient
 from nablab.data.scaling import Floats, Scaling, Statistics
 from nablab.data.splitting import Rows
-from nablab.data.uploads.survey import MOST_CATEGORIES, MOST_STRAYS
+from nablab.data.uploads.survey import MOST_CATEGORIES
 from nablab.data.uploads.values import Field
 
 Inputs = NDArray[np.float32]
@@ -86,15 +78,16 @@ class OneHot:
         commonest = [code for code in np.argsort(-counts, kind="stable") if counts[code]]
         chosen = range(len(labels)) if len(labels) <= self._slots else commonest[: self._slots]
         self._labels = [labels[code] if counts[code] else None for code in chosen]
+        self._slot_of = {likeness(label): slot for slot, label in enumerate(self._labels) if label}
         self._fill = labels[commonest[0]] if commonest else ""
 
     def stored(self) -> Inputs:
         return self.encode(self._stored)
 
     def encode(self, found: Categories) -> Inputs:
-        slots = {likeness(label): slot for slot, label in enumerate(self._labels) if label}
         # A missing value's code, −1, picks the fill.
-        slot = np.array([slots.get(likeness(label), -1) for label in (*found.labels, self._fill)])
+        labels = (*found.labels, self._fill)
+        slot = np.array([self._slot_of.get(likeness(label), -1) for label in labels])
         return np.asarray(slot[found.codes, None] == np.arange(self._slots), np.float32)
 
     def ingredients(self) -> list[Ingredient]:
@@ -112,83 +105,3 @@ class OneHot:
             )
             for label in (*self._labels, *spare)
         ]
-
-
-class RowEncoder:
-    def __init__(self, fields: list[Field], layout: list[str], train: Rows, normalize: str) -> None:
-        """`train` counts rows of the whole table, and `layout` names all its columns."""
-        self.names, self._layout = [field.name for field in fields], layout
-        self._encoders = [
-            OneHot(field, train) if field.type == "category" else Measure(field, train, normalize)
-            for field in fields
-        ]
-        self.ingredients = [one for each in self._encoders for one in each.ingredients()]
-
-    def stored(self, rows: Rows) -> Inputs:
-        return np.hstack([encoder.stored()[rows] for encoder in self._encoders])
-
-    def __call__(self, raw: object) -> Inputs:
-        columns: list[list[Any]]
-        if isinstance(raw, Table):
-            columns = pick(raw, self.names, self._layout)
-        else:
-            rows = [self._row(row, index) for index, row in enumerate(items(raw))]
-            columns = [list(cells) for cells in zip(*rows, strict=True)]
-        if len(columns[0]) > (most := MAX_INPUT_NUMBERS // len(self.ingredients)):
-            raise InputError((), f"This net takes up to {most:,} rows at a time. Send fewer.")
-        blocks = []
-        for encoder, cells in zip(self._encoders, columns, strict=True):
-            if isinstance(encoder, Measure):
-                blocks.append(encoder.encode(_values(encoder.field, cells, raw)))
-            elif encoder.field.measured_as == "number":
-                blocks.append(encoder.encode(of_numbers(_values(encoder.field, cells, raw))))
-            else:
-                blocks.append(encoder.encode(of_text([_text(cell) for cell in cells])))
-        return np.hstack(blocks)
-
-    def _row(self, row: object, index: int) -> list[Any]:
-        if isinstance(row, Mapping):
-            if absent := [name for name in self.names if name not in row]:
-                cause = f"it has no {', '.join(absent)}. Give null for a value that is missing"
-                raise input_error((index, absent[0]), cause)
-            row = [row[name] for name in self.names]
-        if not isinstance(row, list) or len(row) != len(self.names):
-            expected = f"{len(self.names)} values ({', '.join(self.names)}), as a list or an object"
-            raise input_error((index,), f"expected {expected}, but got {describe(row)}")
-        for name, cell in zip(self.names, row, strict=True):
-            if isinstance(cell, list | dict) or (_is_number(cell) and abs(cell) > LARGEST):
-                raise input_error((index, name), f"{describe(cell)} can't be a cell's value")
-        return row
-
-
-def _is_number(cell: object) -> bool:
-    return isinstance(cell, int | float) and not isinstance(cell, bool)
-
-
-def _text(cell: Any) -> str:
-    return "" if cell is None else spell(cell) if _is_number(cell) else str(cell).strip()
-
-
-def _values(field: Field, cells: list[Any], raw: object) -> Floats:
-    """A cell that can't be read is refused, unless training counted its like as missing."""
-    if isinstance(raw, Table):
-        texts, values = cells, field.parse(cells)
-    else:  # JSON's own numbers have no decimal mark to settle
-        exact = [_is_number(cell) and field.measured_as == "number" for cell in cells]
-        texts = ["" if own else _text(cell) for cell, own in zip(cells, exact, strict=True)]
-        given = np.array(
-            [cell if own else math.nan for cell, own in zip(cells, exact, strict=True)]
-        )
-        values = np.where(exact, field.unmarked(given), field.parse(texts))
-    column = field.column
-    if field.measured_as != column.type or len(column.strays) == MOST_STRAYS:
-        return values
-    absent = np.flatnonzero(np.isnan(values)).tolist()
-    odd = [row for row in absent if texts[row] not in NO_NUMBER and texts[row] not in column.strays]
-    unmarked = field._replace(marker=None).parse([texts[row] for row in odd])
-    for row in np.array(odd, int)[np.isnan(unmarked)][:1].tolist():
-        cause = f"expected a {column.type}, but got {quoted(texts[row])}"
-        if isinstance(raw, Table):
-            raise cell_error(raw, row, field.name, cause)
-        raise input_error((row, field.name), cause)
-    return values

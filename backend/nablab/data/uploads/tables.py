@@ -1,13 +1,11 @@
 """An uploaded table as rows to learn from, as sentences to judge, or as a series to forecast."""
 
-from collections import Counter
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from nablab.data.dataset import Dataset, Outline, ProgressCallback, Split, Task
@@ -15,20 +13,19 @@ from nablab.data.limits import MAX_INPUT_NUMBERS
 from nablab.data.reading.table import quoted
 from nablab.data.recipe import Recipe
 from nablab.data.scaling import Scaling
-from nablab.data.sequences import steps_dataset
 from nablab.data.source import MOST_STEPS, About, Source, held_out, require_steps, require_windows
-from nablab.data.splitting import Rows, split_by_time, split_rows
-from nablab.data.tokens import BY_WORD, Vocabulary, padded, token_dataset, words
-from nablab.data.uploads.inputs import RowEncoder, input_names
+from nablab.data.splitting import Rows, split_rows
+from nablab.data.uploads.inputs import input_names
 from nablab.data.uploads.plan import Plan, make_plan
 from nablab.data.uploads.records import Upload
+from nablab.data.uploads.rows import RowEncoder
+from nablab.data.uploads.sentences import sentences_dataset, text_size
+from nablab.data.uploads.series import series_dataset
 from nablab.data.uploads.values import Field
 from nablab.spec.data import DataSpec
 from nablab.spec.errors import SpecError
 
-MOST_WORDS = 5_000
 _WINDOW = 12
-_SAMPLED_TEXTS = 2_000
 
 
 class Targets(NamedTuple):
@@ -52,7 +49,7 @@ class UploadedTable(Source):
         plan, rows = self._plan(data), self._upload.rows
         length = max(1, min(_WINDOW, rows // 4)) if plan.series else None
         if plan.text:
-            length = min(_text_size(plan.text).length, MOST_STEPS // rows)
+            length = min(text_size(plan.text).length, MOST_STEPS // rows)
         text = plan.text.name if plan.text else None
         return self.defaults | {"target": plan.target.name, "text": text, "length": length}
 
@@ -67,7 +64,7 @@ class UploadedTable(Source):
         rows, _, classes = _targets(plan.target)
         task: Task = "classification" if classes else "regression"
         if plan.text:
-            steps, size = (require_steps(len(rows), data),), _text_size(plan.text).vocabulary
+            steps, size = (require_steps(len(rows), data),), text_size(plan.text).vocabulary
             whole = Outline("text", task, steps, classes, (), len(rows), 0, 0, size, padded=True)
             return held_out(whole, data)
         names = tuple(name for field in plan.inputs for name in input_names(field))
@@ -83,7 +80,9 @@ class UploadedTable(Source):
 
     def load(self, data: DataSpec, seed: int, progress: ProgressCallback) -> Dataset:
         plan, outline = self._plan(data), self.outline(data)
-        dataset = _series(plan, outline, data) if plan.series else _rows(plan, outline, data, seed)
+        dataset = (
+            series_dataset(plan, outline, data) if plan.series else _rows(plan, outline, data, seed)
+        )
         recipe = dataset.recipe.copy()
         recipe["target"] = plan.target.name
         return replace(dataset, recipe=recipe)
@@ -115,75 +114,16 @@ def _rows(plan: Plan, outline: Outline, data: DataSpec, seed: int) -> Dataset:
         scaling = Scaling.of_targets(data.normalize, targets[split[0], None])
         targets = scaling.apply(targets)
     if plan.text:
-        dataset = _sentences(plan.text, outline, rows, targets, split)
+        dataset = sentences_dataset(plan.text, outline, rows, targets, split)
         return replace(dataset, target_scaling=scaling)
     layout = [field.name for field in plan.fields]
     encoder = RowEncoder(plan.inputs, layout, rows[split[0]], data.normalize)
     return Dataset(
         replace(outline, features=tuple(one["name"] for one in encoder.ingredients)),
         *Split.without_test(encoder.stored(rows), targets, *split),
-        offset=np.zeros(outline.shape, np.float32),
-        scale=np.ones(outline.shape, np.float32),
         encoder=encoder,
         target_scaling=scaling,
         recipe=Recipe(
             columns=encoder.names, inputs=encoder.ingredients, tokenizer=None, target=None
         ),
     )
-
-
-class TextSize(NamedTuple):
-    vocabulary: int
-    length: int
-
-
-@lru_cache(maxsize=32)
-def _text_size(field: Field) -> TextSize:
-    """Room for the words that recur, so that the token for rarer ones is learned too."""
-    cells = field.cells()
-    sample = [words(cell[:5_000]) for cell in cells[:: len(cells) // _SAMPLED_TEXTS + 1]]
-    counts = Counter(word for sentence in sample for word in sentence)
-    recurring = sum(count > 1 for count in counts.values()) * len(cells) // len(sample)
-    usual = int(np.percentile([len(sentence) for sentence in sample], 95))
-    return TextSize(min(max(recurring + 1, 50), MOST_WORDS), min(max(usual, 20), 200))
-
-
-def _sentences(
-    field: Field, outline: Outline, rows: Rows, targets: NDArray[Any], split: tuple[Rows, Rows]
-) -> Dataset:
-    (length,), cells = outline.shape, field.cells()
-    sentences = [words(cells[row])[:length] for row in rows]
-    known = Vocabulary.fit((sentences[row] for row in split[0]), outline.vocabulary)
-
-    def ids(sentence: list[str]) -> list[int]:
-        return known.ids(sentence[:length]) or [0]  # an empty cell is one unknown word
-
-    inputs = padded([ids(sentence) for sentence in sentences], length)
-    return token_dataset(
-        outline, inputs, targets, split, known.tokens, lambda t: ids(words(t)), BY_WORD, field.name
-    )
-
-
-def _series(plan: Plan, outline: Outline, data: DataSpec) -> Dataset:
-    """A gap in a window repeats the value before it, and is never itself a target."""
-    values, length = plan.target.values()[_in_time_order(plan)], outline.shape[0]
-    known = np.flatnonzero(~np.isnan(values))
-    filled = values[known[np.searchsorted(known, np.arange(len(values)), "right").clip(1) - 1]]
-    ends = known[length:]
-    windows = sliding_window_view(filled, length)[ends - length, :, None]
-    trained_on = values[known[: length + outline.train_examples], None]
-    scaling = Scaling.of_targets(data.normalize, trained_on)
-    rows = split_by_time(len(ends), outline)
-    return steps_dataset(outline, windows, values[ends], rows, scaling, scaling)
-
-
-def _in_time_order(plan: Plan) -> Rows:
-    """By the first date column, then by the next. With none, the file's own order."""
-    dates = [field.values() for field in plan.fields if field.type == "date"]
-    # Times of day alone go round and round, so they can only refine a date.
-    if not any(field.type == "date" and "days" in field.column.parts for field in plan.fields):
-        return np.arange(len(plan.target.values()), dtype=np.int64)
-    dates.sort(key=lambda days: bool(np.nanmax(np.abs(days)) <= 1))
-    rows = np.arange(len(dates[0]))
-    keys = [np.interp(rows, rows[~np.isnan(days)], days[~np.isnan(days)]) for days in dates]
-    return np.lexsort(keys[::-1]).astype(np.int64)

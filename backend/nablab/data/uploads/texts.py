@@ -13,7 +13,7 @@ from nablab.data.reading.table import Remarks
 from nablab.data.recipe import Tokenizer
 from nablab.data.source import About, Source, held_out, require_steps, require_windows
 from nablab.data.splitting import split_by_time
-from nablab.data.tokens import Vocabulary, token_dataset
+from nablab.data.tokens import Vocabulary, in_windows, token_dataset
 from nablab.data.uploads import shelf
 from nablab.data.uploads.records import Upload
 from nablab.spec.data import DataSpec
@@ -69,8 +69,7 @@ class UploadedText(Source):
         counts = Counter(text[: outline.train_examples * length + 1].replace(_UNKNOWN, ""))
         tokens = [_UNKNOWN, *sorted(character for character, _ in counts.most_common(size - 1))]
         known = Vocabulary(tokens + [""] * (size - len(tokens)))
-        ids, used = np.array(known.ids(text), np.int32), (len(text) - 1) // length * length
-        inputs, targets = ids[:used].reshape(-1, length), ids[1 : used + 1].reshape(-1, length)
+        inputs, targets = in_windows(np.array(known.ids(text), np.int32), length)
         how = Tokenizer(unit="character", case="kept", plain=False, unknown=0)
         return token_dataset(
             replace(outline, classes=known.tokens),

@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 from fastapi import APIRouter, Response, UploadFile
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 
-from nablab.data.tables import read_table
+from nablab.data.reading.files import read_table
 from nablab.export.csv_files import predictions_csv
 from nablab.export.formats import file_name
 from nablab.runs.messages import to_json
@@ -22,7 +22,8 @@ router = APIRouter(tags=["runs"], route_class=LargeJsonRoute)
 class PredictRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    inputs: list[Any] = Field(
+    # It may have been parsed into an array. The run's data set checks it, and names any fault.
+    inputs: SkipValidation[list[Any]] = Field(
         description="Raw: [x, y], a row as an object, H×W×C pixels from 0 to 255, or a string.",
         examples=[[[0.5, -0.2]]],
     )
@@ -41,7 +42,7 @@ class Predictions(BaseModel):
 def predict(id: str, body: PredictRequest, runs: RunService) -> Response:
     """With the latest weights, whether the run is live, paused or over."""
     prediction = runs.model(id).predict(body.inputs)
-    answer = {"outputs": list(prediction.outputs), "labels": prediction.labels}
+    answer = {"outputs": prediction.outputs, "labels": prediction.labels}
     return Response(to_json(answer), media_type="application/json")
 
 

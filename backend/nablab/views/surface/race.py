@@ -1,5 +1,6 @@
 """Several optimizers on one exact surface, from the same weights and with the same batches."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from nablab.data import Dataset
@@ -24,7 +25,7 @@ def race(moment: Moment, optimizers: Sequence[Optimizer], steps: int) -> Surface
     most = _MOST_EXAMPLES // (blueprint.outline.train_examples * len(optimizers))
     if steps > most:
         raise SpecError(("steps",), f"With this much data, a race can have {most:,} steps.")
-    epochs = -(-steps // blueprint.steps_per_epoch)
+    epochs = math.ceil(steps / blueprint.steps_per_epoch)
     training = {"epochs": epochs, "early_stopping": None, "histogram_every": None}
     spec = merged(moment.spec, {"training": training})
     specs = [spec.model_copy(update={"optimizer": optimizer}) for optimizer in optimizers]
