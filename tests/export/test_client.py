@@ -22,7 +22,9 @@ def lab(server, monkeypatch):
 
 def test_the_manuals_examples_run(lab, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    code = "\n".join(re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL))
+    code = "\n".join(
+        re.findall(r"```python\n(.*?)```", MANUAL.partition("## Adding")[0], re.DOTALL)
+    )
     exec(code.replace("Client()", f"Client({lab.url!r})"), {})
     assert capsys.readouterr().out.splitlines()[-2:] == ["[0, 1]", "[False, True]"]
     assert all(f"| `{format}` |" in MANUAL for format in FORMATS)

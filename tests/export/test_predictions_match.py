@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from nablab.engine.graph import Operation
-from nablab.engine.ops import activations
-from nablab.export import numpy_steps, onnx_model, onnx_operations, scripts, torch_forward
+from nablab.export import formats, onnx_model, scripts
 from nablab.export.errors import CannotExport
 from nablab.export.operations import operations
 from nablab.presets import PRESETS
@@ -97,20 +96,18 @@ def test_the_random_nets_have_every_layer_and_loss():
     assert len(losses) == 6, losses
 
 
-def test_every_activation_and_feature_has_its_exports():
-    for format in (onnx_operations, torch_forward, numpy_steps):
-        assert format.ACTIVATIONS.keys() == activations.ACTIVATIONS.keys()
+def test_every_feature_has_its_exports():
     assert onnx_model.FEATURES.keys() == scripts.FEATURES.keys() == FEATURES.keys()
 
 
-@pytest.mark.parametrize(
-    ("format", "message"), [("onnx", "Mystery"), ("pytorch", "Mystery"), ("numpy", "dense nets")]
-)
-def test_an_operation_with_no_exporter_is_refused(format, message):
+@pytest.mark.parametrize("format", ["onnx", "pytorch", "numpy"])
+def test_an_operation_with_no_exporter_is_refused(format):
     class Mystery(Operation):
         forward = backward = np.negative
 
     model = trained({"data": {"id": "xor"}})
     operations(model.network)[0].__class__ = Mystery
-    with pytest.raises(CannotExport, match=message):
+    with pytest.raises(CannotExport, match="Mystery"):
+        formats.FORMATS[format].require(model.network)
+    with pytest.raises(CannotExport, match="Mystery"):
         answers(model, format)

@@ -11,6 +11,8 @@ from nablab.data import CATALOGUE
 from nablab.export.arrays import examples, npz_file, safetensors_file
 from nablab.export.csv_files import metrics_csv
 from nablab.export.numpy_steps import require_dense
+from nablab.export.operations import require_known
+from nablab.export.torch_forward import expression
 from nablab.runs import Run, Runs
 from nablab.training.network import Network
 
@@ -61,6 +63,16 @@ def _numpy(runs: Runs, run: Run) -> Content:
     return numpy_script(runs.model(run.id), file_name(run, FORMATS["examples"].ending))
 
 
+def _require_onnx(network: Network) -> None:
+    from nablab.export.onnx_operations import translate
+
+    require_known(network, translate.registry, "ONNX")
+
+
+def _require_pytorch(network: Network) -> None:
+    require_known(network, expression.registry, "PyTorch")
+
+
 _BYTES, _PYTHON = "application/octet-stream", "text/x-python"
 FORMATS = {
     "html": Format(
@@ -74,7 +86,12 @@ FORMATS = {
         lambda runs, run: metrics_csv(runs.history(run.id)),
     ),
     "pytorch": Format(
-        "PyTorch script", "Net, weights and examples, to train on", "_pytorch.py", _PYTHON, _pytorch
+        "PyTorch script",
+        "Net, weights and examples, to train on",
+        "_pytorch.py",
+        _PYTHON,
+        _pytorch,
+        _require_pytorch,
     ),
     "numpy": Format(
         "NumPy script",
@@ -84,7 +101,9 @@ FORMATS = {
         _numpy,
         require_dense,
     ),
-    "onnx": Format("ONNX model", "Runs anywhere, input scaling included", ".onnx", _BYTES, _onnx),
+    "onnx": Format(
+        "ONNX model", "Runs anywhere, input scaling included", ".onnx", _BYTES, _onnx, _require_onnx
+    ),
     "safetensors": Format(
         "Weights",
         "Every layer's arrays, by name",

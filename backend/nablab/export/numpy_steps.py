@@ -15,8 +15,9 @@ from nablab.engine.ops.dropout import Dropout
 from nablab.engine.ops.joins import Reshape
 from nablab.engine.ops.losses import CrossEntropy
 from nablab.engine.ops.softmax import Softmax
-from nablab.export.errors import CannotExport, look_up
-from nablab.export.operations import moments, operations, value
+from nablab.export.errors import CannotExport
+from nablab.export.operations import moments, operations, require_known, value
+from nablab.export.tracing import as_python, formula
 from nablab.training import Model
 from nablab.training.network import Network
 from nablab.training.statistics import activation_name
@@ -25,12 +26,12 @@ Lines = tuple[list[str], list[str]]  # forward, backward
 
 
 def require_dense(network: Network) -> None:
-    def fits(node: Operation) -> bool:
-        on_rows = len(node.shape) == 1 or isinstance(node, Activate | Dropout)
-        return on_rows and step.dispatch(type(node)) is not step.dispatch(Operation)
+    def on_rows(node: Operation) -> bool:
+        return len(node.shape) == 1 or isinstance(node, Activate | Dropout)
 
-    if network.head.similarity or not all(map(fits, operations(network))):
+    if network.head.similarity or not all(map(on_rows, operations(network))):
         raise CannotExport("Only for plain dense nets. The PyTorch script has every layer.")
+    require_known(network, step.registry, "NumPy")
 
 
 class NumpyNet:
@@ -45,6 +46,7 @@ class NumpyNet:
         self.names: dict[Node, str] = {model.network.input: "X"}
         self.forward: list[str] = []
         self.backward: list[str] = []
+        self.rectifies = False  # whether fresh weights should be He's
         # Cross-entropy's gradient is simplest at Z, past the last activation.
         start = head.z if isinstance(head.loss, CrossEntropy) else head.output
         for node in operations(model.network):
@@ -87,8 +89,8 @@ def _affine(node: Affine, net: NumpyNet) -> Lines:
     ]
 
 
-ACTIVATIONS = {  # g(z) and g′(z)
-    "linear": ("{z}", "1"),
+# g(z) and g′(z), as the course writes them. Any other activation is written from its own formula.
+ACTIVATIONS = {
     "sigmoid": ("sigmoid({z})", "{a} * (1 - {a})"),
     "tanh": ("np.tanh({z})", "(1 - {a}**2)"),
     "relu": ("np.maximum(0, {z})", "({z} > 0)"),
@@ -101,7 +103,12 @@ ACTIVATIONS = {  # g(z) and g′(z)
 @step.register
 def _activate(node: Activate, net: NumpyNet) -> Lines:
     z, a = net.names[node.z], net.name(node, "A")
-    g, slope = look_up(ACTIVATIONS, activation_name(node), "NumPy")
+    own = node.activation
+    g, slope = ACTIVATIONS.get(activation_name(node)) or (
+        as_python(formula(own.value, "{z}"), "np"),
+        f"({as_python(formula(own.derivative, '{z}', '{a}'), 'np')})",
+    )
+    net.rectifies |= own.rectifies
     return [f"{a} = {g.format(z=z)}"], [f"d{z} = d{a} * {slope.format(z=z, a=a)}"]
 
 

@@ -1,6 +1,5 @@
 """Each operation of the engine in ONNX's operators. A new one registers its translation here."""
 
-from collections.abc import Callable
 from functools import singledispatch
 
 import numpy as np
@@ -18,7 +17,7 @@ from nablab.engine.ops.pooling import AveragePool, MaxPool
 from nablab.engine.ops.recurrence import Recurrence
 from nablab.engine.ops.sequences import FIRST, LAST, Embed, Lengths, OneHot, Reverse, Summarize
 from nablab.engine.ops.softmax import Softmax
-from nablab.export.errors import look_up, no_exporter
+from nablab.export.errors import no_exporter
 from nablab.export.onnx_graph import OnnxGraph
 from nablab.export.operations import (
     covers_image,
@@ -28,6 +27,7 @@ from nablab.export.operations import (
     stretches,
     value,
 )
+from nablab.export.tracing import Term, formula
 from nablab.training.statistics import activation_name
 
 
@@ -48,26 +48,36 @@ def _affine(node: Affine, g: OnnxGraph) -> str:
     return g.add("Add", product, _parameter(g, node.b))
 
 
-def _gelu(g: OnnxGraph, z: str) -> str:
-    cubic = g.add("Mul", g.add("Mul", g.add("Mul", z, z), z), g.constant(0.044715))
-    u = g.add("Mul", g.add("Add", z, cubic), g.constant(np.sqrt(8 / np.pi)))
-    return g.add("Mul", z, g.add("Sigmoid", u))
+# The activations that ONNX has an operator for. Any other is spelled out from its own formula.
+ACTIVATIONS = {"relu": "Relu", "leaky_relu": "LeakyRelu", "elu": "Elu"}  # its leak is 0.01 too
 
-
-ACTIVATIONS: dict[str, Callable[[OnnxGraph, str], str]] = {
-    "linear": lambda g, z: z,
-    "sigmoid": lambda g, z: g.add("Sigmoid", z),
-    "tanh": lambda g, z: g.add("Tanh", z),
-    "relu": lambda g, z: g.add("Relu", z),
-    "leaky_relu": lambda g, z: g.add("LeakyRelu", z, alpha=0.01),
-    "elu": lambda g, z: g.add("Elu", z),
-    "gelu": _gelu,
+_OPERATORS = {  # by NumPy's names, where ONNX's is more than that capitalized
+    "subtract": "Sub",
+    "multiply": "Mul",
+    "divide": "Div",
+    "power": "Pow",
+    "less_equal": "LessOrEqual",
+    "greater_equal": "GreaterOrEqual",
+    "negative": "Neg",
+    "absolute": "Abs",
 }
+
+
+def _spelled_out(term: Term | float, g: OnnxGraph) -> str:
+    if not isinstance(term, Term):
+        return g.constant(term)
+    if not (inputs := [_spelled_out(part, g) for part in term.arguments]):
+        return term.name
+    if term.name == "log1p":
+        return g.add("Log", g.add("Add", g.constant(1), *inputs))
+    return g.add(_OPERATORS.get(term.name, term.name.capitalize()), *inputs)
 
 
 @translate.register
 def _activate(node: Activate, g: OnnxGraph) -> str:
-    return look_up(ACTIVATIONS, activation_name(node), "ONNX")(g, g[node.z])
+    if operator := ACTIVATIONS.get(activation_name(node)):
+        return g.add(operator, g[node.z])
+    return _spelled_out(formula(node.activation.value, g[node.z]), g)
 
 
 @translate.register

@@ -1,5 +1,6 @@
 """What every format needs to know of the engine's operations."""
 
+from collections.abc import Iterable
 from itertools import groupby
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from nablab.engine.graph import Node, Operation, Parameter, ancestors
 from nablab.engine.native import Array
 from nablab.engine.ops.sequences import Summarize
+from nablab.export.errors import no_exporter
 from nablab.training import Model
 from nablab.training.network import Network
 
@@ -16,6 +18,14 @@ Margins = tuple[int, int, int, int]  # top, left, bottom, right; less than 0 cro
 def operations(network: Network) -> list[Operation]:
     """Those that a prediction passes through, each after its inputs."""
     return [node for node in ancestors(network.head.output) if isinstance(node, Operation)]
+
+
+def require_known(network: Network, registered: Iterable[type], format: str) -> None:
+    """`registered` is what a format's `singledispatch` function has in its registry."""
+    known = tuple(kind for kind in registered if kind is not object)
+    for node in operations(network):
+        if not isinstance(node, known):
+            raise no_exporter(f"the operation {type(node).__name__}", format)
 
 
 def value(model: Model, parameter: Node) -> Array:

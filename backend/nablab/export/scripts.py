@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
+from nablab.data.reading.dates import CYCLES
 from nablab.data.reading.table import MISSING
 from nablab.data.recipe import Ingredient
 from nablab.data.tokens import TYPEWRITER, WORD
@@ -33,7 +34,7 @@ FEATURES = {
 }
 DATE_PARTS = {"days": "days"} | {
     f"{cycle}_{of}": f"wave(np.{of}, {period})"
-    for cycle, period in (("year", 365.2425), ("week", 7), ("day", 1))
+    for cycle, period in CYCLES.items()
     for of in ("sin", "cos")
 }
 SCHEDULES = {
@@ -59,7 +60,8 @@ def pytorch_script(model: Model, data_file: str) -> bytes:
 def numpy_script(model: Model, data_file: str) -> bytes:
     net = NumpyNet(model)
     weights = net.parameters | net.statistics
-    return _script("numpy.py", model, weights, data_file, net=net, code=" ".join(net.forward))
+    code = " ".join([*net.forward, *net.backward])
+    return _script("numpy.py", model, weights, data_file, net=net, code=code)
 
 
 def _script(

@@ -3,6 +3,7 @@
 Images are (N, C, H, W), as PyTorch likes them. All else has its features last.
 """
 
+import re
 from functools import singledispatch
 
 import numpy as np
@@ -21,7 +22,7 @@ from nablab.engine.ops.recurrence import Recurrence
 from nablab.engine.ops.sequences import FIRST, LAST, Embed, Lengths, OneHot, Reverse, Summarize
 from nablab.engine.ops.similarity import UnitLength
 from nablab.engine.ops.softmax import Softmax
-from nablab.export.errors import look_up, no_exporter
+from nablab.export.errors import no_exporter
 from nablab.export.operations import (
     Margins,
     covers_image,
@@ -32,6 +33,7 @@ from nablab.export.operations import (
     stretches,
     value,
 )
+from nablab.export.tracing import as_python, formula
 from nablab.training import Model
 from nablab.training.statistics import activation_name
 
@@ -42,6 +44,7 @@ class TorchNet:
     def __init__(self, model: Model) -> None:
         self.model, network = model, model.network
         self.modules: dict[str, str] = {}  # how each is constructed, by its name
+        self.functions: dict[str, str] = {}  # what each returns for z, by its name
         self.state: dict[str, Array] = {}
         self.lines: list[str] = []
         self._code: dict[Node, str] = {network.input: "x"}
@@ -57,7 +60,6 @@ class TorchNet:
             self._code[node] = expression(node, self)
             if node in names:
                 self._assign(node, names[node].replace(".", "_"))
-        self._code[network.head.z] = "z"
         for node in operations(network):
             if node not in self._code:
                 self._code[node] = expression(node, self)
@@ -100,8 +102,8 @@ def _affine(node: Affine, net: TorchNet) -> str:
     return f"{net.module('dense', node.w, linear, **net.weights(node.w, node.b))}({net[node.a]})"
 
 
+# The activations that PyTorch has. Any other becomes a function, from its own formula.
 ACTIVATIONS = {
-    "linear": "{}",
     "sigmoid": "torch.sigmoid({})",
     "tanh": "torch.tanh({})",
     "relu": "F.relu({})",
@@ -113,7 +115,11 @@ ACTIVATIONS = {
 
 @expression.register
 def _activate(node: Activate, net: TorchNet) -> str:
-    return look_up(ACTIVATIONS, activation_name(node), "PyTorch").format(net[node.z])
+    if (name := activation_name(node)) in ACTIVATIONS:
+        return ACTIVATIONS[name].format(net[node.z])
+    function = re.sub(r"\W", "_", f"g_{name}")
+    net.functions[function] = as_python(formula(node.activation.value, "z"), "torch")
+    return f"{function}({net[node.z]})"
 
 
 @expression.register
