@@ -8,6 +8,8 @@ from pydantic import BaseModel, Field
 
 from nablab.engine.graph import Parameter
 from nablab.engine.native import Array
+from nablab.engine.ops.convolution import Convolution
+from nablab.engine.ops.dense import Affine
 from nablab.training import Model
 from nablab.views.drawing import Strokes, as_digit, as_picture
 from nablab.views.errors import require_kind
@@ -75,10 +77,11 @@ def first_weights(model: Model, most: int) -> LayerPictures | None:
     nodes = model.network.graph.nodes
     first = next(p for p in model.network.graph.parameters if p.role == "weights")
     w, name = model.parameters[first.name], first.name.removesuffix(".W")
-    if len(first.consumers[0].shape) == 2:  # it reads one row at a time
-        return None
-    if w.ndim == 4:
+    user = first.consumers[0]
+    if isinstance(user, Convolution):
         pictures = np.moveaxis(w, -1, 0)
+    elif not isinstance(user, Affine) or len(user.shape) == 2:  # such as one that reads row by row
+        return None
     else:
         before = [n for n in nodes[: nodes.index(first)] if not isinstance(n, Parameter)]
         seen = next(node for node in reversed(before) if len(node.shape) == 3)
@@ -89,7 +92,7 @@ def first_weights(model: Model, most: int) -> LayerPictures | None:
         return None
     return LayerPictures(
         name=name,
-        shows="filters" if w.ndim == 4 else "weights",
+        shows="filters" if isinstance(user, Convolution) else "weights",
         units=len(pictures),
         pictures=Pictures.of_signed(shrunk(pictures[:most], _SIDE)),
     )

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from nablab.engine.graph import Node
 from nablab.engine.native import Array
+from nablab.engine.ops.dense import Affine
 from nablab.training import Model
 from nablab.views.effort import Effort, affordable
 from nablab.views.errors import require_kind
@@ -45,10 +46,12 @@ def diagram(model: Model) -> Diagram:
     draw = _over_the_plane if model.dataset.outline.kind == "points" else _by_class
     examples = affordable(network, Effort.GLANCE, sum(node.size for node in nodes.values()))
     drawn = draw(model, list(nodes.values()), examples)
+    dense = {p.name for p in network.graph.parameters if isinstance(p.consumers[0], Affine)}
     layers = []
     for (name, node), values in zip(nodes.items(), drawn, strict=True):
         weights = biases = None
-        if (w := parameters.get(f"{name}.W")) is not None:
+        if f"{name}.W" in dense:
+            w = parameters[f"{name}.W"]
             weights = finite(w[: len(values), : _shown(w.shape[1])]).tolist()
             biases = finite(parameters[f"{name}.b"][: len(values)]).tolist()
         pictures = Pictures.of_signed(values, least=1)

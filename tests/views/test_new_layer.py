@@ -1,0 +1,48 @@
+"""The pictures and the walk of a net with a layer that they have never heard of."""
+
+import pytest
+
+from nablab.engine.graph import Parameter
+from nablab.engine.ops.plain import NumPyOperation
+from nablab.training import layers
+from nablab.training.moment import Moment
+from nablab.views.inside import inside
+from nablab.views.neurons import diagram
+from nablab.views.walk import check_gradients, walk
+from tests.views.nets import dense, model, trainer
+
+LAYERS = [{"type": "dropout"}, dense(3)]
+
+
+class Scale(NumPyOperation):
+    def compute(self, a, w):
+        return a * w[:, None]
+
+    def gradients(self, gradient, a, w):
+        return [self.compute(gradient, w), (gradient * a).sum(-1).reshape(-1, len(w)).sum(0)]
+
+
+@pytest.fixture(autouse=True)
+def _scale_in_place_of_dropout(monkeypatch):
+    def scale(x, *_):
+        return Scale(x.shape, x, Parameter("1.W", x.shape[-1:], "weights", lambda rng: 1))
+
+    monkeypatch.setattr(layers, "Dropout", scale)
+
+
+def test_only_a_dense_layers_weights_are_drawn_as_lines():
+    drawn = diagram(model({"id": "xor"}, LAYERS, steps=1)).layers
+    assert [layer.name for layer in drawn if layer.weights] == ["2", "3"]
+
+
+def test_its_weights_make_no_picture_but_its_output_does():
+    shown = inside(model({"id": "digits"}, LAYERS, steps=1), 0, full=True)
+    assert shown.first is None
+    assert shown.layers[0].shows == "maps"
+
+
+def test_the_walk_stops_at_it_both_ways():
+    moment = Moment.of(trainer({"id": "xor"}, LAYERS, steps=1))
+    phases = [stop.phase for stop in walk(moment).stops if stop.title == "Scale"]
+    assert phases == ["forward", "backward"]
+    assert check_gradients(moment).verdict == "agrees"
