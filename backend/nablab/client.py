@@ -76,7 +76,7 @@ class Client:
     ) -> requests.Response:
         """Any call under /api. The body may hold NumPy arrays; options go to `requests`."""
         if body is not None:
-            data = orjson.dumps(body, default=lambda array: array.tolist())
+            data = orjson.dumps(body, lambda array: array.tolist(), orjson.OPT_SERIALIZE_NUMPY)
             options |= {"data": data, "headers": {"Content-Type": "application/json"}}
         try:
             response = self._http.request(
