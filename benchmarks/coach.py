@@ -23,19 +23,26 @@ from nablab.spec import RunSpec
 from nablab.training import Trainer, check, load_data
 
 
-def examine(spec: RunSpec, looks: int = 1) -> tuple[list[Finding], float]:
-    """What the coach finds at so many evenly spaced steps, and the final validation cost."""
+def examine(
+    spec: RunSpec, looks: int = 1, later: dict[int, RunSpec] | None = None
+) -> tuple[list[Finding], float]:
+    """What the coach finds at so many evenly spaced steps, and the final validation cost.
+
+    `later` has the specs that the run takes up on its way, by how many looks have gone before.
+    """
     spec = check(spec).spec
-    trainer, costs, checks, findings = Trainer(spec, load_data(spec)), np.empty(0), [], []
+    trainer, slices, findings = Trainer(spec, load_data(spec)), [], []
+
+    def series(name: str, after: int, until: int) -> np.ndarray:
+        return np.concatenate([getattr(progress, name) for progress in slices])[after:until]
+
     while not trainer.ending:
-        progress = trainer.advance(math.ceil(trainer.total_steps / looks))
-        costs, checks = np.append(costs, progress.cost), checks + progress.validations
-        record = Record.of(
-            trainer.model(),
-            trainer.ending.status if trainer.ending else "running",
-            lambda after, until, costs=costs: costs[after:until],
-            {one.step: one.cost for one in checks},
-        )
+        if later and len(slices) in later:
+            trainer.change(check(later[len(slices)]).spec)
+        slices.append(trainer.advance(math.ceil(trainer.total_steps / looks)))
+        status = trainer.ending.status if trainer.ending else "running"
+        validation = {one.step: one.cost for progress in slices for one in progress.validations}
+        record = Record.of(trainer.model(), status, series, validation)
         findings += diagnose(record)
     cost = trainer.scores("validation").cost
     return findings, math.inf if cost is None else cost

@@ -1,10 +1,18 @@
 """Each fault is named, and its repair works. The counts over many runs are a benchmark's."""
 
+import re
+from pathlib import Path
+from typing import get_args
+
 import pytest
 
 from benchmarks.coach import examine
+from benchmarks.coach_cases import Cases
+from nablab.coach.diagnosis import RULES
+from nablab.coach.findings import Code
 from nablab.presets import PRESETS
 from nablab.spec import RunSpec
+from nablab.spec.changes import merged
 from tests.training.nets import dense, layer
 
 
@@ -23,6 +31,8 @@ def spec(data, layers, optimizer="adam", rate=0.01, epochs=30, **more):
 RELU, ZEROS = dense(16, "relu"), dense(8, "relu", init="zeros")
 FEW = {"id": "moons", "noise": 0.3, "train_examples": 30}
 FORGETFUL = layer("lstm", units=12, gate_bias=0)
+SPIRAL = spec("spiral", [dense(16)] * 2, epochs=60)
+HALVING = {"type": "exponential", "factor": 0.5}
 SICK = [
     ("unnormalized_inputs saturated", spec({"id": "penguins", "normalize": "none"}, [dense(8)])),
     ("symmetry", spec("circle", [ZEROS])),
@@ -32,6 +42,7 @@ SICK = [
     ("learning_rate_too_high diverged", spec("plane", [], "sgd", 1000)),
     ("learning_rate_too_high dead_units", spec("circle", [RELU] * 3, rate=2)),
     ("learning_rate_too_low", spec("moons", [dense(8)], "sgd", 1e-5)),
+    ("learning_rate_too_low", merged(SPIRAL, {"optimizer": {"schedule": HALVING}})),
     ("exploding_gradient diverged", spec("moons", [RELU | {"init_scale": 1e8}] * 6, "sgd")),
     ("saturated", spec("digits", [dense(16, "sigmoid", init_scale=40)], "sgd", 0.1, 10)),
     ("vanishing_gradient", spec("circle", [dense(8, "sigmoid")] * 8, "sgd", 0.1)),
@@ -71,7 +82,49 @@ def test_the_root_cause_comes_first_and_its_repair_works(codes, sick):
         spec({"id": "circle", "normalize": "none"}, [RELU]),
         spec({"id": "blobs", "noise": 2}, [RELU]),
         spec("moons", [dense(8)], "sgd", 2, 100),
+        merged(spec("blobs", [RELU]), {"optimizer": {"schedule": HALVING}}),
     ],
 )
 def test_a_healthy_run_is_left_in_peace_from_start_to_end(healthy):
     assert examine(healthy, looks=6)[0] == []
+
+
+def with_rate_dropped(healthy, tenths, rate=1e-7):
+    dropped = merged(healthy, {"optimizer": {"learning_rate": rate}})
+    return examine(healthy, looks=10, later={tenths: dropped})
+
+
+@pytest.mark.parametrize(
+    ("healthy", "tenths", "rate"),
+    [
+        (SPIRAL, 2, 0),
+        (spec("spiral", [dense(8)] * 2, epochs=40), 7, 1e-7),
+        (spec("digits", [RELU], rate=0.002, epochs=10), 6, 1e-7),  # not stuck, but still gaining
+    ],
+)
+def test_a_rate_that_is_dropped_with_far_to_go(healthy, tenths, rate):
+    findings, before = with_rate_dropped(healthy, tenths, rate)
+    assert [one.title for one in findings] == ["The learning rate fell too soon"] * (10 - tenths)
+    assert findings[-1].fix.optimizer.learning_rate >= healthy.optimizer.learning_rate
+    assert examine(findings[-1].fix)[1] < 0.85 * before
+
+
+@pytest.mark.parametrize("data", ["circle", {"id": "blobs", "noise": 2}])
+def test_a_rate_that_is_dropped_once_the_net_has_arrived(data):
+    assert with_rate_dropped(spec(data, [RELU], epochs=60), tenths=6)[0] == []
+
+
+def test_balancing_the_classes_owns_up_to_its_cost(tmp_path, monkeypatch):
+    monkeypatch.setenv("NABLAB_HOME", str(tmp_path))
+    [finding], before = examine(RunSpec.model_validate(Cases(0).class_imbalance()))
+    assert finding.code == "class_imbalance"
+    assert "raises the validation cost" in finding.changes[-1]
+    findings, after = examine(finding.fix)
+    assert findings == []
+    assert after > before
+
+
+def test_the_manual_lists_the_rules_in_their_order():
+    manual = (Path(__file__).parents[2] / "docs/coach.md").read_text("utf-8")
+    listed = re.findall(r"^\| `(\w+)` \|", manual.partition("| Code, in order")[2], re.MULTILINE)
+    assert listed == [rule.__name__ for rule in RULES] == list(get_args(Code))

@@ -70,3 +70,16 @@ def test_an_ignored_rare_class_is_found_and_the_repair_catches_it(server):
     assert findings(server, repaired["id"]) == []
     server.http.delete(f"/api/runs/{sick['id']}"), server.http.delete(f"/api/runs/{repaired['id']}")
     server.http.delete(f"/api/datasets/{upload['id']}")
+
+
+def test_a_rate_that_is_dropped_during_a_run(server):
+    layers = [{"type": "dense", "units": 16, "activation": "tanh"}] * 2
+    spec = {"data": {"id": "spiral"}, "layers": layers, "training": {"epochs": 60}}
+    run_id = server.start(spec, paused=True)
+    server.call("POST", f"runs/{run_id}/step", {"steps": 150})
+    server.call("PATCH", f"runs/{run_id}", {"optimizer": {"learning_rate": 1e-7}})
+    server.call("POST", f"runs/{run_id}/resume")
+    server.wait(run_id)
+    [finding] = findings(server, run_id)
+    assert "After step 150 " in finding["message"]
+    assert finding["fix"]["optimizer"]["learning_rate"] == 0.01

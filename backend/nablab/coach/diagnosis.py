@@ -7,8 +7,9 @@ from typing import cast
 import numpy as np
 
 from nablab.coach import fit_rules, rate_rules, setup_rules, signal_rules
-from nablab.coach.evidence import Evidence, Record
+from nablab.coach.evidence import Evidence
 from nablab.coach.findings import Code, Fact, Fault, Finding
+from nablab.coach.record import Record
 from nablab.coach.repairs import Repair
 from nablab.spec import RunSpec, SpecError
 from nablab.training import check

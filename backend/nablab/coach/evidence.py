@@ -1,63 +1,23 @@
 """What the rules read: a run's curves, and measurements of its first and latest weights."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
 from nablab.coach.fit import fed, measure_fit, sample
+from nablab.coach.record import Record
 from nablab.coach.repairs import usual_rate
 from nablab.engine.graph import Parameter
 from nablab.engine.native import Array
 from nablab.engine.weights import Weights
-from nablab.training import Model
-from nablab.training.calendar import Calendar
 from nablab.training.events import Histograms, Measure, TensorKind
 from nablab.training.feed import Feed
 from nablab.training.histograms import Histogrammer
 
 _EXAMPLES = 256  # enough that a unit which is silent on all of them may be called dead
-_MOST_COSTS = 2000
 _SOME_STEPS, _LONG_STEPS, _LONG_EPOCHS = 300, 5000, 500
-
-
-@dataclass(frozen=True)
-class Record:
-    """A run so far."""
-
-    model: Model
-    total_steps: int
-    steps_per_epoch: int
-    finished: bool
-    diverged: bool
-    early_costs: Array  # of each of the first steps
-    late_costs: Array  # and of the latest
-    validation: dict[int, float | None]  # costs, by step
-
-    @classmethod
-    def of(
-        cls,
-        model: Model,
-        status: str,
-        costs: Callable[[int, int], Array],
-        validation: dict[int, float | None],
-    ) -> Self:
-        """`costs(after, until)` reads the cost of each step in that range."""
-        calendar = Calendar.of(model.spec.training, model.dataset.outline)
-        step, recent = model.step, min(math.ceil(model.step / 10), _MOST_COSTS)
-        return cls(
-            model,
-            calendar.total_steps,
-            calendar.steps_per_epoch,
-            status == "finished",
-            status == "diverged",
-            costs(0, min(step, _MOST_COSTS)),
-            costs(step - recent, step),
-            validation,
-        )
 
 
 class Evidence:
@@ -70,7 +30,7 @@ class Evidence:
         self.validation = [math.inf if c is None else c for c in record.validation.values()]
         early, late = (
             costs.astype(float) if len(costs) else np.array([math.inf])
-            for costs in (record.early_costs, record.late_costs)
+            for costs in (record.early_costs(), record.late_costs())
         )
         self.first_cost, self.late_cost = float(early[0]), float(late.mean())
         self.peak_cost = float(max(early.max(), late.max()))
@@ -181,12 +141,13 @@ class Reading:
     @property
     def gradients(self) -> dict[str, float]:
         """Each layer's ‖dW‖, which unlike the size of one number hardly depends on its width."""
-        return {
-            layer_of(tensor.name): math.inf if x is None else x * math.sqrt(sum(tensor.counts))
+        counts = {
+            layer_of(tensor.name): sum(tensor.counts)
             for tensor in self.histograms.tensors
             if tensor.kind == "gradients"
-            for x in [tensor.measures["size"]]
         }
+        sizes = self.by_layer("gradients", "size")
+        return {layer: size * math.sqrt(counts[layer]) for layer, size in sizes.items()}
 
 
 def layer_of(name: str) -> str:

@@ -34,7 +34,9 @@ def class_imbalance(run: Evidence) -> Fault | None:
     return Fault(
         "A rare class is being ignored",
         f"Only {share} of the examples are “{name}”, so the net scores well while missing them."
-        " Weighing them more finds more of them, at the price of false alarms and a higher cost.",
+        " Weighing them more finds more of them, at the price of false alarms. Expect the"
+        " validation cost to rise and accuracy to fall, since both still count every example"
+        " alike: judge the repair by the confusion matrix.",
         {f"“{run.outline.classes[c]}” recognised": percent(caught[c]) for c in (rare, common)},
         (Repair.balance_classes,),
     )
@@ -71,7 +73,9 @@ def overfitting(run: Evidence) -> Fault | None:
 def underfitting(run: Evidence) -> Fault | None:
     explained = set(run.found)
     if min(run.widths, default=0) <= 3:  # in so narrow a net, mending these wouldn't be enough
-        explained -= {"dead_units", "learning_rate_too_low"} if run.moved > 0.2 else {"dead_units"}
+        explained.discard("dead_units")
+        if run.moved > 0.2:
+            explained.discard("learning_rate_too_low")
     if not run.far_off or explained or not run.had_its_chance:
         return None
     return Fault(

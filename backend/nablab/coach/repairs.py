@@ -61,6 +61,15 @@ class Repair:
         if not slowest < haste < 2.5:
             self.use_usual_rate()
 
+    def keep_rate_up(self, first: float, tiny: float) -> None:
+        optimizer = self._spec["optimizer"]
+        if optimizer["learning_rate"] < tiny:
+            self._set_rate(float(f"{first:.3g}"))
+        if optimizer["schedule"]["type"] != "constant":
+            cosine = {"type": "cosine", "warmup_steps": optimizer["schedule"]["warmup_steps"]}
+            self._set(optimizer, "Use the cosine schedule, which falls late", schedule=cosine)
+        self.keep_rate_sensible()
+
     def use_adam(self) -> None:
         optimizer = self._spec["optimizer"]
         if optimizer["type"] not in ("adam", "adamw"):
@@ -141,7 +150,8 @@ class Repair:
         self._set(self._spec["regularization"], f"Set L2 to {l2:g}", l2=l2)
 
     def balance_classes(self) -> None:
-        self._set(self._spec["training"], "Make all classes count alike", balance_classes=True)
+        words = "Make all classes count alike, though that raises the validation cost"
+        self._set(self._spec["training"], words, balance_classes=True)
 
     def mine_gently(self) -> None:
         if self._spec["loss"].get("mining") == "hard":
