@@ -6,6 +6,8 @@ import type { Dataset, Wire } from "./types";
 
 interface Catalogue {
   datasets: Dataset[];
+  /** A student's upload, which is among the data sets only while their run is on show. */
+  borrowed: Dataset | null;
   presets: Wire["Preset"][];
   activations: Wire["ActivationCurve"][];
   /** The share of the engine that is compiled, which takes a while at the very first start. */
@@ -14,6 +16,7 @@ interface Catalogue {
 
 export const useCatalogue = create<Catalogue>(() => ({
   datasets: [],
+  borrowed: null,
   presets: [],
   activations: [],
   compiled: 1,
@@ -23,7 +26,8 @@ export const dataset = (id: string) =>
   useCatalogue.getState().datasets.find((one) => one.id === id);
 
 export async function loadDatasets(): Promise<void> {
-  useCatalogue.setState(await answer(api.GET("/api/datasets")));
+  const { datasets } = await answer(api.GET("/api/datasets"));
+  useCatalogue.setState(({ borrowed }) => ({ datasets: datasets.concat(borrowed ?? []) }));
 }
 
 export async function loadCatalogue(): Promise<void> {

@@ -1,6 +1,7 @@
 import { Popover } from "@mantine/core";
 import { type KeyboardEvent, type ReactNode, useEffect, useRef } from "react";
 import type { LayerSummary } from "../api/types";
+import { useLockAt } from "../draft/locks";
 import { editAt, useSpec } from "../draft/store";
 import { StepButton } from "../settings/NumberField";
 import { dotted, getAt, type Path } from "../settings/paths";
@@ -109,12 +110,13 @@ function Width({ path }: { path: Path }) {
   const spec = useSpec();
   const value = getAt(spec, path) as number;
   const schema = fieldAt(spec, path);
+  const locked = useLockAt(path);
   const props = { schema, value, onChange: (next: unknown) => editAt(path, next) };
   return (
     <>
-      <StepButton {...props} by={-1} />
+      {!locked && <StepButton {...props} by={-1} />}
       <span>{plural(value, String(path.at(-1)).slice(0, -1))}</span>
-      <StepButton {...props} by={1} />
+      {!locked && <StepButton {...props} by={1} />}
     </>
   );
 }

@@ -8,6 +8,7 @@ import {
 } from "@tabler/icons-react";
 import type { LayerSummary } from "../api/types";
 import { useInspected } from "../charts/store";
+import { useLockAt } from "../draft/locks";
 import { useSpec } from "../draft/store";
 import { Explanation } from "../settings/Help";
 import { getAt, type Path } from "../settings/paths";
@@ -22,6 +23,7 @@ import { nudged } from "./tree";
 /** A layer in full: its settings, what it computes, and how its shape comes about. */
 export function Details({ path, summary }: { path: Path; summary: LayerSummary | undefined }) {
   const spec = useSpec();
+  const locked = useLockAt(["layers"]);
   const about = describe(groupAt(spec, path));
   const activation = String(getAt(spec, [...path, "activation"]));
   const explained =
@@ -46,7 +48,7 @@ export function Details({ path, summary }: { path: Path; summary: LayerSummary |
           <Text fw={600} flex={1}>
             {about.title}
           </Text>
-          {path[0] === "layers" && <Arrangement path={path} />}
+          {path[0] === "layers" && !locked && <Arrangement path={path} />}
         </Group>
         <Explanation about={about} />
         <Section>

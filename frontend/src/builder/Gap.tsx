@@ -2,6 +2,7 @@ import { Menu } from "@mantine/core";
 import { IconPlus } from "@tabler/icons-react";
 import { Fragment, memo, useRef } from "react";
 import { useDrop } from "react-aria-components";
+import { useLockAt } from "../draft/locks";
 import { currentSpec } from "../draft/store";
 import { dotted, type Path } from "../settings/paths";
 import { choices, fieldAt } from "../settings/schema";
@@ -61,8 +62,12 @@ function GapButton({ path, kind }: Props) {
   );
 }
 
+function GapOrWire(props: Props) {
+  return useLockAt(["layers"]) ? <div className={classes[props.kind]} /> : <GapButton {...props} />;
+}
+
 export const Gap = memo(
-  GapButton,
+  GapOrWire,
   (a, b) => dotted(a.path) === dotted(b.path) && a.kind === b.kind,
 );
 

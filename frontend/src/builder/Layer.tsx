@@ -4,6 +4,7 @@ import { Button, useDrag } from "react-aria-components";
 import type { Layer as LayerSpec } from "../api/types";
 import { useChecked } from "../draft/check";
 import { Fault, Remedy } from "../draft/Fault";
+import { useLockAt } from "../draft/locks";
 import { currentSpec, edit, editAt, undo, useSpec } from "../draft/store";
 import { dotted, getAt, type Path } from "../settings/paths";
 import { fieldAt } from "../settings/schema";
@@ -11,15 +12,16 @@ import { remove, useBuilder } from "./actions";
 import { Card } from "./Card";
 import { Gap } from "./Gap";
 import classes from "./Layer.module.css";
-
 import { layerHolding, listsIn, placeOf, removed, summaryAt } from "./tree";
 
 /** A layer that can be dragged: its card and, for a block, the layers inside it. */
 export function Layer({ path, compact }: { path: Path; compact?: boolean }) {
   const spec = useSpec();
   const summary = useChecked(({ layers }) => summaryAt(layers, path));
+  const locked = !!useLockAt(["layers"]);
   const { dragProps, dragButtonProps, isDragging } = useDrag({
     hasDragButton: true,
+    isDisabled: locked,
     getItems: () => [{ "application/x-nablab-layer": dotted(path) }],
     getAllowedDropOperations: () => ["move"],
     onDragStart: () => useBuilder.setState({ dragged: path, opened: null }),
@@ -32,10 +34,18 @@ export function Layer({ path, compact }: { path: Path; compact?: boolean }) {
     <div {...dragProps} className={classes.layer} data-dragging={isDragging || undefined}>
       <div className={classes.head}>
         <Card path={path} summary={summary} compact={compact || lists.length > 0} />
-        <Button {...dragButtonProps} className={classes.grip} aria-label={`Move layer ${place}`}>
-          <IconGripVertical size={14} aria-hidden />
-        </Button>
-        <Cross label={`Remove layer ${place}`} onClick={() => remove(path)} />
+        {!locked && (
+          <>
+            <Button
+              {...dragButtonProps}
+              className={classes.grip}
+              aria-label={`Move layer ${place}`}
+            >
+              <IconGripVertical size={14} aria-hidden />
+            </Button>
+            <Cross label={`Remove layer ${place}`} onClick={() => remove(path)} />
+          </>
+        )}
       </div>
       <LayerFault path={path} />
       {"layers" in layer && <Residual path={path} />}
@@ -109,6 +119,7 @@ function Residual({ path }: { path: Path }) {
 function Parallel({ path, branches }: { path: Path; branches: Path[] }) {
   const spec = useSpec();
   const list = [...path, "branches"];
+  const locked = !!useLockAt(["layers"]);
   const full = branches.length === fieldAt(spec, list).maxItems;
   return (
     <div className={classes.parallel}>
@@ -116,7 +127,7 @@ function Parallel({ path, branches }: { path: Path; branches: Path[] }) {
         {branches.map((branch) => (
           <div key={dotted(branch)} className={classes.branch}>
             <Lane list={branch} />
-            {branches.length > 1 && !(getAt(spec, branch) as unknown[]).length && (
+            {!locked && branches.length > 1 && !(getAt(spec, branch) as unknown[]).length && (
               <button
                 type="button"
                 className={classes.prune}
@@ -133,7 +144,7 @@ function Parallel({ path, branches }: { path: Path; branches: Path[] }) {
         <span>join</span>
         <button
           type="button"
-          disabled={full}
+          disabled={full || locked}
           aria-label={`Add a branch to layer ${placeOf(path)}`}
           onClick={() => editAt(list, [...(getAt(spec, list) as unknown[]), []])}
         >

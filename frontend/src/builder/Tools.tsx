@@ -1,4 +1,7 @@
 import { IconArrowBackUp, IconArrowForwardUp, IconArrowsHorizontal } from "@tabler/icons-react";
+import type { Spec } from "../api/types";
+import { LockMark } from "../draft/LockMark";
+import { breach, useLocks } from "../draft/locks";
 import { redo, undo, useDraft } from "../draft/store";
 import { IconButton } from "../ui/IconButton";
 import { useBuilder } from "./actions";
@@ -6,12 +9,15 @@ import { PresetMenu } from "./PresetMenu";
 
 /** The buttons at the head of the builder. */
 export function Tools() {
-  const canUndo = useDraft(({ past }) => past.length > 0);
-  const canRedo = useDraft(({ future }) => future.length > 0);
+  const locks = useLocks();
+  const allowed = (spec?: Spec) => !!spec && !breach(locks, spec);
+  const canUndo = allowed(useDraft(({ past }) => past.at(-1)));
+  const canRedo = allowed(useDraft(({ future }) => future[0]));
   const wide = useBuilder((state) => state.wide);
   return (
     <>
-      <PresetMenu />
+      <LockMark path={["layers"]} topic="the network" />
+      {!locks?.paths.length && <PresetMenu />}
       <IconButton
         label="Use the full width"
         icon={IconArrowsHorizontal}

@@ -2,7 +2,10 @@ import { Button, Tooltip } from "@mantine/core";
 import { IconAdjustmentsHorizontal, IconPlus, IconWand } from "@tabler/icons-react";
 import { useCatalogue } from "../api/catalogue";
 import type { Dataset } from "../api/types";
+import { useMe } from "../classroom/identity";
 import { useChecked } from "../draft/check";
+import { LockMark } from "../draft/LockMark";
+import { useLockAt } from "../draft/locks";
 import { edit, useDraft } from "../draft/store";
 import { Fields, Section } from "../settings/Setting";
 import { count, shortCount } from "../ui/format";
@@ -17,13 +20,17 @@ import { show } from "./own/store";
 export function DataPanel() {
   const id = useDraft(({ spec }) => spec.data.id);
   const datasets = useCatalogue((catalogue) => catalogue.datasets);
+  const locked = useLockAt(["data", "id"]);
   const entry = datasets.find((one) => one.id === id);
   return (
     <Panel
       title="Data"
       actions={
         <>
-          <IconButton label="Add your own data" icon={IconPlus} onClick={() => show("add")} />
+          <LockMark path={["data", "id"]} topic="the data set" />
+          {!locked && (
+            <IconButton label="Add your own data" icon={IconPlus} onClick={() => show("add")} />
+          )}
           <DataSettings>
             <IconButton label="More data settings" icon={IconAdjustmentsHorizontal} />
           </DataSettings>
@@ -60,6 +67,7 @@ const fileSize = (bytes: number) =>
 
 function About({ entry }: { entry: Dataset }) {
   const sizes = useChecked(({ blueprint }) => blueprint?.input) ?? entry;
+  const shared = useMe((me) => me.shared.includes(entry.id));
   const offer = useOffer(entry);
   const { target } = useSettledData(entry);
   return (
@@ -76,6 +84,7 @@ function About({ entry }: { entry: Dataset }) {
           {shortCount(sizes.train_examples)} to train, {shortCount(sizes.validation_examples)} to
           validate
         </div>
+        {shared && <div>Shared with the class.</div>}
         {!entry.available && <div>Play downloads {fileSize(entry.download_bytes)}, once.</div>}
       </div>
       {entry.origin === "upload" && (

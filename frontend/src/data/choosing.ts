@@ -2,6 +2,7 @@
 import { dataset, useCatalogue } from "../api/catalogue";
 import type { Dataset, Spec } from "../api/types";
 import { useChecked } from "../draft/check";
+import { breach, isLocked, useLocks } from "../draft/locks";
 import { currentSpec, edit, isSiamese, useDraft, useSpec } from "../draft/store";
 import { differences, getAt } from "../settings/paths";
 import { wholeSpec } from "../settings/schema";
@@ -22,7 +23,7 @@ function epochsOn(entry: Dataset, before: Dataset | undefined, epochs: number): 
 }
 
 /** The net stays, and so does each data setting that was changed and applies to the new set. */
-export function choose(entry: Dataset): void {
+export function onData(entry: Dataset): Spec {
   const spec = currentSpec();
   const before = dataset(spec.data.id);
   // A length would turn a table into a series.
@@ -32,9 +33,13 @@ export function choose(entry: Dataset): void {
     .map(([name = ""]) => [name, getAt(spec.data, [name])] as const);
   const data = { id: entry.id, ...Object.fromEntries(kept) };
   const augmentation = entry.kind === "image" ? spec.augmentation : undefined;
-  const training = { ...spec.training, epochs: epochsOn(entry, before, spec.training.epochs) };
-  edit(wholeSpec({ ...spec, data, augmentation, training }));
+  const { epochs } = spec.training;
+  const fixed = isLocked(useLocks.getState(), ["training", "epochs"]);
+  const training = { ...spec.training, epochs: fixed ? epochs : epochsOn(entry, before, epochs) };
+  return wholeSpec({ ...spec, data, augmentation, training });
 }
+
+export const choose = (entry: Dataset) => edit(onData(entry));
 
 /** The draft's data, with each setting that is left empty as the server would fill it. */
 export function useSettledData(entry: Dataset): Spec["data"] {
@@ -55,6 +60,7 @@ interface Offer {
 export function useOffer(entry: Dataset): Offer | undefined {
   const presets = useCatalogue((catalogue) => catalogue.presets);
   const { spec, past } = useDraft();
+  const locks = useLocks();
   const suitable: Offer[] = presets.filter((preset) => preset.spec.data.id === entry.id);
   const settled = useSettledData(entry);
   const same = (draft: Spec) => draft.data.id === entry.id;
@@ -68,5 +74,6 @@ export function useOffer(entry: Dataset): Offer | undefined {
     tried = tried.map((draft) => ({ ...draft, data: spec.data }));
   }
   const isPreset = (draft: Spec) => suitable.some((one) => !differences(one.spec, draft).length);
-  return chosenAt && !tried.some(isPreset) ? suitable[0] : undefined;
+  const allowed = suitable.find((one) => !breach(locks, one.spec));
+  return chosenAt && !tried.some(isPreset) ? allowed : undefined;
 }

@@ -3,11 +3,13 @@ import type { ReactNode } from "react";
 import { getAt, isObject, setAt } from "../settings/paths";
 import { choices, fieldAt, wholeSpec } from "../settings/schema";
 import type { Problem } from "./check";
+import { breach, useLocks } from "./locks";
 import { edit, useSpec } from "./store";
 
 /** What is wrong with the draft, and a button for the fix if the server offers one. */
 export function Fault({ problem, otherwise }: { problem: Problem; otherwise?: ReactNode }) {
   const spec = useSpec();
+  const locks = useLocks();
   const { path, message, fix } = problem;
   const faulty = getAt(spec, path);
 
@@ -20,10 +22,8 @@ export function Fault({ problem, otherwise }: { problem: Problem; otherwise?: Re
     return `Set ${title} to ${choices(schema).get(text)?.title ?? text}`;
   }
 
-  function apply() {
-    const kept = fix && "type" in fix ? {} : (faulty as object);
-    edit(wholeSpec(setAt(spec, path, { ...kept, ...fix })));
-  }
+  const kept = fix && "type" in fix ? {} : (faulty as object);
+  const fixed = fix && isObject(faulty) && setAt(spec, path, { ...kept, ...fix });
 
   return (
     <>
@@ -31,8 +31,10 @@ export function Fault({ problem, otherwise }: { problem: Problem; otherwise?: Re
         {typeof faulty !== "object" && <b>{fieldAt(spec, path).title}: </b>}
         {message}
       </span>
-      {fix && isObject(faulty) ? (
-        <Remedy onClick={apply}>{Object.entries(fix).map(wording).join(". ")}</Remedy>
+      {fixed && !breach(locks, fixed) ? (
+        <Remedy onClick={() => edit(wholeSpec(fixed))}>
+          {Object.entries(fix).map(wording).join(". ")}
+        </Remedy>
       ) : (
         otherwise
       )}

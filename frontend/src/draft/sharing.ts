@@ -2,7 +2,7 @@
 import type { Spec } from "../api/types";
 import { wholeSpec } from "../settings/schema";
 import { report } from "../ui/report";
-import { edit } from "./store";
+import { load } from "./store";
 
 const PREFIX = "#spec=";
 const MAX_FILE_BYTES = 1e6;
@@ -28,7 +28,7 @@ export const linkTo = (spec: Spec) => location.origin + location.pathname + toFr
 export function openLink(): void {
   if (!location.hash.startsWith(PREFIX)) return;
   try {
-    edit(wholeSpec(fromFragment(location.hash)));
+    load(wholeSpec(fromFragment(location.hash)));
   } catch (error) {
     report("That link can't be opened", error);
   }
@@ -45,7 +45,7 @@ export function saveFile(spec: Spec): void {
 export async function openFile(file: File): Promise<void> {
   try {
     if (file.size > MAX_FILE_BYTES) throw new Error("It is over 1 MB, too large to be a spec.");
-    edit(wholeSpec(JSON.parse(await file.text())));
+    load(wholeSpec(JSON.parse(await file.text())));
     location.hash = "#/";
   } catch (error) {
     report(`${file.name} can't be opened`, error);

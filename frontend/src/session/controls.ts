@@ -4,11 +4,20 @@ import { answer, api, aSecond, hasStatus, ofRun } from "../api/client";
 import type { Run, Spec, Wire } from "../api/types";
 import { clearHistory } from "../charts/store";
 import { check } from "../draft/check";
-import { currentSpec, edit, taskOf, useDraft } from "../draft/store";
+import { currentSpec, load, taskOf, useDraft } from "../draft/store";
 import { differences, dotted, getAt, type Path, setAt } from "../settings/paths";
 import { fieldAt, wholeSpec } from "../settings/schema";
-import { report } from "../ui/report";
-import { absorb, hasEnded, isActive, isFreshFork, isUntouched, useSession } from "./store";
+import { command, unless, unlessTooLate } from "./queue";
+import {
+  absorb,
+  hasEnded,
+  isActive,
+  isFreshFork,
+  isProvisional,
+  isUntouched,
+  useSession,
+  type Workbench,
+} from "./store";
 import { follow } from "./stream";
 
 type Part = Record<string, unknown>;
@@ -18,25 +27,9 @@ const GLIMPSE_MS = 1000;
 const PACE = "training.steps_per_second";
 
 const session = useSession.getState;
-let queue = Promise.resolve();
 let unfollow = () => {};
 let restartedAt = -Infinity;
 let forkChanges: Part = {}; // all that was asked of the fork that this page made last
-
-/** Commands run one at a time, each on the draft and the run as they are when its turn comes. */
-function command(failure: string, task: () => Promise<void>): Promise<void> {
-  queue = queue.then(task).catch((error: unknown) => {
-    const { run } = session();
-    useSession.setState({ playing: !!run && isActive(run) });
-    if (!hasStatus(error, 0, 401)) report(failure, error); // those two have states of their own
-  });
-  return queue;
-}
-
-/** The run may have ended, or been deleted, while the request was on its way. */
-function unlessTooLate(error: unknown): void {
-  if (!hasStatus(error, 404, 409)) throw error;
-}
 
 const halt = (id: string) =>
   answer(api.POST("/api/runs/{id}/pause", ofRun(id))).catch(unlessTooLate);
@@ -47,7 +40,7 @@ export function refollow(): void {
   if (run) unfollow = follow(run.id, dropDeleted);
 }
 
-function show(run: Run | null, basis: Spec | null, own = false): void {
+export function show(run: Run | null, basis: Spec | null, own = false): void {
   clearHistory();
   useSession.setState({ run, basis, own, stepsPerSecond: null, viewedStep: null });
   refollow();
@@ -71,6 +64,10 @@ async function retire(): Promise<void> {
   } else if ((last ?? run).step) {
     useSession.setState({ previous: { id: run.id, task: taskOf(run.spec) } });
   }
+}
+
+export async function dropProvisional(): Promise<void> {
+  if (isProvisional(session())) await retire();
 }
 
 async function begin(spec: Spec, paused: boolean): Promise<Run> {
@@ -134,6 +131,8 @@ async function changeLive(run: Run, spec: Spec, changed: Path[]): Promise<boolea
   try {
     absorb(await answer(api.PATCH("/api/runs/{id}", { ...ofRun(run.id), body })));
   } catch (error) {
+    const longer = run.status === "finished" && spec.training.epochs > run.spec.training.epochs;
+    if (hasStatus(error, 409) && longer && changed.length === 1) throw error; // a student's limit
     if (hasStatus(error, 404, 409, 422)) return false;
     throw error;
   }
@@ -159,7 +158,8 @@ async function align(): Promise<void> {
     await begin(spec, false);
     if (run && isActive(run)) restartedAt = performance.now();
   } else if (blueprint.memory < SMALL_BYTES && dataset(spec.data.id)?.available) {
-    await begin(spec, true);
+    // Under an assignment, the server may refuse a sound draft. Play says why.
+    await begin(spec, true).catch(unless(409, 422));
   }
 }
 
@@ -175,18 +175,30 @@ async function ready(): Promise<Run | null> {
   return (await check(spec)) && (session().run ?? (await begin(spec, true)));
 }
 
+function wish(playing: boolean): void {
+  if (!session().setAside) useSession.setState({ playing });
+}
+
+/** A refusal is worth telling only if the run is still paused: a student may be at a limit. */
+const resume = (id: string) =>
+  answer(api.POST("/api/runs/{id}/resume", ofRun(id))).catch(async (error: unknown) => {
+    unlessTooLate(error);
+    const run = await answer(api.GET("/api/runs/{id}", ofRun(id))).catch(unlessTooLate);
+    if (run?.status === "paused") throw error;
+  });
+
 export function play(): void {
-  useSession.setState({ playing: true });
+  wish(true);
   void command("The run can't start", async () => {
     const run = await ready();
     restartedAt = -Infinity;
-    if (run) await answer(api.POST("/api/runs/{id}/resume", ofRun(run.id))).catch(unlessTooLate);
+    if (run) await resume(run.id);
     else useSession.setState({ playing: false });
   });
 }
 
 export function pause(): void {
-  useSession.setState({ playing: false });
+  wish(false);
   void command("The run can't be paused", async () => {
     const { run } = session();
     if (run) await halt(run.id);
@@ -208,7 +220,7 @@ export function step(): void {
 }
 
 export function reset(): void {
-  useSession.setState({ playing: false });
+  wish(false);
   void command("The run can't be reset", () => retire().then(align));
 }
 
@@ -217,6 +229,7 @@ export const reopen = (id: string) =>
   command("That run can't be opened", async () => {
     if (session().run?.id === id) return;
     const run = await answer(api.GET("/api/runs/{id}", ofRun(id)));
+    if (run.owner && run.owner !== session().person) return location.replace(`#/class/${id}`);
     const spec = wholeSpec({ ...run.spec, name: "" }); // its name isn't for the runs made from it
     if (!session().playing) await retire(); // one that is training goes on, out of sight
     show(run, spec);
@@ -226,14 +239,15 @@ export const reopen = (id: string) =>
       playing: isActive(run),
       previous: parent ?? (previous?.id === id ? null : previous),
     });
-    edit(spec);
+    load(spec);
   });
 
-/** Brings back the run that was on show before a reload, if it is still there. */
-export const restore = (id: string, basis: Spec) =>
-  command("The last run can't be opened", async () => {
-    const run = await answer(api.GET("/api/runs/{id}", ofRun(id))).catch(unlessTooLate);
-    if (!run) return;
-    show(run, basis);
-    useSession.setState({ playing: isActive(run) });
-  });
+/** Brings back the run that was on show beside this draft, if it is still there. */
+export async function restore({ run: kept, previous = null }: Workbench): Promise<void> {
+  useSession.setState({ previous });
+  if (!kept) return;
+  const run = await answer(api.GET("/api/runs/{id}", ofRun(kept.id))).catch(unlessTooLate);
+  if (!run) return;
+  show(run, kept.basis);
+  useSession.setState({ playing: isActive(run) });
+}

@@ -1,35 +1,45 @@
 /** What outlasts a reload. A tab keeps its own run and undo history; a new tab gets the last draft. */
-import type { Spec } from "../api/types";
-import { type Draft, useDraft } from "../draft/store";
+import { useDraft } from "../draft/store";
 import { wholeSpec } from "../settings/schema";
-import { isProvisional, type Session, useSession } from "./store";
+import { isProvisional, useSession, type Workbench } from "./store";
 
-const KEY = "nablab-page";
+let key: string | null = null;
 
-interface Saved {
-  draft: Draft;
-  run?: { id: string; basis: Spec };
-  previous?: Session["previous"];
+/** Several people may use one browser in turn. The server's owner is "". */
+export function rememberFor(person: string): void {
+  key = `nablab-page${person && `-${person}`}`;
 }
 
-export function rememberDraft(spec: Spec): void {
-  const saved: Saved = { draft: { spec, past: [], future: [] } };
-  localStorage.setItem(KEY, JSON.stringify(saved));
+/** Drops what is kept of the present person, and keeps no more. */
+export function forget(): void {
+  for (const storage of [localStorage, sessionStorage]) if (key) storage.removeItem(key);
+  key = null;
 }
 
-export function rememberTab(): void {
+function keep(storage: Storage, workbench: Workbench): void {
+  if (key) storage.setItem(key, JSON.stringify(workbench));
+}
+
+/** The user's own work, even while another's run is on show. */
+export function workbench(): Workbench {
   const session = useSession.getState();
-  const { run, basis, previous } = session;
+  const { run, basis, previous, setAside } = session;
   const kept = run && basis && !isProvisional(session) ? { id: run.id, basis } : undefined;
-  const saved: Saved = { draft: useDraft.getState(), run: kept, previous };
-  sessionStorage.setItem(KEY, JSON.stringify(saved));
+  return setAside ?? { draft: useDraft.getState(), run: kept, previous };
 }
 
-export function recall(): Saved | null {
-  const text = sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY);
+export function rememberDraft(): void {
+  const { spec } = workbench().draft;
+  keep(localStorage, { draft: { spec, past: [], future: [] } });
+}
+
+export const rememberTab = () => keep(sessionStorage, workbench());
+
+export function recall(): Workbench | null {
+  const text = key && (sessionStorage.getItem(key) ?? localStorage.getItem(key));
   if (!text) return null;
   try {
-    const saved = JSON.parse(text) as Saved;
+    const saved = JSON.parse(text) as Workbench;
     const { spec, past, future } = saved.draft;
     const draft = {
       spec: wholeSpec(spec),

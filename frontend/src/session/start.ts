@@ -9,11 +9,14 @@ import {
 import { api, aSecond, ofRun, useConnection } from "../api/client";
 import { loadPrevious, zoomTo } from "../charts/fetching";
 import { useChartOptions, useHistory } from "../charts/store";
+import { followIdentity, identify, useMe } from "../classroom/identity";
+import { followAssignment } from "../classroom/student/assignment";
 import { check } from "../draft/check";
 import { openLink } from "../draft/sharing";
 import { currentSpec, useDraft } from "../draft/store";
 import { followDraft, refollow, restore } from "./controls";
 import { recall, rememberDraft, rememberTab } from "./memory";
+import { command } from "./queue";
 import { isProvisional, useSession } from "./store";
 
 /** A failure here has already set the state of the connection, which the page shows. */
@@ -40,7 +43,7 @@ function wire(): void {
     check(spec).catch(() => {}); // at once, whatever commands are waiting
     void followDraft();
     if (spec.data.id !== before.spec.data.id) void loadPrevious();
-    rememberDraft(spec);
+    rememberDraft();
   });
   useSession.subscribe((now, before) => {
     if (now.previous !== before.previous) void loadPrevious();
@@ -60,6 +63,9 @@ function wire(): void {
 }
 
 export async function start(): Promise<void> {
+  await insist(identify);
+  const { classroom, role } = useMe.getState();
+  if (role === "visitor") return;
   await insist(loadCatalogue);
   const [first] = useCatalogue.getState().presets;
   if (!first) return;
@@ -67,8 +73,9 @@ export async function start(): Promise<void> {
   useDraft.setState(saved?.draft ?? { spec: first.spec });
   openLink();
   wire();
-  useSession.setState({ previous: saved?.previous ?? null });
-  if (saved?.run) void restore(saved.run.id, saved.run.basis);
+  if (saved) void command("The last run can't be opened", () => restore(saved));
+  if (classroom) followIdentity();
+  if (role === "student") followAssignment(!!saved || useDraft.getState().past.length > 0);
   void followDraft();
   void insist(loadActivations);
   void insist(followCompiling);

@@ -1,8 +1,18 @@
 /** The run on show. `controls.ts` steers it and `stream.ts` keeps it current. */
 import { create } from "zustand";
 import type { Run, Spec } from "../api/types";
+import type { Draft } from "../draft/store";
+
+/** Enough to bring the playground back as it was. */
+export interface Workbench {
+  draft: Draft;
+  run?: { id: string; basis: Spec };
+  previous?: Session["previous"];
+}
 
 export interface Session {
+  /** The id of the student at the page, or "" for the server's owner. */
+  person: string;
   /** Before Play this is a run paused at step 0, so that there are weights to look at. */
   run: Run | null;
   /** The draft as the run last took it. The run's own spec has more defaults filled in. */
@@ -17,9 +27,12 @@ export interface Session {
   stepsPerSecond: number | null;
   /** The earlier step that the timeline has been dragged to, or null for now. */
   viewedStep: number | null;
+  /** The user's own work, for as long as the run on show is someone else's. */
+  setAside: Workbench | null;
 }
 
 export const useSession = create<Session>(() => ({
+  person: "",
   run: null,
   basis: null,
   own: false,
@@ -28,6 +41,7 @@ export const useSession = create<Session>(() => ({
   stepping: false,
   stepsPerSecond: null,
   viewedStep: null,
+  setAside: null,
 }));
 
 type HasStatus = Pick<Run, "status">;

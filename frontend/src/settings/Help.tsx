@@ -1,5 +1,5 @@
 import { Stack, Text, Tooltip, UnstyledButton } from "@mantine/core";
-import { IconHelpCircle } from "@tabler/icons-react";
+import { type Icon, IconHelpCircle } from "@tabler/icons-react";
 import type { ReactNode } from "react";
 import { Formula } from "../ui/Formula";
 import type { Described } from "./schema";
@@ -20,8 +20,15 @@ export function Explanation({ about, named }: { about: Described; named?: boolea
   );
 }
 
+interface HelpProps {
+  topic: string;
+  icon?: Icon;
+  children: ReactNode;
+}
+
 /** A question mark that explains on hover, focus or touch. */
-export function Help({ topic, children }: { topic: string; children: ReactNode }) {
+export function Help({ topic, icon, children }: HelpProps) {
+  const Glyph = icon ?? IconHelpCircle;
   return (
     <Tooltip
       label={<Stack gap={8}>{children}</Stack>}
@@ -32,8 +39,12 @@ export function Help({ topic, children }: { topic: string; children: ReactNode }
       events={{ hover: true, focus: true, touch: true }}
       classNames={{ tooltip: classes.explanation }}
     >
-      <UnstyledButton className={classes.help} aria-label={`About ${topic}`}>
-        <IconHelpCircle size={14} stroke={1.6} aria-hidden />
+      <UnstyledButton
+        className={classes.help}
+        c={icon && "var(--accent)"}
+        aria-label={`About ${topic}`}
+      >
+        <Glyph size={14} stroke={icon ? 2 : 1.6} aria-hidden />
       </UnstyledButton>
     </Tooltip>
   );

@@ -1,5 +1,8 @@
+import { Text } from "@mantine/core";
+import { IconLock } from "@tabler/icons-react";
 import { type ReactNode, useId } from "react";
 import { useProblemAt } from "../draft/check";
+import { useLockAt } from "../draft/locks";
 import { currentSpec, editAt, useDraft } from "../draft/store";
 import { Control, type ControlProps } from "./Control";
 import { Explanation, Help } from "./Help";
@@ -25,20 +28,26 @@ export function Setting({ path, stacked, fallback, note, control: Input = Contro
   const invalid = !!useProblemAt(path);
   const schema = fieldAt(currentSpec(), path);
   const chosen = choices(schema).get(String(schema.oneOf ? getAt(value, ["type"]) : value));
+  const lock = useLockAt(schema.oneOf ? [...path, "type"] : path);
   const wide = allows(schema, "array");
   return (
     <div className={stacked || wide ? classes.stacked : classes.row}>
       <div className={classes.label}>
         <label htmlFor={id}>{schema.title}</label>
-        <Help topic={schema.title ?? ""}>
+        <Help topic={`${schema.title}${lock ? ", locked" : ""}`} icon={lock ? IconLock : undefined}>
+          {lock && (
+            <Text size="xs" fw={600}>
+              {lock}
+            </Text>
+          )}
           <Explanation about={describe(schema)} />
           {chosen && <Explanation about={chosen} named />}
         </Help>
         {note}
       </div>
-      <div className={classes.control}>
+      <fieldset role="none" className={classes.control} disabled={!!lock}>
         <Input {...{ id, schema, value, invalid }} onChange={(next) => editAt(path, next)} />
-      </div>
+      </fieldset>
     </div>
   );
 }

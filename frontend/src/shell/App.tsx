@@ -1,6 +1,8 @@
 import { useHash } from "@mantine/hooks";
 import { useEffect, useState } from "react";
 import { useConnection } from "../api/client";
+import { isInstructor, useMe } from "../classroom/identity";
+import { Join } from "../classroom/student/Join";
 import { OwnData } from "../data/own/OwnData";
 import { NoToken, Waiting } from "./Gate";
 import { Header } from "./Header";
@@ -13,20 +15,23 @@ export function App({ started }: { started: Promise<void> }) {
   const [hash] = useHash({ getInitialValueInEffect: false });
   const connection = useConnection();
   useEffect(() => void started.then(() => setReady(true)), [started]);
-  const [tab, page] = !ready || connection === "no token" ? [] : route(hash);
+  const visitor = useMe(({ role }) => role === "visitor");
+  const teaching = useMe(isInstructor);
+  const outside = !ready || visitor || connection === "no token";
+  const [tab, page] = outside ? [] : route(hash, teaching);
   return (
     <div className={classes.app}>
       <Header page={tab} />
-      <main>
-        {page}
-        {!page &&
-          (connection === "no token" ? (
-            <NoToken />
-          ) : (
-            <Waiting offline={connection === "offline"} />
-          ))}
-      </main>
+      <main>{page ?? <Outside />}</main>
       {page && <OwnData />}
     </div>
   );
+}
+
+function Outside() {
+  const { classroom, role } = useMe();
+  const connection = useConnection();
+  if (role === "visitor") return <Join />;
+  if (connection === "no token" && !classroom) return <NoToken />;
+  return <Waiting offline={connection === "offline"} />;
 }

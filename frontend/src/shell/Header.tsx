@@ -1,6 +1,5 @@
-import { Button, Menu, useMantineColorScheme } from "@mantine/core";
+import { Menu, useMantineColorScheme } from "@mantine/core";
 import { useFileDialog } from "@mantine/hooks";
-import { notifications } from "@mantine/notifications";
 import {
   IconDownload,
   IconLink,
@@ -9,11 +8,15 @@ import {
   IconSun,
   IconUpload,
 } from "@tabler/icons-react";
+import { Account } from "../classroom/Account";
+import { isInstructor, useMe } from "../classroom/identity";
 import { linkTo, openFile, saveFile } from "../draft/sharing";
 import { currentSpec } from "../draft/store";
 import { ExportMenu } from "../export/ExportMenu";
 import { ChallengeMenu } from "../lessons/ChallengeMenu";
 import { useScheme } from "../theme/colours";
+import { copy } from "../ui/copy";
+import { HeaderButton } from "../ui/HeaderButton";
 import { IconButton } from "../ui/IconButton";
 import { type Tab, TABS } from "./routes";
 import classes from "./shell.module.css";
@@ -21,6 +24,8 @@ import classes from "./shell.module.css";
 export function Header({ page }: { page?: Tab }) {
   const { setColorScheme } = useMantineColorScheme();
   const other = useScheme() === "dark" ? "light" : "dark";
+  const teaching = useMe(isInstructor);
+  const tabs = Object.entries(TABS).filter(([tab]) => tab !== "Class" || teaching);
   return (
     <header className={classes.header}>
       <img src="icon.svg" alt="" width={24} height={24} />
@@ -28,7 +33,7 @@ export function Header({ page }: { page?: Tab }) {
       <nav aria-label="Pages">
         {page && (
           <>
-            {Object.entries(TABS).map(([tab, href]) => (
+            {tabs.map(([tab, href]) => (
               <a key={tab} href={href} aria-current={tab === page ? "page" : undefined}>
                 {tab}
               </a>
@@ -42,6 +47,7 @@ export function Header({ page }: { page?: Tab }) {
       {page === "Playground" && <ChallengeMenu />}
       {page && <Share />}
       {page && <ExportMenu />}
+      {page && <Account />}
       <IconButton
         label={`Switch to ${other} colours`}
         icon={other === "dark" ? IconMoon : IconSun}
@@ -51,18 +57,8 @@ export function Header({ page }: { page?: Tab }) {
   );
 }
 
-async function copyLink(): Promise<void> {
-  const link = linkTo(currentSpec());
-  try {
-    await navigator.clipboard.writeText(link);
-    notifications.show({
-      message: "Link copied. It opens this net and its settings.",
-      withCloseButton: false,
-    });
-  } catch {
-    prompt("Copy this link", link); // a page served without TLS has no clipboard
-  }
-}
+const copyLink = () =>
+  copy(linkTo(currentSpec()), "Link copied. It opens this net and its settings.");
 
 function Share() {
   const files = useFileDialog({
@@ -74,15 +70,7 @@ function Share() {
   return (
     <Menu position="bottom-end">
       <Menu.Target>
-        <Button
-          variant="subtle"
-          color="gray"
-          size="compact-sm"
-          fw={500}
-          leftSection={<IconShare2 size={16} />}
-        >
-          Share
-        </Button>
+        <HeaderButton label="Share" icon={<IconShare2 size={16} />} />
       </Menu.Target>
       <Menu.Dropdown>
         <Menu.Item leftSection={<IconLink size={16} />} onClick={() => void copyLink()}>

@@ -1,3 +1,4 @@
+import type { ReactNode } from "react";
 import { useBuilder } from "../builder/actions";
 import { NetworkPanel } from "../builder/NetworkPanel";
 import { CurvePanel, SecondCurvePanel } from "../charts/CurvePanel";
@@ -9,12 +10,13 @@ import classes from "./shell.module.css";
 import { useShortcuts } from "./shortcuts";
 
 /** The one screen: data, net and result from left to right, and the charts below. */
-export function Playground() {
+export function Playground({ strip }: { strip: ReactNode }) {
   useShortcuts();
   const wide = useBuilder((state) => state.wide);
   return (
     <div className={classes.playground}>
       <Transport />
+      {strip}
       <div className={classes.bench} data-wide={wide || undefined}>
         <DataPanel />
         <NetworkPanel />

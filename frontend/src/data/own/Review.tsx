@@ -1,6 +1,9 @@
 import { Button, Group, Stack, Text } from "@mantine/core";
 import { useState } from "react";
+import { useCatalogue } from "../../api/catalogue";
 import type { Dataset } from "../../api/types";
+import { useMe } from "../../classroom/identity";
+import { ShareSwitch } from "../../classroom/instructor/Sharing";
 import { editAt, useDraft } from "../../draft/store";
 import { count } from "../../ui/format";
 import { report } from "../../ui/report";
@@ -12,6 +15,8 @@ import { show, useOwn } from "./store";
 /** What became of an upload, and how the draft uses it. */
 export function Review({ entry }: { entry: Dataset }) {
   const atHand = useOwn(({ last }) => last?.id === entry.id);
+  const borrowed = useCatalogue((catalogue) => catalogue.borrowed?.id === entry.id);
+  const lent = useMe(({ student, shared }) => !!student && shared.includes(entry.id));
   const alternatives = atHand ? entry.alternatives : [];
   return (
     <Stack gap="sm">
@@ -28,7 +33,8 @@ export function Review({ entry }: { entry: Dataset }) {
         ))}
       </Group>
       {entry.columns.length > 0 && <Columns entry={entry} />}
-      <Closing id={entry.id} />
+      {!borrowed && <ShareSwitch id={entry.id} label="Share with the class" />}
+      <Closing deletable={!borrowed && !lent} id={entry.id} />
     </Stack>
   );
 }
@@ -70,7 +76,7 @@ function Markers({ entry }: { entry: Dataset }) {
 }
 
 /** Deleting asks once, and again if runs depend on the data. */
-function Closing({ id }: { id: string }) {
+function Closing({ id, deletable }: { id: string; deletable: boolean }) {
   const [asked, setAsked] = useState<{ question: string; force: boolean } | null>(null);
 
   async function confirm(force: boolean) {
@@ -92,12 +98,14 @@ function Closing({ id }: { id: string }) {
           {asked.force ? "Delete anyway" : "Yes, delete"}
         </Button>
       )}
-      <Button
-        variant="default"
-        onClick={() => setAsked(asked ? null : { question: "Delete it for good?", force: false })}
-      >
-        {asked ? "Keep it" : "Delete"}
-      </Button>
+      {deletable && (
+        <Button
+          variant="default"
+          onClick={() => setAsked(asked ? null : { question: "Delete it for good?", force: false })}
+        >
+          {asked ? "Keep it" : "Delete"}
+        </Button>
+      )}
       {!asked && <Button onClick={() => show(null)}>Done</Button>}
     </div>
   );

@@ -2,9 +2,9 @@
 import { dataset, loadDatasets, useCatalogue } from "../../api/catalogue";
 import { answer, api, hasStatus } from "../../api/client";
 import type { Dataset, Wire } from "../../api/types";
-import { currentSpec, edit } from "../../draft/store";
+import { currentSpec, load } from "../../draft/store";
 import { wholeSpec } from "../../settings/schema";
-import { choose } from "../choosing";
+import { onData } from "../choosing";
 import { send } from "./sending";
 import { starter } from "./starters";
 import { type Choices, show, useOwn } from "./store";
@@ -24,8 +24,9 @@ async function explaining(subject: string, work: () => Promise<void>): Promise<v
 async function adopt(entry: Dataset): Promise<void> {
   await loadDatasets();
   const data = { id: entry.id };
-  if (dataset(currentSpec().data.id)?.kind === "points" && entry.kind === "points") choose(entry);
-  else edit(wholeSpec({ data, ...starter(entry) }));
+  if (dataset(currentSpec().data.id)?.kind === "points" && entry.kind === "points")
+    load(onData(entry));
+  else load(wholeSpec({ data, ...starter(entry) }));
   location.hash = "#/";
 }
 
@@ -66,7 +67,7 @@ export const openPlaygroundLink = (link: string) =>
   explaining("", async () => {
     show("add");
     const { spec, notes } = await answer(api.POST("/api/playground", { body: { link } }));
-    edit(wholeSpec(spec));
+    load(wholeSpec(spec));
     location.hash = "#/";
     useOwn.setState({ dialog: "playground", differences: notes });
   });
@@ -81,7 +82,7 @@ export async function remove(id: string, force = false): Promise<string | null> 
     if (!hasStatus(error, 404)) throw error;
   }
   const [first] = useCatalogue.getState().presets;
-  if (currentSpec().data.id === id && first) edit(first.spec);
+  if (currentSpec().data.id === id && first) load(first.spec);
   await loadDatasets();
   return null;
 }

@@ -1,0 +1,71 @@
+import { Button, Divider, Stack, Text } from "@mantine/core";
+import { IconLogout, IconUserCircle } from "@tabler/icons-react";
+import { useState } from "react";
+import { answer, api } from "../api/client";
+import { Dialog } from "../ui/Dialog";
+import { HeaderButton } from "../ui/HeaderButton";
+import { refreshMe, signOut, useMe } from "./identity";
+import { Meters } from "./Meters";
+import { Offer } from "./Offer";
+import { Row } from "./Row";
+
+const newReturnCode = async () =>
+  (await answer(api.POST("/api/classroom/me/return-code"))).return_code;
+const newToken = async () => (await answer(api.POST("/api/classroom/me/token"))).token;
+
+/** Who is signed in, what they may use, and the ways back in and out. */
+export function Account() {
+  const { classroom, student, usage, limits } = useMe();
+  const [opened, setOpened] = useState(false);
+  if (!classroom) return null;
+  const name = student?.name ?? "Instructor";
+  const wayBack = student
+    ? "Your runs are kept, but you need your return code to get back to them."
+    : "The class goes on, and the link that nablab printed signs you in again.";
+  function open() {
+    setOpened(true);
+    void refreshMe();
+  }
+  return (
+    <>
+      <HeaderButton
+        label={name}
+        aria-label={`Signed in as ${name}`}
+        icon={<IconUserCircle size={17} />}
+        onClick={open}
+      />
+      {opened && (
+        <Dialog title={name} width={480} onClose={() => setOpened(false)}>
+          <Stack gap="md">
+            {usage && limits && (
+              <>
+                <Meters usage={usage} limits={limits} />
+                <Text size="xs" c="dimmed">
+                  Your share of the server. Pause runs to free memory, and delete runs or uploads to
+                  free disk.
+                </Text>
+                <Divider />
+                <Offer action="New return code" secret="Return code" ask={newReturnCode}>
+                  A return code opens your work in another browser. A new one replaces the old.
+                </Offer>
+                <Offer action="New token" secret="Token" ask={newToken}>
+                  A token lets a script or notebook train as you.
+                </Offer>
+                <Divider />
+              </>
+            )}
+            <Row text={`Sign out on a shared computer. ${wayBack}`}>
+              <Button
+                size="xs"
+                leftSection={<IconLogout size={15} />}
+                onClick={() => void signOut()}
+              >
+                Sign out
+              </Button>
+            </Row>
+          </Stack>
+        </Dialog>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,95 @@
+import { Button, Code, Modal, Switch, Text } from "@mantine/core";
+import { IconLink, IconPresentation, IconRefresh } from "@tabler/icons-react";
+import { useState } from "react";
+import { api } from "../../api/client";
+import { copy } from "../../ui/copy";
+import { plural } from "../../ui/format";
+import { IconButton } from "../../ui/IconButton";
+import { Panel } from "../../ui/Panel";
+import { Confirm } from "./Confirm";
+import classes from "./instructor.module.css";
+import { type Room, tryToChange } from "./room";
+
+/** A join link as it would be typed. A browser assumes plain HTTP for an address with a port. */
+const typedOut = (link: string) => link.replace(/^http:\/\//, "").replace(/\/?\?.*/, "");
+
+const setOpen = (open: boolean) =>
+  tryToChange("Joining is as it was", api.PATCH("/api/classroom", { body: { open } }));
+
+/** The address and the code that let students in. */
+export function DoorPanel({ room }: { room: Room }) {
+  const [projecting, setProjecting] = useState(false);
+  const [link, ...others] = room.links;
+  const actions = (
+    <>
+      {link && (
+        <IconButton
+          label="Copy the join link"
+          icon={IconLink}
+          onClick={() => void copy(link, "Link copied. It fills in the code.")}
+        />
+      )}
+      <Confirm
+        warning="The present code and link stop working. Those who have joined stay in."
+        action="Make a new code"
+        onConfirm={() => tryToChange("The code is as it was", api.POST("/api/classroom/code"))}
+      >
+        {(open) => <IconButton label="Change the code" icon={IconRefresh} onClick={open} />}
+      </Confirm>
+      <Button
+        variant="light"
+        size="compact-sm"
+        ml={4}
+        leftSection={<IconPresentation size={15} />}
+        onClick={() => setProjecting(true)}
+      >
+        Project
+      </Button>
+    </>
+  );
+  return (
+    <Panel title="Joining" actions={actions}>
+      <div className={classes.body}>
+        <div className={classes.door}>
+          {link && <span>{typedOut(link)}</span>}
+          <output aria-label="Class code" data-closed={!room.open || undefined}>
+            {room.code}
+          </output>
+        </div>
+        {!link && (
+          <Text size="xs" c="var(--mantine-color-error)">
+            Other computers can’t reach this server. Start it with <Code>--host 0.0.0.0</Code>, or
+            behind a proxy with <Code>--public-url</Code>.
+          </Text>
+        )}
+        {others.length > 0 && (
+          <Text size="xs" c="dimmed">
+            Also at {others.map(typedOut).join(", ")}
+          </Text>
+        )}
+        <Switch
+          mt="auto"
+          label="Open to new students"
+          checked={room.open}
+          onChange={() => setOpen(!room.open)}
+        />
+      </div>
+      <Modal
+        opened={projecting}
+        onClose={() => setProjecting(false)}
+        fullScreen
+        title="Join the class"
+        closeButtonProps={{ "aria-label": "Close" }}
+        classNames={{ body: classes.projected }}
+      >
+        <p>Go to</p>
+        <b>{typedOut(link ?? `${location.origin}${location.pathname}?`)}</b>
+        <p>and enter the code</p>
+        <strong>{room.code}</strong>
+        <p role="status">
+          {room.open ? `${plural(room.students.length, "student")} in` : "Joining is closed"}
+        </p>
+      </Modal>
+    </Panel>
+  );
+}

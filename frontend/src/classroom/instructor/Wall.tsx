@@ -1,0 +1,130 @@
+import { Anchor, Chip, EmptyState, Group, SegmentedControl, Text, TextInput } from "@mantine/core";
+import { IconSearch, IconUsers } from "@tabler/icons-react";
+import { useState } from "react";
+import { answer, api, useConnection } from "../../api/client";
+import type { Wire } from "../../api/types";
+import { useRefreshed } from "../../compare/useRefreshed";
+import { Awaited } from "../../ui/Awaited";
+import { Panel } from "../../ui/Panel";
+import { loadRoom, type Room } from "./room";
+import { StudentDialog } from "./StudentDialog";
+import { type Measure, Tile } from "./Tile";
+import classes from "./wall.module.css";
+
+const REFRESH_MS = 1000;
+
+const GROUPS: Record<string, (tile: Wire["WallTile"]) => boolean> = {
+  All: () => true,
+  Stuck: ({ stuck }) => stuck,
+  "Not started": ({ run }) => !run,
+  Passed: ({ best }) => !!best?.passed,
+};
+
+const MEASURES = [
+  { value: "cost", label: "Cost" },
+  { value: "accuracy", label: "Accuracy" },
+] satisfies { value: Measure; label: string }[];
+
+const look = () => answer(api.GET("/api/classroom/wall"));
+
+/** Everyone's current run, by name, so that nobody's tile moves while it is being read. */
+export function Wall({ room }: { room: Room }) {
+  const { value, error } = useRefreshed("wall", look, () => true, REFRESH_MS);
+  const offline = useConnection() === "offline";
+  const [chosen, setChosen] = useState("All");
+  const [search, setSearch] = useState("");
+  const [measure, setMeasure] = useState<Measure>("cost");
+  const [managed, setManaged] = useState<string>();
+  const tiles = value?.students ?? [];
+  const groups = Object.entries(GROUPS)
+    .filter(([name]) => name !== "Passed" || room.assignment?.challenge)
+    .map(([name, holds]) => ({ name, members: tiles.filter(holds) }));
+  const group = groups.find(({ name }) => name === chosen) ?? { name: "All", members: tiles };
+  const wanted = search.trim().toLowerCase();
+  const shown = group.members.filter(({ name }) => name.toLowerCase().includes(wanted));
+  const student = [...room.students, ...room.removed].find(({ id }) => id === managed);
+  const note = offline
+    ? "Reconnecting: the server doesn’t answer."
+    : tiles.length > 0 && `${tiles.filter(({ online }) => online).length} online`;
+
+  function manage(id: string) {
+    setManaged(id);
+    loadRoom().catch(() => {}); // they may have joined a moment ago
+  }
+
+  return (
+    <Panel title="Students" note={note}>
+      {tiles.length > 0 && (
+        <div className={classes.tools}>
+          <Group gap={6} role="radiogroup" aria-label="Show" mr="auto">
+            <Chip.Group value={group.name} onChange={(name: string) => setChosen(name)}>
+              {groups.map(({ name, members }) => (
+                <Chip key={name} name="group" value={name} size="xs" radius="md" icon={null}>
+                  {name}
+                  <b data-alarm={(name === "Stuck" && members.length > 0) || undefined}>
+                    {" "}
+                    {members.length}
+                  </b>
+                </Chip>
+              ))}
+            </Chip.Group>
+          </Group>
+          <TextInput
+            type="search"
+            size="xs"
+            aria-label="Find a student"
+            placeholder="Find a student"
+            leftSection={<IconSearch size={14} aria-hidden />}
+            value={search}
+            onChange={({ target }) => setSearch(target.value)}
+          />
+          <SegmentedControl
+            size="xs"
+            aria-label="Training curve"
+            data={MEASURES}
+            value={measure}
+            onChange={setMeasure}
+          />
+        </div>
+      )}
+      {!value && <Awaited error={error} height={200} />}
+      {value && !shown.length && (
+        <EmptyState
+          py={64}
+          icon={<IconUsers />}
+          variant="light"
+          title={tiles.length ? "Nobody here" : "Nobody has joined yet"}
+          description={
+            !tiles.length && "Project the code. Each student’s curve appears here, live."
+          }
+        />
+      )}
+      {shown.length > 0 && (
+        <ul className={classes.wall}>
+          {shown.map((tile) => (
+            <Tile key={tile.id} tile={tile} measure={measure} onManage={manage} />
+          ))}
+        </ul>
+      )}
+      {room.removed.length > 0 && (
+        <Group gap="4px 12px" px={14} pb={12}>
+          <Text size="xs" c="dimmed">
+            Removed:
+          </Text>
+          {room.removed.map(({ id, name }) => (
+            <Anchor key={id} component="button" size="xs" onClick={() => manage(id)}>
+              {name}
+            </Anchor>
+          ))}
+        </Group>
+      )}
+      {student && (
+        <StudentDialog
+          student={student}
+          limits={room.limits}
+          onClose={() => setManaged(undefined)}
+        />
+      )}
+    </Panel>
+  );
+}

@@ -1,0 +1,61 @@
+/** Whether the student is working on the assignment, and so under its locks. */
+import { create } from "zustand";
+import type { Wire } from "../../api/types";
+import { breach, type Locks, useLocks } from "../../draft/locks";
+import { currentSpec, load, useDraft } from "../../draft/store";
+import { reset } from "../../session/controls";
+import { wholeSpec } from "../../settings/schema";
+import { keptStore } from "../../ui/kept";
+import { useMe } from "../identity";
+import { ALWAYS_FREE, toPath } from "../lockable";
+
+type Assignment = Wire["Assignment"];
+
+/** `id` is of the assignment that was opened last. */
+export const useWork = keptStore("assignment", { id: "", working: false });
+export const useBriefOpen = create<boolean>(() => false);
+
+const locksOf = ({ spec, locked, title }: Assignment): Locks => ({
+  spec: wholeSpec(spec),
+  paths: locked.map(toPath),
+  except: ALWAYS_FREE,
+  reason: `Locked by your instructor, for “${title}”.`,
+});
+
+/** With the assignment's own settings in the draft. Undo brings back those before, once it is left. */
+export function startOver(assignment: Assignment): void {
+  load(wholeSpec({ ...assignment.spec, name: "" }));
+  reset();
+  useWork.setState({ id: assignment.id, working: true });
+}
+
+/** A draft that already keeps the locks is the student's attempt, and stays. */
+export function takeOn(assignment: Assignment): void {
+  const isNew = useWork.getState().id !== assignment.id;
+  if (isNew || breach(locksOf(assignment), currentSpec())) startOver(assignment);
+  else useWork.setState({ working: true });
+  if (isNew && (assignment.instructions || assignment.goals.length)) useBriefOpen.setState(true);
+}
+
+export const leave = () => useWork.setState({ working: false });
+
+/** Opening a lesson, a link or an old run may replace the draft, and that leaves the assignment. */
+function applyLocks(): void {
+  const [{ assignment }, { id, working }] = [useMe.getState(), useWork.getState()];
+  const locks = working && assignment?.id === id ? locksOf(assignment) : null;
+  if (breach(locks, currentSpec())) leave();
+  else if (JSON.stringify(locks) !== JSON.stringify(useLocks.getState())) {
+    useLocks.setState(locks, true);
+  }
+}
+
+/** A student with no work in hand starts on the assignment. Anyone else is asked first. */
+export function followAssignment(hasWork: boolean): void {
+  const { assignment } = useMe.getState();
+  if (assignment && !hasWork) {
+    useWork.setState({ id: "" });
+    takeOn(assignment);
+  }
+  for (const store of [useMe, useWork, useDraft]) store.subscribe(applyLocks);
+  applyLocks();
+}

@@ -1,0 +1,31 @@
+/** Commands to the run go one at a time, each on the draft and the run as they are at its turn. */
+import { hasStatus } from "../api/client";
+import { report } from "../ui/report";
+import { isActive, useSession } from "./store";
+
+let queue = Promise.resolve();
+
+export function inTurn(failure: string, task: () => Promise<void>): Promise<void> {
+  queue = queue.then(task).catch((error: unknown) => {
+    const { run } = useSession.getState();
+    useSession.setState({ playing: !!run && isActive(run) });
+    if (!hasStatus(error, 0, 401)) report(failure, error); // those two have states of their own
+  });
+  return queue;
+}
+
+/** It is dropped while someone else's run is on show, so that looking can't disturb that run. */
+export const command = (failure: string, task: () => Promise<void>) =>
+  inTurn(failure, async () => {
+    if (!useSession.getState().setAside) await task();
+  });
+
+/** For `catch`: these refusals are to be expected. */
+export const unless =
+  (...statuses: number[]) =>
+  (error: unknown): void => {
+    if (!hasStatus(error, ...statuses)) throw error;
+  };
+
+/** The run may have ended, or been deleted, while the request was on its way. */
+export const unlessTooLate = unless(404, 409);
