@@ -16,6 +16,7 @@ from urllib.parse import quote, urlsplit
 import typer
 
 from nablab.classroom.limits import MB, Limits
+from nablab.cluster import commands
 from nablab.server.exit import exit_now
 from nablab.server.token import access_token
 
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(commands.app, name="cluster")
 
 _INTERRUPTED = 130
 _BAD_INPUT = 2
@@ -64,6 +66,8 @@ def serve(
             help="The address at which a proxy offers this server.",
         ),
     ] = None,
+    cluster: commands.ClusterOption = None,
+    certificates: commands.Certificates = None,
     classroom: Annotated[
         bool, typer.Option("--classroom", help="Let students join.", rich_help_panel=_CLASS)
     ] = False,
@@ -91,6 +95,7 @@ def serve(
     if not classroom and limits != Limits():
         raise _failure("Limits for students need --classroom.", _BAD_INPUT)
     host = host or ("0.0.0.0" if classroom and not public_url else "127.0.0.1")
+    workers = commands.pool_of(cluster, certificates) if cluster else None
 
     def announce(address: str, access: "Access") -> None:
         link = f"{address.rstrip('/')}/?token="
@@ -104,7 +109,7 @@ def serve(
             threading.Thread(target=webbrowser.open, args=[visit], daemon=True).start()
 
     try:
-        server.serve(host, port, public_url, announce, limits if classroom else None)
+        server.serve(host, port, public_url, announce, limits if classroom else None, workers)
     except server.CannotStart as error:
         raise _failure(str(error), 1) from None
 

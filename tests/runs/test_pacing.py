@@ -16,13 +16,15 @@ def clock(monkeypatch):
     return clock
 
 
-def turns(clock, step_seconds, pace, seconds, late=0.0):
+def turns(clock, step_seconds, pace, seconds, late=0.0, delay=0.0):
     pacer, end, sizes = Pacer(), clock.now + seconds, []
     pacer.start()
+    pacer.delay = delay
     while (start := max(clock.now, pacer.due) + late) < end:
         sizes.append(pacer.steps(pace))
-        clock.now = start + sizes[-1] * step_seconds
-        pacer.took(sizes[-1], sizes[-1] * step_seconds, pace)
+        busy = sizes[-1] * step_seconds + delay
+        clock.now = start + busy
+        pacer.took(sizes[-1], busy, pace)
     return sizes
 
 
@@ -36,6 +38,12 @@ def test_turns_start_with_one_step_and_soon_fill_their_time(clock, step_seconds,
 @pytest.mark.parametrize("pace", [0.5, 20, 200, 10_000])
 def test_a_pace_is_kept_even_if_every_turn_comes_late(clock, pace):
     assert sum(turns(clock, 1e-6, pace, 20, late=0.01)) == pytest.approx(20 * pace, rel=0.01)
+
+
+@pytest.mark.parametrize("delay", [0.001, 0.05])
+def test_turns_on_a_worker_hide_the_round_trip(clock, delay):
+    assert sum(turns(clock, 1e-4, None, 60, delay=delay)) > 0.94 * 60 / 1e-4
+    assert sum(turns(clock, 1e-6, 200, 60, delay=delay)) == pytest.approx(60 * 200, rel=0.01)
 
 
 def test_a_run_that_cannot_keep_its_pace_does_not_jump_the_queue(clock):

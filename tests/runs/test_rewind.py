@@ -143,6 +143,15 @@ def test_a_rewound_trainer_is_freed_when_nobody_looks(open_runs, monkeypatch):
     eventually(lambda: gc.collect() >= 0 and kept() is None)
 
 
+def test_a_rewound_trainer_gives_way_to_runs(open_runs):
+    runs = open_runs(memory_budget=40 << 20)  # for two small nets
+    with runs.rewound(halted(runs, start(runs, small())).id, 7) as trainer:
+        kept = weakref.ref(trainer)
+    del trainer
+    start(runs, small(ENDLESS, pace=10))
+    eventually(lambda: gc.collect() >= 0 and kept() is None)
+
+
 def test_a_steered_fork_no_longer_follows_its_parent(open_runs):
     runs = open_runs()
     child = runs.fork(steered(runs)[0], 5, {}, paused=True).id

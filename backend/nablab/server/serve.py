@@ -16,8 +16,10 @@ from filelock import FileLock, Timeout
 
 from nablab.classroom.limits import Limits
 from nablab.classroom.service import Classroom
+from nablab.data.uploads import shelf
 from nablab.home import home, make_home
 from nablab.runs import Runs
+from nablab.runs.drivers import Workers
 from nablab.server.addresses import outside_addresses, own_address
 from nablab.server.app import create_app
 from nablab.server.exit import exit_now
@@ -37,10 +39,11 @@ def serve(
     public_url: str | None,
     on_ready: Callable[[str, Access], None],
     limits: Limits | None = None,
+    workers: Workers | None = None,
 ) -> None:
     """Serve until Ctrl-C. `on_ready` is given the server's address. `limits` make it a classroom."""
     with ExitStack() as stack:
-        runs, token, classroom = _open_home(stack, limits)
+        runs, token, classroom = _open_home(stack, limits, workers)
         listener = stack.enter_context(_listen(host, port))
         bound, port = listener.getsockname()[:2]
         access = Access(token, is_loopback(bound), public_url, classroom)
@@ -88,11 +91,14 @@ class _Server(uvicorn.Server):
         exit_now(0)
 
 
-def _open_home(stack: ExitStack, limits: Limits | None) -> tuple[Runs, str, Classroom | None]:
+def _open_home(
+    stack: ExitStack, limits: Limits | None, workers: Workers | None
+) -> tuple[Runs, str, Classroom | None]:
     try:
         folder = make_home()
         stack.enter_context(FileLock(folder / "server.lock", timeout=0))
-        runs = stack.enter_context(closing(Runs(folder)))
+        shelf.remove_leftovers()
+        runs = stack.enter_context(closing(Runs(folder, workers=workers)))
         classroom = (
             stack.enter_context(closing(Classroom(folder, runs, limits))) if limits else None
         )

@@ -1,0 +1,101 @@
+"""The worker's side: it keeps trainers for the server, and nothing on disk."""
+
+import asyncio
+import logging
+import pickle
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import numpy as np
+from distributed.comm.core import Comm
+
+from nablab.cluster.shipping import Bytes, Depot, unpack
+from nablab.cluster.wire import BEAT_SECONDS, Answer, edition
+from nablab.engine.native import Array
+from nablab.runs.checkpoints import Mark
+from nablab.runs.drivers import Local
+from nablab.runs.replay import Replay
+from nablab.runs.store import Revision
+from nablab.runs.warmup import Warmup
+from nablab.training.trainer import Checkpoint
+
+_log = logging.getLogger(__name__)
+
+
+class Host:
+    """Dask hands the connection to a handler whose first parameter is named `comm`."""
+
+    def __init__(self, depot: Depot, warmup: Warmup) -> None:
+        self._depot, self._warmup = depot, warmup
+
+    async def beat(self, comm: Comm, expected: str) -> None:
+        if expected != edition():
+            _log.warning("Refused by a server with nablab %s: this is %s.", expected, edition())
+        with suppress(OSError):
+            while True:
+                await comm.write(edition())
+                await asyncio.sleep(BEAT_SECONDS)
+        self._depot.clear()
+
+    async def host(self, comm: Comm) -> None:
+        guest, loop = _Guest(self._depot, self._warmup), asyncio.get_running_loop()
+        thread = ThreadPoolExecutor(1, "nablab-guest")
+        try:
+            with suppress(OSError):
+                while True:
+                    call = await comm.read()
+                    await comm.write(await loop.run_in_executor(thread, guest.answer, call))
+        finally:
+            thread.shutdown(wait=False)
+
+
+class _Guest:
+    """One run. A call names a method of this, or else of its trainer's driver."""
+
+    def __init__(self, depot: Depot, warmup: Warmup) -> None:
+        self._depot, self._warmup = depot, warmup
+        self._parts: dict[str, Bytes] = {}
+        self._driver: Local | None = None
+
+    def answer(self, call: bytes) -> bytes:
+        began, worked = time.monotonic(), time.thread_time()
+        value = error = None
+        try:
+            name, arguments = pickle.loads(call)
+            value = getattr(self if hasattr(self, name) else self._driver, name)(*arguments)
+        except Exception as raised:
+            _log.exception("A call from the server failed")
+            error = MemoryError() if isinstance(raised, MemoryError) else RuntimeError(repr(raised))
+        state = (self._driver.step, self._driver.ending) if self._driver else (0, None)
+        seconds = time.monotonic() - began, time.thread_time() - worked
+        return pickle.dumps(Answer(value, error, *state, *seconds))
+
+    def missing(self, sizes: dict[str, int]) -> list[str]:
+        """Take hold of the parts that are here, and make room for the others."""
+        found = {digest: self._depot.find(digest) for digest in sizes}
+        for digest, part in found.items():
+            self._parts[digest] = np.empty(sizes[digest], np.uint8) if part is None else part
+        return [digest for digest, part in found.items() if part is None]
+
+    def receive(self, digest: str, start: int, piece: Bytes) -> None:
+        part, end = self._parts[digest], start + piece.size
+        part[start:end] = piece
+        if end == part.size:
+            self._depot.keep(digest, part)
+            _log.info("Received %s bytes of data.", f"{part.size:,}")
+
+    def open(
+        self,
+        packed: bytes,
+        step: int,
+        revisions: list[Revision],
+        nearest: tuple[Mark, Checkpoint] | None,
+    ) -> None:
+        replay = Replay(unpack(packed, self._parts), lambda *_: nearest)
+        with self._warmup.held_back():
+            self._driver = Local(replay.seek(step, revisions))
+
+    def parameters(self) -> dict[str, Array]:
+        assert self._driver
+        return self._driver.model().parameters
