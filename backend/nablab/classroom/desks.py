@@ -39,8 +39,8 @@ class Desk:
     def check(self, spec: RunSpec) -> Blueprint:
         return check(spec)
 
-    def create(self, spec: RunSpec, paused: bool) -> Run:
-        return self._runs.create(spec, paused, self.owner)
+    def create(self, spec: RunSpec, paused: bool, provisional: bool = False) -> Run:
+        return self._runs.create(spec, paused, self.owner, provisional)
 
     def fork(self, run_id: str, step: int, part: dict[str, Any], paused: bool) -> Run:
         return self._runs.fork(run_id, step, part, paused, self.owner)
@@ -91,11 +91,11 @@ class StudentDesk(Desk):
         self._quotas.require_small_enough(spec)
         return check(spec)
 
-    def create(self, spec: RunSpec, paused: bool) -> Run:
+    def create(self, spec: RunSpec, paused: bool, provisional: bool = False) -> Run:
         self._require_kept(self.check(spec).spec)
         self._quotas.require_room_for_runs(self.owner, 1, draft=paused)
         with self._place(spec, paused):
-            return super().create(spec, paused)
+            return super().create(spec, paused, provisional)
 
     def fork(self, run_id: str, step: int, part: dict[str, Any], paused: bool) -> Run:
         parent, revisions = self._runs.get(run_id), self._revisions(run_id)

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from nablab.classroom.records import Assignment
+from nablab.lessons.parts import COSMETIC
 from nablab.spec import RunSpec, SpecError
 
-# These change what is shown, not what is learned.
-_ALWAYS_FREE: dict[str, Any] = {"name": True, "training": {"steps_per_second", "histogram_every"}}
 _ABSENT = object()
 
 
@@ -55,7 +54,11 @@ def require_kept(assignment: Assignment, spec: RunSpec) -> None:
 
 
 def _lockable(spec: RunSpec) -> dict[str, Any]:
-    return spec.model_dump(mode="json", exclude=_ALWAYS_FREE)
+    tree = spec.model_dump(mode="json")
+    for path in COSMETIC:
+        group, _, name = path.rpartition(".")
+        del (tree[group] if group else tree)[name]
+    return tree
 
 
 def _at(tree: Any, path: str) -> Any:

@@ -15,7 +15,7 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 Part = dict[str, Any]
 
 # These change what is shown, not what is learned.
-_COSMETIC = ("name", "training.steps_per_second", "training.histogram_every")
+COSMETIC = ("name", "training.steps_per_second", "training.histogram_every")
 
 
 class Condition(BaseModel):
@@ -42,7 +42,7 @@ def changed_paths(given: RunSpec, tried: RunSpec, on_the_way: Iterable[str]) -> 
     """The settings that a run has changed, even if it has changed them back since."""
     found = differences(check(given).spec, check(tried).spec)
     paths = dict.fromkeys([*(".".join(map(str, loc)) for loc, *_ in found), *on_the_way])
-    return [path for path in paths if path not in _COSMETIC]
+    return [path for path in paths if path not in COSMETIC]
 
 
 def explain(error: ValidationError) -> str:

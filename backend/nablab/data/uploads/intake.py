@@ -15,6 +15,7 @@ from nablab.data.reading.numbers import looks_numeric
 from nablab.data.reading.table import Choices, Remarks, Table
 from nablab.data.uploads import shelf
 from nablab.data.uploads.albums import contents, keep_images
+from nablab.data.uploads.custody import keeper
 from nablab.data.uploads.records import Upload
 from nablab.data.uploads.survey import Survey
 from nablab.data.uploads.texts import keep_text
@@ -31,6 +32,7 @@ def take_in(
     progress: ProgressCallback = lambda message, share: None,
 ) -> str:
     """Gives the new data set's id. Raises Unreadable, and then nothing is kept."""
+    keeper().require_room(0)
     progress("Waiting for another upload", None)
     with _one_at_a_time:
         progress("Opening the file", None)

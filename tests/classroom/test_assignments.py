@@ -1,0 +1,143 @@
+import csv
+import io
+
+import pytest
+
+from nablab.classroom.locks import all_but, broken_lock
+from nablab.classroom.records import Assignment
+from nablab.lessons import read_library
+from nablab.spec.changes import merged
+from nablab.training import check
+from tests.servers import eventually
+from tests.specs import ENDLESS, small
+
+RATE = "optimizer.learning_rate"
+FASTER = {"optimizer": {"learning_rate": 0.5}}
+
+
+def assign(teacher, **brief):
+    return teacher.call("PUT", "classroom/assignment", brief)
+
+
+def sheet(teacher, **query):
+    response = teacher.http.get("/api/classroom/results.csv", params=query)
+    rows = csv.DictReader(io.StringIO(response.content.decode("utf-8-sig")))
+    return {row["name"]: row for row in rows}
+
+
+def test_locks_hold_on_every_way_of_training(teacher, ada):
+    earlier = ada.start(small() | FASTER, paused=True)
+    work = assign(teacher, spec=small(), locked=["data", RATE, "layers.0.units"], title="Lab 1")
+    assert ada.me()["assignment"] == work
+    assert "criteria" not in work
+    run = ada.start(small(ENDLESS, pace=20, regularization={"l2": 0.1}))
+    ada.wait(run, lambda run: run["step"])
+    for method, path, body, loc in (
+        ("POST", "runs", small() | FASTER, RATE),
+        ("POST", "runs", small(data={"id": "xor"}), "data"),
+        ("POST", "runs", small(layers=[]), "layers.0.units"),
+        ("POST", f"runs/{earlier}/resume", None, RATE),
+        ("POST", f"runs/{earlier}/step", None, RATE),
+        ("PATCH", f"runs/{run}", FASTER, RATE),
+        ("POST", f"runs/{run}/fork", {"step": 1, "changes": FASTER}, f"changes.{RATE}"),
+        ("POST", "sweeps", {"spec": small(), "vary": {RATE: [0.01, 0.5]}}, f"vary.{RATE}"),
+        ("POST", "sweeps", {"spec": small() | FASTER, "vary": {}}, f"spec.{RATE}"),
+        ("POST", "sweeps/learning-rate", small(), f"vary.{RATE}"),
+    ):
+        [problem] = ada.refused(422, method, path, body)
+        assert ".".join(map(str, problem["loc"])) == loc
+        assert "“Lab 1” locks" in problem["msg"]
+    assert ada.run(run)["changes"] == []
+    assert ada.call("GET", "sweeps")["total"] == 0
+    ada.call("PATCH", f"runs/{run}", {"regularization": {"l2": 0}})
+    ada.call("PATCH", f"runs/{earlier}", {"name": "still mine"})
+    ada.call("POST", f"runs/{run}/fork", {"step": 1}, paused=True)
+    teacher.start(small() | FASTER, paused=True)
+
+    teacher.call("DELETE", "classroom/assignment")
+    ada.call("PATCH", f"runs/{run}", FASTER)
+
+
+def test_a_head_start_from_before_the_lock_is_no_way_round_it(teacher, ada):
+    run = ada.start(small() | FASTER, paused=True)
+    ada.call("POST", f"runs/{run}/step", {"steps": 10})
+    ada.call("PATCH", f"runs/{run}", {"optimizer": {"learning_rate": 0.01}})
+    assign(teacher, spec=small(), locked=[RATE])
+    ada.refused(422, "POST", f"runs/{run}/resume")
+    ada.refused(422, "POST", f"runs/{run}/fork", {"step": 10})
+    assert sheet(teacher)["Ada"]["run_id"] == ""
+
+
+def test_a_locked_seed_leaves_lessons_and_the_rate_finder_working(teacher, ada):
+    assign(teacher, spec=small(), locked=["seed", "data", "training"])
+    assert "1 seed" in ada.refused(422, "POST", "sweeps", {"spec": small(), "vary": {}})[0]["msg"]
+    assert ada.call("POST", "sweeps/learning-rate", small())["seeds"] == [0]
+    ada.call("POST", "lessons/hidden-layer/run")
+
+
+def test_the_server_judges_a_challenge_and_the_mark_outlives_the_run(teacher, ada, bob):
+    teacher.join('=HYPERLINK("x"),<b>')
+    work = assign(teacher, challenge="straight-lines")
+    challenge = read_library().challenges["straight-lines"]
+    solution = merged(challenge.spec, challenge.solution).model_dump(mode="json")
+    roomy = solution | {"layers": [{"type": "dense", "units": 40, "activation": "relu"}]}
+    bob.refused(422, "POST", "runs", solution | FASTER)
+    too_large = bob.train(roomy | {"name": "@sum"})
+    ada.train(roomy)
+    solved = ada.train(solution)
+    assert eventually(lambda: ada.me()["best"], lambda best: best and best["passed"])
+    ada.call("DELETE", f"runs/{solved['id']}")
+
+    teacher.call("DELETE", "classroom/assignment")
+    bob.train(solution)
+    assign(teacher, spec=small())
+    rows = sheet(teacher, assignment=work["id"])
+    assert {name: (row["passed"], row["run_id"]) for name, row in rows.items()} == {
+        '\'=HYPERLINK("x"),<b>': ("no", ""),
+        "Ada": ("yes", solved["id"]),
+        "Bob": ("no", too_large["id"]),
+    }
+    assert rows["Bob"]["run_name"] == "'@sum"
+    accuracy = float(rows["Ada"]["validation_accuracy"])
+    assert accuracy == pytest.approx(solved["validation"]["accuracy"], abs=1e-5)
+
+
+def test_the_best_run_is_the_most_accurate(teacher, ada):
+    assign(teacher, spec=small(), locked=["data"])
+    runs = [
+        ada.train(small(20, optimizer={"type": "adam", "learning_rate": rate}))
+        for rate in (1e-6, 0.05, 1e-5)
+    ]
+    [result] = teacher.call("GET", "classroom/results")["results"]
+    assert (result["best"]["run"], result["best"]["passed"]) == (runs[1]["id"], None)
+
+
+def test_assigning_an_upload_shares_it_and_keeps_it(teacher, ada):
+    spec = {"data": {"id": (data := teacher.upload())}}
+    assert ada.train(assign(teacher, spec=spec, locked=["data"])["spec"])["status"] == "finished"
+    for path in (f"classroom/shared/{data}", f"datasets/{data}"):
+        assert "End it first" in teacher.refused(409, "DELETE", path, force=True)
+
+
+def test_an_assignment_that_cannot_work_changes_nothing(teacher, ada):
+    work = assign(teacher, spec=small())
+    for brief, loc in (
+        ({}, []),
+        ({"challenge": "nope"}, ["challenge"]),
+        ({"spec": small(), "locked": ["data", "optimiser"]}, ["locked", 1]),
+        ({"spec": {"data": {"id": "nope"}}}, ["spec", "data", "id"]),
+        ({"spec": {"data": {"id": ada.upload()}}}, ["spec", "data", "id"]),
+        ({"spec": small(layers=[{"type": "dense", "units": 2000}] * 2)}, ["spec", "layers"]),
+    ):
+        assert teacher.refused(422, "PUT", "classroom/assignment", brief)[0]["loc"] == loc
+    assert ada.me()["assignment"] == work
+
+
+def test_each_challenges_locks_allow_its_solution_and_agree_with_its_own_rules():
+    parts = [{"seed": 9}, FASTER, {"training": {"epochs": 7}}, {"regularization": {"l1": 0.3}}]
+    for challenge in read_library().challenges.values():
+        spec = check(challenge.spec).spec
+        work = Assignment.model_construct(spec=spec, locked=all_but(spec, challenge.may_change))
+        for part in [challenge.solution, *parts]:
+            tried = check(merged(challenge.spec, part)).spec
+            assert bool(broken_lock(work, tried)) == bool(challenge.broken_rules(tried))
