@@ -1,0 +1,122 @@
+"""Valid specs that nobody would write: a random net, with settings pushed towards their limits.
+
+The settings come from the spec's own schema, so a new one is tried without a change here.
+"""
+
+import functools
+import math
+import random
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from benchmarks.launch import Spec
+from nablab.data import CATALOGUE
+from nablab.spec import RunSpec, SpecError
+from nablab.training import Blueprint, check
+from tests.export.nets import random_spec
+
+_STRUCTURE = {"type", "id", "data", "layers", "branches"}
+_LARGEST = 1e308
+_MOST_WORK = 2e9  # multiplications, roughly, in a pass over the data
+_MOST_NUMBERS = 5e6  # in the data
+
+
+def extreme_spec(seed: int) -> Spec:
+    """Changes that make the spec invalid, or too costly to try by the thousand, are left out."""
+    rng = random.Random(seed)
+    spec = check(RunSpec.model_validate(random_spec(seed))).spec
+    swapped = [(("data",), {"id": rng.choice(_at_hand())})] if rng.random() < 0.3 else []
+    for _ in range(rng.choice([3, 10, 30])):
+        path, value = swapped.pop() if swapped else _change(rng, spec)
+        changed = spec.model_dump(mode="json")
+        functools.reduce(lambda part, key: part[key], path[:-1], changed)[path[-1]] = value
+        with suppress(ValidationError, SpecError):
+            if _is_cheap(blueprint := check(RunSpec.model_validate(changed))):
+                spec = blueprint.spec
+    return spec.model_dump(mode="json")
+
+
+@functools.cache
+def _at_hand() -> list[str]:
+    return [entry.id for entry in CATALOGUE.entries() if entry.origin in ("generated", "packaged")]
+
+
+def _is_cheap(blueprint: Blueprint) -> bool:
+    data = blueprint.outline
+    rows = data.train_examples + data.validation_examples + data.test_examples
+    shapes = [layer.shape for layer in blueprint.layers]
+    places = max(math.prod(shape[:-1]) for shape in [data.shape, *shapes])
+    return (
+        rows * math.prod(data.shape) < _MOST_NUMBERS
+        and rows * places * blueprint.parameters < _MOST_WORK
+        and blueprint.memory < 200 << 20
+    )
+
+
+def _change(rng: random.Random, spec: RunSpec) -> tuple[tuple[Any, ...], Any]:
+    path, schema, definitions = rng.choice(list(_settings(spec, ())))
+    return path, _draw(rng, schema, definitions)
+
+
+def _settings(part: Any, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Spec, Spec]]:
+    if isinstance(part, list | tuple):
+        for index, item in enumerate(part):
+            yield from _settings(item, (*path, index))
+    elif isinstance(part, BaseModel):
+        fields, definitions = _schema(type(part))
+        for name, value in part:
+            if name not in _STRUCTURE:
+                choice = "oneOf" in fields[name]  # of an optimizer, say: worth more tries
+                yield from [((*path, name), fields[name], definitions)] * (4 if choice else 1)
+            yield from _settings(value, (*path, name))
+
+
+@functools.cache
+def _schema(kind: type[BaseModel]) -> tuple[Spec, Spec]:
+    schema = kind.model_json_schema()
+    definitions = schema.get("$defs", {})
+    return _resolved(schema, definitions)["properties"], definitions
+
+
+def _resolved(schema: Spec, definitions: Spec) -> Spec:
+    return definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
+
+
+def _draw(rng: random.Random, schema: Spec, definitions: Spec) -> Any:
+    schema = _resolved(schema, definitions)
+    if options := schema.get("oneOf") or schema.get("anyOf"):
+        return _draw(rng, rng.choice(options), definitions)
+    if "enum" in schema or "const" in schema:
+        return rng.choice(schema.get("enum") or [schema["const"]])
+    match schema.get("type"):
+        case "object":
+            return {
+                name: _draw(rng, field, definitions)
+                for name, field in schema.get("properties", {}).items()
+                if name == "type" or rng.random() < 0.3
+            }
+        case "array":
+            return [_draw(rng, schema["items"], definitions) for _ in range(rng.randint(0, 3))]
+        case "integer":
+            return int(_number(rng, schema, [1, 2, 3, 7, 33, 1_000, 100_000]))
+        case "number":
+            return _number(rng, schema, [5e-324, 1e-40, 1e-9, 0.01, 0.5, 1, 1e3, 1e19, 1e39])
+        case "boolean":
+            return rng.random() < 0.5
+        case "string":
+            return rng.choice(["", "<b>'\"\\\0", "名前 🙂", "x" * 200])
+    return None
+
+
+def _number(rng: random.Random, schema: Spec, usual: list[float]) -> float:
+    def inside(name: str, towards: float, default: float) -> float:
+        if (bound := schema.get(f"exclusive{name.title()}")) is None:
+            return schema.get(name, default)
+        whole = schema["type"] == "integer"
+        return int(bound + math.copysign(1, towards)) if whole else math.nextafter(bound, towards)
+
+    low, high = inside("minimum", math.inf, -_LARGEST), inside("maximum", -math.inf, _LARGEST)
+    return rng.choice([low, high, *(value for value in usual if low < value < high)])
