@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -25,6 +26,7 @@ _UNSPLIT = re.compile(r'[\t;|,"]')
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 300, 300_000
 
 csv.field_size_limit(1 << 30)
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # a file's faults aren't the server's
 
 
 def decode(content: bytes, remarks: Remarks) -> str:
