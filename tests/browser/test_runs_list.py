@@ -58,3 +58,11 @@ def test_older_runs_are_on_further_pages(visit, server):
     expect(app.page.get_by_role("link", name="run 29")).to_be_visible()
     app.button("next page").click()
     expect(app.page.get_by_role("link", name="run 0")).to_be_visible()
+
+
+def test_an_unplayed_net_is_no_run_and_a_plain_server_is_no_classroom(visit, server):
+    app = visit()
+    expect(app.region("Network").locator("canvas").first).to_be_visible()
+    assert server.call("GET", "runs")["total"] == 0
+    expect(app.page.get_by_role("link", name="Class", exact=True)).to_have_count(0)
+    expect(app.page.get_by_role("button", name="Signed in as")).to_have_count(0)

@@ -8,7 +8,7 @@ from functools import partial
 from nablab.runs.checkpoints import Checkpoints
 from nablab.runs.copying import BREATH, piece_end
 from nablab.runs.errors import STORAGE_ERRORS
-from nablab.runs.store import Store
+from nablab.runs.store import PROVISIONAL, Store
 
 
 def hide(store: Store, run_ids: Sequence[str], sweep_id: str | None = None) -> None:
@@ -33,8 +33,9 @@ def erase(store: Store, checkpoints: Checkpoints, run_ids: Sequence[str]) -> Non
 
 
 def erase_leftovers(store: Store, checkpoints: Checkpoints) -> None:
-    """At the start: deletions and forks that a crash cut short."""
-    if hidden := [run_id for (run_id,) in store.query("SELECT id FROM runs WHERE hidden")]:
+    """At the start: deletions and forks that a crash cut short, and runs made only to look at."""
+    rows = store.query(f"SELECT id FROM runs WHERE hidden OR {PROVISIONAL}")
+    if hidden := [run_id for (run_id,) in rows]:
         with suppress(*STORAGE_ERRORS):  # nobody sees them, so they can wait for the next start
             erase(store, checkpoints, hidden)
 

@@ -164,7 +164,7 @@ class Job:
 
     def start(self) -> None:
         self._pacer.start()
-        self.update(status="running", message=None)
+        self.update(status="running", message=None, provisional=False)
 
     @property
     def due(self) -> float:

@@ -71,7 +71,7 @@ class Memory:
     def queue(self, job: Job) -> None:
         """Have a held job loaded and started, on a worker if there is a cluster."""
         self.request(job, on_worker=self._workers is not None)
-        job.update(status="queued", message=None)
+        job.update(status="queued", message=None, provisional=False)
 
     def recover(self, job: Job, error: Exception) -> None:
         """A held job's trainer has failed. If only its worker is to blame, find it another."""

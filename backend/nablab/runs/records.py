@@ -60,6 +60,9 @@ class Run(RunState):
     parent: Origin | None = Field(None, description="Only a fork has one.")
     sweep: str | None = Field(None, description="The id of the sweep that it is part of.")
     owner: str | None = Field(None, description="In a classroom, the id of the student it is for.")
+    provisional: bool = Field(
+        False, description="Until it first starts, it isn't listed, and a restart deletes it."
+    )
 
 
 def new_run(blueprint: Blueprint, owner: str | None = None) -> Run:

@@ -55,8 +55,14 @@ class Runs:
         """Bytes for all trainers together, just now."""
         return self._workers.memory() if self._workers else self._memory_budget
 
-    def create(self, spec: RunSpec, paused: bool = False, owner: str | None = None) -> Run:
-        run = new_run(check(spec), owner)
+    def create(
+        self,
+        spec: RunSpec,
+        paused: bool = False,
+        owner: str | None = None,
+        provisional: bool = False,
+    ) -> Run:
+        run = new_run(check(spec), owner).model_copy(update={"provisional": provisional})
         self.store.add(run)
         return run if paused else self.resume(run.id)
 

@@ -19,7 +19,8 @@ from nablab.training.events import Histograms, Progress
 SERIES = ("cost", "accuracy", "penalty", "learning_rate")
 MAX_HISTOGRAMS = 5_000
 
-_LISTED = "WHERE owner IS ? AND sweep IS NULL AND NOT hidden"
+PROVISIONAL = "json_extract(record, '$.provisional') IS TRUE"
+_LISTED = f"WHERE owner IS ? AND sweep IS NULL AND NOT hidden AND NOT {PROVISIONAL}"
 _IN_RANGE = "WHERE run = ? AND step > ? AND step <= ? ORDER BY step"
 
 # Parsing is most of the cost of a list, and few of its runs change before it is asked for again.

@@ -885,6 +885,8 @@ export interface paths {
         /**
          * Create Run
          * @description Start training, or with `paused` wait before the first step.
+         *
+         *     A paused run that is `provisional` stays out of the list until it starts.
          */
         post: operations["create_run"];
         delete?: never;
@@ -4633,6 +4635,12 @@ export interface components {
              * @description In a classroom, the id of the student it is for.
              */
             owner?: string | null;
+            /**
+             * Provisional
+             * @description Until it first starts, it isn't listed, and a restart deletes it.
+             * @default false
+             */
+            provisional: boolean;
         };
         /** RunList */
         RunList: {
@@ -7539,6 +7547,7 @@ export interface operations {
         parameters: {
             query?: {
                 paused?: boolean;
+                provisional?: boolean;
             };
             header?: never;
             path?: never;

@@ -3,7 +3,6 @@ import { IconChartLine } from "@tabler/icons-react";
 import { useState } from "react";
 import { answer, api, useConnection } from "../api/client";
 import { useRefreshed } from "../compare/useRefreshed";
-import { isProvisional, useSession } from "../session/store";
 import { Awaited } from "../ui/Awaited";
 import { Panel } from "../ui/Panel";
 import { scoreTitle } from "./names";
@@ -19,14 +18,13 @@ export function RunsPage() {
   const [page, setPage] = useState(1);
   const [ticked, setTicked] = useState<string[]>([]);
   const offline = useConnection() === "offline";
-  const unplayed = useSession((session) => isProvisional(session) && session.run?.id);
 
   const query = { limit: PAGE_SIZE, offset: (page - 1) * PAGE_SIZE };
   const ask = () => answer(api.GET("/api/runs", { params: { query } }));
   const { value: list, error, refresh } = useRefreshed(String(page), ask, () => true, REFRESH_MS);
   if (page > 1 && list?.runs.length === 0) setPage(page - 1);
 
-  const runs = list?.runs.filter(({ id }) => id !== unplayed);
+  const runs = list?.runs;
   const tick = (id: string) => (on: boolean) =>
     setTicked((ids) => (on ? [...ids, id] : ids.filter((other) => other !== id)));
   const compare = (

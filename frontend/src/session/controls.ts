@@ -71,7 +71,8 @@ export async function dropProvisional(): Promise<void> {
 }
 
 async function begin(spec: Spec, paused: boolean): Promise<Run> {
-  const run = await answer(api.POST("/api/runs", { body: spec, params: { query: { paused } } }));
+  const params = { query: { paused, provisional: paused } };
+  const run = await answer(api.POST("/api/runs", { body: spec, params }));
   restartedAt = -Infinity;
   show(run, spec, true);
   return run;

@@ -28,9 +28,12 @@ class Steps(BaseModel):
 
 
 @router.post("", status_code=201)
-def create_run(spec: RunSpec, desk: MyDesk, paused: bool = False) -> Run:
-    """Start training, or with `paused` wait before the first step."""
-    return desk.create(spec, paused)
+def create_run(spec: RunSpec, desk: MyDesk, paused: bool = False, provisional: bool = False) -> Run:
+    """Start training, or with `paused` wait before the first step.
+
+    A paused run that is `provisional` stays out of the list until it starts.
+    """
+    return desk.create(spec, paused, provisional)
 
 
 @router.get("")
