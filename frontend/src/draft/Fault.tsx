@@ -1,5 +1,6 @@
 import { Button } from "@mantine/core";
 import type { ReactNode } from "react";
+import { useSession } from "../session/store";
 import { getAt, isObject, setAt } from "../settings/paths";
 import { choices, fieldAt, wholeSpec } from "../settings/schema";
 import type { Problem } from "./check";
@@ -43,6 +44,9 @@ export function Fault({ problem, otherwise }: { problem: Problem; otherwise?: Re
 }
 
 export function Remedy(props: { onClick: () => void; children: ReactNode }) {
+  const watching = useSession(({ setAside }) => !!setAside);
   const wrapping = { root: { height: "auto", minHeight: 24 }, label: { whiteSpace: "normal" } };
-  return <Button size="compact-xs" variant="default" py={4} styles={wrapping} {...props} />;
+  return (
+    !watching && <Button size="compact-xs" variant="default" py={4} styles={wrapping} {...props} />
+  );
 }

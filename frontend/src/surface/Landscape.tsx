@@ -3,7 +3,7 @@ import { useState } from "react";
 import { api, ofRun, ofRunAt } from "../api/client";
 import type { Run, Wire } from "../api/types";
 import { useAnswer } from "../api/useAnswer";
-import { edit } from "../draft/store";
+import { load } from "../draft/store";
 import { play } from "../session/controls";
 import { useSession } from "../session/store";
 import { wholeSpec } from "../settings/schema";
@@ -22,7 +22,7 @@ const LINE = {
 };
 
 function fitALine(): void {
-  edit(wholeSpec(LINE));
+  load(wholeSpec(LINE));
   play();
 }
 

@@ -6,6 +6,7 @@ import { useConnection } from "../api/client";
 import { layerHolding } from "../builder/tree";
 import { useChecked } from "../draft/check";
 import { Fault, Remedy } from "../draft/Fault";
+import { useLockAt } from "../draft/locks";
 import { currentSpec, editAt, undo } from "../draft/store";
 import { play } from "../session/controls";
 import { useSession } from "../session/store";
@@ -30,6 +31,7 @@ function Banner({ icon, children }: { icon?: ReactNode; children: ReactNode }) {
 export function Notice() {
   const offline = useConnection() === "offline";
   const problem = useChecked((checked) => checked.problem);
+  const rateIsLocked = !!useLockAt(["optimizer", "learning_rate"]);
   const [status, message] = useSession(useShallow(({ run }) => [run?.status, run?.message]));
   if (offline) {
     return (
@@ -53,7 +55,9 @@ export function Notice() {
   return (
     <Banner icon={broken ? undefined : <IconInfoCircle size={18} aria-hidden />}>
       <span>{message}</span>
-      {status === "diverged" && <Remedy onClick={retryMoreGently}>Try a tenth of the rate</Remedy>}
+      {status === "diverged" && !rateIsLocked && (
+        <Remedy onClick={retryMoreGently}>Try a tenth of the rate</Remedy>
+      )}
       {status === "failed" && <Remedy onClick={play}>Try again</Remedy>}
     </Banner>
   );

@@ -15,9 +15,10 @@ import classes from "./Transport.module.css";
 
 const trainLonger = () => editAt(["training", "epochs"], 2 * currentSpec().training.epochs);
 
-const Link = (props: { onClick: () => void; children: string }) => (
-  <Anchor component="button" inherit fw={550} {...props} />
-);
+function Link(props: { onClick: () => void; children: string }) {
+  const watching = useSession(({ setAside }) => !!setAside);
+  return !watching && <Anchor component="button" inherit fw={550} {...props} />;
+}
 
 function headline(run: Run | null, playing: boolean, faulty: boolean): ReactNode {
   if (!run && faulty) return "Something needs fixing first";

@@ -7,7 +7,7 @@ import { useRefreshed } from "../../compare/useRefreshed";
 import { useSpec } from "../../draft/store";
 import { openInPlayground } from "../../lessons/parts";
 import { runName, started } from "../../runs/names";
-import { isUntouched, useSession } from "../../session/store";
+import { useSession } from "../../session/store";
 import { stopWatching, watch } from "../../session/watching";
 import { Playground } from "../../shell/Playground";
 import { Awaited } from "../../ui/Awaited";
@@ -28,7 +28,7 @@ async function fetchRun(id: string): Promise<{ run: Run; name: string; others: R
   const { runs } = await answer(
     api.GET("/api/runs", { params: { query: { student: run.owner } } }),
   );
-  return { run, name, others: runs.filter((one) => !isUntouched(one)) };
+  return { run, name, others: runs };
 }
 
 /** A student's run in the playground, to look at and never to steer. */
