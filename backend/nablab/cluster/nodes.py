@@ -77,7 +77,7 @@ async def work(
         except (OSError, RuntimeError) as error:
             raise ClusterError(f"The worker can't start: {error.__cause__ or error}.") from None
         _log.info("Joined %s as %s", address, worker.address)
-        await worker.finished()
+        await worker.finished()  # type: ignore[no-untyped-call]
 
 
 async def _await_scheduler(address: str, security: Security) -> str:

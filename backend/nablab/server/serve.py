@@ -41,7 +41,7 @@ def serve(
     limits: Limits | None = None,
     workers: Workers | None = None,
 ) -> None:
-    """Serve until Ctrl-C. `on_ready` is given the server's address. `limits` make it a classroom."""
+    """Serve until Ctrl-C. `on_ready` is given the address. `limits` make it a classroom."""
     with ExitStack() as stack:
         runs, token, classroom = _open_home(stack, limits, workers)
         listener = stack.enter_context(_listen(host, port))
