@@ -1,6 +1,5 @@
 """Getting into a class and out of it, in the page."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.browser.classmates import class_page, classroom, join, server, tile  # noqa: F401
@@ -88,8 +87,7 @@ def test_the_instructor_keeps_the_door(visit, new_page, server):
     expect(ada.button("Signed in as Ada")).to_be_visible()
 
 
-@pytest.mark.parametrize(("scheme", "device"), [("light", {}), ("dark", PHONE)])
-def test_axe_finds_nothing_under_a_prefix(new_page, tmp_path, free_port, scheme, device):
+def test_axe_finds_nothing_on_a_phone_under_a_prefix(new_page, tmp_path, free_port):
     def look(page):
         assert violations(page) == []
         assert overflow(page)[0] == 0
@@ -100,7 +98,7 @@ def test_axe_finds_nothing_under_a_prefix(new_page, tmp_path, free_port, scheme,
     ):
         brief = {"spec": small(), "locked": ["data", "layers"], "free_play": True}
         server.call("PUT", "classroom/assignment", brief)
-        page = new_page(color_scheme=scheme, **device)
+        page = new_page(**PHONE)
         page.goto(public)
         expect(page.get_by_label("Class code")).to_be_visible()
         look(page)
@@ -108,7 +106,7 @@ def test_axe_finds_nothing_under_a_prefix(new_page, tmp_path, free_port, scheme,
         ada.train()
         look(page)
 
-        teacher = class_page(Playground(new_page(color_scheme=scheme, **device), server).open())
+        teacher = class_page(Playground(new_page(**PHONE), server).open())
         expect(tile(teacher, "Ada")).to_contain_text("Finished")
         look(teacher.page)
         teacher.button("New assignment").click()

@@ -62,6 +62,7 @@ function startAfresh(): void {
 export function followIdentity(): void {
   setInterval(() => void refreshMe(), REFRESH_MS);
   addEventListener("storage", ({ key }) => key === SIGNED_IN && void refreshMe());
+  addEventListener("pageshow", ({ persisted }) => persisted && void refreshMe()); // the Back button
   useConnection.subscribe((state) => state === "no token" && void refreshMe());
   useSession.subscribe(({ run }, { run: before }) => {
     if (run && before && isActive(before) && !isActive(run)) void refreshMe();

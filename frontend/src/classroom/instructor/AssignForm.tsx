@@ -17,6 +17,7 @@ import type { Spec, Wire } from "../../api/types";
 import { useAnswer } from "../../api/useAnswer";
 import { useSpec } from "../../draft/store";
 import { Dialog } from "../../ui/Dialog";
+import { lowered } from "../../ui/format";
 import { partsOf, titleOf } from "../lockable";
 import { Refused } from "../Refused";
 import { useAttempt } from "../useAttempt";
@@ -138,7 +139,9 @@ function Terms({ challenge }: { challenge: Wire["ChallengeEntry"] }) {
   const free = challenge.may_change.map((path) => titleOf(challenge.spec, path));
   return (
     <Text size="sm">
-      Students may change only <b>{free.join(", ")}</b>. To pass: {challenge.goals.join(". ")}.
+      Students may change only: <b>{free.join(", ")}</b>.
+      <br />
+      They pass with {challenge.goals.map((goal) => lowered(goal).replace(":", "")).join(", and ")}.
     </Text>
   );
 }

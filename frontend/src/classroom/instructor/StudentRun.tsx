@@ -84,7 +84,7 @@ function WatchingStrip({ run, name, others }: Awaited<ReturnType<typeof fetchRun
     >
       <NativeSelect
         size="xs"
-        maw={280}
+        maw={{ sm: 280 }}
         aria-label={`${name}’s runs`}
         data={(listed ? others : [run, ...others]).map((one) => ({
           value: one.id,

@@ -71,6 +71,7 @@ export function Wall({ room }: { room: Room }) {
           </Group>
           <TextInput
             type="search"
+            flex={{ base: "1 1 140px", sm: "0 0 200px" }}
             size="xs"
             aria-label="Find a student"
             placeholder="Find a student"

@@ -1,8 +1,9 @@
-import { Button, Group, Stack, Text } from "@mantine/core";
+import { Anchor, Button, Group, Stack, Text } from "@mantine/core";
 import { IconCheck, IconClipboardText } from "@tabler/icons-react";
 import type { Wire } from "../../api/types";
 import { Judge } from "../../lessons/Judge";
 import { Prose } from "../../lessons/parts";
+import { challengeKey, linkTo } from "../../lessons/progress";
 import { Dialog } from "../../ui/Dialog";
 import classes from "../classroom.module.css";
 import { useMe } from "../identity";
@@ -96,7 +97,17 @@ function Brief({ assignment }: { assignment: Wire["Assignment"] }) {
         </dl>
         <Text size="xs" c="dimmed">
           There is nothing to hand in. Each run is marked when it pauses or ends, and your
-          instructor sees your best.
+          instructor sees your best.{" "}
+          {challenge && (
+            <Anchor
+              inherit
+              underline="always"
+              href={linkTo(challengeKey(challenge))}
+              onClick={close}
+            >
+              Get a hint
+            </Anchor>
+          )}
         </Text>
         <Group justify="space-between">
           <Button variant="default" onClick={restart}>
