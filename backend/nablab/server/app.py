@@ -1,6 +1,7 @@
 """The application: routers behind a guard."""
 
 import importlib
+import logging
 import pkgutil
 import warnings
 from pathlib import Path
@@ -68,6 +69,7 @@ class Api(FastAPI):
 def create_app(service: Runs, access: Access, static: Path = STATIC) -> FastAPI:
     # FastAPI hides this only within `catch_warnings`, which a thread that is compiling can undo.
     warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
+    logging.getLogger("python_multipart").setLevel(logging.ERROR)  # the sender is told, with 400
     app, room = Api(), access.classroom
     app.state.public_url = access.public_url
     app.state.runs = service
