@@ -17,6 +17,7 @@ from nablab.engine.ops.plain import NumPyOperation
 from nablab.engine.ops.pooling import AveragePool, MaxPool
 from nablab.engine.ops.softmax import Softmax
 from nablab.engine.ops.windows import Window
+from nablab.engine.ops.winograd import Winograd
 from tests import oracle
 from tests.engine.checker import Case, batched, given, parameter
 
@@ -109,6 +110,10 @@ def some_window(rng, widest_padding):
 def convolution(rng):
     image, window, padding = some_window(rng, lambda size: size + 1)
     channels, filters = pick(rng, 1, 2, 3, 8, 17, 40), pick(rng, 1, 5, 8, 16, 33, 70)
+    return _convolution(rng, image, window, padding, channels, filters)
+
+
+def _convolution(rng, image, window, padding, channels, filters):
     x = batched(rng.normal(size=(some_batch(rng), *image, channels)))
     w = parameter(rng.normal(size=(window.size, window.size, channels, filters)))
     return Case(
@@ -116,6 +121,17 @@ def convolution(rng):
         lambda *values: oracle.conv(*values, window.stride, padding),
         [x, w, parameter(rng.normal(size=filters))],
     )
+
+
+@cases(14)
+def winograd(rng):
+    """Wide enough, and with enough channels, to take the short cut."""
+    while True:
+        image, size = rng.integers(1, 20, 2).tolist(), pick(rng, 3, 3, 4, 5, 7)
+        padding = pick(rng, "same", "valid", int(rng.integers(size + 2)))
+        window, depths = Window.over(image, size, 1, padding), rng.integers(3, 40, 2).tolist()
+        if min(window.height, window.width) > 0 and Winograd.if_quicker(window, *depths):
+            return _convolution(rng, image, window, padding, *depths)
 
 
 @cases(10, variants=("max", "average"))

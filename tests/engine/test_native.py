@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nablab.engine import measures
+from nablab.engine import tallies
 from nablab.engine.graph import add
 from nablab.engine.native import (
     LANES,
@@ -94,7 +94,7 @@ def test_threads_do_each_piece_exactly_once():
 @pytest.mark.parametrize("values", [[1e6] * 3, [-3e38, 3e38], [0] * 5, [1e-45, 3e-45], [7]])
 def test_a_histogram_counts_everything(values):
     counts, ends = np.zeros(31, np.int64), np.zeros(2, "f")
-    measures.histogram(counts, ends, np.float32(values))
+    tallies.histogram(counts, ends, np.float32(values))
     assert counts.sum() == len(values)
     assert ends.tolist() == np.float32([min(values), max(values)]).tolist()
 
@@ -102,8 +102,14 @@ def test_a_histogram_counts_everything(values):
 def test_a_histogram_matches_numpy():
     values = np.random.default_rng(0).normal(size=5000).astype("f")
     counts = np.zeros(31, np.int64)
-    measures.histogram(counts, np.zeros(2, "f"), values)
+    tallies.histogram(counts, np.zeros(2, "f"), values)
     assert counts.tolist() == np.histogram(values.astype(float), 31)[0].tolist()
+
+
+def test_a_histogram_leaves_out_what_is_not_finite():
+    counts, ends = np.zeros(3, np.int64), np.zeros(2, "f")
+    tallies.histogram(counts, ends, np.float32([np.nan, 4, np.inf, 1, -np.inf, 4] * 100))
+    assert (counts.tolist(), ends.tolist()) == ([100, 0, 200], [1, 4])
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load, save
 
+from nablab.engine.native import recycling, tape
 from nablab.spec.changes import merged
 from tests.training.nets import bits, dense, layer, trainer, weights
 
@@ -37,6 +38,16 @@ SPECS = {
         "data": {"id": "lookahead", "examples": 200},
         "layers": [layer("embedding"), DROPOUT, layer("lstm", units=130, bidirectional=True)],
     },
+    "blocks": {
+        "data": {"id": "digits"},
+        "layers": [
+            layer("conv", filters=24, activation="gelu"),
+            layer("residual", layers=[layer("conv", filters=24), NORM]),
+            layer("parallel", branches=[[layer("conv", filters=20, size=5)], [NORM], [DROPOUT]]),
+            layer("avg_pool"),
+        ],
+        "loss": {"type": "two_term_cross_entropy"},
+    },
     "siamese": {
         "data": {"id": "digits"},
         "layers": [dense(500)],
@@ -57,6 +68,20 @@ def test_slices_threads_and_a_restart_change_nothing(name):
     assert bits(second) == bits(straight)
     assert np.concatenate([part.cost for part in parts]).tolist() == whole.cost.tolist()
     assert [v for part in parts for v in part.validations] == whole.validations
+
+
+@pytest.mark.parametrize("name", SPECS)
+def test_sharing_memory_changes_nothing(name, monkeypatch):
+    # Memory that starts as NaNs exposes a kernel that counts on zeros.
+    monkeypatch.setattr(recycling, "zeros", lambda size, dtype: np.full(size, 0xFF, dtype))
+    sharing = trainer(**SPECS[name])
+    monkeypatch.setattr(tape, "recycle", lambda _, addresses, rows: (addresses, None))
+    apart = trainer(**SPECS[name])
+    assert sharing.advance(5).cost.tolist() == apart.advance(5).cost.tolist()
+    assert (bits(sharing), sharing.scores("validation")) == (
+        bits(apart),
+        apart.scores("validation"),
+    )
 
 
 def test_runs_at_once_give_the_bits_they_give_alone():

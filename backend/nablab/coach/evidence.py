@@ -17,6 +17,7 @@ from nablab.training.feed import Feed
 from nablab.training.histograms import Histogrammer
 
 _EXAMPLES = 256  # enough that a unit which is silent on all of them may be called dead
+_NUMBERS = 2**24
 _SOME_STEPS, _LONG_STEPS, _LONG_EPOCHS = 300, 5000, 500
 
 
@@ -119,7 +120,8 @@ class Evidence:
 
     @cached_property
     def _histogrammer(self) -> Histogrammer:
-        return Histogrammer(Feed(self.spec, self.model.dataset, self.model.network), _EXAMPLES)
+        feed = Feed(self.spec, self.model.dataset, self.model.network)
+        return Histogrammer(feed, _EXAMPLES, _NUMBERS)
 
 
 @dataclass(frozen=True)

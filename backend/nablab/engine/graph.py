@@ -15,7 +15,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from nablab.engine.native import Array, Flat, Part, kernel, transpose, zeros
+from nablab.engine.native import Array, Flat, Part, kernel, temporary, transpose
 
 Shape = tuple[int, ...]
 Role = Literal["weights", "biases", "statistics"]
@@ -136,12 +136,15 @@ class Pass:
             self._values[node] = self.buffer(node.shape, node.dtype)
         return self._values[node]
 
-    def buffer(self, shape: Shape, dtype: DTypeLike = np.float32) -> Array:
-        """A new array that holds this shape for each example."""
-        return zeros((*shape, self.batch), dtype)
+    def buffer(
+        self, shape: Shape, dtype: DTypeLike = np.float32, over: Array | None = None
+    ) -> Array:
+        """A new array to fill, with this shape for each example. See `temporary` for `over`."""
+        return temporary((*shape, self.batch), dtype, over)
 
     def feed(self, node: Input, examples: Array) -> None:
         """Give an input its value from a matrix that has a row for each example."""
+        self._values[node] = temporary((*node.shape, self.batch), optional=True)
         transpose(self[node].reshape(-1, self.batch), examples)
         self._fed.append((self[node], examples))
 
@@ -166,10 +169,10 @@ class Pass:
                 if isinstance(node, Operation):
                     node.backward(self, self.gradients[node])
 
-    def gradient_buffer(self, node: Node) -> Array:
+    def gradient_buffer(self, node: Node, over: Array | None = None) -> Array:
         """Where an operation writes its share of an input's gradient."""
         first = node in self._homes and node not in self._shares
-        share = self._homes[node] if first else zeros(self[node].shape)
+        share = self._homes[node] if first else temporary(self[node].shape, over=over)
         self.pass_back(node, share)
         return share
 
@@ -179,11 +182,10 @@ class Pass:
 
     def _total(self, node: Node) -> Array:
         total, *others = self._shares[node]
-        if others:
-            home = self._homes[node] if node in self._homes else zeros(total.shape)
-            for share in others:
-                add(range(home.size), home, total, share)
-                total = home
+        for share in others:
+            home = self._homes[node] if node in self._homes else temporary(total.shape, over=total)
+            add(range(home.size), home, total, share)
+            total = home
         return total
 
 

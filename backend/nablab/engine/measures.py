@@ -33,19 +33,3 @@ def end_step(
     log[PENALTY, column[0]] = penalty[0]
     column[0] += 1
     step[0] += 1
-
-
-@kernel
-def histogram(counts: Indices, ends: Flat, values: Flat) -> None:
-    """Count the finite values in equal bins between their `ends`. Equal ones take the middle."""
-    low, high = np.float32(np.inf), np.float32(-np.inf)
-    for value in values:
-        if np.isfinite(value):
-            low, high = min(low, value), max(high, value)
-    ends[0], ends[1] = (low, high) if low <= high else (0.0, 0.0)
-    width = (np.float64(high) - low) / counts.size  # in float32 the range could overflow
-    counts[:] = 0
-    for value in values:
-        if np.isfinite(value):
-            place = int((np.float64(value) - low) / width) if width > 0.0 else counts.size // 2
-            counts[min(place, counts.size - 1)] += 1

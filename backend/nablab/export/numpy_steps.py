@@ -20,7 +20,6 @@ from nablab.export.operations import moments, operations, require_known, value
 from nablab.export.tracing import as_python, formula
 from nablab.training import Model
 from nablab.training.network import Network
-from nablab.training.statistics import activation_name
 
 Lines = tuple[list[str], list[str]]  # forward, backward
 
@@ -104,7 +103,7 @@ ACTIVATIONS = {
 def _activate(node: Activate, net: NumpyNet) -> Lines:
     z, a = net.names[node.z], net.name(node, "A")
     own = node.activation
-    g, slope = ACTIVATIONS.get(activation_name(node)) or (
+    g, slope = ACTIVATIONS.get(node.name) or (
         as_python(formula(own.value, "{z}"), "np"),
         f"({as_python(formula(own.derivative, '{z}', '{a}'), 'np')})",
     )

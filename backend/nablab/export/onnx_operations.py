@@ -28,7 +28,6 @@ from nablab.export.operations import (
     value,
 )
 from nablab.export.tracing import Term, formula
-from nablab.training.statistics import activation_name
 
 
 @singledispatch
@@ -75,7 +74,7 @@ def _spelled_out(term: Term | float, g: OnnxGraph) -> str:
 
 @translate.register
 def _activate(node: Activate, g: OnnxGraph) -> str:
-    if operator := ACTIVATIONS.get(activation_name(node)):
+    if operator := ACTIVATIONS.get(node.name):
         return g.add(operator, g[node.z])
     return _spelled_out(formula(node.activation.value, g[node.z]), g)
 

@@ -35,7 +35,6 @@ from nablab.export.operations import (
 )
 from nablab.export.tracing import as_python, formula
 from nablab.training import Model
-from nablab.training.statistics import activation_name
 
 
 class TorchNet:
@@ -115,7 +114,7 @@ ACTIVATIONS = {
 
 @expression.register
 def _activate(node: Activate, net: TorchNet) -> str:
-    if (name := activation_name(node)) in ACTIVATIONS:
+    if (name := node.name) in ACTIVATIONS:
         return ACTIVATIONS[name].format(net[node.z])
     function = re.sub(r"\W", "_", f"g_{name}")
     net.functions[function] = as_python(formula(node.activation.value, "z"), "torch")

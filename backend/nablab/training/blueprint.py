@@ -13,7 +13,7 @@ from nablab.training.summary import LayerSummary
 # Values, gradients and two moments, again in a checkpoint; the best weights; a model to look at;
 # and the first four once more, for histograms.
 _COPIES_OF_PARAMETERS = 14
-_MORE_COPIES_OF_FILTERS = 9  # a convolution's backward pass keeps three, on each of three tapes
+_MORE_COPIES_OF_FILTERS = 18  # a convolution's passes keep up to six, on each of three tapes
 _EXAMPLES_FOR_HISTOGRAMS = 64
 
 

@@ -9,7 +9,7 @@ from nablab.data.dataset import ProgressCallback
 from nablab.engine import batches
 from nablab.engine.augmentation import augment
 from nablab.engine.graph import Pass
-from nablab.engine.native import Array, zeros
+from nablab.engine.native import Array, temporary, zeros
 from nablab.engine.randomness import stream_key
 from nablab.spec import RunSpec
 from nablab.spec.run import Augmentation
@@ -55,7 +55,7 @@ class Feed:
 
     def shares(self, run: Pass) -> Array:
         """How much each loss counts in the batch's cost."""
-        shares = run.buffer(self.network.head.loss.shape)
+        shares = zeros((*self.network.head.loss.shape, run.batch))
         if lengths := self.network.head.lengths:
             run.forward(lengths)
             batches.share_among_steps(shares, run[lengths])
@@ -76,13 +76,13 @@ class Feed:
 
 def augmented(images: Array, spec: RunSpec, step: Array) -> Array:
     """Float32 images (N, H, W, C), changed at random as they are at that step."""
-    changed, how = zeros(images.shape), spec.augmentation
+    changed, how = temporary(images.shape), spec.augmentation
     key = stream_key(spec.seed, "augmentation")
     augment(range(len(images)), changed, images, step, key, how.shift, how.flip, how.rotation)
     return changed
 
 
 def _gather(source: Array, rows: Array, offset: Array, scale: Array) -> Array:
-    examples, table = zeros((len(rows), len(scale))), source.reshape(len(source), len(scale))
+    examples, table = temporary((len(rows), len(scale))), source.reshape(len(source), len(scale))
     batches.gather[source.dtype.name](range(len(rows)), examples, table, rows, offset, scale)
     return examples

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from nablab.engine.graph import Node, Pass, ancestors
-from nablab.engine.measures import histogram
 from nablab.engine.native import Array, Tape, python_call, zeros
 from nablab.engine.ops.dropout import Dropout
 from nablab.engine.ops.recurrence import Recurrence
+from nablab.engine.tallies import histogram
 from nablab.engine.weights import Weights
 from nablab.spec.run import Regularization
 from nablab.training import statistics
@@ -20,7 +20,7 @@ from nablab.training.samplers import sampler
 from nablab.training.update import Update
 
 BINS = 31  # odd, so that a tensor of equal numbers has a middle bin
-_FEWEST_EXAMPLES, _NUMBERS_PER_EXAMPLE = 16, 2**16
+_FEWEST_EXAMPLES = 16
 
 
 class Histogrammer:
@@ -29,10 +29,12 @@ class Histogrammer:
     The batch is always the same, so that what changes between two sets is the net alone.
     """
 
-    def __init__(self, feed: Feed, examples: int = 64, optimizer_since: int = 0) -> None:
-        """A large net is given fewer `examples`."""
+    def __init__(
+        self, feed: Feed, examples: int = 64, numbers: int = 2**20, optimizer_since: int = 0
+    ) -> None:
+        """A large net is given fewer `examples`, so that the pass holds about so many `numbers`."""
         network = feed.network
-        fitting = examples * _NUMBERS_PER_EXAMPLE // network.numbers_per_example
+        fitting = numbers // network.numbers_per_example // _FEWEST_EXAMPLES * _FEWEST_EXAMPLES
         self._feed, self._weights = feed, Weights(network.graph)
         self._update = Update(feed.spec.optimizer, self._weights, optimizer_since)
         self._step = zeros(1, np.int64)

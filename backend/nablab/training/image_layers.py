@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from nablab.engine.graph import Node
-from nablab.engine.ops.activations import ACTIVATIONS, Activate
+from nablab.engine.ops.activations import Activate
 from nablab.engine.ops.convolution import Convolution
 from nablab.engine.ops.joins import Reshape
 from nablab.engine.ops.pooling import AveragePool, MaxPool
@@ -70,7 +70,7 @@ def _conv(layer: spec.Conv, x: Signal, site: Site) -> Built:
 def _max_pool(layer: spec.MaxPool, x: Signal, site: Site) -> Built:
     window, working = _slide(layer, x, site)
     a = x.node
-    if isinstance(a, Activate) and a.activation is ACTIVATIONS["relu"]:
+    if isinstance(a, Activate) and a.name == "relu":
         # Either order gives the same values and gradients, and this leaves ReLU fewer numbers.
         pooled: Node = Activate(MaxPool(a.z, window), "relu")
     else:

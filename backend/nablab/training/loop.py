@@ -37,7 +37,7 @@ class Loop:
         gradients = self._weights.split(update.gradient) if update else None
         run = Pass(size, self._weights.arrays, gradients, training=bool(update), step=self._step)
         hits = head.hits or head.loss
-        with Tape() as tape:
+        with Tape(recycling=True) as tape:
             self.sampler.record(rows, self._step)
             shares = self._feed.batch(run, self._split, rows)
             run.forward(head.loss, hits)

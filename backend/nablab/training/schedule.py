@@ -7,6 +7,8 @@ from nablab.spec import schedules
 from nablab.spec.optimizers import Optimizer
 from nablab.training.calendar import Calendar
 
+_LARGEST = float(np.finfo(np.float32).max)
+
 
 def learning_rates(
     optimizer: Optimizer, calendar: Calendar, steps_done: Array, drops: int
@@ -26,4 +28,5 @@ def learning_rates(
             rates *= schedule.factor**drops
     if schedule.warmup_steps:
         rates *= np.minimum(1, (steps_done + 1) / schedule.warmup_steps)
-    return rates.clip(max=np.finfo(np.float32).max)
+    rates[rates > _LARGEST] = _LARGEST
+    return rates

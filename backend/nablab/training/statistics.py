@@ -6,11 +6,12 @@ import numpy as np
 
 from nablab.engine.graph import Node
 from nablab.engine.native import Array
-from nablab.engine.ops.activations import ACTIVATIONS, Activate
+from nablab.engine.ops.activations import Activate
 from nablab.engine.ops.joins import Concatenate
 from nablab.engine.ops.recurrence import Recurrence
 from nablab.engine.ops.sequences import Summarize
 from nablab.engine.ops.softmax import Softmax
+from nablab.engine.tallies import variance
 from nablab.training.events import Measure
 
 NEAR_ZERO = 1e-3
@@ -27,14 +28,10 @@ def share(which: Array) -> float:
     return float(np.count_nonzero(which) / which.size)
 
 
-def activation_name(node: Activate) -> str:
-    return next(name for name, one in ACTIVATIONS.items() if one is node.activation)
-
-
 def activation_of(node: Node) -> str | None:
     """The name of the function that gave this node's numbers. A recurrent state counts as tanh."""
     if isinstance(node, Activate):
-        return activation_name(node)
+        return node.name
     if isinstance(node, Softmax):
         return "softmax"
     if isinstance(node, Summarize | Concatenate):
@@ -52,7 +49,7 @@ def of_weights(w: Array, updated: Array) -> dict[Measure, float]:
 
 def of_activations(a: Array, activation: str | None) -> dict[Measure, float]:
     """`a` is (…, units, examples). A filter is one unit, whatever the pixel."""
-    measures: dict[Measure, float] = {"variance": float(a.var(dtype=np.float64))}
+    measures: dict[Measure, float] = {"variance": variance(a)}
     if activation == "relu":
         measures["dead"] = share(a.reshape(-1, *a.shape[-2:]).max(0).max(1) <= 0)
     elif activation == "softmax":

@@ -19,9 +19,9 @@ from nablab.engine.native.contraction import contract, rows_last
 from nablab.engine.native.functions import exp, log1p, sigmoid, tanh
 from nablab.engine.native.host import LANES
 from nablab.engine.native.kernel import Kernel, kernel
-from nablab.engine.native.matmul import laid_out, matmul
+from nablab.engine.native.matmul import laid_out, matmul, takes_columns
 from nablab.engine.native.prefetching import prefetch, prefetch_after
-from nablab.engine.native.tape import Tape, python_call, replay
+from nablab.engine.native.tape import Tape, python_call, replay, temporary
 from nablab.engine.native.transposition import transpose
 
 __all__ = [
@@ -52,7 +52,9 @@ __all__ = [
     "replay",
     "rows_last",
     "sigmoid",
+    "takes_columns",
     "tanh",
+    "temporary",
     "transpose",
     "zeros",
 ]

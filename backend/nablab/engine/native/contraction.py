@@ -68,6 +68,10 @@ _along_n, _along_k = _by_name(_tiles_along_n), _by_name(_tiles_along_k)
 @inline
 def _along_m(c: Block, start: Block, a: Factor, b: Factor, size: Sizes) -> None:
     """Make cᵀ, block by block, and turn each block over. `start` is the same along n."""
+    if size.n == 1 and c.m == FLOAT_BYTES:  # a lone column is a row already
+        row = Sizes(size.s, size.t, size.k, 1, size.m)
+        _along_n(Block(c.address, 0, c.m), Block(start.address, 0, start.m), b, a, row)
+        return
     swapped = Block(_scratch(), _SIDE * FLOAT_BYTES, FLOAT_BYTES)
     for top in range(0, size.m, _SIDE):
         bias = Block(start.address + top * start.m, 0, start.m)
@@ -103,7 +107,8 @@ def _contract(c: Block, start: Block, a: Factor, b: Factor, size: Sizes) -> None
     if _contiguous(b.own, size.n):
         by_n = segments * size.k * size.m * _padded(size.n)
     if _contiguous(a.own, size.m) & (start.m <= FLOAT_BYTES) & ((start.n == 0) | (size.n == 1)):
-        by_m = segments * size.k * _padded(size.m) * size.n + LANES * size.m * _padded(size.n)
+        turning = 0 if c.m == FLOAT_BYTES else LANES * size.m * _padded(size.n)
+        by_m = segments * size.k * _padded(size.m) * size.n + turning
     if _contiguous(a.k, size.k) & _contiguous(b.k, size.k):
         by_k = (segments * _padded(size.k) + 10 * LANES) * cells
     if by_n <= min(by_m, by_k):

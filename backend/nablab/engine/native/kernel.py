@@ -44,14 +44,14 @@ class Kernel(Generic[Arguments]):
         return int(self._entry.address)
 
     def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
-        words = [word for pair in zip(args, self.annotations, strict=True) for word in pack(*pair)]
+        packed = [(arg, pack(arg, kind)) for arg, kind in zip(args, self.annotations, strict=True)]
         extent, pieces = 0, 1
         if isinstance(args[0], range):
             # The cut depends on the shapes alone, so the bits don't depend on the thread count.
             numbers = sum(arg.size for arg in args if isinstance(arg, np.ndarray))
             extent = len(args[0])
             pieces = max(1, min(extent, MAX_PIECES, numbers // NUMBERS_PER_PIECE))
-        emit(self.load(), extent, pieces, words, args)
+        emit(self.load(), extent, pieces, packed)
 
     def _compile(self) -> Any:
         interpreter(), contraction.link()

@@ -9,26 +9,36 @@ import functools
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from nablab.engine.native import team
 from nablab.engine.native.arguments import Array, zeros
+from nablab.engine.native.recycling import Temporary, recycle
 
+Packed = list[tuple[object, list[int]]]  # each argument, and the words that stand for it
 interpreter = functools.cache(team.compile_interpreter)
 _recording: ContextVar["Tape | None"] = ContextVar("recording", default=None)
 _helpers = ThreadPoolExecutor(thread_name_prefix="nablab-team")
 
 
 class Tape:
-    """The kernel calls made inside `with Tape() as tape:`, ready to be replayed."""
+    """The kernel calls made inside `with Tape() as tape:`, ready to be replayed.
 
-    def __init__(self) -> None:
-        self.divisible = False
+    If it is `recycling`, the arrays from `temporary` share memory, and can't be looked at.
+    """
+
+    def __init__(self, recycling: bool = False) -> None:
+        self._recycling, self.divisible = recycling, False
         self.errors: list[Exception] = []
+        self.temporaries: list[Temporary] = []
         self._words: list[int] = []
-        self._alive: list[object] = []  # the words hold raw addresses into these
+        self._addresses: list[tuple[int, int]] = []  # where each is in the words, and its row
+        self._alive: list[object] = []  # what each of them points into
+        self._callbacks: list[object] = []
 
     def __enter__(self) -> Self:
         self._token = _recording.set(self)
@@ -36,25 +46,62 @@ class Tape:
 
     def __exit__(self, *exception: object) -> None:
         _recording.reset(self._token)
-        self._program = np.array([*self._words, 0], np.int64)
-        self.address = self._program.ctypes.data
+        self._program = program = np.array([*self._words, 0], np.int64)
+        self.address = program.ctypes.data
+        # The tape can't see which arrays Python code uses.
+        if self._recycling and self.temporaries and self._addresses and not self._callbacks:
+            places, rows = np.array(self._addresses).T
+            before = program[places]
+            program[places], memory = recycle(self.temporaries, before, rows)
+            self._alive = [*compress(self._alive, program[places] == before), memory]
+            unread = [t.first for t in self.temporaries if t.optional and t.first == t.last >= 0]
+            program[[row + team.PIECES for row in unread]] = 0
+        self._words, self._addresses, self.temporaries = [], [], []
 
-    def add(self, entry: int, extent: int, pieces: int, words: list[int], alive: object) -> None:
-        self._words += [team.HEADER + len(words), entry, extent, pieces, *words]
-        self._alive.append(alive)
+    def add(self, entry: int, extent: int, pieces: int, args: Packed) -> None:
+        row = len(self._words)
+        self._words += [0, entry, extent, pieces]
+        for value, words in args:
+            if isinstance(value, np.ndarray):
+                self._addresses.append((len(self._words), row))
+                self._alive.append(value)
+            self._words += words
+        self._words[row] = len(self._words) - row
         self.divisible |= pieces > 1
+
+    def add_callback(self, function: Callable[..., None]) -> None:
+        callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)(function)
+        self._callbacks.append(callback)
+        self.add(ctypes.cast(callback, ctypes.c_void_p).value or 0, 0, 1, [])
 
     def replay(self, times: int = 1, threads: int = 1) -> None:
         replay([self], np.zeros(times, np.intp), threads)
 
 
-def emit(entry: int, extent: int, pieces: int, words: list[int], alive: object) -> None:
+def emit(entry: int, extent: int, pieces: int, args: Packed) -> None:
     if tape := _recording.get():
-        tape.add(entry, extent, pieces, words, alive)
+        tape.add(entry, extent, pieces, args)
     else:
         with Tape() as tape:
-            tape.add(entry, extent, pieces, words, alive)
+            tape.add(entry, extent, pieces, args)
         tape.replay()
+
+
+def temporary(
+    shape: tuple[int, ...],
+    dtype: DTypeLike = np.float32,
+    over: Array | None = None,
+    optional: bool = False,
+) -> Array:
+    """An array that each step writes before it reads it.
+
+    `over` is an input of the kernel that fills it, number by number, which it may overwrite.
+    If it is `optional` and nothing reads it, the kernel that fills it is skipped.
+    """
+    array = zeros(shape, dtype)
+    if tape := _recording.get():
+        tape.temporaries.append(Temporary(array, over, optional))
+    return array
 
 
 def python_call(function: Callable[[], None]) -> None:
@@ -71,8 +118,7 @@ def python_call(function: Callable[[], None]) -> None:
         except Exception as error:  # it can't cross native code, so `replay` raises it
             errors.append(error)
 
-    callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)(guarded)
-    return tape.add(ctypes.cast(callback, ctypes.c_void_p).value or 0, 0, 1, [], callback)
+    return tape.add_callback(guarded)
 
 
 def replay(tapes: Sequence[Tape], order: Array, threads: int = 1) -> None:

@@ -17,7 +17,7 @@ from nablab.engine.native.arguments import WORD
 from nablab.engine.native.compiler import entry_point, inline
 from nablab.engine.native.emit import call, instruction
 
-HEADER = 4
+PIECES, HEADER = 3, 4
 # Byte offsets on the board. OFFER holds the front and the back piece, in 16 bits each.
 _OFFER, _ROW, _CLOSED, _DONE = 0, 8, 16, 64
 BOARD_SIZE = 16

@@ -17,6 +17,7 @@ class Activation:
     value: Callable[[float], float]
     derivative: Callable[[float, float], float]
     rectifies: bool = False  # it silences half its inputs, which He's weights make up for
+    needs_z: bool = True  # where the derivative needs only a, z needn't be kept
 
     def __post_init__(self) -> None:
         g, g_prime = inline(self.value), inline(self.derivative)
@@ -57,6 +58,7 @@ ACTIVATIONS = {
         r"g(z) = \frac{1}{1 + e^{-z}}, \quad g' = g\,(1 - g)",
         lambda z: sigmoid(z),
         lambda z, a: a * (1.0 - a),
+        needs_z=False,
     ),
     "tanh": Activation(
         "Tanh",
@@ -64,6 +66,7 @@ ACTIVATIONS = {
         r"g(z) = \tanh z, \quad g' = 1 - g^2",
         lambda z: tanh(z),
         lambda z, a: 1.0 - a * a,
+        needs_z=False,
     ),
     "relu": Activation(
         "ReLU",
@@ -72,22 +75,25 @@ ACTIVATIONS = {
         lambda z: 0.0 if z < 0.0 else z,
         lambda z, a: 1.0 if a > 0.0 else 0.0,
         rectifies=True,
+        needs_z=False,
     ),
     "leaky_relu": Activation(
         "Leaky ReLU",
         "ReLU with a slight slope below zero, so that no unit dies.",
         r"g(z) = \max(0.01 z,\ z)",
         lambda z: 0.01 * z if z < 0.0 else z,
-        lambda z, a: 1.0 if z > 0.0 else 0.01,
+        lambda z, a: 1.0 if a > 0.0 else 0.01,
         rectifies=True,
+        needs_z=False,
     ),
     "elu": Activation(
         "ELU",
         "ReLU that levels off smoothly at −1.",
         r"g(z) = \begin{cases} z & z > 0 \\ e^z - 1 & z \le 0 \end{cases}",
         lambda z: exp(z) - 1.0 if z < 0.0 else z,
-        lambda z, a: a + 1.0 if z < 0.0 else 1.0,
+        lambda z, a: a + 1.0 if a < 0.0 else 1.0,
         rectifies=True,
+        needs_z=False,
     ),
     "gelu": Activation(
         "GELU",
@@ -105,13 +111,14 @@ class Activate(Operation):
 
     def __init__(self, z: Node, name: str) -> None:
         super().__init__(z.shape, z)
-        self.z, self.activation = z, ACTIVATIONS[name]
+        self.z, self.name, self.activation = z, name, ACTIVATIONS[name]
 
     def forward(self, run: Pass) -> Array:
-        a = run.buffer(self.shape)
+        a = run.buffer(self.shape, over=run[self.z])
         self.activation.forward(range(a.size), a, run[self.z])
         return a
 
     def backward(self, run: Pass, da: Array) -> None:
-        dz = run.gradient_buffer(self.z)
-        self.activation.backward(range(da.size), dz, da, run[self.z], run[self])
+        dz, a = run.gradient_buffer(self.z, over=da), run[self]
+        z = run[self.z] if self.activation.needs_z else a
+        self.activation.backward(range(da.size), dz, da, z, a)

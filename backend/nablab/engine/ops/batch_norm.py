@@ -28,7 +28,8 @@ class BatchNorm(Operation):
         self.pixels = range(x.size // self.channels)
 
     def forward(self, run: Pass) -> Array:
-        x, y = run[self.x], run.buffer(self.shape)
+        x = run[self.x]
+        y = run.buffer(self.shape, over=x)
         mean, inverse_sd = run.saved[self] = zeros(self.channels), zeros(self.channels)
         if run.training:
             means, squares = zeros(self.shape), zeros(self.shape)
@@ -50,7 +51,7 @@ class BatchNorm(Operation):
         if self.x.needs_gradient:
             # In evaluation μ and σ don't depend on X, which drops the last two terms.
             share = 1 / (len(self.pixels) * run.batch) if run.training else 0
-            dx, gamma = run.gradient_buffer(self.x), run[self.gamma]
+            dx, gamma = run.gradient_buffer(self.x, over=dy), run[self.gamma]
             _input_gradient(self.pixels, dx, dy, x, mean, inverse_sd, gamma, dgamma, dbeta, share)
 
 

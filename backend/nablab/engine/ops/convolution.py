@@ -6,7 +6,6 @@ window that hangs over the edge just has fewer terms.
 
 from nablab.engine.graph import Node, Operation, Pass
 from nablab.engine.native import (
-    LANES,
     Array,
     Flat,
     Images,
@@ -17,10 +16,11 @@ from nablab.engine.native import (
     laid_out,
     prefetch_after,
     rows_last,
-    zeros,
+    temporary,
 )
 from nablab.engine.ops.dense import bias_gradient, column_sums
-from nablab.engine.ops.windows import Window, seeing, seen_by
+from nablab.engine.ops.windows import Window, for_filter_gradient, seeing, seen_by
+from nablab.engine.ops.winograd import Winograd
 
 
 class Convolution(Operation):
@@ -33,31 +33,37 @@ class Convolution(Operation):
         super().__init__((window.height, window.width, w.shape[-1]), x, w, b)
         self.x, self.w, self.b = x, w, b
         self.geometry = window.stride, window.top, window.left
+        self.winograd = Winograd.if_quicker(window, *w.shape[2:])  # the same sums, by a short cut
 
     @property
     def memory(self) -> int:
-        return super().memory + 2 * self.size
+        if self.winograd is None:
+            return super().memory + 2 * self.size
+        (height, _, channels), (rows, _, filters) = self.x.shape, self.shape
+        return super().memory + self.winograd.width * (2 * height * channels + 3 * rows * filters)
 
     def forward(self, run: Pass) -> Array:
-        z = run.buffer(self.shape)
-        _correlate(range(len(z)), z, run[self.x], run[self.w], run[self.b], *self.geometry)
+        z, x, w, b = run.buffer(self.shape), run[self.x], run[self.w], run[self.b]
+        if self.winograd:
+            run.saved[self] = self.winograd.forward(z, x, w, b)
+        else:
+            _correlate(range(len(z)), z, x, w, b, *self.geometry)
         return z
 
     def backward(self, run: Pass, dz: Array) -> None:
-        x, w = run[self.x], run[self.w]
         bias_gradient(run.gradient_buffer(self.b), dz)
+        dw = run.gradient_buffer(self.w)
+        dx = run.gradient_buffer(self.x) if self.x.needs_gradient else None
+        if self.winograd:
+            self.winograd.backward(dw, dx, dz, *run.saved[self])
+            return
         # Each band of the image has its own sum, so that threads can work side by side.
-        bands = zeros((max(2, min(8, dz.size // w.size)), w.size))
-        # With enough channels and filters, vectors lie best along the filters.
-        wide = min(w.shape[2] * 2, w.shape[3]) > LANES // 2
-        dz_t = laid_out(dz.mT) if wide else dz.mT
-        _filter_gradient(
-            range(len(bands)), bands.reshape(-1, *w.shape[1:]), x.mT, dz_t, *self.geometry
-        )
-        column_sums(run.gradient_buffer(self.w), bands)
-        if self.x.needs_gradient:
-            dx = run.gradient_buffer(self.x)
-            _input_gradient(range(len(x)), dx, laid_out(w.mT), dz, *self.geometry)
+        bands = temporary((max(2, min(8, dz.size // dw.size)), *dw.shape))
+        x_t, dz_t = run[self.x].mT, for_filter_gradient(dz, dw)
+        _filter_gradient(range(len(bands)), bands, x_t, dz_t, *self.geometry)
+        column_sums(dw, bands)
+        if dx is not None:
+            _input_gradient(range(len(dx)), dx, laid_out(run[self.w].mT), dz, *self.geometry)
 
 
 @kernel

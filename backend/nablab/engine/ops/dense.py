@@ -1,7 +1,7 @@
 """The weighted sum at the heart of a dense layer."""
 
 from nablab.engine.graph import Node, Operation, Pass
-from nablab.engine.native import Array, Flat, Matrix, Part, kernel, matmul, zeros
+from nablab.engine.native import Array, Flat, Matrix, Part, kernel, matmul, takes_columns, temporary
 
 
 class Affine(Operation):
@@ -15,8 +15,10 @@ class Affine(Operation):
         self.a, self.w, self.b = a, w, b
 
     def forward(self, run: Pass) -> Array:
-        z = run.buffer(self.shape)
-        matmul(z, run[self.w], run[self.a], run[self.b][:, None])
+        z, a, w = run.buffer(self.shape), run[self.a], run[self.w]
+        if run.batch == 1 or takes_columns(w):
+            a = run.transposed(self.a).mT  # the same numbers, but a fed batch needn't be turned
+        matmul(z, w, a, run[self.b][:, None])
         return z
 
     def backward(self, run: Pass, dz: Array) -> None:
@@ -28,8 +30,11 @@ class Affine(Operation):
 
 def bias_gradient(db: Array, dz: Array) -> None:
     """db[f] = Σ dz[…, f, n], over the examples and over any pixels or steps."""
-    if dz.ndim > 2:
-        dz = column_sums(zeros(dz.shape[-2:]), dz)
+    if dz.shape[-1] == 1:
+        column_sums(db, dz)
+        return
+    while dz.ndim > 2:
+        dz = column_sums(temporary(dz.shape[1:]), dz)
     _sum_rows(range(db.size), db, dz)
 
 

@@ -36,7 +36,7 @@ class Add(Operation):
         self.shortcut, self.branch = shortcut, branch
 
     def forward(self, run: Pass) -> Array:
-        total = run.buffer(self.shape)
+        total = run.buffer(self.shape, over=run[self.branch])
         add(range(total.size), total, run[self.shortcut], run[self.branch])
         return total
 

@@ -7,7 +7,18 @@ Kernels see (steps, outputs, N); only a sequence has more than one step.
 import numpy as np
 
 from nablab.engine.graph import Node, Operation, Pass
-from nablab.engine.native import Array, Cube, Matrix, Part, exp, inline, kernel, log1p, sigmoid
+from nablab.engine.native import (
+    Array,
+    Cube,
+    Matrix,
+    Part,
+    exp,
+    inline,
+    kernel,
+    log1p,
+    sigmoid,
+    zeros,
+)
 from nablab.engine.ops.softmax import softmax, steps
 
 
@@ -123,7 +134,7 @@ class TwoTermCrossEntropy(Loss):
         return loss
 
     def backward(self, run: Pass, gradient: Array) -> None:
-        dz, nothing = run.gradient_buffer(self.z), run.buffer(self.z.shape)
+        dz, nothing = run.gradient_buffer(self.z), zeros(run[self.z].shape)
         _difference(steps(self.z), dz, run.saved[self], nothing, gradient, 1)
 
 

@@ -67,9 +67,9 @@ class Recurrence(Operation):
         matmul(dw, flow.dz, s.joined[:-1].mT)
 
     def forward(self, run: Pass) -> Array:
-        joined = run.buffer((self.steps + 1, self.units + self.features))
+        joined = zeros((self.steps + 1, self.units + self.features, run.batch))
         gates = run.buffer((self.steps, self.w.shape[0]))
-        memory = run.buffer((self.steps + 1, self.memory_rows))
+        memory = zeros((self.steps + 1, self.memory_rows, run.batch))
         s = run.saved[self] = Unrolled(run[self.w], run[self.b][:, None], joined, gates, memory)
         copy_channels(joined[:-1], self.units, run[self.x], 0, self.features)
         for t in range(self.steps):

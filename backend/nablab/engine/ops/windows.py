@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from nablab.engine.graph import Shape
-from nablab.engine.native import inline
+from nablab.engine.native import LANES, Array, inline, laid_out
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,16 @@ def total_padding(n: int, size: int, stride: int, padding: Literal["same", "vali
     if padding == "same":
         return max((-(-n // stride) - 1) * stride + size - n, 0)
     return 0 if padding == "valid" else 2 * padding
+
+
+def as_rows(image: Array) -> Array:
+    """(H, W, channels · N): each pixel is one row of numbers."""
+    return image.reshape(*image.shape[:2], -1)
+
+
+def for_filter_gradient(dz: Array, w: Array) -> Array:
+    """dZᵀ. With enough channels and filters, a copy pays: vectors can lie along the filters."""
+    return laid_out(dz.mT) if min(w.shape[2] * 2, w.shape[3]) > LANES // 2 else dz.mT
 
 
 @inline
