@@ -15,6 +15,7 @@ from nablab.runs.store import Store
 
 _MESSAGES_PER_SECOND = 60
 _LONGEST_REST = 0.1
+_CHART_REST = 0.08  # a thinned stream feeds charts, which are redrawn ten times a second
 _STATUS_INTERVAL = 0.25  # while only the step or the progress moves
 _NUMBERS_PER_MESSAGE = 60_000  # under 1 MiB of text, which is all that some clients accept
 _PIECE = _NUMBERS_PER_MESSAGE // 3  # steps, each with its number, cost and accuracy
@@ -49,7 +50,8 @@ class Feed:
                         yield message.decode()
                     sent += len(batch)
                 if self._metrics.step > self._after:  # never hold back the first point
-                    await _at_most(min(sent / _MESSAGES_PER_SECOND, _LONGEST_REST), watch.halted)
+                    rest = _CHART_REST if self._points else sent / _MESSAGES_PER_SECOND
+                    await _at_most(min(rest, _LONGEST_REST), watch.halted)
                 # A queued run's progress isn't announced, so look at it now and then.
                 await _at_most(_STATUS_INTERVAL if run.status == "queued" else None, watch.changed)
 
