@@ -14,9 +14,7 @@ BLOCKS = [
 ]
 
 
-AUDIT = """async ([scheme, options]) => {
-    const root = document.documentElement;
-    while (getComputedStyle(root).colorScheme !== scheme) await new Promise(requestAnimationFrame);
+AUDIT = """async (options) => {
     await new Promise(requestAnimationFrame);
     const fades = document.getAnimations().filter((one) => one instanceof CSSTransition);
     await Promise.allSettled(fades.map((fade) => fade.finished));
@@ -25,18 +23,23 @@ AUDIT = """async ([scheme, options]) => {
 COLOUR_RULES = {"runOnly": ["color-contrast", "link-in-text-block"]}
 
 
-def violations(page):
-    """In both themes, which differ only in their colours. It leaves the page light."""
+def audit(page, options=None):
     if not page.evaluate("'axe' in window"):
         page.add_script_tag(path=FRONTEND / "node_modules/axe-core/axe.min.js")
+    return [
+        (rule["id"], node["html"], node["failureSummary"])
+        for rule in page.evaluate(AUDIT, options)
+        for node in rule["nodes"]
+    ]
+
+
+def violations(page):
+    """In both themes, which differ only in their colours. It leaves the page light."""
     found = []
-    for scheme, options in [("dark", COLOUR_RULES), ("light", {})]:
+    for scheme, options in [("dark", COLOUR_RULES), ("light", None)]:
         page.emulate_media(color_scheme=scheme)
-        found += [
-            (scheme, rule["id"], node["html"], node["failureSummary"])
-            for rule in page.evaluate(AUDIT, [scheme, options])
-            for node in rule["nodes"]
-        ]
+        expect(page.locator("html")).to_have_css("color-scheme", scheme)
+        found += audit(page, options)
     return found
 
 
@@ -69,6 +72,10 @@ def test_axe_finds_nothing(visit, new_page, server):
     stranger.goto(server.url)
     expect(stranger.get_by_text("needs its token")).to_be_visible()
     assert violations(stranger) == []
+
+    stranger.goto(f"{server.url}/docs")
+    expect(stranger.get_by_text("/api/check").first).to_be_visible()
+    assert audit(stranger) == []  # it has one theme
 
 
 def test_a_dialog_gives_the_focus_back(visit):

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests.browser.playground import dense
 from tests.servers import eventually
-from tests.specs import ENDLESS, small
+from tests.specs import DIVERGING, ENDLESS, small
 
 
 def zoom(app, start, end):
@@ -111,3 +111,14 @@ def test_log_scale_hover_and_the_summary_in_words(visit):
     app.button("Cost chart options").click()
     app.field("Log scale").check()
     eventually(lambda: app.plot("Cost").evaluate("plot => plot.layout.yaxis.type") == "log")
+
+
+def test_a_cost_that_blows_up_gets_a_log_scale_until_it_is_switched_off(visit):
+    app = visit(DIVERGING)
+    app.button("Play").click()
+    expect(app.status).to_have_text("Diverged")
+    scale = "plot => plot.layout.yaxis.type"
+    eventually(lambda: app.plot("Cost").evaluate(scale) == "log")
+    app.button("Cost chart options").click()
+    app.field("Log scale").uncheck()
+    eventually(lambda: app.plot("Cost").evaluate(scale) == "linear")

@@ -44,8 +44,8 @@ def test_predict_run_and_open_an_arm(visit, server):
     assert violations(page) == []
 
     link = page.url
-    page.get_by_role("link", name="Next:").click()
-    expect(outcome).to_be_hidden()
+    page.get_by_role("link", name="Next:").press("Enter")
+    expect(page.get_by_role("heading", name="Why activations must be non-linear")).to_be_focused()
     page.get_by_role("link", name="Playground").click()
     expect(playground.status).to_contain_text("Finished")
     assert playground.spec() == draft

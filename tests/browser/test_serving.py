@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.playground import Playground
+from tests.browser.test_access import violations
 from tests.proxy import prefix_proxy
 from tests.servers import Server, eventually
 from tests.specs import ENDLESS, small
@@ -32,6 +33,7 @@ def test_the_page_waits_for_a_killed_server_and_goes_on(new_page, tmp_path, free
         app.button("Play").click()
         app.see_it_move()
     expect(app.page.get_by_text("Reconnecting")).to_be_visible()
+    assert violations(app.page) == []
 
     with Server(tmp_path, port=free_port):
         expect(app.status).to_have_text("Paused")

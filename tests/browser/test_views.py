@@ -65,6 +65,8 @@ def test_the_ground_under_each_point_has_the_colour_of_its_class(visit):
 def test_a_weight_shows_its_value_and_a_neuron_shows_large(visit):
     app = visit(small(layers=[dense(20), dense(1)]))
     expect(app.region("Network").get_by_text("first 8 of 20")).to_be_visible()
+    app.button("Step").click()
+    eventually(app.runs)
     [[weight]] = view(app, "neurons")["layers"][3]["weights"]
     wire = app.page.locator('[data-wire="3.W[1, 1]"]')
     box = wire.bounding_box()

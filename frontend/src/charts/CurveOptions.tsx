@@ -4,7 +4,7 @@ import { useState } from "react";
 import { useSession } from "../session/store";
 import { count } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
-import { wholeRange } from "./curveFigure";
+import { isLog, wholeRange } from "./curveFigure";
 import { zoomTo } from "./fetching";
 import { type Measure, useChartOptions, useHistory } from "./store";
 
@@ -14,7 +14,7 @@ const SMOOTHINGS = [0, 0.9, 0.98, 0.99, 0.999].map((beta) => ({
 }));
 
 export function CurveOptions({ measure, title }: { measure: Measure; title: string }) {
-  const { log, smoothing } = useChartOptions();
+  const { smoothing } = useChartOptions();
   const compared = useHistory(({ previous }) => !!previous);
   return (
     <Popover position="top-end" width={270} trapFocus returnFocus>
@@ -23,12 +23,7 @@ export function CurveOptions({ measure, title }: { measure: Measure; title: stri
       </Popover.Target>
       <Popover.Dropdown>
         <Stack gap="sm">
-          <Switch
-            size="xs"
-            label="Log scale"
-            checked={!!log[measure]}
-            onChange={() => useChartOptions.setState({ log: { ...log, [measure]: !log[measure] } })}
-          />
+          <LogScale measure={measure} />
           <NativeSelect
             size="xs"
             label="Smoothing"
@@ -49,6 +44,20 @@ export function CurveOptions({ measure, title }: { measure: Measure; title: stri
         </Stack>
       </Popover.Dropdown>
     </Popover>
+  );
+}
+
+function LogScale({ measure }: { measure: Measure }) {
+  const { log } = useChartOptions();
+  return (
+    <Switch
+      size="xs"
+      label="Log scale"
+      checked={isLog(measure)}
+      onChange={({ target }) =>
+        useChartOptions.setState({ log: { ...log, [measure]: target.checked } })
+      }
+    />
   );
 }
 

@@ -25,7 +25,9 @@ function watch(changed: () => void) {
     useChartOptions.subscribe(changed),
     useSession.subscribe(
       (now, before) =>
-        (now.run?.changes !== before.run?.changes || now.viewedStep !== before.viewedStep) &&
+        (now.run?.changes !== before.run?.changes ||
+          now.run?.status !== before.run?.status ||
+          now.viewedStep !== before.viewedStep) &&
         changed(),
     ),
   ];

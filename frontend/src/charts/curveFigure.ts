@@ -13,13 +13,23 @@ import { type Measure, useChartOptions, useHistory } from "./store";
 
 const FEWEST_STEPS = 10;
 const MOST_MARKS = 12;
+const BLOW_UP = 1000; // times the first cost
 
 /** Wide enough for the previous run too, as far as this one will go. */
 export function wholeRange(): Range {
   const { curves, previous } = useHistory.getState();
-  const planned = useSession.getState().run?.total_steps ?? Infinity;
+  const { run } = useSession.getState();
+  const planned = (run?.status === "diverged" ? run.step : run?.total_steps) ?? Infinity;
   const compared = Math.min(previous?.step.at(-1) ?? 0, planned);
-  return [0, Math.max(curves.step.at(-1) ?? 0, compared, Math.min(FEWEST_STEPS, planned))];
+  return [0, Math.max(curves.step.at(-1) ?? 0, compared, Math.min(FEWEST_STEPS, planned), 1)];
+}
+
+/** Until the user chooses, a cost that blows up gets a log scale, on which its start still shows. */
+export function isLog(measure: Measure): boolean {
+  const { cost } = useHistory.getState().curves;
+  const limit = BLOW_UP * (cost[0] ?? Infinity);
+  const blownUp = measure === "cost" && cost.some((value) => value !== null && value > limit);
+  return useChartOptions.getState().log[measure] ?? blownUp;
 }
 
 export const smoothed = (measure: Measure) =>
@@ -75,7 +85,7 @@ function valueAxis(measure: Measure, log: boolean, blank: boolean): Partial<Layo
 
 export function curveFigure(measure: Measure, { width, scheme }: Frame): Figure {
   const { curves, previous, zoom, detail } = useHistory.getState();
-  const { smoothing, log } = useChartOptions.getState();
+  const { smoothing } = useChartOptions.getState();
   const { run, viewedStep } = useSession.getState();
   const { title, format, ticks, hover } = wording(measure, currentSpec());
   const ink = INK[scheme];
@@ -136,7 +146,7 @@ export function curveFigure(measure: Measure, { width, scheme }: Frame): Figure 
         title: { text: title },
         nticks: 6,
         tickformat: ticks,
-        ...valueAxis(measure, !!log[measure], blank),
+        ...valueAxis(measure, isLog(measure), blank),
       },
     },
     summary: last

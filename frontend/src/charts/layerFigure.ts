@@ -58,6 +58,7 @@ export function sizeFigure(gauge: Gauge, now: Moment, start: Moment, { scheme }:
     data,
     layout: {
       margin: MARGIN,
+      bargap: Math.max(0.2, 1 - bars.x.length / 5), // a lone bar mustn't fill the chart
       xaxis: layerAxis(bars.x),
       yaxis: {
         type: "log",

@@ -1,6 +1,7 @@
 import { NativeSelect } from "@mantine/core";
 import { IconCheck } from "@tabler/icons-react";
 import type { ReactNode } from "react";
+import { moveByArrows } from "../ui/arrows";
 import { Panel } from "../ui/Panel";
 import classes from "./lessons.module.css";
 import { linkTo, useProgress } from "./progress";
@@ -42,7 +43,7 @@ export function Contents({ chapters, open }: Props) {
       />
       <div className={classes.contents}>
         <Panel title="Course" note={`${all.filter(isDone).length} of ${all.length} done`}>
-          <nav aria-label="Lessons and challenges">
+          <nav aria-label="Lessons and challenges" onKeyDown={moveByArrows}>
             {chapters.map(({ name, items }) => (
               <div key={name}>
                 <h3>{name}</h3>
@@ -51,6 +52,7 @@ export function Contents({ chapters, open }: Props) {
                     key={one.key}
                     ref={one.key === open ? intoView : undefined}
                     aria-current={one.key === open || undefined}
+                    tabIndex={one.key === open ? 0 : -1}
                     href={linkTo(one.key)}
                   >
                     {one.title}

@@ -35,6 +35,11 @@ export function LessonsPage() {
   return <Course items={items} problems={course.body.problems} />;
 }
 
+/** “Next” goes with its sheet, which would leave the keyboard nowhere. */
+function catchFocus(heading: HTMLElement | null): void {
+  if (document.activeElement === document.body) heading?.focus({ preventScroll: true });
+}
+
 function Course({ items, problems }: { items: Item[]; problems: string[] }) {
   const [hash] = useHash({ getInitialValueInEffect: false });
   const last = useProgress((progress) => progress.open);
@@ -67,7 +72,9 @@ function Course({ items, problems }: { items: Item[]; problems: string[] }) {
         ))}
         <header>
           <span className={classes.aside}>{item.chapter}</span>
-          <h2>{item.title}</h2>
+          <h2 ref={catchFocus} tabIndex={-1} data-autofocus>
+            {item.title}
+          </h2>
         </header>
         {item.body}
         {next && (

@@ -12,8 +12,10 @@ export function Fit() {
   const [low, high] = [least - margin, most + margin];
   const place = (value: number) => (200 * (value - low)) / (high - low);
   const about = fit ? `Predicted against true, for ${tried(fit)}.` : "";
+  const beyond = fit?.predicted.some((value) => value === null || value < low || value > high);
+  const reading = beyond ? "Red ones are off the chart." : "A perfect net is on the line.";
   return (
-    <Frame ref={ref} caption={fit && `${about} A perfect net is on the line.`}>
+    <Frame ref={ref} caption={fit && `${about} ${reading}`}>
       <Plot range={fit && [low, high]} names={["true", "predicted"]} label={about || "No fit yet"}>
         <svg viewBox="0 0 200 200">
           <path d="M0 200L200 0" stroke="var(--wire)" strokeWidth={0.8} strokeDasharray="3 2" />

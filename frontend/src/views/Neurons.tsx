@@ -2,7 +2,7 @@ import { useWindowEvent } from "@mantine/hooks";
 import { type CSSProperties, useEffect, useState } from "react";
 import type { Wire } from "../api/types";
 import { choices, fieldAt } from "../settings/schema";
-import { classColour, css } from "../theme/colours";
+import { classColour, css, NEGATIVE, POSITIVE } from "../theme/colours";
 import { moveByArrows } from "../ui/arrows";
 import { brief, count, words } from "../ui/format";
 import { ClassKey } from "./keys";
@@ -38,6 +38,7 @@ export function Neurons({ diagram: { layers }, first, last }: Props) {
   const isOutput = last === layers.length - 1;
   const byClass = isOutput && units > 1;
   const isTable = outline.kind === "table";
+  const hasClasses = outline.classes.length > 0;
   const features = choices(fieldAt(spec, ["data", "features", 0]));
 
   function nameOf(unit: number): string {
@@ -57,7 +58,7 @@ export function Neurons({ diagram: { layers }, first, last }: Props) {
   }
   const face = (unit: number) =>
     isTable ? (
-      <Bars of={pictures} index={unit} />
+      <Bars of={pictures} index={unit} byClass={hasClasses} />
     ) : (
       <Picture of={pictures} index={unit} classes={byClass ? unit : undefined} smooth />
     );
@@ -99,7 +100,8 @@ export function Neurons({ diagram: { layers }, first, last }: Props) {
         <Tip at={pointed.at}>
           <div className={classes.large}>{face(pointed.unit)}</div>
           <b>{titleOf(pointed.unit)}</b>
-          {isTable && (
+          {isTable && !hasClasses && <div>Its mean, from the lowest targets to the highest</div>}
+          {isTable && hasClasses && (
             <div>
               Its mean for each class: <ClassKey />
             </div>
@@ -111,8 +113,8 @@ export function Neurons({ diagram: { layers }, first, last }: Props) {
   );
 }
 
-/** A unit's mean for each class, up or down from zero. */
-function Bars({ of, index }: { of: Pictures; index: number }) {
+/** A unit's mean for each class or band of targets, up or down from zero. */
+function Bars({ of, index, byClass }: { of: Pictures; index: number; byClass: boolean }) {
   const means = [...bytesOf(of, index)].map(signed);
   const width = 16 / means.length;
   return (
@@ -121,7 +123,7 @@ function Bars({ of, index }: { of: Pictures; index: number }) {
         <path
           key={i}
           d={`M${(i + 0.5) * width} 0V${-8.5 * mean}`}
-          stroke={css(classColour(i))}
+          stroke={css(byClass ? classColour(i) : mean < 0 ? NEGATIVE : POSITIVE)}
           strokeWidth={0.8 * width}
         />
       ))}
