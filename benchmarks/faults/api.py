@@ -41,6 +41,7 @@ class Fuzzer:
         self.statuses: dict[str, Counter[int]] = defaultdict(Counter)  # by operation
         self.faults: dict[str, str] = {}  # the first of each operation
         self._user, self._props, self._seed = user, Props(user, owner, seed), seed
+        self._read = len(user.output)
         self._session = requests.Session()
         self._session.trust_env = False
 
@@ -76,7 +77,7 @@ class Fuzzer:
             self._try(case)
 
     def _try(self, case: schemathesis.Case) -> None:
-        props, printed = self._props, len(self._user.output)
+        props = self._props
         case.body, case.query = props.grounded(case.body), props.grounded(case.query)
         place = props.grounded(dict(case.path_parameters))
         try:
@@ -84,11 +85,13 @@ class Fuzzer:
                 case.path_parameters = place | ({"id": one} if one else {})
                 if self._send(case) not in ((409, 422) if "predict" in case.path else (409,)):
                     break
-            assert not self._user.output[printed:], "the server complained"
         except (AssertionError, ValueError, BaseExceptionGroup, requests.RequestException) as fault:
             causes = getattr(fault, "exceptions", [fault])
             told = f"{causes} {case.path_parameters} {case.query} {case.body!r}"[:1_500]
-            self.faults.setdefault(case.operation.label, f"{told}\n{self._user.output[printed:]}")
+            self.faults.setdefault(case.operation.label, told)
+        if logged := self._user.output[self._read :]:  # it may lag behind its request
+            self._read += len(logged)
+            self.faults.setdefault(f"Logged by {case.operation.label}", logged[-1_500:])
         if case.method != "GET" and _LAST not in case.path:
             props.clear_away()
 

@@ -46,7 +46,7 @@ def timed(server: Server, method: str, path: str) -> float:
     return 1e3 * (time.perf_counter() - began)
 
 
-def main(steps: int = 50_000_000, count: int = 2_000) -> None:
+def main(steps: int = 20_000_000, count: int = 2_000) -> None:
     with tempfile.TemporaryDirectory() as home:
         long_run = write_store(Path(home), steps, count)
         with Server(home) as server, ThreadPoolExecutor() as pool:

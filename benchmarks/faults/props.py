@@ -14,7 +14,7 @@ _CONV = [{"type": "conv", "filters": 2}, {"type": "max_pool"}]
 _CELL = [{"type": "lstm", "units": 4}]
 _FAMILIES = [
     ("hills", [{"type": "dense", "units": 3, "activation": "relu"}], {}),
-    ("plane", [], {}),
+    ("plane", [], {"data": {"id": "plane", "features": ["x"]}}),
     ("digits", _CONV, {}),
     ("digits", _CONV, {"loss": {"type": "triplet"}}),
     ("digits", _CONV, {"loss": {"type": "pair"}}),
