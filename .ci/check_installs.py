@@ -1,6 +1,7 @@
 """Check that a built wheel, and the git URL of this checkout, each give a working `nablab`.
 
-Each goes into a new environment outside the checkout, with no Node.js on PATH.
+Each goes into a new environment outside the checkout, with no Node.js on PATH. The environments
+are of this Python, or of the one that is named: `python .ci/check_installs.py python3.14`.
 """
 
 import json
@@ -11,7 +12,6 @@ import subprocess
 import sys
 import tempfile
 import threading
-import venv
 from pathlib import Path
 from urllib.parse import urljoin
 from urllib.request import ProxyHandler, build_opener
@@ -19,6 +19,7 @@ from urllib.request import ProxyHandler, build_opener
 CHECKOUT = Path(__file__).resolve().parents[1]
 SPEC = {"data": {"id": "mnist-small"}, "training": {"epochs": 2}}
 SECONDS = 600
+PYTHON = sys.argv[1] if sys.argv[1:] else sys.executable
 
 
 def environment(scratch: Path) -> dict[str, str]:
@@ -58,7 +59,7 @@ def check_page(nablab: Path, folder: Path, env: dict[str, str]) -> None:
 
 
 def check_install(requirement: str, folder: Path, env: dict[str, str]) -> None:
-    venv.create(folder, with_pip=True, symlinks=True)
+    subprocess.run([PYTHON, "-m", "venv", folder], check=True)
     install = [folder / "bin" / "python", "-m", "pip", "install", "--quiet", requirement]
     subprocess.run(install, cwd=folder, env=env, check=True)
     check_training(folder / "bin" / "nablab", folder, env)

@@ -117,7 +117,8 @@ def test_no_subnormal_numbers_in_optimizer_state():
     w, g, rate = np.ones(3, "f"), np.float32([1, 1e-17, 1e-21]), np.float32([0.01])
     state, everything = np.zeros((5, 3), "f"), range(3)
     for step in range(1001):
-        optimizers.adam(everything, w, g, *state[:2], rate, np.array([step]), 0.9, 0.9, 1e-8, True)
+        settings = 0.9, 0.9, 1e-8, True
+        optimizers.adam(everything, w, g, *state[:2], rate, np.array([step]), 0, *settings)
         optimizers.momentum(everything, w, g, state[2], rate, 0.9)
         optimizers.rmsprop(everything, w, g, state[3], rate, 0.9, 1e-8)
         optimizers.adagrad(everything, w, g, state[4], rate, 1e-8)

@@ -58,13 +58,14 @@ def adam(
     s: Flat,
     rate: Flat,
     steps_done: Indices,
+    since: int,
     beta1: float,
     beta2: float,
     epsilon: float,
     bias_correction: bool,
 ) -> None:
-    """Kingma and Ba 2015."""
-    t = np.float64(steps_done[0] + 1)
+    """Kingma and Ba 2015. Bias correction counts `since` the step at which v and s were zero."""
+    t = np.float64(steps_done[0] - since + 1)
     alpha = rate[0] / np.float32(1.0 - beta1**t if bias_correction else 1.0)
     unbias = np.float32(1.0 / np.sqrt(1.0 - beta2**t) if bias_correction else 1.0)
     for i in part:

@@ -1,11 +1,9 @@
 """The second half of a step: from the gradient to new weights."""
 
-from functools import cache
-
 import numpy as np
 
 from nablab.engine import optimizers
-from nablab.engine.native import Array, Indices, Kernel, kernel, zeros
+from nablab.engine.native import Array, zeros
 from nablab.engine.weights import Weights
 from nablab.spec import optimizers as spec
 from nablab.spec.run import Regularization
@@ -53,25 +51,7 @@ class Update:
             case spec.Moments():
                 v, s = self._kept("V"), self._kept("S")
                 settings = how.beta1, how.beta2, how.epsilon, how.bias_correction
-                optimizers.adam(everything, w, g, v, s, rate, self._updates(steps_done), *settings)
-
-    def _updates(self, steps_done: Array) -> Array:
-        """How many this optimizer has made: bias correction counts from when V and S were zero."""
-        if not self._since:
-            return steps_done
-        updates = np.zeros(1, np.int64)
-        _subtraction()(updates, steps_done, self._since)
-        return updates
+                optimizers.adam(everything, w, g, v, s, rate, steps_done, self._since, *settings)
 
     def _kept(self, name: str) -> Array:
         return self.memory.setdefault(name, zeros(len(self.gradient)))
-
-
-@cache
-def _subtraction() -> "Kernel[[Indices, Indices, int]]":
-    """Made on first use: only the engine's kernels are kept compiled, and few runs need this."""
-
-    def subtract(difference: Indices, count: Indices, less: int) -> None:
-        difference[0] = count[0] - less
-
-    return kernel(subtract)

@@ -20,7 +20,7 @@ from nablab.engine.native.functions import exp, log1p, sigmoid, tanh
 from nablab.engine.native.host import LANES
 from nablab.engine.native.kernel import Kernel, kernel
 from nablab.engine.native.matmul import laid_out, matmul, takes_columns
-from nablab.engine.native.prefetching import prefetch, prefetch_after
+from nablab.engine.native.prefetching import prefetch
 from nablab.engine.native.tape import Tape, python_call, replay, temporary
 from nablab.engine.native.transposition import transpose
 
@@ -47,7 +47,6 @@ __all__ = [
     "log1p",
     "matmul",
     "prefetch",
-    "prefetch_after",
     "python_call",
     "replay",
     "rows_last",

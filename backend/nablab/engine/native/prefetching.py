@@ -25,11 +25,3 @@ def prefetch(row: Array) -> None:
     """Start fetching a contiguous array, without waiting for it."""
     for offset in range(0, row.size * row.itemsize + CACHE_LINE - 1, CACHE_LINE):
         _prefetch_line(int64(row.ctypes.data) + offset)
-
-
-@inline
-def prefetch_after(pixel: Array) -> None:
-    """Start fetching the next array of this size in memory. Past the end, that is harmless."""
-    size = pixel.size * pixel.itemsize
-    for offset in range(size, size + min(size, 8192), CACHE_LINE):
-        _prefetch_line(int64(pixel.ctypes.data) + offset)

@@ -4,8 +4,9 @@ Its vectors lie either along n (`outer`) or along the summed axis (`dots`). One 
 emitted for each shape of tile, and each fills as many whole tiles of a column as are left.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -119,7 +120,7 @@ def _outer(tile: _Tile, ragged: bool) -> None:
             tile.store(builder.load(sums[r][v]), address, masks[v])
 
 
-def _dots(tile: _Tile, ragged: bool) -> None:
+def _dots(tile: _Tile) -> None:
     builder = tile.builder
     whole, rest = builder.udiv(tile.size.k, WORD(LANES)), builder.urem(tile.size.k, WORD(LANES))
 
@@ -145,21 +146,20 @@ def _dots(tile: _Tile, ragged: bool) -> None:
 
 
 def _column(
-    builder: Any, args: Any, write: Callable[[_Tile, bool], None], *shape: Any, heights: Any
+    builder: Any, args: Any, write: Callable[[_Tile], None], columns: int, heights: Sequence[int]
 ) -> None:
     """Fill all rows of some columns, with the tallest tiles first."""
     *problem, left = args
-    columns, ragged = shape
     height = builder.extract_value(problem[-1], Sizes._fields.index("m"))
     top = cgutils.alloca_once_value(builder, WORD(0))
     for rows in heights:
         kind = ir.FunctionType(WORD, [*(group.type for group in problem), WORD, WORD])
-        name = builder.module.get_unique_name(f"nablab{write.__name__}_{rows}x{columns}")
+        name = builder.module.get_unique_name(f"nablab_tile_{rows}x{columns}")
         function = ir.Function(builder.module, kind, name)
         function.linkage = "internal"
         function.attributes.add("noinline")
         function.attributes.add("optsize")  # unrolling it would only slow compiling
-        write(_Tile(function, rows, columns), ragged)
+        write(_Tile(function, rows, columns))
         with builder.if_then(
             builder.icmp_signed("<=", builder.add(builder.load(top), WORD(rows)), height)
         ):
@@ -196,7 +196,7 @@ def outer(builder: Any, c: Any, start: Any, a: Any, b: Any, size: Any, left: Any
         return (
             (vectors - 1) * LANES + 1 if ragged else vectors * LANES,
             vectors * LANES,
-            lambda: _column(builder, args, _outer, vectors, ragged, heights=heights),
+            lambda: _column(builder, args, partial(_outer, ragged=ragged), vectors, heights),
         )
 
     widths = range(PANEL // LANES, 0, -1)
@@ -210,7 +210,7 @@ def dots(builder: Any, c: Any, start: Any, a: Any, b: Any, size: Any, left: Any)
     args = c, start, a, b, size, left
 
     def choice(columns: int, *heights: int) -> tuple[int, int, Callable[[], None]]:
-        return columns, columns, lambda: _column(builder, args, _dots, columns, 0, heights=heights)
+        return columns, columns, lambda: _column(builder, args, _dots, columns, heights)
 
     tall = (5, 4, 3, 1) if REGISTERS == 32 else (2, 1)
     return _widest(builder, args, [choice(DOT_COLUMNS, *tall), choice(1, 8, 1)])

@@ -14,7 +14,6 @@ from nablab.engine.native import (
     contract,
     kernel,
     laid_out,
-    prefetch_after,
     rows_last,
     temporary,
 )
@@ -75,8 +74,6 @@ def _correlate(
         for j in range(z.shape[1]):
             left, right, v = seen_by(j, len(w), stride, pad_left, x.shape[1])
             taps = w[u : u + bottom - top, v : v + right - left]
-            prefetch_after(z[i, j])  # the next pixel arrives while this one is computed
-            prefetch_after(x[bottom - 1, right - 1])
             contract(z[i, j], taps, x[top:bottom, left:right], b)
 
 
@@ -90,8 +87,6 @@ def _input_gradient(
         for k in range(dx.shape[1]):
             left, right, v = seeing(k, len(w_t), stride, pad_left, dz.shape[1])
             taps = w_t[u::-stride, v::-stride][: bottom - top, : right - left]
-            prefetch_after(dx[h, k])
-            prefetch_after(dz[bottom - 1, right - 1])
             contract(dx[h, k], taps, dz[top:bottom, left:right], None)
 
 
