@@ -4,7 +4,7 @@ import { minus, shape } from "../ui/format";
 import { Name } from "./Name";
 import classes from "./walk.module.css";
 
-const STRONGEST = 0.55; // of the colour scale, so that the digits stay easy to read
+const STRONGEST = 0.45; // of the colour scale, so that the digits stay easy to read
 
 /** With enough digits to redo the sums by hand. */
 function digits(value: number | null): string {
