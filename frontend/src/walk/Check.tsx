@@ -34,9 +34,9 @@ export function Check({ id, step }: Moment) {
   return (
     <div className={classes.stop}>
       <div className={classes.words}>
-        <h3 role="status" data-verdict={body.verdict}>
-          {VERDICTS[body.verdict]}
-        </h3>
+        <div role="status">
+          <h3 data-verdict={body.verdict}>{VERDICTS[body.verdict]}</h3>
+        </div>
         <p>{body.message}</p>
         <Formula tex={SLOPE} />
         <p>
