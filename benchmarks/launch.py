@@ -33,11 +33,11 @@ def on_cores(cores: list[int]) -> Iterator[None]:
 
 
 @contextmanager
-def server_on(cores: list[int]) -> Iterator[Server]:
+def server_on(cores: list[int], *options: str) -> Iterator[Server]:
     """With its kernels loaded. Meanwhile the caller runs on the other cores, if there are any."""
     with tempfile.TemporaryDirectory() as home:
         with on_cores(cores):
-            server = Server(home)
+            server = Server(home, *options)
         with server, on_cores([core for core in CORES if core not in cores] or cores):
             wait_for_kernels(server)
             yield server

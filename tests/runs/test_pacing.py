@@ -16,15 +16,16 @@ def clock(monkeypatch):
     return clock
 
 
-def turns(clock, step_seconds, pace, seconds, late=0.0, delay=0.0):
+def turns(clock, step_seconds, pace, seconds, late=0.0, delay=0.0, crowd=0):
     pacer, end, sizes = Pacer(), clock.now + seconds, []
     pacer.start()
-    pacer.delay = delay
+    pacer.delay, pacer.crowd = delay, crowd
     while (start := max(clock.now, pacer.due) + late) < end:
+        clock.now = start
         sizes.append(pacer.steps(pace))
         busy = sizes[-1] * step_seconds + delay
-        clock.now = start + busy
-        pacer.took(sizes[-1], busy, pace)
+        clock.now += busy
+        pacer.took(sizes[-1], busy, busy - delay, pace)
     return sizes
 
 
@@ -50,16 +51,33 @@ def test_a_run_that_cannot_keep_its_pace_does_not_jump_the_queue(clock):
     pacer = Pacer()
     for _ in range(3):
         clock.now += 0.1
-        pacer.took(1, 0.1, pace=1000)
-        assert pacer.due == clock.now
+        pacer.took(1, 0.1, 0.1, pace=1000)
+        assert (pacer.due, pacer.brief) == (clock.now, False)
 
 
-def test_a_chore_stays_within_its_share(clock):
+@pytest.mark.parametrize("late", [0, 1])
+def test_in_a_crowd_a_pace_is_kept_with_fewer_turns(clock, late):
+    sizes = turns(clock, 1e-6, 200, 200, late=late, crowd=100)
+    assert sum(sizes) == pytest.approx(200 * 200, rel=0.02)
+    assert len(sizes) / 200 <= 3 / (1 + late)
+
+
+def test_waiting_for_a_core_does_not_shorten_a_paced_turn(clock):
+    pacer = Pacer()
+    for _ in range(5):
+        pacer.took(steps := pacer.steps(3000), busy=0.1, worked=0.001, pace=3000)
+    assert (steps, pacer.brief) == (100, True)
+
+
+@pytest.mark.parametrize(
+    ("turn", "cost", "among"), [(0.02, 0.05, 1), (0.1, 0.004, 1), (1, 0.01, 9)]
+)
+def test_a_chore_gets_its_share_and_no_more(clock, turn, cost, among):
     allowance, times = Allowance(0.03, interval=0.1), 0
     for _ in range(5000):
-        allowance.earn(0.02)
+        allowance.earn(turn)
         if allowance.is_due():
-            with allowance.spent(clock.monotonic):
-                clock.now += 0.05
+            with allowance.spent(clock.monotonic, among):
+                clock.now += cost
             times += 1
-    assert times * 0.05 == pytest.approx(0.03 * 100, rel=0.02)
+    assert times * cost * among == pytest.approx(0.03 * 5000 * turn, rel=0.02)

@@ -9,7 +9,7 @@ import numpy as np
 import optax
 import pytest
 
-from nablab.runs import UnknownRun, checkpoints, copying, job, memory
+from nablab.runs import UnknownRun, checkpoints, copying, memory, turns
 from nablab.runs.checkpoints import Mark, surplus
 from nablab.training.moment import Moment
 from nablab.training.rehearsal import Rehearsal
@@ -195,8 +195,8 @@ def test_a_diverged_run_can_be_saved_by_a_fork(open_runs):
 
 def test_looking_back_changes_no_bit_and_checkpoints_stay_few(open_runs, monkeypatch, tmp_path):
     monkeypatch.setattr(checkpoints, "MOST_CHECKPOINTS", 3)
-    monkeypatch.setattr(job, "_CHECKPOINT_INTERVAL", 0)
-    monkeypatch.setattr(job, "_CHECKPOINT_SHARE", 100)
+    monkeypatch.setattr(turns, "_CHECKPOINT_INTERVAL", 0)
+    monkeypatch.setattr(turns, "_CHECKPOINT_SHARE", 100)
     runs = open_runs()
     watched = start(runs, stateful(ENDLESS, pace=2000))
     for least in (50, 200, 400, 600):

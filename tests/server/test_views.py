@@ -106,12 +106,12 @@ class Bench:
 
     model = get
 
-    def look(self, name="one", asked=None):
+    def look(self, name="one", asked=None, run="run"):
         def draw(_, effort):
             self.spent += 0.05
             return Sketch(effort=effort)
 
-        return self.looks.at("run", name, draw, asked)
+        return self.looks.at(run, name, draw, asked)
 
 
 @pytest.mark.parametrize(
@@ -130,6 +130,15 @@ def test_viewers_who_never_wait_get_only_their_share(monkeypatch, pace, cores, s
         for name in ("one", "two", "three"):
             bench.look(name)
     assert bench.spent / bench.now == pytest.approx(share, rel=0.2)
+
+
+def test_the_viewers_of_many_runs_share_a_part_of_one_core(monkeypatch):
+    bench = Bench(monkeypatch, pace=100)
+    while bench.now < 200:
+        bench.now += 0.1
+        for run in range(20):
+            bench.look(run=run)
+    assert bench.spent / bench.now == pytest.approx(looks.ALL_SHARES, rel=0.2)
 
 
 def test_the_wait_is_how_long_a_picture_is_kept(monkeypatch):

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nablab.data.uploads import shelf
-from nablab.runs.store import SERIES, Store
+from nablab.runs.saved import SERIES
+from nablab.runs.store import Store
 
 _ROW = 50  # bytes that SQLite adds to a row, with its entry in an index
 

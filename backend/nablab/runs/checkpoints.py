@@ -1,5 +1,7 @@
 """The checkpoints of each run: a bounded number, spread evenly over its steps."""
 
+import fnmatch
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
@@ -88,8 +90,11 @@ class Checkpoints:
                 self._path(run_id, mark).unlink()
 
     def _marks(self, run_id: str) -> list[Mark]:
-        files = (self._folder / run_id).glob("*-*.safetensors")
-        return sorted(Mark(*map(int, file.stem.split("-"))) for file in files)
+        names: list[str] = []
+        with suppress(FileNotFoundError):
+            # With a Path for each file, listing would cost more than saving a small net does.
+            names = fnmatch.filter(os.listdir(self._folder / run_id), "*-*.safetensors")  # noqa: PTH208
+        return sorted(Mark(*map(int, name.partition(".")[0].split("-"))) for name in names)
 
     def _path(self, run_id: str, mark: Mark) -> Path:
         return self._folder / run_id / f"{mark.step}-{mark.changes}.safetensors"

@@ -4,7 +4,8 @@ import sqlite3
 import time
 from contextlib import closing
 
-from nablab.runs.store import SERIES, Store
+from nablab.runs.saved import SERIES
+from nablab.runs.store import Store
 
 _PIECE = 1 << 20  # bytes
 _PER_ROW = 200  # bytes that take as long to copy as a row does, apart from its contents

@@ -1,8 +1,8 @@
-"""A run's stream. A viewer is a cursor into the store, not a queue, so a slow one costs nothing."""
+"""A run's stream. A viewer is a cursor into the history, not a queue: a slow one costs nothing."""
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -29,6 +29,7 @@ class Feed:
         self, job: Job, store: Store, after: int, points: int | None, smoothing: float | None
     ) -> None:
         self._job = job
+        self._store = store
         self._after = after
         self._points = points
         self._metrics = MetricsCursor(store, job.id, after, smoothing)
@@ -43,17 +44,32 @@ class Feed:
         with self._job.watched() as watch:
             while True:
                 run = watch.look()
-                sent = 0
-                unread = batches(self._messages_until(run))
-                while batch := await asyncio.to_thread(next, unread, None):
-                    for message in batch:
-                        yield message.decode()
-                    sent += len(batch)
-                if self._metrics.step > self._after:  # never hold back the first point
-                    rest = _CHART_REST if self._points else sent / _MESSAGES_PER_SECOND
-                    await _at_most(min(rest, _LONGEST_REST), watch.halted)
+                sent, began = 0, time.monotonic()
+                async for message in self._read(run):
+                    yield message.decode()
+                    sent += 1
+                rest = _CHART_REST if self._points else sent / _MESSAGES_PER_SECOND
+                if self._metrics.step <= self._after:
+                    rest = 0  # never hold back the first point
                 # A queued run's progress isn't announced, so look at it now and then.
                 await _at_most(_STATUS_INTERVAL if run.status == "queued" else None, watch.changed)
+                if (rest := began + min(rest, _LONGEST_REST) - time.monotonic()) > 0:
+                    await _at_most(rest, watch.halted)
+
+    async def _read(self, run: Run) -> AsyncIterator[bytes]:
+        """A viewer that keeps up is served from memory, and needs no other thread."""
+        recent = self._job.recent
+        keeps_up = self._live and recent.since < self._metrics.step and not self._metrics.looks_back
+        self._metrics.store = source = recent if keeps_up else self._store
+        self._history = replace(self._history, store=source)
+        if keeps_up:
+            for message in self._messages_until(run):
+                yield message
+            return
+        unread = batches(self._messages_until(run))
+        while batch := await asyncio.to_thread(next, unread, None):
+            for message in batch:
+                yield message
 
     def _messages_until(self, run: Run) -> Iterator[bytes]:
         # What belongs to a step goes out before its metrics: a client that reconnects after the

@@ -8,8 +8,12 @@ import numpy as np
 import orjson
 
 from nablab.runs.messages import to_json
+from nablab.runs.recent import Recent
+from nablab.runs.saved import SERIES
 from nablab.runs.series import MovingAverage, Series, bucket_width, joined, thinned
-from nablab.runs.store import SERIES, Store
+from nablab.runs.store import Store
+
+Source = Store | Recent
 
 _PIECE = 1 << 16  # steps: few enough to stay in the processor's cache
 _SCORES = ("cost", "accuracy")
@@ -18,17 +22,22 @@ _SCORES = ("cost", "accuracy")
 class MetricsCursor:
     """Reads the steps after `step` in order, smoothing on the way."""
 
-    def __init__(self, store: Store, run_id: str, after: int, smoothing: float | None) -> None:
-        self._store = store
+    def __init__(self, store: Source, run_id: str, after: int, smoothing: float | None) -> None:
+        self.store = store
         self._run_id = run_id
         self.step = after
         self._averages = {
             name: MovingAverage(smoothing) for name in _SCORES if smoothing is not None
         }
-        self._started = False
+        self._started = not after
+
+    @property
+    def looks_back(self) -> bool:
+        """Whether it has yet to read steps before its own."""
+        return bool(self._averages) and not self._started
 
     def pieces(self, until: int, size: int = _PIECE) -> Iterator[Series]:
-        if self._averages and not self._started and self.step < until:
+        if self.looks_back and self.step < until:
             # The averages take in earlier steps, so that a part of a curve matches the whole.
             after, self._started = self.step, True
             self.step = max(0, after - self._averages["cost"].memory)
@@ -41,10 +50,10 @@ class MetricsCursor:
         """The steps up to `until`, of which there must be some, in buckets of `width`."""
         origin = self.step
         pieces = [thinned(piece, width, origin) for piece in self.pieces(until)]
-        return thinned(joined(pieces), width, origin)
+        return pieces[0] if len(pieces) == 1 else thinned(joined(pieces), width, origin)
 
     def _read(self, until: int) -> Series:
-        columns = self._store.metrics(self._run_id, self.step, until).T.copy()
+        columns = self.store.metrics(self._run_id, self.step, until).T.copy()
         series: Series = {"step": np.arange(self.step + 1, until + 1)}
         series |= dict(zip(SERIES, columns, strict=True))
         for name, average in self._averages.items():
@@ -57,7 +66,7 @@ class MetricsCursor:
 class History:
     """The stored steps of a run after one step, up to and including another."""
 
-    store: Store
+    store: Source
     run_id: str
     after: int
     until: int

@@ -1,36 +1,30 @@
 """A run in memory: its latest record, its trainer if it has one, and who is watching."""
 
-import logging
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from nablab.data import DataUnavailable
+from nablab.runs.breakdowns import broken_off
 from nablab.runs.checkpoints import Checkpoints
 from nablab.runs.drivers import Driver, WorkerLost
 from nablab.runs.edits import changed_settings, steers
-from nablab.runs.errors import STORAGE_ERRORS, UnknownRun, storage_advice
+from nablab.runs.errors import UnknownRun
 from nablab.runs.forks import repeated
 from nablab.runs.losses import Losses
-from nablab.runs.pacing import Allowance, Pacer
 from nablab.runs.places import HERE
+from nablab.runs.recent import Recent
 from nablab.runs.records import Change, Run, Status, planned
 from nablab.runs.store import Revision, Store
+from nablab.runs.turns import Terms, Turns, automatic_histograms
 from nablab.runs.watch import Watch
+from nablab.spec.limits import MAX_STEPS
 from nablab.training import Model
 from nablab.training.events import Histograms, Progress, Scores
 
-_log = logging.getLogger(__name__)
-
 # What a queued run is waiting for, and how far that is.
 Wait = Callable[[], tuple[str | None, float | None]]
-
-# Shares of a run's time that automatic histograms and checkpoints may take.
-_HISTOGRAM_SHARE = 0.03
-_CHECKPOINT_SHARE = 0.015
-_CHECKPOINT_INTERVAL = 0.03  # seconds of training, and so about the longest replay in a short run
 
 
 def _nothing() -> tuple[None, None]:
@@ -43,6 +37,7 @@ class Job:
     def __init__(self, run: Run, store: Store, checkpoints: Checkpoints) -> None:
         self.id = run.id
         self.run = run  # never ahead of the store, so a crash takes back nothing that was seen
+        self.recent = Recent(run.step - 1)  # never behind `run`
         self.trainer: Driver | None = None  # always at the run's step, with all its changes
         self.place = HERE  # of its trainer
         self.losses = Losses()
@@ -54,9 +49,7 @@ class Job:
         self._model: Model | None = None
         self._watches: set[Watch] = set()
         self._pause_at: int | None = None
-        self._pacer = Pacer()
-        self._histogram_time = Allowance(_HISTOGRAM_SHARE, interval=0.1)
-        self._checkpoint_time = Allowance(_CHECKPOINT_SHARE, _CHECKPOINT_INTERVAL)
+        self._turns = Turns()
         self._upcoming = store.upcoming(run.id) if run.parent else []
 
     def look(self) -> Run:
@@ -77,12 +70,16 @@ class Job:
         finally:
             self._watches.discard(watch)
 
+    @property
+    def is_watched(self) -> bool:
+        return bool(self._watches)
+
     def update(
         self, progress: Progress | None = None, histograms: Sequence[Histograms] = (), **fields: Any
     ) -> None:
         """Store new values of the run's fields, with what led to them, and only then show them."""
         run = self.run.model_copy(update=fields)
-        self._store.save(run, progress, histograms)
+        self.recent = self.recent.then(self._store.save(run, progress, histograms))
         self._show(run)
 
     def revise(self, run: Run) -> None:
@@ -97,7 +94,7 @@ class Job:
         self._store.revise(run, len(upcoming))
         self._upcoming = upcoming
         if run.spec.training.steps_per_second != self.run.spec.training.steps_per_second:
-            self._pacer.hurry()
+            self._turns.pacer.hurry()
         self._model = None  # with more epochs, an early stop's best weights no longer stand
         self._show(run)
         if self.trainer is not None:
@@ -129,13 +126,14 @@ class Job:
         self.trainer, self.place = trainer, trainer.place
         self.wait = _nothing
         if trainer.step == 0:
-            self.update(histograms=self._automatic_histograms(trainer))
+            self.update(histograms=automatic_histograms(self.run, trainer))
 
     def detach(self) -> None:
         """Free the memory. The store and the checkpoint are enough to bring it all back."""
         if self.trainer is not None:
             self.trainer.close()
         self.trainer = self._model = None
+        self.recent = Recent(self.run.step)
         self.wait = _nothing  # a replay's progress refers to its trainer
 
     def leave(self) -> None:
@@ -163,41 +161,32 @@ class Job:
         return self._pause_at is not None
 
     def start(self) -> None:
-        self._pacer.start()
+        self._turns.pacer.start()
         self.update(status="running", message=None, provisional=False)
 
     @property
     def due(self) -> float:
         """When its next turn should come, on the monotonic clock."""
-        return self._pacer.due
+        return self._turns.pacer.due
 
-    def take_turn(self, threads: int) -> None:
+    @property
+    def brief(self) -> bool:
+        """Whether it keeps a pace with turns that take little time."""
+        return self._turns.pacer.brief
+
+    def take_turn(self, terms: Terms) -> None:
         """Train for a short while."""
-        trainer = self._follow_parent()
-        pace = self.run.spec.training.steps_per_second if self._pause_at is None else None
-        self._pacer.delay = trainer.delay
-        steps = self._pacer.steps(pace)
-        if self._pause_at is not None:
-            steps = min(steps, self._pause_at - trainer.step)
-        if self._upcoming:
-            steps = min(steps, self._upcoming[0].step - trainer.step)
+        trainer, run = self._follow_parent(), self.run
+        pace = run.spec.training.steps_per_second if self._pause_at is None else None
+        until = min(
+            self._pause_at or MAX_STEPS, self._upcoming[0].step if self._upcoming else MAX_STEPS
+        )
+        progress, seconds = self._turns.train(run, trainer, until, pace, terms)
+        histograms = progress.histograms
+        if trainer.ending is None and trainer.step != self._pause_at:  # halting takes its own
+            histograms = histograms + self._turns.histograms_if_due(run, trainer)
 
-        began, worked = time.monotonic(), trainer.worked()
-        progress = trainer.advance(steps, threads)
-        busy = time.monotonic() - began
-        seconds = self._pacer.took(steps, busy, pace)
-        if self.run.sweep:  # arms are compared by time, so waiting for a core mustn't count
-            seconds = trainer.worked() - worked
-
-        # A paced run mostly sleeps, so it spends its time five times as freely.
-        self._histogram_time.earn(max(busy, 5 * steps / pace if pace else 0))
-        self._checkpoint_time.earn(busy)
-        histograms = list(progress.histograms)
-        if self._histogram_time.is_due():
-            with self._histogram_time.spent(trainer.occupied):
-                histograms += self._automatic_histograms(trainer)
-
-        fields: dict[str, Any] = {"step": trainer.step, "seconds": self.run.seconds + seconds}
+        fields: dict[str, Any] = {"step": trainer.step, "seconds": run.seconds + seconds}
         if progress.validations:
             last = progress.validations[-1]
             fields["validation"] = Scores(cost=last.cost, accuracy=last.accuracy)
@@ -208,9 +197,10 @@ class Job:
             self.halt(trainer.ending.status, trainer.ending.message)
         elif trainer.step == self._pause_at:
             self.halt("paused")
-        elif self._checkpoint_time.is_due():
-            with self._checkpoint_time.spent(trainer.occupied):
-                self._checkpoints.save(self.run, trainer)
+        else:
+            self._turns.checkpoint_if_due(
+                trainer, lambda: self._checkpoints.save(self.run, trainer)
+            )
 
     def halt(self, status: Status, message: str | None = None) -> None:
         """Pause or end the run, leaving its latest weights, histograms and scores."""
@@ -222,7 +212,7 @@ class Job:
         scores: dict[str, Any] = {}
         if status != "paused" and trainer.step > 0:
             scores = {"validation": trainer.scores("validation"), "test": trainer.scores("test")}
-        histograms = self._automatic_histograms(trainer)
+        histograms = automatic_histograms(self.run, trainer)
         self.update(None, histograms, status=status, message=message, **scores)
 
     def interrupt(self, status: Status, message: str | None = None) -> None:
@@ -238,26 +228,9 @@ class Job:
         self.detach()
         if not self.run.active:
             return
-        status: Status = "failed"
-        if isinstance(error, DataUnavailable):
-            message = str(error)
-            status = "paused" if self.run.step else "failed"  # what is trained can go on later
-        elif isinstance(error, STORAGE_ERRORS):
-            status, message = "paused", f"{storage_advice(error)} Then resume the run."
-        elif isinstance(error, WorkerLost):
-            status, message = "paused", str(error)
-        elif isinstance(error, MemoryError):
-            status = "paused"
-            message = "The computer is out of memory. Free some and resume, or try a smaller net."
-        else:
-            _log.error("Run %s failed", self.id, exc_info=error)
-            message = f"This is a fault in nablab, not in your net: {error!r}"
-        run = self.run.model_copy(update={"status": status, "message": message})
+        run = broken_off(self.run, error)
         try:
             self._store.save_halt(run)
         except sqlite3.Error:
             run = run.model_copy(update={"status": "paused"})
         self._show(run)
-
-    def _automatic_histograms(self, trainer: Driver) -> list[Histograms]:
-        return [trainer.histograms()] if self.run.spec.training.histogram_every is None else []

@@ -16,7 +16,7 @@ from nablab.spec import RunSpec
 from nablab.training import check
 
 MEMORY_BUDGET = 4 << 30  # bytes, for all runs together
-MOST_IDLE = 16
+MOST_IDLE = 16  # of the runs that nobody has open
 _OVERHEAD = 16 << 20  # a run's tapes, and its share of images, which all runs have in common
 _PER_ROW = 32  # beside its features: a target, an index and a raw point
 _PER_PARAMETER = 32  # on the server, of a net on a worker: a checkpoint and a model, as they arrive
@@ -208,10 +208,11 @@ class Memory:
 
     def _drop_stale(self) -> None:
         idle = self._idle()
-        for index, job in enumerate(idle):
+        surplus = set([job for job in idle if not job.is_watched][:-MOST_IDLE])
+        for job in idle:
             forgotten = time.monotonic() - job.last_used > _IDLE_SECONDS
             trainer = job.trainer
-            if forgotten or trainer is None or trainer.lost or index < len(idle) - MOST_IDLE:
+            if forgotten or trainer is None or trainer.lost or job in surplus:
                 self._drop(job)
 
     def _drop(self, job: Job) -> None:

@@ -1,24 +1,33 @@
-"""How much a run does in a turn, when its next turn is, and how often it may do extras."""
+"""How many steps a run takes at once, when its next turn is, and how often it may do extras."""
 
 import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-_TURN = 0.02  # seconds: long enough to hide the bookkeeping, too short for anyone to notice
-_TURN_PER_DELAY = 20  # on a worker, it also has to hide a round trip
+_SLICE = 0.02  # seconds of steps taken at once: too short for anyone who waits to notice
+_SLICE_PER_DELAY = 20  # on a worker, it also has to hide a round trip
 _PACED_TURN_PER_DELAY = 3
 _MOST_STEPS = 50_000
 _GROWTH = 16
-_PACED_TURNS_PER_SECOND = 30
+_PACED_TURN = 1 / 30  # seconds from one to the next
+_PACED_TURNS_IN_ALL = 200  # a second. Each is stored and streamed, which one core has to do
 _CATCH_UP = 0.25  # seconds of delay that a paced run makes up for
+_CATCH_UP_IN_A_CROWD = 2.0
+
+
+def is_crowd(paced_runs: int) -> bool:
+    """Whether they are so many that each must take fewer turns."""
+    return paced_runs / _PACED_TURNS_IN_ALL > _PACED_TURN
 
 
 class Pacer:
     def __init__(self) -> None:
         self.due = 0.0
-        self.delay = 0.0  # seconds that a turn spends on the network
-        self._fitting = 1  # steps in a turn; one at first, as nothing says how long it takes
+        self.delay = 0.0  # seconds that a call spends on the network
+        self.crowd = 0  # paced runs on the server
+        self.brief = False  # whether it sleeps between turns, and those take little time
+        self._fitting = 1  # steps in a slice; one at first, as nothing says how long it takes
         self._clock = 0.0
 
     def start(self) -> None:
@@ -27,29 +36,44 @@ class Pacer:
 
     def hurry(self) -> None:
         """Go to the front of the queue: someone has just asked, and is waiting to see."""
-        self.due = 0.0
+        self.due, self.brief = 0.0, False
 
     def steps(self, pace: float | None) -> int:
         if pace is None:
             return self._fitting
-        fewest = max(pace / _PACED_TURNS_PER_SECOND, pace * _PACED_TURN_PER_DELAY * self.delay)
-        return max(1, math.ceil(min(fewest, self._fitting)))
+        seconds = max(_PACED_TURN, _PACED_TURN_PER_DELAY * self.delay)
+        if is_crowd(self.crowd):
+            # Making up for a delay with more turns would only add to it.
+            now = time.monotonic()
+            late = now - self._counted_from(now, now)
+            seconds = max(seconds, self.crowd / _PACED_TURNS_IN_ALL) + late
+        return max(1, math.ceil(min(pace * seconds, self._fitting)))
 
-    def took(self, steps: int, busy: float, pace: float | None) -> float:
-        """Note a turn. Returns the seconds since the one before, or since the start."""
+    def took(self, steps: int, busy: float, worked: float, pace: float | None) -> float:
+        """Note a slice, with its time on the clock and on the processor.
+
+        Returns the seconds since the one before, or since the start.
+        """
         now = time.monotonic()
-        fitting = int(steps * (_TURN + _TURN_PER_DELAY * self.delay) / max(busy, 1e-9))
+        # Most of a paced run's short slice may be spent waiting, which fewer steps wouldn't cure.
+        seconds = max(worked + self.delay if pace else busy, 1e-9)
+        fitting = int(steps * (_SLICE + _SLICE_PER_DELAY * self.delay) / seconds)
         self._fitting = max(1, min(fitting, self._fitting * _GROWTH, _MOST_STEPS))
-        if pace is None or busy > steps / pace:
-            self.due = now  # a run that can't keep its pace gets no more than its share
+        if pace is None or seconds > steps / pace:
+            self.due, self.brief = now, False  # if it can't keep its pace, it is flat out
         else:
-            self.due = max(self.due or now - busy, now - _CATCH_UP) + steps / pace
+            self.due = self._counted_from(now - busy, now) + steps / pace
+            self.brief = worked < min(_SLICE, steps / pace) / 2
         elapsed, self._clock = now - self._clock, now
         return elapsed
 
+    def _counted_from(self, began: float, now: float) -> float:
+        catch_up = _CATCH_UP_IN_A_CROWD if is_crowd(self.crowd) else _CATCH_UP
+        return max(self.due or began, now - catch_up)
+
 
 class Allowance:
-    """Keeps a chore within a share of a run's time, and at least `interval` of that time apart."""
+    """Keeps a chore within a share of a run's time, and on average `interval` of that apart."""
 
     def __init__(self, share: float, interval: float) -> None:
         self._share = share
@@ -63,7 +87,9 @@ class Allowance:
         return self._to_earn <= 0
 
     @contextmanager
-    def spent(self, clock: Callable[[], float]) -> Iterator[None]:
+    def spent(self, clock: Callable[[], float], among: int = 1) -> Iterator[None]:
+        """The share may be one that has to do for several runs."""
         began = clock()
         yield
-        self._to_earn = max(self._interval, (clock() - began) / self._share)
+        saved = min(-self._to_earn, self._interval)
+        self._to_earn = max(self._interval, (clock() - began) * among / self._share) - saved

@@ -19,5 +19,10 @@ class Place:
         """At once. Two even on one core, so that one net's long steps don't stop all others."""
         return max(2, self.cores)
 
+    @property
+    def all_turns(self) -> int:
+        """There is one more for brief turns, so that no long step holds up a paced run."""
+        return self.turns + 1
+
 
 HERE = Place(usable_cores())

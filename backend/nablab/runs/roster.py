@@ -18,6 +18,7 @@ from nablab.runs.places import HERE
 from nablab.runs.records import Run
 from nablab.runs.scheduler import Scheduler
 from nablab.runs.store import Store
+from nablab.runs.turns import Terms
 from nablab.runs.warmup import Warmup
 from nablab.training import Model
 
@@ -117,16 +118,16 @@ class Roster:
 
     def _follow_workers(self) -> None:
         assert self._workers
-        self._scheduler.resize(sum(place.turns for place in [HERE, *self._workers.places()]))
+        self._scheduler.resize(sum(place.all_turns for place in [HERE, *self._workers.places()]))
         self._memory.review()
 
-    def _take_turn(self, job: Job, threads: int) -> None:
+    def _take_turn(self, job: Job, terms: Terms) -> None:
         try:
             if self._workers and job.trainer and self._workers.should_move(job.trainer):
                 job.leave()
                 self._memory.queue(job)
             else:
-                job.take_turn(threads)
+                job.take_turn(terms)
         except Exception as error:
             self._memory.recover(job, error)
         if not job.run.active:

@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 
 from nablab.runs.database import Database
 from nablab.runs.errors import UnknownRun
-from nablab.runs.messages import to_json
 from nablab.runs.records import Run
+from nablab.runs.saved import SERIES, Saved, Scored
 from nablab.spec import RunSpec
 from nablab.training.events import Histograms, Progress
 
-SERIES = ("cost", "accuracy", "penalty", "learning_rate")
 MAX_HISTOGRAMS = 5_000
 
 PROVISIONAL = "json_extract(record, '$.provisional') IS TRUE"
@@ -84,16 +83,15 @@ class Store(Database):
 
     def save(
         self, run: Run, progress: Progress | None = None, histograms: Sequence[Histograms] = ()
-    ) -> None:
+    ) -> Saved:
         """Save a run together with what has happened since it was last saved."""
-        tensors = [(run.id, h.step, to_json(h.model_dump()["tensors"])) for h in histograms]
+        saved = Saved.of(run.step, progress, histograms)
         with self.transaction() as db:
             _update(db, run)
-            if progress is not None:
-                _add_progress(db, run, progress)
-            if tensors:
-                db.executemany("INSERT OR IGNORE INTO histograms VALUES (?, ?, ?)", tensors)
+            _add_history(db, run.id, saved)
+            if saved.histograms and run.step >= MAX_HISTOGRAMS:
                 self._thin_histograms(run)
+        return saved
 
     def save_halt(self, run: Run) -> None:
         """Save why a run has broken off, which may be that the disk is full."""
@@ -144,7 +142,7 @@ class Store(Database):
         start = rows[-1][0] - len(table)
         return table[after - start : until - start]
 
-    def validations(self, run_id: str, after: int, until: int) -> list[tuple[int, float, float]]:
+    def validations(self, run_id: str, after: int, until: int) -> list[Scored]:
         return self.query(
             f"SELECT step, cost, accuracy FROM validations {_IN_RANGE}", run_id, after, until
         )
@@ -211,11 +209,12 @@ def _add_revision(db: sqlite3.Connection, run: Run, settings: str | None) -> Non
     )
 
 
-def _add_progress(db: sqlite3.Connection, run: Run, progress: Progress) -> None:
-    block = np.stack([getattr(progress, name) for name in SERIES], axis=1, dtype="<f4")
-    if len(block):
-        db.execute("INSERT INTO metrics VALUES (?, ?, ?)", (run.id, run.step, block.data))
-    db.executemany(
-        "INSERT OR REPLACE INTO validations VALUES (?, ?, ?, ?)",
-        [(run.id, v.step, v.cost, v.accuracy) for v in progress.validations],
-    )
+def _add_history(db: sqlite3.Connection, run_id: str, saved: Saved) -> None:
+    if len(saved.metrics):
+        db.execute("INSERT INTO metrics VALUES (?, ?, ?)", (run_id, saved.step, saved.metrics.data))
+    if saved.validations:
+        rows = [(run_id, *row) for row in saved.validations]
+        db.executemany("INSERT OR REPLACE INTO validations VALUES (?, ?, ?, ?)", rows)
+    if saved.histograms:
+        sets = [(run_id, *each) for each in saved.histograms.items()]
+        db.executemany("INSERT OR IGNORE INTO histograms VALUES (?, ?, ?)", sets)

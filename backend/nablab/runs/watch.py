@@ -22,6 +22,7 @@ class Watch:
 
     def wake(self, halted: bool) -> None:
         with suppress(RuntimeError):  # the loop has closed, and with it the watcher
-            self._loop.call_soon_threadsafe(self.changed.set)
+            if not self.changed.is_set():
+                self._loop.call_soon_threadsafe(self.changed.set)
             if halted:
                 self._loop.call_soon_threadsafe(self.halted.set)

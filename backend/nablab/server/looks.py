@@ -21,6 +21,7 @@ View = TypeVar("View", bound=BaseModel)
 
 # Shares of a run's time for all its views together. One that keeps its pace has time to spare.
 SHARE, PACED_SHARE = 0.04, 0.2
+ALL_SHARES = 0.25  # of a core, for the views of all runs together: Python can use only one
 _REQUEST = 0.002  # seconds that a request costs, apart from drawing
 _FIRST_COST = 0.02  # at most this is charged for a first drawing, which may compile kernels
 _SHORTEST_WAIT = 0.04
@@ -52,6 +53,7 @@ class _Studio:
 
     def __init__(self, run: Run) -> None:
         self.easels: dict[str, _Easel] = defaultdict(_Easel)
+        self.due = -float("inf")  # the latest of its easels'
         self._since, self._windows_on_pace = run, _TRUSTED
         self._used, self._cores = time.process_time(), 1.0
 
@@ -119,9 +121,12 @@ class Looks:
     def _rest(self, studio: _Studio, run: Run, cost: float) -> float:
         with self._lock:
             now = time.monotonic()
-            runs = sum(other.watched(now) > 0 for other in self._studios.values())
-            share = studio.share(run, max(runs, 1)) / max(studio.watched(now), 1)
-        return max((cost + _REQUEST) / share, _SHORTEST_WAIT)
+            studio.due = max(studio.due, now)
+            runs = sum(other.due > now - 1 for other in self._studios.values())
+            share = min(studio.share(run, runs), ALL_SHARES / runs) / max(studio.watched(now), 1)
+            rest = max((cost + _REQUEST) / share, _SHORTEST_WAIT)
+            studio.due = max(studio.due, now + rest)
+        return rest
 
     def _draw(self, run: Run, draw: Callable[[Model, Effort], View]) -> tuple[int, View, float]:
         if run.status == "queued":

@@ -1,0 +1,108 @@
+"""Students each watch a small net at 200 steps a second, while one more trains `lenet`.
+
+python -m benchmarks.classroom [--page] [--seconds 30] [STUDENTS ...]
+"""
+
+import argparse
+import asyncio
+import random
+import sys
+import time
+
+import numpy as np
+import psutil
+
+from benchmarks.classroom.calls import Line, Timings
+from benchmarks.classroom.students import Student, poll
+from benchmarks.launch import CORES, WORKLOADS, Spec, server_on
+from nablab.presets import PRESETS
+from tests.servers import Server
+
+PACE, LEAST_SHARE, SLOWEST_ANSWER, MOST_MEMORY = 200, 0.8, 0.1, 2e9
+_ARRIVAL = 0.05  # seconds from one student's start to the next's
+_SETTLING = 5
+
+
+def lasting(spec: Spec, epochs: int) -> Spec:
+    return spec | {"training": spec["training"] | {"epochs": epochs}}
+
+
+def enrol(server: Server, count: int, timings: Timings) -> list[Student]:
+    """The first trains `lenet`."""
+    spiral = lasting(PRESETS[0].spec.model_dump(mode="json"), 20_000)
+    assert spiral["training"]["steps_per_second"] == PACE
+    code, students = server.call("GET", "classroom")["code"], []
+    for number, spec in enumerate([lasting(WORKLOADS["lenet"], 500), *[spiral] * count]):
+        joined = server.call("POST", "classroom/join", {"code": code, "name": f"Student {number}"})
+        students.append(Student(server.port, joined["token"], spec, timings))
+    return students
+
+
+async def lecture(server: Server, count: int, page: bool, seconds: float) -> dict[str, str]:
+    timings, process = Timings(), psutil.Process(server.process.pid)
+    students = enrol(server, count, timings)
+
+    def counts() -> np.ndarray:
+        return np.array([(one.seen, one.updates, one.histograms) for one in students])
+
+    async with asyncio.TaskGroup() as group:
+        wall = poll(Line(server.port, server.token, timings), "wall", "classroom/wall", 1)
+        tasks = [group.create_task(wall)]
+        for student in students:
+            await asyncio.gather(student.start(), asyncio.sleep(_ARRIVAL))
+            tasks += map(group.create_task, student.habits(page))
+        await asyncio.sleep(_SETTLING)
+
+        timings.clear()
+        process.cpu_percent()
+        began, own_time, before, memory = time.monotonic(), time.process_time(), counts(), 0
+        while time.monotonic() < began + seconds:
+            await asyncio.sleep(0.5)
+            memory = max(memory, process.memory_info().rss)
+        seconds = time.monotonic() - began
+        lenet, *rates = (counts() - before) / seconds
+        cores = process.cpu_percent() / 100, (time.process_time() - own_time) / seconds
+        slow = {kind: np.percentile(times, 95) for kind, times in timings.items()}
+        pictures = len(timings["picture"]) / 2 / count / seconds
+
+        for student in students:
+            await student.pause()
+        for task in tasks:
+            task.cancel()
+
+    share = min(steps for steps, _, _ in rates) / PACE
+    _, updates, histograms = np.median(rates, axis=0)
+    holds = share >= LEAST_SHARE and slow["REST"] <= SLOWEST_ANSWER and memory < MOST_MEMORY
+    return {
+        "Students": str(count),
+        "Holds": "yes" if holds else "no",
+        "Slowest pace": f"{share:.0%}",
+        **{f"{kind}, p95": f"{1000 * slow[kind]:.0f} ms" for kind in sorted(slow)},
+        "Memory": f"{memory / 1e6:,.0f} MB",
+        "Curves/s": f"{updates:.1f}",
+        "Histograms/s": f"{histograms:.1f}",
+        **({"Each picture/s": f"{pictures:.2f}"} if page else {}),
+        "`lenet` steps/s": f"{lenet[0]:.0f}",
+        "Cores: server, load": f"{cores[0]:.2f}, {cores[1]:.2f}",
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("students", nargs="*", type=int, default=[100])
+    parser.add_argument("--page", action="store_true", help="also ask for all that the page does")
+    parser.add_argument("--seconds", type=float, default=30)
+    arguments = parser.parse_args()
+    random.seed(0)
+    rows = []
+    for count in arguments.students:
+        options = "--classroom", "--host", "127.0.0.1", "--class-size", str(count + 1)
+        with server_on(CORES[:2], *options) as server:
+            rows.append(asyncio.run(lecture(server, count, arguments.page, arguments.seconds)))
+    print(*(f"| {' | '.join(row)} |" for row in [rows[0], ["--:"] * len(rows[0])]), sep="\n")
+    print(*(f"| {' | '.join(row.values())} |" for row in rows), sep="\n")
+    sys.exit(any(row["Holds"] == "no" for row in rows))
+
+
+if __name__ == "__main__":
+    main()
