@@ -83,6 +83,15 @@ class Cluster:
         defaults = ["--threads", "1", "--memory", "2"]
         return self.start("cluster", "worker", *defaults, *options, prelude=prelude)
 
+    def dismiss_workers(self):
+        for node in self._nodes:
+            if node is not self.scheduler:
+                node.kill()
+        if self.scheduler.process.poll() is not None:
+            self.scheduler = self.start("cluster", "scheduler")
+        with Client(self.scheduler.address, security=self.security, set_as_default=False) as client:
+            eventually(lambda: not client.nthreads())
+
     def trainers(self, worker):
         """The seeds of the trainers in a worker's memory, asked for with Dask's own client."""
 

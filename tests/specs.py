@@ -35,3 +35,10 @@ DIVERGING = {
     "optimizer": {"type": "sgd", "learning_rate": 1000},
     "training": {"epochs": 50},
 }
+
+# It goes on and on even in a sweep, which ignores the pace, and writes little to the disk.
+PLODDING = {
+    "data": {"id": "moons", "examples": 20_000},
+    "layers": [{"type": "dense", "units": 32}],
+    "training": {"batch_size": 20_000, "epochs": ENDLESS, "histogram_every": ENDLESS},
+}

@@ -24,7 +24,7 @@ from benchmarks.faults.props import upload_table
 from tests.classes import ClassServer
 from tests.data.own.files import flowers
 from tests.servers import Server, eventually
-from tests.specs import ENDLESS, small, stateful
+from tests.specs import ENDLESS, PLODDING, small, stateful
 
 NAMESPACE = ["unshare", "--map-root-user", "--mount"]
 _MOUNT = 'mount -t tmpfs -o size=96m tmpfs "$0" && exec "$@"'
@@ -48,6 +48,11 @@ def trial(disk: Path, twin: Server, seed: int) -> None:
     with kind(home) as server:
         finished = server.train(stateful(5))["id"]
         before, table = outcome(server, finished), upload_table(server)
+        if isinstance(server, ClassServer):
+            student = server.join("Ada")
+            student.train(small())
+            student.start(small(ENDLESS, pace=1))
+            student.call("POST", "sweeps", {"spec": PLODDING, "vary": {}})
         doomed = [server.start(small(ENDLESS), paused=True) for _ in range(3)]
         advance(server, doomed[0], rng.randint(200_000, 500_000))
         live = [server.start(stateful(3_000, seed=seed + n, pace=200)) for n in range(3)]
@@ -56,6 +61,8 @@ def trial(disk: Path, twin: Server, seed: int) -> None:
         sweep = f"sweeps/{server.call('POST', 'sweeps', design)['id']}"
         fill(disk)
         _assert_paused(server, disk, live, sweep)
+        if isinstance(server, ClassServer):
+            _manage_class(server, disk)
         _assert_refusals(server, disk, doomed[0])
         assert outcome(server, finished) == before
         _delete(server, disk, doomed[1])
@@ -96,6 +103,22 @@ def _assert_paused(server: Server, disk: Path, run_ids: list[str], sweep: str) -
     for run in map(server.run, run_ids):
         assert "Free some space" in run["message"], run["message"]
         assert len(server.metrics(run["id"])["cost"]) == run["step"]
+
+
+def _manage_class(teacher: ClassServer, disk: Path) -> None:
+    [student] = teacher.call("GET", "classroom")["students"]
+    for request in (
+        ("POST", "classroom/code"),
+        ("PATCH", "classroom", {"open": False}),
+        ("PUT", "classroom/assignment", {"spec": small()}),
+        ("DELETE", "classroom/assignment"),
+        ("DELETE", f"classroom/students/{student['id']}"),
+    ):
+        fill(disk)
+        teacher.call(*request)
+    assert teacher.call("GET", "classroom/results")["results"][0]["best"]
+    fill(disk)
+    teacher.call("DELETE", f"classroom/students/{student['id']}", erase=True)
 
 
 def _assert_refusals(server: Server, disk: Path, long_run: str) -> None:

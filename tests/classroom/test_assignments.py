@@ -13,6 +13,14 @@ from tests.specs import ENDLESS, small
 
 RATE = "optimizer.learning_rate"
 FASTER = {"optimizer": {"learning_rate": 0.5}}
+QUICK = """
+title = "Quick"
+story = "Be quick."
+may_change = ["optimizer"]
+spec = { data = { id = "xor", examples = 50 }, training = { batch_size = 50, epochs = 20 } }
+goals = [{ measure = "seconds", under = 0.05 }]
+solution = {}
+"""
 
 
 def assign(teacher, **brief):
@@ -100,6 +108,34 @@ def test_the_server_judges_a_challenge_and_the_mark_outlives_the_run(teacher, ad
     assert rows["Bob"]["run_name"] == "'@sum"
     accuracy = float(rows["Ada"]["validation_accuracy"])
     assert accuracy == pytest.approx(solved["validation"]["accuracy"], abs=1e-5)
+
+
+@pytest.mark.parametrize("then", ["deleted", "resumed", "swept away"])
+def test_work_is_marked_however_soon_it_goes(teacher, ada, then):
+    assign(teacher, spec=small(), locked=["data"])
+    if then == "swept away":
+        sweep = ada.call("POST", "sweeps", {"spec": small(), "vary": {}, "seeds": 1})
+        run = ada.wait(sweep["runs"][0])["id"]
+        ada.call("DELETE", f"sweeps/{sweep['id']}")
+    else:
+        run = ada.start(small(ENDLESS, pace=1), paused=True)
+        ada.call("POST", f"runs/{run}/step", {"steps": 50})
+        ada.call(
+            *(["DELETE", f"runs/{run}"] if then == "deleted" else ["POST", f"runs/{run}/resume"])
+        )
+    assert (ada.me()["best"]["run"], ada.me()["best"]["step"]) == (run, 50)
+
+
+def test_a_fork_is_no_way_round_a_goal_for_time(teacher, ada):
+    (folder := teacher.home / "lessons").mkdir(exist_ok=True)
+    (folder / "quick.toml").write_text(QUICK)
+    spec = assign(teacher, challenge="quick")["spec"]
+    spec["training"]["steps_per_second"] = 100
+    slow = ada.train(spec)
+    fork = ada.call("POST", f"runs/{slow['id']}/fork", {"step": slow["step"]}, paused=True)
+    assert ada.call("POST", "challenges/quick/judge", {"run": fork["id"]})["solved"] is False
+    assert sheet(teacher)["Ada"]["passed"] == "no"
+    (folder / "quick.toml").unlink()
 
 
 def test_the_best_run_is_the_most_accurate(teacher, ada):

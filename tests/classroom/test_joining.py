@@ -1,5 +1,7 @@
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 from websockets.exceptions import ConnectionClosed
 
@@ -98,6 +100,26 @@ def test_wrong_codes_are_limited_whatever_the_address_and_the_right_one_still_wo
     assert teacher.join("Ada").me()["role"] == "student"
 
 
+def test_a_flood_of_wrong_codes_keeps_no_other_address_out(teacher):
+    async def scene(code):
+        async def post(address, code):
+            forwarded = {"X-Forwarded-For": address}  # as a proxy on the server's machine adds it
+            return await http.post(path, json={"code": code, "name": "Ada"}, headers=forwarded)
+
+        path, limits = f"{teacher.url}/api/classroom/join", httpx.Limits()
+        async with httpx.AsyncClient(limits=limits, timeout=PATIENCE, trust_env=False) as http:
+            flood = [asyncio.create_task(post("192.0.2.200", "WRONG")) for _ in range(300)]
+            for answer in asyncio.as_completed(flood):
+                if "Try again in a moment" in (await answer).text:  # its line is full
+                    break
+            answer = await post("192.0.2.201", code)
+            waiting = sum(task.cancel() for task in flood)
+            await asyncio.wait(flood)
+            return answer.status_code, waiting > 0
+
+    assert asyncio.run(scene(teacher.code)) == (200, True)
+
+
 def test_a_rush_fills_the_class_and_no_more(teacher):
     visitor, code = teacher.holding(None), teacher.code
 
@@ -137,6 +159,7 @@ def test_erasing_leaves_nothing_and_frees_the_name(teacher, ada):
     for path in (f"runs/{run}", f"sweeps/{sweep}", f"datasets/{data}"):
         teacher.refused(404, "GET", path)
     assert not (teacher.home / "uploads" / data).exists()
+    assert ada.id.encode() not in (teacher.home / "classroom.sqlite").read_bytes()
     assert teacher.join("Ada").call("GET", "runs")["total"] == 0
 
 

@@ -25,6 +25,9 @@ def test_a_class_survives_a_kill_and_means_nothing_to_a_plain_server(tmp_path):
         teacher.call("PUT", "classroom/assignment", {"challenge": "straight-lines"})
         teacher.call("DELETE", f"classroom/students/{bob.id}")
         before = teacher.call("PATCH", "classroom", {"open": False})
+    if os.name == "posix":
+        kept = ("classroom.sqlite", "runs.sqlite", "token", "uploads", "checkpoints")
+        assert [name for name in kept if (tmp_path / name).stat().st_mode & 0o077] == []
     stored = b"".join(file.read_bytes() for file in tmp_path.glob("classroom.*"))
     for secret in (ada.token, ada.return_code, ada.return_code.replace("-", "")):
         assert b"Ada" in stored

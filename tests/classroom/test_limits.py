@@ -1,16 +1,18 @@
 """Each student here has 2 runs at once, 100 MB of memory and 4 MB of disk."""
 
 import asyncio
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 from websockets.exceptions import InvalidStatus
 
+from nablab.classroom.quotas import MOST_UPLOADS
 from nablab.server.attendance import MOST
 from nablab.server.permits import HEAVY, Turns
 from tests.servers import eventually
-from tests.specs import ENDLESS, small
+from tests.specs import ENDLESS, PLODDING, small
 
 SLOW = small(ENDLESS, pace=5)
 
@@ -101,6 +103,65 @@ def test_a_run_that_outgrows_the_disk_pauses_and_deleting_makes_room(ada, bob):
     assert bob.train(small())["status"] == "finished"
     ada.call("DELETE", f"runs/{run['id']}")
     ada.call("POST", f"runs/{draft}/resume")
+
+
+def on_disk(home):
+    """Bytes of the database's pages, and of the blocks that checkpoints take."""
+    with closing(sqlite3.connect(home / "runs.sqlite")) as db:
+        [(pages,)], [(size,)] = db.execute("PRAGMA page_count"), db.execute("PRAGMA page_size")
+    files = home.glob("checkpoints/*/*")
+    return pages * size + sum(-(-file.stat().st_size // 4096) * 4096 for file in files)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        small(4_000),
+        small(30, histogram_every=1),
+        small(30, histogram_every=1, layers=[]),
+        small(10, histogram_every=1, layers=[{"type": "dense", "units": 30}] * 3),
+    ],
+    ids=["metrics", "histograms", "small histograms", "large histograms"],
+)
+def test_disk_is_counted_on_the_safe_side(ada, spec):
+    before = on_disk(ada.home)
+    assert ada.train(spec)["status"] == "finished"
+    taken = on_disk(ada.home) - before
+    assert taken <= ada.me()["usage"]["disk"] < 2 * taken
+
+
+def test_forks_and_sweeps_at_the_same_moment_cannot_share_the_last_room(ada, bob):
+    def statuses(person, path, body):
+        with ThreadPoolExecutor(6) as pool:
+            answers = pool.map(lambda _: person.http.post(f"/api/{path}", json=body), range(6))
+        return sorted(answer.status_code for answer in answers)
+
+    run = ada.start(small(ENDLESS, histogram_every=1), paused=True)
+    while ada.me()["usage"]["disk"] < 1.5 * 2**20:
+        step = ada.call("POST", f"runs/{run}/step", {"steps": 30})["step"]
+    assert statuses(ada, f"runs/{run}/fork?paused=true", {"step": step}) == [201] + [409] * 5
+    design = {"spec": PLODDING, "vary": {}, "seeds": 100}
+    assert statuses(bob, "sweeps", design) == [201] * 2 + [409] * 4
+
+
+def test_a_sweep_whose_records_do_not_fit_is_refused(ada):
+    deep = small(layers=[{"type": "dense", "units": 2}] * 100)
+    design = {"spec": deep, "vary": {"regularization.l2": [0, 1, 2, 3]}, "seeds": 100}
+    assert "of disk" in ada.refused(409, "POST", "sweeps", design)
+    assert ada.me()["usage"]["disk"] == 0
+
+
+def test_uploads_are_bounded_in_number(teacher, ada):
+    for n in range(MOST_UPLOADS):
+        (folder := teacher.home / "uploads" / f"filler-{n:08x}").mkdir(parents=True)
+        (folder / f"owner-{ada.id}").touch()
+    points = {"points": [[0, 0, 0], [1, 1, 1]]}
+    assert f"{MOST_UPLOADS} uploads" in ada.refused(409, "POST", "datasets/points", points)
+
+
+def test_only_an_upload_or_a_prediction_may_be_large(ada):
+    for name in ("datasets", "predict"):
+        ada.refused(413, "PATCH", f"runs/{name}", {"name": "x" * (2 << 20)})
 
 
 def test_a_sweep_that_outgrows_the_disk_says_so(ada):

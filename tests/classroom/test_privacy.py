@@ -10,7 +10,7 @@ from websockets.exceptions import InvalidStatus
 from nablab.server.app import Api
 from nablab.server.permits import lane_of
 from tests.servers import eventually
-from tests.specs import small
+from tests.specs import PLODDING, small
 
 ROUTES = [
     (method, route.path)
@@ -147,3 +147,19 @@ def test_shared_data_is_read_only_and_can_be_taken_back(teacher, ada, bob):
     ada.refused(404, "GET", f"datasets/{data}")
     ada.refused(409, "POST", f"runs/{run}/resume")
     assert ada.metrics(run)["step"]
+    assert ada.http.get(f"/api/runs/{run}/export/csv").is_success
+    ada.refused(409, "GET", f"runs/{run}/export/examples")
+    ada.refused(409, "POST", f"runs/{run}/predict", {"inputs": [{"x": 1, "y": 1}]})
+
+
+def test_a_sweep_that_waits_its_turn_loses_shared_data_too(teacher, ada):
+    teacher.call("PUT", f"classroom/shared/{(data := teacher.upload())}")
+    ahead = ada.call("POST", "sweeps", {"spec": PLODDING, "vary": {}})
+    ada.wait(ahead["runs"][0], lambda run: run["status"] != "paused")
+    sweep = ada.call("POST", "sweeps", {"spec": {"data": {"id": data}}, "vary": {}})
+    teacher.call("DELETE", f"classroom/shared/{data}")
+    ada.call("DELETE", f"sweeps/{ahead['id']}")
+    path = f"sweeps/{sweep['id']}"
+    ended = eventually(lambda: ada.call("GET", path), lambda it: it["status"] != "running")
+    assert (ended["status"], ada.run(sweep["runs"][0])["step"]) == ("failed", 0)
+    assert data in ended["message"]

@@ -14,18 +14,17 @@ from typer.testing import CliRunner
 
 from nablab.cli import app
 from nablab.cluster import certificates, wire
-from tests.clusters import Cluster
 from tests.servers import NABLAB, PATIENCE, Server
 from tests.specs import small
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
-        cluster.worker = cluster.add_worker(
-            prelude="from nablab.cluster import wire; wire.edition = lambda: '0.0.1'"
-        )
-        yield cluster
+def cluster(shared_cluster):
+    shared_cluster.worker = shared_cluster.add_worker(
+        prelude="from nablab.cluster import wire; wire.edition = lambda: '0.0.1'"
+    )
+    yield shared_cluster
+    shared_cluster.dismiss_workers()
 
 
 def nablab(*arguments):
@@ -91,6 +90,8 @@ def test_a_worker_with_another_version_is_refused(cluster, tmp_path):
         run = server.wait(server.start(small()), lambda run: "refused" in (run["message"] or ""))
         assert (run["status"], run["step"]) == ("queued", 0)
         assert "it has nablab 0.0.1" in run["message"]
+        sweep = server.call("POST", "sweeps", {"spec": small(), "vary": {}})
+        assert "Waiting for a worker" in server.call("GET", f"sweeps/{sweep['id']}")["message"]
     assert "Refused by a server" in cluster.worker.output
 
 

@@ -100,7 +100,7 @@ def test_runs_outlive_a_killed_worker_a_frozen_one_and_the_scheduler(
 
     cluster.scheduler.kill()
     waits(runs, ids[0], "doesn't answer")
-    cluster.start("cluster", "scheduler")
+    cluster.scheduler = cluster.start("cluster", "scheduler")
     for run_id in ids:
         goes_on(runs, run_id)
     assert cluster.trainers(second) == [0, 1]
@@ -151,8 +151,11 @@ def test_a_run_that_kills_its_workers_is_paused_after_three(cluster, runs):
     assert sum(worker.process.poll() is None for worker in workers) == 1
 
 
-def test_a_sweeps_time_is_the_workers_processor_time_and_a_fault_fails_one_run(cluster, runs):
-    cluster.add_worker(prelude=on_advance("time.sleep(0.2); 1 / (self.spec.seed - 13)"))
+def test_a_sweeps_time_is_the_workers_processor_time_and_a_fault_halts_one_run(cluster, runs):
+    fault = "time.sleep(0.2); 1 / (self.spec.seed - 13)\n    if self.spec.seed == 14: return os"
+    cluster.add_worker(prelude=on_advance(fault))
+    unanswered = halted(runs, start(runs, small(seed=14)))  # its answer can't be pickled
+    assert (unanswered.status, unanswered.step) == ("paused", 0)
     run = halted(runs, start(runs, small(seed=13)))
     assert run.status == "failed"
     assert "ZeroDivisionError" in run.message

@@ -57,6 +57,9 @@ class Desk:
     def edit(self, run_id: str, part: dict[str, Any]) -> Run:
         return self._runs.edit(run_id, part)
 
+    def hand_in(self, run_or_sweep_id: str) -> None:
+        """Call it before work moves on or is deleted: marking in the background may be behind."""
+
     def sweep(
         self, name: str, arms: Sequence[Arm], seeds: Sequence[int], lesson: str | None = None
     ) -> Sweep:
@@ -71,7 +74,8 @@ class StudentDesk(Desk):
     def __init__(self, room: Classroom, student_id: str) -> None:
         super().__init__(room.runs, room.sweeps)
         self.owner = student_id
-        self._holdings, self._quotas = room.holdings, room.quotas
+        self._room, self._holdings = room, room.holdings
+        self._quotas, self._places = room.quotas, room.places
         work = room.assignments.current
         self._assignment = None if work and work.free_play else work
 
@@ -88,7 +92,7 @@ class StudentDesk(Desk):
         return any(f"{path}.".startswith(f"{lock}.") for lock in locks)
 
     def check(self, spec: RunSpec) -> Blueprint:
-        self._quotas.require_small_enough(spec)
+        self._places.require_small_enough(spec)
         return check(spec)
 
     def create(self, spec: RunSpec, paused: bool, provisional: bool = False) -> Run:
@@ -102,14 +106,14 @@ class StudentDesk(Desk):
         require_reached(parent, step)
         run, shared, upcoming = forked(parent, revisions, step, part)
         self._require_kept(run.spec, *(one.spec for one in revisions[: shared + 1] + upcoming))
-        self._quotas.require_small_enough(run.spec)
-        self._quotas.require_room_for_runs(self.owner, 1)
+        self._places.require_small_enough(run.spec)
         whole = sum(n for held, n in self._holdings.sizes(self.owner).items() if held.id == run_id)
-        self._quotas.require_room(self.owner, whole * step // max(parent.step, 1))
+        self._quotas.require_room_for_runs(self.owner, 1, whole * step // max(parent.step, 1))
         with self._place(run.spec, paused):
             return super().fork(run_id, step, part, paused)
 
     def resume(self, run_id: str) -> Run:
+        self.hand_in(run_id)
         with self._going_on(self._runs.get(run_id)):
             return super().resume(run_id)
 
@@ -130,8 +134,13 @@ class StudentDesk(Desk):
             self._require_kept(new.spec)
         if len(new.changes) > max(len(run.changes), _FREE_CHANGES):
             self._quotas.require_room(self.owner)
+        if run.ended:
+            self.hand_in(run_id)
         with self._going_on(new) if run.ended else nullcontext():
             return super().edit(run_id, part)
+
+    def hand_in(self, run_or_sweep_id: str) -> None:
+        self._room.marks.catch_up(self.owner, only=run_or_sweep_id)
 
     def sweep(
         self, name: str, arms: Sequence[Arm], seeds: Sequence[int], lesson: str | None = None
@@ -147,7 +156,8 @@ class StudentDesk(Desk):
                 raise BadArm(arm.label, arm.settings, error) from None
         if not lesson and len(seeds) > 1 and self.is_locked("seed"):
             raise SpecError(("seeds",), "The assignment locks the seed. Use 1 seed.")
-        self._quotas.require_room_for_sweep(self.owner, len(arms) * len(seeds))
+        self._quotas.require_room_for_sweep(self.owner, [arm.spec for arm in arms], len(seeds))
+        self._places.require_free(self.owner)
         return super().sweep(name, arms, seeds, lesson)
 
     def _going_on(self, run: Run) -> AbstractContextManager[None]:
@@ -157,10 +167,10 @@ class StudentDesk(Desk):
             raise WrongState("The run is part of a sweep, which starts it when its turn comes.")
         if self._assignment and not run.active:
             self._require_kept(*(revision.spec for revision in self._revisions(run.id)))
-        return self._quotas.place(self.owner, run.spec, run)
+        return self._room.place(self.owner, run.spec, run)
 
     def _place(self, spec: RunSpec, paused: bool) -> AbstractContextManager[None]:
-        return nullcontext() if paused else self._quotas.place(self.owner, spec)
+        return nullcontext() if paused else self._room.place(self.owner, spec)
 
     def _revisions(self, run_id: str) -> list[Revision]:
         return self._runs.store.revisions(run_id) + self._runs.store.upcoming(run_id)

@@ -1,5 +1,6 @@
 """What a student has on the server, and how much disk it takes."""
 
+import math
 import os
 from contextlib import suppress
 from functools import lru_cache
@@ -10,7 +11,9 @@ from nablab.data.uploads import shelf
 from nablab.runs.saved import SERIES
 from nablab.runs.store import Store
 
-_ROW = 50  # bytes that SQLite adds to a row, with its entry in an index
+_PAGE = 4096  # bytes: SQLite and file systems both hand out space in these
+_ROW = 50  # bytes that SQLite adds to a row, and as many again for its entry in an index
+_SAMPLE = 8  # of a run's newest sets of histograms: the largest stands for all
 
 
 class Held(NamedTuple):
@@ -73,22 +76,35 @@ class Holdings:
         return uploads + sum(self.sizes(student_id).values())
 
     def _measure(self, run: Held) -> int:
-        """From counts, which only read indexes. A run's sets of histograms are all of a size."""
-        [(rows, sets, one_set)] = self._store.query(
-            """SELECT (SELECT count(*) FROM metrics WHERE run = ?1)
-                        + (SELECT count(*) FROM validations WHERE run = ?1),
+        """From counts, which only read indexes. It errs on the high side."""
+        [(blocks, validations, sets, largest_set)] = self._store.query(
+            """SELECT (SELECT count(*) FROM metrics WHERE run = ?1),
+                   (SELECT count(*) FROM validations WHERE run = ?1),
                    (SELECT count(*) FROM histograms WHERE run = ?1),
-                   (SELECT length(tensors) FROM histograms WHERE run = ?1 ORDER BY step DESC)""",
-            run.id,
+                   (SELECT max(size) FROM (SELECT length(tensors) AS size FROM histograms
+                                           WHERE run = ?1 ORDER BY step DESC LIMIT ?2))""",
+            *(run.id, _SAMPLE),
         )
-        history = 4 * len(SERIES) * run.step + int(_ROW * (rows + sets) + sets * (one_set or 0))
-        return run.records + history + _folder_size(self._checkpoints / run.id)
+        metrics = blocks * _row_size(4 * len(SERIES) * run.step // max(blocks, 1))
+        history = metrics + sets * _row_size(largest_set or 0) + validations * _row_size(0)
+        return _row_size(run.records) + int(history) + _folder_size(self._checkpoints / run.id)
+
+
+def _row_size(content: int) -> int:
+    """With its share of the space that is left over in its page."""
+    size = content + _ROW
+    return _ROW + (_PAGE // (_PAGE // size) if size <= _PAGE else _whole_pages(size))
+
+
+def _whole_pages(size: int) -> int:
+    return _PAGE * math.ceil(size / _PAGE)
 
 
 def _folder_size(folder: Path) -> int:
     size = 0
     with suppress(FileNotFoundError), os.scandir(folder) as files:
+        size += _PAGE
         for file in files:
             with suppress(FileNotFoundError):
-                size += file.stat().st_size
+                size += _whole_pages(file.stat().st_size)
     return size

@@ -2,8 +2,11 @@
 
 import sqlite3
 import threading
+from collections.abc import Callable
+from functools import partial
+from operator import call
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel
 
@@ -14,21 +17,23 @@ _VERSION = 1
 
 
 class Ledger:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, in_reserve: Callable[[Callable[[], Any]], Any] = call) -> None:
+        """`in_reserve` makes room on a full disk for a write, so the class can still be managed."""
         self._lock = threading.Lock()
+        self._in_reserve = in_reserve
         path.touch(mode=0o600)
         self._db = sqlite3.connect(path, check_same_thread=False, isolation_level=None)
+        self._db.execute("PRAGMA secure_delete = ON")  # an erased name leaves the file too
         [(version,)] = self._db.execute("PRAGMA user_version")
         if version > _VERSION:
             self._db.close()
             raise sqlite3.DatabaseError("a newer version of nablab wrote it, so upgrade nablab")
         if not version:
-            self._db.executescript(f"""
-                BEGIN;
-                CREATE TABLE records (kind TEXT, id TEXT, record TEXT NOT NULL, UNIQUE (kind, id));
-                PRAGMA user_version = {_VERSION};
-                COMMIT;
-            """)
+            self._execute(
+                """CREATE TABLE IF NOT EXISTS records
+                   (kind TEXT, id TEXT, record TEXT NOT NULL, UNIQUE (kind, id))"""
+            )
+            self._execute(f"PRAGMA user_version = {_VERSION}")
 
     def read(self, kind: Kind, model: type[Record]) -> dict[str, Record]:
         """By id, the oldest first."""
@@ -51,4 +56,8 @@ class Ledger:
 
     def _execute(self, sql: str, *values: str) -> list[tuple[str, str]]:
         with self._lock:
-            return self._db.execute(sql, values).fetchall()
+            execute = partial(self._db.execute, sql, values)
+            try:
+                return execute().fetchall()
+            except sqlite3.OperationalError:
+                return list(self._in_reserve(execute))

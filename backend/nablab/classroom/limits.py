@@ -13,3 +13,7 @@ class Limits:
     disk: int = 500 * MB
     runs: int = 4
     students: int = 200
+
+
+def megabytes(size: int) -> str:
+    return f"{max(size, 0) / MB:,.1f}".removesuffix(".0") + " MB"

@@ -1,9 +1,12 @@
 """Each student's best run on each assignment. A mark outlives its run."""
 
+import logging
 import math
 import threading
 from contextlib import suppress
+from dataclasses import dataclass, field
 
+from nablab.classroom.assignments import Assignments
 from nablab.classroom.holdings import Held, Holdings
 from nablab.classroom.ledger import Ledger
 from nablab.classroom.locks import broken_lock
@@ -11,49 +14,72 @@ from nablab.classroom.records import Assignment, Mark, SetWork
 from nablab.data import DataUnavailable
 from nablab.lessons import Trained
 from nablab.runs import Run, Runs, UnknownRun, WrongState
+from nablab.runs.errors import STORAGE_ERRORS
 from nablab.spec import SpecError
-from nablab.training import check
+from nablab.training import Model, check
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Pile:
+    """One student's work. Judging takes time, so each has a lock of its own."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    key: str = ""  # of the mark that these runs were looked at for
+    seen: set[Held] = field(default_factory=set)
 
 
 class Marks:
     """Until the first assignment, all work is marked under None."""
 
-    def __init__(self, ledger: Ledger, runs: Runs, holdings: Holdings) -> None:
+    def __init__(
+        self, ledger: Ledger, runs: Runs, holdings: Holdings, assignments: Assignments
+    ) -> None:
         self._ledger, self._runs, self._holdings = ledger, runs, holdings
-        self._lock = threading.Lock()
+        self._assignments = assignments
         self._best = ledger.read("mark", Mark)
-        self._seen: dict[str, tuple[str, set[Held]]] = {}  # by student, with the mark's key
+        self._piles: dict[str, _Pile] = {}
 
     def best(self, work: Assignment | None, student_id: str) -> Mark | None:
         return self._best.get(_key(work, student_id))
 
-    def catch_up(self, work: SetWork | None, student_id: str) -> None:
-        """Mark the student's runs that have paused or ended since last time."""
-        key = _key(work, student_id)
-        with self._lock:
-            last_key, seen = self._seen.get(student_id, ("", set()))
-            held = set(self._holdings.runs(student_id, trained=True))
-            seen = seen & held if last_key == key else set()
-            self._seen[student_id] = key, seen
-            if not (fresh := held - seen):
+    def catch_up(self, student_id: str, only: str | None = None) -> None:
+        """Mark what has paused or ended since last time: all of it, or `only` a run or a sweep."""
+        pile = self._piles.setdefault(student_id, _Pile())
+        with pile.lock:
+            if (work := self._assignments.find(None)) and work.ended:
                 return
-            active = {run.id for run in self._runs.active()}
+            key, held = _key(work, student_id), set(self._holdings.runs(student_id, trained=True))
+            pile.key, pile.seen = key, pile.seen & held if pile.key == key else set()
+            fresh = [one for one in held - pile.seen if not only or only in (one.id, one.sweep)]
+            if not fresh:
+                return
             lessons = self._holdings.lessons(student_id)
             for one in fresh:
-                if one.id in active:
-                    continue
-                with suppress(WrongState):  # no memory to judge it in: next time, then
-                    if one.step and one.sweep not in lessons:
-                        with suppress(UnknownRun, SpecError, DataUnavailable):
-                            self._mark(work, key, self._runs.get(one.id))
-                    seen.add(one)
+                if not one.step or one.sweep in lessons or self._look_at(work, key, one.id):
+                    pile.seen.add(one)
 
     def erase(self, student_id: str) -> None:
-        with self._lock:
-            self._seen.pop(student_id, None)
-            for key in [key for key in self._best if key.endswith(f"/{student_id}")]:
+        with self._piles.pop(student_id, _Pile()).lock:
+            for key in [key for key in tuple(self._best) if key.endswith(f"/{student_id}")]:
                 self._ledger.erase("mark", key)
                 del self._best[key]
+
+    def _look_at(self, work: SetWork | None, key: str, run_id: str) -> bool:
+        """False if it needs another look. A run that can't be marked holds up no other."""
+        try:
+            if (run := self._runs.get(run_id)).active:
+                return False
+            self._mark(work, key, run)
+        except (UnknownRun, SpecError, DataUnavailable):  # it, or its data, has been deleted
+            pass
+        except (MemoryError, *STORAGE_ERRORS):
+            return False
+        except Exception:
+            if not self._runs.closed:
+                _log.exception("Run %s can't be marked", run_id)
+        return True
 
     def _mark(self, work: SetWork | None, key: str, run: Run) -> None:
         if run.status == "failed" or (work and not self._is_for(work, run)):
@@ -71,11 +97,19 @@ class Marks:
         best = self._best.get(key)
         # Judging needs the net, so it is done only if passing would make this run the best.
         if work and mark.passed and _beats(mark, best):
-            net = Trained(self._runs.model(run.id), run.seconds)
+            net = Trained.of(run, self._model(run))
             mark.passed = all(goal.judge(net).holds for goal in work.criteria)
         if _beats(mark, best):
             self._ledger.write("mark", key, mark)
             self._best[key] = mark
+
+    def _model(self, run: Run) -> Model:
+        """At the run's step, even if it has gone on since, or other runs have all the memory."""
+        with suppress(WrongState):
+            if (model := self._runs.model(run.id)).step == run.step:
+                return model
+        with self._runs.rewound(run.id, run.step) as trainer:
+            return trainer.model()
 
     def _is_for(self, work: SetWork, run: Run) -> bool:
         """It has kept the locks from its first step, and isn't older work on other data."""

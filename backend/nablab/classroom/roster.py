@@ -1,22 +1,21 @@
 """Who is in the class, and the codes and tokens that let them in."""
 
-import hashlib
 import hmac
 import secrets
 import threading
 import time
-import unicodedata
 from collections.abc import Callable
 from datetime import UTC, datetime
 
 from pydantic import BaseModel
 
+from nablab.classroom.codes import code_hash, new_join_code, new_return_code, new_token, token_hash
 from nablab.classroom.errors import NotAdmitted, NotFound, OverLimit
 from nablab.classroom.ledger import Ledger
+from nablab.classroom.names import likeness
 from nablab.classroom.records import Student
 from nablab.runs import WrongState
 
-_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # none that look alike from the back of a room
 _MOST_TOKENS = 20  # for each student: one more signs out the oldest
 _ONLINE_SECONDS = 60
 
@@ -45,18 +44,18 @@ class Roster:
         if door := ledger.read("door", Door).get(""):
             self.door = door
         else:
-            self._set_door(Door(code=_new_code(2), open=True))
+            self._set_door(Door(code=new_join_code(), open=True))
 
     def change_code(self) -> None:
         with self._lock:
-            self._set_door(Door(code=_new_code(2), open=self.door.open))
+            self._set_door(Door(code=new_join_code(), open=self.door.open))
 
     def set_open(self, open: bool) -> None:
         with self._lock:
             self._set_door(Door(code=self.door.code, open=open))
 
     def is_join_code(self, code: str) -> bool:
-        return hmac.compare_digest(_code_hash(code), _code_hash(self.door.code))
+        return hmac.compare_digest(code_hash(code), code_hash(self.door.code))
 
     def students(self) -> list[Student]:
         """By name, with those who were removed."""
@@ -72,10 +71,10 @@ class Roster:
         return student is not None and not student.removed
 
     def holder(self, token: str) -> Student | None:
-        return self._by_token.get(_hash(token))
+        return self._by_token.get(token_hash(token))
 
     def returning(self, code: str) -> Student | None:
-        wanted = _code_hash(code)
+        wanted = code_hash(code)
         return next((one for one in self._students.values() if one.return_code == wanted), None)
 
     def notice(self, student: Student) -> None:
@@ -89,50 +88,50 @@ class Roster:
         with self._lock:
             if not self.door.open:
                 raise NotAdmitted("Joining is closed. Ask your instructor to open it.")
-            if _likeness(name) in (_likeness(other.name) for other in self._students.values()):
+            if likeness(name) in (likeness(other.name) for other in self._students.values()):
                 raise WrongState(
                     "Someone has joined under this name. If that was you, use your return code, or"
                     " ask your instructor for a new one. If not, add an initial to your name."
                 )
             self._require_a_seat()
-            token, code = secrets.token_hex(24), _new_code(3)
+            token, code = new_token(), new_return_code()
             student = Enrolled(
                 id=secrets.token_hex(6),
                 name=name,
                 joined=datetime.now(UTC),
                 removed=False,
-                return_code=_code_hash(code),
-                tokens=(_hash(token),),
+                return_code=code_hash(code),
+                tokens=(token_hash(token),),
             )
             self._save(student)
             return student, token, code
 
-    def new_token(self, student_id: str) -> str:
-        token = secrets.token_hex(24)
+    def add_token(self, student_id: str) -> str:
+        token = new_token()
         with self._lock:
             student = self._present(student_id)
-            self._change(student, tokens=(*student.tokens, _hash(token))[-_MOST_TOKENS:])
+            self._change(student, tokens=(*student.tokens, token_hash(token))[-_MOST_TOKENS:])
         return token
 
     def sign_out(self, token: str) -> None:
         with self._lock:
-            if student := self._by_token.get(_hash(token)):
-                kept = tuple(other for other in student.tokens if other != _hash(token))
+            if student := self._by_token.get(token_hash(token)):
+                kept = tuple(other for other in student.tokens if other != token_hash(token))
                 self._change(student, tokens=kept)
 
-    def new_return_code(self, student_id: str) -> str:
-        code = _new_code(3)
+    def replace_return_code(self, student_id: str) -> str:
+        code = new_return_code()
         with self._lock:
-            self._change(self._present(student_id), return_code=_code_hash(code))
+            self._change(self._present(student_id), return_code=code_hash(code))
         return code
 
     def reissue(self, student_id: str) -> str:
         """A return code that is the student's only way in, even if they had been removed."""
-        code = _new_code(3)
+        code = new_return_code()
         with self._lock:
             if (student := self.get(student_id)).removed:
                 self._require_a_seat()
-            self._change(student, return_code=_code_hash(code), tokens=(), removed=False)
+            self._change(student, return_code=code_hash(code), tokens=(), removed=False)
         return code
 
     def remove(self, student_id: str) -> None:
@@ -174,33 +173,3 @@ class Roster:
     def _show(self, students: dict[str, Enrolled]) -> None:
         self._students: dict[str, Enrolled] = students
         self._by_token = {token: one for one in students.values() for token in one.tokens}
-
-
-def tidy_name(name: str) -> str:
-    """On one line. Raises ValueError if it holds what could disturb the text round it."""
-    name = unicodedata.normalize("NFC", " ".join(name.split()))
-    # Persian and Indic names need the two joiners.
-    hidden = (c for c in name if c not in "\u200c\u200d")
-    if any(unicodedata.category(c) in ("Cc", "Cf", "Cs") for c in hidden):
-        raise ValueError("a name can't hold control characters")
-    if not _likeness(name):
-        raise ValueError("a name can't be blank")
-    return name
-
-
-def _likeness(name: str) -> str:
-    """The same for names that differ only in case, spaces or invisible characters."""
-    folded = unicodedata.normalize("NFKC", name).casefold()
-    return "".join(c for c in folded if c.isprintable() and c != " ")
-
-
-def _new_code(groups: int) -> str:
-    return "-".join("".join(secrets.choice(_LETTERS) for _ in range(4)) for _ in range(groups))
-
-
-def _code_hash(code: str) -> str:
-    return _hash("".join(filter(str.isalnum, code)).upper())
-
-
-def _hash(secret: str) -> str:
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

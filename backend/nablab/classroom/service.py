@@ -1,28 +1,30 @@
 """A classroom's parts, and what takes several of them. Methods may block."""
 
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 from nablab.classroom.assignments import Assignments, Brief
 from nablab.classroom.chores import repeat
-from nablab.classroom.errors import NotFound
+from nablab.classroom.errors import NotAdmitted, NotFound
 from nablab.classroom.holdings import Holdings
 from nablab.classroom.ledger import Ledger
 from nablab.classroom.limits import Limits
 from nablab.classroom.marks import Marks
+from nablab.classroom.places import Places
 from nablab.classroom.quotas import Quotas
-from nablab.classroom.records import Assignment, ClassResults, StudentResult
+from nablab.classroom.records import Assignment, ClassResults, StudentResult, Usage
 from nablab.classroom.roster import Roster
 from nablab.classroom.sharing import Sharing
 from nablab.classroom.wall import Coach, Monitor
 from nablab.classroom.warden import REMOVED, Warden
 from nablab.data.builtin import SOURCES
 from nablab.data.uploads import library, shelf
-from nablab.data.uploads.custody import Keeper
-from nablab.runs import Runs, UnknownRun, WrongState
-from nablab.spec import SpecError
+from nablab.data.uploads.custody import Keeper, acting_for
+from nablab.runs import Run, Runs, UnknownRun, WrongState
+from nablab.spec import RunSpec, SpecError
 from nablab.sweeps import Sweeps, UnknownSweep
 
 
@@ -30,17 +32,18 @@ class Classroom:
     def __init__(self, folder: Path, runs: Runs, limits: Limits) -> None:
         self.runs, self.limits = runs, limits
         self.addresses: list[str] = []  # at which students can reach the server, the best first
-        self._ledger = ledger = Ledger(folder / "classroom.sqlite")
-        self._assigning = threading.RLock()
+        self._ledger = ledger = Ledger(folder / "classroom.sqlite", runs.store.even_if_full)
+        self._assigning = threading.Lock()
         self._closed = False
         self.roster = Roster(ledger, limits.students)
         self.sharing = Sharing(ledger)
         self.assignments = Assignments(ledger)
         self.holdings = Holdings(runs.store, folder / "checkpoints")
-        self.quotas = Quotas(runs, self.holdings, limits)
-        self.marks = Marks(ledger, runs, self.holdings)
+        self.quotas = Quotas(self.holdings, limits)
+        self.places = Places(runs, limits)
+        self.marks = Marks(ledger, runs, self.holdings, self.assignments)
         self.wall = Monitor(runs, self.roster, self.holdings, self.marks, self.assignments)
-        self.sweeps = Sweeps(runs, self.quotas.turn_in_sweep)
+        self.sweeps = Sweeps(runs, self._turn_in_sweep)
         self._warden = Warden(self.sweeps, self.roster, self.quotas)
 
     def start(self, coach: Coach) -> None:
@@ -60,7 +63,19 @@ class Classroom:
         return [f"{one.rstrip('/')}/?join={self.roster.door.code}" for one in self.addresses]
 
     def keeper(self, student_id: str) -> Keeper:
-        return Keeper(student_id, self.sharing, partial(self.quotas.require_room, student_id))
+        return Keeper(student_id, self.sharing, partial(self._admit_upload, student_id))
+
+    def usage(self, student_id: str) -> Usage:
+        claims = self.places.claims(student_id)
+        memory = sum(claim.memory for claim in claims)
+        return Usage(memory=memory, runs=len(claims), disk=self.holdings.disk(student_id))
+
+    @contextmanager
+    def place(self, student_id: str, spec: RunSpec, run: Run | None = None) -> Iterator[None]:
+        """Round the start of a student's run."""
+        self.quotas.require_room(student_id)
+        with self.places.keep(student_id, spec, run):
+            yield
 
     def remove(self, student_id: str) -> None:
         self.roster.remove(student_id)
@@ -96,7 +111,7 @@ class Classroom:
     def assign(self, brief: Brief) -> Assignment:
         work = brief.drawn_up()
         try:
-            self.quotas.require_small_enough(work.spec)
+            self.places.require_small_enough(work.spec)
         except SpecError as error:
             raise SpecError(("spec", *error.loc), error.msg) from None
         with self._assigning:
@@ -105,7 +120,8 @@ class Classroom:
                     self.sharing.share(work.spec.data.id)
                 except NotFound as error:
                     raise SpecError(("spec", "data", "id"), str(error)) from None
-            self.end_assignment()
+            self._mark_all()
+            self.assignments.end()
             self.assignments.save(work)
         return work
 
@@ -125,7 +141,18 @@ class Classroom:
 
     def _mark_all(self) -> None:
         for student in self.roster.students():
-            with self._assigning:
-                work = self.assignments.current
-                if work or not self.assignments.newest():
-                    self.marks.catch_up(work, student.id)
+            self.marks.catch_up(student.id)
+
+    def _admit_upload(self, student_id: str, size: int) -> None:
+        if not self.roster.is_present(student_id):
+            raise NotAdmitted("You were removed from the class while this was read.")
+        self.quotas.require_room_for_upload(student_id, size)
+
+    @contextmanager
+    def _turn_in_sweep(self, run: Run) -> Iterator[None]:
+        """A student's run starts as if they had asked just now: data may no longer be shared."""
+        if run.owner is None:
+            yield
+            return
+        with acting_for(self.keeper(run.owner)), self.place(run.owner, run.spec, run):
+            yield

@@ -8,6 +8,7 @@ from nablab.classroom.limits import MB
 from nablab.classroom.quotas import Quotas
 from nablab.classroom.roster import Roster
 from nablab.runs import Run, UnknownRun, WrongState
+from nablab.runs.errors import STORAGE_ERRORS
 from nablab.sweeps import Sweeps, UnknownSweep
 
 REMOVED = "Halted when you were removed from the class."
@@ -34,7 +35,8 @@ class Warden:
             if run.sweep:
                 self.end_sweep(run.sweep, reason)
             else:
-                with suppress(WrongState, UnknownRun):  # it may just have ended
+                # It may just have ended. On a full disk, it pauses by itself.
+                with suppress(WrongState, UnknownRun, *STORAGE_ERRORS):
                     self._runs.pause(run.id, reason)
 
     def end_sweep(self, sweep_id: str, reason: str) -> None:

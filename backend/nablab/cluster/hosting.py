@@ -47,6 +47,7 @@ class Host:
                     call = await comm.read()
                     await comm.write(await loop.run_in_executor(thread, guest.answer, call))
         finally:
+            comm.abort()  # after a fault here, Dask would keep it open and the server waiting
             thread.shutdown(wait=False)
 
 

@@ -24,9 +24,8 @@ def least_busy(links: Iterable[Link], need: int, mover: Tenant | None = None) ->
 def better_elsewhere(seat: Tenant, here: Link, links: Iterable[Link]) -> bool:
     """Whether its worker has more to do than it can, and the move would even things out."""
     before = _load(here) / here.place.cores
-    if before <= 1 or (there := least_busy(links, seat.size, seat)) in (here, None):
+    if before <= 1 or (there := least_busy(links, seat.size, seat)) is None or there is here:
         return False
-    assert there
     return (_load(there) + seat.load) / there.place.cores <= before - _WORTHWHILE
 
 

@@ -115,6 +115,13 @@ class RemoteFiles:
         )
 
 
+def remove_unfinished_downloads() -> None:
+    """What a kill left of them: pooch's temporary files."""
+    for path in home().glob("downloads/*/tmp*"):
+        with suppress(OSError):
+            path.unlink()
+
+
 def _passes(file: RemoteFile, path: Path) -> bool:
     with suppress(*UNREADABLE), path.open("rb") as stream:
         if file.members is None:

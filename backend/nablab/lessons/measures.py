@@ -4,12 +4,13 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 
 from nablab.data import Split
 from nablab.engine.native import Array
+from nablab.runs import Run
 from nablab.spec.settings import Option, one_of
 from nablab.training import Blueprint, Model, Trainer, check
 from nablab.training.events import Measure as Statistic
@@ -27,6 +28,14 @@ class Trained:
 
     model: Model
     seconds: float
+
+    @classmethod
+    def of(cls, run: Run, model: Model) -> Self:
+        """A fork is charged for the steps that it inherited, at the speed of its own."""
+        own = run.step - (run.parent.step if run.parent else 0)
+        if own == run.step:
+            return cls(model, run.seconds)
+        return cls(model, run.seconds * run.step / own if own else math.inf)
 
     def measure(self, name: str) -> float:
         with np.errstate(all="ignore"):  # a diverged net's numbers overflow

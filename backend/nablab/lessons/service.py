@@ -44,10 +44,10 @@ class Course:
         if run.status == "failed" or not (run.step or run.ended):
             raise WrongState("The run hasn't trained. Press Play first.")
         changed = [path for change in run.changes for path in change.settings]
-        return challenge.judge(Trained(self._runs.model(run_id), run.seconds), changed)
+        return challenge.judge(Trained.of(run, self._runs.model(run_id)), changed)
 
     def _measure(self, run_id: str, name: str) -> float:
-        return Trained(self._runs.model(run_id), self._runs.get(run_id).seconds).measure(name)
+        return Trained.of(self._runs.get(run_id), self._runs.model(run_id)).measure(name)
 
     def _judgement(self, sweep: Sweep) -> Judgement | None:
         try:

@@ -1,15 +1,17 @@
 """Slowing down whoever guesses codes, without locking anybody out.
 
-A whole class may share one address, and a header that names another can be forged. So addresses
-play no part: all attempts stand in one line, which a wrong one holds up once there have been many.
+Attempts from one address stand in one line, which a wrong one holds up once the server has seen
+many. A whole class may share an address, so a right code only waits. Other lines don't.
 """
 
 import asyncio
 import time
 from collections.abc import Callable
-from typing import Annotated, Literal, TypeVar
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+from weakref import WeakValueDictionary
 
-from fastapi import Depends, HTTPException, Request
+from fastapi import HTTPException, Request
 
 Found = TypeVar("Found")
 
@@ -19,19 +21,27 @@ _PENALTY = 0.25  # seconds
 _LONGEST_LINE = 200
 
 
+@dataclass
+class _Line:
+    front: asyncio.Lock = field(default_factory=asyncio.Lock)
+    length: int = 0
+
+
 class Guesses:
     def __init__(self) -> None:
-        self._line = asyncio.Lock()
-        self._waiting = 0
+        self._lines: WeakValueDictionary[str, _Line] = WeakValueDictionary()  # by address
         self._clear_at = 0.0  # when all wrong codes so far will have been forgotten
 
-    async def attempt(self, look: Callable[[], Found | Literal[False] | None], wrong: str) -> Found:
+    async def attempt(
+        self, request: Request, look: Callable[[], Found | Literal[False] | None], wrong: str
+    ) -> Found:
         """What `look` finds with the code. If nothing, the answer is `wrong`."""
-        if self._waiting >= _LONGEST_LINE:
+        line = self._lines.setdefault(request.client.host if request.client else "", _Line())
+        if line.length >= _LONGEST_LINE:
             raise _too_many("Try again in a moment.")
-        self._waiting += 1
+        line.length += 1
         try:
-            async with self._line:
+            async with line.front:
                 if found := look():
                     return found
                 now = time.monotonic()
@@ -41,17 +51,9 @@ class Guesses:
                 await asyncio.sleep(_PENALTY)
                 raise _too_many(wrong)
         finally:
-            self._waiting -= 1
+            line.length -= 1
 
 
 def _too_many(advice: str) -> HTTPException:
     message = f"Too many wrong codes have been tried. {advice}"
     return HTTPException(429, message, {"Retry-After": str(_RECOVERY)})
-
-
-async def _guesses(request: Request) -> Guesses:
-    guesses: Guesses = request.app.state.guesses
-    return guesses
-
-
-GuessService = Annotated[Guesses, Depends(_guesses)]

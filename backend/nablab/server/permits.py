@@ -27,6 +27,7 @@ class Lane(NamedTuple):
 
 QUICK = Lane("quick", 4)
 HEAVY = Lane("heavy", 3, 16)
+BULK = Lane("bulk", 1, 8)  # each takes much disk at once, so two mustn't count on the same room
 UPLOAD = Lane("upload", 1, 2)  # each holds its file in memory
 STEPPING = Lane("stepping", 4)  # a call lasts as long as its steps, and mustn't block a pause
 STREAM = Lane("stream", 100)
@@ -36,14 +37,12 @@ _ROUTES = {
         health status list_presets list_activations check_spec translate_playground_link
         create_run list_runs get_run edit_run delete_run pause_run resume_run stop_run
         list_sweeps stop_sweep delete_sweep list_lessons list_challenges
-        list_datasets get_dataset delete_dataset upload_progress
+        list_datasets get_dataset delete_dataset upload_points upload_progress
         who_am_i join_class return_to_class sign_out make_script_token renew_return_code
     """,
-    HEAVY: """
-        fork_run race_optimizers predict preview_data
-        create_sweep find_learning_rate run_lesson judge_challenge
-    """,
-    UPLOAD: "upload_dataset upload_points predict_table",
+    HEAVY: "race_optimizers predict preview_data judge_challenge",
+    BULK: "fork_run create_sweep find_learning_rate run_lesson",
+    UPLOAD: "upload_dataset predict_table",
     STEPPING: "step_run",
     STREAM: "stream",
 }

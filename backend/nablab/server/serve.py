@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 
 from nablab.classroom.limits import Limits
 from nablab.classroom.service import Classroom
+from nablab.data.files import remove_unfinished_downloads
 from nablab.data.uploads import shelf
 from nablab.home import home, make_home
 from nablab.runs import Runs
@@ -98,6 +99,7 @@ def _open_home(
         folder = make_home()
         stack.enter_context(FileLock(folder / "server.lock", timeout=0))
         shelf.remove_leftovers()
+        remove_unfinished_downloads()
         runs = stack.enter_context(closing(Runs(folder, workers=workers)))
         classroom = (
             stack.enter_context(closing(Classroom(folder, runs, limits))) if limits else None

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from nablab.runs import Run, Runs, WrongState
 from nablab.runs.errors import STORAGE_ERRORS, blames_disk
 from nablab.runs.memory import bytes_needed
+from nablab.spec import SpecError
 from nablab.sweeps.errors import MustWait
 from nablab.sweeps.records import Plan, Status
 
@@ -56,8 +57,11 @@ class Conductor:
         self._runs.halts.set()
 
     def holdup(self, sweep_id: str) -> str | None:
-        queue = self._queues.get(sweep_id)
-        return _DISK_FULL if queue and queue.retry_at else None
+        if (queue := self._queues.get(sweep_id)) is None:
+            return None
+        if not self._runs.cores:
+            return "Waiting for a worker of the cluster."
+        return _DISK_FULL if queue.retry_at else None
 
     def _conduct(self) -> None:
         while not self._runs.closed:
@@ -81,7 +85,7 @@ class Conductor:
             queue.wait_for_space()
             return
         except Exception as error:
-            fault = str(error)
+            fault = error.msg if isinstance(error, SpecError) else str(error) or repr(error)
         if self._runs.closed or (not fault and (queue.waiting or queue.started)):
             return
         try:

@@ -4,13 +4,13 @@ import secrets
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
-from functools import lru_cache
 
-from nablab.runs import Run, Runs, WrongState
+from nablab.runs import Run, Runs, UnknownRun, WrongState
+from nablab.runs.errors import STORAGE_ERRORS
 from nablab.runs.records import new_run
 from nablab.spec import RunSpec, SpecError
 from nablab.sweeps.conductor import Admit, Conductor
-from nablab.sweeps.errors import BadArm
+from nablab.sweeps.errors import BadArm, UnknownSweep
 from nablab.sweeps.records import (
     MAX_ARMS,
     MAX_RUNS,
@@ -25,24 +25,22 @@ from nablab.sweeps.records import (
     Sweep,
     SweepSummary,
 )
-from nablab.sweeps.results import Results
+from nablab.sweeps.results import Remembered
 from nablab.sweeps.store import Plans
 from nablab.training import check
 
 _WAITING = "Waiting for its turn in the sweep."
-_REMEMBERED = 32  # sweeps whose results stay in memory
 
 
 class Sweeps:
     """Sweeps that were running when the server stopped go on as soon as this is made."""
 
     def __init__(self, runs: Runs, admit: Admit = nullcontext) -> None:
-        # Checks a lesson's finished sweep. None means that the lesson is unknown.
+        # Checks a lesson's finished sweep. None means that it can't be checked, for now.
         self.judge: Callable[[Sweep], Judgement | None] = lambda sweep: None
         self.runs = runs
         self._plans = Plans(runs.store)
-        self._results = lru_cache(_REMEMBERED)(lambda sweep_id: Results(runs))
-        self._judgement = lru_cache(_REMEMBERED)(lambda id: self.judge(self._measured(id)))
+        self._remembered = Remembered(runs)
         self._conductor = Conductor(runs, self._end, admit)
         for plan in self._plans.running():
             self._conductor.add(plan)
@@ -73,21 +71,25 @@ class Sweeps:
             arms=[arm for arm, _ in planned],
         )
         with self.runs.store.transaction() as db:
-            self._plans.save(plan, db)
+            self._plans.add(plan, db)
             self.runs.store.add_all(runs, db)
         sweep = self.get(sweep_id)
         self._conductor.add(plan)
         return sweep
 
     def get(self, sweep_id: str) -> Sweep:
-        sweep = self._measured(sweep_id)
+        plan = self._plans.get(sweep_id)
+        results = self._remembered.of(plan)
+        sweep = results.sweep(plan)
         sweep.message = sweep.message or self._conductor.holdup(sweep_id)
-        if sweep.lesson and sweep.status == "finished" and (found := self._judgement(sweep_id)):
-            sweep.holds, sweep.outcome = found
+        if sweep.lesson and sweep.status == "finished":
+            results.judgement = results.judgement or self.judge(sweep)
+            sweep.holds, sweep.outcome = results.judgement or (None, None)
         return sweep
 
     def curves(self, sweep_id: str, measure: Measure) -> MeanCurves:
-        return self._results(sweep_id).curves(self._plans.get(sweep_id), measure)
+        plan = self._plans.get(sweep_id)
+        return self._remembered.of(plan).curves(plan, measure)
 
     def newest(
         self, limit: int, offset: int = 0, lesson: str | None = None, owner: str | None = None
@@ -106,24 +108,23 @@ class Sweeps:
             self._end(sweep_id, "failed" if reason else "stopped", reason)
 
     def delete(self, sweep_id: str) -> None:
-        """With its runs."""
-        with self._conductor.lock:
-            plan = self._plans.get(sweep_id)
-            self._conductor.remove(sweep_id)
-            self.runs.delete_sweep(sweep_id, plan.run_ids())
-
-    def _measured(self, sweep_id: str) -> Sweep:
+        """With its runs. That takes a while, during which other sweeps go on."""
         plan = self._plans.get(sweep_id)
-        return self._results(sweep_id).sweep(plan)
+        self._conductor.remove(sweep_id)
+        try:
+            self.runs.delete_sweep(sweep_id, plan.run_ids())
+        except UnknownRun:  # another request was first
+            raise UnknownSweep from None
+        self._remembered.forget(sweep_id)
 
     def _end(self, sweep_id: str, status: Status, message: str | None) -> None:
         plan = self._plans.get(sweep_id)
         self._conductor.remove(sweep_id)
         for run_id in plan.run_ids() if status != "finished" else ():
-            with suppress(WrongState):  # it has ended already
+            # It may have ended, or be on its way out. On a full disk, it pauses by itself.
+            with suppress(WrongState, UnknownRun, *STORAGE_ERRORS):
                 self.runs.stop(run_id)
-        with self.runs.store.transaction() as db:
-            self._plans.save(plan.model_copy(update={"status": status, "message": message}), db)
+        self._plans.update(plan.model_copy(update={"status": status, "message": message}))
 
 
 def require_within_limits(arms: int, seeds: int) -> None:

@@ -11,12 +11,20 @@ class Plans:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def save(self, plan: Plan, db: sqlite3.Connection) -> None:
-        db.execute(
-            """INSERT INTO sweeps (id, record, owner) VALUES (?, ?, ?)
-               ON CONFLICT (id) DO UPDATE SET record = excluded.record""",
-            (plan.id, plan.model_dump_json(), plan.owner),
-        )
+    def add(self, plan: Plan, db: sqlite3.Connection) -> None:
+        """Within a transaction."""
+        values = plan.id, plan.model_dump_json(), plan.owner
+        db.execute("INSERT INTO sweeps (id, record, owner) VALUES (?, ?, ?)", values)
+
+    def update(self, plan: Plan) -> None:
+        """Even on a full disk. One that has been deleted meanwhile stays so."""
+
+        def write() -> None:
+            with self._store.transaction() as db:
+                values = plan.model_dump_json(), plan.id
+                db.execute("UPDATE sweeps SET record = ? WHERE id = ?", values)
+
+        self._store.even_if_full(write)
 
     def get(self, sweep_id: str) -> Plan:
         for (record,) in self._store.query("SELECT record FROM sweeps WHERE id = ?", sweep_id):

@@ -51,11 +51,10 @@ def delete(name: str) -> None:
 
 
 def while_kept(dataset: Dataset, name: str) -> Dataset:
-    """Once its data is deleted, a net stops predicting, whether or not it is still in memory."""
-    folder = shelf.folder_of(name)
+    """Once its data is deleted or withdrawn, a net stops predicting, even if it is in memory."""
 
     def encode(raw: object) -> NDArray[Any]:
-        if not folder.exists():
+        if not shelf.has(name):
             raise shelf.Gone(name)
         return dataset.encoder(raw)
 

@@ -1,5 +1,6 @@
 """Uploads on disk: a folder each, holding `upload.json` and files of JSON, text or safetensors."""
 
+import os
 import re
 import secrets
 import shutil
@@ -46,17 +47,21 @@ def has(name: str) -> bool:
 
 def owner_of(name: str) -> str | None:
     """Of an upload that exists: a student's id, or None for the server's owner."""
-    return _owner_in(home() / "uploads" / name)
+    return _owner_in(home(), name)
 
 
 @lru_cache(maxsize=10_000)  # an upload never changes hands
-def _owner_in(folder: Path) -> str | None:
-    return next((tag.name.removeprefix(_OWNER) for tag in folder.glob(f"{_OWNER}*")), None)
+def _owner_in(folder: Path, name: str) -> str | None:
+    tags = (folder / "uploads" / name).glob(f"{_OWNER}*")
+    return next((tag.name.removeprefix(_OWNER) for tag in tags), None)
 
 
 def folders_of(student_id: str) -> list[Path]:
-    folders = (home() / "uploads").glob("[!.]*")
-    return [folder for folder in folders if _owner_in(folder) == student_id]
+    """It is asked often, so it makes no Path for the uploads of others."""
+    folder, found = home(), []
+    with suppress(FileNotFoundError):
+        found = os.listdir(folder / "uploads")  # noqa: PTH208
+    return [folder / "uploads" / name for name in found if _owner_in(folder, name) == student_id]
 
 
 def names() -> list[str]:
@@ -74,7 +79,7 @@ def add(upload: Upload, files: Iterable[tuple[str, bytes]]) -> str:
     words = re.findall(r"[a-z0-9]+", plain(upload.title).lower().rsplit(".", 1)[0])
     name = f"{'-'.join(words)[:30].strip('-') or upload.form}-{secrets.token_hex(4)}"
     shelf = make_home() / "uploads"
-    shelf.mkdir(exist_ok=True)
+    shelf.mkdir(mode=0o700, exist_ok=True)
     with TemporaryDirectory(dir=shelf, prefix=".") as scratch:
         folder = Path(scratch, name)
         folder.mkdir()

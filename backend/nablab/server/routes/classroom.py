@@ -45,7 +45,7 @@ class DoorChange(BaseModel):
 def get_classroom(room: ClassroomService) -> ClassroomState:
     entries = [
         StudentEntry(
-            **one.model_dump(), online=room.roster.is_online(one), usage=room.quotas.usage(one.id)
+            **one.model_dump(), online=room.roster.is_online(one), usage=room.usage(one.id)
         )
         for one in room.roster.students()
     ]

@@ -10,8 +10,9 @@ from nablab.data import outline
 from nablab.export.csv_files import require_rows
 from nablab.export.errors import CannotExport
 from nablab.export.formats import FORMATS, file_name
-from nablab.server.dependencies import RunService
+from nablab.server.dependencies import RunService, Visit
 from nablab.server.downloads import A_FILE, download
+from nablab.server.looks import require_at_hand
 from nablab.training.network import build_network
 
 router = APIRouter(prefix="/runs/{id}/export", tags=["export"])
@@ -53,11 +54,14 @@ def export_run(
     id: str,
     format: Annotated[str, Path(description=", ".join(FORMATS))],
     runs: RunService,
+    visit: Visit,
 ) -> Response:
     """A file, made from the same weights that `predict` uses."""
     run = runs.get(id)
     if (chosen := FORMATS.get(format)) is None:
         raise HTTPException(404, f"There is no such format. Choose from {', '.join(FORMATS)}.")
+    if visit.student and format != "csv":  # a net in memory still has data that was taken back
+        require_at_hand(run.spec.data.id)
     return download(chosen.write(runs, run), file_name(run, chosen.ending), chosen.media_type)
 
 

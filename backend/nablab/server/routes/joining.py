@@ -2,16 +2,16 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from nablab.classroom.limits import Limits
+from nablab.classroom.names import tidy_name
 from nablab.classroom.records import Assignment, Mark, Student, Usage
-from nablab.classroom.roster import tidy_name
 from nablab.server import cookies
 from nablab.server.dependencies import ClassroomService, Me, Visit
-from nablab.server.guesses import GuessService
+from nablab.server.guesses import Guesses
 
 router = APIRouter(prefix="/classroom", tags=["classroom"])
 
@@ -56,6 +56,14 @@ class FirstAdmission(Admission, ReturnCode):
     pass
 
 
+async def _guesses(request: Request) -> Guesses:
+    guesses: Guesses = request.app.state.guesses
+    return guesses
+
+
+GuessService = Annotated[Guesses, Depends(_guesses)]
+
+
 @router.get("/me", openapi_extra=_NO_TOKEN)
 def who_am_i(visit: Visit) -> Identity:
     """In a classroom it needs no token."""
@@ -67,7 +75,7 @@ def who_am_i(visit: Visit) -> Identity:
         identity.limits, identity.assignment = room.limits, room.assignments.current
         identity.shared = room.sharing.names()
     if student:
-        identity.student, identity.usage = student, room.quotas.usage(student.id)
+        identity.student, identity.usage = student, room.usage(student.id)
         identity.best = room.marks.best(identity.assignment, student.id)
     return identity
 
@@ -82,7 +90,7 @@ async def join_class(
 ) -> FirstAdmission:
     """With the class's code. It also sets the page's cookie."""
     wrong = "That isn't the class's code. Check it with your instructor."
-    await guesses.attempt(lambda: room.roster.is_join_code(body.code), wrong)
+    await guesses.attempt(request, lambda: room.roster.is_join_code(body.code), wrong)
     student, token, code = await run_in_threadpool(room.roster.join, body.name)
     cookies.give(request, response, token)
     return FirstAdmission(token=token, student=student, return_code=code)
@@ -94,8 +102,8 @@ async def return_to_class(
 ) -> Admission:
     """With a student's own return code, even while joining is closed."""
     wrong = "That isn't anyone's return code. Your instructor can give you a new one."
-    student = await guesses.attempt(lambda: room.roster.returning(body.code), wrong)
-    token = await run_in_threadpool(room.roster.new_token, student.id)
+    student = await guesses.attempt(request, lambda: room.roster.returning(body.code), wrong)
+    token = await run_in_threadpool(room.roster.add_token, student.id)
     cookies.give(request, response, token)
     return Admission(token=token, student=student)
 
@@ -110,10 +118,10 @@ def sign_out(room: ClassroomService, visit: Visit, request: Request, response: R
 @router.post("/me/token")
 def make_script_token(room: ClassroomService, me: Me) -> StudentToken:
     """Another token, for a script."""
-    return StudentToken(token=room.roster.new_token(me.id))
+    return StudentToken(token=room.roster.add_token(me.id))
 
 
 @router.post("/me/return-code")
 def renew_return_code(room: ClassroomService, me: Me) -> ReturnCode:
     """The old one stops working."""
-    return ReturnCode(return_code=room.roster.new_return_code(me.id))
+    return ReturnCode(return_code=room.roster.replace_return_code(me.id))

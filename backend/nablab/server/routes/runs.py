@@ -69,7 +69,8 @@ def edit_run(
 
 
 @router.delete("/{id}", status_code=204)
-def delete_run(id: str, runs: RunService) -> None:
+def delete_run(id: str, runs: RunService, desk: MyDesk) -> None:
+    desk.hand_in(id)
     runs.delete(id)
 
 

@@ -70,8 +70,9 @@ def stop_sweep(id: str, sweeps: SweepService) -> Sweep:
 
 
 @router.delete("/{id}", status_code=204)
-def delete_sweep(id: str, sweeps: SweepService) -> None:
+def delete_sweep(id: str, sweeps: SweepService, desk: MyDesk) -> None:
     """With its runs."""
+    desk.hand_in(id)
     sweeps.delete(id)
 
 

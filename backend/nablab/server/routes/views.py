@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from fastapi import APIRouter, Depends, Path, Request
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from nablab.data import with_defaults
+from nablab.data import outline, with_defaults
 from nablab.server.dependencies import ViewedStep
 from nablab.server.looks import Look, Looks, require_at_hand
 from nablab.spec import RunSpec
@@ -53,6 +53,8 @@ class Subject(Drawn):
 def preview_data(spec: RunSpec) -> preview.Preview:
     """Uses the spec's `data`, `seed`, `augmentation` and type of `loss`. It never downloads."""
     require_at_hand(with_defaults(spec.data).id)
+    if outline(spec.data, spec.one_shot).kind == "table":  # it may be large, and has no picture
+        return preview.Preview(points=None, images=None, sequences=None, album=None)
     return preview.preview(load_data(spec), spec)
 
 
