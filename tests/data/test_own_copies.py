@@ -42,8 +42,24 @@ def test_a_copy_of_mnist_is_read_at_its_own_size(own, home):
     assert not home.exists()
 
 
-def test_a_copy_of_cifar_is_read_in_batch_order_with_colours_last(own):
-    write(own / "cifar-10", {ARCHIVE: gzip.compress(tar(MEMBERS))})
+@pytest.mark.parametrize("ending", ["-idx{}-ubyte", ".idx{}-ubyte", "-idx{}-ubyte.gz"])
+def test_an_unpacked_copy_of_mnist_is_read_too(own, ending):
+    stems = [name.partition("-idx")[0] for name in IDX_NAMES]
+    files = zip(stems, ARRAYS, strict=True)
+    write(own / "mnist", {stem + ending.format(array.ndim): idx(array) for stem, array in files})
+    assert (CATALOGUE["mnist"].available, CATALOGUE["mnist"].test_examples) == (True, 30)
+    dataset = load(MNIST, 0)
+    assert np.array_equal(dataset.train.inputs[..., 0], ARRAYS[0])
+    assert np.array_equal(dataset.test.targets, ARRAYS[3])
+
+
+@pytest.mark.parametrize(
+    "files",
+    [{ARCHIVE: gzip.compress(tar(MEMBERS))}, {ARCHIVE.removesuffix(".gz"): tar(MEMBERS)}],
+    ids=["gzipped", "unpacked"],
+)
+def test_a_copy_of_cifar_is_read_in_batch_order_with_colours_last(own, files):
+    write(own / "cifar-10", files)
     assert (CATALOGUE["cifar-10"].train_examples, CATALOGUE["cifar-10"].test_examples) == (36, 10)
     dataset = load(CIFAR, 0)
     assert np.array_equal(np.concatenate([dataset.train.inputs, dataset.test.inputs]), PHOTOS)
@@ -52,8 +68,8 @@ def test_a_copy_of_cifar_is_read_in_batch_order_with_colours_last(own):
 
 DAMAGE = {
     "empty": (IMAGES, b"", "not an IDX file"),
-    "an error page": (LABELS, b"<html><body>403 Forbidden</body></html>", "Not a gzipped file"),
-    "unpacked": (LABELS, idx(ARRAYS[1]), "Not a gzipped file"),
+    "an error page": (LABELS, b"<html><body>403 Forbidden</body></html>", "not an IDX file"),
+    "unpacked and cut off": (IMAGES, idx(ARRAYS[0])[:5000], "shorter"),
     "cut off": (IMAGES, FILES[IMAGES][:5000], "ended before"),
     "a flipped bit": (IMAGES, flipped(FILES[IMAGES]), "CRC"),
     "short": (IMAGES, gzip.compress(idx(ARRAYS[0])[:-1]), "shorter"),

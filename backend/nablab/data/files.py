@@ -77,8 +77,10 @@ class RemoteFiles:
         return Path(os.environ.get("NABLAB_DATA") or home() / "data").expanduser() / self.id
 
     def _own_copy(self, file: RemoteFile) -> Path | None:
-        path = self._own_folder / file.name
-        return path if path.is_file() else None
+        # Browsers and gunzip drop ".gz". Other tools restore the name that MNIST's files had.
+        unpacked = file.name.removesuffix(".gz")
+        names = (file.name, unpacked, unpacked.replace("-idx", ".idx"))
+        return next((path for name in names if (path := self._own_folder / name).is_file()), None)
 
     def _download(self, file: RemoteFile, meter: "_Meter") -> None:
         kept = self._downloads / file.name

@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedIOBase
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
@@ -20,6 +21,7 @@ from nablab.data.errors import DataUnavailable
 
 MOST_IMAGES = 500_000
 MOST_TEXT = 10_000_000  # characters in a file
+GZIP_START = b"\x1f\x8b"
 CIFAR_RECORD = 1 + 3 * 32 * 32  # a label, then the red, green and blue planes
 CIFAR_MEMBER = re.compile(r"(?:.*/)?(?:data_batch_\d+|(?P<test>test_batch))\.bin")
 UNREADABLE = (
@@ -88,9 +90,10 @@ def opened_zip(path: Path) -> Iterator[zipfile.ZipFile]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[gzip.GzipFile]:
-    with reading(path), gzip.open(path) as stream:
-        yield stream
+def _opened(path: Path) -> Iterator[BufferedIOBase]:
+    """Gzipped or not, whatever its name: some browsers unpack a download and keep the name."""
+    with reading(path), path.open("rb") as file:
+        yield gzip.GzipFile(fileobj=file) if file.peek().startswith(GZIP_START) else file
 
 
 @contextmanager
@@ -105,7 +108,7 @@ def reading(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _idx_count(stream: gzip.GzipFile, shape: tuple[int, ...]) -> int:
+def _idx_count(stream: BufferedIOBase, shape: tuple[int, ...]) -> int:
     axes = 1 + len(shape)
     header = stream.read(4 + 4 * axes)
     if len(header) < 4 + 4 * axes or header[:4] != bytes([0, 0, 8, axes]):
@@ -118,7 +121,7 @@ def _idx_count(stream: gzip.GzipFile, shape: tuple[int, ...]) -> int:
     return int(count)
 
 
-def _idx_array(stream: gzip.GzipFile, shape: tuple[int, ...]) -> NDArray[np.uint8]:
+def _idx_array(stream: BufferedIOBase, shape: tuple[int, ...]) -> NDArray[np.uint8]:
     count = _idx_count(stream, shape)
     size = count * math.prod(shape)
     content = stream.read(size + 1)
