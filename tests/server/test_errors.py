@@ -21,6 +21,8 @@ def nested(depth):
     ("fields", "loc", "advice"),
     [
         ('"optimiser": {}', ["optimiser"], "Did you mean 'optimizer'?"),
+        ('"epochs": 5', ["epochs"], "Put it inside 'training'."),
+        ('"learning_rate": 1', ["learning_rate"], "Put it inside 'optimizer'."),
         ('"optimizer": {"lr": 1}', ["optimizer", "lr"], "learning_rate"),
         ('"optimizer": {"type": "adamm"}', ["optimizer", "type"], "Did you mean 'adam"),
         ('"optimizer": {"type": "sgd", "beta1": 0}', ["optimizer", "beta1"], "no field 'beta1'"),
@@ -146,3 +148,18 @@ def test_too_large_a_body(server, chunked):
 def test_unknown_paths_and_methods(server):
     assert server.http.get("/api/nothing").status_code == 404
     assert server.http.put("/api/runs").status_code == 405
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "options", "status", "advice"),
+    [
+        ("GET", "/api/run", {}, 404, "no call GET /api/run. /docs lists"),
+        ("GET", "/api/check", {}, 405, "no call GET /api/check. /docs lists"),
+        ("POST", "/api/runs", {}, 422, "needs a body"),
+        ("POST", "/api/datasets", {"data": {"file": "a.csv"}}, 422, "-F file=@NAME"),
+    ],
+)
+def test_slips_with_curl_are_explained(server, method, path, options, status, advice):
+    response = server.http.request(method, path, **options)
+    assert response.status_code == status
+    assert advice in response.text

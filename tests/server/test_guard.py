@@ -35,7 +35,9 @@ def test_everything_but_health_needs_the_token(server, visitor):
 
 @pytest.mark.parametrize("header", [b"Bearer wrong", b"Bearer", b"Basic abc", b"Bearer \xe9"])
 def test_a_wrong_token(visitor, header):
-    assert visitor.get("/api/runs", headers={"Authorization": header}).status_code == 401
+    response = visitor.get("/api/runs", headers={"Authorization": header})
+    assert response.status_code == 401
+    assert ("doesn't know that token" in response.text) == header.startswith(b"Bearer")
 
 
 def test_the_link_swaps_its_token_for_a_cookie(server, visitor):

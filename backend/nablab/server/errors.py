@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from http import HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -91,6 +92,8 @@ async def _http_error(request: Request, error: HTTPException) -> Response:
     # FastAPI hides why a body couldn't be parsed, unless it was a matter of syntax.
     if error.status_code == 400 and isinstance(error.__cause__, ValueError | RecursionError):
         return _invalid([json_problem(error.__cause__)])
+    if error.detail in (HTTPStatus.NOT_FOUND.phrase, HTTPStatus.METHOD_NOT_ALLOWED.phrase):
+        error.detail = f"There is no call {request.method} {request.url.path}. /docs lists them."
     return await http_exception_handler(request, error)
 
 

@@ -102,6 +102,8 @@ class Guard:
         guarded = (path == "/api" or path.startswith("/api/")) and path not in public_paths
         if guarded and visitor.role == "visitor":
             message = _HOW_TO_JOIN if in_class else _HOW_TO_SIGN_IN
+            if request.headers.get("authorization", "").lower().startswith("bearer"):
+                message = f"This server doesn't know that token. {message}"
             return _refusal(401, message, {"WWW-Authenticate": "Bearer"})
         return None
 

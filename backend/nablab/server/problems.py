@@ -101,12 +101,14 @@ def _advice(error: Mapping[str, Any], owner: Any) -> str:
     match error["type"]:
         case "extra_forbidden":
             name = str(error["loc"][-1])
-            return f"There is no field {_short(name)!r} here. {_choices(name, _fields(owner))}"
+            return f"There is no field {_short(name)!r} here. {_whereabouts(name, owner)}"
         case "union_tag_invalid":
             types = context["expected_tags"].replace("'", "").split(", ")
             return f"There is no type {_short(context['tag'])!r}. {_choices(context['tag'], types)}"
         case "union_tag_not_found":
             return 'Say which kind this is, as in {"type": "dense"}.'
+        case "missing" if not error["loc"]:
+            return "This call needs a body, in JSON."
         case "missing":
             return "This is required. Add it."
         case "model_type" | "model_attributes_type" | "dict_type":
@@ -117,6 +119,8 @@ def _advice(error: Mapping[str, Any], owner: Any) -> str:
             return "This is nested too deeply."
         case "string_unicode":
             return "This text holds half of a character (a lone surrogate). Remove it."
+        case "value_error" if "UploadFile" in error["msg"]:
+            return "Send a file, not its name. With curl, that is -F file=@NAME."
         case "value_error":
             cause = str(context["error"])
             if isinstance(given, str):
@@ -124,6 +128,16 @@ def _advice(error: Mapping[str, Any], owner: Any) -> str:
             return f"{cause}."
         case _:
             return f"{error['msg'].replace('Input should', 'This should')}."
+
+
+def _whereabouts(name: str, owner: Any) -> str:
+    """A field may have been put one level too high, or be misspelt."""
+    groups = [
+        repr(group)
+        for group, field in _fields(owner).items()
+        if any(name in _fields(kind) for kind in _members(field.annotation))
+    ]
+    return f"Put it inside {' or '.join(groups)}." if groups else _choices(name, _fields(owner))
 
 
 def _choices(given: str, names: Iterable[str]) -> str:
