@@ -135,7 +135,8 @@ def test_a_setting_that_cannot_work_comes_with_a_fix_that_does(settings, named):
 
 
 @pytest.mark.parametrize(
-    ("name", "advice"), [("MNIST", "Did you mean mnist"), ("../x", "Choose from spiral")]
+    ("name", "advice"),
+    [("MNIST", "Did you mean mnist"), ("../x", "Choose from spiral"), ("iris", "Choose from")],
 )
 def test_an_unknown_id_gets_advice(name, advice):
     with pytest.raises(SpecError, match=advice) as caught:

@@ -43,6 +43,8 @@ def test_images_stay_raw_with_or_without_their_grey_channel():
         ("xor", [], (), "one or more"),
         ("xor", "0, 1", (), "one or more"),
         ("xor", [0.5, 0.5], (0,), "expected 2 numbers (x, y)"),
+        ("xor", np.zeros(2), (0,), "got 0.0. Even a single input goes in a list."),
+        ("digits", BLANK, (0,), "a list of 8. Even a single input goes in a list."),
         ("xor", [[0, 0], [1, 2, 3]], (1,), "a list of 3"),
         ("xor", np.zeros((4, 3)), (0,), "a list of 3"),
         ("xor", np.zeros((4, 2, 5)), (0, 0), "a list of 5"),

@@ -18,6 +18,7 @@ from nablab.data.scaling import Floats
 from nablab.spec.errors import Location
 
 Transform = Callable[[Floats], NDArray[np.float32]]
+_ALONE = ". Even a single input goes in a list"
 
 
 def encode_rows(raw: object, columns: tuple[str, ...], transform: Transform) -> NDArray[np.float32]:
@@ -77,7 +78,7 @@ def items(raw: object) -> list[Any] | NDArray[Any]:
 
 
 def as_json(value: object) -> object:
-    return value.tolist() if isinstance(value, np.ndarray) else value
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
 def _row(row: object, columns: tuple[str, ...], loc: Location) -> Floats:
@@ -89,7 +90,8 @@ def _row(row: object, columns: tuple[str, ...], loc: Location) -> Floats:
     if isinstance(row, list) and len(row) == len(columns):
         return _numbers(row, _places(loc))
     expected = f"{len(columns)} numbers ({', '.join(columns)}), as a list or an object"
-    raise input_error(loc, f"expected {expected}, but got {describe(row)}")
+    hint = _ALONE if isinstance(row, Real) and loc == (0,) else ""
+    raise input_error(loc, f"expected {expected}, but got {describe(row)}{hint}")
 
 
 def _steps(sequence: object, length: int, columns: tuple[str, ...], loc: Location) -> Floats:
@@ -106,7 +108,8 @@ def _image(image: object, shape: tuple[int, ...], loc: Location) -> Floats:
     if shape not in (cells.shape, (*cells.shape, 1)):
         got = _times(cells.shape) if cells.ndim > 1 else describe(image)
         expected = f"{_times(shape)} pixels (height × width × channels)"
-        raise input_error(loc, f"expected {expected}, but got {got}")
+        hint = _ALONE if shape[1:] in (cells.shape, (*cells.shape, 1)) else ""
+        raise input_error(loc, f"expected {expected}, but got {got}{hint}")
     return _numbers(cells.ravel().tolist(), repeat(loc)).reshape(shape)
 
 

@@ -66,6 +66,6 @@ def _source(name: str, one_shot: bool) -> Source:
 
 
 def _unknown(name: str) -> SpecError:
-    close = get_close_matches(name.lower(), SOURCES, n=1)
+    close = get_close_matches(name.lower(), SOURCES, n=1, cutoff=0.7)
     advice = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(SOURCES)}."
     return SpecError(("data", "id"), f"There is no data set with the id {name!r}. {advice}")
