@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 from typer.testing import CliRunner
@@ -66,6 +67,11 @@ def test_a_bad_spec_is_explained(train, content, message):
     result = train(content, "--json")
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_the_version():
+    result = CliRunner().invoke(app, ["--version"])
+    assert (result.exit_code, result.stdout) == (0, version("nablab") + "\n")
 
 
 def test_a_missing_file_is_named():

@@ -42,6 +42,14 @@ def _web_address(url: str | None) -> str | None:
     return url
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(version("nablab"))
+        raise typer.Exit
+
+
 @app.callback(
     invoke_without_command=True,
     help="A web playground for training neural networks. With no command, it serves.",
@@ -66,6 +74,9 @@ def serve(
             help="The address at which a proxy offers this server.",
         ),
     ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
     cluster: commands.ClusterOption = None,
     certificates: commands.Certificates = None,
     classroom: Annotated[
