@@ -14,6 +14,10 @@ INTRODUCTION = """# Settings
 Every field of a run spec. Only `data` is required, and an unknown field is an error. A setting
 marked *live* can change during a run. `python -m scripts.settings_reference` writes this page from
 the schema that also makes the page's forms.
+
+A heading such as "`layers`: `dense`" is about an object whose `type` is `dense`. `layers` lists the
+hidden layers; the output layer is added. Most of `data` is `null` by default, which leaves the
+choice to [the data set](data.md). `POST /api/check` gives a spec with all its defaults.
 """
 _LIMITS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 
@@ -40,7 +44,7 @@ def _sections(
     inner = {name: _groups_in(field) for name, field in fields.items()}
     rows = [_row(name, field, choices) for name, field in fields.items() if not inner[name]]
     header = ["| Field | Default | Allowed | Meaning |\n|---|---|---|---|"] if rows else []
-    holders = [f"`{name}`" for name, kinds in inner.items() if kinds]
+    holders = [_holder(name, fields[name]) for name, kinds in inner.items() if kinds]
     parts = f"## {heading}", group["description"], _math(group.get("x-formula", ""))
     holds = f"It also holds {', '.join(holders)}." if holders else ""
     yield "\n\n".join(filter(None, [*parts, "\n".join(header + rows), holds]))
@@ -51,6 +55,12 @@ def _sections(
             tag = groups[kind]["properties"].get("type", {}).get("const")
             title = f"`{path}{name}`" + (f": `{tag}`" if tag else "")
             yield from _sections(title, groups[kind], groups, choices, seen, f"{path}{name}.")
+
+
+def _holder(name: str, field: Schema) -> str:
+    if "discriminator" in field:
+        return f"`{name}` (`{field['default']['type']}` by default)"
+    return f"`{name}`"
 
 
 def _groups_in(field: Schema) -> list[str]:

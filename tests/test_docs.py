@@ -1,13 +1,11 @@
 import re
-import subprocess
-import sys
-from pathlib import Path
+from importlib.util import find_spec
 
 import pytest
 
 from scripts.settings_reference import PAGE, reference
+from tests.manual import ROOT, blocks, text
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -15,31 +13,37 @@ def test_the_settings_reference_is_current():
     assert PAGE.read_text("utf-8") == reference(), "run python -m scripts.settings_reference"
 
 
-def test_the_engines_examples_run():
-    examples = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/engine.md").read_text("utf-8"), re.S
-    )
-    use_them = """
-z, a = np.float32([-1, 2]), np.zeros(2, "f")
-swish.forward(range(2), a, z)
-assert np.allclose(a, z / (1 + np.exp(-z)))
-with Graph():
-    x = Input((2,))
-    centred = build(Centre(), Signal(x), None).signal.node
-run = Pass(1, {})
-run[x][:, 0] = [1, 5]
-run.forward(centred)
-assert run[centred].tolist() == [[-2], [2]]
-"""
-    subprocess.run(
-        [sys.executable, "-"], input="\n".join([*examples, use_them]).encode(), check=True
-    )
+def test_the_engines_first_example_runs():
+    example, names = blocks("engine.md", "python")[0], {}
+    exec(example, names)
+    assert names["run"][names["loss"]].tolist() == [1]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_every_variable_is_explained():
+    source = "".join(path.read_text("utf-8") for path in ROOT.glob("backend/**/*.py"))
+    table = text("install.md").partition("## Variables")[2]
+    assert set(re.findall(r"NABLAB_\w+", table)) == set(re.findall(r"NABLAB_\w+", source))
+
+
+def test_every_make_target_and_module_that_is_named_exists():
+    pages = "".join(page.read_text("utf-8") for page in PAGES)
+    targets = re.findall(r"^(\w+):", (ROOT / "Makefile").read_text("utf-8"), re.MULTILINE)
+    assert set(re.findall(r"(?:`|^)make (\w+)(?:`|  | ARGS|$)", pages, re.M)) <= set(targets)
+    for module in re.findall(r"python -m ([\w.]+)", pages):
+        assert find_spec(module), module
 
 
 def test_the_readme_lists_every_page():

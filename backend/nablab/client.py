@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from email.message import EmailMessage
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 from urllib.parse import parse_qs, quote, urlsplit
 
 import orjson
@@ -25,7 +25,13 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 FilePath = str | os.PathLike[str]
-_SECONDS_TO_CONNECT = 10
+_TIMEOUTS = (10, None)  # seconds to connect, and to answer
+
+
+class DataFrame(Protocol):
+    """What is used of pandas, which is no dependency."""
+
+    def to_csv(self, *, index: bool) -> str: ...
 
 
 class NablabError(Exception):
@@ -53,7 +59,11 @@ class Client:
         self.url = f"{address.scheme}://{address.netloc}{address.path.rstrip('/')}"
         self._http = requests.Session()
         self._http.trust_env = not local  # a proxy would see the token
-        self._http.headers["Authorization"] = f"Bearer {token}"
+        header = f"Bearer {token.strip()}".encode().decode("latin-1")  # all that HTTP can carry
+        self._http.headers["Authorization"] = header
+
+    def __repr__(self) -> str:
+        return f"<Client of {self.url}>"
 
     def start(self, spec: Mapping[str, Any], paused: bool = False) -> "Run":
         answer = self.request("POST", "runs", spec, params={"paused": paused})
@@ -67,23 +77,24 @@ class Client:
         found = self.request("GET", "runs", params={"limit": limit}).json()["runs"]
         return [Run(self, run["id"]) for run in found]
 
-    def upload(self, path: FilePath) -> Json:
-        """Add a file as a data set. The answer has its `id`, `columns` and `notes`."""
-        return dict(self.request("POST", "datasets", files=_as_form(path)).json())
+    def upload(self, source: FilePath | DataFrame) -> Json:
+        """Add a file or a DataFrame as a data set. The answer has its `id` and `notes`."""
+        return dict(self.request("POST", "datasets", files=_as_form(source)).json())
 
     def request(
         self, method: str, path: str, body: object = None, **options: Any
     ) -> requests.Response:
-        """Any call under /api. The body may hold NumPy arrays; options go to `requests`."""
+        """Any call, such as "/api/presets". The body may hold arrays; options go to `requests`."""
+        url = f"{self.url}/api/{path.lstrip('/').removeprefix('api/')}"
         if body is not None:
             data = orjson.dumps(body, lambda array: array.tolist(), orjson.OPT_SERIALIZE_NUMPY)
             options |= {"data": data, "headers": {"Content-Type": "application/json"}}
         try:
-            response = self._http.request(
-                method, f"{self.url}/api/{path}", timeout=(_SECONDS_TO_CONNECT, None), **options
-            )
-        except requests.ConnectionError as error:
-            raise NablabError(f"No answer from {self.url}. Is `nablab` running?") from error
+            response = self._http.request(method, url, timeout=_TIMEOUTS, **options)
+        except requests.exceptions.SSLError as error:
+            raise NablabError(f"No secure connection to {self.url}: {error}") from None
+        except requests.ConnectionError:
+            raise NablabError(f"No answer from {self.url}. Is `nablab` running?") from None
         if not response.ok:
             raise NablabError(_reason(response), response.status_code)
         return response
@@ -147,27 +158,31 @@ class Run:
         return curves(self.metrics(POINTS, SMOOTHING), data["task"] == "regression")
 
     def predict(self, inputs: Any) -> Json:
-        """`outputs` and `labels` for raw inputs: a list, a NumPy array or a pandas DataFrame."""
-        rows = inputs.to_dict("records") if hasattr(inputs, "to_dict") else inputs
-        return dict(self._request("POST", "/predict", body={"inputs": rows}).json())
+        """`outputs` and `labels` for raw inputs: a list, an array, a DataFrame or a Series."""
+        if hasattr(inputs, "to_json"):
+            rows = inputs.to_json(orient="records", date_format="iso", double_precision=15)
+            inputs = json.loads(rows)
+        return dict(self._request("POST", "/predict", body={"inputs": inputs}).json())
 
-    def predict_table(self, table: FilePath, to: FilePath = ".") -> Path:
+    def predict_table(self, table: FilePath | DataFrame, to: FilePath = ".") -> Path:
         """Save a table's rows with their predictions, as a file or into a folder."""
         response = self._request("POST", "/table/predict", files=_as_form(table))
         for note in json.loads(response.headers["Nablab-Notes"]):
             warnings.warn(note, stacklevel=2)
-        return _save(response, Path(to))
+        return _save(response, to)
 
     def export(self, format: str, to: FilePath = ".") -> Path:
         """Save it in a format such as "onnx" or "html", as a file or into a folder."""
-        return _save(self._request("GET", f"/export/{format}", stream=True), Path(to))
+        return _save(self._request("GET", f"/export/{format}", stream=True), to)
 
     def _request(self, method: str, path: str = "", **options: Any) -> requests.Response:
         return self.client.request(method, f"runs/{self.id}{path}", **options)
 
 
-def _as_form(path: FilePath) -> dict[str, tuple[str, bytes]]:
-    return {"file": (Path(path).name, Path(path).read_bytes())}
+def _as_form(source: FilePath | DataFrame) -> dict[str, tuple[str, bytes]]:
+    if isinstance(source, str | os.PathLike):
+        return {"file": (Path(source).name, Path(source).expanduser().read_bytes())}
+    return {"file": ("table.csv", source.to_csv(index=False).encode())}
 
 
 def _reason(response: requests.Response) -> str:
@@ -177,16 +192,21 @@ def _reason(response: requests.Response) -> str:
         return f"The server answered {response.status_code} {response.reason}."
     if isinstance(detail, str):
         return detail
-    places = (".".join(map(str, problem["loc"])) for problem in detail)
-    lines = (f"{place}: {problem['msg']}" for place, problem in zip(places, detail, strict=True))
-    return "\n".join(line.removeprefix(": ") for line in lines)
+    return "\n".join(_line(problem["loc"], problem["msg"]) for problem in detail)
 
 
-def _save(response: requests.Response, path: Path) -> Path:
-    if path.is_dir():
+def _line(loc: list[str | int], message: str) -> str:
+    says_where = not loc or message.startswith(f"In {loc[0]}")
+    return message if says_where else f"{'.'.join(map(str, loc))}: {message}"
+
+
+def _save(response: requests.Response, to: FilePath) -> Path:
+    path = Path(to).expanduser()
+    if path.is_dir() or os.fspath(to).endswith(("/", os.sep)):
         headers = EmailMessage()
         headers["Content-Disposition"] = response.headers["Content-Disposition"]
         path /= Path(headers.get_filename("download")).name
+    path.parent.mkdir(parents=True, exist_ok=True)
     with response, path.open("wb") as file:
         file.writelines(response.iter_content(1 << 16))
     return path

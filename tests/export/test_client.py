@@ -1,17 +1,15 @@
 """The notebook client, against a real server."""
 
-import re
-from pathlib import Path
+import json
 
 import numpy as np
 import pytest
 
-from nablab.client import Client, NablabError
+from nablab.client import Client, NablabError, Run
 from nablab.export.formats import FORMATS
 from tests.export import tables
+from tests.manual import blocks, text
 from tests.specs import DIVERGING, ENDLESS, small
-
-MANUAL = (Path(__file__).parents[2] / "docs" / "export.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture
@@ -22,12 +20,16 @@ def lab(server, monkeypatch):
 
 def test_the_manuals_examples_run(lab, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    code = "\n".join(
-        re.findall(r"```python\n(.*?)```", MANUAL.partition("## Adding")[0], re.DOTALL)
-    )
+    code = "".join(blocks("notebooks.md", "python"))
     exec(code.replace("Client()", f"Client({lab.url!r})"), {})
     assert capsys.readouterr().out.splitlines()[-2:] == ["[0, 1]", "[False, True]"]
-    assert all(f"| `{format}` |" in MANUAL for format in FORMATS)
+    assert [path.suffix for path in (tmp_path / "nets").iterdir()] == [".onnx"]
+
+
+def test_the_manual_names_every_method_and_format():
+    methods = [name for name in (*vars(Client), *vars(Run)) if not name.startswith("_")]
+    assert [name for name in methods if f"`{name}(" not in text("notebooks.md")] == []
+    assert [name for name in FORMATS if f"| `{name}` |" not in text("export.md")] == []
 
 
 def test_steering_a_run(lab, server):
@@ -64,10 +66,37 @@ def test_from_a_table_to_its_predictions(lab, tmp_path):
     assert len(tables.read_csv(saved.read_bytes())) == 12
 
 
+class Frame:
+    """Stands for pandas, which the tests don't install."""
+
+    def to_csv(self, index):
+        return "x,kind\n" + "".join(f"{x % 7},{'ab'[x % 2]}\n" for x in range(40))
+
+    def to_json(self, orient, date_format, double_precision):
+        return json.dumps([{"x": 1}, {"x": None}])
+
+
+def test_a_data_frame_is_a_table(lab, tmp_path):
+    run = lab.start({"data": {"id": lab.upload(Frame())["id"]}}).wait()
+    assert run.predict(Frame()) == run.predict([{"x": 1}, {"x": None}])
+    saved = run.predict_table(Frame(), tmp_path / "new" / "answers.csv")
+    assert len(tables.read_csv(saved.read_bytes())) == 40
+
+
+def test_a_path_may_be_written_as_the_manual_does_and_a_token_as_a_file_has_it(server):
+    lab = Client(server.url, token=server.token + "\n")
+    for path in ("presets", "/presets", "/api/presets"):
+        assert lab.request("GET", path).json() == server.call("GET", "presets")
+
+
 def test_trouble_is_explained(lab, free_port):
     with pytest.raises(NablabError, match=r"layers\.0\.unit: .*Did you mean 'units'") as refusal:
         lab.start(small(layers=[{"type": "dense", "unit": 3}]))
     assert refusal.value.status == 422
+    with pytest.raises(NablabError, match=r"^In inputs\[0\], expected 2 numbers"):
+        lab.start(small()).wait().predict([0, 0])
+    with pytest.raises(NablabError, match="doesn't know that token"):
+        Client(lab.url, token="…").runs()
     with pytest.warns(UserWarning, match="step"):
         lab.start(DIVERGING).wait()
     with pytest.raises(NablabError, match="Is `nablab` running"):

@@ -1,11 +1,8 @@
-"""docs/api.md is true: its examples run and it names every limit. Some page names each route."""
+"""The manual's calls work as printed, docs/api.md names every limit, and some page each route."""
 
-import os
 import re
 import shutil
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -13,36 +10,22 @@ from nablab.runs.memory import MEMORY_BUDGET
 from nablab.runs.store import MAX_HISTOGRAMS
 from nablab.server.body_limit import MAX_BODY, MAX_PREDICT_BODY
 from nablab.spec import limits
-from tests.servers import PATIENCE, strict_json
+from tests.manual import ROOT, blocks, run_beside, text
+from tests.servers import strict_json
+from tests.specs import small
 
-DOCS = Path(__file__).parents[2] / "docs"
-MANUAL = (DOCS / "api.md").read_text(encoding="utf-8")
-
-
-def run_examples(language, interpreter, server, folder):
-    code = "\n".join(re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL))
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    done = subprocess.run(
-        [*interpreter, code.replace("127.0.0.1:8000", f"127.0.0.1:{server.port}")],
-        env=os.environ | {"NABLAB_HOME": str(server.home), "PATH": path, "no_proxy": "127.0.0.1"},
-        cwd=folder,
-        capture_output=True,
-        encoding="utf-8",
-        timeout=PATIENCE,
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+MANUAL = text("api.md")
 
 
 @pytest.mark.skipif(not (shutil.which("sh") and shutil.which("curl")), reason="needs sh and curl")
 def test_the_shell_examples(server, tmp_path):
-    printed = run_examples("sh", ["sh", "-ec"], server, tmp_path)
+    printed = run_beside(server, ["sh", "-ec"], "".join(blocks("api.md", "sh")), tmp_path)
     assert "moons: finished" in printed
-    assert server.wait(strict_json(printed.splitlines()[-1])["id"])["status"] == "finished"
+    assert sorted(strict_json(printed.splitlines()[-1])["labels"]) == [0, 1]
 
 
 def test_the_python_example(server, tmp_path):
-    printed = run_examples("python", [sys.executable, "-c"], server, tmp_path)
+    printed = run_beside(server, [sys.executable, "-c"], blocks("api.md", "python")[0], tmp_path)
     assert printed.splitlines() == ["finished after 1300 steps", "True"]
 
 
@@ -52,8 +35,28 @@ def test_the_error_example(server):
     assert server.http.post("/api/check", json=spec).json() == strict_json(example)
 
 
+def test_the_fork_example(server):
+    [example] = blocks("rewind.md", "json")
+    parent = server.train(small(50))
+    fork = server.wait(server.call("POST", f"runs/{parent['id']}/fork", strict_json(example))["id"])
+    assert (fork["status"], fork["parent"]) == ("finished", {"id": parent["id"], "step": 400})
+    assert fork["spec"]["optimizer"]["type"] == "sgd"
+
+
+def test_the_coachs_example(server):
+    [shown] = strict_json(blocks("coach.md", "json")[0])["findings"]
+    layers = [{"type": "dense", "units": 4, "activation": "sigmoid"}] * 8
+    run = server.train({**shown["fix"], "layers": layers, "optimizer": {"type": "sgd"}})
+    findings = server.call("GET", f"runs/{run['id']}/findings")["findings"]
+    [found] = [one for one in findings if one["code"] == shown["code"]]
+    assert (found.keys(), found["title"]) == (shown.keys(), shown["title"])
+    assert found["message"].startswith(shown["message"].rstrip("…"))
+    assert found["evidence"][0].keys() == shown["evidence"][0].keys()
+    assert shown["changes"][0] in found["changes"]
+
+
 def test_every_route_is_listed(server):
-    pages = "".join(page.read_text(encoding="utf-8") for page in DOCS.glob("*.md"))
+    pages = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
     for path in server.http.get("/openapi.json").json()["paths"]:
         pattern = re.sub(r"{\w+}", r"(?:{\\w+}|[A-Z]+)", path)  # {id} or NAME
         assert re.search(pattern, pages) or "views" in path or "preview" in path
@@ -64,10 +67,11 @@ def test_the_limits_are_the_real_ones():
     stated = dict(re.findall(r"\| ([^|]+) \| ([\d,]+(?: [MG]iB)?) \|", table))
     assert stated == {
         "Parameters": f"{limits.MAX_PARAMETERS:,}",
-        "Memory of a run": f"{limits.MAX_MEMORY >> 30} GiB",
-        "Layers": f"{limits.MAX_LAYERS:,}",
+        "Memory of a run, apart from its data": f"{limits.MAX_MEMORY >> 30} GiB",
+        "Layers, those in blocks included": f"{limits.MAX_LAYERS:,}",
         "Blocks inside blocks": f"{limits.MAX_NESTING:,}",
         "Units or filters in a layer": f"{limits.MAX_UNITS:,}",
+        "Sequence length × recurrent layers × directions": f"{limits.MAX_RECURRENT_STEPS:,}",
         "Batch size with triplet loss": f"{limits.MAX_TRIPLET_BATCH:,}",
         "Steps": f"{limits.MAX_STEPS:,}",
         "Body": f"{MAX_BODY >> 20} MiB",
