@@ -10,6 +10,7 @@ from benchmarks.coach import examine
 from benchmarks.coach_cases import Cases
 from nablab.coach.diagnosis import RULES
 from nablab.coach.findings import Code
+from nablab.coach.wording import roughly
 from nablab.presets import PRESETS
 from nablab.spec import RunSpec
 from nablab.spec.changes import merged
@@ -128,3 +129,11 @@ def test_the_manual_lists_the_rules_in_their_order():
     manual = (Path(__file__).parents[2] / "docs/coach.md").read_text("utf-8")
     listed = re.findall(r"^\| `(\w+)` \|", manual.partition("| Code, in order")[2], re.MULTILINE)
     assert listed == [rule.__name__ for rule in RULES] == list(get_args(Code))
+
+
+@pytest.mark.parametrize(
+    ("share", "words"),
+    [(1e-7, "under 0.1%"), (0.034, "3.4%"), (0.97, "97%"), (1e20, "over 1,000%")],
+)
+def test_evidence_stays_short_at_any_size(share, words):
+    assert roughly(share) == words

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from benchmarks.lessons import train
+from nablab.lessons.challenge import Goal
 from nablab.lessons.checks import Check
+from nablab.lessons.measures import MEASURES
 from nablab.spec import RunSpec
 
 
@@ -26,14 +28,29 @@ from nablab.spec import RunSpec
     ],
 )
 def test_comparisons(rule, a, b, holds):
-    assert Check(measure="training_cost", arm="a", **rule).judge({"a": a, "b": b}).holds is holds
+    check = Check(measure="training_cost", arm="a", **rule)
+    assert check.judge({"a": a, "b": b}, MEASURES[check.measure]).holds is holds
 
 
 def test_a_condition_gives_its_numbers():
     check = Check(measure="validation_accuracy", arm="a", above="b", by=0.25)
-    assert check.judge({"a": 0.9, "b": 0.5}).text == (
+    assert check.judge({"a": 0.9, "b": 0.5}, MEASURES[check.measure]).text == (
         "Validation accuracy: “a” (90.0%) should be above “b” (50.0%) by 25 points."
     )
+
+
+@pytest.mark.parametrize(
+    ("data", "measure", "limit", "words"),
+    [
+        ("moons", "validation_accuracy", 0.95, "Validation accuracy: at least 95.0%"),
+        ("plane", "validation_accuracy", 0.95, "Validation R²: at least 0.950"),
+        ("plane", "training_cost", 0.00001234, "Training cost: at least 1.2e−5"),
+        ("plane", "training_cost", 0.005, "Training cost: at least 0.0050"),
+        ("plane", "parameters", 52, "Parameters: at least 52"),
+    ],
+)
+def test_a_goal_is_worded_as_the_page_would(data, measure, limit, words):
+    assert Goal(measure=measure, at_least=limit).worded(RunSpec(data={"id": data})) == words
 
 
 def test_measures_agree_with_plain_numpy():

@@ -58,7 +58,7 @@ class Brief(BaseModel):
             locked=list(dict.fromkeys([*fixed, *self.locked])),
             free_play=self.free_play,
             challenge=self.challenge,
-            goals=list(map(str, goals)),
+            goals=[goal.worded(spec) for goal in goals],
             criteria=goals,
             created=datetime.now(UTC),
             ended=None,

@@ -9,7 +9,7 @@ from nablab.coach.findings import Fault
 from nablab.coach.fit import sample
 from nablab.coach.repairs import Repair
 from nablab.coach.setup_rules import FRESH_START
-from nablab.coach.wording import fit_facts, number, percent
+from nablab.coach.wording import fit_facts, number, roughly
 from nablab.spec.limits import MAX_VALIDATIONS
 
 
@@ -30,14 +30,14 @@ def class_imbalance(run: Evidence) -> Fault | None:
         caught[label] = float((run.model.classify(own.inputs, own.rows)[1] == label).mean())
     if caught[rare] > 0.6 or caught[common] < 0.9:
         return None
-    name, share = run.outline.classes[rare], percent(counts.min() / counts.sum())
+    name, share = run.outline.classes[rare], roughly(counts.min() / counts.sum())
     return Fault(
         "A rare class is being ignored",
         f"Only {share} of the examples are “{name}”, so the net scores well while missing them."
         " Weighing them more finds more of them, at the price of false alarms. Expect the"
         " validation cost to rise and accuracy to fall, since both still count every example"
         " alike: judge the repair by the confusion matrix.",
-        {f"“{run.outline.classes[c]}” recognised": percent(caught[c]) for c in (rare, common)},
+        {f"“{run.outline.classes[c]}” recognised": roughly(caught[c]) for c in (rare, common)},
         (Repair.balance_classes,),
     )
 
@@ -64,7 +64,9 @@ def overfitting(run: Evidence) -> Fault | None:
         {
             "Training cost": number(run.late_cost),
             "Validation cost": number(run.validation[-1]),
-            f"Best, at step {list(run.record.validation)[best_at]:,}": number(best),
+            f"Lowest validation cost, at step {list(run.record.validation)[best_at]:,}": number(
+                best
+            ),
         },
         (stop_early,) if rose else (more, stop_early),
     )

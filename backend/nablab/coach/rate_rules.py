@@ -6,7 +6,7 @@ from functools import partial
 from nablab.coach.evidence import Evidence
 from nablab.coach.findings import Fault
 from nablab.coach.repairs import Repair, usual_rate
-from nablab.coach.wording import cost_facts, fit_facts, number, percent
+from nablab.coach.wording import cost_facts, fit_facts, number, roughly
 
 
 def learning_rate_too_high(run: Evidence) -> Fault | None:
@@ -23,7 +23,7 @@ def learning_rate_too_high(run: Evidence) -> Fault | None:
         "The learning rate is too high",
         f"At a rate of {run.spec.optimizer.learning_rate:g}, each step overshoots the valley that"
         " it aims for, so the cost jumps about or grows instead of settling.",
-        cost_facts(run) | {"Weights moved by": f"{number(run.moved)} × their size"},
+        cost_facts(run) | {"Weights have moved by": f"{number(run.moved)} × their size"},
         (Repair.slow_down, Repair.give_time),
     )
 
@@ -66,7 +66,7 @@ def _dropped_too_soon(run: Evidence) -> Fault | None:
         "The learning rate fell too soon",
         f"After step {drop:,} the rate is almost zero, but the net still had far to go. The other"
         f" {left:,} steps hardly change it, so the flat curve doesn’t mean that it has arrived.",
-        {"Rate at first": number(first), "Rate now": number(rate)} | fit_facts(run),
+        {"Rate at the start": f"{first:.3g}", "Rate now": f"{rate:.3g}"} | fit_facts(run),
         (partial(Repair.keep_rate_up, first=first, tiny=tiny), Repair.give_time),
     )
 
@@ -82,7 +82,7 @@ def _low_all_along(run: Evidence) -> Fault | None:
     return Fault(
         "The learning rate is too low",
         f"At a rate of {run.spec.optimizer.learning_rate:g}, {run.model.step:,} steps have moved"
-        f" the weights by only {percent(run.moved)}. The run will end long before it arrives.",
-        {"Weights moved by": percent(run.moved)} | fit_facts(run),
+        f" the weights by only {roughly(run.moved)}. The run will end long before it arrives.",
+        {"Weights have moved by": roughly(run.moved)} | fit_facts(run),
         (Repair.use_usual_rate, Repair.give_time),
     )

@@ -5,7 +5,7 @@ from nablab.coach.findings import Fault
 from nablab.coach.fit import sample
 from nablab.coach.repairs import Repair
 from nablab.coach.setup_rules import FRESH_START
-from nablab.coach.wording import fit_facts, number, percent
+from nablab.coach.wording import fit_facts, number, roughly
 
 
 def exploding_gradient(run: Evidence) -> Fault | None:
@@ -19,7 +19,10 @@ def exploding_gradient(run: Evidence) -> Fault | None:
         "The initial weights are so large that each layer, or each step of a sequence, magnifies"
         f" what passes through it. Layer {layer} began with a gradient of length {number(size)},"
         " where about 1 is healthy.",
-        {f"First gradient of layer {layer}": number(size), "First cost": number(run.first_cost)},
+        {
+            f"Layer {layer}’s gradient at the start": number(size),
+            "Cost at the start": number(run.first_cost),
+        },
         (*FRESH_START, Repair.clip),
     )
 
@@ -35,9 +38,9 @@ def saturated(run: Evidence) -> Fault | None:
             return None
     return Fault(
         "The units are saturated",
-        f"{percent(share)} of layer {layer}’s activations are on the flat ends of their curve,"
+        f"{roughly(share)} of layer {layer}’s activations are on the flat ends of their curve,"
         f" {when}. The slope there is almost zero, so little gradient gets through.",
-        {f"Saturated in layer {layer}": percent(share)} | fit_facts(run),
+        {f"Saturated in layer {layer}": roughly(share)} | fit_facts(run),
         FRESH_START,
     )
 
@@ -60,8 +63,8 @@ def _through_layers(run: Evidence) -> Fault | None:
         "On its way back, the gradient shrinks at every layer, so the first layers hardly learn."
         " Sigmoids, whose slope is at most ¼, do this, and so do small initial weights.",
         {
-            f"First gradient of layer {first}": number(small),
-            f"First gradient of layer {last}": number(large),
+            f"Layer {first}’s gradient at the start": number(small),
+            f"Layer {last}’s gradient at the start": number(large),
         },
         (Repair.replace_sigmoids, *FRESH_START),
     )
@@ -75,7 +78,7 @@ def _through_time(run: Evidence) -> Fault | None:
         "The gradient vanishes through time",
         "The gradient shrinks at every step back through the sequence, so the net can’t learn"
         " from what came early. Gates that start inclined to keep their memory carry it further.",
-        {"Share that reaches the first step": number(reach)} | fit_facts(run),
+        {"Gradient that reaches the first step": roughly(reach)} | fit_facts(run),
         (Repair.remember_longer, Repair.use_adam, *FRESH_START, Repair.clip),
     )
 
@@ -90,9 +93,9 @@ def dead_units(run: Evidence) -> Fault | None:
         return None
     return Fault(
         "Units have died",
-        f"{percent(share)} of layer {layer}’s units give 0 for every example tried. ReLU has no"
+        f"{roughly(share)} of layer {layer}’s units give 0 for every example tried. ReLU has no"
         " slope there, so they get no gradient to bring them back.",
-        {"Dead at the start": percent(before), "Dead now": percent(share)},
+        {"Dead at the start": roughly(before), "Dead now": roughly(share)},
         (Repair.let_relus_leak, *FRESH_START),
     )
 

@@ -3,25 +3,29 @@
 import math
 
 from nablab.coach.evidence import Evidence
+from nablab.training.figures import figure
 
 
 def number(x: float) -> str:
-    if not math.isfinite(x):
-        return "∞"
-    return f"{x:,.0f}" if 100 <= x < 1e6 else f"{x:.3g}"
+    return figure(x) if math.isfinite(x) else "∞"
 
 
-def percent(share: float) -> str:
+def roughly(share: float) -> str:
+    """A percentage, with no more digits than a sentence needs."""
+    if not share < 10:
+        return "over 1,000%"
+    if 0 < share < 0.001:
+        return "under 0.1%"
     return f"{100 * share:.2g}%" if share < 0.1 else f"{share:,.0%}"
 
 
 def cost_facts(run: Evidence) -> dict[str, str]:
-    costs = {"First": run.first_cost, "Highest": run.peak_cost, "Recent": run.late_cost}
-    return {f"{which} cost": number(cost) for which, cost in costs.items()}
+    costs = {"at the start": run.first_cost, "at its worst": run.peak_cost, "now": run.late_cost}
+    return {f"Cost {when}": number(cost) for when, cost in costs.items()}
 
 
 def fit_facts(run: Evidence) -> dict[str, str]:
-    facts = {"Error, where a blind guess has 1": number(round(run.fit.error, 2))}
+    facts = {"Error left (guessing leaves 100%)": roughly(run.fit.error)}
     if run.fit.attainable is not None:
-        facts["Error of copying the nearest examples"] = number(round(run.fit.attainable, 2))
+        facts["A simple method leaves"] = roughly(run.fit.attainable)
     return facts

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from nablab.lessons.measures import MEASURES, MeasureName, Trained
+from nablab.lessons.measures import MeasureName, Trained, measure_on
 from nablab.lessons.parts import Condition, Name, Part, Text, changed_paths, workable
 from nablab.spec import RunSpec
 from nablab.spec.settings import Settings
@@ -22,8 +22,8 @@ class Goal(Settings):
             raise ValueError("give exactly one of at_least and under")
         return self
 
-    def __str__(self) -> str:
-        measure = MEASURES[self.measure]
+    def worded(self, spec: RunSpec) -> str:
+        measure = measure_on(spec, self.measure)
         if self.at_least is not None:
             return f"{measure.title}: at least {measure.show(self.at_least)}"
         return f"{measure.title}: under {measure.show(self.under or 0)}"
@@ -31,7 +31,8 @@ class Goal(Settings):
     def judge(self, net: Trained) -> Condition:
         value = net.measure(self.measure)
         holds = value < (self.under or 0) if self.at_least is None else value >= self.at_least
-        return Condition(text=f"{self}. Yours: {MEASURES[self.measure].show(value)}.", holds=holds)
+        yours = measure_on(net.model.spec, self.measure).show(value)
+        return Condition(text=f"{self.worded(net.model.spec)}. Yours: {yours}.", holds=holds)
 
 
 class Ruling(BaseModel):
@@ -66,6 +67,9 @@ class Challenge(Task):
         if fixed := self.broken_rules(workable("solution", self.spec, self.solution, measures)):
             raise ValueError(f"solution: it changes {', '.join(fixed)}, which may_change lacks")
         return self
+
+    def worded_goals(self) -> list[str]:
+        return [goal.worded(self.spec) for goal in self.goals]
 
     def broken_rules(self, spec: RunSpec, changed_on_the_way: Iterable[str] = ()) -> list[str]:
         free = tuple(f"{path}." for path in self.may_change)

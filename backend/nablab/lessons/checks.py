@@ -5,9 +5,10 @@ from typing import Self
 
 from pydantic import Field, StrictFloat, model_validator
 
-from nablab.lessons.measures import MEASURES, MeasureName
+from nablab.lessons.measures import Measure, MeasureName
 from nablab.lessons.parts import Condition
 from nablab.spec.settings import Settings
+from nablab.training.figures import percent
 
 
 class Check(Settings):
@@ -42,9 +43,9 @@ class Check(Settings):
     def tells_arms_apart(self) -> bool:
         return isinstance(self.other, str) and self.near is None
 
-    def judge(self, means: Mapping[str, float]) -> Condition:
+    def judge(self, means: Mapping[str, float], measure: Measure) -> Condition:
         """`means` has this check's measure for each arm."""
-        measure, other = MEASURES[self.measure], self.other
+        other = self.other
         own, theirs = means[self.arm], means[other] if isinstance(other, str) else other
         if self.within is not None:
             holds = abs(own - theirs) <= self.within
@@ -54,12 +55,12 @@ class Check(Settings):
         against = measure.show(theirs)
         if isinstance(other, str):
             against = f"“{other}” ({against})"
-        claim = f"“{self.arm}” ({measure.show(own)}) should be {self._relation(against)}"
+        claim = f"“{self.arm}” ({measure.show(own)}) should be {self._relation(against, measure)}"
         return Condition(text=f"{measure.title}: {claim}.", holds=holds)
 
-    def _relation(self, against: str) -> str:
-        measure, gap = MEASURES[self.measure], self.within or self.by
-        margin = f"{100 * gap:g} points" if measure.percent else f"{gap:g}"
+    def _relation(self, against: str, measure: Measure) -> str:
+        gap = self.within or self.by
+        margin = f"{100 * gap:g} points" if measure.show is percent else f"{gap:g}"
         if self.within:
             return f"within {margin} of {against}"
         side = f"{'above' if self.above is not None else 'below'} {against}"

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
 from nablab.lessons.checks import Check
-from nablab.lessons.measures import MEASURES, Trained
+from nablab.lessons.measures import Trained, measure_on
 from nablab.lessons.parts import Condition, Name, Part, Text, workable
 from nablab.spec import RunSpec
 from nablab.spec.settings import Settings
@@ -88,10 +88,12 @@ class Lesson(Teaching):
             name: {label: float(np.mean([run[name] for run in runs[label]])) for label in runs}
             for name in self.measures
         }
-        conditions = [check.judge(means[check.measure]) for check in self.checks]
+        first = next(iter(self.specs.values()))
+        measures = {name: measure_on(first, name) for name in means}
+        conditions = [one.judge(means[one.measure], measures[one.measure]) for one in self.checks]
         return Outcome(
             holds=all(condition.holds for condition in conditions),
             conditions=conditions,
-            measures=[MEASURES[name].title for name in means],
-            means={arm: [MEASURES[name].show(means[name][arm]) for name in means] for arm in runs},
+            measures=[measures[name].title for name in means],
+            means={arm: [measures[name].show(means[name][arm]) for name in means] for arm in runs},
         )

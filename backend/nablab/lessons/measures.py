@@ -11,10 +11,12 @@ import numpy as np
 from nablab.data import Split
 from nablab.engine.native import Array
 from nablab.runs import Run
+from nablab.spec import RunSpec
 from nablab.spec.settings import Option, one_of
 from nablab.training import Blueprint, Model, Trainer, check
 from nablab.training.events import Measure as Statistic
 from nablab.training.events import TensorKind
+from nablab.training.figures import count, figure, percent
 from nablab.training.statistics import rms, share
 
 _SMALL = 0.01
@@ -59,16 +61,9 @@ class Trained:
 class Measure:
     title: str
     of: Callable[[Trained], float]
-    percent: bool = False
+    show: Callable[[float], str] = figure
     # What a spec must have for this to mean anything: in words, and as a test.
     needs: tuple[str, Callable[[Blueprint], object]] = ("", lambda _: True)
-
-    def show(self, value: float) -> str:
-        if not math.isfinite(value):
-            return "not finite"
-        if self.percent:
-            return f"{value:.1%}"
-        return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
 
 
 def _weights(model: Model) -> Array:
@@ -123,36 +118,36 @@ MEASURES = {
     "validation_accuracy": Measure(
         "Validation accuracy",
         lambda net: net.accuracy(net.model.dataset.validation),
-        percent=True,
+        show=percent,
         needs=_HELD_OUT,
     ),
     "validation_cost": Measure(
         "Validation cost", lambda net: net.cost(net.model.dataset.validation), needs=_HELD_OUT
     ),
     "training_accuracy": Measure(
-        "Training accuracy", lambda net: net.accuracy(net.model.dataset.train), percent=True
+        "Training accuracy", lambda net: net.accuracy(net.model.dataset.train), show=percent
     ),
     "training_cost": Measure("Training cost", lambda net: net.cost(net.model.dataset.train)),
     "shifted_accuracy": Measure(
         f"Accuracy on images moved {_SHIFT} pixels",
         _shifted_accuracy,
-        percent=True,
+        show=percent,
         needs=("validation images to classify", _has_images_to_shift),
     ),
     "hard_triplets": Measure(
         "Hardest training triplets in the right order",
         _hard_triplets,
-        percent=True,
+        show=percent,
         needs=("a triplet or pair loss", lambda blueprint: blueprint.spec.one_shot),
     ),
-    "parameters": Measure("Parameters", lambda net: check(net.model.spec).parameters),
-    "steps": Measure("Steps", lambda net: net.model.step),
+    "parameters": Measure("Parameters", lambda net: check(net.model.spec).parameters, count),
+    "steps": Measure("Steps", lambda net: net.model.step, count),
     "seconds": Measure("Seconds", lambda net: net.seconds),
     "weight_size": Measure("Size of the weights", lambda net: rms(_weights(net.model))),
     "small_weights": Measure(
         f"Weights under {_SMALL}",
         lambda net: share(abs(_weights(net.model)) < _SMALL),
-        percent=True,
+        show=percent,
     ),
     "distance_moved": Measure(
         "Distance the weights moved",
@@ -171,6 +166,14 @@ MEASURES = {
 }
 
 MeasureName = Annotated[str, one_of({name: Option(one.title) for name, one in MEASURES.items()})]
+
+
+def measure_on(spec: RunSpec, name: str) -> Measure:
+    """As it is called on this spec's data: a regression's accuracy is its R²."""
+    measure = MEASURES[name]
+    if name.endswith("_accuracy") and check(spec).outline.task == "regression":
+        return replace(measure, title=measure.title.replace("accuracy", "R²"), show=figure)
+    return measure
 
 
 def require_measurable(name: str, blueprint: Blueprint) -> None:

@@ -82,7 +82,7 @@ def list_challenges() -> ChallengeList:
     """Without their solutions."""
     entries = [
         ChallengeEntry(
-            id=id, goals=list(map(str, one.goals)), **one.model_dump(include={*Task.model_fields})
+            id=id, goals=one.worded_goals(), **one.model_dump(include={*Task.model_fields})
         )
         for id, one in read_library().challenges.items()
     ]
