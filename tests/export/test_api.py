@@ -60,6 +60,7 @@ def test_a_diverged_run_can_be_exported(server, format):
     ("fields", "shown"),
     [
         ({"data": {"id": "hills", "validation": 0}}, "500 training examples"),
+        ({"data": {"id": "xor"}}, "<h1>XOR</h1>"),
         ({"data": {"id": "digits"}}, "data:image/png"),
         ({"data": {"id": "digits"}, "loss": {"type": "pair"}}, "Comparing raw pixels"),
         ({"data": {"id": "digits", "validation": 0}, "loss": {"type": "triplet"}}, "Triplet"),
