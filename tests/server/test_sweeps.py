@@ -50,7 +50,8 @@ def test_scores_and_curves_are_those_of_the_same_runs_trained_alone(server):
     assert [slow["values"], fast["values"]] == costs
     assert slow["spread"] == pytest.approx(np.std(costs[0], ddof=1))
     assert fast["verdict"] == "best"
-    assert slow["p"] == pytest.approx(stats.ttest_rel(*costs).pvalue)
+    relative = np.subtract(*costs) / np.add(*costs)
+    assert slow["p"] == pytest.approx(stats.ttest_1samp(relative, 0).pvalue)
 
     metrics = [server.metrics(run["id"]) for run in alone[1]]
     held_out = np.array([one["validation"]["cost"] for one in metrics])

@@ -23,6 +23,29 @@ def test_a_grid_has_every_combination():
     assert made[0].label == "units 2, learning rate 0.1"
 
 
+@pytest.mark.parametrize(
+    ("vary", "label"),
+    [
+        ({"optimizer.type": "sgd"}, "optimizer SGD"),
+        ({"layers.0.activation": "leaky_relu"}, "activation Leaky ReLU"),
+        (
+            {"regularization.l2": 1e-5, "training.balance_classes": True},
+            "L2 1e-5, balance classes on",
+        ),
+        (
+            {"layers.0.init": "zeros", "output.init": "zeros"},
+            "layer 1 initial weights Zeros, output initial weights Zeros",
+        ),
+        ({"layers.0": {"units": 3, "activation": "tanh"}}, "layer 1 Dense (3, Tanh)"),
+        ({"layers": []}, "hidden layers none"),
+        ({"data.id": "xor"}, "data set XOR"),
+    ],
+)
+def test_arms_are_labelled_in_the_words_of_the_forms(vary, label):
+    [arm] = arms({path: [value] for path, value in vary.items()})
+    assert arm.label == label
+
+
 def test_a_span_is_scaled_as_suits_the_setting():
     assert values(RATE, {"min": 0.001, "max": 1, "count": 4}) == [0.001, 0.01, 0.1, 1]
     assert values(RATE, {"min": 1, "max": 3, "count": 3, "log": False}) == [1, 2, 3]

@@ -33,8 +33,18 @@ def test_only_shared_seeds_count():
 
 def test_pairing_sees_a_small_gain_under_large_differences_between_seeds():
     assert verdicts([1.1, 5.11, 9.09], [1, 5, 9]) == ["best", "worse"]
-    assert verdicts([1.1, 5.11, 9.09], [1, 5, 9], higher_is_better=False) == ["worse", "best"]
+    assert verdicts([1.1, 5.51, 9.89], [1, 5, 9], higher_is_better=False) == ["worse", "best"]
     assert verdicts([1.1, 5.11, 9.09], [9, 1, 5]) == ["best", "within_noise"]
+
+
+@pytest.mark.parametrize("loser", [[0.4, 5, 60], [0.69, 0.69, 0.7]])
+def test_a_cost_that_is_many_times_the_best_on_every_seed_is_worse(loser):
+    found = verdicts([0.01, 0.002, 0.03], *[loser] * 10, higher_is_better=False)
+    assert found == ["best", *["worse"] * 10]
+
+
+def test_costs_of_zero_are_equal():
+    assert verdicts([0, 0], [0, 0], higher_is_better=False) == ["best", "within_noise"]
 
 
 def test_equal_arms_are_within_noise_and_one_seed_shows_nothing():
@@ -56,3 +66,6 @@ def test_an_arm_that_diverged_is_never_the_best():
 def test_an_arm_as_good_as_any_is_seldom_called_worse(arms):
     trials = np.random.default_rng(1).normal(size=(1500, arms, 3)).tolist()
     assert np.mean([verdicts(*trial)[0] == "worse" for trial in trials]) < LEVEL
+    costs = np.exp(trials).tolist()
+    called = [verdicts(*trial, higher_is_better=False)[0] == "worse" for trial in costs]
+    assert np.mean(called) < LEVEL

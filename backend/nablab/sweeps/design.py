@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nablab.spec import RunSpec, SpecError
 from nablab.spec.settings import Settings
+from nablab.sweeps import naming
 from nablab.sweeps.errors import BadArm
 from nablab.sweeps.paths import changed, field_at
 from nablab.sweeps.records import MAX_ARMS, MAX_SEEDS, Arm
@@ -53,8 +54,7 @@ class Design(Settings):
     name: str = Field("", max_length=200)
 
     def title(self) -> str:
-        varied = " × ".join(_short_names(list(self.vary)).values()) or "seeds"
-        return self.name or f"{varied[0].upper()}{varied[1:]} on {self.spec.data.id}"
+        return self.name or naming.title(self.spec, list(self.vary))
 
     def seed_list(self) -> list[int]:
         return [(self.spec.seed + offset) % 2**53 for offset in range(self.seeds)]
@@ -111,13 +111,11 @@ class Design(Settings):
         return min(max(float(f"{value:.{digits}g}"), span.min), span.max)
 
     def _arm(self, settings: dict[str, Any]) -> Arm:
-        names = _short_names(list(settings))
-        label = ", ".join(f"{names[path]} {shown(value)}" for path, value in settings.items())
         try:
             spec = changed(self.spec, settings)
         except ValidationError as error:
-            raise BadArm(label, settings, error) from None
-        return Arm(label=label or "As given", spec=spec, settings=settings)
+            raise BadArm(naming.as_given(settings), settings, error) from None
+        return Arm(label=naming.label(spec, list(settings)), spec=spec, settings=settings)
 
 
 def rate_trial(spec: RunSpec, is_locked: Callable[[str], bool] = lambda path: False) -> Design:
@@ -131,17 +129,3 @@ def rate_trial(spec: RunSpec, is_locked: Callable[[str], bool] = lambda path: Fa
         vary={"optimizer.learning_rate": _RATES},
         seeds=3 if affordable >= 1 and not is_locked("seed") else 1,
     )
-
-
-def shown(value: object) -> str:
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= 80 else f"{text[:80]}…"
-
-
-def _short_names(paths: list[str]) -> dict[str, str]:
-    """The last word of each path, unless two would share it."""
-    ends = [path.removesuffix(".type").rpartition(".")[2] for path in paths]
-    return {
-        path: end.replace("_", " ") if ends.count(end) == 1 and end[:1].isalpha() else path
-        for path, end in zip(paths, ends, strict=True)
-    }

@@ -60,13 +60,28 @@ def rank(scores: Sequence[Score], higher_is_better: bool, grain: float = 0.0) ->
     best = max(standing, key=lambda score: sign * (score.mean or 0))
     best.verdict = "best"
     for score in standing:
-        if score is best or (p := paired_p(best.values, score.values, grain)) is None:
+        ours, theirs = best.values, score.values
+        if not higher_is_better:
+            ours, theirs = _shares(ours, theirs), _shares(theirs, ours)
+        if score is best or (p := paired_p(ours, theirs, grain)) is None:
             continue
         # While seeds are missing, the best mean may be behind on those that the two share.
-        pairs = zip(best.values, score.values, strict=True)
+        pairs = zip(ours, theirs, strict=True)
         behind = sign * sum(a - b for a, b in pairs if a is not None and b is not None) > 0
         score.p = p
         score.verdict = "worse" if behind and p < LEVEL / (len(scores) - 1) else "within_noise"
+
+
+def _shares(costs: Values, others: Values) -> Values:
+    """Each cost as a share of the two on its seed.
+
+    Costs differ by factors. Left raw, the seed that lost by most would count as noise, and an arm
+    that lost tenfold on every seed would pass for as good as the best.
+    """
+    return [
+        None if own is None or other is None else own / (own + other) if own + other else 0.5
+        for own, other in zip(costs, others, strict=True)
+    ]
 
 
 def _deviation(values: list[float]) -> float:

@@ -21,6 +21,14 @@ def changed(spec: RunSpec, settings: dict[str, Any]) -> RunSpec:
 
 def field_at(spec: RunSpec, path: str) -> FieldInfo | None:
     """The declaration of a setting, if this spec has it."""
+    return _found(spec, path)[0]
+
+
+def value_at(spec: RunSpec, path: str) -> Any:
+    return _found(spec, path)[1]
+
+
+def _found(spec: RunSpec, path: str) -> tuple[FieldInfo | None, Any]:
     value: Any = spec
     field = None
     for key in path.split("."):
@@ -29,8 +37,8 @@ def field_at(spec: RunSpec, path: str) -> FieldInfo | None:
         elif isinstance(value, list | tuple) and key in map(str, range(len(value))):
             value = value[int(key)]
         else:
-            return None
-    return field
+            return None, None
+    return field, value
 
 
 def _placed(tree: Any, keys: list[str], value: Any, path: str) -> Any:

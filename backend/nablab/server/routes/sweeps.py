@@ -11,7 +11,8 @@ from nablab.server.errors import Invalid
 from nablab.server.problems import Problem, spec_problem, validation_problems
 from nablab.spec import RunSpec, SpecError
 from nablab.sweeps import BadArm, Sweep
-from nablab.sweeps.design import Design, rate_trial, shown
+from nablab.sweeps.design import Design, rate_trial
+from nablab.sweeps.naming import as_given
 from nablab.sweeps.records import MeanCurves, Measure, SweepSummary
 
 router = APIRouter(prefix="/sweeps", tags=["sweeps"])
@@ -81,10 +82,10 @@ def _arm_problems(arm: BadArm) -> list[Problem]:
         problems = [spec_problem(arm.fault)]
     else:
         problems = validation_problems(arm.fault.errors(), RunSpec)
-    values = " and ".join(f"{path[:80]} = {shown(value)}" for path, value in arm.settings.items())
     return [
         Problem.at(
-            ("vary", _nearest(problem, list(arm.settings))), f"With {values}: {_told(problem, arm)}"
+            ("vary", _nearest(problem, list(arm.settings))),
+            f"With {as_given(arm.settings)}: {_told(problem, arm)}",
         )
         if arm.settings
         else Problem.at(("spec", *problem.loc), problem.msg)

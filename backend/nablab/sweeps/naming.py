@@ -1,0 +1,92 @@
+"""Varied settings and their values, in the words of the page's forms."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from pydantic import BaseModel
+
+from nablab.data import CATALOGUE, DataUnavailable
+from nablab.data.builtin import SOURCES
+from nablab.spec import RunSpec
+from nablab.sweeps.paths import field_at, value_at
+
+_LONGEST = 80
+
+
+def title(spec: RunSpec, paths: list[str]) -> str:
+    varied, data = " × ".join(_names(spec, paths)) or "seeds", spec.data.id
+    with suppress(KeyError, DataUnavailable):  # checking the arms will say what is wrong
+        data = CATALOGUE[data].title
+    return f"{varied[0].upper()}{varied[1:]} on {data}"
+
+
+def label(spec: RunSpec, paths: list[str]) -> str:
+    """Of an arm that has this spec."""
+    values = (_worded(spec, path.removesuffix(".type")) for path in paths)
+    pairs = zip(_names(spec, paths), values, strict=True)
+    return ", ".join(f"{name} {_short(value)}" for name, value in pairs) or "As given"
+
+
+def as_given(settings: dict[str, Any]) -> str:
+    """As the request spells them, so that a refusal points at what to mend."""
+    return " and ".join(
+        f"{path[:_LONGEST]} = {_short(value if isinstance(value, str) else _json(value))}"
+        for path, value in settings.items()
+    )
+
+
+def _names(spec: RunSpec, paths: list[str]) -> list[str]:
+    """A setting says whose it is only if another has the same title."""
+    both = [_name(spec, path.removesuffix(".type")) for path in paths]
+    titles = [own for _, own in both]
+    return [f"{owner} {own}".strip() if titles.count(own) > 1 else own for owner, own in both]
+
+
+def _name(spec: RunSpec, path: str) -> tuple[str, str]:
+    *above, last = keys = path.split(".")
+    place = ".".join(str(int(key) + 1) for key in keys if key.isdecimal() and len(key) < 9)
+    owner = f"layer {place}" if keys[0] == "layers" else " ".join(above[-1:])
+    if last.isdecimal():
+        return "", owner if keys[0] == "layers" else f"{owner} {place}"
+    field = field_at(spec, path)
+    own = (field and field.title) or last.replace("_", " ")
+    return owner, own[0].lower() + own[1:] if own[1:2].islower() else own
+
+
+def _worded(spec: RunSpec, path: str) -> str:
+    value, field = value_at(spec, path), field_at(spec, path)
+    if isinstance(value, list | tuple):
+        items = [_worded(spec, f"{path}.{i}") for i in range(len(value))]
+        return (" → " if path.startswith("layers") else " + ").join(items) or "none"
+    if isinstance(value, BaseModel):
+        return _group(spec, path, value)
+    if path == "data.id" and value in SOURCES:  # an upload's title may be someone else's secret
+        return CATALOGUE[value].title
+    extras: Any = (field and field.json_schema_extra) or {}
+    option = extras.get("x-options", {}).get(value)
+    return str(option["title"]) if option else _plain(value)
+
+
+def _group(spec: RunSpec, path: str, group: BaseModel) -> str:
+    """Its kind, and the settings that aren't left at their defaults: "Dense (8, Tanh)"."""
+    own = group.model_dump(exclude_defaults=True, exclude={"type"})
+    traits = ", ".join(_worded(spec, f"{path}.{name}") for name in own)
+    kind = group.model_config.get("title") if hasattr(group, "type") else None
+    return f"{kind} ({traits})" if kind and traits else kind or traits or "none"
+
+
+def _plain(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0").replace("e-0", "e-")
+    return "none" if value is None else str(value)
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…"
