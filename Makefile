@@ -1,9 +1,9 @@
 # Each target does its own set-up, and repeats only what is out of date.
-# It needs Python 3.11 or later; Node.js is installed into .venv with the rest.
+# It needs Python 3.11 to 3.14; Node.js is installed into .venv with the rest.
 
-IS_RECENT := import sys; sys.exit(sys.version_info < (3, 11))
+IS_SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11 python; do \
-	$$python -c '$(IS_RECENT)' 2>/dev/null && echo $$python && break; done)
+	$$python -c '$(IS_SUPPORTED)' 2>/dev/null && echo $$python && break; done)
 
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
@@ -65,4 +65,4 @@ $(MODULES): frontend/package.json frontend/package-lock.json | .venv/.base
 	@touch $@
 
 $(BIN)/pip:
-	$(or $(PYTHON),$(error nablab needs Python 3.11 or later. Install it, or name it with PYTHON=)) -m venv .venv
+	$(or $(PYTHON),$(error nablab needs Python 3.11 to 3.14. Install it, or name it with PYTHON=)) -m venv .venv
