@@ -10,6 +10,7 @@ import pytest
 
 from nablab.runs import UnknownRun, deleting
 from nablab.runs.checkpoints import Checkpoints
+from nablab.runs.database import RESERVE
 from nablab.runs.deleting import erase, erase_leftovers, hide
 from nablab.runs.history import History
 from nablab.runs.records import new_run
@@ -115,3 +116,19 @@ def test_a_database_from_a_newer_version_is_refused(tmp_path):
         db.execute("PRAGMA user_version = 1000")
     with pytest.raises(sqlite3.DatabaseError, match="upgrade"):
         Store(tmp_path / "newer")
+
+
+@pytest.mark.parametrize(("needed", "most_at_risk"), [(20_000, 100_000), (3_000_000, RESERVE)])
+def test_a_small_write_to_a_full_disk_risks_little_of_the_reserve(
+    store, tmp_path, needed, most_at_risk
+):
+    reserve = tmp_path / "runs.reserve"
+
+    def write():
+        let_go = RESERVE - (reserve.stat().st_size if reserve.exists() else 0)
+        if let_go < needed:
+            raise sqlite3.OperationalError("database or disk is full")
+        return let_go
+
+    assert store.even_if_full(write) <= most_at_risk
+    assert reserve.stat().st_size == RESERVE

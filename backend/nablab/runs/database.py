@@ -19,6 +19,8 @@ Result = TypeVar("Result")
 
 # Even deleting needs space: for a piece of it in the log, and for the log's 4 MB in the database.
 RESERVE = 8 << 20
+_KEPT_FOR_DELETING = 7 << 20
+_SMALL_WRITE = 64 << 10
 
 
 class Database:
@@ -48,9 +50,15 @@ class Database:
         with self._lock:
             with suppress(*STORAGE_ERRORS):
                 return write()
-            self._db.rollback()
-            self._reserve.unlink(missing_ok=True)
             try:
+                # Whatever filled the disk may take all that is let go, so a little is tried first.
+                with suppress(*STORAGE_ERRORS):
+                    if (rest := self._reserve.stat().st_size - _SMALL_WRITE) >= _KEPT_FOR_DELETING:
+                        self._db.rollback()
+                        os.truncate(self._reserve, rest)
+                        return write()
+                self._db.rollback()
+                self._reserve.unlink(missing_ok=True)
                 result = write()
                 with suppress(*STORAGE_ERRORS):
                     self._empty_log()
