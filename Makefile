@@ -23,7 +23,7 @@ run: page
 
 test: .venv/.dev page browser
 	$(NPM) test
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: .venv/.dev $(MODULES)
 	$(BIN)/ruff check
