@@ -10,19 +10,35 @@ from nablab.export import formats, onnx_model, scripts
 from nablab.export.errors import CannotExport
 from nablab.export.operations import operations
 from nablab.presets import PRESETS
-from nablab.spec import layers
+from nablab.spec import RunSpec, layers
 from nablab.spec.data import FEATURES
 from tests.export.judging import TOLERANCE, answers, error, is_dense, needs_torch
 from tests.export.nets import layer, random_spec, trained
 from tests.test_presets import DOWNLOADED
 
-SEEDS = range(60)
+KINDS = [f"{kind.__name__}(" for kind in layers.Layer.__origin__.__args__]
 FORMATS = ["onnx", pytest.param("pytorch", marks=needs_torch)]
 EACH_PRESET = [
     pytest.param(one, id=one.id, marks=[pytest.mark.needs_data(data)] * (data in DOWNLOADED))
     for one in PRESETS
     for data in [one.spec.data.id]
 ]
+
+
+def seeds(count, tries=300):
+    """The first so many, and any later one that brings a kind of layer which they lack."""
+    missing = set(KINDS)
+    for seed in range(tries):
+        if seed >= count and not missing:
+            return
+        drawn = repr(RunSpec.model_validate(random_spec(seed)))
+        new = {kind for kind in missing if kind in drawn}
+        missing -= new
+        if seed < count or new:
+            yield seed
+
+
+SEEDS = list(seeds(60))
 
 
 def conv(size, stride, padding):
@@ -90,8 +106,7 @@ def test_batch_norm_that_has_seen_nothing(format):
 
 def test_the_random_nets_have_every_layer_and_loss():
     drawn = " ".join(repr(random_net(seed).spec) for seed in SEEDS)
-    kinds = [kind.__name__ for kind in layers.Layer.__origin__.__args__]
-    assert [kind for kind in kinds if f"{kind}(" not in drawn] == []
+    assert [kind for kind in KINDS if kind not in drawn] == []
     losses = {type(random_net(seed).network.head.loss).__name__ for seed in SEEDS}
     assert len(losses) == 6, losses
 
