@@ -1,6 +1,6 @@
 import { Button, Group } from "@mantine/core";
 import { IconCopy, IconDownload } from "@tabler/icons-react";
-import { saveBlob } from "../export/saving";
+import { saveBlob } from "../ui/save";
 import { copy } from "../ui/copy";
 import classes from "./classroom.module.css";
 

@@ -2,6 +2,7 @@
 import type { Spec } from "../api/types";
 import { wholeSpec } from "../settings/schema";
 import { report } from "../ui/report";
+import { saveBlob } from "../ui/save";
 import { load } from "./store";
 
 const PREFIX = "#spec=";
@@ -36,10 +37,8 @@ export function openLink(): void {
 }
 
 export function saveFile(spec: Spec): void {
-  const anchor = document.createElement("a");
-  anchor.href = `data:application/json,${encodeURIComponent(JSON.stringify(spec, null, 2))}`;
-  anchor.download = `${spec.name || spec.data.id}.json`;
-  anchor.click();
+  const json = new Blob([JSON.stringify(spec, null, 2)], { type: "application/json" });
+  saveBlob(json, `${spec.name || spec.data.id}.json`);
 }
 
 export async function openFile(file: File): Promise<void> {

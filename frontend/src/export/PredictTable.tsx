@@ -3,8 +3,9 @@ import { useFileDialog, useWindowEvent } from "@mantine/hooks";
 import { IconAlertCircle, IconCheck, IconTableImport } from "@tabler/icons-react";
 import { useState } from "react";
 import { Dialog } from "../ui/Dialog";
+import { saveBlob } from "../ui/save";
 import classes from "./export.module.css";
-import { type Predictions, predictTable, saveBlob } from "./saving";
+import { type Predictions, predictTable } from "./saving";
 
 type Outcome = Predictions | Error | "working" | null;
 

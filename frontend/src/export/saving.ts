@@ -1,16 +1,7 @@
 /** Asking the server for a file, and handing it to the browser. */
 import { address, answer, api } from "../api/client";
 import type { Wire } from "../api/types";
-
-function save(href: string, name: string): void {
-  Object.assign(document.createElement("a"), { href, download: name }).click();
-}
-
-export function saveBlob(blob: Blob, name: string): void {
-  const href = URL.createObjectURL(blob);
-  save(href, name);
-  setTimeout(() => URL.revokeObjectURL(href), 60_000); // the browser reads it in its own time
-}
+import { save, saveBlob } from "../ui/save";
 
 export async function saveExport(id: string, { format, file_name }: Wire["ExportFormat"]) {
   // Metrics can run to gigabytes, so they go straight to disk. The rest may be refused.
