@@ -36,6 +36,27 @@ const opposed = (path: string, width = 3) => (
   </g>
 );
 
+const THREE = "M-6 -7c4 -5 13 -3 10 2c-1 2 -4 4 -6 4c9 -1 11 8 3 10c-3 1 -6 0 -8 -2";
+const SEVEN = "M-7 -8c4 1 9 0 14 -1c-4 5 -7 11 -8 18";
+const ZERO = "M2 -9c-9 0 -12 18 -3 18s11 -17 3 -18";
+const FOUR = "M-3 -9l-4 11h14M4 -6l-2 15";
+
+/** Rows of ink, from 0 to 9. */
+const pixels = (rows: string[]) =>
+  rows.flatMap((row, y) =>
+    Array.from(row, (ink, x) => (
+      <rect
+        key={`${x} ${y}`}
+        x={5 * x - 10}
+        y={5 * y - 12.5}
+        width={4.2}
+        height={4.2}
+        fill="currentColor"
+        opacity={Number(ink) / 9}
+      />
+    )),
+  );
+
 const DRAWINGS: Record<string, ReactNode> = {
   spiral: opposed("M0 -2.5a5 5 0 0 1 0 10a10 10 0 0 1 0 -20", 2.6),
   circle: (
@@ -59,21 +80,17 @@ const DRAWINGS: Record<string, ReactNode> = {
     </g>
   ),
   hills: opposed("M-12 0c3 14 9 14 12 0"),
+  // Many digits, one digit, and a coarse one.
   mnist: (
-    <path
-      d="M-6 -7c4 -5 13 -3 10 2c-1 2 -4 4 -6 4c9 -1 11 8 3 10c-3 1 -6 0 -8 -2"
-      strokeWidth={3}
-    />
+    <g strokeWidth={3.6}>
+      <path d={THREE} transform="translate(-7 -7.5) scale(0.52)" />
+      <path d={SEVEN} transform="translate(7 -7.5) scale(0.52)" />
+      <path d={ZERO} transform="translate(-7 7.5) scale(0.52)" />
+      <path d={FOUR} transform="translate(7 7.5) scale(0.52)" />
+    </g>
   ),
-  "mnist-small": <path d="M-5 -6c3 1 7 0 10 -1c-3 4 -5 9 -6 14M-3 1l7 -1" strokeWidth={2.2} />,
-  digits: (
-    <path
-      d="M-3 -8v4M-7 -4v4M-7 3h14M3 -9v18"
-      strokeWidth={4}
-      strokeLinecap="square"
-      opacity={0.85}
-    />
-  ),
+  "mnist-small": <path d={THREE} strokeWidth={2.6} />,
+  digits: pixels(["2992", "9119", "9119", "9119", "2992"]),
 };
 
 const ICONS: Record<string, Icon> = {
