@@ -20,7 +20,7 @@ def test_one_click_runs_the_repair_beside_the_original(visit):
     app = visit(small(200, optimizer={"type": "adam", "learning_rate": 1e-6}))
     app.train()
     app.button("Coach: The learning rate is too low").click()
-    expect(app.page.get_by_role("dialog")).to_contain_text("Weights moved by")
+    expect(app.page.get_by_role("dialog")).to_contain_text("Weights have moved by")
     app.button("Run the repair").click()
     repaired, sick = eventually(
         app.runs, lambda runs: [r["status"] for r in runs] == ["finished"] * 2
@@ -29,6 +29,17 @@ def test_one_click_runs_the_repair_beside_the_original(visit):
     assert repaired["validation"]["cost"] < 0.5 * sick["validation"]["cost"]
     eventually(lambda: app.last_step(trace="previous run") == app.last_step() == 2000)
     expect(app.page.get_by_role("button", name="Coach")).to_be_hidden()
+
+
+def test_a_run_that_blew_up_does_not_flatten_its_repair(visit):
+    app = visit(small(20, optimizer={"type": "adam", "learning_rate": 1000}))
+    app.train()
+    app.button("Coach: The learning rate is too high").click()
+    app.button("Run the repair").click()
+    eventually(lambda: app.last_step() == 2000)
+    top = app.plot("Cost").evaluate("plot => plot.layout.yaxis.range[1]")
+    traces = app.traces("Cost")
+    assert max(traces["each step"]["y"]) < top < max(traces["previous run"]["y"]) / 2
 
 
 def test_a_vanishing_gradient_shows_in_the_layers(visit):

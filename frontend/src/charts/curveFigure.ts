@@ -14,6 +14,7 @@ import { type Measure, useChartOptions, useHistory } from "./store";
 const FEWEST_STEPS = 10;
 const MOST_MARKS = 12;
 const BLOW_UP = 1000; // times the first cost
+const HEADROOM = 4; // for the previous run, in times this run's highest cost
 
 /** Wide enough for the previous run too, as far as this one will go. */
 export function wholeRange(): Range {
@@ -76,9 +77,18 @@ function cursor(step: number, color: string): Partial<Shape> {
   return { type: "line", x0: step, x1: step, yref: "paper", y0: 0, y1: 1, line };
 }
 
+/** A previous run that blew up leaves by the top, or it would flatten the run that repairs it. */
+function ceiling(): Partial<LayoutAxis> {
+  const { curves, previous } = useHistory.getState();
+  const costs = [...curves.cost, ...curves.penalty, ...curves.validation.cost];
+  const highest = previous && costs.reduce((most: number, cost) => Math.max(most, cost ?? 0), 0);
+  return highest ? { autorangeoptions: { clipmax: HEADROOM * highest } } : {};
+}
+
 function valueAxis(measure: Measure, log: boolean, blank: boolean): Partial<LayoutAxis> {
   if (blank) return { range: [0, 1], showticklabels: measure === "accuracy" };
   if (log) return { type: "log", tickformat: ".2~g" };
+  if (measure === "cost") return { type: "linear", rangemode: "tozero", ...ceiling() };
   if (measure !== "accuracy") return { type: "linear", rangemode: "tozero" };
   return { type: "linear", autorangeoptions: { clipmin: -1, clipmax: 1.05, include: 1 } }; // R² has no floor
 }
