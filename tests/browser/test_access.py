@@ -66,6 +66,7 @@ def test_axe_finds_nothing(visit, new_page, server):
 
     app.page.get_by_role("link", name="Runs").click()
     expect(app.page.get_by_role("table")).to_be_visible()
+    expect(app.button("Share").or_(app.button("Export"))).to_have_count(0)
     assert violations(app.page) == []
 
     stranger = new_page()
@@ -78,10 +79,15 @@ def test_axe_finds_nothing(visit, new_page, server):
     assert audit(stranger) == []  # it has one theme
 
 
-def test_a_dialog_gives_the_focus_back(visit):
+def test_the_keyboard_skips_the_header_and_gets_the_focus_back_from_a_dialog(visit):
     app = visit(small())
-    app.train()
     dialog, keyboard = app.page.get_by_role("dialog"), app.page.keyboard
+    keyboard.press("Tab")
+    expect(app.page.get_by_role("link", name="Skip to the content")).to_be_in_viewport()
+    keyboard.press("Enter")
+    keyboard.press("Tab")
+    expect(app.button("Play")).to_be_focused()
+    app.train()
     for opener in ("Walk through a step", "Cost surface", "Measure the layers", "Export"):
         app.button(opener).press("Enter")
         if opener == "Export":
@@ -110,6 +116,8 @@ def test_everything_fits_a_laptop(visit):
 
 def test_a_phone_stacks_the_panels_and_keeps_pause_in_reach(visit):
     app = visit(small(ENDLESS, pace=100, layers=BLOCKS), **PHONE)
+    for name in ("Training settings", "Result"):
+        expect(app.region(name)).to_be_in_viewport(ratio=1)
     app.button("Play").tap()
     app.button("Dense, layer 1").tap()
     expect(app.page.get_by_role("dialog")).to_be_in_viewport(ratio=1)

@@ -22,7 +22,9 @@ export function App({ started }: { started: Promise<void> }) {
   return (
     <div className={classes.app}>
       <Header page={tab} />
-      <main>{page ?? <Outside />}</main>
+      <main id="main" tabIndex={-1}>
+        {page ?? <Outside />}
+      </main>
       {page && <OwnData />}
     </div>
   );

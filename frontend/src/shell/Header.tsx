@@ -8,12 +8,14 @@ import {
   IconSun,
   IconUpload,
 } from "@tabler/icons-react";
+import type { MouseEvent } from "react";
 import { Account } from "../classroom/Account";
 import { isInstructor, useMe } from "../classroom/identity";
 import { linkTo, openFile, saveFile } from "../draft/sharing";
 import { currentSpec } from "../draft/store";
 import { ExportMenu } from "../export/ExportMenu";
 import { ChallengeMenu } from "../lessons/ChallengeMenu";
+import { useSession } from "../session/store";
 import { useScheme } from "../theme/colours";
 import { copy } from "../ui/copy";
 import { HeaderButton } from "../ui/HeaderButton";
@@ -25,9 +27,12 @@ export function Header({ page }: { page?: Tab }) {
   const { setColorScheme } = useMantineColorScheme();
   const other = useScheme() === "dark" ? "light" : "dark";
   const teaching = useMe(isInstructor);
+  const watching = useSession(({ setAside }) => !!setAside);
+  const showsNet = page === "Playground" || watching;
   const tabs = Object.entries(TABS).filter(([tab]) => tab !== "Class" || teaching);
   return (
     <header className={classes.header}>
+      {page && <SkipLink />}
       <img src="icon.svg" alt="" width={24} height={24} />
       <h1>nablab</h1>
       <nav aria-label="Pages">
@@ -45,8 +50,8 @@ export function Header({ page }: { page?: Tab }) {
         )}
       </nav>
       {page === "Playground" && <ChallengeMenu />}
-      {page && <Share />}
-      {page && <ExportMenu />}
+      {showsNet && <Share />}
+      {showsNet && <ExportMenu />}
       {page && <Account />}
       <IconButton
         label={`Switch to ${other} colours`}
@@ -54,6 +59,19 @@ export function Header({ page }: { page?: Tab }) {
         onClick={() => setColorScheme(other)}
       />
     </header>
+  );
+}
+
+/** It moves the focus itself, since the address's fragment says which page is shown. */
+function SkipLink() {
+  function skip(event: MouseEvent) {
+    event.preventDefault();
+    document.getElementById("main")?.focus();
+  }
+  return (
+    <a href="#main" className={classes.skip} onClick={skip}>
+      Skip to the content
+    </a>
   );
 }
 
