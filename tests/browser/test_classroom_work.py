@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from tests.browser.classmates import class_page, classroom, join, server, tile  # noqa: F401
 from tests.browser.playground import dense, fragment
+from tests.browser.test_access import violations
 from tests.servers import eventually
 from tests.specs import DIVERGING, ENDLESS, small
 
@@ -59,12 +60,15 @@ def test_a_challenge_waits_to_be_opened_and_is_passed(visit, new_page, server):
     teacher.field("Students start from").select_option("straight-lines")
     teacher.page.get_by_role("switch", name="Allow free play").press("Space")
     teacher.button("Assign to the class").click()
+    expect(teacher.region("Assignment")).to_contain_text("validation accuracy at least 95.0%")
 
     expect(ada.region("Assignment")).to_contain_text("New assignment")
     expect(ada.field("Batch size")).to_have_value("7")
     ada.button("Play").click()
     expect(ada.page.get_by_text("Start from the assignment's settings")).to_be_visible()
     ada.button("Open the assignment").click()
+    expect(ada.button("Judge my run")).to_be_visible()
+    assert violations(ada.page) == []
     ada.button("Get to work").click()
     expect(ada.button("Free play")).to_have_count(0)
     ada.field("Pace").select_option(label="Flat out")
@@ -77,13 +81,18 @@ def test_a_challenge_waits_to_be_opened_and_is_passed(visit, new_page, server):
     expect(ada.region("Assignment").get_by_role("status")).to_have_text("Passed")
     expect(tile(teacher, "Ada").get_by_role("img", name="Passed")).to_be_visible()
 
+    ada.page.get_by_role("link", name="Sweeps").click()
+    expect(ada.field("Seeds")).to_have_value("1")
+    expect(ada.field("Setting 1")).not_to_contain_text("Learning rate")
+
 
 def test_the_coach_offers_no_repair_that_breaks_a_lock(new_page, server):
     server.call("PUT", "classroom/assignment", {"spec": DIVERGING, "locked": ["optimizer"]})
     ada = join(new_page(), server, "Ada")
     ada.button("Play").click()
     ada.page.get_by_role("button", name="Coach:").click()
-    expect(ada.page.get_by_role("dialog")).to_contain_text("Locked by your instructor")
+    why = "since it changes “Learning rate”. Locked by your instructor"
+    expect(ada.page.get_by_role("dialog")).to_contain_text(why)
     expect(ada.button("Run the repair")).to_have_count(0)
     expect(ada.button("Try a tenth of the rate")).to_have_count(0)
 
@@ -122,12 +131,20 @@ def test_watching_a_run_leaves_it_and_the_instructors_work_alone(visit, server):
         expect(teacher.region("Students").get_by_role("listitem")).to_contain_text([name])
         expect(tile(teacher, "Ada")).to_have_count(0)
     teacher.region("Students").get_by_text("All 3").click()
+    assert violations(page) == []
+    for opener in ("Project", "Manage Bo"):
+        teacher.button(opener).click()
+        expect(page.get_by_role("dialog")).to_be_visible()
+        assert violations(page) == [], opener
+        page.keyboard.press("Escape")
 
     page.get_by_role("link", name="Ada").click()
     expect(teacher.region("Watching")).to_contain_text("Ada’s run")
     teacher.see_it_move()
     expect(teacher.button("Pause")).to_be_disabled()
     expect(teacher.region("Network")).to_contain_text("parameters")
+    expect(teacher.button("Export")).to_be_enabled()
+    assert violations(page) == []
     page.keyboard.press("Space")
     teacher.button("Dense, layer 1").press("Delete")
     ada.call("PATCH", f"runs/{run}", {"optimizer": {"learning_rate": 0.0456}})

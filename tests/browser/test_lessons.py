@@ -73,6 +73,8 @@ def test_a_linked_lesson_shows_each_arms_insides(new_page, server, lesson, arm, 
     expect(app.region("Outcome")).to_be_in_viewport()
     expect(app.region(arm).locator(picture).first).to_be_attached()
     assert violations(app.page) == []
+    app.region("Curves").get_by_role("combobox").select_option("training_cost")
+    expect(app.page.get_by_role("columnheader", name="Batch cost")).to_be_visible()
     [sweep] = server.call("GET", "sweeps", lesson=lesson)["sweeps"]
     server.call("DELETE", f"sweeps/{sweep['id']}")
 
@@ -84,7 +86,9 @@ def test_repair_a_net(visit):
     playground.button("Give me a hint").click()
     expect(page.get_by_role("list", name="Hints").get_by_role("listitem")).to_have_count(1)
     assert violations(page) == []
+    expect(page.get_by_text("Validation R²: at least 0.950")).to_be_visible()
     playground.button("Open in the playground").click()
+    expect(playground.field("Batch size")).to_be_disabled()
     playground.button("Play").click()
     expect(playground.status).to_contain_text("Diverged")
     judge(playground, "Not yet.")
@@ -92,6 +96,11 @@ def test_repair_a_net(visit):
     playground.type("Learning rate", 0.05)
     playground.train()
     judge(playground, "Solved!")
+    expect(playground.button("Train longer")).to_have_count(0)
     page.reload()
+    expect(playground.field("Batch size")).to_be_disabled()
+    playground.button("Challenge").click()
+    playground.button("Leave the challenge").click()
+    expect(playground.field("Batch size")).to_be_enabled()
     open_entry(playground, "The cost that runs away")
     expect(page.get_by_role("heading", name="you have solved this")).to_be_visible()

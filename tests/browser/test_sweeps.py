@@ -104,7 +104,7 @@ def test_a_sweep_is_stopped_and_deleted(visit):
     app.button("Stop").click()
     expect(app.page.get_by_text("20 runs, stopped")).to_be_visible()
     follow(app, "All sweeps")
-    row = app.page.get_by_role("row", name="Learning rate on xor")
+    row = app.page.get_by_role("row", name="Learning rate on XOR")
     row.get_by_role("button", name="Delete").click()
     app.button("Delete for good").click()
     expect(row).to_be_hidden()

@@ -3,15 +3,10 @@ import { dataset } from "../api/catalogue";
 import type { Spec, Wire } from "../api/types";
 import { placeOf } from "../builder/tree";
 import { layerName } from "../compare/naming";
-import { getAt, isObject } from "../settings/paths";
+import { ALWAYS_FREE } from "../draft/locks";
+import { getAt, isObject, toPath } from "../settings/paths";
 import { fieldAt, groupAt } from "../settings/schema";
 import { lowered, plural, typed } from "../ui/format";
-
-/** These change what is shown, not what is learned. */
-export const ALWAYS_FREE = ["name", "training.steps_per_second", "training.histogram_every"];
-
-export const toPath = (dotted: string) =>
-  dotted.split(".").map((key) => (/^\d+$/.test(key) ? Number(key) : key));
 
 export interface Part {
   title: string;
@@ -72,6 +67,10 @@ export function inWords({ spec, locked }: Wire["Assignment"]): { held: string[];
   }
   return { held, free };
 }
+
+/** "validation accuracy at least 95.0%, and parameters under 52" */
+export const passMark = (goals: string[]) =>
+  goals.map((goal) => lowered(goal).replace(":", "")).join(", and ");
 
 /** Whichever list is shorter. */
 export function rulesOf(assignment: Wire["Assignment"], who = "You"): string {

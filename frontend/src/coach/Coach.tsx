@@ -5,10 +5,12 @@ import { answer, api, ofRun } from "../api/client";
 import type { Run, Wire } from "../api/types";
 import { useInspected } from "../charts/store";
 import { usePolled } from "../charts/usePolled";
+import { settingName } from "../compare/naming";
 import { breach, useLocks } from "../draft/locks";
 import { edit } from "../draft/store";
 import { reset } from "../session/controls";
 import { isUntouched, useSession } from "../session/store";
+import { dotted } from "../settings/paths";
 import { wholeSpec } from "../settings/schema";
 import classes from "./Coach.module.css";
 
@@ -94,7 +96,8 @@ function Explained({
   close: () => void;
 }) {
   const locks = useLocks();
-  const lock = finding.changes.length > 0 && breach(locks, wholeSpec(finding.fix)) && locks?.reason;
+  const broken = finding.changes.length > 0 && breach(locks, wholeSpec(finding.fix));
+  const lock = locks && broken && `“${settingName(locks.spec, dotted(broken))}”. ${locks.reason}`;
   function showLayers() {
     close();
     useInspected.setState({ layer: "1" });
@@ -118,7 +121,7 @@ function Explained({
         <p>
           <b>The repair.</b> {finding.changes.join(". ")}.{" "}
           {lock
-            ? `It can’t be run from here. ${lock}`
+            ? `It can’t be run from here, since it changes ${lock}`
             : "This run stays on the charts, to compare."}
         </p>
       )}

@@ -40,6 +40,12 @@ export function measureWording(measure: Measure, spec: Spec) {
   return { ...own, title: `${split} ${lowered(own.title)}` };
 }
 
+/** An arm's final training score is that of its last batches, not of the finished net. */
+export function scoreWording(measure: Measure, spec: Spec) {
+  const own = measureWording(measure, spec);
+  return { ...own, title: own.title.replace("Training", "Batch") };
+}
+
 const ramp = (share: number): Rgb =>
   share < 0.5 ? mix(NEGATIVE, MIDWAY, 2 * share) : mix(MIDWAY, POSITIVE, 2 * share - 1);
 

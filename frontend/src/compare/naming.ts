@@ -3,15 +3,12 @@ import { dataset } from "../api/catalogue";
 import type { Spec } from "../api/types";
 import { caption } from "../builder/looks";
 import { placeOf } from "../builder/tree";
-import { getAt, isObject, type Path, setAt } from "../settings/paths";
+import { getAt, isObject, type Path, setAt, toPath } from "../settings/paths";
 import { choices, fieldAt, type Schema } from "../settings/schema";
 import { typed, words } from "../ui/format";
 
 /** A union's `type` stands for the union: `optimizer.type` is the optimizer. */
-function keysOf(path: string): Path {
-  const keys = path.replace(/\.type$/, "").split(".");
-  return keys.map((key) => (/^\d+$/.test(key) ? Number(key) : key));
-}
+const keysOf = (path: string) => toPath(path.replace(/\.type$/, ""));
 
 export const settingSchema = (spec: Spec, path: string) => fieldAt(spec, keysOf(path));
 

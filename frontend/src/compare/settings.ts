@@ -1,8 +1,7 @@
 /** The settings in which some specs differ. */
 import type { Spec } from "../api/types";
+import { ALWAYS_FREE } from "../draft/locks";
 import { dotted, getAt, isObject, type Path } from "../settings/paths";
-
-const CHANGE_NO_RESULT = ["name", "training.steps_per_second", "training.histogram_every"];
 
 function within(values: unknown[], path: Path): Path[] {
   const present = values.filter((value) => value !== undefined);
@@ -26,4 +25,4 @@ const under = (values: unknown[], path: Path, key: string | number) =>
   );
 
 export const differing = (specs: Spec[]): Path[] =>
-  within(specs, []).filter((path) => !CHANGE_NO_RESULT.includes(dotted(path)));
+  within(specs, []).filter((path) => !ALWAYS_FREE.includes(dotted(path)));

@@ -1,7 +1,10 @@
-/** Settings that the draft must keep: those of an assignment, or all of someone else's run. */
+/** Settings that the draft must keep: those of an assignment or challenge, or all of someone else's run. */
 import { create } from "zustand";
 import type { Spec } from "../api/types";
 import { differences, dotted, getAt, type Path, startsWith } from "../settings/paths";
+
+/** These change what is shown, not what is learned. */
+export const ALWAYS_FREE = ["name", "training.steps_per_second", "training.histogram_every"];
 
 export interface Locks {
   spec: Spec;

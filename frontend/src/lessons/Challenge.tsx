@@ -1,26 +1,26 @@
 import { Button, Group } from "@mantine/core";
 import type { Wire } from "../api/types";
 import { settingName } from "../compare/naming";
+import { report } from "../ui/report";
+import { beginChallenge } from "./attempt";
 import { Judge } from "./Judge";
 import classes from "./lessons.module.css";
-import { openInPlayground, Prose } from "./parts";
-import { challengeKey, note, useEntry, useProgress } from "./progress";
+import { Prose } from "./parts";
+import { challengeKey, note, useEntry } from "./progress";
 
 export function Challenge({ challenge }: { challenge: Wire["ChallengeEntry"] }) {
   const key = challengeKey(challenge.id);
   const { hints = 0, done } = useEntry(key);
   const free = challenge.may_change.map((path) => settingName(challenge.spec, path));
   const { id, title, goals } = challenge;
-  function begin() {
-    useProgress.setState({ attempt: { id, title, goals } });
-    openInPlayground(challenge.spec);
-  }
+  const begin = () =>
+    void beginChallenge(challenge).catch((error) => report("The challenge can’t start", error));
   return (
     <div className={classes.columns}>
       <div>
         <Prose text={challenge.story} />
         <p>
-          You may change: <b>{free.join(", ")}</b>. Everything else must stay as it is.
+          You may change: <b>{free.join(", ")}</b>. Everything else is locked.
         </p>
         <ol className={classes.hints} aria-label="Hints" aria-live="polite">
           {challenge.hints.slice(0, hints).map((hint, index) => (

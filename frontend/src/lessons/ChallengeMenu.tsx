@@ -1,5 +1,6 @@
 import { Anchor, Button, Group, Popover, Text } from "@mantine/core";
 import { IconTarget } from "@tabler/icons-react";
+import { leaveChallenge } from "./attempt";
 import { Judge } from "./Judge";
 import { challengeKey, linkTo, useProgress } from "./progress";
 
@@ -26,11 +27,7 @@ export function ChallengeMenu() {
           <Anchor size="xs" href={linkTo(challengeKey(attempt.id))}>
             Rules and hints
           </Anchor>
-          <Anchor
-            size="xs"
-            component="button"
-            onClick={() => useProgress.setState({ attempt: null })}
-          >
+          <Anchor size="xs" component="button" onClick={leaveChallenge}>
             Leave the challenge
           </Anchor>
         </Group>

@@ -1,5 +1,6 @@
 /** How far the student has come. It is kept in the browser; outcomes never are. */
 import type { Wire } from "../api/types";
+import type { Locks } from "../draft/locks";
 import { keptStore } from "../ui/kept";
 
 export type Attempt = Pick<Wire["ChallengeEntry"], "id" | "title" | "goals">;
@@ -15,7 +16,7 @@ interface Entry {
 interface Progress {
   /** The entry that was open last. */
   open: string | null;
-  attempt: Attempt | null;
+  attempt: (Attempt & { locks: Locks }) | null;
   entries: Record<string, Entry>;
 }
 

@@ -10,13 +10,14 @@ import { api, aSecond, ofRun, useConnection } from "../api/client";
 import { loadPrevious, zoomTo } from "../charts/fetching";
 import { useChartOptions, useHistory } from "../charts/store";
 import { followIdentity, identify, useMe } from "../classroom/identity";
-import { followAssignment } from "../classroom/student/assignment";
+import { offerAssignment } from "../classroom/student/assignment";
 import { check } from "../draft/check";
 import { openLink } from "../draft/sharing";
 import { currentSpec, useDraft } from "../draft/store";
 import { followDraft, refollow, restore } from "./controls";
 import { recall, rememberDraft, rememberTab } from "./memory";
 import { command } from "./queue";
+import { followRules } from "./rules";
 import { isProvisional, useSession } from "./store";
 
 /** A failure here has already set the state of the connection, which the page shows. */
@@ -75,7 +76,8 @@ export async function start(): Promise<void> {
   wire();
   if (saved) void command("The last run can't be opened", () => restore(saved));
   if (classroom) followIdentity();
-  if (role === "student") followAssignment(!!saved || useDraft.getState().past.length > 0);
+  if (role === "student") offerAssignment(!!saved || useDraft.getState().past.length > 0);
+  followRules();
   void followDraft();
   void insist(loadActivations);
   void insist(followCompiling);

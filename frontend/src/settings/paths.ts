@@ -8,6 +8,9 @@ export const isObject = (value: unknown): value is Record<string, unknown> =>
 
 export const dotted = (path: Path) => path.join(".");
 
+export const toPath = (text: string) =>
+  text.split(".").map((key) => (/^\d+$/.test(key) ? Number(key) : key));
+
 export const startsWith = (path: Path, start: Path) => start.every((key, i) => key === path[i]);
 
 export const getAt = (root: unknown, path: Path): unknown =>

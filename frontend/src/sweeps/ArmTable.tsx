@@ -1,7 +1,7 @@
 import { Anchor, Table, UnstyledButton } from "@mantine/core";
 import { IconArrowDown, IconArrowUp } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
-import { isCost, lineColour, type Measure, measureWording } from "../compare/lines";
+import { isCost, lineColour, type Measure, scoreWording } from "../compare/lines";
 import { focusing, Swatch } from "../compare/Overlay";
 import runClasses from "../runs/runs.module.css";
 import { reopen } from "../session/controls";
@@ -31,7 +31,7 @@ const STANDING = Object.keys(VERDICTS);
 export const openArm = ({ runs: [first] }: Arm) => void (first && reopen(first));
 
 function scoreColumn(sweep: Sweep, measure: Measure): Column {
-  const { title, format } = measureWording(measure, sweep.spec);
+  const { title, format } = scoreWording(measure, sweep.spec);
   return {
     title,
     reversed: !isCost(measure),

@@ -1,4 +1,4 @@
-import { measureWording } from "../compare/lines";
+import { scoreWording } from "../compare/lines";
 import { focusing } from "../compare/Overlay";
 import { css, mix, type Scheme, useScheme, ZERO } from "../theme/colours";
 import { openArm } from "./ArmTable";
@@ -16,7 +16,7 @@ export function HeatMap({
 }: MapProps & { across: Dimension; down: Dimension }) {
   const { sweep, measure, onFocus } = props;
   const scheme = useScheme();
-  const { title, format } = measureWording(measure, sweep.spec);
+  const { title, format } = scoreWording(measure, sweep.spec);
   const merit = merits(props);
   function cell(row: number, column: number) {
     const index = down.of.findIndex((at, i) => at === row && across.of[i] === column);

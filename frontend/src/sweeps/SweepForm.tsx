@@ -3,18 +3,21 @@ import {
   Group,
   Input,
   NativeSelect,
-  NumberInput,
   SegmentedControl,
   Text,
   TextInput,
 } from "@mantine/core";
 import { IconPlus, IconWand, IconX } from "@tabler/icons-react";
-import { useState } from "react";
+import { useId, useState } from "react";
 import { dataset } from "../api/catalogue";
 import { answer, api, ApiError } from "../api/client";
 import { useChecked } from "../draft/check";
+import { isLocked, useLocks } from "../draft/locks";
 import { useSpec } from "../draft/store";
 import { recipe } from "../runs/names";
+import { NumberField } from "../settings/NumberField";
+import { toPath } from "../settings/paths";
+import type { Schema } from "../settings/schema";
 import { plural } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { Panel } from "../ui/Panel";
@@ -27,19 +30,25 @@ interface Row {
   typed: string;
 }
 
+const AMOUNT: Schema = {
+  type: "integer",
+  minimum: 1,
+  "x-suggest": { min: 1, max: 100, log: true },
+};
+
 const rowFor = ({ path, suggestion }: Variable): Row => ({ path, typed: suggestion });
 
 /** Sweeps the net that is in the playground. */
 export function SweepForm() {
   const spec = useSpec();
   const filled = useChecked(({ blueprint }) => blueprint?.spec);
-  const offered = variables(filled ?? spec);
-  const [rows, setRows] = useState(() =>
-    offered.filter(({ path }) => path === "optimizer.learning_rate").map(rowFor),
-  );
+  const locks = useLocks();
+  const offered = variables(filled ?? spec).filter(({ path }) => !isLocked(locks, toPath(path)));
+  const first = offered.find(({ path }) => path === "optimizer.learning_rate") ?? offered[0];
+  const [rows, setRows] = useState(first ? [rowFor(first)] : []);
   const [random, setRandom] = useState(false);
   const [samples, setSamples] = useState(20);
-  const [seeds, setSeeds] = useState(5);
+  const [seeds, setSeeds] = useState(isLocked(locks, ["seed"]) ? 1 : 5);
   const [error, setError] = useState<Error>();
   const [busy, setBusy] = useState(false);
 
@@ -78,6 +87,7 @@ export function SweepForm() {
       variant="light"
       size="compact-sm"
       leftSection={<IconWand size={15} />}
+      disabled={isLocked(locks, ["optimizer", "learning_rate"])}
       onClick={() => void findRate()}
     >
       Find a learning rate
@@ -159,16 +169,15 @@ export function SweepForm() {
 }
 
 function Amount(props: { label: string; value: number; onChange: (value: number) => void }) {
+  const id = useId();
   return (
-    <NumberInput
-      size="xs"
-      w={72}
-      min={1}
-      allowDecimal={false}
-      allowNegative={false}
-      label={props.label}
-      value={props.value || ""}
-      onChange={(value) => props.onChange(Number(value))}
-    />
+    <Input.Wrapper id={id} size="xs" w={96} label={props.label}>
+      <NumberField
+        id={id}
+        schema={{ title: props.label, ...AMOUNT }}
+        value={props.value}
+        onChange={(value) => props.onChange(Math.max(1, Math.round(value ?? 1)))}
+      />
+    </Input.Wrapper>
   );
 }

@@ -66,6 +66,8 @@ export function SweepResults({ sweep, firstMeasure, action }: Props) {
         Lines are means over {plural(sweep.seeds.length, "seed")}, which all arms share; a band runs
         from the lowest seed to the highest, and ± is the standard deviation. “Within noise” means
         that a paired t-test can’t tell the arm from the best, not that they are equal.
+        {measure.startsWith("training") &&
+          " Batch scores are means over the last twentieth of the steps, so they differ from a finished net’s training scores."}
       </Text>
     </div>
   );

@@ -1,5 +1,5 @@
 /** What a sweep has shown, in words. */
-import { type Measure, measureWording } from "../compare/lines";
+import { type Measure, scoreWording } from "../compare/lines";
 import { settingName, settingSchema } from "../compare/naming";
 import { alternatives } from "../settings/schema";
 import { lowered, plural } from "../ui/format";
@@ -18,7 +18,7 @@ export const VERDICTS: Record<Score["verdict"], string> = {
 
 export function conclusion(sweep: Sweep, measure: Measure): string {
   const best = bestArm(sweep, measure);
-  const { title, format } = measureWording(measure, sweep.spec);
+  const { title, format } = scoreWording(measure, sweep.spec);
   if (!best) return sweep.status === "running" ? "Training…" : "No arm has a score to compare.";
   const mean = `${lowered(title)} ${format(scoreOf(best, measure).mean)}`;
   if (sweep.arms.length === 1) return `Mean ${mean}.`;

@@ -5,6 +5,7 @@ import { useCatalogue } from "../api/catalogue";
 import type { Run } from "../api/types";
 import { wording } from "../charts/measures";
 import { useChecked } from "../draft/check";
+import { useLockAt } from "../draft/locks";
 import { currentSpec, editAt } from "../draft/store";
 import { forkAt } from "../session/controls";
 import { isFreshFork, isUntouched, rewindTo, useSession } from "../session/store";
@@ -13,11 +14,16 @@ import { IconButton } from "../ui/IconButton";
 import { Timeline } from "./Timeline";
 import classes from "./Transport.module.css";
 
-const trainLonger = () => editAt(["training", "epochs"], 2 * currentSpec().training.epochs);
-
 function Link(props: { onClick: () => void; children: string }) {
   const watching = useSession(({ setAside }) => !!setAside);
   return !watching && <Anchor component="button" inherit fw={550} {...props} />;
+}
+
+function TrainLonger() {
+  const path = ["training", "epochs"];
+  const locked = useLockAt(path);
+  const double = () => editAt(path, 2 * currentSpec().training.epochs);
+  return !locked && <Link onClick={double}>Train longer</Link>;
 }
 
 function headline(run: Run | null, playing: boolean, faulty: boolean): ReactNode {
@@ -47,7 +53,7 @@ function outlook(run: Run | null, rate: number | null, compiled: number): ReactN
     const left = duration(Math.max(1, (run.total_steps - run.step) / rate));
     return run.spec.training.steps_per_second ? `${left} left` : `${speed} steps/s · ${left} left`;
   }
-  return run?.status === "finished" && <Link onClick={trainLonger}>Train longer</Link>;
+  return run?.status === "finished" && <TrainLonger />;
 }
 
 function testScore(run: Run | null): string | null {

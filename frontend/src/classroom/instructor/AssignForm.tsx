@@ -17,8 +17,7 @@ import type { Spec, Wire } from "../../api/types";
 import { useAnswer } from "../../api/useAnswer";
 import { useSpec } from "../../draft/store";
 import { Dialog } from "../../ui/Dialog";
-import { lowered } from "../../ui/format";
-import { partsOf, titleOf } from "../lockable";
+import { partsOf, passMark, titleOf } from "../lockable";
 import { Refused } from "../Refused";
 import { useAttempt } from "../useAttempt";
 import { changeRoom } from "./room";
@@ -141,7 +140,7 @@ function Terms({ challenge }: { challenge: Wire["ChallengeEntry"] }) {
     <Text size="sm">
       Students may change only: <b>{free.join(", ")}</b>.
       <br />
-      They pass with {challenge.goals.map((goal) => lowered(goal).replace(":", "")).join(", and ")}.
+      They pass with {passMark(challenge.goals)}.
     </Text>
   );
 }

@@ -6,7 +6,7 @@ import type { Wire } from "../../api/types";
 import { openInPlayground } from "../../lessons/parts";
 import { started } from "../../runs/names";
 import { Panel } from "../../ui/Panel";
-import { rulesOf } from "../lockable";
+import { passMark, rulesOf } from "../lockable";
 import { AssignForm } from "./AssignForm";
 import { Confirm } from "./Confirm";
 import classes from "./instructor.module.css";
@@ -33,6 +33,11 @@ export function AssignmentPanel({ room }: { room: Room }) {
             <Text size="sm" c="dimmed" lineClamp={2}>
               {rulesOf(assignment, "Students")}. {assignment.free_play || "No free play."}
             </Text>
+            {assignment.goals.length > 0 && (
+              <Text size="sm" c="dimmed">
+                They pass with {passMark(assignment.goals)}.
+              </Text>
+            )}
           </div>
         ) : (
           <Text size="sm" c="dimmed">

@@ -1,13 +1,13 @@
 /** Whether the student is working on the assignment, and so under its locks. */
 import { create } from "zustand";
 import type { Wire } from "../../api/types";
-import { breach, type Locks, useLocks } from "../../draft/locks";
-import { currentSpec, load, useDraft } from "../../draft/store";
+import { ALWAYS_FREE, breach, type Locks } from "../../draft/locks";
+import { currentSpec, load } from "../../draft/store";
 import { reset } from "../../session/controls";
+import { toPath } from "../../settings/paths";
 import { wholeSpec } from "../../settings/schema";
 import { keptStore } from "../../ui/kept";
 import { useMe } from "../identity";
-import { ALWAYS_FREE, toPath } from "../lockable";
 
 type Assignment = Wire["Assignment"];
 
@@ -40,22 +40,18 @@ export function takeOn(assignment: Assignment): void {
 export const leave = () => useWork.setState({ working: false });
 
 /** Opening a lesson, a link or an old run may replace the draft, and that leaves the assignment. */
-function applyLocks(): void {
+export function assignmentLocks(): Locks | null {
   const [{ assignment }, { id, working }] = [useMe.getState(), useWork.getState()];
   const locks = working && assignment?.id === id ? locksOf(assignment) : null;
-  if (breach(locks, currentSpec())) leave();
-  else if (JSON.stringify(locks) !== JSON.stringify(useLocks.getState())) {
-    useLocks.setState(locks, true);
-  }
+  if (!breach(locks, currentSpec())) return locks;
+  leave();
+  return null;
 }
 
 /** A student with no work in hand starts on the assignment. Anyone else is asked first. */
-export function followAssignment(hasWork: boolean): void {
+export function offerAssignment(hasWork: boolean): void {
   const { assignment } = useMe.getState();
-  if (assignment && !hasWork) {
-    useWork.setState({ id: "" });
-    takeOn(assignment);
-  }
-  for (const store of [useMe, useWork, useDraft]) store.subscribe(applyLocks);
-  applyLocks();
+  if (!assignment || hasWork) return;
+  useWork.setState({ id: "" });
+  takeOn(assignment);
 }
