@@ -20,7 +20,7 @@ def roughly(share: float) -> str:
 
 
 def cost_facts(run: Evidence) -> dict[str, str]:
-    costs = {"at the start": run.first_cost, "at its worst": run.peak_cost, "now": run.late_cost}
+    costs = {"at the start": run.first_cost, "at its worst": run.peak_cost, "lately": run.late_cost}
     return {f"Cost {when}": number(cost) for when, cost in costs.items()}
 
 

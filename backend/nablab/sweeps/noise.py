@@ -72,7 +72,7 @@ def rank(scores: Sequence[Score], higher_is_better: bool, grain: float = 0.0) ->
         score.verdict = "worse" if behind and p < LEVEL / (len(scores) - 1) else "within_noise"
 
 
-def _shares(costs: Values, others: Values) -> Values:
+def _shares(costs: Values, others: Values) -> list[float | None]:
     """Each cost as a share of the two on its seed.
 
     Costs differ by factors. Left raw, the seed that lost by most would count as noise, and an arm
