@@ -78,7 +78,7 @@ class Trial:
         assert_no_orphans(server)
         self._assert_nothing_lost(server)
         for run in every_run(server):
-            if run["name"] == FILLER:
+            if run["name"].startswith(FILLER):  # a fork has more to its name
                 assert len(server.metrics(run["id"])["cost"]) == run["step"]
                 server.call("DELETE", f"runs/{run['id']}")
             elif run["id"] not in self.proven:
