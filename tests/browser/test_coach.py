@@ -21,7 +21,8 @@ def test_one_click_runs_the_repair_beside_the_original(visit):
     app.train()
     app.button("Coach: The learning rate is too low").click()
     expect(app.page.get_by_role("dialog")).to_contain_text("Weights have moved by")
-    app.button("Run the repair").click()
+    app.button("Run the repair").press("Enter")
+    expect(app.button("Play").or_(app.button("Pause"))).to_be_focused()
     repaired, sick = eventually(
         app.runs, lambda runs: [r["status"] for r in runs] == ["finished"] * 2
     )

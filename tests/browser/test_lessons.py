@@ -93,8 +93,11 @@ def test_repair_a_net(visit):
     expect(playground.status).to_contain_text("Diverged")
     judge(playground, "Not yet.")
 
-    playground.type("Learning rate", 0.05)
-    playground.train()
+    page.get_by_role("button", name="Coach:").click()  # it would also add epochs, which are locked
+    expect(page.get_by_role("dialog")).to_contain_text("Set the learning rate")
+    expect(page.get_by_role("dialog")).not_to_contain_text("Train for")
+    playground.button("Run the repair").click()
+    expect(playground.status).to_contain_text("Finished")
     judge(playground, "Solved!")
     expect(playground.button("Train longer")).to_have_count(0)
     page.reload()

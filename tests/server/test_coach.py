@@ -19,7 +19,10 @@ def codes(server, run_id):
 def test_a_fix_is_a_spec_that_can_be_posted_as_it_is(server):
     sick = server.train(DIVERGING)
     assert codes(server, sick["id"]) == ["learning_rate_too_high", "diverged"]
-    repaired = server.train(findings(server, sick["id"])[0]["fix"])
+    found = findings(server, sick["id"])[0]
+    _, longer = found["changes"]  # the first is the rate, which is the cure
+    assert found["extras"] == {"training.epochs": longer}
+    repaired = server.train(found["fix"])
     assert repaired["validation"]["accuracy"] > 0.9
     assert findings(server, repaired["id"]) == []
 

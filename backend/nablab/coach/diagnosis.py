@@ -39,24 +39,29 @@ def diagnose(record: Record) -> list[Finding]:
         return []
     with np.errstate(all="ignore"):  # a sick net's numbers overflow
         run, findings = Evidence(record), []
-        repair, fix, changes = Repair(run.spec, run.outline, record.steps_per_epoch), run.spec, []
+        repair = Repair(run.spec, run.outline, record.steps_per_epoch)
+        fix, changes, extras = run.spec, [], {}
         for rule in RULES:
             if fault := rule(run):
                 for step in fault.repairs:
                     step(repair)
                     with suppress(SpecError):  # past a limit, the last valid repair stands
                         fix, changes = check(repair.spec).spec, list(repair.changes)
-                findings.append(_finding(cast(Code, rule.__name__), fault, changes, fix))
+                        extras = dict(repair.extras)
+                findings.append(_finding(cast(Code, rule.__name__), fault, changes, extras, fix))
                 run.found.append(rule.__name__)
     return findings
 
 
-def _finding(code: Code, fault: Fault, changes: list[str], fix: RunSpec) -> Finding:
+def _finding(
+    code: Code, fault: Fault, changes: list[str], extras: dict[str, str], fix: RunSpec
+) -> Finding:
     return Finding(
         code=code,
         title=fault.title,
         message=fault.message,
         evidence=[Fact(label=label, value=value) for label, value in fault.evidence.items()],
         changes=changes,
+        extras=extras,
         fix=fix,
     )

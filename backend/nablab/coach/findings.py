@@ -38,6 +38,9 @@ class Finding(BaseModel):
     message: str
     evidence: list[Fact]
     changes: list[str] = Field(description="How `fix` differs from the run, in words.")
+    extras: dict[str, str] = Field(
+        description="Those of `changes` that help but aren't the cure, by the setting's path."
+    )
     fix: RunSpec = Field(description="It also repairs the findings before this one.")
 
 

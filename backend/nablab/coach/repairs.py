@@ -15,6 +15,7 @@ _RECURRENT = ("rnn", "gru", "lstm")
 _ROOMY = 32  # units
 _DEEP = 6  # layers
 _STEPS_FOR_POINTS, _STEPS_FOR_OTHERS = 2000, 400
+_RATE = "optimizer.learning_rate"
 
 
 def usual_rate(spec: RunSpec, outline: Outline) -> float:
@@ -34,6 +35,7 @@ class Repair:
         self._spec, self._first_rate = spec.model_dump(), spec.optimizer.learning_rate
         self._outline, self._steps_per_epoch = outline, steps_per_epoch
         self.changes: list[str] = []
+        self.extras: dict[str, str] = {}  # the changes that aren't the cure, by path
 
     @property
     def spec(self) -> RunSpec:
@@ -56,10 +58,12 @@ class Repair:
 
     def keep_rate_sensible(self) -> None:
         """A rate that was tuned to a sick net may not suit the repaired one."""
-        haste = self._spec["optimizer"]["learning_rate"] / self._safe_rate()
+        rate = self._spec["optimizer"]["learning_rate"]
         slowest = 0.2 if self._outline.kind == "points" else 0.08  # curves take long to bend
-        if not slowest < haste < 2.5:
-            self.use_usual_rate()
+        if not slowest < rate / self._safe_rate() < 2.5:
+            self._set_rate(
+                self._safe_rate(), extra=rate == self._first_rate or _RATE in self.extras
+            )
 
     def keep_rate_up(self, first: float, tiny: float) -> None:
         optimizer = self._spec["optimizer"]
@@ -80,14 +84,16 @@ class Repair:
 
     def clip(self) -> None:
         if (self._spec["optimizer"]["clip_norm"] or math.inf) > 1:
-            self._set(self._spec["optimizer"], "Clip the gradient at 1", clip_norm=1.0)
+            words = self.extras["optimizer.clip_norm"] = "Clip the gradient at 1"
+            self._set(self._spec["optimizer"], words, clip_norm=1.0)
 
     def give_time(self) -> None:
         """A run too short for even a healthy net would hide what the repair did."""
         steps = _STEPS_FOR_POINTS if self._outline.kind == "points" else _STEPS_FOR_OTHERS
         epochs, training = math.ceil(steps / self._steps_per_epoch), self._spec["training"]
         if training["epochs"] < epochs:
-            self._set(training, f"Train for {epochs:,} epochs", epochs=epochs)
+            words = self.extras["training.epochs"] = f"Train for {epochs:,} epochs"
+            self._set(training, words, epochs=epochs)
 
     def add_activations(self) -> None:
         self._replace_activations("linear", "Give each hidden layer an activation")
@@ -161,12 +167,15 @@ class Repair:
         deep = sum("init" in layer for layer in self._layers()) > _DEEP
         return round(usual_rate(self.spec, self._outline) * (0.3 if deep else 1), 6)
 
-    def _set_rate(self, rate: float) -> None:
+    def _set_rate(self, rate: float, extra: bool = False) -> None:
         words = "Set the learning rate to"
         self.changes = [change for change in self.changes if not change.startswith(words)]
         self._spec["optimizer"]["learning_rate"] = rate
+        self.extras.pop(_RATE, None)
         if rate != self._first_rate:
             self._note(f"{words} {rate:g}")
+            if extra:
+                self.extras[_RATE] = self.changes[-1]
 
     def _replace_activations(self, old: str, words: str) -> None:
         for layer in self._layers():

@@ -2946,6 +2946,13 @@ export interface components {
              * @description How `fix` differs from the run, in words.
              */
             changes: string[];
+            /**
+             * Extras
+             * @description Those of `changes` that help but aren't the cure, by the setting's path.
+             */
+            extras: {
+                [key: string]: string;
+            };
             /** @description It also repairs the findings before this one. */
             fix: components["schemas"]["RunSpec"];
         };

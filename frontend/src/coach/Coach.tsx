@@ -13,6 +13,7 @@ import { isUntouched, useSession } from "../session/store";
 import { dotted } from "../settings/paths";
 import { wholeSpec } from "../settings/schema";
 import classes from "./Coach.module.css";
+import { withinLocks } from "./withinLocks";
 
 type Finding = Wire["Finding"];
 
@@ -36,6 +37,7 @@ function repair({ fix }: Finding): void {
   reset(); // or a new learning rate would change the sick run itself
   edit(wholeSpec({ ...fix, name: "" }));
   useSession.setState({ playing: true }); // the new run then starts by itself
+  document.getElementById("play")?.focus(); // the coach goes, which would leave the keyboard nowhere
 }
 
 /** Nothing at all, until something is wrong with the run on show. */
@@ -50,6 +52,7 @@ export function Coach() {
 
 function Advice({ title, findings }: { title: string; findings: Finding[] }) {
   const [opened, setOpened] = useState(false);
+  const locks = useLocks();
   return (
     <Popover
       opened={opened}
@@ -75,7 +78,7 @@ function Advice({ title, findings }: { title: string; findings: Finding[] }) {
           {findings.map((finding, i) => (
             <Explained
               key={finding.code}
-              finding={finding}
+              finding={withinLocks(finding, locks)}
               root={!i}
               close={() => setOpened(false)}
             />

@@ -63,6 +63,7 @@ function Buttons() {
       />
       <IconButton
         label={playing ? "Pause" : "Play"}
+        id="play"
         shortcut="Space"
         icon={playing ? IconPlayerPauseFilled : IconPlayerPlayFilled}
         iconSize={22}
