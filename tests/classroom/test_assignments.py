@@ -40,6 +40,7 @@ def test_locks_hold_on_every_way_of_training(teacher, ada):
     assert "criteria" not in work
     run = ada.start(small(ENDLESS, pace=20, regularization={"l2": 0.1}))
     ada.wait(run, lambda run: run["step"])
+    words = {"data": "“Data”.", "layers.0.units": "“Layer 1 units” at "}
     for method, path, body, loc in (
         ("POST", "runs", small() | FASTER, RATE),
         ("POST", "runs", small(data={"id": "xor"}), "data"),
@@ -54,7 +55,7 @@ def test_locks_hold_on_every_way_of_training(teacher, ada):
     ):
         [problem] = ada.refused(422, method, path, body)
         assert ".".join(map(str, problem["loc"])) == loc
-        assert "“Lab 1” locks" in problem["msg"]
+        assert f"“Lab 1” locks {words.get(loc, '“Learning rate” at 0.0')}" in problem["msg"]
     assert ada.run(run)["changes"] == []
     assert ada.call("GET", "sweeps")["total"] == 0
     ada.call("PATCH", f"runs/{run}", {"regularization": {"l2": 0}})

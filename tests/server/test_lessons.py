@@ -75,19 +75,19 @@ def test_a_challenge_is_judged_from_the_run(server, folder):
 
 
 @pytest.mark.parametrize(
-    ("dodge", "path"),
+    ("dodge", "name"),
     [
-        ({"data": {"id": "blobs"}}, "data.id"),
-        ({"data": {"id": "spiral", "validation": 0.002}}, "data.validation"),
-        ({"data": {"id": "spiral", "features": ["x"]}}, "data.features"),
-        ({"seed": 7}, "seed"),
+        ({"data": {"id": "blobs"}}, "Data set"),
+        ({"data": {"id": "spiral", "validation": 0.002}}, "Validation share"),
+        ({"data": {"id": "spiral", "features": ["x"]}}, "Features"),
+        ({"seed": 7}, "Seed"),
     ],
 )
-def test_changing_the_data_solves_nothing(server, dodge, path):
+def test_changing_the_data_solves_nothing(server, dodge, name):
     run = server.train(challenge(server, "small-spiral")["spec"] | {"layers": []} | dodge)
     ruling = judge(server, "small-spiral", run)
     assert not ruling["solved"]
-    assert path in ruling["conditions"][0]["text"]
+    assert f"“{name}”" in ruling["conditions"][0]["text"]
 
 
 def test_a_fixed_setting_that_was_changed_back_still_counts(server):
@@ -102,7 +102,7 @@ def test_a_fixed_setting_that_was_changed_back_still_counts(server):
     server.call("POST", f"runs/{run}/resume")
     for each in (run, fork["id"]):
         [condition] = judge(server, "no-hidden-layer", server.wait(each))["conditions"]
-        assert "optimizer.learning_rate" in condition["text"]
+        assert "changes “Learning rate”, which" in condition["text"]
 
 
 def test_refusals(server):

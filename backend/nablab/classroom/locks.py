@@ -1,12 +1,12 @@
 """Settings that an assignment keeps fixed, by dotted path."""
 
-import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from nablab.classroom.records import Assignment
 from nablab.lessons.parts import COSMETIC
 from nablab.spec import RunSpec, SpecError
+from nablab.sweeps.naming import setting_at
 
 _ABSENT = object()
 
@@ -44,11 +44,9 @@ def broken_lock(assignment: Assignment, spec: RunSpec) -> str | None:
 
 def require_kept(assignment: Assignment, spec: RunSpec) -> None:
     if path := broken_lock(assignment, spec):
-        value = _at(_lockable(assignment.spec), path)
-        at = "" if isinstance(value, dict | list) else f" at {json.dumps(value)}"
         raise SpecError(
             tuple(int(part) if part.isdecimal() else part for part in path.split(".")),
-            f"The assignment “{assignment.title}” locks {path}{at}."
+            f"The assignment “{assignment.title}” locks {setting_at(assignment.spec, path)}."
             " Start from the assignment's settings.",
         )
 

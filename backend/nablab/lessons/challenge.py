@@ -9,6 +9,7 @@ from nablab.lessons.measures import MeasureName, Trained, measure_on
 from nablab.lessons.parts import Condition, Name, Part, Text, changed_paths, workable
 from nablab.spec import RunSpec
 from nablab.spec.settings import Settings
+from nablab.sweeps.naming import setting
 
 
 class Goal(Settings):
@@ -78,7 +79,8 @@ class Challenge(Task):
 
     def judge(self, net: Trained, changed_on_the_way: Iterable[str] = ()) -> Ruling:
         if fixed := self.broken_rules(net.model.spec, changed_on_the_way):
-            text = f"This run changes {', '.join(fixed)}, which the challenge keeps fixed."
+            names = ", ".join(setting(net.model.spec, path) for path in fixed)
+            text = f"This run changes {names}, which the challenge keeps fixed."
             return Ruling(solved=False, conditions=[Condition(text=text, holds=False)])
         conditions = [goal.judge(net) for goal in self.goals]
         return Ruling(

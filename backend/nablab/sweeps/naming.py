@@ -1,4 +1,4 @@
-"""Varied settings and their values, in the words of the page's forms."""
+"""Settings and their values, in the words of the page's forms."""
 
 import json
 from contextlib import suppress
@@ -26,6 +26,20 @@ def label(spec: RunSpec, paths: list[str]) -> str:
     values = (_worded(spec, path.removesuffix(".type")) for path in paths)
     pairs = zip(_names(spec, paths), values, strict=True)
     return ", ".join(f"{name} {_short(value)}" for name, value in pairs) or "As given"
+
+
+def setting(spec: RunSpec, path: str) -> str:
+    """In quotes, to stand in a sentence: “Batch size” or “Layer 2 units”."""
+    owner, own = _name(spec, path.removesuffix(".type"))
+    name = f"{owner} {own}".strip() if path.startswith(("layers.", "output.")) else own
+    return f"“{name[0].upper()}{name[1:]}”"
+
+
+def setting_at(spec: RunSpec, path: str) -> str:
+    """With its value, if it has a single one: “Batch size” at 32."""
+    if path.endswith(".type") or isinstance(value_at(spec, path), BaseModel | list | tuple):
+        return setting(spec, path)
+    return f"{setting(spec, path)} at {_short(_worded(spec, path))}"
 
 
 def as_given(settings: dict[str, Any]) -> str:
