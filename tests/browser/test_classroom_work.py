@@ -131,6 +131,7 @@ def test_watching_a_run_leaves_it_and_the_instructors_work_alone(visit, server):
         expect(teacher.region("Students").get_by_role("listitem")).to_contain_text([name])
         expect(tile(teacher, "Ada")).to_have_count(0)
     teacher.region("Students").get_by_text("All 3").click()
+    expect(teacher.field("Training curve")).to_contain_text("Accuracy or R²")
     assert violations(page) == []
     for opener in ("Project", "Manage Bo"):
         teacher.button(opener).click()

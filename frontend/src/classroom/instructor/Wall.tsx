@@ -20,10 +20,13 @@ const GROUPS: Record<string, (tile: Wire["WallTile"]) => boolean> = {
   Passed: ({ best }) => !!best?.passed,
 };
 
-const MEASURES = [
-  { value: "cost", label: "Cost" },
-  { value: "accuracy", label: "Accuracy" },
-] satisfies { value: Measure; label: string }[];
+function measures(tiles: Wire["WallTile"][]): { value: Measure; label: string }[] {
+  const scores = tiles.flatMap(({ run }) => (run ? [run.regression ? "R²" : "Accuracy"] : []));
+  return [
+    { value: "cost", label: "Cost" },
+    { value: "accuracy", label: [...new Set(scores)].sort().join(" or ") || "Accuracy" },
+  ];
+}
 
 const look = () => answer(api.GET("/api/classroom/wall"));
 
@@ -82,7 +85,7 @@ export function Wall({ room }: { room: Room }) {
           <SegmentedControl
             size="xs"
             aria-label="Training curve"
-            data={MEASURES}
+            data={measures(tiles)}
             value={measure}
             onChange={setMeasure}
           />
