@@ -203,8 +203,20 @@ def test_changed_data_settings_carry_over_to_sets_that_have_them(visit):
     assert filled["data"] == app.server.call("GET", "datasets/penguins")["defaults"]
 
 
-def test_a_far_larger_data_set_keeps_the_run_about_as_long(visit):
+def test_other_data_replaces_a_preset_but_keeps_a_built_net_and_its_length(visit):
     app = visit()
-    before = app.server.call("POST", "check", app.spec())["total_steps"]
-    app.pick("Images", app.server.call("GET", "datasets/mnist")["title"])
-    assert before <= app.server.call("POST", "check", app.spec())["total_steps"] < 2 * before
+    presets = {one["id"]: one["spec"] for one in app.server.call("GET", "presets")["presets"]}
+    mnist = app.server.call("GET", "datasets/mnist")["title"]
+    app.type("Learning rate", 0.1)
+    for title, preset in (("MNIST (small)", "mnist-small-mlp"), (mnist, "mnist-mlp")):
+        app.pick("Images", title)
+        assert app.spec() == presets[preset] | {"name": ""}
+
+    app.pick("2-D", "Spiral")
+    app.add("Dense", 1)
+    before = app.server.call("POST", "check", built := app.spec())["total_steps"]
+    app.pick("Images", mnist)
+    spec = app.spec()
+    assert spec["layers"] == built["layers"]
+    assert spec["optimizer"] == presets["mnist-mlp"]["optimizer"]
+    assert before <= app.server.call("POST", "check", spec)["total_steps"] < 2 * before

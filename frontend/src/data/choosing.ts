@@ -39,7 +39,28 @@ export function onData(entry: Dataset): Spec {
   return wholeSpec({ ...spec, data, augmentation, training });
 }
 
-export const choose = (entry: Dataset) => edit(onData(entry));
+/** What came from a preset for other data gives way to this set's preset. A built net stays. */
+function suitedTo(entry: Dataset): Spec | undefined {
+  const spec = currentSpec();
+  const presets = useCatalogue.getState().presets.map((preset) => preset.spec);
+  const firstOn = (id: string) => presets.find(({ data }) => data.id === id);
+  const [old, next] = [firstOn(spec.data.id), firstOn(entry.id)];
+  const hasOptimizer = (preset: Spec) => !differences(preset.optimizer, spec.optimizer).length;
+  // Whatever the rate, which was tuned to the old data.
+  const hasNet = ({ layers, optimizer }: Spec) =>
+    !differences(layers, spec.layers).length &&
+    differences(optimizer, spec.optimizer).every(([name]) => name === "learning_rate");
+  if (!next) return undefined;
+  if (dataset(spec.data.id)?.kind === entry.kind)
+    return entry.kind !== "points" && old && hasNet(old) ? next : undefined;
+  if (presets.some(hasNet)) return next;
+  return presets.some(hasOptimizer) ? { ...onData(entry), optimizer: next.optimizer } : undefined;
+}
+
+export function choose(entry: Dataset): void {
+  const suited = suitedTo(entry);
+  edit(suited && !breach(useLocks.getState(), suited) ? suited : onData(entry));
+}
 
 /** The draft's data, with each setting that is left empty as the server would fill it. */
 export function useSettledData(entry: Dataset): Spec["data"] {
