@@ -41,7 +41,9 @@ def test_from_a_dropped_csv_to_downloaded_predictions(visit):
     app.field("Use picked").uncheck()
     app.button("Done").click()
     app.train()
-    assert app.runs()[0]["spec"]["data"]["ignore"] == ["picked"]
+    [run] = app.runs()
+    assert run["spec"]["data"]["ignore"] == ["picked"]
+    assert run["step"] < 700  # too few to learn so small a table by heart
 
     app.button("Export").click()
     app.page.get_by_role("menuitem", name="Predict a table").click()

@@ -7,10 +7,15 @@ const BATCH = 32;
 const dense = (units: number, activation = "relu") => ({ type: "dense", units, activation });
 const conv = (filters: number) => ({ type: "conv", filters, size: 3, activation: "relu" });
 
-function design({ kind, task, shape }: Outline): { layers: object[]; rate: number; steps: number } {
+function design(outline: Outline): { layers: object[]; rate: number; steps: number } {
+  const { kind, task, shape } = outline;
   if (kind === "points")
     return { layers: [dense(8, "tanh"), dense(8, "tanh")], rate: 0.03, steps: 3000 };
-  if (kind === "table") return { layers: [dense(16)], rate: 0.003, steps: 2000 };
+  if (kind === "table") {
+    // Trained for longer, the net learns a small table by heart.
+    const steps = Math.min(Math.max(3 * outline.train_examples, 500), 2000);
+    return { layers: [dense(16)], rate: 0.003, steps };
+  }
   if (kind === "sequence") return { layers: [{ type: "gru", units: 16 }], rate: 0.01, steps: 1000 };
   if (kind === "text") {
     const long = task === "next_token";
@@ -24,7 +29,7 @@ function design({ kind, task, shape }: Outline): { layers: object[]; rate: numbe
   return { layers: [conv(8), ...pool, conv(16), ...pool, dense(32)], rate: 0.002, steps: 500 };
 }
 
-/** Part of a spec. Its epochs give about the same number of steps whatever the data's size. */
+/** Part of a spec. Its epochs give about the design's number of steps. */
 export function starter(outline: Outline) {
   const { layers, rate, steps } = design(outline);
   const epochs = Math.round(steps / Math.ceil((outline.train_examples || 1) / BATCH));
