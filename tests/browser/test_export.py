@@ -99,6 +99,8 @@ def test_the_report_draws_offline_and_keeps_words_as_text(browser, server, tmp_p
         costs = page.locator(".js-plotly-plot").evaluate("plot => plot.data[0].y")
         assert costs == server.metrics(run_id)["cost"]
         expect(page.get_by_role("heading", level=1)).to_have_text(tables.NAME)
+        target = server.run(run_id)["spec"]["data"]["target"]
+        expect(page.get_by_role("banner")).to_contain_text(f"The net predicts “{target}”")
         expect(page.locator(".matrix thead th")).to_have_text(sorted(tables.LABELS))
         expect(page.locator("img, i, b")).to_have_count(0)
         assert seen == [report.as_uri()]
