@@ -87,7 +87,7 @@ function ceiling(): Partial<LayoutAxis> {
 
 function valueAxis(measure: Measure, log: boolean, blank: boolean): Partial<LayoutAxis> {
   if (blank) return { range: [0, 1], showticklabels: measure === "accuracy" };
-  if (log) return { type: "log", tickformat: ".2~g" };
+  if (log) return { type: "log", tickformat: ".4~g" };
   if (measure === "cost") return { type: "linear", rangemode: "tozero", ...ceiling() };
   if (measure !== "accuracy") return { type: "linear", rangemode: "tozero" };
   return { type: "linear", autorangeoptions: { clipmin: -1, clipmax: 1.05, include: 1 } }; // R² has no floor

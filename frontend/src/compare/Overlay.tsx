@@ -4,6 +4,7 @@ import type { Spec } from "../api/types";
 import { Chart } from "../charts/Chart";
 import { css, type Rgb } from "../theme/colours";
 import classes from "./compare.module.css";
+import { spanDecades } from "./costAxis";
 import {
   type Axis,
   isCost,
@@ -25,7 +26,6 @@ interface Props {
   firstAxis?: Axis;
 }
 
-const MANY_LINES = 8; // their costs are apt to span decades
 const AXES = [
   { value: "step", label: "Step" },
   { value: "epoch", label: "Epoch" },
@@ -34,7 +34,8 @@ const AXES = [
 
 export function Overlay({ lines, spec, measure, onMeasure, focus, firstAxis = "step" }: Props) {
   const [axis, setAxis] = useState(firstAxis);
-  const [log, setLog] = useState(lines.length > MANY_LINES);
+  const [chosenLog, setLog] = useState<boolean>();
+  const log = chosenLog ?? spanDecades(lines);
   const [zoom, setZoom] = useState<View["zoom"]>(null);
   return (
     <div className={classes.overlay}>

@@ -5,6 +5,7 @@ import type { Figure } from "../charts/Chart";
 import { wording } from "../charts/measures";
 import { classColour, css, mix, NEGATIVE, POSITIVE, type Rgb } from "../theme/colours";
 import { lowered } from "../ui/format";
+import { ceiling } from "./costAxis";
 
 export type Measure = Wire["MeanCurves"]["measure"];
 export type Axis = "step" | "epoch" | "time";
@@ -65,13 +66,6 @@ export interface View {
   zoom: readonly [number, number] | null;
 }
 
-/** One run that blows up mustn't flatten all the others. */
-function ceiling(lines: Line[]): number | undefined {
-  const peaks = lines.map(({ value }) => Math.max(0, ...value.map(Number))).filter(Boolean);
-  const typical = peaks.sort((a, b) => a - b)[(peaks.length - 1) >> 1];
-  return typical && 30 * typical;
-}
-
 export function linesFigure(lines: Line[], view: View, spec: Spec): Figure {
   const { measure, axis, focus, zoom } = view;
   const { title, format, ticks, hover } = measureWording(measure, spec);
@@ -111,10 +105,10 @@ export function linesFigure(lines: Line[], view: View, spec: Spec): Figure {
       yaxis: {
         title: { text: title },
         type: log ? "log" : "linear",
-        tickformat: log ? ".2~g" : ticks,
+        tickformat: log ? ".4~g" : ticks,
         nticks: 6,
         rangemode: isCost(measure) ? "tozero" : "normal",
-        autorangeoptions: isCost(measure) ? { clipmax: ceiling(lines) } : { clipmin: -1 },
+        autorangeoptions: isCost(measure) ? { clipmax: ceiling(lines, log) } : { clipmin: -1 },
       },
     },
     summary: `${title} by ${axis}, at the end: ${ends.join("; ") || "nothing yet"}.`,
