@@ -118,6 +118,8 @@ def test_a_phone_stacks_the_panels_and_keeps_pause_in_reach(visit):
     app = visit(small(ENDLESS, pace=100, layers=BLOCKS), **PHONE)
     for name in ("Training settings", "Result"):
         expect(app.region(name)).to_be_in_viewport(ratio=1)
+    result, cost, net = (app.region(one).bounding_box() for one in ("Result", "Cost", "Network"))
+    assert result["y"] < cost["y"] < net["y"]
     app.button("Play").tap()
     app.button("Dense, layer 1").tap()
     expect(app.page.get_by_role("dialog")).to_be_in_viewport(ratio=1)
@@ -138,6 +140,16 @@ def test_a_phone_shows_scores_and_the_coach_in_words(visit, server):
     for words in (f"Test accuracy {run['test']['accuracy']:.1%}", "The learning rate is too low"):
         expect(app.region("Player").get_by_text(words)).to_be_in_viewport(ratio=1)
     assert violations(app.page) == []
+
+    app.page.set_viewport_size({"width": 340, "height": 740})
+    for opener in ("More training settings", "Output"):
+        app.button(opener).tap()
+        dialog = app.page.get_by_role("dialog")
+        assert dialog.evaluate("one => one.scrollWidth <= one.clientWidth"), opener
+        assert overflow(app.page)[0] == 0, opener
+        app.page.keyboard.press("Escape")
+        expect(dialog).to_be_hidden()
+    app.page.set_viewport_size(PHONE["viewport"])
 
     app.page.get_by_role("link", name="Runs").tap()
     score = app.page.get_by_role("cell", name=f"{run['validation']['accuracy']:.1%} finished")

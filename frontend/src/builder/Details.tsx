@@ -43,7 +43,7 @@ export function Details({ path, summary }: { path: Path; summary: LayerSummary |
   );
   return (
     <Flex gap="lg" direction={{ base: "column", sm: "row" }} data-autofocus tabIndex={-1}>
-      <Stack gap={8} w={310}>
+      <Stack gap={8} w={310} maw="100%">
         <Group gap={0}>
           <Text fw={600} flex={1}>
             {about.title}
@@ -57,7 +57,7 @@ export function Details({ path, summary }: { path: Path; summary: LayerSummary |
         {!explained && facts}
       </Stack>
       {explained && (
-        <Stack gap={8} w={{ base: 310, sm: 290 }} pt={6}>
+        <Stack gap={8} w={{ base: 310, sm: 290 }} maw="100%" pt={6}>
           <Explanation about={explained} named />
           <ActivationCurve name={activation} />
           {facts}

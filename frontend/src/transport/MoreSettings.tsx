@@ -40,7 +40,7 @@ export function MoreSettings() {
         <SimpleGrid
           cols={{ base: 1, sm: 2 }}
           spacing="xl"
-          w={{ base: 320, sm: 720 }}
+          w={{ base: "min(320px, 100vw - 50px)", sm: 720 }}
           maw="100%"
           data-autofocus
           tabIndex={-1}

@@ -26,9 +26,16 @@ function TrainLonger() {
   return !locked && <Link onClick={double}>Train longer</Link>;
 }
 
-function headline(run: Run | null, playing: boolean, faulty: boolean): ReactNode {
+function headline(run: Run | null, playing: boolean, faulty: boolean, compiled: number): ReactNode {
   if (!run && faulty) return "Something needs fixing first";
-  if (!run || isUntouched(run)) return playing ? "Starting" : "Ready to train";
+  if (!run || isUntouched(run)) {
+    if (playing) return "Starting";
+    return (
+      <>
+        Ready<span className={compiled < 1 ? classes.ifRoom : undefined}> to train</span>
+      </>
+    );
+  }
   if (isFreshFork(run)) return "Forked";
   if (run.status === "queued") return run.message ?? "Starting";
   if (run.status === "running") return "Training";
@@ -51,7 +58,13 @@ function outlook(run: Run | null, rate: number | null, compiled: number): ReactN
   if (run?.status === "running" && rate) {
     const speed = shortCount(Number(rate.toPrecision(2)));
     const left = duration(Math.max(1, (run.total_steps - run.step) / rate));
-    return run.spec.training.steps_per_second ? `${left} left` : `${speed} steps/s · ${left} left`;
+    const paced = run.spec.training.steps_per_second;
+    return (
+      <>
+        {!paced && <span className={classes.ifRoom}>{speed} steps/s · </span>}
+        {left} left
+      </>
+    );
   }
   return run?.status === "finished" && <TrainLonger />;
 }
@@ -76,7 +89,9 @@ export function Progress() {
   return (
     <div className={classes.progress}>
       <div className={classes.line}>
-        <b role="status">{viewedStep === null ? headline(run, playing, !!problem) : "Rewound"}</b>
+        <b role="status">
+          {viewedStep === null ? headline(run, playing, !!problem, compiled) : "Rewound"}
+        </b>
         {viewedStep === null ? (
           <span>{outlook(run, stepsPerSecond, compiled)}</span>
         ) : (
@@ -105,7 +120,7 @@ export function Progress() {
       </Timeline>
       <div className={classes.line}>
         {plan && (
-          <span>
+          <span className={score ? classes.ifAnyRoom : undefined}>
             Step {count(step)}
             <span className={score ? classes.ifRoom : undefined}>
               {" "}
