@@ -73,7 +73,14 @@ function Caption({ surface: { exact, share, examples, trails } }: { surface: Wir
   const data = plural(examples, "training example");
   if (exact) return <p>The exact cost for every weight and bias, over all {data}.</p>;
   const last = trails[0]?.step.at(-1) ?? 0;
-  if (!last) return <p>The cost of {data} along two random directions. Train to see a path.</p>;
+  if (!last) {
+    const why = trails[0]?.escaped ? "The run left this plane at once." : "Train to see a path.";
+    return (
+      <p>
+        The cost of {data} along two random directions. {why}
+      </p>
+    );
+  }
   return (
     <p>
       A flat slice through the weights at step {count(last)}, along the two directions in which they
