@@ -52,6 +52,10 @@ def test_from_a_dropped_csv_to_downloaded_predictions(visit):
     rows = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
     assert [row["prediction"] for row in rows] == ["daisy", "rose"]
 
+    app.page.keyboard.press("Escape")
+    app.pick("2-D", "Spiral")  # the table's net would get nowhere here
+    assert [layer["units"] for layer in app.spec()["layers"]] == [8, 8]
+
 
 def test_deleting_data_that_a_run_depends_on_asks_first(visit, server):
     app = visit()

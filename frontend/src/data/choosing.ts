@@ -43,17 +43,21 @@ export function onData(entry: Dataset): Spec {
 function suitedTo(entry: Dataset): Spec | undefined {
   const spec = currentSpec();
   const presets = useCatalogue.getState().presets.map((preset) => preset.spec);
-  const firstOn = (id: string) => presets.find(({ data }) => data.id === id);
-  const [old, next] = [firstOn(spec.data.id), firstOn(entry.id)];
+  const firstOn = (set: Dataset | undefined) =>
+    set?.origin === "upload"
+      ? wholeSpec({ data: { id: set.id }, ...starter(set) })
+      : presets.find(({ data }) => data.id === set?.id);
+  const before = dataset(spec.data.id);
+  const [old, next] = [firstOn(before), firstOn(entry)];
   const hasOptimizer = (preset: Spec) => !differences(preset.optimizer, spec.optimizer).length;
   // Whatever the rate, which was tuned to the old data.
   const hasNet = ({ layers, optimizer }: Spec) =>
     !differences(layers, spec.layers).length &&
     differences(optimizer, spec.optimizer).every(([name]) => name === "learning_rate");
   if (!next) return undefined;
-  if (dataset(spec.data.id)?.kind === entry.kind)
+  if (before?.kind === entry.kind)
     return entry.kind !== "points" && old && hasNet(old) ? next : undefined;
-  if (presets.some(hasNet)) return next;
+  if ((old && hasNet(old)) || presets.some(hasNet)) return next;
   return presets.some(hasOptimizer) ? { ...onData(entry), optimizer: next.optimizer } : undefined;
 }
 
