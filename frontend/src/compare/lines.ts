@@ -106,7 +106,7 @@ export function linesFigure(lines: Line[], view: View, spec: Spec): Figure {
         title: { text: title },
         type: log ? "log" : "linear",
         tickformat: log ? ".4~g" : ticks,
-        nticks: 6,
+        nticks: log ? 4 : 6, // given more, Plotly labels every digit of a decade, and they overlap
         rangemode: isCost(measure) ? "tozero" : "normal",
         autorangeoptions: isCost(measure) ? { clipmax: ceiling(lines, log) } : { clipmin: -1 },
       },
