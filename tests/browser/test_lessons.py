@@ -93,11 +93,12 @@ def test_repair_a_net(visit):
     expect(playground.status).to_contain_text("Diverged")
     judge(playground, "Not yet.")
 
-    page.get_by_role("button", name="Coach:").click()  # it would also add epochs, which are locked
-    expect(page.get_by_role("dialog")).to_contain_text("Set the learning rate")
-    expect(page.get_by_role("dialog")).not_to_contain_text("Train for")
-    playground.button("Run the repair").click()
-    expect(playground.status).to_contain_text("Finished")
+    page.get_by_role("button", name="Coach:").click()
+    expect(page.get_by_role("dialog")).to_contain_text("the repair is yours to find")
+    expect(playground.button("Run the repair")).to_have_count(0)
+    page.keyboard.press("Escape")
+    playground.type("Learning rate", 0.05)
+    playground.train()
     judge(playground, "Solved!")
     expect(playground.button("Train longer")).to_have_count(0)
     page.reload()

@@ -99,7 +99,8 @@ function Explained({
   close: () => void;
 }) {
   const locks = useLocks();
-  const broken = finding.changes.length > 0 && breach(locks, wholeSpec(finding.fix));
+  const offered = finding.changes.length > 0 && !locks?.isChallenge;
+  const broken = offered && breach(locks, wholeSpec(finding.fix));
   const lock = locks && broken && `“${settingName(locks.spec, dotted(broken))}”. ${locks.reason}`;
   function showLayers() {
     close();
@@ -120,7 +121,8 @@ function Explained({
           </div>
         ))}
       </dl>
-      {finding.changes.length > 0 && (
+      {locks?.isChallenge && root && <p>In a challenge, the repair is yours to find.</p>}
+      {offered && (
         <p>
           <b>The repair.</b> {finding.changes.join(". ")}.{" "}
           {lock
@@ -129,7 +131,7 @@ function Explained({
         </p>
       )}
       <div className={classes.actions}>
-        {finding.changes.length > 0 && !lock && (
+        {offered && !lock && (
           <Button
             size="xs"
             leftSection={<IconPlayerPlayFilled size={13} aria-hidden />}

@@ -13,6 +13,8 @@ export interface Locks {
   /** Those that stay free, though they are under a lock. */
   except: string[];
   reason: string;
+  /** Finding the repair is then the task, so the coach keeps its own to itself. */
+  isChallenge?: boolean;
 }
 
 export const useLocks = create<Locks | null>(() => null);

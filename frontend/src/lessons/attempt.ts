@@ -27,6 +27,7 @@ export async function beginChallenge(challenge: Wire["ChallengeEntry"]): Promise
     paths: allBut(spec, may_change),
     except: ALWAYS_FREE,
     reason: `Locked for the challenge “${title}”. To leave it, press Challenge, at the top.`,
+    isChallenge: true,
   };
   openInPlayground(spec);
   useProgress.setState({ attempt: { id, title, goals, locks } });

@@ -15,11 +15,12 @@ type Assignment = Wire["Assignment"];
 export const useWork = keptStore("assignment", { id: "", working: false });
 export const useBriefOpen = create<boolean>(() => false);
 
-const locksOf = ({ spec, locked, title }: Assignment): Locks => ({
+const locksOf = ({ spec, locked, title, challenge }: Assignment): Locks => ({
   spec: wholeSpec(spec),
   paths: locked.map(toPath),
   except: ALWAYS_FREE,
   reason: `Locked by your instructor, for “${title}”.`,
+  isChallenge: challenge !== null,
 });
 
 /** With the assignment's own settings in the draft. Undo brings back those before, once it is left. */
