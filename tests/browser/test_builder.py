@@ -159,6 +159,15 @@ def test_every_layer_type_can_be_added_and_shows_its_formulas(visit):
         expect(details).to_be_hidden()
 
 
+def test_a_click_on_a_plus_counts_though_the_net_shifts_under_it(visit):
+    app = visit()
+    app.button("Add a layer at place 1").hover()
+    app.page.mouse.down()
+    app.region("Network").evaluate("panel => panel.style.paddingLeft = '100px'")
+    app.page.mouse.up()
+    expect(app.page.get_by_role("menu")).to_be_visible()
+
+
 def test_a_setting_that_the_page_has_never_heard_of_gets_a_form(new_page, server):
     document = server.http.get("/openapi.json").json()
     document["components"]["schemas"]["Dense"]["properties"]["whimsy"] = {

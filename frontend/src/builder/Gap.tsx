@@ -49,6 +49,8 @@ function GapButton({ path, kind }: Props) {
             type="button"
             className={classes.plus}
             data-gap={dotted(path)}
+            // Pictures that arrive in the middle of a click can push the button aside.
+            onPointerDown={(event) => event.currentTarget.setPointerCapture(event.pointerId)}
             aria-label={`${dragged ? "Move to" : "Add a layer at"} place ${placeOf(path)}`}
           >
             <IconPlus size={12} stroke={2.4} aria-hidden />
