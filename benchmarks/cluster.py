@@ -23,7 +23,7 @@ WARM_UP, SECONDS, KILLS = 1, 3, 3
 
 def endless(server, name):
     spec = json.loads((WORKLOADS / f"{name}.json").read_text("utf-8"))
-    spec["training"]["epochs"] = MAX_STEPS // 1_000
+    spec["training"]["epochs"] = MAX_STEPS // server.call("POST", "check", spec)["steps_per_epoch"]
     return server.start(spec)
 
 

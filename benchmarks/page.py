@@ -14,7 +14,7 @@ from nablab.presets import PRESETS
 from tests.browser.playground import Playground, launch
 from tests.servers import Server, eventually
 
-SPELLS, SECONDS = 3, 4
+SPELLS, SECONDS = 9, 4  # with fewer, a shared host's drift outweighs the cost of watching
 COUNT_FRAMES = """async (seconds) => {
   const plots = [...document.querySelectorAll(".js-plotly-plot")], redraws = plots.map(() => 0);
   plots.forEach((plot, index) => plot.on("plotly_react", () => redraws[index]++));
