@@ -8,7 +8,7 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from nablab.data import Split
+from nablab.data import Split, outline
 from nablab.engine.native import Array
 from nablab.runs import Run
 from nablab.spec import RunSpec
@@ -171,7 +171,7 @@ MeasureName = Annotated[str, one_of({name: Option(one.title) for name, one in ME
 def measure_on(spec: RunSpec, name: str) -> Measure:
     """As it is called on this spec's data: a regression's accuracy is its R²."""
     measure = MEASURES[name]
-    if name.endswith("_accuracy") and check(spec).outline.task == "regression":
+    if name.endswith("_accuracy") and outline(spec.data, spec.one_shot).task == "regression":
         return replace(measure, title=measure.title.replace("accuracy", "R²"), show=figure)
     return measure
 
