@@ -33,7 +33,7 @@ class Classroom:
         self.runs, self.limits = runs, limits
         self.addresses: list[str] = []  # at which students can reach the server, the best first
         self._ledger = ledger = Ledger(folder / "classroom.sqlite", runs.store.even_if_full)
-        self._assigning = threading.Lock()
+        self._assigning = threading.RLock()
         self._closed = False
         self.roster = Roster(ledger, limits.students)
         self.sharing = Sharing(ledger)
@@ -120,8 +120,7 @@ class Classroom:
                     self.sharing.share(work.spec.data.id)
                 except NotFound as error:
                     raise SpecError(("spec", "data", "id"), str(error)) from None
-            self._mark_all()
-            self.assignments.end()
+            self.end_assignment()
             self.assignments.save(work)
         return work
 
