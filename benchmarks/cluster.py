@@ -5,26 +5,18 @@ through one worker with as many threads. For recovery, the one of two workers th
 killed, and the clock stops at the run's first new step on the other.
 """
 
-import json
 import statistics
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.launch import WORKLOADS, endless
 from nablab.runs.places import HERE
-from nablab.spec.limits import MAX_STEPS
 from tests.clusters import Cluster
 from tests.servers import Server, eventually
 
-WORKLOADS = Path(__file__).parent / "workloads"
 WARM_UP, SECONDS, KILLS = 1, 3, 3
-
-
-def endless(server, name):
-    spec = json.loads((WORKLOADS / f"{name}.json").read_text("utf-8"))
-    spec["training"]["epochs"] = MAX_STEPS // server.call("POST", "check", spec)["steps_per_epoch"]
-    return server.start(spec)
 
 
 def after(server, run_id, seconds):
@@ -37,7 +29,7 @@ def after(server, run_id, seconds):
 
 
 def steps_per_second(server, name):
-    run_id = endless(server, name)
+    run_id = server.start(endless(server, WORKLOADS[name]))
     first, last = after(server, run_id, WARM_UP), after(server, run_id, SECONDS)
     server.call("DELETE", f"runs/{run_id}")
     return (last["step"] - first["step"]) / (last["seconds"] - first["seconds"])
@@ -51,7 +43,7 @@ def add_worker(cluster, server):
 
 def seconds_to_recover(cluster, server, name, worker):
     """The times, and the worker that is left. Each heir is new: it has yet to get the data."""
-    run_id, times = endless(server, name), []
+    run_id, times = server.start(endless(server, WORKLOADS[name])), []
     for _ in range(KILLS):
         heir = add_worker(cluster, server)
         after(server, run_id, 2)

@@ -11,6 +11,7 @@ from typing import Any
 
 import orjson
 
+from nablab.spec.limits import MAX_STEPS
 from tests.servers import ENDED, Server, eventually
 
 Spec = dict[str, Any]
@@ -50,6 +51,15 @@ def wait_for_kernels(server: Server) -> None:
         return bool(0 < kernels["total"] == kernels["ready"])
 
     eventually(ready)
+
+
+def lasting(spec: Spec, epochs: int) -> Spec:
+    return spec | {"training": spec["training"] | {"epochs": epochs}}
+
+
+def endless(server: Server, spec: Spec) -> Spec:
+    """With as many epochs as a run may have."""
+    return lasting(spec, MAX_STEPS // server.call("POST", "check", spec)["steps_per_epoch"])
 
 
 def steps_per_second(server: Server, spec: Spec) -> float:

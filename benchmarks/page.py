@@ -9,7 +9,7 @@ import time
 
 from playwright.sync_api import Browser, sync_playwright
 
-from benchmarks.launch import CORES, WORKLOADS, server_on
+from benchmarks.launch import CORES, WORKLOADS, endless, server_on
 from nablab.presets import PRESETS
 from tests.browser.playground import Playground, launch
 from tests.servers import Server, eventually
@@ -58,9 +58,8 @@ def speed(server: Server, run_id: str, seconds: float) -> float:
 
 def while_training(browser: Browser, server: Server, name: str) -> None:
     spec = next(preset for preset in PRESETS if preset.id == name).spec.model_dump()
-    per_epoch = server.call("POST", "check", spec)["steps_per_epoch"]
-    spec["training"] |= {"epochs": 10**8 // per_epoch, "steps_per_second": None}
-    playground = visit(browser, server, spec)
+    spec["training"]["steps_per_second"] = None
+    playground = visit(browser, server, endless(server, spec))
     page = playground.page
     playground.button("Play").click()
     playground.see_it_move()

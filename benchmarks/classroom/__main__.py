@@ -14,17 +14,13 @@ import psutil
 
 from benchmarks.classroom.calls import Line, Timings
 from benchmarks.classroom.students import Student, poll
-from benchmarks.launch import CORES, WORKLOADS, Spec, server_on
+from benchmarks.launch import CORES, WORKLOADS, lasting, server_on
 from nablab.presets import PRESETS
 from tests.servers import Server
 
 PACE, LEAST_SHARE, SLOWEST_ANSWER, MOST_MEMORY = 200, 0.8, 0.1, 2e9
 _ARRIVAL = 0.05  # seconds from one student's start to the next's
 _SETTLING = 5
-
-
-def lasting(spec: Spec, epochs: int) -> Spec:
-    return spec | {"training": spec["training"] | {"epochs": epochs}}
 
 
 def enrol(server: Server, count: int, timings: Timings) -> list[Student]:
