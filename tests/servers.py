@@ -20,7 +20,8 @@ import httpx
 from websockets.sync.client import connect
 
 NABLAB = [sys.executable, "-c", "from nablab.cli import app; app(prog_name='nablab')"]
-PATIENCE = 300  # seconds: a first run may have to compile, on a busy machine
+# Seconds. A first run may have to compile, on a busy machine.
+PATIENCE = int(os.environ.get("NABLAB_TEST_PATIENCE", 300))
 ENDED = ("finished", "stopped", "diverged", "failed")
 
 
