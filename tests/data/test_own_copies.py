@@ -42,7 +42,7 @@ def test_a_copy_of_mnist_is_read_at_its_own_size(own, home):
     assert not home.exists()
 
 
-@pytest.mark.parametrize("ending", ["-idx{}-ubyte", ".idx{}-ubyte", "-idx{}-ubyte.gz"])
+@pytest.mark.parametrize("ending", ["-idx{}-ubyte", ".idx{}-ubyte"])
 def test_an_unpacked_copy_of_mnist_is_read_too(own, ending):
     stems = [name.partition("-idx")[0] for name in IDX_NAMES]
     files = zip(stems, ARRAYS, strict=True)
@@ -68,8 +68,8 @@ def test_a_copy_of_cifar_is_read_in_batch_order_with_colours_last(own, files):
 
 DAMAGE = {
     "empty": (IMAGES, b"", "not an IDX file"),
-    "an error page": (LABELS, b"<html><body>403 Forbidden</body></html>", "not an IDX file"),
-    "unpacked and cut off": (IMAGES, idx(ARRAYS[0])[:5000], "shorter"),
+    "an error page": (LABELS, b"<html><body>403 Forbidden</body></html>", "Not a gzipped file"),
+    "unpacked under its old name": (IMAGES, idx(ARRAYS[0]), "Not a gzipped file"),
     "cut off": (IMAGES, FILES[IMAGES][:5000], "ended before"),
     "a flipped bit": (IMAGES, flipped(FILES[IMAGES]), "CRC"),
     "short": (IMAGES, gzip.compress(idx(ARRAYS[0])[:-1]), "shorter"),

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from nablab.data.uploads import shelf
+from nablab.data.uploads import storage
 from nablab.runs.saved import SERIES
 from nablab.runs.store import Store
 
@@ -72,7 +72,7 @@ class Holdings:
         return sizes
 
     def disk(self, student_id: str) -> int:
-        uploads = sum(map(self._upload_size, shelf.folders_of(student_id)))
+        uploads = sum(map(self._upload_size, storage.folders_of(student_id)))
         return uploads + sum(self.sizes(student_id).values())
 
     def _measure(self, run: Held) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from nablab.classroom.errors import OverLimit
 from nablab.classroom.holdings import Holdings
 from nablab.classroom.limits import Limits, megabytes
-from nablab.data.uploads import shelf
+from nablab.data.uploads import storage
 from nablab.spec import RunSpec
 
 MOST_RUNS_KEPT = 5_000
@@ -38,7 +38,7 @@ class Quotas:
             )
 
     def require_room_for_upload(self, student_id: str, size: int) -> None:
-        if len(shelf.folders_of(student_id)) >= MOST_UPLOADS:
+        if len(storage.folders_of(student_id)) >= MOST_UPLOADS:
             raise OverLimit(f"Each student can keep {MOST_UPLOADS:,} uploads. Delete some first.")
         self.require_room(student_id, size)
 

@@ -21,8 +21,8 @@ from nablab.classroom.sharing import Sharing
 from nablab.classroom.wall import Coach, Monitor
 from nablab.classroom.warden import REMOVED, Warden
 from nablab.data.builtin import SOURCES
-from nablab.data.uploads import library, shelf
-from nablab.data.uploads.custody import Keeper, acting_for
+from nablab.data.uploads import library, storage
+from nablab.data.uploads.ownership import Principal, acting_for
 from nablab.runs import Run, Runs, UnknownRun, WrongState
 from nablab.spec import RunSpec, SpecError
 from nablab.sweeps import Sweeps, UnknownSweep
@@ -62,8 +62,8 @@ class Classroom:
     def links(self) -> list[str]:
         return [f"{one.rstrip('/')}/?join={self.roster.door.code}" for one in self.addresses]
 
-    def keeper(self, student_id: str) -> Keeper:
-        return Keeper(student_id, self.sharing, partial(self._admit_upload, student_id))
+    def principal(self, student_id: str) -> Principal:
+        return Principal(student_id, self.sharing, partial(self._admit_upload, student_id))
 
     def usage(self, student_id: str) -> Usage:
         claims = self.places.claims(student_id)
@@ -91,8 +91,8 @@ class Classroom:
         for run in self.holdings.runs(student_id):
             with suppress(UnknownRun):
                 self.runs.delete(run.id)
-        for folder in shelf.folders_of(student_id):
-            with suppress(shelf.Gone):
+        for folder in storage.folders_of(student_id):
+            with suppress(storage.Gone):
                 library.delete(folder.name)
         self.marks.erase(student_id)
         self.roster.erase(student_id)
@@ -153,5 +153,5 @@ class Classroom:
         if run.owner is None:
             yield
             return
-        with acting_for(self.keeper(run.owner)), self.place(run.owner, run.spec, run):
+        with acting_for(self.principal(run.owner)), self.place(run.owner, run.spec, run):
             yield

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from nablab.classroom.errors import NotFound
 from nablab.classroom.ledger import Ledger
-from nablab.data.uploads import shelf
+from nablab.data.uploads import storage
 
 
 class Share(BaseModel):
@@ -23,10 +23,10 @@ class Sharing:
 
     def names(self) -> list[str]:
         """Without those that have been deleted."""
-        return [name for name in sorted(self._names) if shelf.has(name)]
+        return [name for name in sorted(self._names) if storage.has(name)]
 
     def share(self, name: str) -> None:
-        if not shelf.has(name) or shelf.owner_of(name):
+        if not storage.has(name) or storage.owner_of(name):
             raise NotFound("You have no upload with this id. Only your own can be shared.")
         self._ledger.write("shared", name, Share(since=datetime.now(UTC)))
         self._names.add(name)

@@ -12,8 +12,8 @@ from nablab.data.errors import DataUnavailable
 from nablab.data.loading import with_defaults
 from nablab.data.reading.table import Alternative
 from nablab.data.source import Origin
-from nablab.data.uploads import library, shelf
-from nablab.data.uploads.records import Column
+from nablab.data.uploads import library, storage
+from nablab.data.uploads.storage import Column
 from nablab.spec.data import DataSpec
 from nablab.spec.errors import SpecError
 
@@ -85,10 +85,10 @@ class Catalogue(Mapping[str, CatalogueEntry]):
         )
 
     def __iter__(self) -> Iterator[str]:
-        return iter([*SOURCES, *shelf.names()])
+        return iter([*SOURCES, *storage.names()])
 
     def __len__(self) -> int:
-        return len(SOURCES) + len(shelf.names())
+        return len(SOURCES) + len(storage.names())
 
     def entries(self) -> list[CatalogueEntry]:
         """An upload that is damaged, or is being deleted, doesn't keep the others back."""

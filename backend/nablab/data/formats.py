@@ -21,7 +21,6 @@ from nablab.data.errors import DataUnavailable
 
 MOST_IMAGES = 500_000
 MOST_TEXT = 10_000_000  # characters in a file
-GZIP_START = b"\x1f\x8b"
 CIFAR_RECORD = 1 + 3 * 32 * 32  # a label, then the red, green and blue planes
 CIFAR_MEMBER = re.compile(r"(?:.*/)?(?:data_batch_\d+|(?P<test>test_batch))\.bin")
 UNREADABLE = (
@@ -91,9 +90,8 @@ def opened_zip(path: Path) -> Iterator[zipfile.ZipFile]:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[BufferedIOBase]:
-    """Gzipped or not, whatever its name: some browsers unpack a download and keep the name."""
-    with reading(path), path.open("rb") as file:
-        yield gzip.GzipFile(fileobj=file) if file.peek().startswith(GZIP_START) else file
+    with reading(path), gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+        yield file
 
 
 @contextmanager

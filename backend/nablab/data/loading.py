@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from nablab.data.builtin import SOURCES
 from nablab.data.dataset import Dataset, Outline, ProgressCallback
 from nablab.data.source import Source
-from nablab.data.uploads import library, shelf
+from nablab.data.uploads import library, storage
 from nablab.spec.data import DataSpec
 from nablab.spec.errors import SpecError
 
@@ -42,7 +42,7 @@ def load(
     With `one_shot`, whole identities are held out instead of some examples of each.
     Raises DataUnavailable. To cancel a download, raise an exception of your own from `progress`.
     """
-    if uploaded := data.id not in SOURCES and shelf.ID.fullmatch(data.id):
+    if uploaded := data.id not in SOURCES and storage.ID.fullmatch(data.id):
         library.find(data.id)  # if it is gone, that is no fault of the spec's
     dataset = _source(data.id, one_shot).load(with_defaults(data, one_shot), seed, progress)
     return library.while_kept(dataset, data.id) if uploaded else dataset
@@ -51,8 +51,8 @@ def load(
 def _source(name: str, one_shot: bool) -> Source:
     try:
         whole = SOURCES.get(name) or library.find(name).source
-    except shelf.Gone as gone:
-        if shelf.ID.fullmatch(name):
+    except storage.Gone as gone:
+        if storage.ID.fullmatch(name):
             raise SpecError(("data", "id"), str(gone)) from gone
         raise _unknown(name) from None
     if source := whole.one_shot if one_shot else whole:

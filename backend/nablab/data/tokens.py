@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from nablab.data.dataset import PADDING, Dataset, Outline, Split
 from nablab.data.encoding import describe, input_error, items
 from nablab.data.errors import InputError
-from nablab.data.reading.cells import cell_error, pick
-from nablab.data.reading.table import Table
+from nablab.data.reading.table import Table, cell_error, pick
 from nablab.data.recipe import Recipe, Tokenizer
 from nablab.data.scaling import Scaling
 from nablab.data.source import MOST_STEPS

@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nablab.classroom.service import Classroom
-from nablab.data.uploads.custody import acting_for
+from nablab.data.uploads.ownership import acting_for
 from nablab.server.body_limit import MAX_BODY
 
 SIGNED_OUT = 4401  # a WebSocket close code
@@ -35,7 +35,7 @@ class Attendance:
             return await refusal(scope, receive, send)
         self._open[kind] += 1
         try:
-            with acting_for(self._room.keeper(student.id)):
+            with acting_for(self._room.principal(student.id)):
                 if scope["type"] == "websocket":
                     return await self._stream(scope, receive, send)
                 async with self._large_bodies[student.id] if _is_large(scope) else nullcontext():

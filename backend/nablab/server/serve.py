@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from nablab.classroom.limits import Limits
 from nablab.classroom.service import Classroom
 from nablab.data.files import remove_unfinished_downloads
-from nablab.data.uploads import shelf
+from nablab.data.uploads import storage
 from nablab.home import home, make_home
 from nablab.runs import Runs
 from nablab.runs.drivers import Workers
@@ -98,7 +98,7 @@ def _open_home(
     try:
         folder = make_home()
         stack.enter_context(FileLock(folder / "server.lock", timeout=0))
-        shelf.remove_leftovers()
+        storage.remove_leftovers()
         remove_unfinished_downloads()
         runs = stack.enter_context(closing(Runs(folder, workers=workers)))
         classroom = (

@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape
 import numpy as np
 from PIL import Image
 
-from nablab.data.uploads import library, shelf
+from nablab.data.uploads import library, storage
 from nablab.data.uploads.values import Field
 
 
@@ -15,7 +15,7 @@ def stored(entry):
     """Each column's values as training reads them, with None where one is missing."""
     columns = {}
     for place, column in enumerate(library.find(entry.id).upload.columns):
-        field = Field(shelf.folder_of(entry.id), place, column, column.type, None)
+        field = Field(storage.folder_of(entry.id), place, column, column.type, None)
         if column.type in ("number", "date"):
             columns[column.name] = [None if np.isnan(x) else x for x in field.values().tolist()]
         else:

@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nablab.data.reading.layout import tidy
 from nablab.data.reading.numbers import spell
-from nablab.data.reading.table import MISSING
+from nablab.data.reading.table import MISSING, tidy
 from nablab.data.scaling import Floats
 
 

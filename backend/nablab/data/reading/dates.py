@@ -8,8 +8,8 @@ from functools import cache
 
 import numpy as np
 
+from nablab.data.reading.ambiguity import Ambiguous
 from nablab.data.reading.table import DateOrder
-from nablab.data.reading.twofold import Twofold
 from nablab.data.scaling import Floats
 
 _NAMES = "january february march april may june july august september october november december"
@@ -35,7 +35,7 @@ _EPOCH = date(1970, 1, 1).toordinal()
 
 CYCLES = {"year": 365.2425, "week": 7, "day": 1}  # in days
 
-Dates = Twofold[DateOrder]
+Dates = Ambiguous[DateOrder]
 
 
 def _wave(of: np.ufunc, period: float) -> Callable[[Floats], Floats]:

@@ -4,12 +4,13 @@ import math
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 
-from nablab.data.reading.table import NO_NUMBER, Decimal
-from nablab.data.reading.twofold import Twofold
+from nablab.data.reading.ambiguity import Ambiguous
+from nablab.data.reading.table import NO_NUMBER, Decimal, Table, cell_error, pick, quoted
 from nablab.data.scaling import Floats
 
 LARGEST = float(np.finfo(np.float32).max)
@@ -32,7 +33,7 @@ _SPELLINGS = {"point": _spelling(".", ","), "comma": _spelling(",", ".")}
 _PLAIN = {"point": str.maketrans("", "", ",' "), "comma": str.maketrans(",", ".", ".' ")}
 
 
-Numbers = Twofold[Decimal]
+Numbers = Ambiguous[Decimal]
 
 
 def looks_numeric(cell: str) -> bool:
@@ -104,3 +105,16 @@ def _number(cell: str) -> tuple[float, float, str]:
 def spell(value: float) -> str:
     """One spelling for each number, so that 1 and 1.0 are the same category."""
     return repr(value + 0.0).removesuffix(".0")
+
+
+def all_numbers(table: Table, needed: Sequence[str]) -> Floats:
+    """For a net that can't do with a missing value."""
+    columns = pick(table, needed)
+    decimal: Decimal = "comma" if table.separator == ";" else "point"
+    parsed = [parse_numbers(cells, "") for cells in columns]
+    decimal = next((mark for numbers in parsed for mark in numbers.votes()), decimal)
+    values = np.column_stack([numbers.read_own(decimal) for numbers in parsed])
+    for row, place in np.argwhere(np.isnan(values))[:1].tolist():
+        cause = f"expected a number, but got {quoted(columns[place][row])}"
+        raise cell_error(table, row, needed[place], cause)
+    return values

@@ -1,5 +1,6 @@
 """A table whose cells are still text."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -7,6 +8,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
+
+from nablab.data.errors import InputError
 
 Row = tuple[int, list[str]]  # its line in the file, counting from 1, and its cells
 Decimal = Literal["point", "comma"]
@@ -90,3 +93,27 @@ def some(things: Sequence[object], most: int = 5) -> str:
 
 def on_lines(lines: Sequence[int]) -> str:
     return f"line{'s' * (len(lines) > 1)} {some(lines)}"
+
+
+def tidy(text: str) -> str:
+    """With single spaces, and each accented letter spelled one way."""
+    return unicodedata.normalize("NFC", " ".join(text.replace("\u200b", "").split()))
+
+
+def pick(table: Table, needed: Sequence[str], layout: Sequence[str] = ()) -> list[list[str]]:
+    """By name or, with no header, by place: among those needed, or the training table's."""
+    by_name = {name.casefold(): name for name in table.columns}
+    by_name |= {name: name for name in table.columns}
+    if not table.has_header:
+        for order in (layout, needed):
+            if len(order) == len(table.columns):
+                by_name = dict(zip(order, table.columns, strict=True))
+    found = [by_name.get(name) or by_name.get(name.casefold()) for name in needed]
+    if absent := [quoted(name) for name, own in zip(needed, found, strict=True) if not own]:
+        has = some([quoted(name) for name in table.columns], 12)
+        raise InputError((), f"The table has no column {some(absent, 12)}. It has {has}.")
+    return [table.column(name) for name in found if name]
+
+
+def cell_error(table: Table, row: int, column: str, cause: str) -> InputError:
+    return InputError((row, column), f"On line {table.lines[row]}, in {quoted(column)}, {cause}.")

@@ -11,7 +11,7 @@ from nablab.data.reading.numbers import LARGEST
 from nablab.data.recipe import Ingredient
 from nablab.data.scaling import Floats, Scaling, Statistics
 from nablab.data.splitting import Rows
-from nablab.data.uploads.survey import MOST_CATEGORIES
+from nablab.data.uploads.type_inference import MOST_CATEGORIES
 from nablab.data.uploads.values import Field
 
 Inputs = NDArray[np.float32]

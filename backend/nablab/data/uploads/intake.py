@@ -10,15 +10,14 @@ from nablab.data.errors import Unreadable
 from nablab.data.limits import MAX_BYTES, require_within
 from nablab.data.reading.delimited import decode, find_separator
 from nablab.data.reading.files import ZIP, is_workbook, open_zip, read_table, text_table, unpacking
-from nablab.data.reading.layout import tidy
 from nablab.data.reading.numbers import looks_numeric
-from nablab.data.reading.table import Choices, Remarks, Table
-from nablab.data.uploads import shelf
-from nablab.data.uploads.albums import contents, keep_images
-from nablab.data.uploads.custody import keeper
-from nablab.data.uploads.records import Upload
-from nablab.data.uploads.survey import Survey
+from nablab.data.reading.table import Choices, Remarks, Table, tidy
+from nablab.data.uploads import storage
+from nablab.data.uploads.image_folders import contents, keep_images
+from nablab.data.uploads.ownership import principal
+from nablab.data.uploads.storage import Upload
 from nablab.data.uploads.texts import keep_text
+from nablab.data.uploads.type_inference import TypeInference
 from nablab.data.uploads.values import column_file
 
 _TABLES = (".csv", ".tsv", ".tab", ".data", ".xlsx")
@@ -32,7 +31,7 @@ def take_in(
     progress: ProgressCallback = lambda message, share: None,
 ) -> str:
     """Gives the new data set's id. Raises Unreadable, and then nothing is kept."""
-    keeper().require_room(0)
+    principal().require_room(0)
     progress("Waiting for another upload", None)
     with _one_at_a_time:
         progress("Opening the file", None)
@@ -77,7 +76,7 @@ def _is_table(title: str, text: str) -> bool:
 def _keep_table(title: str, table: Table, choices: Choices, progress: ProgressCallback) -> str:
     if len(table.lines) < 2:
         raise Unreadable(" ".join(["The table has only one row of data.", *table.notes]))
-    columns = Survey(table, choices).columns(progress)
+    columns = TypeInference(table, choices).columns(progress)
     upload = Upload(
         form="table",
         title=title,
@@ -88,4 +87,4 @@ def _keep_table(title: str, table: Table, choices: Choices, progress: ProgressCa
     )
     progress("Saving", None)
     cells = (orjson.dumps(table.column(name)) for name in table.columns)
-    return shelf.add(upload, ((column_file(place), one) for place, one in enumerate(cells)))
+    return storage.add(upload, ((column_file(place), one) for place, one in enumerate(cells)))

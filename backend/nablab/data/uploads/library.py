@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from nablab.data.dataset import Dataset
 from nablab.data.source import About, Source
-from nablab.data.uploads import shelf
-from nablab.data.uploads.albums import UploadedImages
+from nablab.data.uploads import storage
+from nablab.data.uploads.image_folders import UploadedImages
 from nablab.data.uploads.points import PaintedPoints
-from nablab.data.uploads.records import Form, Upload
+from nablab.data.uploads.storage import Form, Upload
 from nablab.data.uploads.tables import UploadedTable
 from nablab.data.uploads.texts import UploadedText
 
@@ -34,9 +34,9 @@ _opened: dict[Path, Kept] = {}
 
 def find(name: str) -> Kept:
     """Raises Gone."""
-    folder = shelf.folder_of(name)
+    folder = storage.folder_of(name)
     if (kept := _opened.get(folder)) is None:
-        upload = shelf.record(folder)
+        upload = storage.record(folder)
         make, wording = _FORMS[upload.form]
         description = wording.format(rows=upload.rows, classes=len(upload.classes))
         source = make(About(name, upload.title, description), folder, upload)
@@ -45,8 +45,8 @@ def find(name: str) -> Kept:
 
 
 def delete(name: str) -> None:
-    folder = shelf.folder_of(name)
-    shelf.remove(folder)
+    folder = storage.folder_of(name)
+    storage.remove(folder)
     _opened.pop(folder, None)
 
 
@@ -54,8 +54,8 @@ def while_kept(dataset: Dataset, name: str) -> Dataset:
     """Once its data is deleted or withdrawn, a net stops predicting, even if it is in memory."""
 
     def encode(raw: object) -> NDArray[Any]:
-        if not shelf.has(name):
-            raise shelf.Gone(name)
+        if not storage.has(name):
+            raise storage.Gone(name)
         return dataset.encoder(raw)
 
     return replace(dataset, encoder=encode)

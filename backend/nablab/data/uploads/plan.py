@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nablab.data.limits import MAX_CLASSES
 from nablab.data.reading.table import quoted, some
-from nablab.data.uploads.records import Column
+from nablab.data.uploads.storage import Column
 from nablab.data.uploads.values import Field
 from nablab.spec.data import DataSpec
 from nablab.spec.errors import SpecError

@@ -11,8 +11,8 @@ from nablab.data.errors import Unreadable
 from nablab.data.limits import MAX_POINTS
 from nablab.data.points import Points
 from nablab.data.source import About
-from nablab.data.uploads import shelf
-from nablab.data.uploads.records import Upload
+from nablab.data.uploads import storage
+from nablab.data.uploads.storage import Upload
 from nablab.spec.data import DataSpec
 
 _FILE = "points.json"
@@ -32,7 +32,7 @@ def keep_painting(painting: Painting) -> str:
     if len({label for _, _, label in painting.points}) < 2:
         raise Unreadable("Paint points of at least two classes.")
     upload = Upload(form="points", title=painting.title, rows=len(painting.points))
-    return shelf.add(upload, [(_FILE, painting.model_dump_json().encode())])
+    return storage.add(upload, [(_FILE, painting.model_dump_json().encode())])
 
 
 class PaintedPoints(Points):
@@ -41,7 +41,7 @@ class PaintedPoints(Points):
     def __init__(self, about: About, folder: Path, upload: Upload) -> None:
         super().__init__(about, noise=0)
         del self.defaults["examples"], self.defaults["noise"]
-        points = np.array(Painting.model_validate_json(shelf.read(folder, _FILE)).points)
+        points = np.array(Painting.model_validate_json(storage.read(folder, _FILE)).points)
         self._points, self._labels = points[:, :2], points[:, 2].astype(np.int32)
 
     def outline(self, data: DataSpec) -> Outline:

@@ -10,13 +10,12 @@ from nablab.data.encoding import all_plain_numbers, as_json, describe, input_err
 from nablab.data.errors import InputError
 from nablab.data.limits import MAX_INPUT_NUMBERS
 from nablab.data.reading.categories import of_numbers, of_text
-from nablab.data.reading.cells import cell_error, pick
 from nablab.data.reading.numbers import LARGEST, spell
-from nablab.data.reading.table import NO_NUMBER, Table, quoted
+from nablab.data.reading.table import NO_NUMBER, Table, cell_error, pick, quoted
 from nablab.data.scaling import Floats
 from nablab.data.splitting import Rows
 from nablab.data.uploads.inputs import Inputs, Measure, OneHot
-from nablab.data.uploads.survey import MOST_STRAYS
+from nablab.data.uploads.type_inference import MOST_STRAYS
 from nablab.data.uploads.values import Field
 
 

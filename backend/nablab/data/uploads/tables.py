@@ -17,10 +17,10 @@ from nablab.data.source import MOST_STEPS, About, Source, held_out, require_step
 from nablab.data.splitting import Rows, split_rows
 from nablab.data.uploads.inputs import input_names
 from nablab.data.uploads.plan import Plan, make_plan
-from nablab.data.uploads.records import Upload
 from nablab.data.uploads.rows import RowEncoder
 from nablab.data.uploads.sentences import sentences_dataset, text_size
 from nablab.data.uploads.series import series_dataset
+from nablab.data.uploads.storage import Upload
 from nablab.data.uploads.values import Field
 from nablab.spec.data import DataSpec
 from nablab.spec.errors import SpecError

@@ -14,8 +14,8 @@ from nablab.data.recipe import Tokenizer
 from nablab.data.source import About, Source, held_out, require_steps, require_windows
 from nablab.data.splitting import split_by_time
 from nablab.data.tokens import Vocabulary, in_windows, token_dataset
-from nablab.data.uploads import shelf
-from nablab.data.uploads.records import Upload
+from nablab.data.uploads import storage
+from nablab.data.uploads.storage import Upload
 from nablab.spec.data import DataSpec
 
 MOST_CHARACTERS = 255
@@ -41,7 +41,7 @@ def keep_text(title: str, text: str, remarks: Remarks) -> str:
         alternatives=tuple(remarks.alternatives),
         alphabet=alphabet,
     )
-    return shelf.add(upload, [(_FILE, text.encode())])
+    return storage.add(upload, [(_FILE, text.encode())])
 
 
 class UploadedText(Source):
@@ -64,7 +64,7 @@ class UploadedText(Source):
         )
 
     def load(self, data: DataSpec, seed: int, progress: ProgressCallback) -> Dataset:
-        outline, text = self.outline(data), shelf.read(self._folder, _FILE).decode()
+        outline, text = self.outline(data), storage.read(self._folder, _FILE).decode()
         (length,), size = outline.shape, outline.vocabulary
         counts = Counter(text[: outline.train_examples * length + 1].replace(_UNKNOWN, ""))
         tokens = [_UNKNOWN, *sorted(character for character, _ in counts.most_common(size - 1))]

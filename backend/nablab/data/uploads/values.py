@@ -12,8 +12,8 @@ from nablab.data.reading.categories import Categories
 from nablab.data.reading.dates import parse_dates
 from nablab.data.reading.numbers import parse_numbers
 from nablab.data.scaling import Floats
-from nablab.data.uploads import shelf
-from nablab.data.uploads.records import Column
+from nablab.data.uploads import storage
+from nablab.data.uploads.storage import Column
 from nablab.spec.data import ColumnType
 
 
@@ -40,7 +40,7 @@ class Field(NamedTuple):
         return next((one for one in (self.type, self.column.type) if one in _MEASURED), None)
 
     def cells(self) -> list[str]:
-        cells: list[str] = orjson.loads(shelf.read(self.folder, column_file(self.place)))
+        cells: list[str] = orjson.loads(storage.read(self.folder, column_file(self.place)))
         return cells
 
     def parse(self, cells: list[str]) -> Floats:

@@ -10,7 +10,7 @@ from nablab.data import CATALOGUE, CatalogueEntry
 from nablab.data.builtin import SOURCES
 from nablab.data.playground import Translation, translate
 from nablab.data.reading.table import Choices, quoted, some
-from nablab.data.uploads import library, shelf
+from nablab.data.uploads import library, storage
 from nablab.data.uploads.intake import take_in
 from nablab.data.uploads.points import Painting, keep_painting
 from nablab.runs import UnknownRun, WrongState
@@ -97,7 +97,7 @@ def delete_dataset(
     _require_known(id)
     if id in SOURCES:
         raise HTTPException(409, f"{id} comes with nablab. Only uploads can be deleted.")
-    if visit.student and shelf.owner_of(id) != visit.student.id:
+    if visit.student and storage.owner_of(id) != visit.student.id:
         raise HTTPException(403, "Your instructor shares this data set. Only they can delete it.")
     if visit.classroom:
         visit.classroom.require_unassigned(id)
@@ -119,5 +119,5 @@ def delete_dataset(
 
 
 def _require_known(id: str) -> None:
-    if id not in SOURCES and not shelf.has(id):
+    if id not in SOURCES and not storage.has(id):
         raise HTTPException(404, f"There is no such data set. Choose from {', '.join(CATALOGUE)}.")

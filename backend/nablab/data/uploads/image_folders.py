@@ -21,11 +21,10 @@ from nablab.data.formats import UNREADABLE, Labelled
 from nablab.data.identities import Counts
 from nablab.data.images import Images, OneShotImages, Pictures
 from nablab.data.limits import require_within
-from nablab.data.reading.layout import tidy
-from nablab.data.reading.table import Remarks, quoted, some
+from nablab.data.reading.table import Remarks, quoted, some, tidy
 from nablab.data.source import About
-from nablab.data.uploads import shelf
-from nablab.data.uploads.records import Upload
+from nablab.data.uploads import storage
+from nablab.data.uploads.storage import Upload
 
 LONGEST_SIDE = 64
 _FILE = "images.safetensors"
@@ -81,7 +80,7 @@ def keep_images(title: str, archive: ZipFile, progress: ProgressCallback) -> str
         classes=counts,
         shape=pixels.shape[1:],
     )
-    return shelf.add(
+    return storage.add(
         upload, [(_FILE, safetensors.numpy.save({"images": pixels, "labels": numbers}))]
     )
 
@@ -177,5 +176,5 @@ class UploadedImages(Images):
         return self._published
 
     def _read(self, paths: list[Path]) -> Pictures:
-        arrays = safetensors.numpy.load(shelf.read(paths[0].parent, _FILE))
+        arrays = safetensors.numpy.load(storage.read(paths[0].parent, _FILE))
         return Pictures(Labelled(arrays["images"], arrays["labels"]))

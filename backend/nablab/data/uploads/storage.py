@@ -9,14 +9,53 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nablab.data.errors import DataUnavailable
+from nablab.data.reading.table import Alternative, DateOrder, Decimal
 from nablab.data.tokens import plain
-from nablab.data.uploads.custody import keeper
-from nablab.data.uploads.records import Upload
+from nablab.data.uploads.ownership import principal
 from nablab.home import home, make_home
+from nablab.spec.data import ColumnType
+
+Form = Literal["table", "images", "text", "points"]
+
+
+class Column(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    type: ColumnType
+    can_be: tuple[ColumnType, ...] = Field(description="What `data.types` may make it.")
+    missing: int
+    distinct: int = Field(description="How many categories it has, or would have.")
+    examples: tuple[str, ...] = Field(description="Its first cells.")
+    left_out: str | None = Field(description="Why it is no input, unless `data.types` names it.")
+    codes: bool = Field(description="Whether its numbers, as a target, are taken for classes.")
+    marker: float | None = Field(description="A number that may mean missing: see `data.missing`.")
+    decimal: Decimal
+    unit: str
+    order: DateOrder
+    parts: tuple[str, ...] = Field(description="The inputs that it gives as a date.")
+    strays: tuple[str, ...] = Field(description="Cells that don't fit its type: counted missing.")
+
+
+class Upload(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    version: Literal[1] = 1
+    form: Form
+    title: str
+    rows: int  # or images, characters or points
+    notes: tuple[str, ...] = ()
+    alternatives: tuple[Alternative, ...] = ()
+    columns: tuple[Column, ...] = ()
+    classes: dict[str, int] = {}  # how many images each has
+    shape: tuple[int, ...] = ()  # of an image
+    alphabet: int = 0  # how many different characters a text has
+
 
 ID = re.compile(r"[a-z0-9-]+-[0-9a-f]{8}")
 _RECORD = "upload.json"
@@ -42,7 +81,7 @@ def folder_of(name: str) -> Path:
 
 def has(name: str) -> bool:
     exists = ID.fullmatch(name) and (home() / "uploads" / name / _RECORD).is_file()
-    return bool(exists) and keeper().opens(name, owner_of(name))
+    return bool(exists) and principal().opens(name, owner_of(name))
 
 
 def owner_of(name: str) -> str | None:
@@ -70,7 +109,9 @@ def names() -> list[str]:
     for record in (home() / "uploads").glob(f"*/{_RECORD}"):
         with suppress(FileNotFoundError):
             times[record.parent.name] = record.stat().st_mtime_ns
-    listed = (name for name in filter(ID.fullmatch, times) if keeper().lists(name, owner_of(name)))
+    listed = (
+        name for name in filter(ID.fullmatch, times) if principal().lists(name, owner_of(name))
+    )
     return sorted(listed, key=times.__getitem__, reverse=True)
 
 
@@ -78,18 +119,18 @@ def add(upload: Upload, files: Iterable[tuple[str, bytes]]) -> str:
     """All of it or nothing. Gives the new id."""
     words = re.findall(r"[a-z0-9]+", plain(upload.title).lower().rsplit(".", 1)[0])
     name = f"{'-'.join(words)[:30].strip('-') or upload.form}-{secrets.token_hex(4)}"
-    shelf = make_home() / "uploads"
-    shelf.mkdir(mode=0o700, exist_ok=True)
-    with TemporaryDirectory(dir=shelf, prefix=".") as scratch:
+    storage = make_home() / "uploads"
+    storage.mkdir(mode=0o700, exist_ok=True)
+    with TemporaryDirectory(dir=storage, prefix=".") as scratch:
         folder = Path(scratch, name)
         folder.mkdir()
         for filename, content in files:
             (folder / filename).write_bytes(content)
         (folder / _RECORD).write_text(upload.model_dump_json(indent=1), "utf-8")
-        if student := keeper().student:
+        if student := principal().student:
             (folder / f"{_OWNER}{student}").touch()
-            keeper().require_room(sum(file.stat().st_size for file in folder.iterdir()))
-        folder.rename(shelf / name)
+            principal().require_room(sum(file.stat().st_size for file in folder.iterdir()))
+        folder.rename(storage / name)
     return name
 
 

@@ -1,6 +1,6 @@
 """Whose uploads the code at hand may see.
 
-The shelf asks on every look-up, so to a student another's upload is one that doesn't exist,
+Storage asks on every look-up, so to a student another's upload is one that doesn't exist,
 wherever its id comes from. Threads that work for nobody in particular can open all of them.
 """
 
@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from typing import NamedTuple
 
 
-class Keeper(NamedTuple):
+class Principal(NamedTuple):
     student: str | None = None  # None is the server's owner
     shared: Container[str] = ()  # ids of the owner's uploads that a student may use
     require_room: Callable[[int], None] = lambda size: None  # for so many more bytes
@@ -22,18 +22,18 @@ class Keeper(NamedTuple):
         return self.student is None or self.lists(name, owner)
 
 
-_OWNER = Keeper()
-_keeper = ContextVar("keeper", default=_OWNER)
+_OWNER = Principal()
+_principal = ContextVar("principal", default=_OWNER)
 
 
-def keeper() -> Keeper:
-    return _keeper.get()
+def principal() -> Principal:
+    return _principal.get()
 
 
 @contextmanager
-def acting_for(person: Keeper) -> Iterator[None]:
-    before = _keeper.set(person)
+def acting_for(person: Principal) -> Iterator[None]:
+    before = _principal.set(person)
     try:
         yield
     finally:
-        _keeper.reset(before)
+        _principal.reset(before)

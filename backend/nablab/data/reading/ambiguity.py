@@ -12,7 +12,7 @@ Way = TypeVar("Way", bound=str)
 
 
 @dataclass(frozen=True)
-class Twofold(Generic[Way]):
+class Ambiguous(Generic[Way]):
     readings: dict[Way, Floats]  # NaN wherever a cell makes no sense that way
     unit: str = ""
 

@@ -3,12 +3,14 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from nablab.data.dataset import ProgressCallback
 from nablab.data.reading import categories
+from nablab.data.reading.categories import Categories
 from nablab.data.reading.dates import Dates, date_parts, likelier_order, parse_dates
 from nablab.data.reading.numbers import Numbers, looks_numeric, parse_numbers, spell
 from nablab.data.reading.table import (
@@ -23,8 +25,7 @@ from nablab.data.reading.table import (
     some,
 )
 from nablab.data.scaling import Floats
-from nablab.data.uploads import roles
-from nablab.data.uploads.records import Column
+from nablab.data.uploads.storage import Column
 
 MOST_CATEGORIES = 100  # inputs for one column
 MOST_STRAYS = 100
@@ -53,7 +54,7 @@ class _Parsed:
         )
 
 
-class Survey:
+class TypeInference:
     def __init__(self, table: Table, choices: Choices) -> None:
         self._table, self._choices, self._remarks = table, choices, table.remarks
         self._said: dict[str, list[str]] = defaultdict(list)  # columns, by what is said of them
@@ -166,7 +167,7 @@ class Survey:
         if not (rows := [row for row in absent if cells[row] not in NO_NUMBER]):
             return ()
         strays, good = tuple(dict.fromkeys(cells[row] for row in rows)), len(cells) - len(absent)
-        varied = len(np.unique(values)) > roles.FEW_CLASSES
+        varied = len(np.unique(values)) > FEW_CLASSES
         where = on_lines(self._table.lines[rows].tolist())
         fault = f"{quoted(name)} has no {kind} on {where}, but {some([*map(quoted, strays)], 3)}"
         if (varied and (len(strays) == 1 or good >= 4 * len(rows))) or len(rows) == 1 < good:
@@ -181,8 +182,8 @@ class Survey:
         distinct = np.unique(present)
         found = {"type": kind, "missing": len(values) - len(present), "distinct": len(distinct)}
         if kind == "date":
-            return found | {"left_out": roles.sameness(len(distinct))}
-        if (marker := roles.find_marker(distinct)) is not None:
+            return found | {"left_out": sameness(len(distinct))}
+        if (marker := find_marker(distinct)) is not None:
             self._say(
                 name,
                 f"{spell(marker)} may mark a missing value in {{}}. It is kept as a number until "
@@ -191,15 +192,15 @@ class Survey:
         if _DATE_NAME.search(name) and distinct[0] > 20_000 and distinct[-1] < 60_000:
             self._say(name, "What may be a spreadsheet's day numbers are read as numbers in {}.")
         alone = len(self._table.columns) == 2
-        reason = roles.numbers_left_out(name, present, len(distinct), alone)
-        codes = roles.are_codes(distinct, len(present))
+        reason = numbers_left_out(name, present, len(distinct), alone)
+        codes = are_codes(distinct, len(present))
         return found | {"left_out": reason, "marker": marker, "codes": codes}
 
     def _worded(self, name: str, cells: list[str]) -> dict[str, Any]:
         found = categories.of_text(cells)
         missing, distinct = int((found.codes < 0).sum()), len(found.labels)
-        prose = distinct > 1 and roles.is_prose(found.labels, len(cells) - missing)
-        reason = roles.words_left_out(name, found, prose)
+        prose = distinct > 1 and is_prose(found.labels, len(cells) - missing)
+        reason = words_left_out(name, found, prose)
         free = prose or bool(reason and distinct > 1)
         if prose:
             self._say(name, "Free text, which a net reads on its own and not beside others: {}.")
@@ -215,3 +216,63 @@ class Survey:
                 self._say(name, f"In {{}}, {some([*map(quoted, marks)])} means missing.")
         kind = "text" if free else "category"
         return {"type": kind, "missing": missing, "distinct": distinct, "left_out": reason}
+
+
+_ID_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|uuid|guid|key|idx|no|nr|number)\.?$|^(?:id[\W_]|index$|#$|unnamed))"
+    r"|[a-z]I[Dd]$"
+)
+_TIME_NAME = re.compile(r"year|month|week|day|date|time|step|period", re.I)
+_MARKER = re.compile(r"-1|-9+|99+|-[1-9]00+")
+FEW_CLASSES = 10
+
+
+def sameness(distinct: int) -> str | None:
+    return {0: "is empty", 1: "never varies"}.get(distinct)
+
+
+def numbers_left_out(name: str, present: Floats, distinct: int, alone: bool) -> str | None:
+    """`alone` is for one of only two columns, where 1, 2, 3 is more likely an x than an id."""
+    if reason := sameness(distinct):
+        return reason
+    if (present % 1).any():
+        return None
+    if _ID_NAME.search(name) and distinct > 0.4 * len(present):
+        return "looks like an id"
+    counts = len(present) >= 10 and (np.diff(present) == 1).all()
+    if counts and (not alone or name == "column 1" or _TIME_NAME.search(name)):
+        return "only counts the rows"
+    return None
+
+
+def is_prose(labels: list[str], present: int) -> bool:
+    words = fmean(label.count(" ") + 1 for label in labels[:: len(labels) // 500 + 1])
+    varied = len(labels) > present / 2
+    return (words >= 3 and varied) or (words >= 4 and len(labels) >= 8)
+
+
+def words_left_out(name: str, found: Categories, prose: bool) -> str | None:
+    present, distinct = int((found.codes >= 0).sum()), len(found.labels)
+    if prose or distinct < 2:
+        return sameness(distinct)
+    named = _ID_NAME.search(name) and distinct > 0.4 * present
+    return "looks like an id" if named or (present >= 10 and distinct > 0.9 * present) else None
+
+
+def are_codes(distinct: Floats, present: int) -> bool:
+    """Two whole numbers, or a few in a row with several examples of each."""
+    if len(distinct) < 2 or (distinct % 1).any():
+        return False
+    in_a_row = (np.diff(distinct) == 1).all() and len(distinct) <= min(FEW_CLASSES, present / 3)
+    return bool(in_a_row or len(distinct) == 2 < present)
+
+
+def find_marker(distinct: Floats) -> float | None:
+    """A number like −999 that lies apart from all the others."""
+    if len(distinct) < 6:
+        return None
+    for end, others in ((distinct[0], distinct[1:]), (distinct[-1], distinct[:-1])):
+        apart = np.abs(others - end).min() > np.ptp(others)
+        if _MARKER.fullmatch(f"{end:g}") and (apart or end < 0 <= others[0]):
+            return float(end)
+    return None
