@@ -5,8 +5,10 @@ import "./theme/global.css";
 
 import { MantineProvider } from "@mantine/core";
 import { Notifications } from "@mantine/notifications";
+import { QueryClientProvider } from "@tanstack/react-query";
 import { type ReactNode, StrictMode } from "react";
 import { createRoot } from "react-dom/client";
+import { queries } from "./api/queries";
 import { start } from "./session/start";
 import { App } from "./shell/App";
 import { Crashed } from "./shell/Gate";
@@ -24,7 +26,7 @@ function show(page: ReactNode): void {
     <StrictMode>
       <MantineProvider theme={theme} cssVariablesResolver={variables} defaultColorScheme="auto">
         <Notifications position="top-center" />
-        {page}
+        <QueryClientProvider client={queries}>{page}</QueryClientProvider>
       </MantineProvider>
     </StrictMode>,
   );

@@ -1,7 +1,7 @@
 /** How far the student has come. It is kept in the browser; outcomes never are. */
 import type { Wire } from "../api/types";
 import type { Locks } from "../draft/locks";
-import { keptStore } from "../ui/kept";
+import { tabStore } from "../ui/kept";
 
 export type Attempt = Pick<Wire["ChallengeEntry"], "id" | "title" | "goals">;
 
@@ -20,7 +20,7 @@ interface Progress {
   entries: Record<string, Entry>;
 }
 
-export const useProgress = keptStore<Progress>("lessons", {
+export const useProgress = tabStore<Progress>("lessons", {
   open: null,
   attempt: null,
   entries: {},

@@ -1,7 +1,7 @@
-import { Button, Popover } from "@mantine/core";
+import { Popover } from "@mantine/core";
 import { IconTrash } from "@tabler/icons-react";
+import { ActionButton } from "../ui/action";
 import { IconButton } from "../ui/IconButton";
-import { report } from "../ui/report";
 
 /** It asks once more before deleting. */
 export function DeleteButton({ what, remove }: { what: string; remove: () => Promise<void> }) {
@@ -11,13 +11,9 @@ export function DeleteButton({ what, remove }: { what: string; remove: () => Pro
         <IconButton label="Delete" icon={IconTrash} />
       </Popover.Target>
       <Popover.Dropdown p="xs">
-        <Button
-          color="red.9"
-          size="xs"
-          onClick={() => void remove().catch((error) => report(`${what} can't be deleted`, error))}
-        >
+        <ActionButton color="red.9" size="xs" action={remove} failure={`${what} can't be deleted`}>
           Delete for good
-        </Button>
+        </ActionButton>
       </Popover.Dropdown>
     </Popover>
   );

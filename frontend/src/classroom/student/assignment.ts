@@ -6,13 +6,13 @@ import { currentSpec, load } from "../../draft/store";
 import { reset } from "../../session/controls";
 import { toPath } from "../../settings/paths";
 import { wholeSpec } from "../../settings/schema";
-import { keptStore } from "../../ui/kept";
+import { tabStore } from "../../ui/kept";
 import { useMe } from "../identity";
 
 type Assignment = Wire["Assignment"];
 
 /** `id` is of the assignment that was opened last. */
-export const useWork = keptStore("assignment", { id: "", working: false });
+export const useWork = tabStore("assignment", { id: "", working: false });
 export const useBriefOpen = create<boolean>(() => false);
 
 const locksOf = ({ spec, locked, title, challenge }: Assignment): Locks => ({
