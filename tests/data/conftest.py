@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from nablab.data.downloaded import DOWNLOADED
+from nablab.data.builtin import DOWNLOADED
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,7 @@ import zipfile
 import numpy as np
 from PIL import Image
 
-from nablab.data.downloaded import IDX_NAMES
+from nablab.data.builtin import IDX_NAMES
 
 
 def idx(array):

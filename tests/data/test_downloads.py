@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 
 from nablab.data import CATALOGUE, DataUnavailable, load
-from nablab.data.builtin import SOURCES
-from nablab.data.downloaded import IDX_NAMES
+from nablab.data.builtin import IDX_NAMES, SOURCES
 from nablab.data.files import RemoteFile, RemoteFiles
 from nablab.spec import DataSpec
 from tests.data.samples import faces, mnist_arrays, mnist_files, write, zipped

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from nablab.data import CATALOGUE, DataUnavailable, load, outline
-from nablab.data.albums import Omniglot
 from nablab.data.builtin import SOURCES
+from nablab.data.images import Omniglot
 from nablab.spec import DataSpec, SpecError
 from tests.data.samples import faces, omniglot_files, write, zipped
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nablab.data import CATALOGUE, DataUnavailable, load, outline
-from nablab.data.downloaded import IDX_NAMES
+from nablab.data.builtin import IDX_NAMES
 from nablab.spec import DataSpec
 from tests.data.samples import cifar_batch, idx, mnist_arrays, mnist_files, tar, write
 

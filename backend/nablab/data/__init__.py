@@ -1,9 +1,8 @@
 """Data sets: the catalogue, and loading, splitting and scaling them."""
 
-from nablab.data.catalogue import CATALOGUE, CatalogueEntry
+from nablab.data.catalogue import CATALOGUE, CatalogueEntry, load, outline, with_defaults
 from nablab.data.dataset import PADDING, Dataset, Outline, Split, Trials
 from nablab.data.errors import DataUnavailable, InputError, Unreadable
-from nablab.data.loading import load, outline, with_defaults
 
 __all__ = [
     "CATALOGUE",

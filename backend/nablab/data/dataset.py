@@ -13,6 +13,7 @@ from nablab.data.scaling import Scaling
 # Text is typed as a string; a sequence is generated or measured.
 Kind = Literal["points", "table", "image", "sequence", "text"]
 Task = Literal["classification", "regression", "next_token", "tagging", "one_shot"]
+Origin = Literal["generated", "packaged", "download", "upload"]
 
 PADDING = -1  # fills a sequence of tokens, and its targets, after its last real step
 

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 from zipfile import ZipFile
 
-from nablab.data.dataset import ProgressCallback
+from nablab.data.dataset import Origin, ProgressCallback
 from nablab.data.errors import DataUnavailable
 from nablab.data.formats import UNREADABLE
-from nablab.data.source import Origin
 from nablab.home import home, make_home
 
 PACKAGED = Path(__file__).parent / "packaged"

@@ -13,7 +13,7 @@ from nablab.data.recipe import Tokenizer, scaled
 from nablab.data.scaling import Floats, Scaling, Statistics
 from nablab.data.source import About, Source, held_out, require_steps, require_windows
 from nablab.data.splitting import Rows, split_by_time, split_rows
-from nablab.data.tokens import Alphabet, Tokens, plain, token_dataset
+from nablab.data.texts import Alphabet, Tokens, plain, token_dataset
 from nablab.engine.randomness import generator
 from nablab.spec.data import DataSpec
 from nablab.spec.errors import SpecError

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from nablab.data.uploads import library, storage
-from nablab.data.uploads.values import Field
+from nablab.data.uploads.plan import Field
 
 
 def stored(entry):

@@ -15,10 +15,10 @@ from nablab.data.reading.table import Choices, Remarks, Table, tidy
 from nablab.data.uploads import storage
 from nablab.data.uploads.image_folders import contents, keep_images
 from nablab.data.uploads.ownership import principal
+from nablab.data.uploads.plan import column_file
 from nablab.data.uploads.storage import Upload
 from nablab.data.uploads.texts import keep_text
 from nablab.data.uploads.type_inference import TypeInference
-from nablab.data.uploads.values import column_file
 
 _TABLES = (".csv", ".tsv", ".tab", ".data", ".xlsx")
 _one_at_a_time = Lock()  # bounds the memory that uploads take

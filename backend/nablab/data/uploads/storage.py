@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nablab.data.errors import DataUnavailable
 from nablab.data.reading.table import Alternative, DateOrder, Decimal
-from nablab.data.tokens import plain
+from nablab.data.texts import plain
 from nablab.data.uploads.ownership import principal
 from nablab.home import home, make_home
 from nablab.spec.data import ColumnType

@@ -1,11 +1,13 @@
 """An uploaded table as rows to learn from, as sentences to judge, or as a series to forecast."""
 
+from collections import Counter
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from nablab.data.dataset import Dataset, Outline, ProgressCallback, Split, Task
@@ -13,15 +15,13 @@ from nablab.data.limits import MAX_INPUT_NUMBERS
 from nablab.data.reading.table import quoted
 from nablab.data.recipe import Recipe
 from nablab.data.scaling import Scaling
+from nablab.data.sequences import steps_dataset
 from nablab.data.source import MOST_STEPS, About, Source, held_out, require_steps, require_windows
-from nablab.data.splitting import Rows, split_rows
-from nablab.data.uploads.inputs import input_names
-from nablab.data.uploads.plan import Plan, make_plan
-from nablab.data.uploads.rows import RowEncoder
-from nablab.data.uploads.sentences import sentences_dataset, text_size
-from nablab.data.uploads.series import series_dataset
+from nablab.data.splitting import Rows, split_by_time, split_rows
+from nablab.data.texts import BY_WORD, Vocabulary, padded, token_dataset, words
+from nablab.data.uploads.plan import Field, Plan, make_plan
+from nablab.data.uploads.rows import RowEncoder, input_names
 from nablab.data.uploads.storage import Upload
-from nablab.data.uploads.values import Field
 from nablab.spec.data import DataSpec
 from nablab.spec.errors import SpecError
 
@@ -127,3 +127,64 @@ def _rows(plan: Plan, outline: Outline, data: DataSpec, seed: int) -> Dataset:
             columns=encoder.names, inputs=encoder.ingredients, tokenizer=None, target=None
         ),
     )
+
+
+MOST_WORDS = 5_000
+_SAMPLED_TEXTS = 2_000
+
+
+class TextSize(NamedTuple):
+    vocabulary: int
+    length: int
+
+
+@lru_cache(maxsize=32)
+def text_size(field: Field) -> TextSize:
+    """Room for the words that recur, so that the token for rarer ones is learned too."""
+    cells = field.cells()
+    sample = [words(cell[:5_000]) for cell in cells[:: len(cells) // _SAMPLED_TEXTS + 1]]
+    counts = Counter(word for sentence in sample for word in sentence)
+    recurring = sum(count > 1 for count in counts.values()) * len(cells) // len(sample)
+    usual = int(np.percentile([len(sentence) for sentence in sample], 95))
+    return TextSize(min(max(recurring + 1, 50), MOST_WORDS), min(max(usual, 20), 200))
+
+
+def sentences_dataset(
+    field: Field, outline: Outline, rows: Rows, targets: NDArray[Any], split: tuple[Rows, Rows]
+) -> Dataset:
+    (length,), cells = outline.shape, field.cells()
+    sentences = [words(cells[row])[:length] for row in rows]
+    known = Vocabulary.fit((sentences[row] for row in split[0]), outline.vocabulary)
+
+    def ids(sentence: list[str]) -> list[int]:
+        return known.ids(sentence[:length]) or [0]  # an empty cell is one unknown word
+
+    inputs = padded([ids(sentence) for sentence in sentences], length)
+    return token_dataset(
+        outline, inputs, targets, split, known.tokens, lambda t: ids(words(t)), BY_WORD, field.name
+    )
+
+
+def series_dataset(plan: Plan, outline: Outline, data: DataSpec) -> Dataset:
+    """A gap in a window repeats the value before it, and is never itself a target."""
+    values, length = plan.target.values()[_in_time_order(plan)], outline.shape[0]
+    known = np.flatnonzero(~np.isnan(values))
+    filled = values[known[np.searchsorted(known, np.arange(len(values)), "right").clip(1) - 1]]
+    ends = known[length:]
+    windows = sliding_window_view(filled, length)[ends - length, :, None]
+    trained_on = values[known[: length + outline.train_examples], None]
+    scaling = Scaling.of_targets(data.normalize, trained_on)
+    rows = split_by_time(len(ends), outline)
+    return steps_dataset(outline, windows, values[ends], rows, scaling, scaling)
+
+
+def _in_time_order(plan: Plan) -> Rows:
+    """By the first date column, then by the next. With none, the file's own order."""
+    dates = [field.values() for field in plan.fields if field.type == "date"]
+    # Times of day alone go round and round, so they can only refine a date.
+    if not any(field.type == "date" and "days" in field.column.parts for field in plan.fields):
+        return np.arange(len(plan.target.values()), dtype=np.int64)
+    dates.sort(key=lambda days: bool(np.nanmax(np.abs(days)) <= 1))
+    rows = np.arange(len(dates[0]))
+    keys = [np.interp(rows, rows[~np.isnan(days)], days[~np.isnan(days)]) for days in dates]
+    return np.lexsort(keys[::-1]).astype(np.int64)

@@ -13,7 +13,7 @@ from nablab.data.reading.table import Remarks
 from nablab.data.recipe import Tokenizer
 from nablab.data.source import About, Source, held_out, require_steps, require_windows
 from nablab.data.splitting import split_by_time
-from nablab.data.tokens import Vocabulary, in_windows, token_dataset
+from nablab.data.texts import Vocabulary, in_windows, token_dataset
 from nablab.data.uploads import storage
 from nablab.data.uploads.storage import Upload
 from nablab.spec.data import DataSpec
