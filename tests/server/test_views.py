@@ -10,7 +10,7 @@ from nablab.runs.records import new_run
 from nablab.server import looks
 from nablab.spec import RunSpec
 from nablab.training import check
-from nablab.views.effort import Effort
+from nablab.views.budget import Budget
 from tests.servers import Server, eventually
 from tests.specs import DIVERGING, ENDLESS, small, stateful
 
@@ -85,7 +85,7 @@ def test_looking_downloads_nothing(tmp_path):
 
 
 class Sketch(BaseModel):
-    effort: Effort
+    budget: Budget
 
 
 class Bench:
@@ -107,9 +107,9 @@ class Bench:
     model = get
 
     def look(self, name="one", asked=None, run="run"):
-        def draw(_, effort):
+        def draw(_, budget):
             self.spent += 0.05
-            return Sketch(effort=effort)
+            return Sketch(budget=budget)
 
         return self.looks.at(run, name, draw, asked)
 
@@ -149,10 +149,10 @@ def test_the_wait_is_how_long_a_picture_is_kept(monkeypatch):
     assert bench.look().step == first.step
     bench.now += 0.2 * first.wait
     second = bench.look()
-    assert (second.step > first.step, second.view.effort) == (True, Effort.GLANCE)
+    assert (second.step > first.step, second.view.budget) == (True, Budget.LIVE)
 
     bench.status = "paused"
-    assert bench.look().view.effort is Effort.STUDY
+    assert bench.look().view.budget is Budget.FULL
     spent = bench.spent
     assert (bench.look().wait, bench.spent) == (0, spent)
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from nablab.views import results
-from nablab.views.effort import Effort
-from nablab.views.inside import inside
+from nablab.views.budget import Budget
+from nablab.views.feature_maps import inside
 from nablab.views.neurons import diagram
 from nablab.views.plane import boundary, neuron
 from nablab.views.preview import preview
@@ -15,14 +15,14 @@ from tests.servers import strict_json
 from tests.views.nets import conv, dense, model, trainer
 
 
-def every_view(net, effort=Effort.GLANCE):
+def every_view(net, budget=Budget.LIVE):
     outline = net.dataset.outline
     yield preview(net.dataset, net.spec)
-    yield (results.confusion if outline.classes else results.fit)(net, effort)
+    yield (results.confusion if outline.classes else results.fit)(net, budget)
     if outline.kind == "points":
-        yield from (boundary(net, effort), neuron(net, effort, "1", 0), diagram(net))
+        yield from (boundary(net, budget), neuron(net, budget, "1", 0), diagram(net))
     else:
-        yield from (results.samples(net), results.mistakes(net, effort))
+        yield from (results.samples(net), results.mistakes(net, budget))
         yield from (inside(net, 0, full=True), inside(net, [[(0, 0), (1, 5)]], full=False))
 
 
@@ -56,7 +56,7 @@ def test_a_net_that_overflows_gives_strict_json(data):
     net = model(data, [dense(4, "linear"), dense(4, "linear")], steps=0)
     for array in net.parameters.values():
         array *= 1e30
-    for view in every_view(net, Effort.STUDY):
+    for view in every_view(net, Budget.FULL):
         # Only what the schema lets be null is, or it wouldn't validate again.
         type(view).model_validate(strict_json(view.model_dump_json()))
 

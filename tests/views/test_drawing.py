@@ -8,7 +8,7 @@ from nablab.presets import PRESETS
 from nablab.spec.data import DataSpec
 from nablab.views.drawing import as_digit
 from nablab.views.errors import Unsuitable
-from nablab.views.inside import inside
+from nablab.views.feature_maps import inside
 from tests.views.nets import model
 
 MNIST = DataSpec(id="mnist-small")

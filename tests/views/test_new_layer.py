@@ -6,7 +6,7 @@ from nablab.engine.graph import Parameter
 from nablab.engine.ops.plain import NumPyOperation
 from nablab.training import layers
 from nablab.training.moment import Moment
-from nablab.views.inside import inside
+from nablab.views.feature_maps import inside
 from nablab.views.neurons import diagram
 from nablab.views.walk import check_gradients, walk
 from tests.views.nets import dense, model, trainer

@@ -3,7 +3,7 @@ from base64 import b64decode
 import numpy as np
 import pytest
 
-from nablab.views.effort import Effort
+from nablab.views.budget import Budget
 from nablab.views.errors import Unsuitable
 from nablab.views.neurons import diagram
 from nablab.views.plane import boundary, neuron
@@ -25,7 +25,7 @@ def inputs_over_the_plane(net, radius, side):
 
 def drawn_and_expected(data, **fields):
     net = model(data | FEATURES, [dense(5)], **fields)
-    view = boundary(net, Effort.GLANCE)
+    view = boundary(net, Budget.LIVE)
     side = view.surface.width
     hidden = np.tanh(affine(net, 1, inputs_over_the_plane(net, view.radius, side)))
     return net, view, affine(net, 2, hidden).reshape(1, side, side, -1)
@@ -61,7 +61,7 @@ def test_a_surface_is_in_the_units_and_colours_of_its_points():
 def test_neurons_and_their_weights():
     net = model({"id": "xor"} | FEATURES, [dense(20), {"type": "dropout", "rate": 0.5}, dense(3)])
     layers = diagram(net).layers
-    radius, side = boundary(net, Effort.GLANCE).radius, layers[0].pictures.width
+    radius, side = boundary(net, Budget.LIVE).radius, layers[0].pictures.width
     x = inputs_over_the_plane(net, radius, side)
     first = np.tanh(affine(net, 1, x))
     second = np.tanh(affine(net, 3, first))
@@ -76,12 +76,12 @@ def test_neurons_and_their_weights():
     assert layers[3].weights == net.parameters["3.W"][:, :8].tolist()
     assert layers[3].biases == net.parameters["3.b"].tolist()
 
-    large = neuron(net, Effort.GLANCE, "1", 17).surface
+    large = neuron(net, Budget.LIVE, "1", 17).surface
     values = np.tanh(affine(net, 1, inputs_over_the_plane(net, radius, large.width)))
     assert_shows(large, values[:, 17].reshape(1, large.width, large.width, 1))
     for layer, unit in (("1", 20), ("9", 0)):
         with pytest.raises(Unsuitable, match="no unit"):
-            neuron(net, Effort.GLANCE, layer, unit)
+            neuron(net, Budget.LIVE, layer, unit)
 
 
 def test_on_a_table_a_neuron_shows_its_mean_for_each_class():

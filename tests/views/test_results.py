@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from nablab.views import results
-from nablab.views.effort import Effort
+from nablab.views.budget import Budget
 from tests.views.nets import affine, levels, model, scaled, softmax
 
 
@@ -22,10 +22,10 @@ def judged():
 
 def test_the_matrix_counts_some_while_training_and_all_once_halted(judged):
     net, images, truth, p = judged
-    for effort, examples in ((Effort.GLANCE, 1000), (Effort.STUDY, len(images))):
+    for budget, examples in ((Budget.LIVE, 1000), (Budget.FULL, len(images))):
         expected = np.zeros((10, 10), int)
         np.add.at(expected, (truth[:examples], p[:examples].argmax(axis=1)), 1)
-        view = results.confusion(net, effort)
+        view = results.confusion(net, budget)
         assert (view.split, view.examples, view.total) == ("validation", examples, len(images))
         assert view.counts == expected.tolist()
     assert np.trace(view.counts) / view.total == pytest.approx(
@@ -41,9 +41,9 @@ def test_galleries(judged):
     in_cell = np.flatnonzero((truth == cell[0]) & (predicted == cell[1]))
     cases = [
         (results.samples(net), range(30)),
-        (results.mistakes(net, Effort.STUDY), sorted(wrong, key=lambda n: -confidence[n])),
-        (results.mistakes(net, Effort.STUDY, cell), sorted(in_cell, key=lambda n: -confidence[n])),
-        (results.mistakes(net, Effort.STUDY, (10, 10)), []),
+        (results.mistakes(net, Budget.FULL), sorted(wrong, key=lambda n: -confidence[n])),
+        (results.mistakes(net, Budget.FULL, cell), sorted(in_cell, key=lambda n: -confidence[n])),
+        (results.mistakes(net, Budget.FULL, (10, 10)), []),
     ]
     for gallery, expected in cases:
         shown = list(expected[:30])
@@ -59,14 +59,14 @@ def test_galleries(judged):
 
 def test_one_pass_serves_the_matrix_and_its_cells(monkeypatch):
     net = model({"id": "digits"})
-    counts = results.confusion(net, Effort.STUDY).counts
+    counts = results.confusion(net, Budget.FULL).counts
     monkeypatch.setattr(net, "classify", None)
-    assert results.mistakes(net, Effort.STUDY, (3, 3)).matches == counts[3][3]
+    assert results.mistakes(net, Budget.FULL, (3, 3)).matches == counts[3][3]
 
 
 def test_with_nothing_held_out_it_says_that_it_judges_training_examples():
     net = model({"id": "breast-cancer", "validation": 0})
-    train, view = net.dataset.train, results.confusion(net, Effort.STUDY)
+    train, view = net.dataset.train, results.confusion(net, Budget.FULL)
     positive = affine(net, 1, train.inputs)[:, 0] > 0
     assert (view.split, view.examples) == ("training", 569)
     assert view.counts[0][1] == np.sum(positive & (train.targets == 0))
@@ -77,6 +77,6 @@ def test_predicted_against_true_is_in_the_targets_units():
     raw = model({"id": "plane", "normalize": "none"}, steps=0).dataset
     known, rows = raw.train.targets[raw.train.rows], raw.validation.rows
     z = affine(net, 1, net.dataset.validation.inputs[rows])[:, 0]
-    view = results.fit(net, Effort.STUDY)
+    view = results.fit(net, Budget.FULL)
     assert view.truth == pytest.approx(raw.validation.targets[rows], abs=1e-5)
     assert view.predicted == pytest.approx(z * known.std() + known.mean(), abs=1e-5)

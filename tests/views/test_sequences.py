@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 
 from nablab.data.uploads.intake import take_in
-from nablab.views.effort import Effort
+from nablab.views.budget import Budget
 from nablab.views.errors import Unsuitable
 from nablab.views.preview import preview
-from nablab.views.reading import forecast, reading
+from nablab.views.sequences import forecast, reading, writing
 from nablab.views.unrolled import gates, gradients, timeline
-from nablab.views.writing import writing
 from tests.views.nets import affine, assert_shows, levels, model, softmax
 
 LSTM = {"type": "lstm", "units": 5}
@@ -74,7 +73,7 @@ def test_at_temperature_zero_it_writes_the_likeliest_letters(speller):
     tokens = speller.dataset.encode(["Ma"])[0].tolist()
     while len(tokens) < 3 + 24 and (likeliest := outputs(speller, tokens)[-1].argmax()):
         tokens.append(likeliest)
-    written = writing(speller, Effort.GLANCE, "Má", 0, seed=0)
+    written = writing(speller, Budget.LIVE, "Má", 0, seed=0)
     assert len(tokens) > 4
     assert written.prompt == "ma"
     assert set(written.texts) == {"".join(speller.dataset.tokens[t] for t in tokens[3:])}
@@ -84,7 +83,7 @@ def test_at_temperature_zero_it_writes_the_likeliest_letters(speller):
 def test_stepping_a_stack_of_cells_agrees_with_reading_the_whole_text(cell):
     layers = [{"type": "embedding", "units": 4}, *[cell | {"units": 6, "init_scale": 3}] * 2]
     net = model({"id": "first-names"}, layers, steps=1)
-    text = writing(net, Effort.GLANCE, "ann", 0, seed=0).texts[0]
+    text = writing(net, Budget.LIVE, "ann", 0, seed=0).texts[0]
     assert len(text) > 2
     assert net.predict(["ann" + text[:n] for n in range(len(text))]).labels == list(text)
 
@@ -93,7 +92,7 @@ def test_letters_are_drawn_as_often_as_the_temperature_says(speller):
     drawn = [
         speller.dataset.tokens.index(text[:1] or "\n")
         for seed in range(60)
-        for text in writing(speller, Effort.GLANCE, "m", 0.5, seed).texts
+        for text in writing(speller, Budget.LIVE, "m", 0.5, seed).texts
     ]
     expected = softmax(np.log(outputs(speller, speller.dataset.encode(["m"])[0])[-1]) / 0.5)
     assert np.bincount(drawn, minlength=27) / len(drawn) == pytest.approx(expected, abs=0.04)
@@ -101,13 +100,13 @@ def test_letters_are_drawn_as_often_as_the_temperature_says(speller):
 
 def test_text_that_cannot_be_read_is_refused_with_the_cause(speller):
     with pytest.raises(Unsuitable, match="read that: '7' is not among"):
-        writing(speller, Effort.GLANCE, "7", 1, 0)
+        writing(speller, Budget.LIVE, "7", 1, 0)
 
 
 def test_the_verdict_at_each_step_is_that_on_the_text_so_far():
     net = model(RECALL, [LSTM])
     expected = outputs(net, net.dataset.encode(["C12345"])[0])
-    seen = reading(net, Effort.GLANCE, "c12345")
+    seen = reading(net, Budget.LIVE, "c12345")
     assert seen.steps.tokens == list("C12345")
     assert [answer.predicted for answer in seen.answers] == expected.argmax(1).tolist()
     assert [answer.confidence for answer in seen.answers] == pytest.approx(expected.max(1), 1e-4)
@@ -116,14 +115,14 @@ def test_the_verdict_at_each_step_is_that_on_the_text_so_far():
 
 def test_each_step_of_an_example_has_its_tag_and_its_truth(tagger):
     for n, (tokens, tags) in enumerate(examples(tagger, 4)):
-        answers, expected = reading(tagger, Effort.GLANCE, n).answers, both_ways(tagger, tokens)
+        answers, expected = reading(tagger, Budget.LIVE, n).answers, both_ways(tagger, tokens)
         assert [answer.truth for answer in answers] == tags[: len(tokens)].tolist()
         assert [answer.confidence for answer in answers] == pytest.approx(expected.max(1), 1e-4)
 
 
 def test_the_adding_task_is_shown_in_its_own_units():
     net = model({"id": "adding", "length": 6, "examples": 100}, [LSTM])
-    seen = reading(net, Effort.GLANCE, 3)
+    seen = reading(net, Budget.LIVE, 3)
     assert sorted(seen.steps.values[1]) == [0, 0, 0, 0, 1, 1]
     assert seen.truth == pytest.approx(np.dot(*seen.steps.values), abs=1e-3)
     raw = np.transpose(seen.steps.values).tolist()
@@ -180,7 +179,7 @@ def test_with_a_cost_at_each_step_only_the_last_that_a_cell_reads_is_followed(ta
 def test_the_forecast_follows_the_end_of_the_series():
     net = model({"id": "sunspots", "length": 8}, [LSTM])
     [path] = files("nablab.data").joinpath("packaged").rglob("sunspots*.csv")
-    series, seen = np.loadtxt(path, delimiter=",", skiprows=1)[:, 1], forecast(net, Effort.STUDY)
+    series, seen = np.loadtxt(path, delimiter=",", skiprows=1)[:, 1], forecast(net, Budget.FULL)
     assert seen.truth == pytest.approx(series[-seen.total :], abs=1e-3)
     assert seen.repeated == pytest.approx(series[-seen.total - 1 : -1], abs=1e-3)
     assert seen.predicted[-1:] == pytest.approx(net.predict([series[-9:-1]]).labels, 1e-4)
@@ -190,5 +189,5 @@ def test_a_series_of_large_numbers_is_shown_in_its_own_units(tmp_path, monkeypat
     monkeypatch.setenv("NABLAB_HOME", str(tmp_path))
     sales = np.random.default_rng(0).normal(5e8, 1e8, 60).round()
     data = take_in("\n".join(["sales", *map(str, sales)]).encode(), "sales.csv")
-    shown = forecast(model({"id": data}, [LSTM], steps=1), Effort.STUDY)
+    shown = forecast(model({"id": data}, [LSTM], steps=1), Budget.FULL)
     np.testing.assert_allclose(shown.repeated, sales[-shown.examples - 1 : -1], rtol=1e-6)

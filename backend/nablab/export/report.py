@@ -22,10 +22,10 @@ from nablab.spec import losses
 from nablab.spec.settings import Settings
 from nablab.training import Model
 from nablab.training.summary import LayerSummary
-from nablab.views import likeness, results
-from nablab.views.effort import Effort
+from nablab.views import results, siamese
+from nablab.views.budget import Budget
 from nablab.views.errors import Unsuitable
-from nablab.views.writing import writing
+from nablab.views.sequences import writing
 
 _MOST_CLASSES = 20  # in a confusion matrix that still fits a page
 _MOST_MISTAKES = 16
@@ -86,19 +86,19 @@ def _results(model: Model) -> dict[str, Any]:
     if outline.kind == "points":
         found["boundary"] = _drawn(report_results.boundary(model))
     if outline.task == "regression":
-        found["fit"] = fit = results.fit(model, Effort.STUDY)
+        found["fit"] = fit = results.fit(model, Budget.FULL)
         found["fit_figure"] = _drawn(report_results.predicted_against_true(fit))
     if outline.task == "classification" and len(outline.classes) <= _MOST_CLASSES:
-        found["confusion"] = results.confusion(model, Effort.STUDY)
+        found["confusion"] = results.confusion(model, Budget.FULL)
     if outline.task == "classification" and outline.kind == "image":
-        gallery = results.mistakes(model, Effort.STUDY)
+        gallery = results.mistakes(model, Budget.FULL)
         pictures = report_results.png_addresses(gallery.pictures)
         found["mistakes"] = list(zip(gallery.verdicts, pictures, strict=True))[:_MOST_MISTAKES]
     if outline.task == "next_token":
-        found["writing"] = writing(model, Effort.STUDY, prompt="", temperature=1, seed=0)
+        found["writing"] = writing(model, Budget.FULL, prompt="", temperature=1, seed=0)
     if outline.task == "one_shot":
         with suppress(Unsuitable):  # no identities are held out
-            found["one_shot"] = likeness.one_shot(model, Effort.STUDY)
+            found["one_shot"] = siamese.one_shot(model, Budget.FULL)
     return found
 
 

@@ -10,7 +10,7 @@ from plotly.graph_objects import Figure
 from nablab.export.figures import STYLE, TRAINING
 from nablab.training import Model
 from nablab.views import plane, results
-from nablab.views.effort import Effort, affordable
+from nablab.views.budget import Budget, affordable
 from nablab.views.pictures import Pictures, finite
 
 _SIDE = 160
@@ -25,7 +25,7 @@ def boundary(model: Model) -> Figure:
     """The net's answer all over the plane, under the held-out points."""
     dataset, classes = model.dataset, len(model.dataset.outline.classes)
     assert dataset.points is not None
-    side = min(_SIDE, int(affordable(model.network, Effort.STUDY, kept=1) ** 0.5))
+    side = min(_SIDE, int(affordable(model.network, Budget.FULL, kept=1) ** 0.5))
     outputs, winners = model.classify(plane.grid(dataset, side))
     rows = plane.shown_rows(split := results.held_out(dataset))
     surface, truth = winners, split.targets[rows]

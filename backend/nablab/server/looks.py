@@ -15,7 +15,7 @@ from nablab.data import CATALOGUE, DataUnavailable
 from nablab.runs import Run, Runs, WrongState
 from nablab.training import Model, Trainer
 from nablab.training.moment import Moment
-from nablab.views.effort import Effort
+from nablab.views.budget import Budget
 
 View = TypeVar("View", bound=BaseModel)
 
@@ -92,13 +92,13 @@ class Looks:
         return viewer
 
     def at(
-        self, run_id: str, name: str, draw: Callable[[Model, Effort], View], asked: Hashable = None
+        self, run_id: str, name: str, draw: Callable[[Model, Budget], View], asked: Hashable = None
     ) -> Look[View]:
         """`asked` holds whatever else `draw` depends on. A new question is answered at once."""
         if self._step is not None:
             with rewound(self._runs, run_id, self._step) as trainer:
                 model = trainer.model()
-            effort = Effort.STUDY if model.step else Effort.GLANCE
+            effort = Budget.FULL if model.step else Budget.LIVE
             return Look(step=model.step, wait=0, view=draw(model, effort))
         run = self._runs.get(run_id)
         with self._lock:
@@ -128,14 +128,14 @@ class Looks:
             studio.due = max(studio.due, now + rest)
         return rest
 
-    def _draw(self, run: Run, draw: Callable[[Model, Effort], View]) -> tuple[int, View, float]:
+    def _draw(self, run: Run, draw: Callable[[Model, Budget], View]) -> tuple[int, View, float]:
         if run.status == "queued":
             raise WrongState("The run is still starting. Look again once it is running.")
         if not run.active:
             require_at_hand(run.spec.data.id)
         began = time.thread_time()
         model = self._runs.model(run.id)
-        view = draw(model, Effort.STUDY if run.step and not run.active else Effort.GLANCE)
+        view = draw(model, Budget.FULL if run.step and not run.active else Budget.LIVE)
         return model.step, view, time.thread_time() - began
 
 

@@ -19,7 +19,7 @@ Strokes = Sequence[Sequence[tuple[float, float]]]  # x to the right and y down, 
 _FINE = 8  # it is inked this many times larger, and averaged down
 
 
-class _Hand(NamedTuple):
+class _Style(NamedTuple):
     """In pixels: the box that the ink fills, the width of the pen, and where the ink lies."""
 
     width: float
@@ -28,22 +28,22 @@ class _Hand(NamedTuple):
     centre: float  # of mass, from the top left corner
 
 
-_HANDS: dict[tuple[int, ...], _Hand] = {
-    (28, 28, 1): _Hand(20, 20, 2.5, 14.5),
-    (8, 8, 1): _Hand(6, 8, 1.4, 4),
+_STYLES: dict[tuple[int, ...], _Style] = {
+    (28, 28, 1): _Style(20, 20, 2.5, 14.5),
+    (8, 8, 1): _Style(6, 8, 1.4, 4),
 }
-_CHARACTERS = _Hand(19, 19, 1.2, 14)
+_CHARACTERS = _Style(19, 19, 1.2, 14)
 
 
 def as_digit(strokes: Strokes, outline: Outline) -> Array:
     """uint8 pixels of the data's shape, white on black."""
     if not _are_digits(outline):
         raise Unsuitable("Only a net that is trained on digits can read a drawing.")
-    return np.array(_drawn(strokes, _HANDS[outline.shape], outline.shape[0]))[:, :, None]
+    return np.array(_drawn(strokes, _STYLES[outline.shape], outline.shape[0]))[:, :, None]
 
 
 def as_picture(strokes: Strokes, outline: Outline) -> Array:
-    """Likewise for any images. Unless they are digits, the hand is as fine as Omniglot's."""
+    """Likewise for any images. Unless they are digits, the style is as fine as Omniglot's."""
     if _are_digits(outline):
         return as_digit(strokes, outline)
     height, width, channels = outline.shape
@@ -52,28 +52,28 @@ def as_picture(strokes: Strokes, outline: Outline) -> Array:
 
 
 def _are_digits(outline: Outline) -> bool:
-    return outline.classes == tuple(range(10)) and outline.shape in _HANDS
+    return outline.classes == tuple(range(10)) and outline.shape in _STYLES
 
 
-def _drawn(strokes: Strokes, hand: _Hand, pixels: int) -> Image.Image:
+def _drawn(strokes: Strokes, style: _Style, pixels: int) -> Image.Image:
     side = pixels * _FINE
     lines = [np.array(stroke, np.float64) for stroke in strokes]
     points = np.concatenate(lines)
     low, high = points.min(axis=0), points.max(axis=0)
-    room = _FINE * (np.array([hand.width, hand.height]) - hand.pen)
+    room = _FINE * (np.array([style.width, style.height]) - style.pen)
     shrink = max(((high - low) / room).max(), 1e-12)
-    inked = _inked([(line - (low + high) / 2) / shrink + side / 2 for line in lines], hand, side)
+    inked = _inked([(line - (low + high) / 2) / shrink + side / 2 for line in lines], style, side)
 
     ink = np.asarray(inked, np.float64)
     centre = [np.average(np.arange(side) + 0.5, weights=ink.sum(axis=axis)) for axis in (0, 1)]
-    spare = np.maximum(side - (high - low) / shrink - _FINE * hand.pen, 0) / 2  # no ink is cut off
-    shift = np.clip(np.subtract(centre, _FINE * hand.centre), -spare, spare)
+    spare = np.maximum(side - (high - low) / shrink - _FINE * style.pen, 0) / 2  # no ink is cut off
+    shift = np.clip(np.subtract(centre, _FINE * style.centre), -spare, spare)
     left, top = shift.round().astype(int).tolist()
     return inked.crop((left, top, left + side, top + side)).reduce(_FINE)
 
 
-def _inked(lines: list[Array], hand: _Hand, side: int) -> Image.Image:
-    image, width = Image.new("L", (side, side)), round(_FINE * hand.pen)
+def _inked(lines: list[Array], style: _Style, side: int) -> Image.Image:
+    image, width = Image.new("L", (side, side)), round(_FINE * style.pen)
     pen = ImageDraw.Draw(image)
     for line in lines:
         pen.line(line.ravel().tolist(), fill=255, width=width)

@@ -9,7 +9,7 @@ from nablab.engine.graph import Node
 from nablab.engine.native import Array
 from nablab.engine.ops.dense import Affine
 from nablab.training import Model
-from nablab.views.effort import Effort, affordable
+from nablab.views.budget import Budget, affordable
 from nablab.views.errors import require_kind
 from nablab.views.pictures import Pictures, finite
 from nablab.views.plane import grid, unit_values
@@ -44,7 +44,7 @@ def diagram(model: Model) -> Diagram:
     require_kind(model.dataset.outline, "points", "table")
     nodes = {"0": network.input} | {s.name: network.outputs[s.name] for s in network.summaries}
     draw = _over_the_plane if model.dataset.outline.kind == "points" else _by_class
-    examples = affordable(network, Effort.GLANCE, sum(node.size for node in nodes.values()))
+    examples = affordable(network, Budget.LIVE, sum(node.size for node in nodes.values()))
     drawn = draw(model, list(nodes.values()), examples)
     dense = {p.name for p in network.graph.parameters if isinstance(p.consumers[0], Affine)}
     layers = []

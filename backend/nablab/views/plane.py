@@ -9,12 +9,12 @@ from nablab.data import Dataset, Split
 from nablab.engine.graph import Node
 from nablab.engine.native import Array
 from nablab.training import Model
-from nablab.views.effort import Effort, affordable
+from nablab.views.budget import Budget, affordable
 from nablab.views.errors import Unsuitable, require_kind
 from nablab.views.pictures import Pictures, finite, packed
 
 MOST_POINTS = 1500  # of each split
-_SIDES = {Effort.GLANCE: 112, Effort.STUDY: 224}
+_SIDES = {Budget.LIVE: 112, Budget.FULL: 224}
 _MARGIN = 1.08
 
 
@@ -27,10 +27,10 @@ class Boundary(BaseModel):
     winners: str | None = Field(description="With more than two classes: base64 of each pixel's.")
 
 
-def boundary(model: Model, effort: Effort) -> Boundary:
+def boundary(model: Model, budget: Budget) -> Boundary:
     dataset, network = model.dataset, model.network
     require_kind(dataset.outline, "points")
-    side = min(_SIDES[effort], math.isqrt(affordable(network, effort, network.head.output.size)))
+    side = min(_SIDES[budget], math.isqrt(affordable(network, budget, network.head.output.size)))
     outputs, indices = model.classify(grid(dataset, side))
     outputs, winners, scale = finite(outputs), None, 1.0
     if not dataset.outline.classes:
@@ -45,13 +45,13 @@ def boundary(model: Model, effort: Effort) -> Boundary:
     return Boundary(radius=radius(dataset), surface=picture, winners=winners)
 
 
-def neuron(model: Model, effort: Effort, layer: str, unit: int) -> Boundary:
+def neuron(model: Model, budget: Budget, layer: str, unit: int) -> Boundary:
     """One unit of a layer, at the boundary's size. Layer "0" is the input."""
     require_kind(model.dataset.outline, "points")
     node = ({"0": model.network.input} | model.network.outputs).get(layer)
     if node is None or unit >= node.size:
         raise Unsuitable(f"The net has no unit {unit} in a layer named {layer!r}.")
-    side = min(_SIDES[effort], math.isqrt(affordable(model.network, effort, node.size)))
+    side = min(_SIDES[budget], math.isqrt(affordable(model.network, budget, node.size)))
     [values] = unit_values(model, [node], grid(model.dataset, side))
     picture = Pictures.of_signed(values[:, unit].reshape(1, side, side, 1), least=1)
     return Boundary(radius=radius(model.dataset), surface=picture, winners=None)

@@ -6,11 +6,11 @@ from pydantic import BaseModel, Field
 from nablab.data import Dataset, Split
 from nablab.spec import RunSpec
 from nablab.training.feed import augmented
-from nablab.views.likeness import Album, album
 from nablab.views.pictures import Pictures
 from nablab.views.plane import radius, shown_rows, target_scale
 from nablab.views.results import GALLERY_SIZE
-from nablab.views.steps import Transcript, steps_of
+from nablab.views.sequences import Transcript, steps_of
+from nablab.views.siamese import Album, album
 
 _AUGMENTED, _VARIANTS = 3, 6
 _SEQUENCES = 12
@@ -29,7 +29,7 @@ class Scatter(BaseModel):
     validation: Dots
 
 
-class Sheet(BaseModel):
+class LabelledImages(BaseModel):
     pictures: Pictures = Field(description="The first training images.")
     labels: list[int] = Field(description="The index of each one's class.")
     augmented: Pictures = Field(
@@ -45,7 +45,7 @@ class Preview(BaseModel):
     """Whichever suit the data. A table has none."""
 
     points: Scatter | None
-    images: Sheet | None
+    images: LabelledImages | None
     sequences: list[Labelled] | None = Field(description="The first training sequences.")
     album: Album | None = Field(description="Under a one-shot loss: pictures to enrol and match.")
 
@@ -54,7 +54,7 @@ def preview(dataset: Dataset, spec: RunSpec) -> Preview:
     kind = dataset.outline.kind
     return Preview(
         points=_scatter(dataset) if kind == "points" else None,
-        images=_sheet(dataset.train, spec) if kind == "image" else None,
+        images=_images(dataset.train, spec) if kind == "image" else None,
         sequences=_sequences(dataset) if kind in ("sequence", "text") else None,
         album=album(dataset) if dataset.outline.task == "one_shot" else None,
     )
@@ -86,13 +86,13 @@ def _scatter(dataset: Dataset) -> Scatter:
     )
 
 
-def _sheet(train: Split, spec: RunSpec) -> Sheet:
+def _images(train: Split, spec: RunSpec) -> LabelledImages:
     rows = train.rows[:GALLERY_SIZE]
     images = train.inputs[rows]
     copies = np.repeat(images[:_AUGMENTED], 1 + _VARIANTS, axis=0).astype(np.float32)
     changed = augmented(copies, spec, np.zeros(1, np.int64))
     changed[:: 1 + _VARIANTS] = images[:_AUGMENTED]
-    return Sheet(
+    return LabelledImages(
         pictures=Pictures.of_pixels(images),
         labels=train.targets[rows].tolist(),
         augmented=Pictures.of_pixels(changed),

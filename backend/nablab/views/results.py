@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from nablab.data import Dataset, Split
 from nablab.engine.native import Array
 from nablab.training import Model
-from nablab.views.effort import Effort, affordable
+from nablab.views.budget import Budget, affordable
 from nablab.views.errors import Unsuitable, require_kind
 from nablab.views.pictures import Pictures, finite
 from nablab.views.plane import MOST_POINTS
@@ -19,44 +19,44 @@ GALLERY_SIZE = 30
 _MOST_WHILE_TRAINING = 1000
 
 
-class Judged(BaseModel):
+class Subset(BaseModel):
     split: Literal["validation", "training"] = Field(description="Training if none is held out.")
     examples: int = Field(description="How many were tried: the first of the split.")
     total: int = Field(description="How many the split has.")
 
 
-class Confusion(Judged):
+class Confusion(Subset):
     counts: list[list[int]] = Field(description="By true class, then by predicted class.")
 
 
-class Verdict(BaseModel):
+class Classified(BaseModel):
     example: int = Field(description="Its place in the split, from 0.")
     truth: int = Field(description="The index of its class.")
     predicted: int
     confidence: float = Field(description="The output for the predicted class.")
 
 
-class Gallery(Judged):
+class Gallery(Subset):
     matches: int = Field(description="How many of those tried belong here, shown or not.")
-    verdicts: list[Verdict]
+    verdicts: list[Classified]
     pictures: Pictures
 
 
-class Fit(Judged):
+class Fit(Subset):
     truth: list[float]
     predicted: list[float | None] = Field(description="Null where the net overflows.")
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _Predictions:
     split: Split
-    judged: Judged
+    subset: Subset
     truth: Array
     predicted: Array
     confidence: Array
 
 
-_trials: WeakKeyDictionary[Model, _Trial] = WeakKeyDictionary()
+_cached: WeakKeyDictionary[Model, _Predictions] = WeakKeyDictionary()
 
 
 def held_out(dataset: Dataset) -> Split:
@@ -78,89 +78,89 @@ def class_outputs(outputs: Array) -> Array:
     return np.hstack([1 - outputs, outputs]) if outputs.shape[1] == 1 else outputs
 
 
-def confusion(model: Model, effort: Effort) -> Confusion:
+def confusion(model: Model, budget: Budget) -> Confusion:
     require_kind(model.dataset.outline, "points", "table", "image", "sequence", "text")
     classes = len(model.dataset.outline.classes)
     if not classes:
         raise Unsuitable("A confusion matrix needs classes, but this run predicts a number.")
-    trial = _trial(model, _how_many(model, effort))
-    counts = np.bincount(trial.truth * classes + trial.predicted, minlength=classes**2)
-    return Confusion(**dict(trial.judged), counts=counts.reshape(classes, classes).tolist())
+    tried = _predictions(model, _how_many(model, budget))
+    counts = np.bincount(tried.truth * classes + tried.predicted, minlength=classes**2)
+    return Confusion(**dict(tried.subset), counts=counts.reshape(classes, classes).tolist())
 
 
 def samples(model: Model) -> Gallery:
     """Always the same images, so that the eye can follow their labels."""
     require_kind(model.dataset.outline, "image")
-    trial = _trial(model, GALLERY_SIZE)
-    return _gallery(trial, np.arange(len(trial.truth)))
+    tried = _predictions(model, GALLERY_SIZE)
+    return _gallery(tried, np.arange(len(tried.truth)))
 
 
-def mistakes(model: Model, effort: Effort, cell: tuple[int, int] | None = None) -> Gallery:
+def mistakes(model: Model, budget: Budget, cell: tuple[int, int] | None = None) -> Gallery:
     """The most confident first: of all mistakes, or of one (true, predicted) cell of the matrix."""
     require_kind(model.dataset.outline, "image")
-    trial = _trial(model, _how_many(model, effort))
+    tried = _predictions(model, _how_many(model, budget))
     if cell is None:
-        found = np.flatnonzero(trial.truth != trial.predicted)
+        found = np.flatnonzero(tried.truth != tried.predicted)
     else:
-        found = np.flatnonzero((trial.truth == cell[0]) & (trial.predicted == cell[1]))
-    return _gallery(trial, found[np.argsort(-trial.confidence[found], kind="stable")])
+        found = np.flatnonzero((tried.truth == cell[0]) & (tried.predicted == cell[1]))
+    return _gallery(tried, found[np.argsort(-tried.confidence[found], kind="stable")])
 
 
-def fit(model: Model, effort: Effort) -> Fit:
+def fit(model: Model, budget: Budget) -> Fit:
     dataset = model.dataset
     require_kind(dataset.outline, "points", "table", "sequence")
     if dataset.outline.classes:
         raise Unsuitable("Predicted against true needs a number, but this run predicts classes.")
     split = held_out(dataset)
-    rows = split.rows[: min(MOST_POINTS, _how_many(model, effort))]
+    rows = split.rows[: min(MOST_POINTS, _how_many(model, budget))]
     [outputs] = model.compute([model.network.head.output], split.inputs, rows)
     predicted = dataset.unscale(outputs)[:, 0]
     return Fit(
-        **dict(_judged(dataset, rows)),
+        **dict(_subset(dataset, rows)),
         truth=dataset.unscale(split.targets[rows]).tolist(),
         predicted=[y if np.isfinite(y) else None for y in predicted.tolist()],
     )
 
 
-def _how_many(model: Model, effort: Effort) -> int:
-    examples = affordable(model.network, effort, kept=1)
-    if effort is Effort.STUDY:
+def _how_many(model: Model, budget: Budget) -> int:
+    examples = affordable(model.network, budget, kept=1)
+    if budget is Budget.FULL:
         return examples
-    # A matrix of few examples is mostly noise, so it takes several glances' worth, less often.
+    # A matrix of few examples is mostly noise, so it takes several budgets' worth, less often.
     return min(4 * examples // 50 * 50, _MOST_WHILE_TRAINING)
 
 
-def _judged(dataset: Dataset, rows: Array) -> Judged:
+def _subset(dataset: Dataset, rows: Array) -> Subset:
     split = held_out(dataset)
     name: Literal["validation", "training"] = "training" if split is dataset.train else "validation"
-    return Judged(split=name, examples=len(rows), total=len(split.rows))
+    return Subset(split=name, examples=len(rows), total=len(split.rows))
 
 
-def _trial(model: Model, examples: int) -> _Trial:
+def _predictions(model: Model, examples: int) -> _Predictions:
     """Kept while the model lives, so that a click on a cell needs no second pass."""
     split = held_out(model.dataset)
     rows = split.rows[:examples]
-    trial = _trials.get(model)
-    if trial is None or len(trial.truth) != len(rows):
+    tried = _cached.get(model)
+    if tried is None or len(tried.truth) != len(rows):
         outputs, predicted = model.classify(split.inputs, rows)
         confidence = class_outputs(outputs)[np.arange(len(rows)), predicted]
-        judged = _judged(model.dataset, rows)
-        trial = _Trial(split, judged, split.targets[rows], predicted, confidence)
+        subset = _subset(model.dataset, rows)
+        tried = _Predictions(split, subset, split.targets[rows], predicted, confidence)
         if examples > GALLERY_SIZE:
-            _trials[model] = trial
-    return trial
+            _cached[model] = tried
+    return tried
 
 
-def _gallery(trial: _Trial, found: Array) -> Gallery:
+def _gallery(tried: _Predictions, found: Array) -> Gallery:
     shown = found[:GALLERY_SIZE]
     verdicts = [
-        Verdict(
+        Classified(
             example=n,
-            truth=trial.truth[n],
-            predicted=trial.predicted[n],
-            confidence=trial.confidence[n],
+            truth=tried.truth[n],
+            predicted=tried.predicted[n],
+            confidence=tried.confidence[n],
         )
         for n in shown
     ]
-    pictures = Pictures.of_pixels(trial.split.inputs[trial.split.rows[shown]])
-    return Gallery(**dict(trial.judged), matches=len(found), verdicts=verdicts, pictures=pictures)
+    pictures = Pictures.of_pixels(tried.split.inputs[tried.split.rows[shown]])
+    return Gallery(**dict(tried.subset), matches=len(found), verdicts=verdicts, pictures=pictures)

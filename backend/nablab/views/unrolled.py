@@ -9,11 +9,11 @@ from nablab.engine.ops.recurrence import Recurrence
 from nablab.training import Model
 from nablab.training.feed import Feed
 from nablab.views.errors import Unsuitable, require_sequences
-from nablab.views.inside import LayerPictures, layer_pictures
+from nablab.views.feature_maps import LayerPictures, layer_pictures
 from nablab.views.pictures import Pictures, finite
 from nablab.views.plane import unit_values
 from nablab.views.results import held_out
-from nablab.views.steps import Transcript, chosen, lengths, steps_of
+from nablab.views.sequences import Transcript, chosen, lengths, steps_of
 
 _UNITS, _MOST_PIXELS, _MOST_CELLS = 32, 400_000, 8
 _EXAMPLES = 16

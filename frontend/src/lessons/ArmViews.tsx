@@ -10,7 +10,7 @@ import { Awaited } from "../ui/Awaited";
 import { count, plural } from "../ui/format";
 import { Panel } from "../ui/Panel";
 import { CloseUps, ResultPanel } from "../views/Result";
-import { type Exhibit, Exhibited } from "../views/subject";
+import { type OtherRun, OtherRunContext } from "../views/subject";
 import classes from "./arms.module.css";
 import { NetSketch } from "./NetSketch";
 
@@ -27,10 +27,10 @@ async function load({ label, runs: [id = ""] }: Wire["ArmResult"]) {
 export function ArmViews({ view, arms }: Props) {
   const { value: exhibits, error } = useRefreshed("", () => Promise.all(arms.map(load)));
   const [tab, setTab] = useState("");
-  const [touched, setTouched] = useState<Exhibit | null>(null);
+  const [touched, setTouched] = useState<OtherRun | null>(null);
   if (!exhibits) return <Awaited error={error} height={380} />;
 
-  function panel(exhibit: Exhibit, label: string) {
+  function panel(exhibit: OtherRun, label: string) {
     if (view === "result") return <ResultPanel title={label} wish={tab} onWish={setTab} />;
     if (view !== "network") return <Histograms title={label} run={exhibit.run} kind={view} />;
     return (
@@ -43,13 +43,13 @@ export function ArmViews({ view, arms }: Props) {
     <div className={classes.arms} data-view={view} data-pairs={exhibits.length === 4 || undefined}>
       {exhibits.map((exhibit) => (
         <div key={exhibit.label} onClickCapture={() => setTouched(exhibit)}>
-          <Exhibited value={exhibit}>{panel(exhibit, exhibit.label)}</Exhibited>
+          <OtherRunContext value={exhibit}>{panel(exhibit, exhibit.label)}</OtherRunContext>
         </div>
       ))}
       {touched && (
-        <Exhibited value={touched}>
+        <OtherRunContext value={touched}>
           <CloseUps />
-        </Exhibited>
+        </OtherRunContext>
       )}
     </div>
   );

@@ -4,11 +4,11 @@ import { layerName } from "../compare/naming";
 import { getAt, type Path } from "../settings/paths";
 import { plural, shape } from "../ui/format";
 import { LayerPictures, NetPictures } from "../views/LayerPictures";
-import type { Exhibit } from "../views/subject";
+import type { OtherRun } from "../views/subject";
 import classes from "./arms.module.css";
 
 /** A net as the builder lays it out, with its pictures, but only to look at. */
-export function NetSketch({ run: { spec }, blueprint: { input, layers } }: Exhibit) {
+export function NetSketch({ run: { spec }, blueprint: { input, layers } }: OtherRun) {
   const last = spec.layers.length;
   return (
     <div className={classes.scroller} tabIndex={0} role="group" aria-label="Layers">

@@ -3,7 +3,7 @@ import { useState } from "react";
 import { useSession } from "../session/store";
 import { Dialog } from "../ui/Dialog";
 import { IconButton } from "../ui/IconButton";
-import { hasWeights } from "../views/useLook";
+import { hasWeights } from "../views/useView";
 import { Landscape } from "./Landscape";
 
 export function SurfaceButton() {

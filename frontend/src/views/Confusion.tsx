@@ -8,7 +8,7 @@ import { Frame, tried } from "./Frame";
 import { type Cell, CellImages } from "./Gallery";
 import { areWords } from "./Outputs";
 import { useClasses, useOutline } from "./subject";
-import { useLook } from "./useLook";
+import { useView } from "./useView";
 
 const sum = (values: number[]) => values.reduce((a, b) => a + b, 0);
 
@@ -29,7 +29,7 @@ const takeFocus = (button: HTMLButtonElement | null) => button?.focus({ preventS
 function Matrix({ last, onOpen }: { last: Cell | null; onOpen: (cell: Cell) => void }) {
   const names = useClasses();
   const opens = useOutline()?.kind === "image";
-  const [ref, seen] = useLook((at) => api.GET("/api/runs/{id}/views/confusion", at));
+  const [ref, seen] = useView((at) => api.GET("/api/runs/{id}/views/confusion", at));
   const view = seen?.counts.length === names.length ? seen : null;
   const right = sum(view?.counts.map((row, i) => row[i] ?? 0) ?? []);
   const caption =

@@ -9,7 +9,7 @@ import { Picture } from "./Picture";
 import { indices } from "./pixels";
 import lists from "./sequences.module.css";
 import { useClasses, useOutline, useShownSpec } from "./subject";
-import { usePreview } from "./usePreview";
+import { usePreview } from "./useView";
 import classes from "./views.module.css";
 
 /** In place of a result, while there is no net to ask: some training examples, and why. */

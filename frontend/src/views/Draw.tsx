@@ -7,7 +7,7 @@ import { Outputs } from "./Outputs";
 import { clearDrawing, Pad } from "./Pad";
 import { Picture } from "./Picture";
 import { usePicked } from "./store";
-import { useInside } from "./useLook";
+import { useInside } from "./useView";
 
 /** Draw a digit, and the net reads it as it learns. The cards show the drawing's feature maps. */
 export function Draw() {

@@ -8,13 +8,13 @@ import { Dialog } from "../ui/Dialog";
 import { brief, count } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import classes from "./FeatureMaps.module.css";
-import { ColourScale } from "./keys";
 import { Outputs } from "./Outputs";
 import { Picture } from "./Picture";
 import { bytesOf, indices, signed } from "./pixels";
+import { ColourScale } from "./Plot";
 import { usePicked } from "./store";
 import { heldOut, useClasses, useOutline, useShownSpec } from "./subject";
-import { useExample, useInside } from "./useLook";
+import { useExample, useInside } from "./useView";
 
 type Shown = Wire["LayerPictures"];
 
@@ -42,7 +42,7 @@ export function FeatureMaps() {
       width={1080}
       onClose={() => usePicked.setState({ opened: null })}
     >
-      <Journey />
+      <LayerByLayer />
     </Dialog>
   );
 }
@@ -58,7 +58,7 @@ function titles(spec: Spec, list: Path): [string, string][] {
 
 const reveal = (element: HTMLElement | null) => element?.scrollIntoView({ block: "nearest" });
 
-function Journey() {
+function LayerByLayer() {
   const [ref, inside] = useInside(true);
   const opened = usePicked((picked) => picked.opened);
   const named = new Map(titles(useShownSpec(), ["layers"]));

@@ -8,11 +8,11 @@ import { Frame, tried } from "./Frame";
 import { Picture } from "./Picture";
 import { usePicked } from "./store";
 import { useClasses } from "./subject";
-import { useLook } from "./useLook";
+import { useView } from "./useView";
 import classes from "./views.module.css";
 
 export function Samples() {
-  const [ref, view] = useLook((at) => api.GET("/api/runs/{id}/views/samples", at));
+  const [ref, view] = useView((at) => api.GET("/api/runs/{id}/views/samples", at));
   const right = view?.verdicts.filter(({ truth, predicted }) => truth === predicted).length;
   const caption =
     view &&
@@ -25,7 +25,7 @@ export function Samples() {
 }
 
 export function Mistakes() {
-  const [ref, view] = useLook((at) => api.GET("/api/runs/{id}/views/mistakes", at));
+  const [ref, view] = useView((at) => api.GET("/api/runs/{id}/views/mistakes", at));
   const caption = view && `${plural(view.matches, "mistake")} in ${tried(view)}, the surest first.`;
   return (
     <Frame ref={ref} caption={caption}>
@@ -42,7 +42,7 @@ export interface Cell {
 /** The images in one cell of the confusion matrix. */
 export function CellImages({ cell, onBack }: { cell: Cell; onBack: () => void }) {
   const names = useClasses();
-  const [ref, view] = useLook(({ params }) =>
+  const [ref, view] = useView(({ params }) =>
     api.GET("/api/runs/{id}/views/confusion/{truth}/{predicted}", {
       params: { ...params, path: { ...params.path, ...cell } },
     }),

@@ -4,15 +4,14 @@ import type { Wire } from "../api/types";
 import { Dialog } from "../ui/Dialog";
 import { brief, plural } from "../ui/format";
 import { cellName, Gradient } from "./Gradient";
-import { ColourScale } from "./keys";
-import { hasWords, usePassage, visible } from "./passage";
-import { PassageBox } from "./PassageBox";
+import { hasWords, PassageBox, usePassage, visible } from "./passage";
 import { Picture } from "./Picture";
+import { ColourScale } from "./Plot";
 import { Bars } from "./Read";
 import classes from "./sequences.module.css";
 import { usePicked } from "./store";
 import { useOutline } from "./subject";
-import { useLook } from "./useLook";
+import { useView } from "./useView";
 
 const MEANINGS: Record<string, [title: string, meaning: string]> = {
   update: ["Update gate Γu", "how much of the candidate gets in"],
@@ -37,7 +36,7 @@ export function Gates() {
 
 function HeatMaps() {
   const [body, outline] = [usePassage(), useOutline()];
-  const [ref, view, , refusal] = useLook(
+  const [ref, view, , refusal] = useView(
     (at) => api.POST("/api/runs/{id}/views/gates", { ...at, body }),
     JSON.stringify(body),
   );

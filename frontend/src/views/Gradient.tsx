@@ -3,8 +3,8 @@ import type { Wire } from "../api/types";
 import { classColour, css } from "../theme/colours";
 import { brief } from "../ui/format";
 import { Frame } from "./Frame";
-import { type Line, LineKey, Lines } from "./Lines";
-import { useLook } from "./useLook";
+import { type Line, LineKey, Lines } from "./Plot";
+import { useView } from "./useView";
 
 const FEWEST_DECADES = 3;
 const FLOOR = -38; // below this, the net's 32-bit numbers are 0
@@ -16,7 +16,7 @@ const power = (exponent: number) => (exponent ? `1e${brief(exponent)}` : "1");
 
 /** How the gradient fades or grows on its way back through time. */
 export function Gradient() {
-  const [ref, view] = useLook((at) => api.GET("/api/runs/{id}/views/gradients", at));
+  const [ref, view] = useView((at) => api.GET("/api/runs/{id}/views/gradients", at));
   if (!view) return <Frame ref={ref} />;
   const lines = view.cells.map((cell, i): Line => ({
     name: cellName(cell),

@@ -12,8 +12,8 @@ import { Picture } from "./Picture";
 import { indices } from "./pixels";
 import { Bars } from "./Read";
 import { openGates, usePicked } from "./store";
-import { Exhibited, kindOf, useClasses, useOutline, useRecurrent } from "./subject";
-import { useInside, useLook } from "./useLook";
+import { kindOf, OtherRunContext, useClasses, useOutline, useRecurrent } from "./subject";
+import { useInside, useView } from "./useView";
 import { Wires } from "./Wires";
 
 interface Fetched {
@@ -22,10 +22,10 @@ interface Fetched {
   timeline?: Wire["Timeline"] | null;
 }
 
-/** By the id of an exhibited run, or "" for the playground. */
+/** By the id of another run, or "" for the playground. */
 const useAllFetched = create<Record<string, Fetched | undefined>>(() => ({}));
 
-const useOwner = () => use(Exhibited)?.run.id ?? "";
+const useOwner = () => use(OtherRunContext)?.run.id ?? "";
 
 function useFetched(): Fetched {
   const owner = useOwner();
@@ -50,7 +50,7 @@ export function NetPictures() {
 
 function SequenceNet() {
   const body = usePassage();
-  const [ref, timeline] = useLook(
+  const [ref, timeline] = useView(
     (at) => api.POST("/api/runs/{id}/views/timeline", { ...at, body }),
     JSON.stringify(body),
   );
@@ -59,7 +59,7 @@ function SequenceNet() {
 }
 
 function DenseNet() {
-  const [ref, diagram] = useLook((at) => api.GET("/api/runs/{id}/views/neurons", at));
+  const [ref, diagram] = useView((at) => api.GET("/api/runs/{id}/views/neurons", at));
   useShared("diagram", diagram);
   const shown = useFetched().diagram; // so that the wires come in step with the neurons that they join
   return (

@@ -4,14 +4,12 @@ import type { Wire } from "../api/types";
 import { classColour, css, diverging, useScheme } from "../theme/colours";
 import { brief, count } from "../ui/format";
 import { Frame } from "./Frame";
-import { ClassKey, ColourScale } from "./keys";
 import { Picture } from "./Picture";
 import { decode } from "./pixels";
-import { Plot } from "./Plot";
+import { ClassKey, ColourScale, Plot } from "./Plot";
 import { usePicked } from "./store";
 import { useOutline } from "./subject";
-import { useLook } from "./useLook";
-import { usePreview } from "./usePreview";
+import { usePreview, useView } from "./useView";
 import classes from "./views.module.css";
 
 // Faint enough for points of the same colour to stand out.
@@ -22,7 +20,7 @@ export function Plane() {
   const outline = useOutline();
   const points = usePreview()?.points;
   const neuron = usePicked((picked) => picked.neuron);
-  const [ref, view, title] = useLook(
+  const [ref, view, title] = useView(
     (at) =>
       neuron
         ? api.GET("/api/runs/{id}/views/neurons/{layer}/{unit}", {

@@ -1,6 +1,10 @@
+/** Axes, curves over them, and keys that say what the colours mean. */
 import type { ReactNode } from "react";
+import { classColour, css, diverging, useScheme } from "../theme/colours";
 import { brief } from "../ui/format";
 import classes from "./Plot.module.css";
+import { useClasses } from "./subject";
+import keys from "./views.module.css";
 
 /** Round numbers from `low` to `high`: three to six of them. */
 function ticks(low: number, high: number): number[] {
@@ -40,5 +44,85 @@ export function Plot({ range, rise, names, label, children }: Props) {
       {axis("left", names[0], across)}
       {axis("bottom", names[1], rise?.range ?? across, rise?.mark)}
     </div>
+  );
+}
+
+export interface Line {
+  name: string;
+  colour: string;
+  points: [x: number, y: number][];
+  dashed?: boolean;
+  filled?: boolean;
+}
+
+interface LinesProps {
+  lines: Line[];
+  across: Range;
+  up: Range;
+  names: [string, string];
+  label: string;
+  mark?: (height: number) => string;
+}
+
+const share = (value: number, [low, high]: Range) =>
+  Math.min(200, Math.max(-100, (100 * (value - low)) / (high - low || 1)));
+
+export function Lines({ lines, across, up, names, label, mark = brief }: LinesProps) {
+  return (
+    <Plot range={across} rise={{ range: up, mark }} names={names} label={label}>
+      <svg viewBox="0 0 100 100" width="100%" height="100%" preserveAspectRatio="none">
+        {lines.map(({ name, colour, points, dashed, filled }) => (
+          <polyline
+            key={name}
+            points={points.map(([x, y]) => [share(x, across), 100 - share(y, up)]).join(" ")}
+            fill={filled ? colour : "none"}
+            fillOpacity={0.3}
+            stroke={colour}
+            strokeWidth={dashed || filled ? 1.2 : 1.8}
+            strokeDasharray={dashed ? "3 3" : undefined}
+            strokeLinejoin="round"
+            vectorEffect="non-scaling-stroke"
+          />
+        ))}
+      </svg>
+    </Plot>
+  );
+}
+
+export function LineKey({ lines }: { lines: Line[] }) {
+  return (
+    <span className={keys.keys}>
+      {lines.map(({ name, colour }) => (
+        <span key={name} className={keys.key}>
+          <i style={{ background: colour }} />
+          {name}
+        </span>
+      ))}
+    </span>
+  );
+}
+
+export function ColourScale({ from, to }: { from: string; to: string }) {
+  const scheme = useScheme();
+  const stops = [-1, 0, 1].map((value) => css(diverging(value, scheme)));
+  return (
+    <span className={keys.key}>
+      {from}
+      <i className={keys.ramp} style={{ background: `linear-gradient(90deg, ${stops.join()})` }} />
+      {to}
+    </span>
+  );
+}
+
+export function ClassKey() {
+  return (
+    <span className={keys.keys}>
+      {useClasses().map((name, i) => (
+        <span key={name} className={keys.key}>
+          <i style={{ background: css(classColour(i)) }} />
+          {name}
+        </span>
+      ))}
+    </span>
   );
 }

@@ -4,13 +4,12 @@ import type { Wire } from "../api/types";
 import { classColour, css } from "../theme/colours";
 import { brief, chance } from "../ui/format";
 import { Frame } from "./Frame";
-import { ClassKey } from "./keys";
-import { usePassage, visible } from "./passage";
-import { PassageBox } from "./PassageBox";
+import { PassageBox, usePassage, visible } from "./passage";
+import { ClassKey } from "./Plot";
 import classes from "./sequences.module.css";
 import { openGates } from "./store";
 import { useClasses, useOutline, useRecurrent } from "./subject";
-import { useLook } from "./useLook";
+import { useView } from "./useView";
 
 type Reading = Wire["Reading"];
 
@@ -19,7 +18,7 @@ export function Read() {
   const body = usePassage();
   const recurrent = useRecurrent();
   const [task, names] = [useOutline()?.task, useClasses().map(visible)];
-  const [ref, view, , refusal] = useLook(
+  const [ref, view, , refusal] = useView(
     (at) => api.POST("/api/runs/{id}/views/reading", { ...at, body }),
     JSON.stringify(body),
   );

@@ -6,16 +6,22 @@ import { Confusion } from "./Confusion";
 import { DataPreview } from "./DataPreview";
 import { Draw } from "./Draw";
 import { FeatureMaps } from "./FeatureMaps";
-import { Fit } from "./Fit";
-import { Forecast } from "./Forecast";
 import { Mistakes, Samples } from "./Gallery";
 import { Gates } from "./Gates";
 import { Gradient } from "./Gradient";
-import { Distances, EmbeddingMap, Hardest } from "./Likeness";
 import { Plane } from "./Plane";
 import { Read } from "./Read";
-import { Exhibited, kindOf, type Outline, useOutline, useRecurrent, useShownSpec } from "./subject";
-import { hasWeights } from "./useLook";
+import { Fit, Forecast } from "./Regression";
+import { Distances, EmbeddingMap, Hardest } from "./Siamese";
+import {
+  kindOf,
+  OtherRunContext,
+  type Outline,
+  useOutline,
+  useRecurrent,
+  useShownSpec,
+} from "./subject";
+import { hasWeights } from "./useView";
 import classes from "./views.module.css";
 import { Who } from "./Who";
 import { Write } from "./Write";
@@ -71,12 +77,12 @@ export function ResultPanel({ title, wish, onWish }: Props) {
   const { id } = useShownSpec().data;
   const outline = useOutline();
   const recurrent = useRecurrent();
-  const exhibited = !!use(Exhibited);
+  const isOther = !!use(OtherRunContext);
   const views = outline ? viewsOf(outline, recurrent) : {};
   const names = Object.keys(views);
   const tab = wish in views ? wish : (names[0] ?? "");
   // A drawing is kept while an edit swaps the run, and so is a run's picture while it is queued.
-  const answers = useSession(({ run }) => exhibited || !!run?.step || hasWeights(run));
+  const answers = useSession(({ run }) => isOther || !!run?.step || hasWeights(run));
   const wanted = views[tab];
   const View = wanted && (answers || wanted === Plane || wanted === Draw) ? wanted : DataPreview;
   const tabs = names.length > 1 && (

@@ -1,3 +1,4 @@
+/** One-shot recognition: enrol a picture of each identity, then ask about another. */
 import { Button, FileButton } from "@mantine/core";
 import { useEffect, useRef, useState } from "react";
 import { api } from "../api/client";
@@ -5,14 +6,12 @@ import type { Wire } from "../api/types";
 import { moveByArrows } from "../ui/arrows";
 import { brief } from "../ui/format";
 import { Frame } from "./Frame";
-import { pixelsOf } from "./imageFile";
-import classes from "./likeness.module.css";
 import { clearDrawing, Pad } from "./Pad";
 import { Picture } from "./Picture";
+import classes from "./siamese.module.css";
 import { usePicked } from "./store";
 import { useClasses, useOutline } from "./subject";
-import { useExample, useLook } from "./useLook";
-import { usePreview } from "./usePreview";
+import { useExample, usePreview, useView } from "./useView";
 
 const MOST_ENROLLED = 10; // the server's limit
 const ENROLLED_AT_FIRST = 2;
@@ -28,10 +27,10 @@ interface Entry {
 export function Who() {
   const album = usePreview()?.album;
   if (!album) return <Frame />;
-  return <LineUp key={album.pictures.data} album={album} />;
+  return <Recognition key={album.pictures.data} album={album} />;
 }
 
-function LineUp({ album }: { album: Wire["Album"] }) {
+function Recognition({ album }: { album: Wire["Album"] }) {
   const [names, outline, example] = [useClasses(), useOutline(), useExample()];
   const strokes = usePicked((picked) => picked.strokes);
   const entries = album.examples.map((example, i) => ({
@@ -55,7 +54,7 @@ function LineUp({ album }: { album: Wire["Album"] }) {
   if (file && file !== "unreadable") query = file;
   if (strokes.length) query = { name: null, photo: { ...NO_PHOTO, strokes } };
   const body = { enrolled: enrolled.map(({ photo }) => photo), query: query.photo };
-  const [ref, view, answered] = useLook(
+  const [ref, view, answered] = useView(
     (at) => api.POST("/api/runs/{id}/views/recognition", { ...at, body }),
     JSON.stringify([...enrolled, query]),
   );
@@ -168,4 +167,23 @@ function verdict({ distances, threshold }: Wire["Recognition"], entries: Entry[]
   const said =
     least < threshold ? `It says ${name}: within ${limit}.` : `A stranger: all are past ${limit}.`;
   return truth ? `${said} It is ${truth}.` : said;
+}
+async function pixelsOf(file: Blob, shape: readonly number[]): Promise<number[][][]> {
+  const [height = 1, width = 1, channels] = shape;
+  const image = await createImageBitmap(file);
+  const context = new OffscreenCanvas(width, height).getContext("2d");
+  if (!context) throw new Error("There is no canvas to draw on.");
+  const zoom = Math.max(width / image.width, height / image.height);
+  const [across, down] = [zoom * image.width, zoom * image.height];
+  context.fillStyle = "white"; // as transparent parts look on paper
+  context.fillRect(0, 0, width, height);
+  context.imageSmoothingQuality = "high";
+  context.drawImage(image, (width - across) / 2, (height - down) / 2, across, down);
+  const { data } = context.getImageData(0, 0, width, height);
+  return Array.from({ length: height }, (_, y) =>
+    Array.from({ length: width }, (_, x) => {
+      const [r = 0, g = 0, b = 0] = data.subarray(4 * (y * width + x));
+      return channels === 3 ? [r, g, b] : [Math.round(0.299 * r + 0.587 * g + 0.114 * b)];
+    }),
+  );
 }

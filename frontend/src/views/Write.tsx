@@ -6,13 +6,13 @@ import { IconButton } from "../ui/IconButton";
 import { Frame } from "./Frame";
 import classes from "./sequences.module.css";
 import { useOutline } from "./subject";
-import { useLook } from "./useLook";
+import { useView } from "./useView";
 
 /** Text that the net makes up as it learns. */
 export function Write() {
   const [body, setBody] = useState({ prompt: "", temperature: 0.8, seed: 0 });
   const names = useOutline()?.padded;
-  const [ref, view, , refusal] = useLook(
+  const [ref, view, , refusal] = useView(
     (at) => api.POST("/api/runs/{id}/views/writing", { ...at, body }),
     JSON.stringify(body),
   );

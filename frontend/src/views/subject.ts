@@ -6,16 +6,16 @@ import { useChecked } from "../draft/check";
 import { useSpec } from "../draft/store";
 
 /** A run that has ended, shown apart from the playground. */
-export interface Exhibit {
+export interface OtherRun {
   run: Run;
   blueprint: Blueprint;
 }
 
-export const Exhibited = createContext<Exhibit | null>(null);
+export const OtherRunContext = createContext<OtherRun | null>(null);
 
 export function useShownSpec() {
   const draft = useSpec();
-  return use(Exhibited)?.run.spec ?? draft;
+  return use(OtherRunContext)?.run.spec ?? draft;
 }
 
 export type Outline = Wire["Outline"] | Wire["CatalogueEntry"];
@@ -24,7 +24,7 @@ export type Outline = Wire["Outline"] | Wire["CatalogueEntry"];
 export function useOutline(): Outline | undefined {
   const { id } = useShownSpec().data;
   const drafted = useChecked((checked) => checked.blueprint);
-  const blueprint = use(Exhibited)?.blueprint ?? drafted;
+  const blueprint = use(OtherRunContext)?.blueprint ?? drafted;
   const entry = useCatalogue(({ datasets }) => datasets.find((one) => one.id === id));
   return blueprint?.spec.data.id === id ? blueprint.input : entry;
 }

@@ -4,7 +4,7 @@ import { useSession } from "../session/store";
 import { Dialog } from "../ui/Dialog";
 import { count } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
-import { hasWeights } from "../views/useLook";
+import { hasWeights } from "../views/useView";
 import { type Moment, Walk } from "./Walk";
 
 /** Opens the step that comes after the viewed moment, and stays on it while the run goes on. */

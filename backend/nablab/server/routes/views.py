@@ -10,11 +10,21 @@ from nablab.server.dependencies import ViewedStep
 from nablab.server.looks import Look, Looks, require_at_hand
 from nablab.spec import RunSpec
 from nablab.training import load_data
-from nablab.views import inside, neurons, plane, preview, results
+from nablab.views import (
+    feature_maps,
+    neurons,
+    plane,
+    preview,
+    results,
+    sequences,
+    siamese,
+    unrolled,
+)
 
 router = APIRouter(tags=["views"])
 
 MAX_STROKE_POINTS = 5000
+MAX_ENROLLED = 10
 
 
 async def _looks(request: Request, step: ViewedStep = None) -> Looks:
@@ -72,7 +82,7 @@ def view_neurons(id: str, looks: LookService) -> Look[neurons.Diagram]:
 def view_neuron(id: str, layer: str, unit: Index, looks: LookService) -> Look[plane.Boundary]:
     """One neuron over the plane. Units count from 0, and layer 0 is the input."""
     asked = layer, unit
-    return looks.at(id, "plane", lambda model, effort: plane.neuron(model, effort, *asked), asked)
+    return looks.at(id, "plane", lambda model, budget: plane.neuron(model, budget, *asked), asked)
 
 
 @router.get("/runs/{id}/views/fit")
@@ -88,7 +98,7 @@ def view_confusion(id: str, looks: LookService) -> Look[results.Confusion]:
 @router.get("/runs/{id}/views/confusion/{truth}/{predicted}")
 def view_cell(id: str, truth: Index, predicted: Index, looks: LookService) -> Look[results.Gallery]:
     cell = truth, predicted
-    return looks.at(id, "cell", lambda model, effort: results.mistakes(model, effort, cell), cell)
+    return looks.at(id, "cell", lambda model, budget: results.mistakes(model, budget, cell), cell)
 
 
 @router.get("/runs/{id}/views/samples")
@@ -102,7 +112,122 @@ def view_mistakes(id: str, looks: LookService) -> Look[results.Gallery]:
 
 
 @router.post("/runs/{id}/views/inside")
-def view_inside(id: str, subject: Subject, looks: LookService) -> Look[inside.Inside]:
+def view_inside(id: str, subject: Subject, looks: LookService) -> Look[feature_maps.Inside]:
     """Filters, feature maps and outputs, for one image or a drawn digit."""
     image, name = subject.strokes or subject.example, "maps" if subject.full else "cards"
-    return looks.at(id, name, lambda model, _: inside.inside(model, image, subject.full), subject)
+    return looks.at(
+        id, name, lambda model, _: feature_maps.inside(model, image, subject.full), subject
+    )
+
+
+class Prompt(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    prompt: str = Field("", max_length=200, description="How the text begins.")
+    temperature: float = Field(
+        1, ge=0, le=100, description="0 always takes the likeliest character; more takes risks."
+    )
+    seed: int = Field(0, ge=0, lt=2**32)
+
+
+class Passage(BaseModel):
+    """The sequence to look at."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    example: int = Field(0, ge=0, description="Its place in the held-out split.")
+    text: str | None = Field(None, max_length=1000, description="Text to read instead.")
+
+    @property
+    def subject(self) -> int | str:
+        return self.example if self.text is None else self.text
+
+
+@router.post("/runs/{id}/views/writing")
+def view_writing(id: str, body: Prompt, looks: LookService) -> Look[sequences.Writing]:
+    """Sampled text."""
+    asked = body.prompt, body.temperature, body.seed
+    return looks.at(
+        id, "text", lambda model, budget: sequences.writing(model, budget, *asked), asked
+    )
+
+
+@router.post("/runs/{id}/views/reading")
+def view_reading(id: str, body: Passage, looks: LookService) -> Look[sequences.Reading]:
+    """The answer at each step of one sequence."""
+    one = body.subject
+    return looks.at(id, "reading", lambda model, budget: sequences.reading(model, budget, one), one)
+
+
+@router.post("/runs/{id}/views/timeline")
+def view_timeline(id: str, body: Passage, looks: LookService) -> Look[unrolled.Timeline]:
+    """What each layer makes of one sequence."""
+    return looks.at(id, "timeline", lambda model, _: unrolled.timeline(model, body.subject), body)
+
+
+@router.post("/runs/{id}/views/gates")
+def view_gates(id: str, body: Passage, looks: LookService) -> Look[unrolled.Gates]:
+    return looks.at(id, "gates", lambda model, _: unrolled.gates(model, body.subject), body)
+
+
+@router.get("/runs/{id}/views/gradients")
+def view_gradients(id: str, looks: LookService) -> Look[unrolled.Gradients]:
+    """The gradient's size at each step back in time."""
+    return looks.at(id, "gradients", lambda model, _: unrolled.gradients(model))
+
+
+@router.get("/runs/{id}/views/forecast")
+def view_forecast(id: str, looks: LookService) -> Look[sequences.Forecast]:
+    return looks.at(id, "forecast", sequences.forecast)
+
+
+class Photo(Drawn):
+    """A held-out example, a drawing or an image of one's own."""
+
+    pixels: siamese.Pixels | None = Field(
+        None, description="An image instead: H×W×C, from 0 to 255, of the data's shape."
+    )
+
+    @property
+    def source(self) -> siamese.Photo:
+        return (self.strokes or self.example) if self.pixels is None else self.pixels
+
+
+class Enrolment(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    enrolled: list[Photo] = Field(max_length=MAX_ENROLLED)
+    query: Photo
+
+
+@router.get("/runs/{id}/views/embedding")
+def view_embedding(id: str, looks: LookService) -> Look[siamese.EmbeddingMap]:
+    return looks.at(id, "embedding", lambda model, _: siamese.embedding(model))
+
+
+@router.get("/runs/{id}/views/one-shot")
+def view_one_shot(id: str, looks: LookService) -> Look[siamese.OneShot]:
+    """One-shot accuracy, beside that of raw pixels."""
+    return looks.at(id, "one-shot", siamese.one_shot)
+
+
+@router.get("/runs/{id}/views/pairs")
+def view_pairs(id: str, looks: LookService) -> Look[siamese.Pairs]:
+    return looks.at(id, "pairs", siamese.pairs)
+
+
+@router.get("/runs/{id}/views/triplets")
+def view_triplets(id: str, looks: LookService) -> Look[siamese.Triplets]:
+    return looks.at(id, "triplets", siamese.triplets)
+
+
+@router.post("/runs/{id}/views/recognition")
+def view_recognition(id: str, body: Enrolment, looks: LookService) -> Look[siamese.Recognition]:
+    """How far one picture is from each of those enrolled. Nothing is stored."""
+    photos = [photo.source for photo in (*body.enrolled, body.query)]
+    return looks.at(
+        id,
+        "recognition",
+        lambda model, budget: siamese.recognition(model, budget, photos),
+        body.model_dump_json(),
+    )

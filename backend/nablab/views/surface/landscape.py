@@ -11,7 +11,7 @@ from nablab.engine.native import Array
 from nablab.training import check
 from nablab.training.moment import Moment
 from nablab.training.network import build_network
-from nablab.views.effort import Effort, affordable
+from nablab.views.budget import Budget, affordable
 from nablab.views.pictures import finite
 from nablab.views.surface.terrain import Terrain
 
@@ -106,7 +106,7 @@ def _resolution(moment: Moment, exact: bool) -> tuple[int, int]:
     """The side of the grid, and how many examples each of its points can have."""
     spec, outline = moment.spec, moment.dataset.outline
     network = build_network(spec, outline)
-    passes = affordable(network, Effort.STUDY, 1)
+    passes = affordable(network, Budget.FULL, 1)
     passes //= 1 if exact else 2
     wanted = outline.train_examples if exact else _FEWEST_EXAMPLES
     side = next((side for side in _SIDES if side**2 * wanted <= passes), _SIDES[-1])

@@ -6,14 +6,14 @@ import { classColour, css, NEGATIVE, POSITIVE } from "../theme/colours";
 import { brief, chance, count } from "../ui/format";
 import { Frame } from "./Frame";
 import { fitted, layOut, type Point } from "./layout";
-import classes from "./likeness.module.css";
-import { type Line, LineKey, Lines } from "./Lines";
 import { Picture } from "./Picture";
+import { type Line, LineKey, Lines } from "./Plot";
+import classes from "./siamese.module.css";
 import { useOutline, useShownSpec } from "./subject";
-import { useLook } from "./useLook";
+import { useView } from "./useView";
 
 function Accuracy() {
-  const [ref, view] = useLook((at) => api.GET("/api/runs/{id}/views/one-shot", at));
+  const [ref, view] = useView((at) => api.GET("/api/runs/{id}/views/one-shot", at));
   return (
     <span ref={ref} className={classes.accuracy}>
       {view && (
@@ -27,7 +27,7 @@ function Accuracy() {
 }
 
 export function EmbeddingMap() {
-  const [ref, view] = useLook((at) => api.GET("/api/runs/{id}/views/embedding", at));
+  const [ref, view] = useView((at) => api.GET("/api/runs/{id}/views/embedding", at));
   const unseen = !!useOutline()?.validation_examples;
   const [laid, setLaid] = useState<{ view: Wire["EmbeddingMap"]; points: Point[] }>();
   if (view && view !== laid?.view) setLaid({ view, points: layOut(view.distances, laid?.points) });
@@ -57,7 +57,7 @@ export function EmbeddingMap() {
 }
 
 export function Distances() {
-  const [ref, view] = useLook((at) => api.GET("/api/runs/{id}/views/pairs", at));
+  const [ref, view] = useView((at) => api.GET("/api/runs/{id}/views/pairs", at));
   const triplet = useShownSpec().loss.type === "triplet";
   if (!view) return <Frame ref={ref} />;
   const { edges, threshold } = view;
@@ -101,7 +101,7 @@ export function Distances() {
 }
 
 export function Hardest() {
-  const [ref, view] = useLook((at) => api.GET("/api/runs/{id}/views/triplets", at));
+  const [ref, view] = useView((at) => api.GET("/api/runs/{id}/views/triplets", at));
   const caption =
     "An anchor, its farthest match and the nearest stranger, with their distances. Red: the stranger is nearer.";
   return (

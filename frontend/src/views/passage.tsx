@@ -1,12 +1,34 @@
+/** The sequence that is picked: a held-out example, or text that was typed for this data. */
 import { TextInput } from "@mantine/core";
 import { IconChevronLeft, IconChevronRight } from "@tabler/icons-react";
 import type { Wire } from "../api/types";
 import { count } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
-import { hasWords, spelled, usePassage } from "./passage";
 import classes from "./sequences.module.css";
 import { usePicked } from "./store";
-import { heldOut, useOutline, useShownSpec } from "./subject";
+import { heldOut, type Outline, useOutline, useShownSpec } from "./subject";
+import { useExample } from "./useView";
+
+export function usePassage(): Wire["Passage"] {
+  const { id } = useShownSpec().data;
+  const text = usePicked(({ typed }) => (typed?.data === id ? typed.text : null));
+  return { example: useExample(), text };
+}
+
+export const hasWords = (outline?: Outline) =>
+  outline?.kind === "text" && outline.task === "classification";
+
+const SIGNS = new Map([
+  ["\n", "↵"],
+  [" ", "␣"],
+  ["<unknown>", "<unk>"],
+]);
+
+/** A token that stands alone. */
+export const visible = (token: string) => SIGNS.get(token) ?? token;
+
+export const spelled = (tokens: string[], outline?: Outline) =>
+  tokens.join(hasWords(outline) ? " " : "").trim();
 
 interface Props {
   steps?: Wire["Transcript"] | null;

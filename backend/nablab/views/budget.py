@@ -11,18 +11,18 @@ _MOST_KEPT = 2**23
 _COST_OF_A_NUMBER = 8  # in multiply-adds: activations and copies are slower than products
 
 
-class Effort(IntEnum):
+class Budget(IntEnum):
     """In multiply-adds. A core does some tens of thousands of millions a second."""
 
-    GLANCE = 400_000_000  # while the net trains
-    STUDY = 200_000_000_000  # once it has halted
+    LIVE = 400_000_000  # while the net trains
+    FULL = 200_000_000_000  # once it has halted
 
 
-def affordable(network: Network, effort: Effort, kept: int) -> int:
+def affordable(network: Network, budget: Budget, kept: int) -> int:
     """`kept` is how many numbers are held on to for each example."""
     work = _COST_OF_A_NUMBER * network.numbers_per_example
     for parameter in network.graph.parameters:
         user = parameter.consumers[0]
         if not isinstance(user, Embed):  # it is used again at every pixel or step
             work += parameter.size * math.prod(user.shape[:-1])
-    return max(_FEWEST, min(effort // work, _MOST_KEPT // kept))
+    return max(_FEWEST, min(budget // work, _MOST_KEPT // kept))

@@ -1,10 +1,11 @@
 /** Keeps a picture of the run on show current: one request at a time, and only while in sight. */
 import { use, useEffect, useEffectEvent, useRef, useState } from "react";
-import { answer, api, hasStatus } from "../api/client";
-import type { Run } from "../api/types";
+import { useCatalogue } from "../api/catalogue";
+import { answer, api, hasStatus, useConnection } from "../api/client";
+import type { Run, Spec, Wire } from "../api/types";
 import { useSession } from "../session/store";
 import { usePicked, useRefusal } from "./store";
-import { Exhibited, heldOut, useOutline } from "./subject";
+import { heldOut, OtherRunContext, useOutline, useShownSpec } from "./subject";
 
 interface Look<View> {
   step: number;
@@ -31,9 +32,9 @@ export const hasWeights = (run: Run | null): run is Run =>
  * something else; the last picture stays until the next has come. The last result is why the
  * server refused the latest question, if it did.
  */
-export function useLook<View>(ask: Ask<View>, question = "") {
-  const exhibit = use(Exhibited)?.run;
-  const id = useSession(({ run }) => (exhibit ?? run)?.id);
+export function useView<View>(ask: Ask<View>, question = "") {
+  const other = use(OtherRunContext)?.run;
+  const id = useSession(({ run }) => (other ?? run)?.id);
   const [element, setElement] = useState<Element | null>(null);
   const [seen, setSeen] = useState<{ id: string; question: string; view: View } | null>(null);
   const [refusal, setRefusal] = useState<string | null>(null);
@@ -50,9 +51,7 @@ export function useLook<View>(ask: Ask<View>, question = "") {
 
     async function look() {
       clearTimeout(timer);
-      const { run, viewedStep } = exhibit
-        ? { run: exhibit, viewedStep: null }
-        : useSession.getState();
+      const { run, viewedStep } = other ? { run: other, viewedStep: null } : useSession.getState();
       if (busy || life.signal.aborted || !inSight || document.hidden) return;
       if (!hasWeights(run) || run.id !== id) return;
       const { ask, question } = current();
@@ -101,7 +100,7 @@ export function useLook<View>(ask: Ask<View>, question = "") {
       sight.disconnect();
       unsubscribe();
     };
-  }, [id, element, exhibit]);
+  }, [id, element, other]);
 
   useEffect(() => wake.current(), [question]);
   const shown = seen?.id === id ? seen : null;
@@ -117,8 +116,35 @@ export function useExample(): number {
 /** What an image net makes of the picked example or drawing. */
 export function useInside(full: boolean) {
   const body = { example: useExample(), strokes: usePicked(({ strokes }) => strokes), full };
-  return useLook(
+  return useView(
     (at) => api.POST("/api/runs/{id}/views/inside", { ...at, body }),
     JSON.stringify(body),
   );
+}
+
+const SETTLE_MS = 30;
+
+/** The draft's data as pictures. Null until they come, and while the data isn't downloaded. */
+export function usePreview(): Wire["Preview"] | null {
+  const { data, seed, augmentation, loss } = useShownSpec();
+  const { id } = data;
+  const body = JSON.stringify({ data, seed, augmentation, loss: { type: loss.type } });
+  const atHand = useCatalogue(({ datasets }) => datasets.find((one) => one.id === id)?.available);
+  const online = useConnection() === "online";
+  const [seen, setSeen] = useState<{ id: string; preview: Wire["Preview"] } | null>(null);
+  useEffect(() => {
+    if (!atHand || !online) return;
+    let wanted = true;
+    const timer = setTimeout(() => {
+      answer(api.POST("/api/datasets/preview", { body: JSON.parse(body) as Spec })).then(
+        (preview) => wanted && setSeen({ id, preview }),
+        () => {}, // the setting at fault says why itself
+      );
+    }, SETTLE_MS);
+    return () => {
+      wanted = false;
+      clearTimeout(timer);
+    };
+  }, [id, body, atHand, online]);
+  return seen?.id === id ? seen.preview : null;
 }

@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 
+from nablab.views.budget import Budget
 from nablab.views.drawing import as_digit
-from nablab.views.effort import Effort
-from nablab.views.likeness import embedding, one_shot, pairs, triplets
 from nablab.views.preview import preview
-from nablab.views.recognition import recognition
+from nablab.views.siamese import embedding, one_shot, pairs, recognition, triplets
 from tests.views.nets import affine, levels, model, scaled
 
 
@@ -48,9 +47,9 @@ def test_the_map_shows_identities_that_were_never_trained_on(net):
     assert np.array(seen.distances) == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.parametrize("effort", Effort)
-def test_the_net_and_raw_pixels_face_the_same_trials(net, effort):
-    seen, split = one_shot(net, effort), net.dataset.validation
+@pytest.mark.parametrize("budget", Budget)
+def test_the_net_and_raw_pixels_face_the_same_trials(net, budget):
+    seen, split = one_shot(net, budget), net.dataset.validation
     by_net = by_pixels = 0
     for n in range(seen.trials // seen.ways):
         support, queries = (
@@ -61,11 +60,11 @@ def test_the_net_and_raw_pixels_face_the_same_trials(net, effort):
         by_net += (distances(net, queries, support).argmin(1) == split.trials.answers[n]).sum()
     assert seen.accuracy == pytest.approx(by_net / seen.trials, abs=1e-3)
     assert seen.raw_pixels == pytest.approx(by_pixels / seen.trials, abs=1e-3)
-    assert (seen.trials == split.trials.answers.size) == (effort is Effort.STUDY)
+    assert (seen.trials == split.trials.answers.size) == (budget is Budget.FULL)
 
 
 def test_every_pair_is_counted_once_and_judged_by_the_threshold(net):
-    seen, (apart, alike) = pairs(net, Effort.GLANCE), pool(net)
+    seen, (apart, alike) = pairs(net, Budget.LIVE), pool(net)
     same, different = apart[np.triu(alike, 1)], apart[np.triu(~alike, 1)]
     for counts, expected in ((seen.same, same), (seen.different, different)):
         assert sum(counts) == len(expected)
@@ -80,7 +79,7 @@ def test_every_pair_is_counted_once_and_judged_by_the_threshold(net):
 
 
 def test_no_triplet_is_harder_than_the_first(net):
-    seen, (apart, alike) = triplets(net, Effort.GLANCE), pool(net)
+    seen, (apart, alike) = triplets(net, Budget.LIVE), pool(net)
     for three, expected in zip(np.split(levels(seen.pictures), 3), seen.distances, strict=True):
         assert distances(net, three[:1], three[1:])[0] == pytest.approx(expected, abs=1e-4)
     worst = max(row[own].max() - row[~own].min() for row, own in zip(apart, alike, strict=True))
@@ -90,7 +89,7 @@ def test_no_triplet_is_harder_than_the_first(net):
 def test_examples_drawings_and_images_on_paper_can_all_be_matched(net):
     split, stroke = net.dataset.validation, (((0.0, 0.0), (3.0, 40.0)),)
     first, second = split.inputs[split.rows[:2]]
-    seen = recognition(net, Effort.GLANCE, [1, stroke, (255 - first).tolist(), first.tolist()])
+    seen = recognition(net, Budget.LIVE, [1, stroke, (255 - first).tolist(), first.tolist()])
     images = np.stack([second, as_digit(stroke, net.dataset.outline), first, first])
     assert (levels(seen.pictures) == images).all()
     assert seen.distances == pytest.approx(distances(net, images[3:], images[:3])[0], abs=1e-4)

@@ -1,5 +1,6 @@
-"""Siamese nets: how alike they find pictures of identities that they never trained on."""
+"""Siamese nets: how alike they find pictures of unseen identities, and whom a picture shows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,15 +11,17 @@ from nablab.engine.native import Array
 from nablab.spec.losses import Triplet
 from nablab.training import Model
 from nablab.training.evaluation import one_shot_accuracy
-from nablab.views.effort import Effort, affordable
+from nablab.views.budget import Budget, affordable
+from nablab.views.drawing import Strokes, as_picture
 from nablab.views.errors import Unsuitable, require_one_shot
 from nablab.views.pictures import Pictures, finite, shrunk
-from nablab.views.results import held_out
+from nablab.views.results import held_out, held_out_example
 
-ALBUM_SIZE, PORTRAIT = 60, 64
+ALBUM_SIZE, _SIDE = 60, 64
 _IDENTITIES, _THUMBNAIL = 10, 32
-_POOLS = {Effort.GLANCE: 100, Effort.STUDY: 400}
+_POOLS = {Budget.LIVE: 100, Budget.FULL: 400}
 _BINS, _TRIPLETS = 30, 8
+_DARK, _LIGHT = 16, 128
 
 
 class Album(BaseModel):
@@ -65,7 +68,7 @@ class _Pool:
     same: Array  # whether two show the same identity
 
 
-def album(dataset: Dataset, side: int = PORTRAIT) -> Album:
+def album(dataset: Dataset, side: int = _SIDE) -> Album:
     split, examples = held_out(dataset), _examples(dataset, ALBUM_SIZE, _IDENTITIES)
     rows = split.rows[examples]
     return Album(
@@ -83,14 +86,14 @@ def embedding(model: Model) -> EmbeddingMap:
     return EmbeddingMap(**dict(shown), distances=distances.round(4).tolist())
 
 
-def one_shot(model: Model, effort: Effort) -> OneShot:
+def one_shot(model: Model, budget: Budget) -> OneShot:
     require_one_shot(model.dataset.outline)
     split = model.dataset.validation
     if not (trials := split.trials):
         raise Unsuitable("One-shot accuracy needs identities that are held out of training.")
     ways = trials.support.shape[1]
-    if effort is Effort.GLANCE:
-        rounds = max(min(2 * affordable(model.network, effort, kept=1), 200) // ways, 1)
+    if budget is Budget.LIVE:
+        rounds = max(min(2 * affordable(model.network, budget, kept=1), 200) // ways, 1)
         trials = Trials(trials.support[:rounds], trials.queries[:rounds], trials.answers[:rounds])
     return OneShot(
         ways=ways,
@@ -106,8 +109,8 @@ def one_shot(model: Model, effort: Effort) -> OneShot:
     )
 
 
-def pairs(model: Model, effort: Effort) -> Pairs:
-    pool = _pool(model, effort)
+def pairs(model: Model, budget: Budget) -> Pairs:
+    pool = _pool(model, budget)
     same, different = (pool.distances[np.triu(mask, 1)] for mask in (pool.same, ~pool.same))
     threshold = _best_threshold(same, different) if isinstance(model.spec.loss, Triplet) else 0.0
     everything = np.concatenate([same, different, [threshold]])
@@ -123,9 +126,9 @@ def pairs(model: Model, effort: Effort) -> Pairs:
     )
 
 
-def triplets(model: Model, effort: Effort) -> Triplets:
+def triplets(model: Model, budget: Budget) -> Triplets:
     """Each anchor's farthest positive and nearest negative; the worst anchor of each identity."""
-    pool = _pool(model, effort)
+    pool = _pool(model, budget)
     others = pool.same & ~np.eye(len(pool.same), dtype=bool)
     far = np.where(others, pool.distances, -np.inf)
     near = np.where(pool.same, np.inf, pool.distances)
@@ -135,7 +138,7 @@ def triplets(model: Model, effort: Effort) -> Triplets:
             anchors.append(anchor)
     found = [(a, far[a].argmax(), near[a].argmin()) for a in anchors[:_TRIPLETS]]
     return Triplets(
-        pictures=Pictures.of_pixels(shrunk(pool.images[np.ravel(found)], PORTRAIT)),
+        pictures=Pictures.of_pixels(shrunk(pool.images[np.ravel(found)], _SIDE)),
         distances=[(far[a, positive], near[a, negative]) for a, positive, negative in found],
     )
 
@@ -152,9 +155,9 @@ def _examples(dataset: Dataset, most: int, identities: int) -> Array:
     return np.concatenate([np.flatnonzero(labels == one)[: most // len(first)] for one in first])
 
 
-def _pool(model: Model, effort: Effort) -> _Pool:
+def _pool(model: Model, budget: Budget) -> _Pool:
     require_one_shot(model.dataset.outline)
-    most = min(_POOLS[effort], affordable(model.network, effort, kept=1))
+    most = min(_POOLS[budget], affordable(model.network, budget, kept=1))
     split = held_out(model.dataset)
     rows = split.rows[_examples(model.dataset, most, identities=most // 5)]
     images, labels = split.inputs[rows], split.targets[rows]
@@ -172,3 +175,36 @@ def _best_threshold(same: Array, different: Array) -> float:
 
 def _squared_distances(these: Array, those: Array) -> Array:
     return np.array([np.square(those - one).sum(axis=1) for one in these])
+
+
+Pixels = list[list[list[float]]]
+Photo = int | Pixels | Strokes  # a held-out example, an image, or a drawing as tuples
+
+
+class Recognition(BaseModel):
+    pictures: Pictures = Field(description="As the net saw them: those enrolled, then the query.")
+    distances: list[float] = Field(description="From the query to each one enrolled.")
+    threshold: float = Field(description="As for pairs. Below it, two show the same identity.")
+
+
+def recognition(model: Model, budget: Budget, photos: Sequence[Photo]) -> Recognition:
+    """The last photo is the query."""
+    require_one_shot(model.dataset.outline)
+    images = np.stack([_image(model.dataset, photo) for photo in photos]).astype(np.float32)
+    points = embed(model, images)
+    return Recognition(
+        pictures=Pictures.of_pixels(shrunk(images, _SIDE)),
+        distances=(-finite(model.similarity(points[-1:], points)))[0, :-1].tolist(),
+        threshold=pairs(model, budget).threshold,
+    )
+
+
+def _image(dataset: Dataset, photo: Photo) -> Array:
+    if isinstance(photo, int):
+        return np.asarray(held_out_example(dataset, photo)[0][0])
+    if isinstance(photo, tuple):
+        return as_picture(photo, dataset.outline)
+    image, train = dataset.encode([photo])[0], dataset.train
+    # People write dark on light, but sets of handwriting are light on black.
+    on_black = np.quantile(train.inputs[train.rows[:ALBUM_SIZE]], 0.25) < _DARK
+    return np.asarray(255 - image if on_black and np.median(image) > _LIGHT else image)

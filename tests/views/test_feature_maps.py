@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from nablab.views.errors import Unsuitable
-from nablab.views.inside import first_weights, inside
+from nablab.views.feature_maps import first_weights, inside
 from nablab.views.preview import preview
 from tests.views.nets import (
     affine,

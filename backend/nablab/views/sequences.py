@@ -1,0 +1,186 @@
+"""Nets on sequences: the answer at each step, a series' forecast, and sampled text."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from nablab.data import PADDING, Dataset, InputError
+from nablab.engine.graph import Pass
+from nablab.engine.native import Array
+from nablab.engine.ops.recurrence import Recurrence, Unrolled
+from nablab.training import Model
+from nablab.views.budget import Budget, affordable
+from nablab.views.errors import Unsuitable, require_sequences
+from nablab.views.pictures import finite
+from nablab.views.results import Fit, class_outputs, fit, held_out, held_out_example
+
+
+class Transcript(BaseModel):
+    """A sequence as people read it."""
+
+    tokens: list[str] | None = Field(description="The word or character at each step.")
+    values: list[list[float]] | None = Field(description="Or each feature's number at each step.")
+
+
+@dataclass(frozen=True)
+class Chosen:
+    inputs: Array  # a batch of one, with no padding
+    target: Array | None  # typed text has none
+
+
+def chosen(dataset: Dataset, subject: int | str) -> Chosen:
+    if isinstance(subject, str):
+        return Chosen(typed(dataset, subject), None)
+    inputs, target = held_out_example(dataset, subject)
+    return Chosen(inputs[:, : lengths(dataset, inputs)[0]].copy(), target)
+
+
+def typed(dataset: Dataset, text: str) -> Array:
+    if not dataset.tokens:
+        raise Unsuitable("This run's data is numbers, not text. Pick an example instead.")
+    try:
+        return dataset.encode([text])
+    except InputError as error:
+        cause = error.msg.removeprefix("In inputs[0], ")
+        raise Unsuitable(f"The net can't read that: {cause}") from None
+
+
+_MOST_PREFIXES = 200
+_NAMES, _LONGEST_NAME = 16, 24
+_CHARACTERS = {Budget.LIVE: 200, Budget.FULL: 400}
+_END = 0  # the token that ends a name
+
+
+def lengths(dataset: Dataset, inputs: Array) -> Array:
+    real = inputs != PADDING if dataset.tokens else np.ones(inputs.shape[:2], bool)
+    return np.asarray(real.sum(axis=1))
+
+
+def steps_of(dataset: Dataset, sequence: Array) -> Transcript:
+    if dataset.tokens:
+        return Transcript(tokens=[dataset.tokens[t] for t in sequence if t != PADDING], values=None)
+    return Transcript(tokens=None, values=dataset.unscale_inputs(sequence).T.round(4).tolist())
+
+
+class Answer(BaseModel):
+    step: int = Field(description="Of the sequence, from 0.")
+    predicted: int = Field(description="The index of a class.")
+    confidence: float = Field(description="The output for that class.")
+    truth: int | None = Field(description="Null for typed text.")
+
+
+class Reading(BaseModel):
+    steps: Transcript
+    answers: list[Answer] = Field(
+        description="Each step's own, or the verdict if the sequence ended at that step."
+        " Empty where a number is predicted."
+    )
+    outputs: list[float] = Field(description="At the end: for each class, or the one number.")
+    truth: float | None = Field(description="The number to predict, if there is one.")
+
+
+class Forecast(Fit):
+    repeated: list[float] = Field(description="The forecast that repeats the last value.")
+
+
+def reading(model: Model, budget: Budget, subject: int | str) -> Reading:
+    dataset, task = model.dataset, model.dataset.outline.task
+    require_sequences(dataset.outline)
+    one = chosen(dataset, subject)
+    model, steps = model.fitted_to(one.inputs), steps_of(dataset, one.inputs[0])
+    if task == "regression":
+        [number] = finite(dataset.unscale(model.classify(one.inputs)[0]))
+        truth = None if one.target is None else dataset.unscale(one.target[None]).item()
+        return Reading(steps=steps, answers=[], outputs=number.tolist(), truth=truth)
+    at = np.arange(one.inputs.shape[1])
+    if task == "classification":
+        most = min(_MOST_PREFIXES, affordable(model.network, budget, kept=len(at)))
+        stride = math.ceil(len(at) / most)
+        at = at[(len(at) - 1) % stride :: stride]  # the last step is always among them
+        outputs, predicted = model.classify(_prefixes(one.inputs, at))
+    else:
+        outputs, predicted = (values[0] for values in model.classify(one.inputs))
+    outputs = class_outputs(outputs)
+    truths = [None] * len(at) if one.target is None else np.resize(one.target, len(at)).tolist()
+    answers = [
+        Answer(step=step, predicted=index, confidence=row[index], truth=truth)
+        for step, index, row, truth in zip(at, predicted, outputs, truths, strict=True)
+    ]
+    return Reading(steps=steps, answers=answers, outputs=outputs[-1].tolist(), truth=None)
+
+
+def _prefixes(tokens: Array, ends: Array) -> Array:
+    return np.where(np.arange(tokens.shape[1]) <= ends[:, None], tokens, np.int32(PADDING))
+
+
+def forecast(model: Model, budget: Budget) -> Forecast:
+    dataset, outline = model.dataset, model.dataset.outline
+    if outline.kind != "sequence" or len(outline.features) != 1:
+        raise Unsuitable("A forecast needs one series of measurements, such as sunspots.")
+    fitted, split = fit(model, budget), held_out(dataset)
+    rows = split.rows[: fitted.examples]
+    series = {
+        "truth": fitted.truth,
+        "predicted": fitted.predicted,
+        "repeated": dataset.unscale_inputs(split.inputs[rows, -1])[:, 0].tolist(),
+    }
+    in_time = {name: [values[n] for n in rows.argsort()] for name, values in series.items()}
+    return Forecast.model_validate(dict(fitted) | in_time)
+
+
+class Writing(BaseModel):
+    prompt: str = Field(description="As the net read it.")
+    texts: list[str] = Field(description="What follows the prompt: several names, or one passage.")
+
+
+def writing(model: Model, budget: Budget, prompt: str, temperature: float, seed: int) -> Writing:
+    """The same seed draws the same random numbers, so the text changes only as the net does."""
+    dataset, names = model.dataset, model.dataset.outline.padded
+    if dataset.outline.task != "next_token":
+        raise Unsuitable("Only a net that predicts the next character can write.")
+    given = typed(dataset, prompt or ("" if names else "\n"))[0]
+    stepper = model.fitted_to(given[None, :1])
+    count, length = (_NAMES, _LONGEST_NAME) if names else (1, _CHARACTERS[budget])
+    read, rng = _reader(stepper, count), np.random.default_rng(seed)
+    for token in given[:-1]:
+        read(token)
+    written = [np.full(count, given[-1])]
+    for _ in range(min(length, affordable(stepper.network, budget, kept=1))):
+        scores = np.log(finite(read(written[-1])).clip(min=1e-30))
+        # With Gumbel noise, the highest score is a draw from softmax(scores / temperature).
+        written.append((scores + temperature * rng.gumbel(size=scores.shape)).argmax(axis=1))
+
+    def spell(tokens: Array) -> str:
+        return "".join(dataset.tokens[token] for token in tokens)
+
+    texts = [spell(tokens) for tokens in np.transpose(written[1:])]
+    if names:
+        ended = [text.partition(dataset.tokens[_END])[0] for text in texts]
+        return Writing(prompt=spell(given[1:]), texts=ended)
+    return Writing(prompt=spell(given) if prompt else "", texts=texts)
+
+
+def _reader(stepper: Model, count: int) -> Callable[[Array], Array]:
+    """Runs a net of one step again and again, each time from the state that it last reached."""
+    cells: dict[Recurrence, Unrolled] = {}
+    tokens, output = np.zeros((count, 1), np.int32), stepper.network.head.output
+
+    def record(run: Pass) -> list[Array]:
+        run.forward(output)
+        cells.update({op: saved for op, saved in run.saved.items() if isinstance(op, Recurrence)})
+        return [run[output][0]]
+
+    probe = stepper.probe(record, tokens, count)
+
+    def read(next_tokens: Array) -> Array:
+        tokens[:, 0] = next_tokens
+        [outputs] = probe()
+        for cell, saved in cells.items():
+            saved.joined[0, : cell.units] = saved.joined[1, : cell.units]
+            saved.memory[0] = saved.memory[1]
+        return outputs
+
+    return read

@@ -1,0 +1,74 @@
+/** Nets that predict a number: predicted against true, and a series' forecast. */
+import { api } from "../api/client";
+import { brief } from "../ui/format";
+import { Frame, tried } from "./Frame";
+import { type Line, LineKey, Lines, Plot } from "./Plot";
+import { useOutline } from "./subject";
+import { useView } from "./useView";
+
+/** Regression: predicted against true. Predictions past the axes are held at the edge, in red. */
+export function Fit() {
+  const [ref, fit] = useView((at) => api.GET("/api/runs/{id}/views/fit", at));
+  const truth = fit?.truth ?? [0];
+  const [least, most] = [Math.min(...truth), Math.max(...truth)];
+  const margin = (most - least) / 8 || 1;
+  const [low, high] = [least - margin, most + margin];
+  const place = (value: number) => (200 * (value - low)) / (high - low);
+  const about = fit ? `Predicted against true, for ${tried(fit)}.` : "";
+  const beyond = fit?.predicted.some((value) => value === null || value < low || value > high);
+  const reading = beyond ? "Red ones are off the chart." : "A perfect net is on the line.";
+  return (
+    <Frame ref={ref} caption={fit && `${about} ${reading}`}>
+      <Plot range={fit && [low, high]} names={["true", "predicted"]} label={about || "No fit yet"}>
+        <svg viewBox="0 0 200 200">
+          <path d="M0 200L200 0" stroke="var(--wire)" strokeWidth={0.8} strokeDasharray="3 2" />
+          {fit?.predicted.map((value, i) => {
+            const held = Math.min(high, Math.max(low, value ?? high));
+            const fill = held === value ? "var(--accent)" : "var(--mantine-color-error)";
+            const [cx, cy] = [place(truth[i] ?? 0), 200 - place(held)];
+            return <circle key={i} cx={cx} cy={cy} r={2} fill={fill} fillOpacity={0.65} />;
+          })}
+        </svg>
+      </Plot>
+    </Frame>
+  );
+}
+
+/** One step ahead, over the held-out end of a series. */
+export function Forecast() {
+  const [ref, view] = useView((at) => api.GET("/api/runs/{id}/views/forecast", at));
+  const feature = useOutline()?.features[0] ?? "value";
+  if (!view) return <Frame ref={ref} />;
+  const { truth, predicted, repeated, split } = view;
+  const line = (name: string, colour: string, values: (number | null)[]): Line => ({
+    name,
+    colour,
+    points: values.flatMap((value, i) => (value === null ? [] : [[i + 1, value]])),
+  });
+  const lines = [
+    { ...line("last value", "var(--mantine-color-dimmed)", repeated), dashed: true },
+    line("truth", "var(--validation)", truth),
+    line("net", "var(--accent)", predicted),
+  ];
+  const miss = (values: (number | null)[]) =>
+    brief(Math.hypot(...truth.map((y, i) => y - (values[i] ?? Infinity))) / truth.length ** 0.5);
+  const [least, most] = [Math.min(...truth), Math.max(...truth)];
+  const margin = (most - least) / 8 || 1;
+  const about = `Root mean square error: ${miss(predicted)} for the net, ${miss(repeated)} for repeating the last value.`;
+  const caption = (
+    <>
+      <LineKey lines={lines} /> {about}
+    </>
+  );
+  return (
+    <Frame ref={ref} caption={caption}>
+      <Lines
+        lines={lines}
+        across={[1, truth.length]}
+        up={[least - margin, most + margin]}
+        names={[`${split} step`, feature]}
+        label={about}
+      />
+    </Frame>
+  );
+}
