@@ -18,11 +18,10 @@ import typer
 from nablab.classroom.limits import MB, Limits
 from nablab.cluster import commands
 from nablab.server.exit import exit_now
-from nablab.server.token import access_token
 
 if TYPE_CHECKING:
     from nablab.runs import Run, Runs
-    from nablab.server.guard import Access
+    from nablab.server.authentication import Access
     from nablab.spec import RunSpec
 
 # Cores go to runs. NumPy's own threads, which pictures would wake, keep one spinning for long.
@@ -99,7 +98,7 @@ def serve(
     if context.invoked_subcommand:
         context.default_map = {"serve": context.params}  # options may come before `serve` too
         return
-    from nablab.classroom.welcome import welcome
+    from nablab.classroom.service import welcome
     from nablab.server import serve as server
 
     limits = Limits(student_memory * MB, student_disk * MB, student_runs, class_size)
@@ -156,6 +155,8 @@ def train(
 @app.command()
 def token() -> None:
     """Print the token, for curl and scripts."""
+    from nablab.server.authentication import access_token
+
     try:
         typer.echo(access_token())
     except OSError as error:

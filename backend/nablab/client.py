@@ -17,8 +17,7 @@ from urllib.parse import parse_qs, quote, urlsplit
 import orjson
 import requests
 
-from nablab.server.guard import is_loopback
-from nablab.server.token import access_token
+from nablab.server.authentication import access_token, is_loopback
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

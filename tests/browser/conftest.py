@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from nablab.server.page import STATIC
+from nablab.server.app import STATIC
 from tests.browser.playground import Playground, launch
 from tests.server.conftest import free_port  # noqa: F401 (a fixture)
 from tests.servers import PATIENCE, Server

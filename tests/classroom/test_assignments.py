@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from nablab.classroom.locks import all_but, broken_lock
+from nablab.classroom.assignments import all_but, broken_lock
 from nablab.classroom.records import Assignment
 from nablab.lessons import read_library
 from nablab.spec.changes import merged

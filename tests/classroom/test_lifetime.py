@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import httpx
 import psutil
 
-from nablab.server.addresses import outside_addresses
+from nablab.server.serve import outside_addresses
 from tests.classes import ClassServer
 from tests.servers import NABLAB, PATIENCE, Server
 from tests.specs import small

@@ -9,8 +9,8 @@ import pytest
 from websockets.exceptions import InvalidStatus
 
 from nablab.classroom.quotas import MOST_UPLOADS
-from nablab.server.attendance import MOST
-from nablab.server.permits import HEAVY, Turns
+from nablab.server.authorization import HEAVY, CallLimit
+from nablab.server.limits import MOST_OPEN
 from tests.servers import eventually
 from tests.specs import ENDLESS, PLODDING, small
 
@@ -192,7 +192,7 @@ def test_more_rewinds_at_once_than_there_are_threads_are_all_answered(ada, bob):
 
 def test_one_students_heavy_calls_wait_for_each_other_and_not_the_rest():
     async def scene():
-        turns, never, inside = Turns(), asyncio.Event(), []
+        turns, never, inside = CallLimit(), asyncio.Event(), []
 
         async def call(student):
             async with turns.take(HEAVY, student), turns.take(HEAVY, None):
@@ -210,7 +210,7 @@ def test_one_students_heavy_calls_wait_for_each_other_and_not_the_rest():
 def test_sockets_are_bounded(ada):
     run = ada.start(small(), paused=True)
     with ExitStack() as sockets:
-        for _ in range(MOST["websocket"]):
+        for _ in range(MOST_OPEN["websocket"]):
             sockets.enter_context(ada.socket(run))
         with pytest.raises(InvalidStatus, match="429"), ada.socket(run):
             pass

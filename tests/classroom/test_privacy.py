@@ -8,7 +8,7 @@ from fastapi.routing import iter_route_contexts
 from websockets.exceptions import InvalidStatus
 
 from nablab.server.app import Api
-from nablab.server.permits import lane_of
+from nablab.server.authorization import lane_of
 from tests.servers import eventually
 from tests.specs import PLODDING, small
 

@@ -6,7 +6,7 @@ import pytest
 
 from nablab.runs import Runs
 from nablab.server.app import create_app
-from nablab.server.guard import Access
+from nablab.server.authentication import Access
 from tests.runs.test_service import halted, start
 from tests.specs import small
 

@@ -8,7 +8,7 @@ import pytest
 
 from nablab.runs.memory import MEMORY_BUDGET
 from nablab.runs.store import MAX_HISTOGRAMS
-from nablab.server.body_limit import MAX_BODY, MAX_PREDICT_BODY
+from nablab.server.limits import MAX_BODY, MAX_PREDICT_BODY
 from nablab.spec import limits
 from tests.manual import ROOT, blocks, run_beside, text
 from tests.servers import strict_json

@@ -12,9 +12,8 @@ import pytest
 from websockets.sync.client import connect
 
 from nablab.runs import Runs
-from nablab.server.app import create_app
-from nablab.server.guard import Access
-from nablab.server.page import STATIC
+from nablab.server.app import STATIC, create_app
+from nablab.server.authentication import Access
 from tests.proxy import prefix_proxy
 from tests.servers import Server, receive, strict_json
 from tests.specs import small
@@ -52,7 +51,7 @@ def test_without_a_built_page_it_says_how_to_build_one(fetch):
 
 
 def test_the_schema_is_printed_whole_and_starts_nothing(home):
-    printed = subprocess.check_output([sys.executable, "-m", "nablab.server.schema"], text=True)
+    printed = subprocess.check_output([sys.executable, "-m", "nablab.server.app"], text=True)
     schemas = strict_json(printed)["components"]["schemas"]
     assert {"RunSpec", "Run", "StreamMessage"} <= schemas.keys()
     assert set(re.findall(r'"#/components/schemas/([^"]+)"', printed)) <= schemas.keys()

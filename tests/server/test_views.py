@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from nablab.runs import WrongState
 from nablab.runs.records import new_run
-from nablab.server import looks
+from nablab.server import view_cache
 from nablab.spec import RunSpec
 from nablab.training import check
 from nablab.views.budget import Budget
@@ -97,8 +97,8 @@ class Bench:
         self._run = new_run(check(RunSpec.model_validate(small(pace=pace))))
         clock = SimpleNamespace(monotonic=lambda: self.now, thread_time=lambda: self.spent)
         clock.process_time = lambda: cores * self.now
-        monkeypatch.setattr(looks, "time", clock)
-        self.looks = looks.Looks(self)
+        monkeypatch.setattr(view_cache, "time", clock)
+        self.looks = view_cache.ViewCache(self)
 
     def get(self, _):
         state = {"status": self.status, "step": round(100 * self.now), "seconds": self.now}
@@ -117,10 +117,10 @@ class Bench:
 @pytest.mark.parametrize(
     ("pace", "cores", "share"),
     [
-        (None, 2, looks.SHARE),
-        (None, 0.5, looks.SHARE / 2),
-        (100, 0.1, looks.PACED_SHARE),
-        (1000, 1, looks.SHARE),
+        (None, 2, view_cache.SHARE),
+        (None, 0.5, view_cache.SHARE / 2),
+        (100, 0.1, view_cache.PACED_SHARE),
+        (1000, 1, view_cache.SHARE),
     ],
 )
 def test_viewers_who_never_wait_get_only_their_share(monkeypatch, pace, cores, share):
@@ -138,7 +138,7 @@ def test_the_viewers_of_many_runs_share_a_part_of_one_core(monkeypatch):
         bench.now += 0.1
         for run in range(20):
             bench.look(run=run)
-    assert bench.spent / bench.now == pytest.approx(looks.ALL_SHARES, rel=0.2)
+    assert bench.spent / bench.now == pytest.approx(view_cache.ALL_SHARES, rel=0.2)
 
 
 def test_the_wait_is_how_long_a_picture_is_kept(monkeypatch):

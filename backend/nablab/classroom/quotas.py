@@ -1,25 +1,142 @@
-"""Keeping what each student stores within their share of the disk."""
+"""Each student's share of disk, memory and active runs: measuring it, and keeping them to it."""
 
-from collections.abc import Sequence
+import math
+import os
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
 
-from nablab.classroom.errors import OverLimit
-from nablab.classroom.holdings import Holdings
-from nablab.classroom.limits import Limits, megabytes
+from nablab.classroom.limits import MB, Limits, megabytes
+from nablab.classroom.records import OverLimit
+from nablab.classroom.roster import Roster
+from nablab.data.reading.table import quoted, some
 from nablab.data.uploads import storage
-from nablab.spec import RunSpec
+from nablab.runs import Run, Runs, UnknownRun, WrongState
+from nablab.runs.errors import STORAGE_ERRORS
+from nablab.runs.memory import bytes_needed
+from nablab.runs.saved import SERIES
+from nablab.runs.store import Store
+from nablab.spec import RunSpec, SpecError
+from nablab.sweeps import Sweeps, UnknownSweep
+from nablab.sweeps.errors import MustWait
+
+_PAGE = 4096  # bytes: SQLite and file systems both hand out space in these
+_ROW = 50  # bytes that SQLite adds to a row, and as many again for its entry in an index
+_SAMPLE = 8  # of a run's newest sets of histograms: the largest stands for all
+
+
+class StoredRun(NamedTuple):
+    """A run as it is stored. While this stays the same, so does its size."""
+
+    id: str
+    step: int
+    status: str
+    records: int  # bytes: its record, and about as much again for each revision of its spec
+    sweep: str | None
+
+
+class Inventory:
+    def __init__(self, store: Store, checkpoints: Path) -> None:
+        self._store, self._checkpoints = store, checkpoints
+        self._sizes: dict[str, dict[StoredRun, int]] = {}
+        self._upload_size = lru_cache(10_000)(_folder_size)
+
+    def runs(self, student_id: str, most: int = -1, trained: bool = False) -> list[StoredRun]:
+        """The newest first, with those in sweeps."""
+        rows = self._store.query(
+            """SELECT id, json_extract(record, '$.step') AS step, json_extract(record, '$.status'),
+                   length(record) * (SELECT count(*) + 1 FROM revisions WHERE run = runs.id), sweep
+               FROM runs WHERE owner = ? AND NOT hidden
+                   AND (NOT ? OR step OR json_extract(record, '$.status') != 'paused')
+               ORDER BY number DESC LIMIT ?""",
+            *(student_id, trained, most),
+        )
+        return [StoredRun(*row) for row in rows]
+
+    def sweeps(self, student_id: str, status: str | None = None) -> list[str]:
+        rows = self._store.query(
+            """SELECT id FROM sweeps
+               WHERE owner = ?1 AND (?2 IS NULL OR json_extract(record, '$.status') = ?2)""",
+            *(student_id, status),
+        )
+        return [sweep_id for (sweep_id,) in rows]
+
+    def lessons(self, student_id: str) -> set[str]:
+        """Ids of the sweeps that lessons made."""
+        rows = self._store.query(
+            "SELECT id FROM sweeps WHERE owner = ? AND json_extract(record, '$.lesson') NOT NULL",
+            student_id,
+        )
+        return {sweep_id for (sweep_id,) in rows}
+
+    def owner(self, table: str, row_id: str) -> str | None:
+        """Of one of `runs` or `sweeps`. None if it is no student's, or doesn't exist."""
+        rows = self._store.query(f"SELECT owner FROM {table} WHERE id = ?", row_id)
+        return rows[0][0] if rows else None
+
+    def sizes(self, student_id: str) -> dict[StoredRun, int]:
+        known = self._sizes.get(student_id, {})
+        sizes = {run: known.get(run) or self._measure(run) for run in self.runs(student_id)}
+        self._sizes[student_id] = sizes
+        return sizes
+
+    def disk(self, student_id: str) -> int:
+        uploads = sum(map(self._upload_size, storage.folders_of(student_id)))
+        return uploads + sum(self.sizes(student_id).values())
+
+    def _measure(self, run: StoredRun) -> int:
+        """From counts, which only read indexes. It errs on the high side."""
+        [(blocks, validations, sets, largest_set)] = self._store.query(
+            """SELECT (SELECT count(*) FROM metrics WHERE run = ?1),
+                   (SELECT count(*) FROM validations WHERE run = ?1),
+                   (SELECT count(*) FROM histograms WHERE run = ?1),
+                   (SELECT max(size) FROM (SELECT length(tensors) AS size FROM histograms
+                                           WHERE run = ?1 ORDER BY step DESC LIMIT ?2))""",
+            *(run.id, _SAMPLE),
+        )
+        metrics = blocks * _row_size(4 * len(SERIES) * run.step // max(blocks, 1))
+        history = metrics + sets * _row_size(largest_set or 0) + validations * _row_size(0)
+        return _row_size(run.records) + int(history) + _folder_size(self._checkpoints / run.id)
+
+
+def _row_size(content: int) -> int:
+    """With its share of the space that is left over in its page."""
+    size = content + _ROW
+    return _ROW + (_PAGE // (_PAGE // size) if size <= _PAGE else _whole_pages(size))
+
+
+def _whole_pages(size: int) -> int:
+    return _PAGE * math.ceil(size / _PAGE)
+
+
+def _folder_size(folder: Path) -> int:
+    size = 0
+    with suppress(FileNotFoundError), os.scandir(folder) as files:
+        size += _PAGE
+        for file in files:
+            with suppress(FileNotFoundError):
+                size += _whole_pages(file.stat().st_size)
+    return size
+
 
 MOST_RUNS_KEPT = 5_000
 MOST_UPLOADS = 200
 _DRAFTS = 10  # unstarted runs that even a full disk has room for, since the page needs one
 
 
-class Quotas:
-    def __init__(self, holdings: Holdings, limits: Limits) -> None:
-        self._holdings, self.limits = holdings, limits
+class DiskQuota:
+    def __init__(self, inventory: Inventory, limits: Limits) -> None:
+        self._inventory, self.limits = inventory, limits
 
     def room(self, student_id: str) -> int:
         """Bytes of disk that are left."""
-        return self.limits.disk - self._holdings.disk(student_id)
+        return self.limits.disk - self._inventory.disk(student_id)
 
     @property
     def disk_advice(self) -> str:
@@ -45,7 +162,7 @@ class Quotas:
     def require_room_for_runs(
         self, student_id: str, count: int, size: int = 0, draft: bool = False
     ) -> None:
-        held = self._holdings.runs(student_id)
+        held = self._inventory.runs(student_id)
         if len(held) + count > MOST_RUNS_KEPT:
             raise OverLimit(f"Each student can keep {MOST_RUNS_KEPT:,} runs. Delete some first.")
         if not draft or sum(not (run.step or run.sweep) for run in held) >= _DRAFTS:
@@ -54,8 +171,163 @@ class Quotas:
     def require_room_for_sweep(self, student_id: str, specs: Sequence[RunSpec], seeds: int) -> None:
         records = 2 * sum(len(spec.model_dump_json()) for spec in specs)  # a run and its revision
         self.require_room_for_runs(student_id, len(specs) * seeds, records * seeds)
-        if len(self._holdings.sweeps(student_id, "running")) >= self.limits.runs:
+        if len(self._inventory.sweeps(student_id, "running")) >= self.limits.runs:
             raise OverLimit(
                 f"You have as many sweeps and lessons under way as you may: {self.limits.runs}."
                 " Stop one, or wait for it to end."
             )
+
+
+@dataclass(eq=False)
+class Reservation:
+    """The place of a run that is active, or about to be."""
+
+    run: str | None  # None until it is made
+    name: str
+    memory: int
+    swept: bool
+
+
+@dataclass
+class _Account:
+    """One student's. Sizing a run may read their table, so each has a lock of its own."""
+
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    starting: set[Reservation] = field(default_factory=set)
+    active: dict[str, Reservation] = field(default_factory=dict)  # by the run's id
+
+
+class RunQuota:
+    def __init__(self, runs: Runs, limits: Limits) -> None:
+        self._runs, self._limits = runs, limits
+        self._accounts: dict[str, _Account] = defaultdict(_Account)
+        self._lock = threading.Lock()
+
+    def reservations(self, student_id: str) -> list[Reservation]:
+        account = self._account(student_id)
+        with account.lock:
+            own = [run for run in self._runs.active() if run.owner == student_id]
+            account.active = {
+                run.id: account.active.get(run.id) or _reservation_of(run) for run in own
+            }
+            starting = [one for one in account.starting if one.run not in account.active]
+            return [*account.active.values(), *starting]
+
+    def require_small_enough(self, spec: RunSpec) -> int:
+        """Gives the bytes that it needs."""
+        if (need := bytes_needed(spec)) > self._limits.memory:
+            raise SpecError(
+                ("layers",),
+                f"This needs {megabytes(need)} of memory, and each student has"
+                f" {megabytes(self._limits.memory)}. Use a smaller net, smaller batches or less"
+                " data.",
+            )
+        return need
+
+    def require_free(self, student_id: str) -> None:
+        self._require_room_beside(self.reservations(student_id), 0)
+
+    @contextmanager
+    def reserve(self, student_id: str, spec: RunSpec, run: Run | None = None) -> Iterator[None]:
+        """Keep a place while a run is started, so that two requests can't both take the last."""
+        need, swept = self.require_small_enough(spec), bool(run and run.sweep)
+        reservation = Reservation(run.id if run else None, spec.name or spec.data.id, need, swept)
+        account = self._account(student_id)
+        with account.lock:
+            others = [one for one in self.reservations(student_id) if not run or one.run != run.id]
+            if swept and not self._sweep_may_start(others, need):
+                raise MustWait
+            self._require_room_beside(others, need)
+            account.starting.add(reservation)
+        try:
+            yield
+        finally:
+            with account.lock:
+                account.starting.remove(reservation)
+            self._runs.halts.set()  # a sweep may have waited for this place
+
+    def _account(self, student_id: str) -> _Account:
+        with self._lock:
+            return self._accounts[student_id]
+
+    def _sweep_may_start(self, reservations: list[Reservation], need: int) -> bool:
+        """Sweeps leave a place and half the memory for the playground, once one run is going."""
+        limits, swept = (
+            self._limits,
+            [one.memory for one in reservations if one.swept],
+        )
+        modest = len(swept) + 1 < limits.runs and sum(swept) + need <= limits.memory // 2
+        return (
+            (modest or not swept)
+            and len(reservations) < limits.runs
+            and need <= self._free(reservations)
+        )
+
+    def _require_room_beside(self, reservations: list[Reservation], need: int) -> None:
+        if len(reservations) >= self._limits.runs:
+            most = "1 run" if self._limits.runs == 1 else f"{self._limits.runs} runs"
+            raise OverLimit(f"Each student can train {most} at once. {_free_one(reservations)}")
+        if need > (free := self._free(reservations)):
+            raise OverLimit(
+                f"This needs {megabytes(need)} of memory, and your other runs leave"
+                f" {megabytes(free)} of {megabytes(self._limits.memory)}. {_free_one(reservations)}"
+            )
+
+    def _free(self, reservations: list[Reservation]) -> int:
+        return max(0, self._limits.memory - sum(one.memory for one in reservations))
+
+
+def _reservation_of(run: Run) -> Reservation:
+    memory = 0
+    with suppress(SpecError):  # its data has just been deleted
+        memory = bytes_needed(run.spec)
+    return Reservation(run.id, run.name, memory, bool(run.sweep))
+
+
+def _free_one(reservations: list[Reservation]) -> str:
+    names = dict.fromkeys("a sweep" if one.swept else quoted(one.name) for one in reservations)
+    return f"Pause or stop one of yours first: {some(list(names), 4)}."
+
+
+REMOVED = "Halted when you were removed from the class."
+_FASTEST_GROWTH = 50 * MB  # a second, of one student's runs
+_LONGEST_TRUST = 10  # seconds
+
+
+class QuotaEnforcer:
+    def __init__(self, sweeps: Sweeps, roster: Roster, disk_quota: DiskQuota) -> None:
+        self._sweeps, self._runs = sweeps, sweeps.runs
+        self._roster, self._disk_quota = roster, disk_quota
+        self._safe_until: dict[str, float] = {}  # by student: the soonest their disk can be full
+
+    def enforce(self) -> None:
+        self._runs.trim_students(self._disk_quota.limits.memory)
+        active = self._runs.active()
+        for student_id in {run.owner for run in active if run.owner}:
+            if reason := self._objection(student_id):
+                self.halt((run for run in active if run.owner == student_id), reason)
+
+    def halt(self, runs: Iterable[Run], reason: str) -> None:
+        """A run is paused, and loses nothing. A sweep can't pause, so it ends as it stands."""
+        for run in runs:
+            if run.sweep:
+                self.end_sweep(run.sweep, reason)
+            else:
+                # It may just have ended. On a full disk, it pauses by itself.
+                with suppress(WrongState, UnknownRun, *STORAGE_ERRORS):
+                    self._runs.pause(run.id, reason)
+
+    def end_sweep(self, sweep_id: str, reason: str) -> None:
+        with suppress(WrongState, UnknownSweep):
+            self._sweeps.break_off(sweep_id, reason)
+
+    def _objection(self, student_id: str) -> str | None:
+        if not self._roster.is_present(student_id):  # a request was under way as they were removed
+            return REMOVED
+        if time.monotonic() < self._safe_until.get(student_id, 0):
+            return None
+        room = self._disk_quota.room(student_id)
+        self._safe_until[student_id] = time.monotonic() + min(
+            room / _FASTEST_GROWTH, _LONGEST_TRUST
+        )
+        return None if room > 0 else self._disk_quota.disk_advice

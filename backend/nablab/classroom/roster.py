@@ -1,26 +1,24 @@
-"""Who is in the class, and the codes and tokens that let them in."""
+"""Who is in the class: their names, and the codes and tokens that let them in."""
 
+import hashlib
 import hmac
 import secrets
 import threading
 import time
+import unicodedata
 from collections.abc import Callable
 from datetime import UTC, datetime
 
 from pydantic import BaseModel
 
-from nablab.classroom.codes import code_hash, new_join_code, new_return_code, new_token, token_hash
-from nablab.classroom.errors import NotAdmitted, NotFound, OverLimit
-from nablab.classroom.ledger import Ledger
-from nablab.classroom.names import likeness
-from nablab.classroom.records import Student
+from nablab.classroom.records import ClassStore, NotAdmitted, NotFound, OverLimit, Student
 from nablab.runs import WrongState
 
 _MOST_TOKENS = 20  # for each student: one more signs out the oldest
 _ONLINE_SECONDS = 60
 
 
-class Door(BaseModel):
+class Enrolment(BaseModel):
     code: str
     open: bool
 
@@ -35,27 +33,27 @@ class Enrolled(Student):
 class Roster:
     """Reading takes no lock and never waits for the disk: a change replaces what it changes."""
 
-    def __init__(self, ledger: Ledger, most: int) -> None:
+    def __init__(self, store: ClassStore, most: int) -> None:
         self.watchers: set[Callable[[], None]] = set()  # called when a token stops working
-        self._ledger, self._most = ledger, most
+        self._store, self._most = store, most
         self._lock = threading.RLock()
         self._seen: dict[str, float] = {}
-        self._show(ledger.read("student", Enrolled))
-        if door := ledger.read("door", Door).get(""):
-            self.door = door
+        self._show(store.read("student", Enrolled))
+        if enrolment := store.read("door", Enrolment).get(""):
+            self.enrolment = enrolment
         else:
-            self._set_door(Door(code=new_join_code(), open=True))
+            self._set_enrolment(Enrolment(code=new_join_code(), open=True))
 
     def change_code(self) -> None:
         with self._lock:
-            self._set_door(Door(code=new_join_code(), open=self.door.open))
+            self._set_enrolment(Enrolment(code=new_join_code(), open=self.enrolment.open))
 
     def set_open(self, open: bool) -> None:
         with self._lock:
-            self._set_door(Door(code=self.door.code, open=open))
+            self._set_enrolment(Enrolment(code=self.enrolment.code, open=open))
 
     def is_join_code(self, code: str) -> bool:
-        return hmac.compare_digest(code_hash(code), code_hash(self.door.code))
+        return hmac.compare_digest(code_hash(code), code_hash(self.enrolment.code))
 
     def students(self) -> list[Student]:
         """By name, with those who were removed."""
@@ -86,14 +84,14 @@ class Roster:
     def join(self, name: str) -> tuple[Student, str, str]:
         """The new student, a token and a return code."""
         with self._lock:
-            if not self.door.open:
+            if not self.enrolment.open:
                 raise NotAdmitted("Joining is closed. Ask your instructor to open it.")
             if likeness(name) in (likeness(other.name) for other in self._students.values()):
                 raise WrongState(
                     "Someone has joined under this name. If that was you, use your return code, or"
                     " ask your instructor for a new one. If not, add an initial to your name."
                 )
-            self._require_a_seat()
+            self._require_room()
             token, code = new_token(), new_return_code()
             student = Enrolled(
                 id=secrets.token_hex(6),
@@ -130,7 +128,7 @@ class Roster:
         code = new_return_code()
         with self._lock:
             if (student := self.get(student_id)).removed:
-                self._require_a_seat()
+                self._require_room()
             self._change(student, return_code=code_hash(code), tokens=(), removed=False)
         return code
 
@@ -140,7 +138,7 @@ class Roster:
 
     def erase(self, student_id: str) -> None:
         with self._lock:
-            self._ledger.erase("student", student_id)
+            self._store.erase("student", student_id)
             self._show({id: one for id, one in self._students.items() if id != student_id})
 
     def _present(self, student_id: str) -> Enrolled:
@@ -148,16 +146,16 @@ class Roster:
             raise NotAdmitted("You are no longer in this class.")
         return self.get(student_id)
 
-    def _require_a_seat(self) -> None:
+    def _require_room(self) -> None:
         if sum(not student.removed for student in self._students.values()) >= self._most:
             raise OverLimit(
                 f"The class is full, at {self._most:,}. The instructor can remove a student,"
                 " or start nablab with a higher --class-size."
             )
 
-    def _set_door(self, door: Door) -> None:
-        self._ledger.write("door", "", door)
-        self.door = door
+    def _set_enrolment(self, enrolment: Enrolment) -> None:
+        self._store.write("door", "", enrolment)
+        self.enrolment = enrolment
 
     def _change(self, student: Enrolled, **fields: object) -> None:
         changed = student.model_copy(update=fields)
@@ -167,9 +165,55 @@ class Roster:
                 watcher()
 
     def _save(self, student: Enrolled) -> None:
-        self._ledger.write("student", student.id, student)
+        self._store.write("student", student.id, student)
         self._show(self._students | {student.id: student})
 
     def _show(self, students: dict[str, Enrolled]) -> None:
         self._students: dict[str, Enrolled] = students
         self._by_token = {token: one for one in students.values() for token in one.tokens}
+
+
+_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # none that look alike from the back of a room
+
+
+def new_join_code() -> str:
+    return _code(groups=2)
+
+
+def new_return_code() -> str:
+    return _code(groups=3)
+
+
+def new_token() -> str:
+    return secrets.token_hex(24)
+
+
+def code_hash(code: str) -> str:
+    """Case, spaces and dashes don't matter."""
+    return token_hash("".join(filter(str.isalnum, code)).upper())
+
+
+def token_hash(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def _code(groups: int) -> str:
+    return "-".join("".join(secrets.choice(_LETTERS) for _ in range(4)) for _ in range(groups))
+
+
+def tidy_name(name: str) -> str:
+    """On one line. Raises ValueError if it holds what could disturb the text round it."""
+    name = unicodedata.normalize("NFC", " ".join(name.split()))
+    # Persian and Indic names need the two joiners.
+    hidden = (c for c in name if c not in "\u200c\u200d")
+    if any(unicodedata.category(c) in ("Cc", "Cf", "Cs") for c in hidden):
+        raise ValueError("a name can't hold control characters")
+    if not likeness(name):
+        raise ValueError("a name can't be blank")
+    return name
+
+
+def likeness(name: str) -> str:
+    """The same for names that differ only in case, spaces or invisible characters."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(c for c in folded if c.isprintable() and c != " ")

@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from nablab.classroom.assignments import Assignments
-from nablab.classroom.holdings import Holdings
 from nablab.classroom.marks import Marks
+from nablab.classroom.quotas import Inventory
 from nablab.classroom.records import Student, Wall, WallCurve, WallFinding, WallRun, WallTile
 from nablab.classroom.roster import Roster
 from nablab.coach import Finding
@@ -29,7 +29,7 @@ _COACH_SECONDS = 3  # between two examinations of one run
 
 
 @dataclass
-class _Sketch:
+class _RunSummary:
     """One run, whose history is read once."""
 
     run: Run
@@ -71,14 +71,14 @@ class _Sketch:
         )
 
 
-class Monitor:
+class WallMonitor:
     def __init__(
-        self, runs: Runs, roster: Roster, holdings: Holdings, marks: Marks, work: Assignments
+        self, runs: Runs, roster: Roster, inventory: Inventory, marks: Marks, work: Assignments
     ) -> None:
-        self._runs, self._roster, self._holdings = runs, roster, holdings
+        self._runs, self._roster, self._inventory = runs, roster, inventory
         self._marks, self._work = marks, work
         self._lock = threading.Lock()
-        self._sketches: dict[str, _Sketch | None] = {}  # by student, the stalest first
+        self._summaries: dict[str, _RunSummary | None] = {}  # by student, the stalest first
         self._looked_at = -math.inf
 
     def look(self) -> Wall:
@@ -93,52 +93,56 @@ class Monitor:
         now = time.monotonic()
         with self._lock:
             due = [
-                sketch
-                for sketch in self._sketches.values()
-                if sketch
-                and sketch.run.status != "queued"
-                and sketch.examined != (sketch.run.step, sketch.run.status)
-                and sketch.examined_at < now - _COACH_SECONDS
+                summary
+                for summary in self._summaries.values()
+                if summary
+                and summary.run.status != "queued"
+                and summary.examined != (summary.run.step, summary.run.status)
+                and summary.examined_at < now - _COACH_SECONDS
             ]
         if not due or self._looked_at < now - _WATCHED_SECONDS:
             return False
-        sketch = min(due, key=lambda sketch: sketch.examined_at)
-        run, sketch.examined_at = sketch.run, now
+        summary = min(due, key=lambda summary: summary.examined_at)
+        run, summary.examined_at = summary.run, now
         with suppress(WrongState):  # no memory to load it in: later, then
             found: Sequence[Finding] = ()
             with suppress(UnknownRun, SpecError, DataUnavailable):
                 found = coach(run.id)
-            sketch.findings = [WallFinding(code=one.code, title=one.title) for one in found]
-            sketch.examined = run.step, run.status
+            summary.findings = [WallFinding(code=one.code, title=one.title) for one in found]
+            summary.examined = run.step, run.status
         return True
 
     def _refresh(self, present: set[str]) -> None:
-        kept = {id: sketch for id, sketch in self._sketches.items() if id in present}
-        self._sketches = dict.fromkeys(present - kept.keys()) | kept
+        kept = {id: summary for id, summary in self._summaries.items() if id in present}
+        self._summaries = dict.fromkeys(present - kept.keys()) | kept
         active = {run.owner: run for run in sorted(self._runs.active(), key=lambda r: r.created)}
-        for student_id in list(self._sketches):
-            old = self._sketches.pop(student_id)
-            self._sketches[student_id] = None
+        for student_id in list(self._summaries):
+            old = self._summaries.pop(student_id)
+            self._summaries[student_id] = None
             with suppress(UnknownRun):
-                self._sketches[student_id] = self._sketch(student_id, active.get(student_id), old)
+                self._summaries[student_id] = self._summarize(
+                    student_id, active.get(student_id), old
+                )
             if time.monotonic() > self._looked_at + _BUDGET:
                 break
 
-    def _sketch(self, student_id: str, run: Run | None, sketch: _Sketch | None) -> _Sketch | None:
+    def _summarize(
+        self, student_id: str, run: Run | None, summary: _RunSummary | None
+    ) -> _RunSummary | None:
         if run is None:
-            if not (newest := self._holdings.runs(student_id, most=1, trained=True)):
+            if not (newest := self._inventory.runs(student_id, most=1, trained=True)):
                 return None
             run = self._runs.get(newest[0].id)
-        if sketch is None or sketch.run.id != run.id:
-            sketch = _Sketch(run)
+        if summary is None or summary.run.id != run.id:
+            summary = _RunSummary(run)
             with suppress(SpecError, DataUnavailable):
-                sketch.regression = outline(run.spec.data, run.spec.one_shot).task == "regression"
-        sketch.run = run
-        sketch.extend(self._runs)
-        return sketch
+                summary.regression = outline(run.spec.data, run.spec.one_shot).task == "regression"
+        summary.run = run
+        summary.extend(self._runs)
+        return summary
 
     def _tile(self, student: Student) -> WallTile:
-        run = sketch.shown() if (sketch := self._sketches[student.id]) else None
+        run = summary.shown() if (summary := self._summaries[student.id]) else None
         return WallTile(
             id=student.id,
             name=student.name,

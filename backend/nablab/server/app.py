@@ -1,7 +1,12 @@
-"""The application: routers behind a guard."""
+"""The application: routers and the built page, behind a guard.
+
+`python -m nablab.server.app` prints the OpenAPI document, without starting anything.
+"""
 
 import importlib
+import json
 import logging
+import mimetypes
 import pkgutil
 import warnings
 from pathlib import Path
@@ -10,23 +15,56 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic import TypeAdapter
 from pydantic.warnings import UnsupportedFieldAttributeWarning
+from starlette.exceptions import HTTPException
+from starlette.responses import PlainTextResponse, Response
+from starlette.staticfiles import StaticFiles
 from starlette.types import Receive, Scope, Send
 
 from nablab.lessons import Course
 from nablab.runs import Runs
 from nablab.runs.messages import StreamMessage
 from nablab.server import routes
-from nablab.server.attendance import Attendance
-from nablab.server.body_limit import BodyLimit
+from nablab.server.authentication import Access, Guard
+from nablab.server.authorization import AUTHORIZED, CallLimit
 from nablab.server.errors import ERROR_RESPONSES, handle_errors
-from nablab.server.guard import Access, Guard
-from nablab.server.guesses import Guesses
-from nablab.server.looks import Looks
-from nablab.server.page import STATIC, Page
-from nablab.server.permits import PERMIT, Turns
+from nablab.server.limits import BodyLimit, ConnectionLimit, LoginThrottle
 from nablab.server.routes import about
 from nablab.server.routes.coach import findings_of
+from nablab.server.view_cache import ViewCache
 from nablab.sweeps import Sweeps
+
+STATIC = Path(__file__).parent / "static"
+
+# Browsers refuse scripts and styles of the wrong type, and Windows may have them down as text.
+_TYPES = {
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".html": "text/html",
+    ".svg": "image/svg+xml",
+}
+_ALIASES = {".": "index.html", "docs": "docs.html"}
+
+
+class Page(StaticFiles):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(directory=folder, check_dir=False)
+        for extension, media_type in _TYPES.items():
+            mimetypes.add_type(media_type, extension)
+
+    async def check_config(self) -> None:
+        """The API works without the page, so the folder may be missing."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        try:
+            response = await super().get_response(_ALIASES.get(path, path), scope)
+        except HTTPException as error:
+            if path in _ALIASES and error.status_code == 404:
+                return PlainTextResponse("The page hasn't been built. Run `make run`.", 404)
+            raise
+        # An asset's name holds a hash of its content. The rest must be asked for each time.
+        hashed = Path(path).parts[:1] == ("assets",)
+        response.headers["Cache-Control"] = "max-age=31536000, immutable" if hashed else "no-cache"
+        return response
 
 
 class Api(FastAPI):
@@ -48,7 +86,7 @@ class Api(FastAPI):
         for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}."):
             topic = importlib.import_module(module.name)
             self.include_router(
-                topic.router, prefix="/api", dependencies=[PERMIT], responses=ERROR_RESPONSES
+                topic.router, prefix="/api", dependencies=[AUTHORIZED], responses=ERROR_RESPONSES
             )
         handle_errors(self)
 
@@ -75,12 +113,12 @@ def create_app(service: Runs, access: Access, static: Path = STATIC) -> FastAPI:
     app.state.runs = service
     app.state.sweeps = room.sweeps if room else Sweeps(service)
     app.state.course = Course(app.state.sweeps)
-    app.state.looks = looks = Looks(service, room.limits.students if room else 0)
+    app.state.view_cache = view_cache = ViewCache(service, room.limits.students if room else 0)
     app.add_middleware(BodyLimit)
     if room:
-        app.state.turns, app.state.guesses = Turns(), Guesses()
-        app.add_middleware(Attendance, room)
-        room.start(lambda run_id: findings_of(service, looks, run_id).findings)
+        app.state.call_limit, app.state.throttle = CallLimit(), LoginThrottle()
+        app.add_middleware(ConnectionLimit, room)
+        room.start(lambda run_id: findings_of(service, view_cache, run_id).findings)
     app.add_middleware(Guard, access)
     page, not_found = Page(static), app.router.default
 
@@ -91,3 +129,7 @@ def create_app(service: Runs, access: Access, static: Path = STATIC) -> FastAPI:
     # A mount at / would also catch a known path with the wrong method.
     app.router.default = serve_page
     return app
+
+
+if __name__ == "__main__":
+    print(json.dumps(Api().openapi(), indent=2))

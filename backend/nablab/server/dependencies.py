@@ -5,12 +5,13 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Query
 from starlette.requests import HTTPConnection
 
-from nablab.classroom.desks import Desk, StudentDesk
+from nablab.access import AccessPolicy
+from nablab.classroom.policy import StudentPolicy
 from nablab.classroom.records import Student
 from nablab.classroom.service import Classroom
 from nablab.runs import Runs
 from nablab.runs.series import MIN_POINTS
-from nablab.server.visitor import Visitor
+from nablab.server.authentication import Visitor
 from nablab.sweeps import Sweeps
 
 LARGEST_INTEGER = 2**53  # past this, JavaScript can't count
@@ -46,11 +47,11 @@ async def _student(visit: Visit) -> Student:
     return visit.student
 
 
-async def desk_of(connection: HTTPConnection) -> Desk:
+async def policy_of(connection: HTTPConnection) -> AccessPolicy:
     visit = await _visitor(connection)
     if visit.classroom and visit.student:
-        return StudentDesk(visit.classroom, visit.student.id)
-    return Desk(await _runs(connection), await _sweeps(connection))
+        return StudentPolicy(visit.classroom, visit.student.id)
+    return AccessPolicy(await _runs(connection), await _sweeps(connection))
 
 
 async def _whose(
@@ -60,7 +61,7 @@ async def _whose(
     return visit.student.id if visit.student else student
 
 
-MyDesk = Annotated[Desk, Depends(desk_of)]
+Policy = Annotated[AccessPolicy, Depends(policy_of)]
 Whose = Annotated[str | None, Depends(_whose)]
 ClassroomService = Annotated[Classroom, Depends(_classroom)]
 Me = Annotated[Student, Depends(_student)]

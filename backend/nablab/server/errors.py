@@ -12,7 +12,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from nablab.classroom.errors import NotAdmitted, NotFound
+from nablab.classroom.records import NotAdmitted, NotFound
 from nablab.data import DataUnavailable, InputError, Unreadable
 from nablab.export.errors import CannotExport
 from nablab.runs import UnknownRun, WrongState

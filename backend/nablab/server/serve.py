@@ -1,8 +1,9 @@
-"""Running the server: taking the home folder and the port, and leaving quickly when asked."""
+"""Running the server: its home folder, port and addresses, and leaving quickly when asked."""
 
 import asyncio
 import errno
 import gc
+import ipaddress
 import socket
 import sqlite3
 import sys
@@ -10,7 +11,9 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from types import FrameType
+from urllib.parse import urlsplit
 
+import psutil
 import uvicorn
 from filelock import FileLock, Timeout
 
@@ -21,11 +24,9 @@ from nablab.data.uploads import storage
 from nablab.home import home, make_home
 from nablab.runs import Runs
 from nablab.runs.drivers import Workers
-from nablab.server.addresses import outside_addresses, own_address
 from nablab.server.app import create_app
+from nablab.server.authentication import Access, access_token, is_loopback
 from nablab.server.exit import exit_now
-from nablab.server.guard import Access, is_loopback
-from nablab.server.token import access_token
 
 _EXIT_SECONDS = 2.5
 
@@ -126,3 +127,38 @@ def _listen(host: str, port: int) -> socket.socket:
         raise CannotStart(f"Can't listen on {host}, port {port}: {error.strerror}.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
     return listener
+
+
+_EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+# Containers, virtual machines and VPNs have networks of their own, which students aren't on.
+_VIRTUAL = ("docker", "br-", "bridge", "virbr", "veth", "vmnet", "vbox", "tun", "utun", "wg")
+
+
+def own_address(bound: str, port: int) -> str:
+    """For a browser on this computer."""
+    return _url(_EVERYWHERE.get(bound, bound), port)
+
+
+def outside_addresses(bound: str, port: int, public_url: str | None) -> list[str]:
+    """For other computers, the likeliest first. There may be none."""
+    if public_url:
+        return [] if is_loopback(urlsplit(public_url).hostname or "") else [public_url]
+    hosts = [bound]
+    if bound in _EVERYWHERE:
+        family = socket.AF_INET6 if ":" in bound else socket.AF_INET
+        up = {name for name, state in psutil.net_if_stats().items() if state.isup}
+        cards = sorted(psutil.net_if_addrs().items(), key=lambda card: _is_virtual(card[0]))
+        hosts = [a.address for name, its in cards if name in up for a in its if a.family == family]
+    return [
+        _url(host, port)
+        for host in hosts
+        if not (is_loopback(host) or ipaddress.ip_address(host).is_link_local)
+    ]
+
+
+def _is_virtual(card: str) -> bool:
+    return card.lower().startswith(_VIRTUAL)
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -1920,6 +1920,41 @@ export interface components {
             ended: string | null;
         };
         /**
+         * AssignmentRequest
+         * @description A spec, or a challenge's id.
+         */
+        AssignmentRequest: {
+            spec?: components["schemas"]["RunSpec"] | null;
+            /** Challenge */
+            challenge?: string | null;
+            /**
+             * Locked
+             * @description Dotted paths. A challenge also locks whatever it keeps fixed.
+             * @default []
+             * @example [
+             *       "data",
+             *       "optimizer.learning_rate"
+             *     ]
+             */
+            locked: string[];
+            /**
+             * Free Play
+             * @description Let runs break the locks. Those go unmarked.
+             * @default false
+             */
+            free_play: boolean;
+            /**
+             * Title
+             * @default
+             */
+            title: string;
+            /**
+             * Instructions
+             * @default
+             */
+            instructions: string;
+        };
+        /**
          * Augmentation
          * @description Random changes to each training image, drawn afresh every time it is used.
          */
@@ -2020,41 +2055,6 @@ export interface components {
              * @description With more than two classes: base64 of each pixel's.
              */
             winners: string | null;
-        };
-        /**
-         * Brief
-         * @description A spec, or a challenge's id.
-         */
-        Brief: {
-            spec?: components["schemas"]["RunSpec"] | null;
-            /** Challenge */
-            challenge?: string | null;
-            /**
-             * Locked
-             * @description Dotted paths. A challenge also locks whatever it keeps fixed.
-             * @default []
-             * @example [
-             *       "data",
-             *       "optimizer.learning_rate"
-             *     ]
-             */
-            locked: string[];
-            /**
-             * Free Play
-             * @description Let runs break the locks. Those go unmarked.
-             * @default false
-             */
-            free_play: boolean;
-            /**
-             * Title
-             * @default
-             */
-            title: string;
-            /**
-             * Instructions
-             * @default
-             */
-            instructions: string;
         };
         /**
          * CatalogueEntry
@@ -2751,11 +2751,6 @@ export interface components {
              */
             layers: components["schemas"]["Neurons"][];
         };
-        /** DoorChange */
-        DoorChange: {
-            /** Open */
-            open: boolean;
-        };
         /** Dots */
         Dots: {
             /** X */
@@ -2839,6 +2834,11 @@ export interface components {
             /** Enrolled */
             enrolled: components["schemas"]["Photo"][];
             query: components["schemas"]["Photo"];
+        };
+        /** EnrolmentChange */
+        EnrolmentChange: {
+            /** Open */
+            open: boolean;
         };
         /**
          * Excerpt
@@ -5746,7 +5746,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["DoorChange"];
+                "application/json": components["schemas"]["EnrolmentChange"];
             };
         };
         responses: {
@@ -6021,7 +6021,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["Brief"];
+                "application/json": components["schemas"]["AssignmentRequest"];
             };
         };
         responses: {

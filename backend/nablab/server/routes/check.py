@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from nablab.data import Outline
-from nablab.server.dependencies import MyDesk
+from nablab.server.dependencies import Policy
 from nablab.spec import RunSpec
 from nablab.training.summary import LayerSummary
 
@@ -22,9 +22,9 @@ class Checked(BaseModel):
 
 
 @router.post("/check")
-def check_spec(spec: RunSpec, desk: MyDesk) -> Checked:
+def check_spec(spec: RunSpec, policy: Policy) -> Checked:
     """Shapes and sizes, worked out without allocating or downloading anything."""
-    blueprint = desk.check(spec)
+    blueprint = policy.check(spec)
     return Checked(
         parameters=blueprint.parameters,
         layers=blueprint.layers,

@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from nablab.classroom.assignments import Brief
+from nablab.classroom.assignments import AssignmentRequest
 from nablab.classroom.limits import Limits
+from nablab.classroom.marks import results_csv
 from nablab.classroom.records import Assignment, ClassResults, Student, Usage, Wall
-from nablab.classroom.sheet import results_csv
 from nablab.server.dependencies import ClassroomService
 from nablab.server.downloads import A_FILE, download
 from nablab.server.routes.joining import ReturnCode
@@ -35,7 +35,7 @@ class ClassroomState(BaseModel):
     assignments: list[Assignment] = Field(description="All so far, the newest first.")
 
 
-class DoorChange(BaseModel):
+class EnrolmentChange(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     open: bool
@@ -50,8 +50,8 @@ def get_classroom(room: ClassroomService) -> ClassroomState:
         for one in room.roster.students()
     ]
     return ClassroomState(
-        code=room.roster.door.code,
-        open=room.roster.door.open,
+        code=room.roster.enrolment.code,
+        open=room.roster.enrolment.open,
         links=room.links,
         students=[entry for entry in entries if not entry.removed],
         removed=[entry for entry in entries if entry.removed],
@@ -63,7 +63,7 @@ def get_classroom(room: ClassroomService) -> ClassroomState:
 
 
 @router.patch("")
-def open_or_close_joining(body: DoorChange, room: ClassroomService) -> ClassroomState:
+def open_or_close_joining(body: EnrolmentChange, room: ClassroomService) -> ClassroomState:
     room.roster.set_open(body.open)
     return get_classroom(room)
 
@@ -111,9 +111,9 @@ def unshare_dataset(id: str, room: ClassroomService) -> None:
 
 
 @router.put("/assignment")
-def assign(brief: Brief, room: ClassroomService) -> Assignment:
+def assign(request: AssignmentRequest, room: ClassroomService) -> Assignment:
     """It ends the one before. An upload that it uses is shared."""
-    return room.assign(brief)
+    return room.assign(request)
 
 
 @router.delete("/assignment", status_code=204)

@@ -9,7 +9,7 @@ from nablab.engine.native import Array
 from nablab.runs import Runs
 from nablab.runs.saved import SERIES
 from nablab.server.dependencies import RunService
-from nablab.server.looks import Looks
+from nablab.server.view_cache import ViewCache
 from nablab.training import Model
 
 router = APIRouter(tags=["coach"])
@@ -22,10 +22,10 @@ class Findings(BaseModel):
 @router.get("/runs/{id}/findings")
 def get_findings(id: str, runs: RunService, request: Request) -> Findings:
     """The root cause comes first. During a run, asking often gives the same answer again."""
-    return findings_of(runs, request.app.state.looks, id)
+    return findings_of(runs, request.app.state.view_cache, id)
 
 
-def findings_of(runs: Runs, looks: Looks, id: str) -> Findings:
+def findings_of(runs: Runs, looks: ViewCache, id: str) -> Findings:
     run = runs.get(id)
     if run.status in ("queued", "failed") or not (run.step or run.status == "diverged"):
         return Findings(findings=[])

@@ -14,7 +14,7 @@ from nablab.data.uploads import library, storage
 from nablab.data.uploads.intake import take_in
 from nablab.data.uploads.points import Painting, keep_painting
 from nablab.runs import UnknownRun, WrongState
-from nablab.server.dependencies import MyDesk, RunService, Visit
+from nablab.server.dependencies import Policy, RunService, Visit
 
 router = APIRouter(tags=["data sets"])
 
@@ -48,24 +48,24 @@ def list_datasets() -> DatasetList:
 @router.post("/datasets", status_code=201)
 def upload_dataset(
     body: Annotated[FileUpload, Form(media_type="multipart/form-data")],
-    desk: MyDesk,
+    policy: Policy,
     ticket: Annotated[str, Query(max_length=64, description="Any name, to follow it by.")] = "",
 ) -> CatalogueEntry:
     """`notes` has everything that was skipped, guessed or mended."""
 
     def report(message: str, share: float | None) -> None:
-        _progress[desk.owner, ticket] = UploadProgress(message=message, share=share)
+        _progress[policy.owner, ticket] = UploadProgress(message=message, share=share)
 
     try:
         return CATALOGUE[take_in(body.file.file.read(), body.file.filename or "", body, report)]
     finally:
-        _progress.pop((desk.owner, ticket), None)
+        _progress.pop((policy.owner, ticket), None)
 
 
 @router.get("/datasets/progress/{ticket}")
-async def upload_progress(ticket: str, desk: MyDesk) -> UploadProgress | None:
+async def upload_progress(ticket: str, policy: Policy) -> UploadProgress | None:
     """How far the reading of an upload is. Null before it begins and after it ends."""
-    return _progress.get((desk.owner, ticket))
+    return _progress.get((policy.owner, ticket))
 
 
 @router.post("/datasets/points", status_code=201)

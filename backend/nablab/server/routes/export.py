@@ -12,7 +12,7 @@ from nablab.export.errors import CannotExport
 from nablab.export.formats import FORMATS, file_name
 from nablab.server.dependencies import RunService, Visit
 from nablab.server.downloads import A_FILE, download
-from nablab.server.looks import require_at_hand
+from nablab.server.view_cache import require_at_hand
 from nablab.training.network import build_network
 
 router = APIRouter(prefix="/runs/{id}/export", tags=["export"])

@@ -7,11 +7,11 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from nablab.classroom.limits import Limits
-from nablab.classroom.names import tidy_name
 from nablab.classroom.records import Assignment, Mark, Student, Usage
-from nablab.server import cookies
+from nablab.classroom.roster import tidy_name
+from nablab.server.authentication import clear_cookie, set_cookie
 from nablab.server.dependencies import ClassroomService, Me, Visit
-from nablab.server.guesses import Guesses
+from nablab.server.limits import LoginThrottle
 
 router = APIRouter(prefix="/classroom", tags=["classroom"])
 
@@ -56,12 +56,12 @@ class FirstAdmission(Admission, ReturnCode):
     pass
 
 
-async def _guesses(request: Request) -> Guesses:
-    guesses: Guesses = request.app.state.guesses
-    return guesses
+async def _throttle(request: Request) -> LoginThrottle:
+    throttle: LoginThrottle = request.app.state.throttle
+    return throttle
 
 
-GuessService = Annotated[Guesses, Depends(_guesses)]
+Throttle = Annotated[LoginThrottle, Depends(_throttle)]
 
 
 @router.get("/me", openapi_extra=_NO_TOKEN)
@@ -70,7 +70,7 @@ def who_am_i(visit: Visit) -> Identity:
     room, student = visit.classroom, visit.student
     if room is None:
         return Identity(classroom=False, role="owner")
-    identity = Identity(classroom=True, role=visit.role, open=room.roster.door.open)
+    identity = Identity(classroom=True, role=visit.role, open=room.roster.enrolment.open)
     if visit.role != "visitor":
         identity.limits, identity.assignment = room.limits, room.assignments.current
         identity.shared = room.sharing.names()
@@ -84,27 +84,27 @@ def who_am_i(visit: Visit) -> Identity:
 async def join_class(
     body: Joining,
     room: ClassroomService,
-    guesses: GuessService,
+    throttle: Throttle,
     request: Request,
     response: Response,
 ) -> FirstAdmission:
     """With the class's code. It also sets the page's cookie."""
     wrong = "That isn't the class's code. Check it with your instructor."
-    await guesses.attempt(request, lambda: room.roster.is_join_code(body.code), wrong)
+    await throttle.attempt(request, lambda: room.roster.is_join_code(body.code), wrong)
     student, token, code = await run_in_threadpool(room.roster.join, body.name)
-    cookies.give(request, response, token)
+    set_cookie(request, response, token)
     return FirstAdmission(token=token, student=student, return_code=code)
 
 
 @router.post("/return", openapi_extra=_NO_TOKEN)
 async def return_to_class(
-    body: Code, room: ClassroomService, guesses: GuessService, request: Request, response: Response
+    body: Code, room: ClassroomService, throttle: Throttle, request: Request, response: Response
 ) -> Admission:
     """With a student's own return code, even while joining is closed."""
     wrong = "That isn't anyone's return code. Your instructor can give you a new one."
-    student = await guesses.attempt(request, lambda: room.roster.returning(body.code), wrong)
+    student = await throttle.attempt(request, lambda: room.roster.returning(body.code), wrong)
     token = await run_in_threadpool(room.roster.add_token, student.id)
-    cookies.give(request, response, token)
+    set_cookie(request, response, token)
     return Admission(token=token, student=student)
 
 
@@ -112,7 +112,7 @@ async def return_to_class(
 def sign_out(room: ClassroomService, visit: Visit, request: Request, response: Response) -> None:
     """Drop the cookie. A student's token stops working, and their runs go on."""
     room.roster.sign_out(visit.token)
-    cookies.take_back(request, response)
+    clear_cookie(request, response)
 
 
 @router.post("/me/token")

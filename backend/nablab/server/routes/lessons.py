@@ -9,7 +9,7 @@ from nablab.lessons import Course, Lesson, Outcome, Ruling, read_library
 from nablab.lessons.challenge import Task
 from nablab.lessons.lesson import Teaching
 from nablab.runs import WrongState
-from nablab.server.dependencies import MyDesk, SweepService
+from nablab.server.dependencies import Policy, SweepService
 from nablab.spec import RunSpec
 from nablab.sweeps import Arm, BadArm, Sweep
 from nablab.sweeps.records import Measure
@@ -52,21 +52,21 @@ CourseService = Annotated[Course, Depends(_course)]
 
 
 @router.get("/lessons")
-def list_lessons(desk: MyDesk) -> LessonList:
+def list_lessons(policy: Policy) -> LessonList:
     """In course order."""
     library = read_library()
     entries = [LessonEntry.of(id, lesson) for id, lesson in library.lessons.items()]
-    return LessonList(lessons=entries, problems=[] if desk.owner else library.problems)
+    return LessonList(lessons=entries, problems=[] if policy.owner else library.problems)
 
 
 @router.post("/lessons/{id}/run", status_code=201)
-def run_lesson(id: str, desk: MyDesk) -> Sweep:
+def run_lesson(id: str, policy: Policy) -> Sweep:
     """Train every arm on every seed. Once the sweep has finished, it has `holds`."""
     if (lesson := read_library().lessons.get(id)) is None:
         raise HTTPException(404, "There is no lesson with this id.")
     arms = [Arm(label=label, spec=spec) for label, spec in lesson.specs.items()]
     try:
-        return desk.sweep(lesson.title, arms, lesson.seed_list(), id)
+        return policy.sweep(lesson.title, arms, lesson.seed_list(), id)
     except BadArm as error:
         raise WrongState(f"This lesson can't be run here. {error}") from None
 
@@ -94,10 +94,10 @@ def judge_challenge(
     id: str,
     run: Annotated[str, Body(embed=True, max_length=100)],
     course: CourseService,
-    desk: MyDesk,
+    policy: Policy,
 ) -> Ruling:
     """Measure a paused or ended run against the challenge's goals."""
     if (challenge := read_library().challenges.get(id)) is None:
         raise HTTPException(404, "There is no challenge with this id.")
-    desk.require_run(run)
+    policy.require_run(run)
     return course.judge(challenge, run)

@@ -6,10 +6,10 @@ from fastapi import APIRouter, Path
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nablab.runs import Run
-from nablab.server.dependencies import LARGEST_INTEGER, MyDesk, RunService
+from nablab.server.dependencies import LARGEST_INTEGER, Policy, RunService
 from nablab.server.errors import Invalid
-from nablab.server.looks import rewound
 from nablab.server.problems import spec_problem, validation_problems
+from nablab.server.view_cache import rewound
 from nablab.spec import RunSpec, SpecError
 from nablab.training.events import Histograms
 
@@ -28,10 +28,10 @@ class ForkRequest(BaseModel):
 
 
 @router.post("/fork", status_code=201)
-def fork_run(id: str, body: ForkRequest, desk: MyDesk, paused: bool = False) -> Run:
+def fork_run(id: str, body: ForkRequest, policy: Policy, paused: bool = False) -> Run:
     """A new run that shares the first steps. Data, seed and the net's shape can't change."""
     try:
-        return desk.fork(id, body.step, body.changes, paused)
+        return policy.fork(id, body.step, body.changes, paused)
     except ValidationError as error:
         problems = validation_problems(error.errors(), RunSpec)
     except SpecError as error:

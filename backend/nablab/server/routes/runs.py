@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nablab.runs import Run
-from nablab.server.dependencies import LARGEST_INTEGER, MyDesk, RunService, Whose
+from nablab.server.dependencies import LARGEST_INTEGER, Policy, RunService, Whose
 from nablab.server.errors import Invalid
 from nablab.server.problems import validation_problems
 from nablab.spec import RunSpec
@@ -28,12 +28,14 @@ class Steps(BaseModel):
 
 
 @router.post("", status_code=201)
-def create_run(spec: RunSpec, desk: MyDesk, paused: bool = False, provisional: bool = False) -> Run:
+def create_run(
+    spec: RunSpec, policy: Policy, paused: bool = False, provisional: bool = False
+) -> Run:
     """Start training, or with `paused` wait before the first step.
 
     A paused run that is `provisional` stays out of the list until it starts.
     """
-    return desk.create(spec, paused, provisional)
+    return policy.create(spec, paused, provisional)
 
 
 @router.get("")
@@ -56,21 +58,21 @@ def get_run(id: str, runs: RunService) -> Run:
 def edit_run(
     id: str,
     part: Annotated[dict[str, Any], Body(examples=[{"optimizer": {"learning_rate": 0.001}}])],
-    desk: MyDesk,
+    policy: Policy,
 ) -> Run:
     """Change name, pace, epochs, learning rate or regularization, from the next step on.
 
     More epochs continue a finished run.
     """
     try:
-        return desk.edit(id, part)
+        return policy.edit(id, part)
     except ValidationError as error:  # a part can be judged only once merged into the whole
         raise Invalid(validation_problems(error.errors(), RunSpec)) from None
 
 
 @router.delete("/{id}", status_code=204)
-def delete_run(id: str, runs: RunService, desk: MyDesk) -> None:
-    desk.hand_in(id)
+def delete_run(id: str, runs: RunService, policy: Policy) -> None:
+    policy.mark_now(id)
     runs.delete(id)
 
 
@@ -80,18 +82,18 @@ def pause_run(id: str, runs: RunService) -> Run:
 
 
 @router.post("/{id}/resume")
-def resume_run(id: str, desk: MyDesk) -> Run:
-    return desk.resume(id)
+def resume_run(id: str, policy: Policy) -> Run:
+    return policy.resume(id)
 
 
 @router.post("/{id}/stop")
-def stop_run(id: str, desk: MyDesk) -> Run:
+def stop_run(id: str, policy: Policy) -> Run:
     """End the run for good, keeping its history and weights."""
-    return desk.stop(id)
+    return policy.stop(id)
 
 
 @router.post("/{id}/step")
-async def step_run(id: str, runs: RunService, desk: MyDesk, body: Steps | None = None) -> Run:
+async def step_run(id: str, runs: RunService, policy: Policy, body: Steps | None = None) -> Run:
     """Take some steps of a paused run, whatever its pace, and answer when they are done."""
-    await run_in_threadpool(desk.step, id, (body or Steps()).steps)
+    await run_in_threadpool(policy.step, id, (body or Steps()).steps)
     return await runs.halted(id)

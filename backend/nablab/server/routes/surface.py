@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
 from nablab.server.dependencies import RunService, ViewedStep
-from nablab.server.looks import moment_of
+from nablab.server.view_cache import moment_of
 from nablab.spec.optimizers import Optimizer
 from nablab.views.surface import Surface, path_steps, race, surface
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from nablab.server.dependencies import LARGEST_INTEGER, MyDesk, SweepService, Whose
+from nablab.server.dependencies import LARGEST_INTEGER, Policy, SweepService, Whose
 from nablab.server.errors import Invalid
 from nablab.server.problems import Problem, spec_problem, validation_problems
 from nablab.spec import RunSpec, SpecError
@@ -24,18 +24,18 @@ class SweepList(BaseModel):
 
 
 @router.post("", status_code=201)
-def create_sweep(design: Design, desk: MyDesk) -> Sweep:
+def create_sweep(design: Design, policy: Policy) -> Sweep:
     """Train every arm on every seed. If any arm can't work, nothing starts."""
     try:
-        return desk.sweep(design.title(), design.arms(), design.seed_list())
+        return policy.sweep(design.title(), design.arms(), design.seed_list())
     except BadArm as error:
         raise Invalid(_arm_problems(error)) from None
 
 
 @router.post("/learning-rate", status_code=201)
-def find_learning_rate(spec: RunSpec, desk: MyDesk) -> Sweep:
+def find_learning_rate(spec: RunSpec, policy: Policy) -> Sweep:
     """A sweep of short runs at rates from 0.0001 to 10."""
-    return create_sweep(rate_trial(spec, desk.is_locked), desk)
+    return create_sweep(rate_trial(spec, policy.is_locked), policy)
 
 
 @router.get("")
@@ -71,9 +71,9 @@ def stop_sweep(id: str, sweeps: SweepService) -> Sweep:
 
 
 @router.delete("/{id}", status_code=204)
-def delete_sweep(id: str, sweeps: SweepService, desk: MyDesk) -> None:
+def delete_sweep(id: str, sweeps: SweepService, policy: Policy) -> None:
     """With its runs."""
-    desk.hand_in(id)
+    policy.mark_now(id)
     sweeps.delete(id)
 
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from nablab.data import outline, with_defaults
 from nablab.server.dependencies import ViewedStep
-from nablab.server.looks import Look, Looks, require_at_hand
+from nablab.server.view_cache import Look, ViewCache, require_at_hand
 from nablab.spec import RunSpec
 from nablab.training import load_data
 from nablab.views import (
@@ -27,12 +27,12 @@ MAX_STROKE_POINTS = 5000
 MAX_ENROLLED = 10
 
 
-async def _looks(request: Request, step: ViewedStep = None) -> Looks:
-    looks: Looks = request.app.state.looks
+async def _looks(request: Request, step: ViewedStep = None) -> ViewCache:
+    looks: ViewCache = request.app.state.view_cache
     return looks.viewing(step)
 
 
-LookService = Annotated[Looks, Depends(_looks)]
+LookService = Annotated[ViewCache, Depends(_looks)]
 Index = Annotated[int, Path(ge=0, le=10**9)]
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 Stroke = Annotated[tuple[tuple[Coordinate, Coordinate], ...], Field(min_length=1)]

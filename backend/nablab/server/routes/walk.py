@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from nablab.server.dependencies import RunService, ViewedStep
-from nablab.server.looks import moment_of
+from nablab.server.view_cache import moment_of
 from nablab.views.walk import GradientCheck, Walk, check_gradients, walk
 
 router = APIRouter(prefix="/runs/{id}/walk", tags=["rewind"])

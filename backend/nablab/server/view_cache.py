@@ -3,12 +3,13 @@
 import copy
 import threading
 import time
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Generic, Self, TypeVar
 
+from cachetools import LRUCache
 from pydantic import BaseModel, Field
 
 from nablab.data import CATALOGUE, DataUnavailable
@@ -38,28 +39,30 @@ class Look(BaseModel, Generic[View]):
 
 
 @dataclass
-class _Easel:
+class _CachedView:
     """One view of one run."""
 
     lock: threading.Lock = field(default_factory=threading.Lock)
     cost: float = _FIRST_COST
     due: float = -float("inf")
     # By what was asked: the step, status and picture.
-    kept: OrderedDict[Hashable, tuple[int, str, Any]] = field(default_factory=OrderedDict)
+    kept: LRUCache[Hashable, tuple[int, str, Any]] = field(
+        default_factory=lambda: LRUCache(_MOST_KEPT)
+    )
 
 
-class _Studio:
+class _RunViews:
     """All views of one run."""
 
     def __init__(self, run: Run) -> None:
-        self.easels: dict[str, _Easel] = defaultdict(_Easel)
-        self.due = -float("inf")  # the latest of its easels'
+        self.views: dict[str, _CachedView] = defaultdict(_CachedView)
+        self.due = -float("inf")  # the latest of its views'
         self._since, self._windows_on_pace = run, _TRUSTED
         self._used, self._cores = time.process_time(), 1.0
 
     def watched(self, now: float) -> int:
         """How many of its views are being asked for."""
-        return sum(easel.due > now - 1 for easel in list(self.easels.values()))
+        return sum(cached.due > now - 1 for cached in list(self.views.values()))
 
     def share(self, run: Run, watched_runs: int) -> float:
         """Of a second on the clock, for all its views together."""
@@ -75,14 +78,14 @@ class _Studio:
         return SHARE * min(max(self._cores / watched_runs, _LEAST_CORE), 1)
 
 
-class Looks:
+class ViewCache:
     """However many watch a run, they share its pictures and the time that those may take."""
 
     def __init__(self, runs: Runs, students: int = 0) -> None:
         self._runs = runs
-        self._most_runs = _MOST_RUNS + students
         self._lock = threading.Lock()
-        self._studios: OrderedDict[str, _Studio] = OrderedDict()
+        self._by_run: LRUCache[str, _RunViews] = LRUCache(_MOST_RUNS + students)
+        self._watched: set[_RunViews] = set()
         self._step: int | None = None
 
     def viewing(self, step: int | None) -> Self:
@@ -102,30 +105,31 @@ class Looks:
             return Look(step=model.step, wait=0, view=draw(model, effort))
         run = self._runs.get(run_id)
         with self._lock:
-            studio = self._studios.pop(run_id, None) or _Studio(run)
-            _keep(self._studios, run_id, studio, self._most_runs)
-            easel = studio.easels[name]
-        with easel.lock:
+            of_run = self._by_run.setdefault(run_id, _RunViews(run))
+            cached = of_run.views[name]
+        with cached.lock:
             run = self._runs.get(run_id)
-            step, status, view = easel.kept.get(asked, (0, None, None))
-            resting = run.active and time.monotonic() < easel.due
+            step, status, view = cached.kept.get(asked, (0, None, None))
+            resting = run.active and time.monotonic() < cached.due
             if view is None or not (resting or (step, status) == (run.step, run.status)):
                 step, view, cost = self._draw(run, draw)
-                _keep(easel.kept, asked, (step, run.status, view), _MOST_KEPT)
-                easel.due = time.monotonic()
+                cached.kept[asked] = step, run.status, view
+                cached.due = time.monotonic()
                 if run.active:  # the lesser of two costs, so that one hiccup doesn't freeze it
-                    easel.due += self._rest(studio, run, min(cost, easel.cost))
-                    easel.cost = cost
-            return Look(step=step, wait=max(easel.due - time.monotonic(), 0), view=view)
+                    cached.due += self._rest(of_run, run, min(cost, cached.cost))
+                    cached.cost = cost
+            return Look(step=step, wait=max(cached.due - time.monotonic(), 0), view=view)
 
-    def _rest(self, studio: _Studio, run: Run, cost: float) -> float:
+    def _rest(self, of_run: _RunViews, run: Run, cost: float) -> float:
         with self._lock:
             now = time.monotonic()
-            studio.due = max(studio.due, now)
-            runs = sum(other.due > now - 1 for other in self._studios.values())
-            share = min(studio.share(run, runs), ALL_SHARES / runs) / max(studio.watched(now), 1)
+            of_run.due = max(of_run.due, now)
+            self._watched.add(of_run)
+            self._watched -= {one for one in self._watched if one.due <= now - 1}
+            runs = len(self._watched)
+            share = min(of_run.share(run, runs), ALL_SHARES / runs) / max(of_run.watched(now), 1)
             rest = max((cost + _REQUEST) / share, _SHORTEST_WAIT)
-            studio.due = max(studio.due, now + rest)
+            of_run.due = max(of_run.due, now + rest)
         return rest
 
     def _draw(self, run: Run, draw: Callable[[Model, Budget], View]) -> tuple[int, View, float]:
@@ -155,10 +159,3 @@ def require_at_hand(data_id: str) -> None:
     """Looking never starts a download."""
     if not (entry := CATALOGUE[data_id]).available:
         raise DataUnavailable(f"{entry.title} isn't downloaded yet. Training on it fetches it.")
-
-
-def _keep(recent: OrderedDict[Any, Any], key: Hashable, value: object, most: int) -> None:
-    recent[key] = value
-    recent.move_to_end(key)
-    if len(recent) > most:
-        recent.popitem(last=False)

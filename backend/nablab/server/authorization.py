@@ -13,8 +13,8 @@ from fastapi import Depends, HTTPException
 from fastapi.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
 
-from nablab.server.dependencies import desk_of
-from nablab.server.visitor import Visitor
+from nablab.server.authentication import Visitor
+from nablab.server.dependencies import policy_of
 
 
 class Lane(NamedTuple):
@@ -56,7 +56,7 @@ def lane_of(name: str, method: str | None, path: str) -> Lane | None:
     return _LANES.get(name, HEAVY if looks or path.startswith(f"{_RUN}views/") else None)
 
 
-class Turns:
+class CallLimit:
     def __init__(self) -> None:
         self._turns: dict[Lane, dict[str | None, asyncio.Semaphore]] = defaultdict(dict)
 
@@ -67,7 +67,7 @@ class Turns:
         return self._turns[lane].setdefault(student_id, asyncio.Semaphore(most))
 
 
-async def _permit(connection: HTTPConnection) -> AsyncIterator[Lane | None]:
+async def _authorize(connection: HTTPConnection) -> AsyncIterator[Lane | None]:
     """The student's own turn lasts until the answer has been sent."""
     visitor: Visitor = connection.scope["visitor"]
     if visitor.student is None:
@@ -77,27 +77,27 @@ async def _permit(connection: HTTPConnection) -> AsyncIterator[Lane | None]:
     path = f"{route.path.removeprefix('/api')}/"
     if (lane := lane_of(route.name, connection.scope.get("method"), path)) is None:
         raise HTTPException(403, "Only the instructor can do this.")
-    async with connection.app.state.turns.take(lane, visitor.student.id):
-        desk = await desk_of(connection)
-        for start, require in ((_RUN, desk.require_run), (_SWEEP, desk.require_sweep)):
+    async with connection.app.state.call_limit.take(lane, visitor.student.id):
+        policy = await policy_of(connection)
+        for start, require in ((_RUN, policy.require_run), (_SWEEP, policy.require_sweep)):
             if path.startswith(start):
                 await run_in_threadpool(require, connection.path_params["id"])
         yield lane
 
 
-_PERMIT = Depends(_permit)
+_AUTHORIZE = Depends(_authorize)
 
 
-async def _turn(connection: HTTPConnection, lane: Lane | None = _PERMIT) -> AsyncIterator[None]:
+async def _turn(connection: HTTPConnection, lane: Lane | None = _AUTHORIZE) -> AsyncIterator[None]:
     """The class's turn ends with the work, so that a slow reader holds up nobody else."""
     visitor: Visitor = connection.scope["visitor"]
     if lane is None or visitor.classroom is None:
         yield
         return
-    async with connection.app.state.turns.take(lane, None):
+    async with connection.app.state.call_limit.take(lane, None):
         if visitor.classroom.roster.holder(visitor.token) is None:
             raise HTTPException(401, "You were signed out while this waited.")
         yield
 
 
-PERMIT = Depends(_turn, scope="function")
+AUTHORIZED = Depends(_turn, scope="function")

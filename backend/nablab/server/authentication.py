@@ -1,22 +1,33 @@
-"""One guard for HTTP and WebSockets: a known host, the same origin, and the token."""
+"""Who a request comes from: a known host, the same origin, and a token or its cookie."""
 
 import hashlib
 import hmac
 import ipaddress
+import os
 import secrets
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, Literal
+from urllib.parse import quote, urlsplit
 
+from filelock import FileLock
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from nablab.server import cookies
-from nablab.server.visitor import Visitor
+from nablab.home import make_home
 
 if TYPE_CHECKING:
+    from nablab.classroom.records import Student
     from nablab.classroom.service import Classroom
+
+
+@dataclass(frozen=True)
+class Visitor:
+    role: Literal["visitor", "student", "owner"]
+    classroom: "Classroom | None"
+    student: "Student | None" = None
+    token: str = ""  # a student's
+
 
 _PUBLIC_PATHS = {"/api/health"}
 _CLASS_PATHS = _PUBLIC_PATHS | {
@@ -79,7 +90,7 @@ class Guard:
         try:
             host = urlsplit("//" + request.headers.get("host", ""))
             origin = urlsplit(request.headers.get("origin", ""))
-            cookie_name = cookies.name(request)
+            cookie_name = _cookie_name(request)
         except ValueError:
             return _refusal(403, "The Host or Origin header isn't an address.")
         public = urlsplit(self._access.public_url or "")
@@ -111,7 +122,7 @@ class Guard:
         """Swap the token for a cookie, and take it out of the address bar."""
         response = RedirectResponse("./", 303, {"Cache-Control": "no-store"})
         if self._access.redeem(request.query_params["token"]):
-            cookies.give(request, response, self._access.cookie)
+            set_cookie(request, response, self._access.cookie)
         return response
 
     def _identify(self, request: HTTPConnection, cookie_name: str) -> Visitor:
@@ -134,3 +145,55 @@ def _same(given: str, secret: str) -> bool:
 
 def _refusal(status: int, message: str, headers: dict[str, str] | None = None) -> Response:
     return JSONResponse({"detail": message}, status, headers)
+
+
+_YEAR = 365 * 24 * 3600
+
+
+def _cookie_name(request: HTTPConnection) -> str:
+    """Browsers share cookies between the ports of a host, so the name holds the port."""
+    return f"nablab-{urlsplit('//' + request.headers.get('host', '')).port or 0}"
+
+
+def set_cookie(
+    request: HTTPConnection, response: Response, value: str, seconds: int = _YEAR
+) -> None:
+    response.headers["Cache-Control"] = "no-store"
+    response.set_cookie(
+        _cookie_name(request),
+        value,
+        max_age=seconds,
+        path=_cookie_path(request),
+        secure=request.scope["scheme"] == "https",
+        httponly=True,
+        samesite="strict",
+    )
+
+
+def clear_cookie(request: HTTPConnection, response: Response) -> None:
+    set_cookie(request, response, "", seconds=0)
+
+
+def _cookie_path(request: HTTPConnection) -> str | None:
+    """Of the page's address as the browser sees it, with any prefix that a proxy has taken off."""
+    if request.scope["path"] == "/":
+        return None  # the browser's default
+    public = f"{(request.app.state.public_url or '').rstrip('/')}/"
+    page = request.headers.get("referer", public).partition("?")[0]
+    if public.startswith(page):  # a proxy may have browsers send only the origin
+        page = public
+    path = page.partition("//")[2].partition("/")[2].rpartition("/")[0]
+    return "/" + quote(path, safe="/%!$&'()*+,=:@")
+
+
+def access_token() -> str:
+    """NABLAB_TOKEN if that is set, or else the one in the home folder, made on first use."""
+    if chosen := os.environ.get("NABLAB_TOKEN", "").strip():
+        return chosen
+    path = make_home() / "token"
+    with FileLock(path.with_suffix(".lock")):
+        path.touch(mode=0o600)
+        if not (token := path.read_text(encoding="utf-8").strip()):
+            token = secrets.token_hex(24)
+            path.write_text(token, encoding="utf-8")
+    return token

@@ -1,0 +1,56 @@
+"""The access policy: whatever starts or steers training passes through it. Methods may block."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from nablab.runs import Run, Runs
+from nablab.spec import RunSpec
+from nablab.sweeps import Arm, Sweep, Sweeps
+from nablab.training import Blueprint, check
+
+
+class AccessPolicy:
+    """That of the server's owner, whom nothing holds back. A classroom has one for each student."""
+
+    owner: str | None = None
+
+    def __init__(self, runs: Runs, sweeps: Sweeps) -> None:
+        self._runs, self._sweeps = runs, sweeps
+
+    def require_run(self, run_id: str) -> None:
+        """Raises UnknownRun if it is kept from this person."""
+
+    def require_sweep(self, sweep_id: str) -> None:
+        """Raises UnknownSweep if it is kept from this person."""
+
+    def is_locked(self, path: str) -> bool:
+        return False
+
+    def check(self, spec: RunSpec) -> Blueprint:
+        return check(spec)
+
+    def create(self, spec: RunSpec, paused: bool, provisional: bool = False) -> Run:
+        return self._runs.create(spec, paused, self.owner, provisional)
+
+    def fork(self, run_id: str, step: int, part: dict[str, Any], paused: bool) -> Run:
+        return self._runs.fork(run_id, step, part, paused, self.owner)
+
+    def resume(self, run_id: str) -> Run:
+        return self._runs.resume(run_id)
+
+    def step(self, run_id: str, steps: int) -> None:
+        self._runs.step(run_id, steps)
+
+    def stop(self, run_id: str) -> Run:
+        return self._runs.stop(run_id)
+
+    def edit(self, run_id: str, part: dict[str, Any]) -> Run:
+        return self._runs.edit(run_id, part)
+
+    def mark_now(self, run_or_sweep_id: str) -> None:
+        """Call it before work moves on or is deleted: marking in the background may be behind."""
+
+    def sweep(
+        self, name: str, arms: Sequence[Arm], seeds: Sequence[int], lesson: str | None = None
+    ) -> Sweep:
+        return self._sweeps.create(name, arms, seeds, lesson, self.owner)
