@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from benchmarks.launch import WORKLOADS, endless
-from nablab.runs.places import HERE
+from nablab.runs.drivers import HERE
 from tests.clusters import Cluster
 from tests.servers import Server, eventually
 

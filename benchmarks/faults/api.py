@@ -17,7 +17,7 @@ import requests
 import schemathesis
 from schemathesis import checks
 
-from benchmarks.faults.props import Props
+from benchmarks.faults.fixtures import Fixtures
 from benchmarks.faults.specs import HANG
 from tests.classes import ClassServer
 from tests.servers import Server, strict_json
@@ -40,7 +40,7 @@ class Fuzzer:
     def __init__(self, user: Server, owner: Server, seed: int) -> None:
         self.statuses: dict[str, Counter[int]] = defaultdict(Counter)  # by operation
         self.faults: dict[str, str] = {}  # the first of each operation
-        self._user, self._props, self._seed = user, Props(user, owner, seed), seed
+        self._user, self._fixtures, self._seed = user, Fixtures(user, owner, seed), seed
         self._read = len(user.output)
         self._session = requests.Session()
         self._session.trust_env = False
@@ -77,11 +77,11 @@ class Fuzzer:
             self._try(case)
 
     def _try(self, case: schemathesis.Case) -> None:
-        props = self._props
-        case.body, case.query = props.grounded(case.body), props.grounded(case.query)
-        place = props.grounded(dict(case.path_parameters))
+        fixtures = self._fixtures
+        case.body, case.query = fixtures.grounded(case.body), fixtures.grounded(case.query)
+        place = fixtures.grounded(dict(case.path_parameters))
         try:
-            for one in props.ids(case.method, case.path) if "id" in place else [None]:
+            for one in fixtures.ids(case.method, case.path) if "id" in place else [None]:
                 case.path_parameters = place | ({"id": one} if one else {})
                 if self._send(case) not in ((409, 422) if "predict" in case.path else (409,)):
                     break
@@ -93,7 +93,7 @@ class Fuzzer:
             self._read += len(logged)
             self.faults.setdefault(f"Logged by {case.operation.label}", logged[-1_500:])
         if case.method != "GET" and _LAST not in case.path:
-            props.clear_away()
+            fixtures.clear_away()
 
     def _send(self, case: schemathesis.Case) -> int:
         self._session.cookies.clear()

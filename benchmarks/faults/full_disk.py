@@ -20,7 +20,7 @@ from benchmarks.faults.checks import (
     outcome,
     undisturbed,
 )
-from benchmarks.faults.props import upload_table
+from benchmarks.faults.fixtures import upload_table
 from tests.classes import ClassServer
 from tests.data.own.files import flowers
 from tests.servers import Server, eventually

@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.faults.memory import usage
 from benchmarks.launch import wait_for_kernels
-from nablab.runs.records import new_run
+from nablab.runs.state import new_run
 from nablab.runs.store import Store
 from nablab.spec import RunSpec
 from nablab.training import check

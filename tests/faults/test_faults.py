@@ -15,7 +15,7 @@ from schemathesis import GenerationMode
 
 from benchmarks.faults import api, full_disk, kills, memory, specs
 from benchmarks.faults.checks import assert_no_orphans
-from benchmarks.faults.props import upload_table
+from benchmarks.faults.fixtures import upload_table
 from benchmarks.launch import wait_for_kernels
 from tests.servers import Server
 

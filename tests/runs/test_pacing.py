@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from nablab.runs import pacing
-from nablab.runs.pacing import Allowance, Pacer
+from nablab.runs.pacing import Pacer, TimeBudget
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_waiting_for_a_core_does_not_shorten_a_paced_turn(clock):
     ("turn", "cost", "among"), [(0.02, 0.05, 1), (0.1, 0.004, 1), (1, 0.01, 9)]
 )
 def test_a_chore_gets_its_share_and_no_more(clock, turn, cost, among):
-    allowance, times = Allowance(0.03, interval=0.1), 0
+    allowance, times = TimeBudget(0.03, interval=0.1), 0
     for _ in range(5000):
         allowance.earn(turn)
         if allowance.is_due():

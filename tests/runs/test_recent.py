@@ -6,19 +6,19 @@ from contextlib import aclosing, closing
 import orjson
 import pytest
 
-from nablab.runs import Runs, recent
-from tests.runs.test_service import curves, start
+from nablab.runs import Runs, history
+from tests.runs.test_manager import curves, start
 from tests.servers import column
 from tests.specs import stateful
 
 
 @pytest.mark.parametrize("most_saves", [0, 2, 8])
 def test_a_viewer_gets_the_same_whether_or_not_it_keeps_up(tmp_path, monkeypatch, most_saves):
-    monkeypatch.setattr(recent, "_MOST_SAVES", most_saves)
+    monkeypatch.setattr(history, "_MOST_SAVES", most_saves)
 
-    async def watch():
+    async def subscription():
         messages = []
-        async with aclosing((await runs.feed(run_id, smoothing=0.9)).messages()) as stream:
+        async with aclosing((await runs.stream(run_id, smoothing=0.9)).messages()) as stream:
             messages.append(orjson.loads(await anext(stream)))
             for bursts in (1, 1, 4, 1, 2):
                 for _ in range(bursts):
@@ -32,7 +32,7 @@ def test_a_viewer_gets_the_same_whether_or_not_it_keeps_up(tmp_path, monkeypatch
         run_id = start(runs, stateful(20), paused=True)
         reads, read = [], runs.store.metrics
         monkeypatch.setattr(runs.store, "metrics", lambda *span: reads.append(span) or read(*span))
-        messages = asyncio.run(watch())
+        messages = asyncio.run(subscription())
         if most_saves == 8:
             assert all(after >= 14 for _, after, _ in reads)  # only after four bursts, if at all
         stored = orjson.loads(curves(runs, run_id))

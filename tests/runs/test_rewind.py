@@ -9,11 +9,11 @@ import numpy as np
 import optax
 import pytest
 
-from nablab.runs import UnknownRun, checkpoints, copying, memory, turns
-from nablab.runs.checkpoints import Mark, surplus
+from nablab.runs import UnknownRun, admission, checkpoints, pacing, store
+from nablab.runs.checkpoints import Position, surplus
 from nablab.training.moment import Moment
 from nablab.training.rehearsal import Rehearsal
-from tests.runs.test_service import curves, halted, open_runs, start, step  # noqa: F401
+from tests.runs.test_manager import curves, halted, open_runs, start, step  # noqa: F401
 from tests.servers import eventually
 from tests.specs import DIVERGING, ENDLESS, small, stateful
 from tests.training.nets import bits
@@ -97,8 +97,8 @@ def test_a_fork_can_be_rewound_and_forked_on_both_sides_of_its_change(open_runs)
 
 def between_pieces(monkeypatch, do):
     """Have a fork copy one row at a time, and call `do` whenever it lets go of the database."""
-    monkeypatch.setattr(copying, "_PIECE", 1)
-    monkeypatch.setattr(copying, "time", SimpleNamespace(sleep=lambda _: do()))
+    monkeypatch.setattr(store, "_PIECE", 1)
+    monkeypatch.setattr(store, "time", SimpleNamespace(sleep=lambda _: do()))
 
 
 def test_other_runs_train_while_a_fork_is_copied_out_of_sight(open_runs, monkeypatch):
@@ -135,7 +135,7 @@ def test_a_fork_that_is_cut_short_leaves_nothing(open_runs, monkeypatch, tmp_pat
 
 
 def test_a_rewound_trainer_is_freed_when_nobody_looks(open_runs, monkeypatch):
-    monkeypatch.setattr(memory, "_IDLE_SECONDS", 0.2)
+    monkeypatch.setattr(admission, "_IDLE_SECONDS", 0.2)
     runs = open_runs()
     with runs.rewound(halted(runs, start(runs, small())).id, 7) as trainer:
         kept = weakref.ref(trainer)
@@ -195,8 +195,8 @@ def test_a_diverged_run_can_be_saved_by_a_fork(open_runs):
 
 def test_looking_back_changes_no_bit_and_checkpoints_stay_few(open_runs, monkeypatch, tmp_path):
     monkeypatch.setattr(checkpoints, "MOST_CHECKPOINTS", 3)
-    monkeypatch.setattr(turns, "_CHECKPOINT_INTERVAL", 0)
-    monkeypatch.setattr(turns, "_CHECKPOINT_SHARE", 100)
+    monkeypatch.setattr(pacing, "_CHECKPOINT_INTERVAL", 0)
+    monkeypatch.setattr(pacing, "_CHECKPOINT_SHARE", 100)
     runs = open_runs()
     watched = start(runs, stateful(ENDLESS, pace=2000))
     for least in (50, 200, 400, 600):
@@ -211,7 +211,7 @@ def test_looking_back_changes_no_bit_and_checkpoints_stay_few(open_runs, monkeyp
 def test_thinning_keeps_the_newest_and_leaves_no_wide_gap():
     kept = []
     for at in range(1, 3001):
-        kept.append(Mark(at, 0))
+        kept.append(Position(at, 0))
         kept = sorted(set(kept) - set(surplus(kept, 30)))
     assert (len(kept), kept[-1].step) == (30, 3000)
     assert np.diff([0, *(mark.step for mark in kept)]).max() <= 2 * 3000 / 30

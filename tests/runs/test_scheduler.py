@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from nablab.runs.places import HERE, Place
+from nablab.runs.drivers import HERE, Place
 from nablab.runs.scheduler import Scheduler
 from tests.servers import eventually
 
@@ -20,7 +20,7 @@ class Endless:
 def test_a_sweep_of_very_long_steps_leaves_a_worker_for_other_runs():
     over = threading.Event()
 
-    def take_turn(job, terms):
+    def take_turn(job, grant):
         job.turns += 1
         job.due += 1e-9
         if job.run.sweep:
@@ -45,7 +45,7 @@ def test_a_sweep_of_very_long_steps_leaves_a_worker_for_other_runs():
 def test_each_place_takes_as_many_turns_at_once_as_it_has_room_for():
     over, large, small = threading.Event(), Place(5), Place(1)
 
-    def take_turn(job, terms):
+    def take_turn(job, grant):
         job.turns += 1
         over.wait()
 
@@ -68,7 +68,7 @@ def test_each_place_takes_as_many_turns_at_once_as_it_has_room_for():
 def test_a_paced_run_wakes_for_its_turns_while_long_steps_fill_every_core():
     over = threading.Event()
 
-    def take_turn(job, terms):
+    def take_turn(job, grant):
         job.turns += 1
         job.due = time.monotonic() + 0.001
         if not job.brief:
@@ -89,10 +89,10 @@ def test_a_paced_run_wakes_for_its_turns_while_long_steps_fill_every_core():
 def test_a_turn_goes_on_until_someone_waits(rival):
     place, answers = Place(1), []
 
-    def take_turn(job, terms):
+    def take_turn(job, grant):
         job.turns += 1
-        answers.append(terms.must_yield())
-        eventually(terms.must_yield)
+        answers.append(grant.must_yield())
+        eventually(grant.must_yield)
         job.run.status = "paused"
 
     scheduler, jobs = Scheduler(take_turn), [Endless(None, place) for _ in range(3)]

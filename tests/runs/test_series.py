@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nablab.runs.series import MovingAverage, bucket_width, joined, selected, thinned
+from nablab.runs.history import MovingAverage, bucket_width, joined, selected, thinned
 
 
 def curve(length, seed=0):

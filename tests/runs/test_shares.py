@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from nablab.runs.places import Place
-from nablab.runs.shares import Shares
+from nablab.runs.drivers import Place
+from nablab.runs.scheduler import FairShare
 
 TWO_CORES, SECONDS = Place(2), 100
 
@@ -25,7 +25,7 @@ class Runner:
 
 def play(*runners):
     """Returns how many cores each person had, on average."""
-    shares, now, under_way = Shares(), 0.0, {}
+    shares, now, under_way = FairShare(), 0.0, {}
     for runner in runners:
         shares.enter(runner)
     while now < SECONDS:

@@ -8,13 +8,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from nablab.runs import UnknownRun, deleting
+from nablab.runs import UnknownRun
 from nablab.runs.checkpoints import Checkpoints
 from nablab.runs.database import RESERVE
-from nablab.runs.deleting import erase, erase_leftovers, hide
 from nablab.runs.history import History
-from nablab.runs.records import new_run
-from nablab.runs.store import MAX_HISTOGRAMS, Store
+from nablab.runs.state import new_run
+from nablab.runs.store import MAX_HISTOGRAMS, Store, erase, erase_leftovers, hide
 from nablab.spec import RunSpec
 from nablab.training import check
 from nablab.training.events import Histograms, Progress
@@ -81,7 +80,7 @@ def test_others_save_between_the_pieces_of_a_deletion(store, tmp_path, monkeypat
         with pytest.raises(UnknownRun):  # and never a curve with a gap in it
             store.metrics(large.id, 0, large.step)
 
-    monkeypatch.setattr(deleting, "time", SimpleNamespace(sleep=on_another_thread))
+    monkeypatch.setattr("nablab.runs.store.time", SimpleNamespace(sleep=on_another_thread))
     hide(store, [large.id])
     erase(store, Checkpoints(tmp_path / "checkpoints"), [large.id])
     assert len(added) >= 5

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from nablab.runs.memory import MEMORY_BUDGET
+from nablab.runs.admission import MEMORY_BUDGET
 from nablab.runs.store import MAX_HISTOGRAMS
 from nablab.server.limits import MAX_BODY, MAX_PREDICT_BODY
 from nablab.spec import limits

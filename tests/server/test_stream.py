@@ -5,7 +5,8 @@ import pytest
 from pydantic import TypeAdapter
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from nablab.runs.messages import HistogramList, Metrics, StreamMessage
+from nablab.runs.history import HistogramList, Metrics
+from nablab.runs.stream import StreamMessage
 from tests.servers import ENDED, column, receive
 from tests.specs import ENDLESS, small, stateful
 

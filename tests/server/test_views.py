@@ -6,7 +6,7 @@ import pytest
 from pydantic import BaseModel
 
 from nablab.runs import WrongState
-from nablab.runs.records import new_run
+from nablab.runs.state import new_run
 from nablab.server import view_cache
 from nablab.spec import RunSpec
 from nablab.training import check

@@ -15,7 +15,7 @@ from nablab.data import DataUnavailable
 from nablab.export.csv_files import inert
 from nablab.lessons import Trained
 from nablab.runs import Run, Runs, UnknownRun, WrongState
-from nablab.runs.errors import STORAGE_ERRORS
+from nablab.runs.failures import STORAGE_ERRORS
 from nablab.spec import SpecError
 from nablab.training import Model, check
 

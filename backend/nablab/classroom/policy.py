@@ -8,13 +8,12 @@ from nablab.access import AccessPolicy
 from nablab.classroom.assignments import require_kept
 from nablab.classroom.service import Classroom
 from nablab.runs import Run, UnknownRun, WrongState
-from nablab.runs.edits import changed_settings, edited, steers
-from nablab.runs.forks import forked
-from nablab.runs.past import require_reached
+from nablab.runs.changes import changed_settings, edited, forked, steers
+from nablab.runs.rewind import require_reached
 from nablab.runs.store import Revision
 from nablab.spec import RunSpec, SpecError
 from nablab.sweeps import Arm, BadArm, Sweep, UnknownSweep
-from nablab.sweeps.service import require_within_limits
+from nablab.sweeps.records import require_within_limits
 from nablab.training import Blueprint, check
 
 _FREE_CHANGES = 100  # to one run, before they need room on the disk

@@ -18,13 +18,12 @@ from nablab.classroom.roster import Roster
 from nablab.data.reading.table import quoted, some
 from nablab.data.uploads import storage
 from nablab.runs import Run, Runs, UnknownRun, WrongState
-from nablab.runs.errors import STORAGE_ERRORS
-from nablab.runs.memory import bytes_needed
-from nablab.runs.saved import SERIES
-from nablab.runs.store import Store
+from nablab.runs.admission import bytes_needed
+from nablab.runs.failures import STORAGE_ERRORS
+from nablab.runs.store import SERIES, Store
 from nablab.spec import RunSpec, SpecError
 from nablab.sweeps import Sweeps, UnknownSweep
-from nablab.sweeps.errors import MustWait
+from nablab.sweeps.records import MustWait
 
 _PAGE = 4096  # bytes: SQLite and file systems both hand out space in these
 _ROW = 50  # bytes that SQLite adds to a row, and as many again for its entry in an index

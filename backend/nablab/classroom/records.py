@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from nablab.lessons.challenge import Goal
 from nablab.runs import WrongState
-from nablab.runs.records import Status
+from nablab.runs.state import Status
 from nablab.spec import RunSpec
 from nablab.training.events import Scores
 

@@ -15,8 +15,7 @@ from nablab.classroom.roster import Roster
 from nablab.coach import Finding
 from nablab.data import DataUnavailable, outline
 from nablab.runs import Run, Runs, UnknownRun, WrongState
-from nablab.runs.history import MetricsCursor
-from nablab.runs.series import Series, bucket_width, joined, thinned
+from nablab.runs.history import MetricsCursor, Series, bucket_width, joined, thinned
 from nablab.spec import SpecError
 
 Coach = Callable[[str], Sequence[Finding]]  # given a run's id

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from distributed.security import Security
 
-from nablab.cluster.errors import ClusterError
+from nablab.cluster import ClusterError
 
 FILES = ("authority.pem", "member.pem", "member.key")
 _LIFETIME = timedelta(days=10 * 365)

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import typer
 
-from nablab.cluster.errors import ClusterError
+from nablab.cluster import ClusterError
 from nablab.home import home, make_home
 
 if TYPE_CHECKING:

@@ -10,8 +10,7 @@ import distributed
 from distributed.comm.core import FatalCommClosedError
 from distributed.security import Security
 
-from nablab.cluster import wire
-from nablab.cluster.errors import ClusterError
+from nablab.cluster import ClusterError, wire
 
 _log = logging.getLogger(__name__)
 dask.config.set({"distributed.worker.profile.enabled": False})  # it samples for the dashboard
@@ -50,9 +49,9 @@ async def work(
     port: int,
 ) -> None:
     """For ever: if the scheduler goes, wait for it and join again."""
-    from nablab.cluster.hosting import Host  # the scheduler needn't load the engine
-    from nablab.cluster.shipping import Depot
-    from nablab.runs.places import HERE
+    from nablab.cluster.transfer import ArrayCache
+    from nablab.cluster.worker import Host  # the scheduler needn't load the engine
+    from nablab.runs.drivers import HERE
     from nablab.runs.warmup import Warmup
 
     wire.edition()  # of the code that was loaded, whatever is installed later
@@ -70,7 +69,7 @@ async def work(
             port=port,
         )
         limit = worker.memory_manager.memory_limit or 0
-        keeper = Host(Depot(int(limit * wire.DATA_SHARE)), warmup)
+        keeper = Host(ArrayCache(int(limit * wire.DATA_SHARE)), warmup)
         worker.handlers |= {wire.BEAT: keeper.beat, wire.HOST: keeper.host}
         try:
             await worker

@@ -1,10 +1,13 @@
-"""The server's workers. The scheduler says which there are; the rest goes to them directly."""
+"""The server's workers, and which of them each run goes to.
+
+Dask's scheduler says which workers there are. Everything else goes to them directly.
+"""
 
 import asyncio
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -12,17 +15,17 @@ from distributed.core import send_recv
 from distributed.security import Security
 
 from nablab.cluster import wire
-from nablab.cluster.link import Link
-from nablab.cluster.placement import better_elsewhere, least_busy
-from nablab.cluster.remote import Remote
+from nablab.cluster.remote import Link, Remote
 from nablab.runs import Run
-from nablab.runs.drivers import Driver
-from nablab.runs.places import Place
+from nablab.runs.drivers import Driver, Place
 
 _log = logging.getLogger(__name__)
 _ROLL_CALL = 0.25  # seconds between two questions to the scheduler
 _SETTLING = 1.0  # seconds that a run stays on a worker, at least
 _BETWEEN_MOVES = 0.25  # seconds, for one run to be seated before the next is weighed
+
+
+_WORTHWHILE = 0.25  # of a core's load
 
 
 class Pool:
@@ -152,3 +155,29 @@ class Pool:
             self._trouble = trouble
             _log.warning(trouble or "The scheduler answers.")
             self._on_change()
+
+
+def least_busy(links: Iterable[Link], need: int, mover: Remote | None = None) -> Link | None:
+    """Of those with so many bytes free, leaving out what a run that is to move takes."""
+
+    def others(link: Link) -> list[Remote]:
+        return [seat for seat in tuple(link.seats) if seat is not mover]
+
+    def crowding(link: Link) -> tuple[float, int]:
+        seats = others(link)
+        return (sum(seat.load for seat in seats) + 1) / link.place.cores, len(seats)
+
+    roomy = [link for link in links if sum(s.size for s in others(link)) + need <= link.memory]
+    return min(roomy, key=crowding, default=None)
+
+
+def better_elsewhere(seat: Remote, here: Link, links: Iterable[Link]) -> bool:
+    """Whether its worker has more to do than it can, and the move would even things out."""
+    before = _load(here) / here.place.cores
+    if before <= 1 or (there := least_busy(links, seat.size, seat)) is None or there is here:
+        return False
+    return (_load(there) + seat.load) / there.place.cores <= before - _WORTHWHILE
+
+
+def _load(link: Link) -> float:
+    return sum(seat.load for seat in tuple(link.seats))

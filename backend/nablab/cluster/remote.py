@@ -1,23 +1,27 @@
-"""The stand-in for a trainer that is on a worker."""
+"""The server's side of one worker: connections to it, and stand-ins for its trainers."""
 
+import asyncio
 import pickle
+import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import nullcontext, suppress
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from distributed.comm.core import Comm
+from distributed.security import Security
 
 from nablab.cluster import wire
-from nablab.cluster.link import Link
-from nablab.cluster.shipping import Bytes, pack
+from nablab.cluster.transfer import Bytes, pack
 from nablab.data import Dataset
 from nablab.data.dataset import ProgressCallback
 from nablab.engine.native import zeros
 from nablab.runs import Run
-from nablab.runs.checkpoints import Mark
-from nablab.runs.drivers import WorkerLost, WorkerUnreachable
+from nablab.runs.checkpoints import Position
+from nablab.runs.drivers import Place
+from nablab.runs.failures import WorkerLost, WorkerUnreachable
 from nablab.runs.store import Revision
 from nablab.spec import RunSpec
 from nablab.training import Model
@@ -25,8 +29,42 @@ from nablab.training.events import Ending, Histograms, Progress, Scores
 from nablab.training.network import Network, build_network
 from nablab.training.trainer import Checkpoint
 
+Result = TypeVar("Result")
+
+
 _PIECE = 4 << 20  # bytes of data in one call
 _MODEL_SHARE = 0.05  # of a running run's time, for fetching weights to look at
+
+
+class Link:
+    """Make it on the event loop. `run` and `hang_up` are for other threads."""
+
+    def __init__(self, address: str, security: Security, cores: int, memory: int) -> None:
+        self.address, self.place = address, Place(cores)
+        self.memory = int(memory * wire.TRAINER_SHARE)
+        self.seats: set[Remote] = set()
+        self.sending = threading.Lock()  # so that runs which start together send their data once
+        self.gone: Future[None] = Future()
+        self._security = security
+        self._loop = asyncio.get_running_loop()
+
+    async def dial(self, operation: str, **arguments: str) -> Comm:
+        comm = await wire.dial(self.address, self._security)
+        await comm.write({"op": operation, "reply": False, **arguments})
+        return comm
+
+    def run(self, exchange: Coroutine[Any, Any, Result]) -> Result:
+        """It may take any time, as long as the worker's beat goes on."""
+        future = asyncio.run_coroutine_threadsafe(exchange, self._loop)
+        either: list[Future[Any]] = [future, self.gone]
+        wait(either, return_when=FIRST_COMPLETED)
+        if future.cancel() or isinstance(future.exception(), OSError):
+            raise WorkerLost(f"The worker at {self.address} has gone.")
+        return future.result()
+
+    def hang_up(self, comm: Comm) -> None:
+        with suppress(RuntimeError):  # the pool has closed, and its loop too
+            self._loop.call_soon_threadsafe(comm.abort)
 
 
 class Remote:
@@ -52,7 +90,7 @@ class Remote:
         dataset: Dataset,
         step: int,
         revisions: list[Revision],
-        nearest: tuple[Mark, Checkpoint] | None,
+        nearest: tuple[Position, Checkpoint] | None,
         report: ProgressCallback,
     ) -> None:
         self._dataset, self._spec = dataset, revisions[-1].spec
@@ -68,7 +106,7 @@ class Remote:
 
     def _send(self, parts: dict[str, Bytes], report: ProgressCallback) -> None:
         sizes = {digest: part.size for digest, part in parts.items()}
-        with self.link.shipping if parts else nullcontext():
+        with self.link.sending if parts else nullcontext():
             missing = self._call("missing", sizes)
             pieces = [(digest, at) for digest in missing for at in range(0, sizes[digest], _PIECE)]
             for index, (digest, at) in enumerate(pieces):

@@ -19,7 +19,7 @@ HOST = "nablab_host"  # the worker keeps one trainer, and answers calls, until t
 BEAT_SECONDS = 1.0
 SILENCE = 10.0  # seconds, after which the other side counts as gone
 
-# Shares of a worker's memory: for trainers, and for data that is kept between runs.
+# FairShare of a worker's memory: for trainers, and for data that is kept between runs.
 TRAINER_SHARE, DATA_SHARE = 0.6, 0.2
 
 

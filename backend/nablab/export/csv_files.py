@@ -12,9 +12,8 @@ from nablab.data import Outline
 from nablab.data.limits import MAX_CELLS, require_within
 from nablab.data.reading.table import Table
 from nablab.export.errors import CannotExport
-from nablab.runs.history import History, MetricsCursor
-from nablab.runs.messages import to_json
-from nablab.runs.saved import SERIES
+from nablab.runs.history import History, MetricsCursor, to_json
+from nablab.runs.store import SERIES
 from nablab.training import Model
 from nablab.views.results import class_outputs
 

@@ -12,7 +12,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
-from nablab.runs.records import Run
+from nablab.runs.state import Run
 from nablab.training.trainer import Checkpoint
 
 # For each run. Its newest checkpoint stays, however large.
@@ -20,13 +20,13 @@ MOST_CHECKPOINTS = 500
 MOST_BYTES = 128 << 20
 
 
-class Mark(NamedTuple):
+class Position(NamedTuple):
     """A point in a run: after so many steps, and so many changes of its spec."""
 
     step: int
     changes: int
 
-    def within(self, end: "Mark") -> bool:
+    def within(self, end: "Position") -> bool:
         return self.step <= end.step and self.changes <= end.changes
 
 
@@ -47,7 +47,7 @@ class Checkpoints:
     def save(self, run: Run, trainer: _Savable) -> None:
         """Call it only once the store has the trainer's step and every change."""
         path, draft = (
-            self._path(run.id, Mark(run.step, len(run.changes))),
+            self._path(run.id, Position(run.step, len(run.changes))),
             self._unfinished / run.id,
         )
         try:
@@ -59,50 +59,52 @@ class Checkpoints:
         draft.replace(path)
         self._thin(run.id, min(MOST_CHECKPOINTS, MOST_BYTES // path.stat().st_size))
 
-    def nearest(self, run_id: str, end: Mark, after: Mark | None) -> tuple[Mark, Checkpoint] | None:
+    def nearest(
+        self, run_id: str, end: Position, after: Position | None
+    ) -> tuple[Position, Checkpoint] | None:
         """The last one up to `end` that can be read, if it comes later than `after`."""
-        for mark in reversed(self._marks(run_id)):
-            if mark.within(end) and (after is None or mark > after):
+        for position in reversed(self._positions(run_id)):
+            if position.within(end) and (after is None or position > after):
                 # It may have just been thinned away, or damaged by a power cut.
                 with suppress(FileNotFoundError, SafetensorError):
-                    return mark, load_file(self._path(run_id, mark))
+                    return position, load_file(self._path(run_id, position))
         return None
 
-    def copy(self, run_id: str, heir_id: str, end: Mark) -> None:
-        (self._folder / heir_id).mkdir()
-        for mark in self._marks(run_id):
-            if mark.within(end):
+    def copy(self, run_id: str, fork_id: str, end: Position) -> None:
+        (self._folder / fork_id).mkdir()
+        for position in self._positions(run_id):
+            if position.within(end):
                 with suppress(FileNotFoundError):
-                    shutil.copyfile(self._path(run_id, mark), self._path(heir_id, mark))
+                    shutil.copyfile(self._path(run_id, position), self._path(fork_id, position))
 
-    def delete_beyond(self, run_id: str, end: Mark) -> None:
+    def delete_beyond(self, run_id: str, end: Position) -> None:
         """A power cut can leave files ahead of the store, from a future that may not come again."""
-        for mark in self._marks(run_id):
-            if not mark.within(end):
-                self._path(run_id, mark).unlink()
+        for position in self._positions(run_id):
+            if not position.within(end):
+                self._path(run_id, position).unlink()
 
     def delete(self, run_id: str) -> None:
         shutil.rmtree(self._folder / run_id, ignore_errors=True)
 
     def _thin(self, run_id: str, most: int) -> None:
-        for mark in surplus(self._marks(run_id), most):
+        for position in surplus(self._positions(run_id), most):
             with suppress(PermissionError):  # Windows, while it is being read: next time, then
-                self._path(run_id, mark).unlink()
+                self._path(run_id, position).unlink()
 
-    def _marks(self, run_id: str) -> list[Mark]:
+    def _positions(self, run_id: str) -> list[Position]:
         names: list[str] = []
         with suppress(FileNotFoundError):
             # With a Path for each file, listing would cost more than saving a small net does.
             names = fnmatch.filter(os.listdir(self._folder / run_id), "*-*.safetensors")  # noqa: PTH208
-        return sorted(Mark(*map(int, name.partition(".")[0].split("-"))) for name in names)
+        return sorted(Position(*map(int, name.partition(".")[0].split("-"))) for name in names)
 
-    def _path(self, run_id: str, mark: Mark) -> Path:
-        return self._folder / run_id / f"{mark.step}-{mark.changes}.safetensors"
+    def _path(self, run_id: str, position: Position) -> Path:
+        return self._folder / run_id / f"{position.step}-{position.changes}.safetensors"
 
 
-def surplus(marks: list[Mark], most: int) -> Iterator[Mark]:
+def surplus(positions: list[Position], most: int) -> Iterator[Position]:
     """Those to do without: each time, the one that leaves the smallest gap. Never the last."""
-    left = list(marks)
+    left = list(positions)
     while len(left) > max(most, 1):
-        steps = np.array([0, *(mark.step for mark in left)])
+        steps = np.array([0, *(position.step for position in left)])
         yield left.pop(int(np.argmin(steps[2:] - steps[:-2])))

@@ -1,14 +1,15 @@
-"""A job's handle on its trainer, which is in this process or on a worker."""
+"""Where a trainer is, in this process or on a cluster's worker, and a job's handle on it."""
 
+import os
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from nablab.data import Dataset
 from nablab.data.dataset import ProgressCallback
-from nablab.runs.checkpoints import Mark
-from nablab.runs.places import HERE, Place
-from nablab.runs.records import Run
+from nablab.runs.checkpoints import Position
+from nablab.runs.state import Run
 from nablab.runs.store import Revision
 from nablab.spec import RunSpec
 from nablab.training import Model, Trainer
@@ -17,12 +18,28 @@ from nablab.training.moment import revised
 from nablab.training.trainer import Checkpoint
 
 
-class WorkerLost(Exception):
-    """The worker has gone, or no longer answers, and with it the trainer."""
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
-class WorkerUnreachable(WorkerLost):
-    """It had gone before the run came to it, so the run can't be the cause."""
+@dataclass(frozen=True, eq=False)
+class Place:
+    cores: int
+
+    @property
+    def turns(self) -> int:
+        """At once. Two even on one core, so that one net's long steps don't stop all others."""
+        return max(2, self.cores)
+
+    @property
+    def all_turns(self) -> int:
+        """There is one more for brief turns, so that no long step holds up a paced run."""
+        return self.turns + 1
+
+
+HERE = Place(usable_cores())
 
 
 class Driver(Protocol):
@@ -100,7 +117,7 @@ class Seat(Driver, Protocol):
         dataset: Dataset,
         step: int,
         revisions: list[Revision],
-        nearest: tuple[Mark, Checkpoint] | None,
+        nearest: tuple[Position, Checkpoint] | None,
         report: ProgressCallback,
     ) -> None: ...
 

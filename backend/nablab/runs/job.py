@@ -1,30 +1,47 @@
 """A run in memory: its latest record, its trainer if it has one, and who is watching."""
 
+import asyncio
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from nablab.runs.breakdowns import broken_off
+from nablab.runs.changes import changed_settings, repeated, steers
 from nablab.runs.checkpoints import Checkpoints
-from nablab.runs.drivers import Driver, WorkerLost
-from nablab.runs.edits import changed_settings, steers
-from nablab.runs.errors import UnknownRun
-from nablab.runs.forks import repeated
-from nablab.runs.losses import Losses
-from nablab.runs.places import HERE
-from nablab.runs.recent import Recent
-from nablab.runs.records import Change, Run, Status, planned
+from nablab.runs.drivers import HERE, Driver
+from nablab.runs.failures import UnknownRun, WorkerLosses, WorkerLost, broken_off
+from nablab.runs.history import Recent
+from nablab.runs.pacing import Grant, TimeSlicer, automatic_histograms
+from nablab.runs.state import Change, Run, Status, planned
 from nablab.runs.store import Revision, Store
-from nablab.runs.turns import Terms, Turns, automatic_histograms
-from nablab.runs.watch import Watch
 from nablab.spec.limits import MAX_STEPS
 from nablab.training import Model
 from nablab.training.events import Histograms, Progress, Scores
 
 # What a queued run is waiting for, and how far that is.
 Wait = Callable[[], tuple[str | None, float | None]]
+
+
+class Subscription:
+    def __init__(self, look: Callable[[], Run]) -> None:
+        self._look = look
+        self._loop = asyncio.get_running_loop()
+        self.changed = asyncio.Event()
+        self.halted = asyncio.Event()
+
+    def look(self) -> Run:
+        """The run now. The events are set by whatever happens to it from here on."""
+        self.changed.clear()
+        self.halted.clear()
+        return self._look()
+
+    def wake(self, halted: bool) -> None:
+        with suppress(RuntimeError):  # the loop has closed, and with it the watcher
+            if not self.changed.is_set():
+                self._loop.call_soon_threadsafe(self.changed.set)
+            if halted:
+                self._loop.call_soon_threadsafe(self.halted.set)
 
 
 def _nothing() -> tuple[None, None]:
@@ -40,16 +57,16 @@ class Job:
         self.recent = Recent(run.step - 1)  # never behind `run`
         self.trainer: Driver | None = None  # always at the run's step, with all its changes
         self.place = HERE  # of its trainer
-        self.losses = Losses()
+        self.losses = WorkerLosses()
         self.wait: Wait = _nothing
         self.deleted = False
         self.last_used = time.monotonic()
         self._store = store
         self._checkpoints = checkpoints
         self._model: Model | None = None
-        self._watches: set[Watch] = set()
+        self._subscriptions: set[Subscription] = set()
         self._pause_at: int | None = None
-        self._turns = Turns()
+        self._slicer = TimeSlicer()
         self._upcoming = store.upcoming(run.id) if run.parent else []
 
     def look(self) -> Run:
@@ -62,17 +79,17 @@ class Job:
         return run.model_copy(update={"message": message, "progress": progress})
 
     @contextmanager
-    def watched(self) -> Iterator[Watch]:
-        watch = Watch(self.look)
-        self._watches.add(watch)
+    def watched(self) -> Iterator[Subscription]:
+        subscription = Subscription(self.look)
+        self._subscriptions.add(subscription)
         try:
-            yield watch
+            yield subscription
         finally:
-            self._watches.discard(watch)
+            self._subscriptions.discard(subscription)
 
     @property
     def is_watched(self) -> bool:
-        return bool(self._watches)
+        return bool(self._subscriptions)
 
     def update(
         self, progress: Progress | None = None, histograms: Sequence[Histograms] = (), **fields: Any
@@ -94,7 +111,7 @@ class Job:
         self._store.revise(run, len(upcoming))
         self._upcoming = upcoming
         if run.spec.training.steps_per_second != self.run.spec.training.steps_per_second:
-            self._turns.pacer.hurry()
+            self._slicer.pacer.hurry()
         self._model = None  # with more epochs, an early stop's best weights no longer stand
         self._show(run)
         if self.trainer is not None:
@@ -119,8 +136,8 @@ class Job:
     def _show(self, run: Run) -> None:
         self.run = run
         self.last_used = time.monotonic()
-        for watch in tuple(self._watches):
-            watch.wake(halted=not run.active)
+        for subscription in tuple(self._subscriptions):
+            subscription.wake(halted=not run.active)
 
     def attach(self, trainer: Driver) -> None:
         self.trainer, self.place = trainer, trainer.place
@@ -161,30 +178,30 @@ class Job:
         return self._pause_at is not None
 
     def start(self) -> None:
-        self._turns.pacer.start()
+        self._slicer.pacer.start()
         self.update(status="running", message=None, provisional=False)
 
     @property
     def due(self) -> float:
         """When its next turn should come, on the monotonic clock."""
-        return self._turns.pacer.due
+        return self._slicer.pacer.due
 
     @property
     def brief(self) -> bool:
         """Whether it keeps a pace with turns that take little time."""
-        return self._turns.pacer.brief
+        return self._slicer.pacer.brief
 
-    def take_turn(self, terms: Terms) -> None:
+    def take_turn(self, grant: Grant) -> None:
         """Train for a short while."""
         trainer, run = self._follow_parent(), self.run
         pace = run.spec.training.steps_per_second if self._pause_at is None else None
         until = min(
             self._pause_at or MAX_STEPS, self._upcoming[0].step if self._upcoming else MAX_STEPS
         )
-        progress, seconds = self._turns.train(run, trainer, until, pace, terms)
+        progress, seconds = self._slicer.train(run, trainer, until, pace, grant)
         histograms = progress.histograms
         if trainer.ending is None and trainer.step != self._pause_at:  # halting takes its own
-            histograms = histograms + self._turns.histograms_if_due(run, trainer)
+            histograms = histograms + self._slicer.histograms_if_due(run, trainer)
 
         fields: dict[str, Any] = {"step": trainer.step, "seconds": run.seconds + seconds}
         if progress.validations:
@@ -198,7 +215,7 @@ class Job:
         elif trainer.step == self._pause_at:
             self.halt("paused")
         else:
-            self._turns.checkpoint_if_due(
+            self._slicer.checkpoint_if_due(
                 trainer, lambda: self._checkpoints.save(self.run, trainer)
             )
 

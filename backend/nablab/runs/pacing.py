@@ -1,9 +1,17 @@
-"""How many steps a run takes at once, when its next turn is, and how often it may do extras."""
+"""What a run does in a turn: how many steps, and now and then histograms or a checkpoint."""
 
 import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+
+from nablab.runs.drivers import Driver
+from nablab.runs.state import Run
+from nablab.runs.store import SERIES
+from nablab.training.events import Histograms, Progress
 
 _SLICE = 0.02  # seconds of steps taken at once: too short for anyone who waits to notice
 _SLICE_PER_DELAY = 20  # on a worker, it also has to hide a round trip
@@ -14,6 +22,17 @@ _PACED_TURN = 1 / 30  # seconds from one to the next
 _PACED_TURNS_IN_ALL = 200  # a second. Each is stored and streamed, which one core has to do
 _CATCH_UP = 0.25  # seconds of delay that a paced run makes up for
 _CATCH_UP_IN_A_CROWD = 2.0
+
+
+# Storing and streaming cost least in large pieces. Charts are redrawn ten times a second.
+_LONGEST_TURN = 0.1
+_ENOUGH_STEPS = 10_000  # past this, a larger piece is no cheaper for each step
+
+# FairShare of a run's time that automatic histograms and checkpoints may take.
+_HISTOGRAM_SHARE = 0.04
+_CHECKPOINT_SHARE = 0.01
+_CHECKPOINT_INTERVAL = 0.03  # seconds of training
+_PACED_FREEDOM = 4  # paced runs mostly sleep, so together they get so many times the share
 
 
 def is_crowd(paced_runs: int) -> bool:
@@ -72,7 +91,7 @@ class Pacer:
         return max(self.due or began, now - catch_up)
 
 
-class Allowance:
+class TimeBudget:
     """Keeps a chore within a share of a run's time, and on average `interval` of that apart."""
 
     def __init__(self, share: float, interval: float) -> None:
@@ -93,3 +112,70 @@ class Allowance:
         yield
         saved = min(-self._to_earn, self._interval)
         self._to_earn = max(self._interval, (clock() - began) * among / self._share) - saved
+
+
+class Grant(NamedTuple):
+    """What the scheduler grants for one turn."""
+
+    threads: int
+    crowd: int  # how many paced runs share the server
+    must_yield: Callable[[], bool]  # whether someone is waiting for the run, or for its core
+
+
+class TimeSlicer:
+    """Of one run."""
+
+    def __init__(self) -> None:
+        self.pacer = Pacer()
+        self._histogram_time = TimeBudget(_HISTOGRAM_SHARE, interval=0.1)
+        self._checkpoint_time = TimeBudget(_CHECKPOINT_SHARE, _CHECKPOINT_INTERVAL)
+
+    def train(
+        self, run: Run, trainer: Driver, until: int, pace: float | None, grant: Grant
+    ) -> tuple[Progress, float]:
+        """Take steps, a slice at a time. Also returns the seconds that they add to the run's."""
+        pacer = self.pacer
+        pacer.delay, pacer.crowd = trainer.delay, grant.crowd
+        one_slice = pace is not None or not pacer.due  # after a click, show a point at once
+        slices, seconds, deadline = [], 0.0, time.monotonic() + _LONGEST_TURN
+        while True:
+            steps = min(pacer.steps(pace), until - trainer.step)
+            began, before = time.monotonic(), trainer.worked()
+            slices.append(trainer.advance(steps, grant.threads))
+            busy, worked = time.monotonic() - began, trainer.worked() - before
+            elapsed = pacer.took(steps, busy, worked, pace)
+            # A sweep's arms are compared by time, so waiting for a core mustn't count.
+            seconds += worked if run.sweep else elapsed
+            self._checkpoint_time.earn(worked)
+            self._histogram_time.earn(max(worked, _PACED_FREEDOM * steps / pace if pace else 0))
+            done = trainer.ending is not None or trainer.step == until
+            full = began + 1.5 * busy > deadline or trainer.step - run.step >= _ENOUGH_STEPS
+            if one_slice or done or full or grant.must_yield():
+                return _joined(slices), seconds
+
+    def histograms_if_due(self, run: Run, trainer: Driver) -> list[Histograms]:
+        if not self._histogram_time.is_due():
+            return []
+        among = max(1, self.pacer.crowd) if run.spec.training.steps_per_second else 1
+        with self._histogram_time.spent(trainer.occupied, among):
+            return automatic_histograms(run, trainer)
+
+    def checkpoint_if_due(self, trainer: Driver, save: Callable[[], None]) -> None:
+        if self._checkpoint_time.is_due():
+            with self._checkpoint_time.spent(trainer.occupied):
+                save()
+
+
+def automatic_histograms(run: Run, trainer: Driver) -> list[Histograms]:
+    return [trainer.histograms()] if run.spec.training.histogram_every is None else []
+
+
+def _joined(slices: list[Progress]) -> Progress:
+    if len(slices) == 1:
+        return slices[0]
+    return Progress(
+        slices[0].first_step,
+        **{name: np.concatenate([getattr(one, name) for one in slices]) for name in SERIES},
+        validations=[validation for one in slices for validation in one.validations],
+        histograms=[histograms for one in slices for histograms in one.histograms],
+    )

@@ -3,28 +3,149 @@
 import math
 import threading
 import time
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import count
+from typing import NamedTuple
 
+from nablab.runs.drivers import HERE, Place
 from nablab.runs.job import Job
-from nablab.runs.places import HERE
-from nablab.runs.shares import Shares
-from nablab.runs.turns import Terms
+from nablab.runs.pacing import Grant, is_crowd
+
+_HALF_LIFE = 2.0  # seconds, after which the time that someone took counts half
+
 
 _LONGEST_SLEEP = 60.0  # a very slow pace would overflow a timeout
 
 
+class _Claim(NamedTuple):
+    """What a running job asks for. It changes only while the job is held."""
+
+    place: Place
+    person: str | None
+    swept: bool
+    brief: bool
+
+
+class _Counts:
+    """Some jobs, counted by their claims."""
+
+    def __init__(self) -> None:
+        self.claims: dict[Job, _Claim] = {}
+        self.brief: Counter[Place] = Counter()
+        self.long: Counter[Place] = Counter()
+        self.long_by_kind: Counter[tuple[Place, str | None, bool]] = Counter()
+
+    def add(self, job: Job, claim: _Claim) -> None:
+        self.claims[job] = claim
+        self._count(claim, 1)
+
+    def discard(self, job: Job) -> None:
+        if claim := self.claims.pop(job, None):
+            self._count(claim, -1)
+
+    def _count(self, claim: _Claim, change: int) -> None:
+        place, person, swept, brief = claim
+        (self.brief if brief else self.long)[place] += change
+        if not brief:
+            self.long_by_kind[place, person, swept] += change
+
+
+class FairShare:
+    """The policy alone: it has no threads, and is told the time."""
+
+    def __init__(self) -> None:
+        self._running, self._under_way = _Counts(), _Counts()
+        self._line: list[tuple[float, int, Job]] = []  # those that wait, by when they are due
+        self._tickets: dict[Job, tuple[float, int]] = {}
+        self._numbers = count()
+        self._used: dict[str | None, tuple[float, float]] = {}  # seconds, and as of when
+
+    def enter(self, job: Job) -> None:
+        """Have a job wait for its next turn, or forget it if it is no longer running."""
+        self._running.discard(job)
+        if (run := job.run).status == "running":
+            self._running.add(job, _Claim(job.place, run.owner, bool(run.sweep), job.brief))
+            ticket = self._tickets[job] = job.due, next(self._numbers)
+            self._line.insert(bisect_left(self._line, ticket), (*ticket, job))
+
+    def withdraw(self, job: Job) -> None:
+        """It gets no turn until it enters again."""
+        if ticket := self._tickets.pop(job, None):
+            del self._line[bisect_left(self._line, ticket)]
+
+    def begin(self, now: float) -> Job | None:
+        """Start a turn, if one is due and has room. Of one person's jobs, the most overdue."""
+        claims = self._running.claims
+        ready = [job for job in self._due(now) if self._has_room(claims[job])]
+        if job := min(ready, key=lambda job: self._rank(claims[job], now), default=None):
+            self.withdraw(job)
+            self._under_way.add(job, claims[job])
+        return job
+
+    def end(self, job: Job, began: float, now: float) -> None:
+        person = self._under_way.claims[job].person
+        self._used[person] = self._used_lately(person, now) + now - began, now
+        self._under_way.discard(job)
+
+    def threads(self, job: Job) -> int:
+        """For its turn: its part of the cores, less one that a crowd keeps busy."""
+        place, _, swept, brief = self._running.claims[job]
+        if swept or brief:  # a sweep's runs all get one, so that their times can be compared
+            return 1
+        cores = place.cores - is_crowd(self._running.brief[place])
+        return max(1, cores // self._running.long[place])
+
+    @property
+    def crowd(self) -> int:
+        """How many jobs take brief turns. Wherever they train, the server does their books."""
+        return self._running.brief.total()
+
+    def is_awaited(self, place: Place, now: float) -> bool:
+        return any(self._running.claims[job].place is place for job in self._due(now))
+
+    def next_due(self, after: float = -math.inf) -> float:
+        index = bisect_right(self._line, (after, math.inf))
+        return self._line[index][0] if index < len(self._line) else math.inf
+
+    def _due(self, now: float) -> list[Job]:
+        return [job for _, _, job in self._line[: bisect_right(self._line, (now, math.inf))]]
+
+    def _has_room(self, claim: _Claim) -> bool:
+        place, person, swept, brief = claim
+        long = self._under_way.long[place]
+        if long + self._under_way.brief[place] >= place.all_turns:
+            return False
+        if brief or not swept:
+            return brief or long < place.turns
+        # Someone's sweeps leave a turn for each of their other runs, but always keep one.
+        most = max(1, place.turns - self._running.long_by_kind[place, person, False])
+        return long < place.turns and self._under_way.long_by_kind[place, person, True] < most
+
+    def _rank(self, claim: _Claim, now: float) -> tuple[int, float]:
+        """A step can't be cut short, so nobody gets a second turn while another waits for one."""
+        place, person, *_ = claim
+        turns = self._under_way.long_by_kind
+        under_way = turns[place, person, False] + turns[place, person, True]
+        return under_way, self._used_lately(person, now)
+
+    def _used_lately(self, person: str | None, now: float) -> float:
+        seconds, then = self._used.get(person, (0.0, now))
+        return seconds * math.exp2((then - now) / _HALF_LIFE)
+
+
 class Scheduler:
-    def __init__(self, take_turn: Callable[[Job, Terms], None]) -> None:
+    def __init__(self, take_turn: Callable[[Job, Grant], None]) -> None:
         """`take_turn` gets a job that is held for it."""
         self._take_turn = take_turn
         self._lock = threading.RLock()
         self._freed = threading.Condition(self._lock)  # those who want a job wait for this
         self._work_came = threading.Condition(self._lock)  # and idle workers for this
         self._alarm = math.inf  # when one of the idle workers wakes by itself
-        self._shares = Shares()
+        self._shares = FairShare()
         self._held: set[Job] = set()
         self._wanted: Counter[Job] = Counter()
         self._closed = False
@@ -94,11 +215,11 @@ class Scheduler:
             return False
         if self._shares.next_due() < self._alarm:
             self._work_came.notify()
-        terms = Terms(self._shares.threads(job), self._shares.crowd, partial(self._must_yield, job))
+        grant = Grant(self._shares.threads(job), self._shares.crowd, partial(self._must_yield, job))
         self._held.add(job)
         self._lock.release()
         try:
-            self._take_turn(job, terms)
+            self._take_turn(job, grant)
         finally:
             self._lock.acquire()
             self._shares.end(job, now, time.monotonic())

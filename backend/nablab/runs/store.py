@@ -1,20 +1,30 @@
-"""Runs and their histories in SQLite."""
+"""Runs and their histories in SQLite.
+
+A history is copied or erased in pieces, so that other runs can save their steps in between.
+"""
 
 import json
 import sqlite3
+import time
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from contextlib import closing, suppress
+from functools import lru_cache, partial
+from typing import NamedTuple, Self
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
+from nablab.runs.checkpoints import Checkpoints
 from nablab.runs.database import Database
-from nablab.runs.errors import UnknownRun
-from nablab.runs.records import Run
-from nablab.runs.saved import SERIES, Saved, Scored
+from nablab.runs.failures import STORAGE_ERRORS, UnknownRun
+from nablab.runs.state import Run
 from nablab.spec import RunSpec
 from nablab.training.events import Histograms, Progress
+
+SERIES = ("cost", "accuracy", "penalty", "learning_rate")
+Scored = tuple[int, float | None, float | None]  # a validation's step, cost and accuracy
+
 
 MAX_HISTOGRAMS = 5_000
 
@@ -23,8 +33,33 @@ _LISTED = f"WHERE owner IS ? AND sweep IS NULL AND NOT hidden AND NOT {PROVISION
 _IN_RANGE = "WHERE run = ? AND step > ? AND step <= ? ORDER BY step"
 
 # Parsing is most of the cost of a list, and few of its runs change before it is asked for again.
-_remembered = lru_cache(2_500)(Run.model_validate_json)
+_cached = lru_cache(2_500)(Run.model_validate_json)
 _USUAL_TEXT = 4_000  # characters: longer records aren't remembered, which bounds the memory
+
+_PIECE = 1 << 20  # bytes
+_PER_ROW = 200  # bytes that take as long to copy as a row does, apart from its contents
+BREATH = 0.001  # seconds; without it, a lock goes back to the thread that just let go
+
+
+class Saved(NamedTuple):
+    step: int  # its last
+    metrics: NDArray[np.float32]  # a row for each step, and a column for each of `SERIES`
+    validations: list[Scored]
+    histograms: dict[int, bytes]  # by step, the JSON list of tensors
+    size: int  # in bytes
+
+    @classmethod
+    def of(cls, step: int, progress: Progress | None, histograms: Sequence[Histograms]) -> Self:
+        metrics = np.empty((len(progress.cost) if progress else 0, len(SERIES)), "<f4")
+        validations: list[Scored] = []
+        if progress:
+            for column, name in enumerate(SERIES):
+                metrics[:, column] = getattr(progress, name)
+            validations = [(v.step, v.cost, v.accuracy) for v in progress.validations]
+        sets = {
+            one.step: orjson.dumps([vars(tensor) for tensor in one.tensors]) for one in histograms
+        }
+        return cls(step, metrics, validations, sets, metrics.nbytes + sum(map(len, sets.values())))
 
 
 class Revision(NamedTuple):
@@ -157,7 +192,7 @@ class Store(Database):
         return rows[0][0] if rows else None
 
     def _thin_histograms(self, run: Run) -> None:
-        """Past the limit, keep the newest fifth whole, and older sets evenly spaced."""
+        """Rewinder the limit, keep the newest fifth whole, and older sets evenly spaced."""
         [(count,)] = self.query("SELECT count(*) FROM histograms WHERE run = ?", run.id)
         if count <= MAX_HISTOGRAMS:
             return
@@ -172,7 +207,7 @@ class Store(Database):
 
     def _runs(self, clause: str, *values: object) -> list[Run]:
         return [
-            _remembered(text) if len(text) <= _USUAL_TEXT else Run.model_validate_json(text)
+            _cached(text) if len(text) <= _USUAL_TEXT else Run.model_validate_json(text)
             for text in self._texts(clause, *values)
         ]
 
@@ -218,3 +253,91 @@ def _add_history(db: sqlite3.Connection, run_id: str, saved: Saved) -> None:
     if saved.histograms:
         sets = [(run_id, *each) for each in saved.histograms.items()]
         db.executemany("INSERT OR IGNORE INTO histograms VALUES (?, ?, ?)", sets)
+
+
+def copy_history(store: Store, source: str, fork: str, step: int) -> None:
+    """All that was measured up to and including `step`."""
+    _copy_rows(store, "histograms", "tensors", source, fork, step)
+    _copy_rows(store, "metrics", "block", source, fork, step - 1)
+    names = {"source": source, "fork": fork, "step": step, "row": 4 * len(SERIES)}
+    with store.transaction() as db:
+        # The block that holds the last shared step is cut off there.
+        db.execute(
+            """INSERT INTO metrics
+               SELECT :fork, :step, substr(block, 1, length(block) - :row * (step - :step))
+               FROM metrics WHERE run = :source AND step >= :step AND :step
+               ORDER BY step LIMIT 1""",
+            names,
+        )
+        db.execute(
+            """INSERT INTO validations SELECT :fork, step, cost, accuracy
+               FROM validations WHERE run = :source AND step <= :step""",
+            names,
+        )
+
+
+def piece_end(sizes: sqlite3.Cursor) -> int | None:
+    """Of rows of a step and a length: the step that completes a piece, if there are enough."""
+    size = 0
+    with closing(sizes):
+        for step, length in sizes:
+            if (size := size + length + _PER_ROW) >= _PIECE:
+                return int(step)
+    return None
+
+
+def _copy_rows(store: Store, table: str, column: str, source: str, fork: str, until: int) -> None:
+    rows = f"FROM {table} WHERE run = ? AND step > ? AND step <= ? ORDER BY step"
+    after = -1
+    while after < until:
+        with store.transaction() as db:
+            sizes = db.execute(f"SELECT step, length({column}) {rows}", (source, after, until))
+            if (end := piece_end(sizes)) is None:
+                end = until
+            db.execute(
+                f"INSERT INTO {table} SELECT ?, step, {column} {rows}", (fork, source, after, end)
+            )
+        after = end
+        time.sleep(BREATH)
+
+
+def hide(store: Store, run_ids: Sequence[str], sweep_id: str | None = None) -> None:
+    """From here on they count as deleted, together with the sweep."""
+
+    def write() -> None:
+        with store.transaction() as db:
+            db.executemany("UPDATE runs SET hidden = TRUE, sweep = NULL WHERE id = ?", zip(run_ids))
+            db.execute("DELETE FROM sweeps WHERE id = ?", (sweep_id,))
+
+    store.even_if_full(write)
+
+
+def erase(store: Store, checkpoints: Checkpoints, run_ids: Sequence[str]) -> None:
+    """Free the space of hidden runs."""
+    for run_id in run_ids:
+        checkpoints.delete(run_id)
+        while not store.even_if_full(partial(_erase_piece, store, run_id)):
+            time.sleep(BREATH)
+        time.sleep(BREATH)
+    store.shrink()
+
+
+def erase_leftovers(store: Store, checkpoints: Checkpoints) -> None:
+    """At the start: deletions and forks that a crash cut short, and runs made only to look at."""
+    rows = store.query(f"SELECT id FROM runs WHERE hidden OR {PROVISIONAL}")
+    if hidden := [run_id for (run_id,) in rows]:
+        with suppress(*STORAGE_ERRORS):  # nobody sees them, so they can wait for the next start
+            erase(store, checkpoints, hidden)
+
+
+def _erase_piece(store: Store, run_id: str) -> bool:
+    """Says whether it was the last. The newest steps go first, so a reader never meets a gap."""
+    with store.transaction() as db:
+        for table, column in (("metrics", "block"), ("histograms", "tensors")):
+            sizes = f"SELECT step, length({column}) FROM {table} WHERE run = ? ORDER BY step DESC"
+            end = piece_end(db.execute(sizes, (run_id,)))
+            db.execute(f"DELETE FROM {table} WHERE run = ? AND step >= ?", (run_id, end or 0))
+            if end is not None:
+                return False
+        db.execute("DELETE FROM runs WHERE id = ?", (run_id,))
+    return True

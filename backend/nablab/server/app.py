@@ -22,7 +22,7 @@ from starlette.types import Receive, Scope, Send
 
 from nablab.lessons import Course
 from nablab.runs import Runs
-from nablab.runs.messages import StreamMessage
+from nablab.runs.stream import StreamMessage
 from nablab.server import routes
 from nablab.server.authentication import Access, Guard
 from nablab.server.authorization import AUTHORIZED, CallLimit

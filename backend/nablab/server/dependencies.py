@@ -10,7 +10,7 @@ from nablab.classroom.policy import StudentPolicy
 from nablab.classroom.records import Student
 from nablab.classroom.service import Classroom
 from nablab.runs import Runs
-from nablab.runs.series import MIN_POINTS
+from nablab.runs.history import MIN_POINTS
 from nablab.server.authentication import Visitor
 from nablab.sweeps import Sweeps
 

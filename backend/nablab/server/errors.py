@@ -16,7 +16,7 @@ from nablab.classroom.records import NotAdmitted, NotFound
 from nablab.data import DataUnavailable, InputError, Unreadable
 from nablab.export.errors import CannotExport
 from nablab.runs import UnknownRun, WrongState
-from nablab.runs.errors import STORAGE_ERRORS, storage_advice
+from nablab.runs.failures import STORAGE_ERRORS, storage_advice
 from nablab.server.problems import Problem, json_problem, spec_problem, validation_problems
 from nablab.spec import SpecError
 from nablab.sweeps import UnknownSweep

@@ -12,10 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from nablab.spec import RunSpec, SpecError
 from nablab.spec.settings import Settings
 from nablab.sweeps import naming
-from nablab.sweeps.errors import BadArm
 from nablab.sweeps.paths import changed, field_at
-from nablab.sweeps.records import MAX_ARMS, MAX_SEEDS, Arm
-from nablab.sweeps.service import require_within_limits
+from nablab.sweeps.records import MAX_ARMS, MAX_SEEDS, Arm, BadArm, require_within_limits
 from nablab.training import check
 
 MAX_PATHS = 8

@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
-from nablab.spec import RunSpec
+from nablab.spec import RunSpec, SpecError
 
 MAX_ARMS = 256
 MAX_SEEDS = 100
@@ -99,3 +99,33 @@ class MeanCurve(BaseModel):
 class MeanCurves(BaseModel):
     measure: Measure
     arms: list[MeanCurve]
+
+
+class UnknownSweep(Exception):
+    def __init__(self) -> None:
+        super().__init__("There is no sweep with this id. It may have been deleted.")
+
+
+class BadArm(Exception):
+    """The arm with these varied settings can't be trained."""
+
+    def __init__(
+        self, label: str, settings: dict[str, object], fault: SpecError | ValidationError
+    ) -> None:
+        super().__init__(f"With {label}: {fault}")
+        self.label, self.settings, self.fault = label, settings, fault
+
+
+class MustWait(Exception):
+    """A sweep's next run can't start until another run has halted."""
+
+
+def require_within_limits(arms: int, seeds: int) -> None:
+    if not 1 <= arms <= MAX_ARMS:
+        message = f"That makes {arms:,} arms, and a sweep has from 1 to {MAX_ARMS}."
+        raise SpecError(("vary",), f"{message} Use fewer values, or draw some with `samples`.")
+    if not 1 <= seeds <= MAX_SEEDS:
+        raise SpecError(("seeds",), f"Use from 1 to {MAX_SEEDS} seeds.")
+    if arms * seeds > MAX_RUNS:
+        message = f"That makes {arms * seeds:,} runs, and the limit is {MAX_RUNS:,}."
+        raise SpecError(("seeds",), f"{message} Use at most {MAX_RUNS // arms} seeds.")

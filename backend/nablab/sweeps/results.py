@@ -10,7 +10,6 @@ import numpy as np
 from nablab.runs import Run, Runs
 from nablab.runs.history import MetricsCursor
 from nablab.spec import RunSpec
-from nablab.sweeps.noise import rank, scored
 from nablab.sweeps.records import (
     ArmResult,
     Judgement,
@@ -21,6 +20,7 @@ from nablab.sweeps.records import (
     PlannedArm,
     Sweep,
 )
+from nablab.sweeps.significance import rank, scored
 from nablab.sweeps.store import begun_runs
 
 MEASURES: tuple[Measure, ...] = get_args(Measure)
@@ -118,7 +118,7 @@ class Results:
         return [[self._traces[run_id] for run_id in arm.runs] for arm in plan.arms]
 
 
-class Remembered:
+class ResultsCache:
     """The results of the sweeps that were asked about last."""
 
     def __init__(self, runs: Runs) -> None:

@@ -3,8 +3,7 @@
 import sqlite3
 
 from nablab.runs.store import Store
-from nablab.sweeps.errors import UnknownSweep
-from nablab.sweeps.records import Plan, SweepSummary
+from nablab.sweeps.records import Plan, SweepSummary, UnknownSweep
 
 
 class Plans:

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from nablab.coach import Finding, Record, diagnose
 from nablab.engine.native import Array
 from nablab.runs import Runs
-from nablab.runs.saved import SERIES
+from nablab.runs.store import SERIES
 from nablab.server.dependencies import RunService
 from nablab.server.view_cache import ViewCache
 from nablab.training import Model

@@ -6,8 +6,8 @@ from contextlib import aclosing, suppress
 from fastapi import APIRouter, Response, WebSocket, WebSocketDisconnect
 
 from nablab.runs import UnknownRun
-from nablab.runs.feed import Feed
-from nablab.runs.messages import HistogramList, Metrics
+from nablab.runs.history import HistogramList, Metrics
+from nablab.runs.stream import Stream
 from nablab.server.dependencies import After, Points, RunService, Smoothing, Until
 from nablab.server.downloads import streamed
 
@@ -39,7 +39,7 @@ def get_histograms(
 
 
 @router.websocket("/stream")
-async def stream(
+async def stream_run(
     socket: WebSocket,
     id: str,
     runs: RunService,
@@ -47,19 +47,19 @@ async def stream(
     points: Points = None,
     smoothing: Smoothing = None,
 ) -> None:
-    feed = await runs.feed(id, after, points, smoothing)
+    stream = await runs.stream(id, after, points, smoothing)
     await socket.accept()
     async with asyncio.TaskGroup() as tasks:
-        sending = tasks.create_task(_send(feed, socket))
+        sending = tasks.create_task(_send(stream, socket))
         while (await socket.receive())["type"] != "websocket.disconnect":
             pass
         sending.cancel()
 
 
-async def _send(feed: Feed, socket: WebSocket) -> None:
+async def _send(stream: Stream, socket: WebSocket) -> None:
     with suppress(WebSocketDisconnect):
         try:
-            async with aclosing(feed.messages()) as messages:
+            async with aclosing(stream.messages()) as messages:
                 async for message in messages:
                     await socket.send_text(message)
         except UnknownRun:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 from nablab.data.reading.files import read_table
 from nablab.export.csv_files import predictions_csv
 from nablab.export.formats import file_name
-from nablab.runs.messages import to_json
+from nablab.runs.history import to_json
 from nablab.server.dependencies import RunService
 from nablab.server.downloads import A_FILE, download
 from nablab.server.large_json import LargeJsonRoute

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from nablab.data import DataUnavailable
-from nablab.runs import Runs, WrongState, loader
-from nablab.runs.memory import MOST_IDLE
+from nablab.runs import Runs, WrongState, admission
+from nablab.runs.admission import MOST_IDLE
 from nablab.spec import RunSpec
 from nablab.training import Trainer, load_data
 from tests.servers import PATIENCE, eventually
@@ -120,7 +120,7 @@ def test_slow_data_shows_its_progress_and_blocks_nothing(open_runs, monkeypatch)
             arrived.wait(PATIENCE)
         return load_data(spec)
 
-    monkeypatch.setattr(loader, "load_data", slow_for_seed_1)
+    monkeypatch.setattr(admission, "load_data", slow_for_seed_1)
     runs = open_runs()
     slow, paused, deleted = (start(runs, small(seed=1)) for _ in range(3))
     run = eventually(lambda: runs.get(slow), lambda run: run.progress)
@@ -146,7 +146,7 @@ def test_missing_data_fails_a_new_run_but_only_pauses_a_trained_one(open_runs, m
     runs.close()
     runs = open_runs()
     with monkeypatch.context() as patch:
-        patch.setattr(loader, "load_data", unavailable)
+        patch.setattr(admission, "load_data", unavailable)
         new, old = halted(runs, start(runs, small())), step(runs, trained, 1)
     assert (new.status, new.message) == ("failed", "Put the file there.")
     assert (old.status, old.message) == ("paused", "Put the file there.")

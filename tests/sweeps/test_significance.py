@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from nablab.sweeps.noise import LEVEL, paired_p, rank, scored, t_tails
+from nablab.sweeps.significance import LEVEL, paired_p, rank, scored, t_tails
 
 
 def verdicts(*arms, higher_is_better=True):

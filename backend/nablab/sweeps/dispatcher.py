@@ -9,11 +9,10 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 
 from nablab.runs import Run, Runs, WrongState
-from nablab.runs.errors import STORAGE_ERRORS, blames_disk
-from nablab.runs.memory import bytes_needed
+from nablab.runs.admission import bytes_needed
+from nablab.runs.failures import STORAGE_ERRORS, blames_disk
 from nablab.spec import SpecError
-from nablab.sweeps.errors import MustWait
-from nablab.sweeps.records import Plan, Status
+from nablab.sweeps.records import MustWait, Plan, Status
 
 _log = logging.getLogger(__name__)
 _FEWEST_AT_ONCE = 6  # more than the cores, so that the arms' curves grow side by side
@@ -34,7 +33,7 @@ class _Queue:
         self.retry_at = time.monotonic() + _RETRY_SECONDS
 
 
-class Conductor:
+class Dispatcher:
     def __init__(
         self, runs: Runs, end: Callable[[str, Status, str | None], object], admit: Admit
     ) -> None:
@@ -44,7 +43,7 @@ class Conductor:
         self._end = end
         self._admit = admit
         self._queues: dict[str, _Queue] = {}
-        threading.Thread(target=self._conduct, name="nablab-sweeps", daemon=True).start()
+        threading.Thread(target=self._dispatch, name="nablab-sweeps", daemon=True).start()
 
     def add(self, plan: Plan) -> None:
         with self.lock:
@@ -63,7 +62,7 @@ class Conductor:
             return "Waiting for a worker of the cluster."
         return _DISK_FULL if queue.retry_at else None
 
-    def _conduct(self) -> None:
+    def _dispatch(self) -> None:
         while not self._runs.closed:
             self._runs.halts.wait(_RETRY_SECONDS)
             self._runs.halts.clear()

@@ -54,7 +54,7 @@ def _only_on_the_server(raw: object) -> NDArray[Any]:
     raise RuntimeError("a worker has no raw inputs to encode")
 
 
-class Depot:
+class ArrayCache:
     """A worker's arrays: all that are in use, and the latest others up to so many bytes."""
 
     def __init__(self, size: int) -> None:

@@ -10,12 +10,12 @@ from contextlib import suppress
 import numpy as np
 from distributed.comm.core import Comm
 
-from nablab.cluster.shipping import Bytes, Depot, unpack
+from nablab.cluster.transfer import ArrayCache, Bytes, unpack
 from nablab.cluster.wire import BEAT_SECONDS, Answer, edition
 from nablab.engine.native import Array
-from nablab.runs.checkpoints import Mark
+from nablab.runs.checkpoints import Position
 from nablab.runs.drivers import Local
-from nablab.runs.replay import Replay
+from nablab.runs.rewind import Replay
 from nablab.runs.store import Revision
 from nablab.runs.warmup import Warmup
 from nablab.training.trainer import Checkpoint
@@ -26,8 +26,8 @@ _log = logging.getLogger(__name__)
 class Host:
     """Dask hands the connection to a handler whose first parameter is named `comm`."""
 
-    def __init__(self, depot: Depot, warmup: Warmup) -> None:
-        self._depot, self._warmup = depot, warmup
+    def __init__(self, cache: ArrayCache, warmup: Warmup) -> None:
+        self._cache, self._warmup = cache, warmup
 
     async def beat(self, comm: Comm, expected: str) -> None:
         if expected != edition():
@@ -36,26 +36,26 @@ class Host:
             while True:
                 await comm.write(edition())
                 await asyncio.sleep(BEAT_SECONDS)
-        self._depot.clear()
+        self._cache.clear()
 
     async def host(self, comm: Comm) -> None:
-        guest, loop = _Guest(self._depot, self._warmup), asyncio.get_running_loop()
-        thread = ThreadPoolExecutor(1, "nablab-guest")
+        hosted, loop = _HostedRun(self._cache, self._warmup), asyncio.get_running_loop()
+        thread = ThreadPoolExecutor(1, "nablab-run")
         try:
             with suppress(OSError):
                 while True:
                     call = await comm.read()
-                    await comm.write(await loop.run_in_executor(thread, guest.answer, call))
+                    await comm.write(await loop.run_in_executor(thread, hosted.answer, call))
         finally:
             comm.abort()  # after a fault here, Dask would keep it open and the server waiting
             thread.shutdown(wait=False)
 
 
-class _Guest:
+class _HostedRun:
     """One run. A call names a method of this, or else of its trainer's driver."""
 
-    def __init__(self, depot: Depot, warmup: Warmup) -> None:
-        self._depot, self._warmup = depot, warmup
+    def __init__(self, cache: ArrayCache, warmup: Warmup) -> None:
+        self._cache, self._warmup = cache, warmup
         self._parts: dict[str, Bytes] = {}
         self._driver: Local | None = None
 
@@ -74,7 +74,7 @@ class _Guest:
 
     def missing(self, sizes: dict[str, int]) -> list[str]:
         """Take hold of the parts that are here, and make room for the others."""
-        found = {digest: self._depot.find(digest) for digest in sizes}
+        found = {digest: self._cache.find(digest) for digest in sizes}
         for digest, part in found.items():
             self._parts[digest] = np.empty(sizes[digest], np.uint8) if part is None else part
         return [digest for digest, part in found.items() if part is None]
@@ -83,7 +83,7 @@ class _Guest:
         part, end = self._parts[digest], start + piece.size
         part[start:end] = piece
         if end == part.size:
-            self._depot.keep(digest, part)
+            self._cache.keep(digest, part)
             _log.info("Received %s bytes of data.", f"{part.size:,}")
 
     def open(
@@ -91,7 +91,7 @@ class _Guest:
         packed: bytes,
         step: int,
         revisions: list[Revision],
-        nearest: tuple[Mark, Checkpoint] | None,
+        nearest: tuple[Position, Checkpoint] | None,
     ) -> None:
         replay = Replay(unpack(packed, self._parts), lambda *_: nearest)
         with self._warmup.held_back():

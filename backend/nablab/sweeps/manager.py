@@ -6,16 +6,13 @@ from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
 
 from nablab.runs import Run, Runs, UnknownRun, WrongState
-from nablab.runs.errors import STORAGE_ERRORS
-from nablab.runs.records import new_run
+from nablab.runs.failures import STORAGE_ERRORS
+from nablab.runs.state import new_run
 from nablab.spec import RunSpec, SpecError
-from nablab.sweeps.conductor import Admit, Conductor
-from nablab.sweeps.errors import BadArm, UnknownSweep
+from nablab.sweeps.dispatcher import Admit, Dispatcher
 from nablab.sweeps.records import (
-    MAX_ARMS,
-    MAX_RUNS,
-    MAX_SEEDS,
     Arm,
+    BadArm,
     Judgement,
     MeanCurves,
     Measure,
@@ -24,8 +21,10 @@ from nablab.sweeps.records import (
     Status,
     Sweep,
     SweepSummary,
+    UnknownSweep,
+    require_within_limits,
 )
-from nablab.sweeps.results import Remembered
+from nablab.sweeps.results import ResultsCache
 from nablab.sweeps.store import Plans
 from nablab.training import check
 
@@ -40,10 +39,10 @@ class Sweeps:
         self.judge: Callable[[Sweep], Judgement | None] = lambda sweep: None
         self.runs = runs
         self._plans = Plans(runs.store)
-        self._remembered = Remembered(runs)
-        self._conductor = Conductor(runs, self._end, admit)
+        self._cached = ResultsCache(runs)
+        self._dispatcher = Dispatcher(runs, self._end, admit)
         for plan in self._plans.running():
-            self._conductor.add(plan)
+            self._dispatcher.add(plan)
 
     def create(
         self,
@@ -74,14 +73,14 @@ class Sweeps:
             self._plans.add(plan, db)
             self.runs.store.add_all(runs, db)
         sweep = self.get(sweep_id)
-        self._conductor.add(plan)
+        self._dispatcher.add(plan)
         return sweep
 
     def get(self, sweep_id: str) -> Sweep:
         plan = self._plans.get(sweep_id)
-        results = self._remembered.of(plan)
+        results = self._cached.of(plan)
         sweep = results.sweep(plan)
-        sweep.message = sweep.message or self._conductor.holdup(sweep_id)
+        sweep.message = sweep.message or self._dispatcher.holdup(sweep_id)
         if sweep.lesson and sweep.status == "finished":
             results.judgement = results.judgement or self.judge(sweep)
             sweep.holds, sweep.outcome = results.judgement or (None, None)
@@ -89,7 +88,7 @@ class Sweeps:
 
     def curves(self, sweep_id: str, measure: Measure) -> MeanCurves:
         plan = self._plans.get(sweep_id)
-        return self._remembered.of(plan).curves(plan, measure)
+        return self._cached.of(plan).curves(plan, measure)
 
     def newest(
         self, limit: int, offset: int = 0, lesson: str | None = None, owner: str | None = None
@@ -102,7 +101,7 @@ class Sweeps:
 
     def break_off(self, sweep_id: str, reason: str | None) -> None:
         """With a reason it has failed, and with none it was stopped."""
-        with self._conductor.lock:
+        with self._dispatcher.lock:
             if (status := self._plans.get(sweep_id).status) != "running":
                 raise WrongState(f"The sweep has {status}, so it can't be stopped.")
             self._end(sweep_id, "failed" if reason else "stopped", reason)
@@ -110,32 +109,21 @@ class Sweeps:
     def delete(self, sweep_id: str) -> None:
         """With its runs. That takes a while, during which other sweeps go on."""
         plan = self._plans.get(sweep_id)
-        self._conductor.remove(sweep_id)
+        self._dispatcher.remove(sweep_id)
         try:
             self.runs.delete_sweep(sweep_id, plan.run_ids())
         except UnknownRun:  # another request was first
             raise UnknownSweep from None
-        self._remembered.forget(sweep_id)
+        self._cached.forget(sweep_id)
 
     def _end(self, sweep_id: str, status: Status, message: str | None) -> None:
         plan = self._plans.get(sweep_id)
-        self._conductor.remove(sweep_id)
+        self._dispatcher.remove(sweep_id)
         for run_id in plan.run_ids() if status != "finished" else ():
             # It may have ended, or be on its way out. On a full disk, it pauses by itself.
             with suppress(WrongState, UnknownRun, *STORAGE_ERRORS):
                 self.runs.stop(run_id)
         self._plans.update(plan.model_copy(update={"status": status, "message": message}))
-
-
-def require_within_limits(arms: int, seeds: int) -> None:
-    if not 1 <= arms <= MAX_ARMS:
-        message = f"That makes {arms:,} arms, and a sweep has from 1 to {MAX_ARMS}."
-        raise SpecError(("vary",), f"{message} Use fewer values, or draw some with `samples`.")
-    if not 1 <= seeds <= MAX_SEEDS:
-        raise SpecError(("seeds",), f"Use from 1 to {MAX_SEEDS} seeds.")
-    if arms * seeds > MAX_RUNS:
-        message = f"That makes {arms * seeds:,} runs, and the limit is {MAX_RUNS:,}."
-        raise SpecError(("seeds",), f"{message} Use at most {MAX_RUNS // arms} seeds.")
 
 
 def _planned(

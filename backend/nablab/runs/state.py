@@ -1,4 +1,4 @@
-"""What is known of a run, as it is stored and as clients see it."""
+"""What is known of a run, as it is stored and as clients see it, and how its status may change."""
 
 import secrets
 from datetime import UTC, datetime

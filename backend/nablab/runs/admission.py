@@ -1,19 +1,23 @@
-"""Which jobs have a trainer in memory. The others wait, or are brought back when needed."""
+"""Which jobs get a trainer within the memory budget, and loading it. The others wait."""
 
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from typing import NamedTuple
 
-from nablab.runs.drivers import Seat, WorkerLost, Workers
-from nablab.runs.errors import WrongState
+from nablab.runs.checkpoints import Checkpoints, Position
+from nablab.runs.drivers import Driver, Local, Seat, Workers
+from nablab.runs.failures import WorkerLost, WrongState
 from nablab.runs.job import Job
-from nablab.runs.loader import Loader
+from nablab.runs.rewind import Replay
 from nablab.runs.scheduler import Scheduler
+from nablab.runs.store import Store
+from nablab.runs.warmup import Warmup, count_kernels
 from nablab.spec import RunSpec
-from nablab.training import check
+from nablab.training import check, load_data
 
 MEMORY_BUDGET = 4 << 30  # bytes, for all runs together
 MOST_IDLE = 16  # of the runs that nobody has open
@@ -33,12 +37,61 @@ def bytes_needed(spec: RunSpec, beside_worker: bool = False) -> int:
     return net + rows * (4 * len(data.features) + _PER_ROW) + _OVERHEAD
 
 
+class Loader:
+    def __init__(self, store: Store, checkpoints: Checkpoints, warmup: Warmup) -> None:
+        self._store = store
+        self._checkpoints = checkpoints
+        self._warmup = warmup
+
+    def build(self, job: Job, seat: Seat | None) -> tuple[Driver, int]:
+        """The slow part, done without holding the job: with no trainer, its step can't move.
+
+        Returns the trainer, and how many revisions of the spec it has seen.
+        """
+        run = job.run
+        revisions = self._store.revisions(job.id)
+
+        def report(message: str, share: float | None) -> None:
+            job.wait = lambda: (message, share)
+
+        def report_replay(step: int) -> None:
+            job.wait = lambda: (f"Replaying to step {run.step:,}", step / run.step)
+
+        report("Preparing the data", None)
+        dataset = load_data(run.spec, report)
+        end = Position(run.step, len(revisions) - 1)
+        self._checkpoints.delete_beyond(job.id, end)
+        nearest = partial(self._checkpoints.nearest, job.id)
+        if seat:
+            seat.open(dataset, run.step, revisions, nearest(end, None), report)
+            return seat, len(revisions)
+        job.wait = _compiling
+        with self._warmup.held_back():
+            trainer = Replay(dataset, nearest).seek(run.step, revisions, report_replay)
+        return Local(trainer), len(revisions)
+
+    def install(self, job: Job, trainer: Driver, seen: int) -> None:
+        """The quick part, done while holding the job."""
+        for revision in self._store.revisions(job.id, skip=seen):
+            trainer.revise(revision.spec)
+        job.attach(trainer)
+        if job.run.status == "queued":
+            job.start()
+
+
+def _compiling() -> tuple[str, float | None]:
+    count = count_kernels()
+    if count.ready == count.total:
+        return "Building the net", None
+    return "Compiling the engine, which is slow only the first time", count.ready / count.total
+
+
 class _Need(NamedTuple):
     here: int  # bytes
     on_worker: int | None
 
 
-class Memory:
+class Admission:
     """One thread decides who gets in. Each trainer is then built on a thread of its own.
 
     A job enters and leaves `_requests` only while it is held.

@@ -39,7 +39,7 @@ def upload_table(server: Server) -> str:
     return reply.raise_for_status().json()["id"]
 
 
-class Props:
+class Fixtures:
     """They belong to `user`. `owner` is the same server, with its own token."""
 
     def __init__(self, user: Server, owner: Server, seed: int) -> None:

@@ -2,29 +2,35 @@
 
 import asyncio
 import threading
-from contextlib import AbstractContextManager, ExitStack, suppress
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import wait
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
-from nablab.runs.checkpoints import Checkpoints, Mark
-from nablab.runs.copying import copy_history
-from nablab.runs.deleting import erase, erase_leftovers, hide
-from nablab.runs.drivers import Workers
-from nablab.runs.edits import edited
-from nablab.runs.errors import WrongState
-from nablab.runs.feed import Feed
-from nablab.runs.forks import forked
+from nablab.runs.admission import MEMORY_BUDGET, Admission, Loader, bytes_needed
+from nablab.runs.changes import edited, forked
+from nablab.runs.checkpoints import Checkpoints, Position
+from nablab.runs.drivers import HERE, Workers
+from nablab.runs.failures import STORAGE_ERRORS, UnknownRun, WorkerLost, WrongState
 from nablab.runs.history import History
-from nablab.runs.memory import MEMORY_BUDGET
-from nablab.runs.past import require_reached
-from nablab.runs.places import HERE
-from nablab.runs.records import Run, new_run
-from nablab.runs.roster import Roster
-from nablab.runs.store import Store
+from nablab.runs.job import Job
+from nablab.runs.pacing import Grant
+from nablab.runs.rewind import Rewinder, require_reached
+from nablab.runs.scheduler import Scheduler
+from nablab.runs.state import Run, new_run
+from nablab.runs.store import Store, copy_history, erase, erase_leftovers, hide
+from nablab.runs.stream import Stream
 from nablab.runs.warmup import Warmup
 from nablab.spec import RunSpec
 from nablab.training import Model, Trainer, check
 from nablab.training.events import Scores
+
+_INTERRUPTED = "Paused when the server stopped."
+_GRACE = 1.0  # seconds to wait on closing; a turn that takes longer is replayed next time
+_SECOND_LOOK = 0.5  # seconds
 
 
 class Runs:
@@ -41,9 +47,17 @@ class Runs:
         self._checkpoints = Checkpoints(folder / "checkpoints")
         erase_leftovers(self.store, self._checkpoints)
         self._memory_budget, self._workers = memory_budget, workers
-        self._roster = Roster(
-            self.store, self._checkpoints, self.warmup, memory_budget, workers, self.halts.set
+        self._rewinder = Rewinder(self.store, self._checkpoints, bytes_needed)
+        self._scheduler = Scheduler(self._take_turn)
+        loader = Loader(self.store, self._checkpoints, self.warmup)
+        self._admission = Admission(
+            self._scheduler, loader, memory_budget, workers, self.halts.set, self._rewinder.tidy
         )
+        # One job per run, for as long as it is active, loaded or watched.
+        self._jobs: WeakValueDictionary[str, Job] = WeakValueDictionary()
+        self._lock = threading.Lock()
+        if workers:
+            workers.start(self._follow_workers)
 
     @property
     def cores(self) -> int:
@@ -75,7 +89,7 @@ class Runs:
         owner: str | None = None,
     ) -> Run:
         """A run with another's first steps, and part of a spec applied from there on."""
-        with self._roster.held(run_id) as job:
+        with self._held(run_id) as job:
             parent = job.run
             revisions = self.store.revisions(run_id) + self.store.upcoming(run_id)
         require_reached(parent, step)
@@ -85,7 +99,7 @@ class Runs:
             run = run.model_copy(update={"validation": Scores(cost=cost, accuracy=accuracy)})
         try:
             self.store.begin_fork(run, shared, upcoming)
-            self._checkpoints.copy(run_id, run.id, Mark(step, shared))
+            self._checkpoints.copy(run_id, run.id, Position(step, shared))
             copy_history(self.store, run_id, run.id, step)
             self.store.finish_fork(run)
         except Exception:
@@ -95,48 +109,48 @@ class Runs:
 
     def rewound(self, run_id: str, step: int) -> AbstractContextManager[Trainer]:
         """A trainer as the run's was after that step, to read from within a `with` block."""
-        return self._roster.past.at(self.get(run_id), step)
+        return self._rewinder.at(self.get(run_id), step)
 
     def get(self, run_id: str) -> Run:
-        return self._roster.job(run_id).look()
+        return self._job(run_id).look()
 
     def newest(self, limit: int, offset: int = 0, owner: str | None = None) -> list[Run]:
-        return self._roster.up_to_date(lambda: self.store.newest_runs(limit, offset, owner))
+        return self._up_to_date(lambda: self.store.newest_runs(limit, offset, owner))
 
     def on_data(self, data_id: str) -> list[Run]:
-        return self._roster.up_to_date(lambda: self.store.runs_on(data_id))
+        return self._up_to_date(lambda: self.store.runs_on(data_id))
 
     def count(self, owner: str | None = None) -> int:
         return self.store.count_runs(owner)
 
     def active(self) -> list[Run]:
         """Everyone's queued and running runs."""
-        return [job.run for job in self._roster.active()]
+        return [job.run for job in self._active_jobs()]
 
     def trim_students(self, share: int) -> None:
         """Keep about so many bytes of each student's idle runs loaded."""
-        self._roster.trim_students(share)
+        self._admission.trim_students(share)
 
     def resume(self, run_id: str) -> Run:
-        with self._roster.held(run_id) as job:
+        with self._held(run_id) as job:
             _refuse_if_ended(job.run, "resumed")
             job.aim(None)
             if not job.run.active:
-                self._roster.activate(job)
+                self._activate(job)
             return job.look()
 
     def step(self, run_id: str, steps: int) -> None:
         """Begin to take so many steps, flat out, and then pause again. See `halted`."""
-        with self._roster.held(run_id) as job:
+        with self._held(run_id) as job:
             _refuse_if_swept(job.run, "stepped")
             _refuse_if_ended(job.run, "stepped")
             if job.run.active:
                 raise WrongState(f"The run is {job.run.status}. Pause it before stepping.")
             job.aim(steps)
-            self._roster.activate(job)
+            self._activate(job)
 
     def pause(self, run_id: str, message: str | None = None) -> Run:
-        with self._roster.held(run_id) as job:
+        with self._held(run_id) as job:
             _refuse_if_swept(job.run, "paused")
             _refuse_if_ended(job.run, "paused")
             if job.run.active:
@@ -148,24 +162,24 @@ class Runs:
         if run.status == "paused" and run.step:
             with suppress(Exception):  # final scores need its trainer, but stopping doesn't
                 self.model(run_id)
-        with self._roster.held(run_id) as job:
+        with self._held(run_id) as job:
             _refuse_if_ended(job.run, "stopped")
             job.interrupt("stopped")
             return job.look()
 
     def edit(self, run_id: str, part: dict[str, Any]) -> Run:
         """Rename a run, or change its live settings from the next step on."""
-        with self._roster.held(run_id) as job:
+        with self._held(run_id) as job:
             _refuse_if_swept(job.run, "changed")
             was_finished = job.run.status == "finished"
             job.revise(edited(job.run, part))
             if was_finished and job.run.status == "paused":
                 job.aim(None)
-                self._roster.activate(job)
+                self._activate(job)
             return job.look()
 
     def delete(self, run_id: str) -> None:
-        with self._roster.held(run_id) as job:
+        with self._held(run_id) as job:
             _refuse_if_swept(job.run, "deleted")
             hide(self.store, [run_id])
             job.discard()
@@ -174,7 +188,7 @@ class Runs:
     def delete_sweep(self, sweep_id: str, run_ids: list[str]) -> None:
         """The sweep and its runs go in one commit, so that a crash can't leave part of it."""
         with ExitStack() as holds:
-            jobs = [holds.enter_context(self._roster.held(run_id)) for run_id in run_ids]
+            jobs = [holds.enter_context(self._held(run_id)) for run_id in run_ids]
             hide(self.store, run_ids, sweep_id)
             for job in jobs:
                 job.discard()
@@ -182,38 +196,113 @@ class Runs:
 
     def model(self, run_id: str) -> Model:
         """The run's latest weights, to use on any thread. It may have to be loaded first."""
-        return self._roster.model(run_id)
+        while True:
+            with self._held(run_id) as job:
+                try:
+                    if (model := job.model()) is not None:
+                        return model
+                except WorkerLost as error:
+                    self._admission.recover(job, error)
+                if self._workers and (run := job.run).active:
+                    break  # it may wait a long time for a worker, and the caller shouldn't
+                loading = self._admission.request(job)
+            if wait([loading], _SECOND_LOOK).done:
+                loading.result()
+        with self._rewinder.at(run, run.step) as trainer:
+            return trainer.model()
 
     def history(self, run_id: str, after: int = 0, until: int | None = None) -> History:
         step = self.get(run_id).step
         return History.of(self.store, run_id, after, step if until is None else min(until, step))
 
-    async def feed(
+    async def stream(
         self, run_id: str, after: int = 0, points: int | None = None, smoothing: float | None = None
-    ) -> Feed:
-        job = await asyncio.to_thread(self._roster.job, run_id)
-        return Feed(job, self.store, after, points, smoothing)
+    ) -> Stream:
+        job = await asyncio.to_thread(self._job, run_id)
+        return Stream(job, self.store, after, points, smoothing)
 
     async def halted(self, run_id: str) -> Run:
         """The run, once it has paused or ended."""
-        job = await asyncio.to_thread(self._roster.job, run_id)
-        with job.watched() as watch:
-            while (run := watch.look()).active:
-                await watch.halted.wait()
+        job = await asyncio.to_thread(self._job, run_id)
+        with job.watched() as subscription:
+            while (run := subscription.look()).active:
+                await subscription.halted.wait()
         return run
 
     def pause_all(self) -> None:
         """Take no more steps, ever. Runs come back paused, whether or not they halt in time."""
         self.closed = True
-        self._roster.close()
+        self._scheduler.close()
+        self._admission.close()
+        deadline = time.monotonic() + _GRACE
+        for job in self._active_jobs():
+            patience = deadline - time.monotonic()
+            with suppress(TimeoutError, *STORAGE_ERRORS), self._scheduler.hold(job, patience):
+                if job.run.active and patience > 0:
+                    job.interrupt("paused", _INTERRUPTED)
 
     def close(self) -> None:
         self.pause_all()
         self.store.close()
 
+    def _job(self, run_id: str) -> Job:
+        with self._lock:
+            if (job := self._jobs.get(run_id)) is None:
+                run = _at_rest(self.store.run(run_id))
+                job = self._jobs[run_id] = Job(run, self.store, self._checkpoints)
+            return job
+
+    @contextmanager
+    def _held(self, run_id: str) -> Iterator[Job]:
+        job = self._job(run_id)
+        with self._scheduler.hold(job):
+            was_active = job.look().active
+            yield job
+            if job.deleted or (was_active and not job.run.active):
+                self._admission.review()
+
+    def _active_jobs(self) -> list[Job]:
+        with self._lock:
+            return [job for job in self._jobs.values() if job.run.active]
+
+    def _up_to_date(self, read: Callable[[], list[Run]]) -> list[Run]:
+        """Runs from the store, with what only their jobs know."""
+        with self._lock:
+            jobs = dict(self._jobs)
+            stored = read()
+        runs = []
+        for run in stored:
+            with suppress(UnknownRun):
+                runs.append(jobs[run.id].look() if run.id in jobs else _at_rest(run))
+        return runs
+
+    def _activate(self, job: Job) -> None:
+        job.losses.clear()
+        if job.trainer is not None:
+            job.start()
+        else:
+            self._admission.queue(job)
+
+    def _follow_workers(self) -> None:
+        assert self._workers
+        self._scheduler.resize(sum(place.all_turns for place in [HERE, *self._workers.places()]))
+        self._admission.review()
+
+    def _take_turn(self, job: Job, grant: Grant) -> None:
+        try:
+            if self._workers and job.trainer and self._workers.should_move(job.trainer):
+                job.leave()
+                self._admission.queue(job)
+            else:
+                job.take_turn(grant)
+        except Exception as error:
+            self._admission.recover(job, error)
+        if not job.run.active:
+            self._admission.review()
+
     def _erase(self, run_ids: list[str]) -> None:
         for run_id in run_ids:
-            self._roster.past.forget(run_id)
+            self._rewinder.forget(run_id)
         erase(self.store, self._checkpoints, run_ids)
 
 
@@ -229,3 +318,10 @@ def _refuse_if_ended(run: Run, done: str) -> None:
     if run.ended:
         advice = "Give it more epochs to go on." if run.status == "finished" else "Start a new one."
         raise WrongState(f"The run has {run.status}, so it can't be {done}. {advice}")
+
+
+def _at_rest(run: Run) -> Run:
+    """A stored run that has no job. If it says it is active, it was cut off."""
+    if not run.active:
+        return run
+    return run.model_copy(update={"status": "paused", "message": _INTERRUPTED})

@@ -5,13 +5,25 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import Annotated, Literal
 
-from nablab.runs.history import History, MetricsCursor, batches
+from pydantic import Field
+
+from nablab.runs.history import (
+    Curves,
+    History,
+    MetricsCursor,
+    Series,
+    TrainingCurves,
+    batches,
+    bucket_width,
+    selected,
+    to_json,
+)
 from nablab.runs.job import Job
-from nablab.runs.messages import StatusMessage, to_json
-from nablab.runs.records import Run, RunState
-from nablab.runs.series import Series, bucket_width, selected
+from nablab.runs.state import Run, RunState
 from nablab.runs.store import Store
+from nablab.training.events import Histograms
 
 _MESSAGES_PER_SECOND = 60
 _LONGEST_REST = 0.1
@@ -22,7 +34,33 @@ _PIECE = _NUMBERS_PER_MESSAGE // 3  # steps, each with its number, cost and accu
 _THINNED_HISTOGRAMS = 200
 
 
-class Feed:
+class MetricsMessage(TrainingCurves):
+    type: Literal["metrics"]
+    penalty: float | list[float] = Field(description="One number if all these steps share it.")
+    learning_rate: float | list[float] = Field(
+        description="One number if all these steps share it."
+    )
+
+
+class ValidationMessage(Curves):
+    type: Literal["validation"]
+
+
+class HistogramsMessage(Histograms):
+    type: Literal["histograms"]
+
+
+class StatusMessage(RunState):
+    type: Literal["status"]
+
+
+StreamMessage = Annotated[
+    MetricsMessage | ValidationMessage | HistogramsMessage | StatusMessage,
+    Field(discriminator="type"),
+]
+
+
+class Stream:
     """Every message after a step: first from the past, then as they come."""
 
     def __init__(
@@ -41,9 +79,9 @@ class Feed:
 
     async def messages(self) -> AsyncGenerator[str]:
         """Goes on past the end, as more epochs may follow. Raises UnknownRun on deletion."""
-        with self._job.watched() as watch:
+        with self._job.watched() as subscription:
             while True:
-                run = watch.look()
+                run = subscription.look()
                 sent, began = 0, time.monotonic()
                 async for message in self._read(run):
                     yield message.decode()
@@ -52,9 +90,11 @@ class Feed:
                 if self._metrics.step <= self._after:
                     rest = 0  # never hold back the first point
                 # A queued run's progress isn't announced, so look at it now and then.
-                await _at_most(_STATUS_INTERVAL if run.status == "queued" else None, watch.changed)
+                await _at_most(
+                    _STATUS_INTERVAL if run.status == "queued" else None, subscription.changed
+                )
                 if (rest := began + min(rest, _LONGEST_REST) - time.monotonic()) > 0:
-                    await _at_most(rest, watch.halted)
+                    await _at_most(rest, subscription.halted)
 
     async def _read(self, run: Run) -> AsyncIterator[bytes]:
         """A viewer that keeps up is served from memory, and needs no other thread."""

@@ -1,0 +1,154 @@
+"""Bringing a trainer to any step of a run: restore the nearest checkpoint, and replay from it."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
+
+from nablab.data import Dataset
+from nablab.runs.checkpoints import Checkpoints, Position
+from nablab.runs.failures import UnknownRun
+from nablab.runs.state import Run
+from nablab.runs.store import Revision, Store
+from nablab.spec import RunSpec, SpecError
+from nablab.training import Trainer, load_data
+from nablab.training.moment import differ_only_live, revised, share_memory
+from nablab.training.trainer import Checkpoint
+
+# A run's last checkpoint up to the first position, if it comes later than the second.
+Nearest = Callable[[Position, Position | None], tuple[Position, Checkpoint] | None]
+
+
+_MOST_KEPT = 512 << 20  # bytes, for the trainers kept besides the one used last
+
+
+class Replay:
+    """It keeps its trainer, so that seeking again builds nothing, and going forward goes on."""
+
+    def __init__(self, dataset: Dataset, nearest: Nearest) -> None:
+        self._dataset, self._nearest = dataset, nearest
+        self._last: tuple[Trainer, Position] | None = None
+
+    def seek(
+        self,
+        step: int,
+        revisions: list[Revision],
+        on_replay: Callable[[int], None] = lambda _: None,
+    ) -> Trainer:
+        """A trainer with the very bits that the run had, set as it was for its next step."""
+        revisions = [revision for revision in revisions if revision.step <= step]
+        end = Position(step, len(revisions) - 1)
+        trainer, changes = self._start(end, revisions)
+        for revision in revisions[changes + 1 :]:
+            _replay(trainer, revision.step, on_replay)
+            trainer = revised(trainer, revision.spec)
+        _replay(trainer, step, on_replay)
+        self._last = trainer, end
+        return trainer
+
+    def _start(self, end: Position, revisions: list[Revision]) -> tuple[Trainer, int]:
+        """A trainer as near before `end` as there is, and how many changes it has had."""
+        trainer, here = self._last or (None, None)
+        self._last = None  # if seeking fails, nothing says where the trainer is
+        if here and not here.within(end):
+            here = None
+        if not (found := self._nearest(end, here)):
+            if trainer and here:
+                return trainer, here.changes
+            return Trainer(revisions[0].spec, self._dataset), 0
+
+        (_, changes), checkpoint = found
+        spec, since = revisions[changes].spec, _optimizer_since(revisions[: changes + 1])
+        if trainer and trainer.optimizer_since == since and differ_only_live(trainer.spec, spec):
+            trainer.change(spec)
+        else:
+            trainer = Trainer(spec, self._dataset, since)
+        trainer.restore(checkpoint)
+        return trainer, changes
+
+
+def _optimizer_since(revisions: list[Revision]) -> int:
+    swaps = (
+        new.step
+        for old, new in pairwise(revisions)
+        if not share_memory(old.spec.optimizer, new.spec.optimizer)
+    )
+    return max(swaps, default=0)
+
+
+def _replay(trainer: Trainer, until: int, on_replay: Callable[[int], None]) -> None:
+    while trainer.step < until:
+        if trainer.ending is not None:
+            raise RuntimeError(f"the replay ended at step {trainer.step}, short of step {until}")
+        on_replay(trainer.step)
+        trainer.advance(min(until - trainer.step, 1_000))
+
+
+@dataclass
+class _Cursor:
+    size: int
+    last_used: float = 0.0
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    replay: Replay | None = None
+    revisions: list[Revision] = field(default_factory=list)
+
+
+class Rewinder:
+    """Looks at earlier steps. It has trainers of its own, and never holds a run's job."""
+
+    def __init__(
+        self, store: Store, checkpoints: Checkpoints, size: Callable[[RunSpec], int]
+    ) -> None:
+        self._store, self._checkpoints, self._size = store, checkpoints, size
+        self._lock = threading.Lock()
+        self._cursors: dict[str, _Cursor] = {}  # the least recently used first
+        self._room = _MOST_KEPT  # bytes of the memory budget that runs leave free
+
+    @contextmanager
+    def at(self, run: Run, step: int) -> Iterator[Trainer]:
+        """A trainer at that step, to read from until the block ends."""
+        require_reached(run, step)
+        cursor = self._cursor(run)
+        with cursor.lock:
+            cursor.revisions += self._store.revisions(run.id, skip=len(cursor.revisions))
+            if not cursor.revisions:
+                raise UnknownRun
+            nearest = partial(self._checkpoints.nearest, run.id)
+            cursor.replay = cursor.replay or Replay(load_data(run.spec), nearest)
+            yield cursor.replay.seek(step, cursor.revisions)
+
+    def forget(self, run_id: str) -> None:
+        with self._lock:
+            self._cursors.pop(run_id, None)
+
+    def tidy(self, seconds: float, room: int) -> None:
+        """Free what has lain idle for so long, and keep within `room` bytes from now on."""
+        with self._lock:
+            since = time.monotonic() - seconds
+            self._cursors = {
+                run_id: cursor
+                for run_id, cursor in self._cursors.items()
+                if cursor.last_used > since
+            }
+            self._room = room
+            self._shrink(room)
+
+    def _cursor(self, run: Run) -> _Cursor:
+        with self._lock:
+            cursor = self._cursors.pop(run.id, None) or _Cursor(self._size(run.spec))
+            self._shrink(min(_MOST_KEPT, self._room - cursor.size))
+            self._cursors[run.id] = cursor
+            cursor.last_used = time.monotonic()
+            return cursor
+
+    def _shrink(self, size: int) -> None:
+        while self._cursors and sum(cursor.size for cursor in self._cursors.values()) > size:
+            del self._cursors[next(iter(self._cursors))]
+
+
+def require_reached(run: Run, step: int) -> None:
+    if step > run.step:
+        raise SpecError(("step",), f"The run is only at step {run.step:,}. Choose that or less.")
