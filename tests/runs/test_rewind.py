@@ -128,6 +128,7 @@ def test_a_fork_that_is_cut_short_leaves_nothing(open_runs, monkeypatch, tmp_pat
     between_pieces(monkeypatch, cut_short)
     with pytest.raises(mishap):
         runs.fork(parent, 50, {})
+    monkeypatch.undo()
     runs.close()
     stored = {run_id for (run_id,) in open_runs().store.query("SELECT id FROM runs")}
     folders = {folder.name for folder in (tmp_path / "checkpoints").iterdir()} - {"unfinished"}

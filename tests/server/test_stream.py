@@ -43,11 +43,12 @@ def test_what_is_sent_matches_the_schema(server):
     run_id = server.train(stateful(5, regularization={"l2": 1}))["id"]
     messages = server.stream(run_id, smoothing=0.5)
     for message in messages:
-        assert TypeAdapter(StreamMessage).validate_python(message).model_dump() == message
+        parsed = TypeAdapter(StreamMessage).validate_python(message)
+        assert parsed.model_dump(mode="json", exclude_unset=True) == message
     assert {each["type"] for each in messages} == {"metrics", "validation", "histograms", "status"}
     for model, path in ((Metrics, "metrics"), (HistogramList, "histograms")):
         answer = server.call("GET", f"runs/{run_id}/{path}", smoothing=0.5)
-        assert model.model_validate(answer).model_dump() == answer
+        assert model.model_validate(answer).model_dump(exclude_unset=True) == answer
 
 
 def test_the_longest_messages_fit_a_default_client(server):
@@ -129,6 +130,21 @@ def test_a_viewer_that_never_reads_holds_up_nobody(server):
     run_id = server.start(small(100_000))  # 20 MB of messages: more than the sockets can buffer
     with server.socket(run_id):
         assert server.stream(run_id, points=100)[-1]["step"] == 1_000_000
+
+
+def test_every_viewer_is_told_of_every_change(server):
+    run_id = server.start(small(), paused=True)
+    server.call("POST", f"runs/{run_id}/step", {"steps": 7})
+
+    def told(socket):
+        return receive(socket, lambda message: message.get("run"))[-1]["run"]
+
+    with server.socket(run_id) as one, server.socket(run_id, points=10) as other:
+        assert told(one) == told(other) == server.call("GET", f"runs/{run_id}")
+        for part in ({"name": "Renamed"}, {"optimizer": {"learning_rate": 0.5}}):
+            run = server.call("PATCH", f"runs/{run_id}", part)
+            assert told(one) == told(other) == run
+    assert run["changes"] == [{"step": 7, "settings": {"optimizer.learning_rate": 0.5}}]
 
 
 def test_deleting_a_run_closes_its_stream(server):

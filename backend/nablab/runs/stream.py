@@ -32,6 +32,7 @@ _STATUS_INTERVAL = 0.25  # while only the step or the progress moves
 _NUMBERS_PER_MESSAGE = 60_000  # under 1 MiB of text, which is all that some clients accept
 _PIECE = _NUMBERS_PER_MESSAGE // 3  # steps, each with its number, cost and accuracy
 _THINNED_HISTOGRAMS = 200
+_NEWS = Run.model_fields.keys() - {"step", "seconds", "validation", "message", "progress"}
 
 
 class MetricsMessage(TrainingCurves):
@@ -52,6 +53,9 @@ class HistogramsMessage(Histograms):
 
 class StatusMessage(RunState):
     type: Literal["status"]
+    run: Run | None = Field(
+        None, description="The whole run: in the first status, and after any change but training."
+    )
 
 
 StreamMessage = Annotated[
@@ -124,10 +128,8 @@ class Stream:
             self._history = replace(self._history, until=until)
         yield from self._histograms_until(run.step)  # those taken at the start, or on pausing
         self._live = True
-        if self._status_is_due(run):
-            self._status, self._status_time = run, time.monotonic()
-            state = {name: getattr(run, name) for name in RunState.model_fields}
-            yield StatusMessage(type="status", **state).model_dump_json().encode()
+        if status := self._status_if_due(run):
+            yield status.model_dump_json().encode()
 
     def _unread_metrics(self, run: Run) -> Iterator[Series]:
         unread = run.step - self._metrics.step
@@ -144,13 +146,16 @@ class Stream:
             self._histogram_step = histograms["step"]
             yield to_json({"type": "histograms", **histograms})
 
-    def _status_is_due(self, run: Run) -> bool:
-        last = self._status
-        news = ("status", "message", "progress", "total_steps")
-        if last is None or any(getattr(run, name) != getattr(last, name) for name in news):
-            return True
-        overdue = time.monotonic() - self._status_time >= _STATUS_INTERVAL
-        return run.step != last.step and (overdue or not run.active)
+    def _status_if_due(self, run: Run) -> StatusMessage | None:
+        last, now = self._status, time.monotonic()
+        changed = last is None or any(getattr(run, name) != getattr(last, name) for name in _NEWS)
+        if last and not changed and (run.message, run.progress) == (last.message, last.progress):
+            overdue = now - self._status_time >= _STATUS_INTERVAL
+            if run.step == last.step or (run.active and not overdue):
+                return None
+        self._status, self._status_time = run, now
+        state = {name: getattr(run, name) for name in RunState.model_fields}
+        return StatusMessage(type="status", run=run if changed else None, **state)
 
 
 def _metrics_messages(metrics: Series) -> Iterator[bytes]:

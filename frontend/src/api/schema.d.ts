@@ -1476,132 +1476,6 @@ export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
         /**
-         * Histogram
-         * @description Counts in equal bins from `min` to `max`. A measure that isn't finite is null.
-         */
-        Histogram: {
-            /** Name */
-            name: string;
-            /**
-             * Kind
-             * @enum {string}
-             */
-            kind: "weights" | "biases" | "gradients" | "activations";
-            /** Min */
-            min: number;
-            /** Max */
-            max: number;
-            /** Counts */
-            counts: number[];
-            /**
-             * Measures
-             * @default {}
-             */
-            measures: {
-                [key: string]: number | null;
-            };
-        };
-        /** HistogramsMessage */
-        HistogramsMessage: {
-            /** Step */
-            step: number;
-            /** Tensors */
-            tensors: components["schemas"]["Histogram"][];
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "histograms";
-        };
-        /** MetricsMessage */
-        MetricsMessage: {
-            /** Step */
-            step: number[];
-            /** Cost */
-            cost: number[];
-            /**
-             * Accuracy
-             * @description From 0 to 1; for regression, R².
-             */
-            accuracy: (number | null)[];
-            /**
-             * Smooth Cost
-             * @description Only with `smoothing`.
-             * @default null
-             */
-            smooth_cost: number[] | null;
-            /**
-             * Smooth Accuracy
-             * @description Only with `smoothing`.
-             * @default null
-             */
-            smooth_accuracy: (number | null)[] | null;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "metrics";
-            /**
-             * Penalty
-             * @description One number if all these steps share it.
-             */
-            penalty: number | number[];
-            /**
-             * Learning Rate
-             * @description One number if all these steps share it.
-             */
-            learning_rate: number | number[];
-        };
-        /** StatusMessage */
-        StatusMessage: {
-            /**
-             * Status
-             * @enum {string}
-             */
-            status: "queued" | "running" | "paused" | "finished" | "stopped" | "diverged" | "failed";
-            /**
-             * Message
-             * @description What it is waiting for, or why it ended.
-             */
-            message: string | null;
-            /**
-             * Progress
-             * @description While queued: how far the wait is, from 0 to 1.
-             */
-            progress: number | null;
-            /** Step */
-            step: number;
-            /** Total Steps */
-            total_steps: number;
-            /**
-             * Seconds
-             * @description Time spent running, without pauses and waits to start.
-             */
-            seconds: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "status";
-        };
-        /** ValidationMessage */
-        ValidationMessage: {
-            /** Step */
-            step: number[];
-            /** Cost */
-            cost: number[];
-            /**
-             * Accuracy
-             * @description From 0 to 1; for regression, R².
-             */
-            accuracy: (number | null)[];
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "validation";
-        };
-        /**
          * Activation
          * @description An activation by itself, as is usual after batch norm.
          */
@@ -1618,22 +1492,6 @@ export interface components {
              * @enum {string}
              */
             activation: "linear" | "sigmoid" | "tanh" | "relu" | "leaky_relu" | "elu" | "gelu";
-        };
-        /** ActivationCurve */
-        ActivationCurve: {
-            /** Name */
-            name: string;
-            /** Z */
-            z: number[];
-            /** Value */
-            value: number[];
-            /** Derivative */
-            derivative: number[];
-        };
-        /** ActivationList */
-        ActivationList: {
-            /** Activations */
-            activations: components["schemas"]["ActivationCurve"][];
         };
         /**
          * AdaGrad
@@ -1787,6 +1645,1287 @@ export interface components {
              * @default 0.01
              */
             weight_decay: number;
+        };
+        /**
+         * Augmentation
+         * @description Random changes to each training image, drawn afresh every time it is used.
+         */
+        Augmentation: {
+            /**
+             * Shift
+             * @description Move by up to this many pixels each way.
+             * @default 0
+             */
+            shift: number;
+            /**
+             * Flip
+             * @description Mirror half the images left to right.
+             * @default false
+             */
+            flip: boolean;
+            /**
+             * Rotation
+             * @description Turn by up to this many degrees.
+             * @default 0
+             */
+            rotation: number;
+        };
+        /**
+         * Automatic
+         * @description Cross-entropy for classes, quadratic cost for numbers.
+         */
+        AutoLoss: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "auto";
+        };
+        /**
+         * Average pool
+         * @description Shrinks the image by averaging each window. Padding isn't counted.
+         */
+        AvgPool: {
+            /**
+             * Size
+             * @description The height and width of a window, f.
+             * @default 2
+             */
+            size: number;
+            /**
+             * Stride
+             * @description How far it moves, s. Left empty, its size.
+             */
+            stride?: number | null;
+            /**
+             * Padding
+             * @description A border round the image: valid adds none, and same keeps the size at stride 1.
+             * @default valid
+             */
+            padding: ("same" | "valid") | number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "avg_pool";
+        };
+        /**
+         * Batch norm
+         * @description Gives each feature or channel mean 0 and variance 1 in the batch, then a learned scale.
+         */
+        BatchNorm: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "batch_norm";
+        };
+        /**
+         * Change
+         * @description Settings that were changed during a run.
+         */
+        Change: {
+            /**
+             * Step
+             * @description The last step taken with the old settings.
+             */
+            step: number;
+            /**
+             * Settings
+             * @description The new values, by dotted path.
+             */
+            settings: {
+                [key: string]: unknown;
+            };
+        };
+        /**
+         * Constant
+         * @description The same rate throughout.
+         */
+        Constant: {
+            /**
+             * Warm-up steps
+             * @description The rate climbs from zero over this many steps.
+             * @default 0
+             */
+            warmup_steps: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "constant";
+        };
+        /**
+         * Convolution
+         * @description Slides small filters over the image, so that a feature is found wherever it lies.
+         */
+        Conv: {
+            /**
+             * Initial weights
+             * @description How the weights are drawn.
+             * @default auto
+             * @enum {string}
+             */
+            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
+            /**
+             * Initial scale
+             * @description Multiplies the initial weights.
+             * @default 1
+             */
+            init_scale: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "conv";
+            /**
+             * Filters
+             * @description One output channel each.
+             * @default 8
+             */
+            filters: number;
+            /**
+             * Size
+             * @description The height and width of a filter, f.
+             * @default 3
+             */
+            size: number;
+            /**
+             * Stride
+             * @description How far the filter moves each time, s.
+             * @default 1
+             */
+            stride: number;
+            /**
+             * Padding
+             * @description A border round the image: valid adds none, and same keeps the size at stride 1.
+             * @default same
+             */
+            padding: ("same" | "valid") | number;
+            /**
+             * Activation
+             * @description The function applied to each number.
+             * @default linear
+             * @enum {string}
+             */
+            activation: "linear" | "sigmoid" | "tanh" | "relu" | "leaky_relu" | "elu" | "gelu";
+        };
+        /**
+         * Cosine
+         * @description Falls smoothly to zero as p, the share of steps done, goes from 0 to 1.
+         */
+        Cosine: {
+            /**
+             * Warm-up steps
+             * @description The rate climbs from zero over this many steps.
+             * @default 0
+             */
+            warmup_steps: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "cosine";
+        };
+        /**
+         * Cross-entropy
+         * @description How surprised the net is by the right class. A confident mistake is corrected quickly.
+         */
+        CrossEntropy: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "cross_entropy";
+        };
+        /**
+         * Data
+         * @description The data set, and how it is split and scaled.
+         */
+        DataSpec: {
+            /**
+             * Data set
+             * @description An id from the catalogue.
+             */
+            id: string;
+            /**
+             * Predict
+             * @description The column of your table that the net learns to predict.
+             */
+            target?: string | null;
+            /**
+             * Read the text in
+             * @description A column of sentences to learn from, instead of the others.
+             */
+            text?: string | null;
+            /**
+             * Ignore
+             * @description Columns that the net isn't shown.
+             */
+            ignore?: string[] | null;
+            /**
+             * Column types
+             * @description A type for each column that is to be read another way, or used though it is like an id.
+             */
+            types?: {
+                [key: string]: "number" | "category" | "date" | "text";
+            } | null;
+            /**
+             * Missing marks
+             * @description For each column, a number that means its value is missing.
+             */
+            missing?: {
+                [key: string]: number;
+            } | null;
+            /**
+             * Examples
+             * @description How many examples to generate, validation included.
+             */
+            examples?: number | null;
+            /**
+             * Length
+             * @description Steps per sequence: how far the net has to remember. Longer text is cut to this. On a table with no text, it makes the target a series to forecast.
+             */
+            length?: number | null;
+            /**
+             * Noise
+             * @description The standard deviation of the scatter added to each point, or in regression to its height. The data is about 1 in size.
+             */
+            noise?: number | null;
+            /**
+             * Classes
+             * @description How many kinds of point there are.
+             */
+            classes?: number | null;
+            /**
+             * Features
+             * @description What the net is told about each point.
+             */
+            features?: ("x" | "y" | "x_squared" | "y_squared" | "xy" | "sin_x" | "sin_y")[] | null;
+            /**
+             * Validation share
+             * @description The share held out of training, to see how the net does on examples it hasn't met.
+             */
+            validation?: number | null;
+            /**
+             * Input scaling
+             * @description Brings each column or colour channel to a similar size. Fitted on training rows only.
+             * @default standard
+             * @enum {string}
+             */
+            normalize: "standard" | "minmax" | "none";
+            /**
+             * Train on only
+             * @description Train on this few examples, to provoke overfitting. Left empty, on all of them.
+             */
+            train_examples?: number | null;
+        };
+        /**
+         * Dense
+         * @description Each unit takes a weighted sum of its inputs: a whole image, or each step of a sequence.
+         */
+        Dense: {
+            /**
+             * Initial weights
+             * @description How the weights are drawn.
+             * @default auto
+             * @enum {string}
+             */
+            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
+            /**
+             * Initial scale
+             * @description Multiplies the initial weights.
+             * @default 1
+             */
+            init_scale: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "dense";
+            /**
+             * Units
+             * @description How many neurons.
+             * @default 8
+             */
+            units: number;
+            /**
+             * Activation
+             * @description The function applied to each number.
+             * @default linear
+             * @enum {string}
+             */
+            activation: "linear" | "sigmoid" | "tanh" | "relu" | "leaky_relu" | "elu" | "gelu";
+        };
+        /**
+         * Dropout
+         * @description Silences random units while training, so that the net can't lean on any one of them.
+         */
+        Dropout: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "dropout";
+            /**
+             * Rate
+             * @description The chance that a unit is dropped.
+             * @default 0.2
+             */
+            rate: number;
+        };
+        /**
+         * Embedding
+         * @description Looks up a learned vector for each word or character. Automatically, they start small.
+         */
+        Embedding: {
+            /**
+             * Initial weights
+             * @description How the weights are drawn.
+             * @default auto
+             * @enum {string}
+             */
+            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
+            /**
+             * Initial scale
+             * @description Multiplies the initial weights.
+             * @default 1
+             */
+            init_scale: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "embedding";
+            /**
+             * Units
+             * @description The length of each vector.
+             * @default 16
+             */
+            units: number;
+        };
+        /**
+         * Exponential
+         * @description Shrinks by the same factor after each epoch; e counts the epochs done.
+         */
+        Exponential: {
+            /**
+             * Warm-up steps
+             * @description The rate climbs from zero over this many steps.
+             * @default 0
+             */
+            warmup_steps: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "exponential";
+            /**
+             * Factor
+             * @description Multiplies the rate.
+             * @default 0.95
+             */
+            factor: number;
+        };
+        /**
+         * Flatten
+         * @description Lays an image's or a sequence's numbers out in one row.
+         */
+        Flatten: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "flatten";
+        };
+        /**
+         * Global average pool
+         * @description Averages each channel over the whole image or sequence, leaving one number for each.
+         */
+        GlobalAvgPool: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "global_avg_pool";
+        };
+        /**
+         * GRU
+         * @description A recurrent cell whose update gate decides how much of its memory to replace.
+         */
+        Gru: {
+            /**
+             * Initial weights
+             * @description How the weights are drawn.
+             * @default auto
+             * @enum {string}
+             */
+            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
+            /**
+             * Initial scale
+             * @description Multiplies the initial weights.
+             * @default 1
+             */
+            init_scale: number;
+            /**
+             * Units
+             * @description The size of the state.
+             * @default 32
+             */
+            units: number;
+            /**
+             * Bidirectional
+             * @description A second cell reads from the end, and the two states are joined at each step.
+             * @default false
+             */
+            bidirectional: boolean;
+            /**
+             * Gate bias
+             * @description How inclined the cell starts to keep its memory. Long sequences want 3 to 5.
+             * @default 1
+             */
+            gate_bias: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "gru";
+            /**
+             * Gates
+             * @description Whether it has a relevance gate.
+             * @default full
+             * @enum {string}
+             */
+            gates: "full" | "simple";
+        };
+        /**
+         * Histogram
+         * @description Counts in equal bins from `min` to `max`. A measure that isn't finite is null.
+         */
+        Histogram: {
+            /** Name */
+            name: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "weights" | "biases" | "gradients" | "activations";
+            /** Min */
+            min: number;
+            /** Max */
+            max: number;
+            /** Counts */
+            counts: number[];
+            /**
+             * Measures
+             * @default {}
+             */
+            measures: {
+                [key: string]: number | null;
+            };
+        };
+        /** HistogramsMessage */
+        HistogramsMessage: {
+            /** Step */
+            step: number;
+            /** Tensors */
+            tensors: components["schemas"]["Histogram"][];
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "histograms";
+        };
+        /**
+         * Inverse time
+         * @description Falls quickly at first, then ever more slowly; e counts the epochs done.
+         */
+        InverseTime: {
+            /**
+             * Warm-up steps
+             * @description The rate climbs from zero over this many steps.
+             * @default 0
+             */
+            warmup_steps: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "inverse_time";
+            /**
+             * Decay
+             * @description How quickly it falls.
+             * @default 0.1
+             */
+            decay: number;
+        };
+        /**
+         * LSTM
+         * @description A recurrent cell with a memory of its own, and gates to write, forget and read it.
+         */
+        Lstm: {
+            /**
+             * Initial weights
+             * @description How the weights are drawn.
+             * @default auto
+             * @enum {string}
+             */
+            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
+            /**
+             * Initial scale
+             * @description Multiplies the initial weights.
+             * @default 1
+             */
+            init_scale: number;
+            /**
+             * Units
+             * @description The size of the state.
+             * @default 32
+             */
+            units: number;
+            /**
+             * Bidirectional
+             * @description A second cell reads from the end, and the two states are joined at each step.
+             * @default false
+             */
+            bidirectional: boolean;
+            /**
+             * Gate bias
+             * @description How inclined the cell starts to keep its memory. Long sequences want 3 to 5.
+             * @default 1
+             */
+            gate_bias: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "lstm";
+        };
+        /**
+         * Max pool
+         * @description Shrinks the image by keeping the largest number in each window.
+         */
+        MaxPool: {
+            /**
+             * Size
+             * @description The height and width of a window, f.
+             * @default 2
+             */
+            size: number;
+            /**
+             * Stride
+             * @description How far it moves, s. Left empty, its size.
+             */
+            stride?: number | null;
+            /**
+             * Padding
+             * @description A border round the image: valid adds none, and same keeps the size at stride 1.
+             * @default valid
+             */
+            padding: ("same" | "valid") | number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "max_pool";
+        };
+        /** MetricsMessage */
+        MetricsMessage: {
+            /** Step */
+            step: number[];
+            /** Cost */
+            cost: number[];
+            /**
+             * Accuracy
+             * @description From 0 to 1; for regression, R².
+             */
+            accuracy: (number | null)[];
+            /**
+             * Smooth Cost
+             * @description Only with `smoothing`.
+             * @default null
+             */
+            smooth_cost: number[] | null;
+            /**
+             * Smooth Accuracy
+             * @description Only with `smoothing`.
+             * @default null
+             */
+            smooth_accuracy: (number | null)[] | null;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "metrics";
+            /**
+             * Penalty
+             * @description One number if all these steps share it.
+             */
+            penalty: number | number[];
+            /**
+             * Learning Rate
+             * @description One number if all these steps share it.
+             */
+            learning_rate: number | number[];
+        };
+        /**
+         * Momentum
+         * @description Follows a moving average of the gradient, which cancels zigzags.
+         */
+        Momentum: {
+            /**
+             * Learning rate
+             * @description The size of each step, α. Too small crawls; too large overshoots.
+             * @default 0.01
+             */
+            learning_rate: number;
+            /**
+             * Schedule
+             * @description How the rate changes during the run.
+             * @default {
+             *       "warmup_steps": 0,
+             *       "type": "constant"
+             *     }
+             */
+            schedule: components["schemas"]["Constant"] | components["schemas"]["Cosine"] | components["schemas"]["Step"] | components["schemas"]["Exponential"] | components["schemas"]["InverseTime"] | components["schemas"]["Plateau"];
+            /**
+             * Gradient clipping
+             * @description A gradient longer than this is scaled down to it.
+             */
+            clip_norm?: number | null;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "momentum";
+            /**
+             * β
+             * @description The average of gradients reaches about 1/(1 − β) steps back.
+             * @default 0.9
+             */
+            beta: number;
+        };
+        /**
+         * Origin
+         * @description Where a fork branched off.
+         */
+        Origin: {
+            /**
+             * Id
+             * @description Of the parent, which may have been deleted since.
+             */
+            id: string;
+            /**
+             * Step
+             * @description The last step that the two share.
+             */
+            step: number;
+        };
+        /**
+         * Output
+         * @description The last layer. It is sized from the data, so changing the data keeps the net valid.
+         */
+        Output: {
+            /**
+             * Initial weights
+             * @description How the weights are drawn.
+             * @default auto
+             * @enum {string}
+             */
+            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
+            /**
+             * Initial scale
+             * @description Multiplies the initial weights.
+             * @default 1
+             */
+            init_scale: number;
+            /**
+             * Activation
+             * @description Turns scores into predictions.
+             * @default auto
+             * @enum {string}
+             */
+            activation: "auto" | "softmax" | "linear" | "sigmoid" | "tanh" | "relu" | "leaky_relu" | "elu" | "gelu";
+            /**
+             * Units
+             * @description Only with triplet or pair loss: the size of the embedding.
+             */
+            units?: number | null;
+        };
+        /**
+         * Pair
+         * @description Logistic regression on the differences of two embeddings says "same" or "different".
+         */
+        Pair: {
+            /**
+             * Examples per identity
+             * @description How many of each go into a batch; more, if there are too few identities to fill it.
+             * @default 4
+             */
+            per_identity: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "pair";
+            /**
+             * Distance
+             * @description How two embeddings are compared.
+             * @default absolute
+             * @enum {string}
+             */
+            distance: "absolute" | "chi_squared";
+        };
+        /**
+         * Parallel
+         * @description Gives its input to several branches, and joins their channels, as Inception does.
+         */
+        Parallel: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "parallel";
+            /**
+             * Branches
+             * @description An empty branch passes the input on.
+             * @default [
+             *       [],
+             *       []
+             *     ]
+             */
+            branches: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["Dropout"] | components["schemas"]["BatchNorm"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"])[][];
+        };
+        /**
+         * On plateau
+         * @description Drops each time the validation cost stops improving; k counts the drops.
+         */
+        Plateau: {
+            /**
+             * Warm-up steps
+             * @description The rate climbs from zero over this many steps.
+             * @default 0
+             */
+            warmup_steps: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "plateau";
+            /**
+             * Factor
+             * @description Multiplies the rate.
+             * @default 0.5
+             */
+            factor: number;
+            /**
+             * Patience
+             * @description Validations in a row without a new best, before a drop.
+             * @default 3
+             */
+            patience: number;
+        };
+        /**
+         * Quadratic
+         * @description The squared error. On classes it learns slowly wherever the output is saturated.
+         */
+        Quadratic: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "quadratic";
+        };
+        /**
+         * Regularization
+         * @description Penalties on large weights, against overfitting. m is the number of training examples.
+         */
+        Regularization: {
+            /**
+             * L1
+             * @description Pushes many weights to almost zero.
+             * @default 0
+             */
+            l1: number;
+            /**
+             * L2
+             * @description Keeps all weights small.
+             * @default 0
+             */
+            l2: number;
+        };
+        /**
+         * Residual
+         * @description Adds its input to the output of its layers. The shortcut is projected if shapes differ.
+         */
+        Residual: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "residual";
+            /**
+             * Layers
+             * @description The path beside the shortcut, F.
+             * @default []
+             */
+            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["Dropout"] | components["schemas"]["BatchNorm"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"])[];
+            /**
+             * Activation
+             * @description Applied after the sum.
+             * @default linear
+             * @enum {string}
+             */
+            activation: "linear" | "sigmoid" | "tanh" | "relu" | "leaky_relu" | "elu" | "gelu";
+        };
+        /**
+         * RMSProp
+         * @description Divides each weight's step by the recent size of its gradient.
+         */
+        RmsProp: {
+            /**
+             * Learning rate
+             * @description The size of each step, α. Too small crawls; too large overshoots.
+             * @default 0.01
+             */
+            learning_rate: number;
+            /**
+             * Schedule
+             * @description How the rate changes during the run.
+             * @default {
+             *       "warmup_steps": 0,
+             *       "type": "constant"
+             *     }
+             */
+            schedule: components["schemas"]["Constant"] | components["schemas"]["Cosine"] | components["schemas"]["Step"] | components["schemas"]["Exponential"] | components["schemas"]["InverseTime"] | components["schemas"]["Plateau"];
+            /**
+             * Gradient clipping
+             * @description A gradient longer than this is scaled down to it.
+             */
+            clip_norm?: number | null;
+            /**
+             * ε
+             * @description Keeps the division safe where S is zero.
+             * @default 1e-8
+             */
+            epsilon: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "rmsprop";
+            /**
+             * β
+             * @description The average of squared gradients reaches about 1/(1 − β) steps back.
+             * @default 0.9
+             */
+            beta: number;
+        };
+        /**
+         * RNN
+         * @description Reads a sequence step by step, or an image row by row, carrying a state along.
+         */
+        Rnn: {
+            /**
+             * Initial weights
+             * @description How the weights are drawn.
+             * @default auto
+             * @enum {string}
+             */
+            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
+            /**
+             * Initial scale
+             * @description Multiplies the initial weights.
+             * @default 1
+             */
+            init_scale: number;
+            /**
+             * Units
+             * @description The size of the state.
+             * @default 32
+             */
+            units: number;
+            /**
+             * Bidirectional
+             * @description A second cell reads from the end, and the two states are joined at each step.
+             * @default false
+             */
+            bidirectional: boolean;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "rnn";
+        };
+        /** Run */
+        Run: {
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "queued" | "running" | "paused" | "finished" | "stopped" | "diverged" | "failed";
+            /**
+             * Message
+             * @description What it is waiting for, or why it ended.
+             */
+            message: string | null;
+            /**
+             * Progress
+             * @description While queued: how far the wait is, from 0 to 1.
+             */
+            progress: number | null;
+            /** Step */
+            step: number;
+            /** Total Steps */
+            total_steps: number;
+            /**
+             * Seconds
+             * @description Time spent running, without pauses and waits to start.
+             */
+            seconds: number;
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /**
+             * Created
+             * Format: date-time
+             */
+            created: string;
+            /** Steps Per Epoch */
+            steps_per_epoch: number;
+            /** @description The settings now in force, with defaults filled in. */
+            spec: components["schemas"]["RunSpec"];
+            /** Changes */
+            changes: components["schemas"]["Change"][];
+            /** @description The latest scores on held-out examples. */
+            validation: components["schemas"]["Scores"] | null;
+            /** @description Scores on the test set, once the run has ended. */
+            test: components["schemas"]["Scores"] | null;
+            /** @description Only a fork has one. */
+            parent?: components["schemas"]["Origin"] | null;
+            /**
+             * Sweep
+             * @description The id of the sweep that it is part of.
+             */
+            sweep?: string | null;
+            /**
+             * Owner
+             * @description In a classroom, the id of the student it is for.
+             */
+            owner?: string | null;
+            /**
+             * Provisional
+             * @description Until it first starts, it isn't listed, and a restart deletes it.
+             * @default false
+             */
+            provisional: boolean;
+        };
+        /**
+         * Run
+         * @description Everything that decides a run. Only `data` is required.
+         */
+        RunSpec: {
+            /**
+             * Name
+             * @description What the list of runs calls it.
+             * @default
+             */
+            name: string;
+            /**
+             * Seed
+             * @description Decides the data, initial weights, batch order and dropout.
+             * @default 0
+             */
+            seed: number;
+            data: components["schemas"]["DataSpec"];
+            /**
+             * @default {
+             *       "shift": 0,
+             *       "flip": false,
+             *       "rotation": 0
+             *     }
+             */
+            augmentation: components["schemas"]["Augmentation"];
+            /**
+             * Hidden layers
+             * @description None makes a linear model.
+             * @default []
+             */
+            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["Dropout"] | components["schemas"]["BatchNorm"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"])[];
+            /**
+             * @default {
+             *       "init": "auto",
+             *       "init_scale": 1,
+             *       "activation": "auto"
+             *     }
+             */
+            output: components["schemas"]["Output"];
+            /**
+             * Cost
+             * @description What training minimizes, averaged over a batch.
+             * @default {
+             *       "type": "auto"
+             *     }
+             */
+            loss: components["schemas"]["AutoLoss"] | components["schemas"]["CrossEntropy"] | components["schemas"]["TwoTermCrossEntropy"] | components["schemas"]["Quadratic"] | components["schemas"]["Triplet"] | components["schemas"]["Pair"];
+            /**
+             * Optimizer
+             * @description How gradients change the weights.
+             * @default {
+             *       "learning_rate": 0.01,
+             *       "schedule": {
+             *         "type": "constant",
+             *         "warmup_steps": 0
+             *       },
+             *       "epsilon": 1e-8,
+             *       "beta1": 0.9,
+             *       "beta2": 0.999,
+             *       "bias_correction": true,
+             *       "type": "adam"
+             *     }
+             */
+            optimizer: components["schemas"]["Sgd"] | components["schemas"]["Momentum"] | components["schemas"]["AdaGrad"] | components["schemas"]["RmsProp"] | components["schemas"]["Adam"] | components["schemas"]["AdamW"];
+            /**
+             * @default {
+             *       "l1": 0,
+             *       "l2": 0
+             *     }
+             */
+            regularization: components["schemas"]["Regularization"];
+            /**
+             * @default {
+             *       "batch_size": 32,
+             *       "epochs": 10,
+             *       "balance_classes": false
+             *     }
+             */
+            training: components["schemas"]["Training"];
+        };
+        /**
+         * Scores
+         * @description Accuracy runs from 0 to 1; for regression it is R². A number that isn't finite is null.
+         */
+        Scores: {
+            /** Cost */
+            cost: number | null;
+            /** Accuracy */
+            accuracy: number | null;
+        };
+        /**
+         * SGD
+         * @description Plain gradient descent: a step straight downhill.
+         */
+        Sgd: {
+            /**
+             * Learning rate
+             * @description The size of each step, α. Too small crawls; too large overshoots.
+             * @default 0.01
+             */
+            learning_rate: number;
+            /**
+             * Schedule
+             * @description How the rate changes during the run.
+             * @default {
+             *       "warmup_steps": 0,
+             *       "type": "constant"
+             *     }
+             */
+            schedule: components["schemas"]["Constant"] | components["schemas"]["Cosine"] | components["schemas"]["Step"] | components["schemas"]["Exponential"] | components["schemas"]["InverseTime"] | components["schemas"]["Plateau"];
+            /**
+             * Gradient clipping
+             * @description A gradient longer than this is scaled down to it.
+             */
+            clip_norm?: number | null;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "sgd";
+        };
+        /** StatusMessage */
+        StatusMessage: {
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "queued" | "running" | "paused" | "finished" | "stopped" | "diverged" | "failed";
+            /**
+             * Message
+             * @description What it is waiting for, or why it ended.
+             */
+            message: string | null;
+            /**
+             * Progress
+             * @description While queued: how far the wait is, from 0 to 1.
+             */
+            progress: number | null;
+            /** Step */
+            step: number;
+            /** Total Steps */
+            total_steps: number;
+            /**
+             * Seconds
+             * @description Time spent running, without pauses and waits to start.
+             */
+            seconds: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "status";
+            /**
+             * @description The whole run: in the first status, and after any change but training.
+             * @default null
+             */
+            run: components["schemas"]["Run"] | null;
+        };
+        /**
+         * Step
+         * @description Drops every few epochs; e counts the epochs done.
+         */
+        Step: {
+            /**
+             * Warm-up steps
+             * @description The rate climbs from zero over this many steps.
+             * @default 0
+             */
+            warmup_steps: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "step";
+            /**
+             * Factor
+             * @description Multiplies the rate.
+             * @default 0.5
+             */
+            factor: number;
+            /**
+             * Every
+             * @description Epochs between drops.
+             * @default 5
+             */
+            every: number;
+        };
+        /**
+         * Training
+         * @description How long to train, and in what portions.
+         */
+        Training: {
+            /**
+             * Batch size
+             * @description Examples per step. The training set's size or more means full batch.
+             * @default 32
+             */
+            batch_size: number;
+            /**
+             * Epochs
+             * @description Passes over the training set.
+             * @default 10
+             */
+            epochs: number;
+            /**
+             * Pace
+             * @description Steps per second, for watching. Left empty, flat out.
+             */
+            steps_per_second?: number | null;
+            /**
+             * Early stopping
+             * @description Stop after this many validations in a row without a new best cost, and keep the best.
+             */
+            early_stopping?: number | null;
+            /**
+             * Balance classes
+             * @description Weighs each example's gradient so that all K classes count alike, however rare.
+             * @default false
+             */
+            balance_classes: boolean;
+            /**
+             * Validate every
+             * @description Steps between validations, widened to give at most 1,000 in a run. Left empty, as often as is cheap.
+             */
+            validate_every?: number | null;
+            /**
+             * Histograms every
+             * @description Steps between histograms. Left empty, as often as is cheap.
+             */
+            histogram_every?: number | null;
+        };
+        /**
+         * Triplet
+         * @description Pulls an anchor towards a picture of the same identity, and away from one of another.
+         */
+        Triplet: {
+            /**
+             * Examples per identity
+             * @description How many of each go into a batch; more, if there are too few identities to fill it.
+             * @default 4
+             */
+            per_identity: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "triplet";
+            /**
+             * Margin
+             * @description How much farther the negative must be, α.
+             * @default 0.2
+             */
+            margin: number;
+            /**
+             * Mining
+             * @description Which negative each anchor and positive get.
+             * @default semi_hard
+             * @enum {string}
+             */
+            mining: "random" | "semi_hard" | "hard";
+        };
+        /**
+         * Two-term cross-entropy
+         * @description The sigmoid's cost on softmax outputs: it also charges for each wrong class's share.
+         */
+        TwoTermCrossEntropy: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "two_term_cross_entropy";
+        };
+        /** ValidationMessage */
+        ValidationMessage: {
+            /** Step */
+            step: number[];
+            /** Cost */
+            cost: number[];
+            /**
+             * Accuracy
+             * @description From 0 to 1; for regression, R².
+             */
+            accuracy: (number | null)[];
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "validation";
+        };
+        /** ActivationCurve */
+        ActivationCurve: {
+            /** Name */
+            name: string;
+            /** Z */
+            z: number[];
+            /** Value */
+            value: number[];
+            /** Derivative */
+            derivative: number[];
+        };
+        /** ActivationList */
+        ActivationList: {
+            /** Activations */
+            activations: components["schemas"]["ActivationCurve"][];
         };
         /** Admission */
         Admission: {
@@ -1953,80 +3092,6 @@ export interface components {
              * @default
              */
             instructions: string;
-        };
-        /**
-         * Augmentation
-         * @description Random changes to each training image, drawn afresh every time it is used.
-         */
-        Augmentation: {
-            /**
-             * Shift
-             * @description Move by up to this many pixels each way.
-             * @default 0
-             */
-            shift: number;
-            /**
-             * Flip
-             * @description Mirror half the images left to right.
-             * @default false
-             */
-            flip: boolean;
-            /**
-             * Rotation
-             * @description Turn by up to this many degrees.
-             * @default 0
-             */
-            rotation: number;
-        };
-        /**
-         * Automatic
-         * @description Cross-entropy for classes, quadratic cost for numbers.
-         */
-        AutoLoss: {
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "auto";
-        };
-        /**
-         * Average pool
-         * @description Shrinks the image by averaging each window. Padding isn't counted.
-         */
-        AvgPool: {
-            /**
-             * Size
-             * @description The height and width of a window, f.
-             * @default 2
-             */
-            size: number;
-            /**
-             * Stride
-             * @description How far it moves, s. Left empty, its size.
-             */
-            stride?: number | null;
-            /**
-             * Padding
-             * @description A border round the image: valid adds none, and same keeps the size at stride 1.
-             * @default valid
-             */
-            padding: ("same" | "valid") | number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "avg_pool";
-        };
-        /**
-         * Batch norm
-         * @description Gives each feature or channel mean 0 and variance 1 in the batch, then a learned scale.
-         */
-        BatchNorm: {
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "batch_norm";
         };
         /** Body_judge_challenge */
         Body_judge_challenge: {
@@ -2234,24 +3299,6 @@ export interface components {
         ChallengeList: {
             /** Challenges */
             challenges: components["schemas"]["ChallengeEntry"][];
-        };
-        /**
-         * Change
-         * @description Settings that were changed during a run.
-         */
-        Change: {
-            /**
-             * Step
-             * @description The last step taken with the old settings.
-             */
-            step: number;
-            /**
-             * Settings
-             * @description The new values, by dotted path.
-             */
-            settings: {
-                [key: string]: unknown;
-            };
         };
         /** Checked */
         Checked: {
@@ -2473,106 +3520,6 @@ export interface components {
              */
             counts: number[][];
         };
-        /**
-         * Constant
-         * @description The same rate throughout.
-         */
-        Constant: {
-            /**
-             * Warm-up steps
-             * @description The rate climbs from zero over this many steps.
-             * @default 0
-             */
-            warmup_steps: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "constant";
-        };
-        /**
-         * Convolution
-         * @description Slides small filters over the image, so that a feature is found wherever it lies.
-         */
-        Conv: {
-            /**
-             * Initial weights
-             * @description How the weights are drawn.
-             * @default auto
-             * @enum {string}
-             */
-            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
-            /**
-             * Initial scale
-             * @description Multiplies the initial weights.
-             * @default 1
-             */
-            init_scale: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "conv";
-            /**
-             * Filters
-             * @description One output channel each.
-             * @default 8
-             */
-            filters: number;
-            /**
-             * Size
-             * @description The height and width of a filter, f.
-             * @default 3
-             */
-            size: number;
-            /**
-             * Stride
-             * @description How far the filter moves each time, s.
-             * @default 1
-             */
-            stride: number;
-            /**
-             * Padding
-             * @description A border round the image: valid adds none, and same keeps the size at stride 1.
-             * @default same
-             */
-            padding: ("same" | "valid") | number;
-            /**
-             * Activation
-             * @description The function applied to each number.
-             * @default linear
-             * @enum {string}
-             */
-            activation: "linear" | "sigmoid" | "tanh" | "relu" | "leaky_relu" | "elu" | "gelu";
-        };
-        /**
-         * Cosine
-         * @description Falls smoothly to zero as p, the share of steps done, goes from 0 to 1.
-         */
-        Cosine: {
-            /**
-             * Warm-up steps
-             * @description The rate climbs from zero over this many steps.
-             * @default 0
-             */
-            warmup_steps: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "cosine";
-        };
-        /**
-         * Cross-entropy
-         * @description How surprised the net is by the right class. A confident mistake is corrected quickly.
-         */
-        CrossEntropy: {
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "cross_entropy";
-        };
         /** Curves */
         Curves: {
             /** Step */
@@ -2585,129 +3532,10 @@ export interface components {
              */
             accuracy: (number | null)[];
         };
-        /**
-         * Data
-         * @description The data set, and how it is split and scaled.
-         */
-        DataSpec: {
-            /**
-             * Data set
-             * @description An id from the catalogue.
-             */
-            id: string;
-            /**
-             * Predict
-             * @description The column of your table that the net learns to predict.
-             */
-            target?: string | null;
-            /**
-             * Read the text in
-             * @description A column of sentences to learn from, instead of the others.
-             */
-            text?: string | null;
-            /**
-             * Ignore
-             * @description Columns that the net isn't shown.
-             */
-            ignore?: string[] | null;
-            /**
-             * Column types
-             * @description A type for each column that is to be read another way, or used though it is like an id.
-             */
-            types?: {
-                [key: string]: "number" | "category" | "date" | "text";
-            } | null;
-            /**
-             * Missing marks
-             * @description For each column, a number that means its value is missing.
-             */
-            missing?: {
-                [key: string]: number;
-            } | null;
-            /**
-             * Examples
-             * @description How many examples to generate, validation included.
-             */
-            examples?: number | null;
-            /**
-             * Length
-             * @description Steps per sequence: how far the net has to remember. Longer text is cut to this. On a table with no text, it makes the target a series to forecast.
-             */
-            length?: number | null;
-            /**
-             * Noise
-             * @description The standard deviation of the scatter added to each point, or in regression to its height. The data is about 1 in size.
-             */
-            noise?: number | null;
-            /**
-             * Classes
-             * @description How many kinds of point there are.
-             */
-            classes?: number | null;
-            /**
-             * Features
-             * @description What the net is told about each point.
-             */
-            features?: ("x" | "y" | "x_squared" | "y_squared" | "xy" | "sin_x" | "sin_y")[] | null;
-            /**
-             * Validation share
-             * @description The share held out of training, to see how the net does on examples it hasn't met.
-             */
-            validation?: number | null;
-            /**
-             * Input scaling
-             * @description Brings each column or colour channel to a similar size. Fitted on training rows only.
-             * @default standard
-             * @enum {string}
-             */
-            normalize: "standard" | "minmax" | "none";
-            /**
-             * Train on only
-             * @description Train on this few examples, to provoke overfitting. Left empty, on all of them.
-             */
-            train_examples?: number | null;
-        };
         /** DatasetList */
         DatasetList: {
             /** Datasets */
             datasets: components["schemas"]["CatalogueEntry"][];
-        };
-        /**
-         * Dense
-         * @description Each unit takes a weighted sum of its inputs: a whole image, or each step of a sequence.
-         */
-        Dense: {
-            /**
-             * Initial weights
-             * @description How the weights are drawn.
-             * @default auto
-             * @enum {string}
-             */
-            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
-            /**
-             * Initial scale
-             * @description Multiplies the initial weights.
-             * @default 1
-             */
-            init_scale: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "dense";
-            /**
-             * Units
-             * @description How many neurons.
-             * @default 8
-             */
-            units: number;
-            /**
-             * Activation
-             * @description The function applied to each number.
-             * @default linear
-             * @enum {string}
-             */
-            activation: "linear" | "sigmoid" | "tanh" | "relu" | "leaky_relu" | "elu" | "gelu";
         };
         /** Design */
         Design: {
@@ -2763,53 +3591,6 @@ export interface components {
              */
             target: number[];
         };
-        /**
-         * Dropout
-         * @description Silences random units while training, so that the net can't lean on any one of them.
-         */
-        Dropout: {
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "dropout";
-            /**
-             * Rate
-             * @description The chance that a unit is dropped.
-             * @default 0.2
-             */
-            rate: number;
-        };
-        /**
-         * Embedding
-         * @description Looks up a learned vector for each word or character. Automatically, they start small.
-         */
-        Embedding: {
-            /**
-             * Initial weights
-             * @description How the weights are drawn.
-             * @default auto
-             * @enum {string}
-             */
-            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
-            /**
-             * Initial scale
-             * @description Multiplies the initial weights.
-             * @default 1
-             */
-            init_scale: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "embedding";
-            /**
-             * Units
-             * @description The length of each vector.
-             * @default 16
-             */
-            units: number;
-        };
         /** EmbeddingMap */
         EmbeddingMap: {
             /**
@@ -2863,29 +3644,6 @@ export interface components {
             min: number | null;
             /** Max */
             max: number | null;
-        };
-        /**
-         * Exponential
-         * @description Shrinks by the same factor after each epoch; e counts the epochs done.
-         */
-        Exponential: {
-            /**
-             * Warm-up steps
-             * @description The rate climbs from zero over this many steps.
-             * @default 0
-             */
-            warmup_steps: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "exponential";
-            /**
-             * Factor
-             * @description Multiplies the rate.
-             * @default 0.95
-             */
-            factor: number;
         };
         /** ExportFormat */
         ExportFormat: {
@@ -3024,17 +3782,6 @@ export interface components {
              */
             predicted: (number | null)[];
         };
-        /**
-         * Flatten
-         * @description Lays an image's or a sequence's numbers out in one row.
-         */
-        Flatten: {
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "flatten";
-        };
         /** Forecast */
         Forecast: {
             /**
@@ -3123,17 +3870,6 @@ export interface components {
             /** Cells */
             cells: components["schemas"]["CellMaps"][];
         };
-        /**
-         * Global average pool
-         * @description Averages each channel over the whole image or sequence, leaving one number for each.
-         */
-        GlobalAvgPool: {
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "global_avg_pool";
-        };
         /** GradientCheck */
         GradientCheck: {
             /**
@@ -3168,55 +3904,6 @@ export interface components {
             kind: "data" | "parameter" | "operation";
             /** Inputs */
             inputs: string[];
-        };
-        /**
-         * GRU
-         * @description A recurrent cell whose update gate decides how much of its memory to replace.
-         */
-        Gru: {
-            /**
-             * Initial weights
-             * @description How the weights are drawn.
-             * @default auto
-             * @enum {string}
-             */
-            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
-            /**
-             * Initial scale
-             * @description Multiplies the initial weights.
-             * @default 1
-             */
-            init_scale: number;
-            /**
-             * Units
-             * @description The size of the state.
-             * @default 32
-             */
-            units: number;
-            /**
-             * Bidirectional
-             * @description A second cell reads from the end, and the two states are joined at each step.
-             * @default false
-             */
-            bidirectional: boolean;
-            /**
-             * Gate bias
-             * @description How inclined the cell starts to keep its memory. Long sequences want 3 to 5.
-             * @default 1
-             */
-            gate_bias: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "gru";
-            /**
-             * Gates
-             * @description Whether it has a relevance gate.
-             * @default full
-             * @enum {string}
-             */
-            gates: "full" | "simple";
         };
         /** Health */
         Health: {
@@ -3295,29 +3982,6 @@ export interface components {
              * @description In the order that they are computed.
              */
             layers: components["schemas"]["LayerPictures"][];
-        };
-        /**
-         * Inverse time
-         * @description Falls quickly at first, then ever more slowly; e counts the epochs done.
-         */
-        InverseTime: {
-            /**
-             * Warm-up steps
-             * @description The rate climbs from zero over this many steps.
-             * @default 0
-             */
-            warmup_steps: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "inverse_time";
-            /**
-             * Decay
-             * @description How quickly it falls.
-             * @default 0.1
-             */
-            decay: number;
         };
         /** Joining */
         Joining: {
@@ -3766,48 +4430,6 @@ export interface components {
             view: components["schemas"]["Writing"];
         };
         /**
-         * LSTM
-         * @description A recurrent cell with a memory of its own, and gates to write, forget and read it.
-         */
-        Lstm: {
-            /**
-             * Initial weights
-             * @description How the weights are drawn.
-             * @default auto
-             * @enum {string}
-             */
-            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
-            /**
-             * Initial scale
-             * @description Multiplies the initial weights.
-             * @default 1
-             */
-            init_scale: number;
-            /**
-             * Units
-             * @description The size of the state.
-             * @default 32
-             */
-            units: number;
-            /**
-             * Bidirectional
-             * @description A second cell reads from the end, and the two states are joined at each step.
-             * @default false
-             */
-            bidirectional: boolean;
-            /**
-             * Gate bias
-             * @description How inclined the cell starts to keep its memory. Long sequences want 3 to 5.
-             * @default 1
-             */
-            gate_bias: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "lstm";
-        };
-        /**
          * Mark
          * @description A student's best run: one that passed, or else the most accurate on held-out examples.
          */
@@ -3832,34 +4454,6 @@ export interface components {
              * @description Null unless the assignment is a challenge.
              */
             passed: boolean | null;
-        };
-        /**
-         * Max pool
-         * @description Shrinks the image by keeping the largest number in each window.
-         */
-        MaxPool: {
-            /**
-             * Size
-             * @description The height and width of a window, f.
-             * @default 2
-             */
-            size: number;
-            /**
-             * Stride
-             * @description How far it moves, s. Left empty, its size.
-             */
-            stride?: number | null;
-            /**
-             * Padding
-             * @description A border round the image: valid adds none, and same keeps the size at stride 1.
-             * @default valid
-             */
-            padding: ("same" | "valid") | number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "max_pool";
         };
         /**
          * MeanCurve
@@ -3925,43 +4519,6 @@ export interface components {
             validation: components["schemas"]["Curves"];
         };
         /**
-         * Momentum
-         * @description Follows a moving average of the gradient, which cancels zigzags.
-         */
-        Momentum: {
-            /**
-             * Learning rate
-             * @description The size of each step, α. Too small crawls; too large overshoots.
-             * @default 0.01
-             */
-            learning_rate: number;
-            /**
-             * Schedule
-             * @description How the rate changes during the run.
-             * @default {
-             *       "warmup_steps": 0,
-             *       "type": "constant"
-             *     }
-             */
-            schedule: components["schemas"]["Constant"] | components["schemas"]["Cosine"] | components["schemas"]["Step"] | components["schemas"]["Exponential"] | components["schemas"]["InverseTime"] | components["schemas"]["Plateau"];
-            /**
-             * Gradient clipping
-             * @description A gradient longer than this is scaled down to it.
-             */
-            clip_norm?: number | null;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "momentum";
-            /**
-             * β
-             * @description The average of gradients reaches about 1/(1 − β) steps back.
-             * @default 0.9
-             */
-            beta: number;
-        };
-        /**
          * Neurons
          * @description The first few units of a layer.
          */
@@ -4014,22 +4571,6 @@ export interface components {
              * @enum {string}
              */
             outcome: "agrees" | "unclear" | "differs";
-        };
-        /**
-         * Origin
-         * @description Where a fork branched off.
-         */
-        Origin: {
-            /**
-             * Id
-             * @description Of the parent, which may have been deleted since.
-             */
-            id: string;
-            /**
-             * Step
-             * @description The last step that the two share.
-             */
-            step: number;
         };
         /**
          * Outcome
@@ -4091,37 +4632,6 @@ export interface components {
              */
             padded: boolean;
         };
-        /**
-         * Output
-         * @description The last layer. It is sized from the data, so changing the data keeps the net valid.
-         */
-        Output: {
-            /**
-             * Initial weights
-             * @description How the weights are drawn.
-             * @default auto
-             * @enum {string}
-             */
-            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
-            /**
-             * Initial scale
-             * @description Multiplies the initial weights.
-             * @default 1
-             */
-            init_scale: number;
-            /**
-             * Activation
-             * @description Turns scores into predictions.
-             * @default auto
-             * @enum {string}
-             */
-            activation: "auto" | "softmax" | "linear" | "sigmoid" | "tanh" | "relu" | "leaky_relu" | "elu" | "gelu";
-            /**
-             * Units
-             * @description Only with triplet or pair loss: the size of the embedding.
-             */
-            units?: number | null;
-        };
         /** Painting */
         Painting: {
             /**
@@ -4138,30 +4648,6 @@ export interface components {
                 number,
                 number
             ][];
-        };
-        /**
-         * Pair
-         * @description Logistic regression on the differences of two embeddings says "same" or "different".
-         */
-        Pair: {
-            /**
-             * Examples per identity
-             * @description How many of each go into a batch; more, if there are too few identities to fill it.
-             * @default 4
-             */
-            per_identity: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "pair";
-            /**
-             * Distance
-             * @description How two embeddings are compared.
-             * @default absolute
-             * @enum {string}
-             */
-            distance: "absolute" | "chi_squared";
         };
         /**
          * Pairs
@@ -4192,26 +4678,6 @@ export interface components {
             same_accepted: number;
             /** Different Rejected */
             different_rejected: number;
-        };
-        /**
-         * Parallel
-         * @description Gives its input to several branches, and joins their channels, as Inception does.
-         */
-        Parallel: {
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "parallel";
-            /**
-             * Branches
-             * @description An empty branch passes the input on.
-             * @default [
-             *       [],
-             *       []
-             *     ]
-             */
-            branches: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["Dropout"] | components["schemas"]["BatchNorm"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"])[][];
         };
         /**
          * Passage
@@ -4279,35 +4745,6 @@ export interface components {
              * @description One for each picture: a byte b stands for scale · (b − 128) / 127. Null where the bytes are plain pixels.
              */
             scales: number[] | null;
-        };
-        /**
-         * On plateau
-         * @description Drops each time the validation cost stops improving; k counts the drops.
-         */
-        Plateau: {
-            /**
-             * Warm-up steps
-             * @description The rate climbs from zero over this many steps.
-             * @default 0
-             */
-            warmup_steps: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "plateau";
-            /**
-             * Factor
-             * @description Multiplies the rate.
-             * @default 0.5
-             */
-            factor: number;
-            /**
-             * Patience
-             * @description Validations in a row without a new best, before a drop.
-             * @default 3
-             */
-            patience: number;
         };
         /** PlaygroundLink */
         PlaygroundLink: {
@@ -4421,17 +4858,6 @@ export interface components {
              */
             seed: number;
         };
-        /**
-         * Quadratic
-         * @description The squared error. On classes it learns slowly wherever the output is saturated.
-         */
-        Quadratic: {
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "quadratic";
-        };
         /** Race */
         Race: {
             /** Optimizers */
@@ -4481,48 +4907,6 @@ export interface components {
             /** Detail */
             detail: string;
         };
-        /**
-         * Regularization
-         * @description Penalties on large weights, against overfitting. m is the number of training examples.
-         */
-        Regularization: {
-            /**
-             * L1
-             * @description Pushes many weights to almost zero.
-             * @default 0
-             */
-            l1: number;
-            /**
-             * L2
-             * @description Keeps all weights small.
-             * @default 0
-             */
-            l2: number;
-        };
-        /**
-         * Residual
-         * @description Adds its input to the output of its layers. The shortcut is projected if shapes differ.
-         */
-        Residual: {
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "residual";
-            /**
-             * Layers
-             * @description The path beside the shortcut, F.
-             * @default []
-             */
-            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["Dropout"] | components["schemas"]["BatchNorm"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"])[];
-            /**
-             * Activation
-             * @description Applied after the sum.
-             * @default linear
-             * @enum {string}
-             */
-            activation: "linear" | "sigmoid" | "tanh" | "relu" | "leaky_relu" | "elu" | "gelu";
-        };
         /** ReturnCode */
         ReturnCode: {
             /**
@@ -4531,155 +4915,12 @@ export interface components {
              */
             return_code: string;
         };
-        /**
-         * RMSProp
-         * @description Divides each weight's step by the recent size of its gradient.
-         */
-        RmsProp: {
-            /**
-             * Learning rate
-             * @description The size of each step, α. Too small crawls; too large overshoots.
-             * @default 0.01
-             */
-            learning_rate: number;
-            /**
-             * Schedule
-             * @description How the rate changes during the run.
-             * @default {
-             *       "warmup_steps": 0,
-             *       "type": "constant"
-             *     }
-             */
-            schedule: components["schemas"]["Constant"] | components["schemas"]["Cosine"] | components["schemas"]["Step"] | components["schemas"]["Exponential"] | components["schemas"]["InverseTime"] | components["schemas"]["Plateau"];
-            /**
-             * Gradient clipping
-             * @description A gradient longer than this is scaled down to it.
-             */
-            clip_norm?: number | null;
-            /**
-             * ε
-             * @description Keeps the division safe where S is zero.
-             * @default 1e-8
-             */
-            epsilon: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "rmsprop";
-            /**
-             * β
-             * @description The average of squared gradients reaches about 1/(1 − β) steps back.
-             * @default 0.9
-             */
-            beta: number;
-        };
-        /**
-         * RNN
-         * @description Reads a sequence step by step, or an image row by row, carrying a state along.
-         */
-        Rnn: {
-            /**
-             * Initial weights
-             * @description How the weights are drawn.
-             * @default auto
-             * @enum {string}
-             */
-            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
-            /**
-             * Initial scale
-             * @description Multiplies the initial weights.
-             * @default 1
-             */
-            init_scale: number;
-            /**
-             * Units
-             * @description The size of the state.
-             * @default 32
-             */
-            units: number;
-            /**
-             * Bidirectional
-             * @description A second cell reads from the end, and the two states are joined at each step.
-             * @default false
-             */
-            bidirectional: boolean;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "rnn";
-        };
         /** Ruling */
         Ruling: {
             /** Solved */
             solved: boolean;
             /** Conditions */
             conditions: components["schemas"]["Condition"][];
-        };
-        /** Run */
-        Run: {
-            /**
-             * Status
-             * @enum {string}
-             */
-            status: "queued" | "running" | "paused" | "finished" | "stopped" | "diverged" | "failed";
-            /**
-             * Message
-             * @description What it is waiting for, or why it ended.
-             */
-            message: string | null;
-            /**
-             * Progress
-             * @description While queued: how far the wait is, from 0 to 1.
-             */
-            progress: number | null;
-            /** Step */
-            step: number;
-            /** Total Steps */
-            total_steps: number;
-            /**
-             * Seconds
-             * @description Time spent running, without pauses and waits to start.
-             */
-            seconds: number;
-            /** Id */
-            id: string;
-            /** Name */
-            name: string;
-            /**
-             * Created
-             * Format: date-time
-             */
-            created: string;
-            /** Steps Per Epoch */
-            steps_per_epoch: number;
-            /** @description The settings now in force, with defaults filled in. */
-            spec: components["schemas"]["RunSpec"];
-            /** Changes */
-            changes: components["schemas"]["Change"][];
-            /** @description The latest scores on held-out examples. */
-            validation: components["schemas"]["Scores"] | null;
-            /** @description Scores on the test set, once the run has ended. */
-            test: components["schemas"]["Scores"] | null;
-            /** @description Only a fork has one. */
-            parent?: components["schemas"]["Origin"] | null;
-            /**
-             * Sweep
-             * @description The id of the sweep that it is part of.
-             */
-            sweep?: string | null;
-            /**
-             * Owner
-             * @description In a classroom, the id of the student it is for.
-             */
-            owner?: string | null;
-            /**
-             * Provisional
-             * @description Until it first starts, it isn't listed, and a restart deletes it.
-             * @default false
-             */
-            provisional: boolean;
         };
         /** RunList */
         RunList: {
@@ -4690,87 +4931,6 @@ export interface components {
              * @description How many there are on all pages.
              */
             total: number;
-        };
-        /**
-         * Run
-         * @description Everything that decides a run. Only `data` is required.
-         */
-        RunSpec: {
-            /**
-             * Name
-             * @description What the list of runs calls it.
-             * @default
-             */
-            name: string;
-            /**
-             * Seed
-             * @description Decides the data, initial weights, batch order and dropout.
-             * @default 0
-             */
-            seed: number;
-            data: components["schemas"]["DataSpec"];
-            /**
-             * @default {
-             *       "shift": 0,
-             *       "flip": false,
-             *       "rotation": 0
-             *     }
-             */
-            augmentation: components["schemas"]["Augmentation"];
-            /**
-             * Hidden layers
-             * @description None makes a linear model.
-             * @default []
-             */
-            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["Dropout"] | components["schemas"]["BatchNorm"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"])[];
-            /**
-             * @default {
-             *       "init": "auto",
-             *       "init_scale": 1,
-             *       "activation": "auto"
-             *     }
-             */
-            output: components["schemas"]["Output"];
-            /**
-             * Cost
-             * @description What training minimizes, averaged over a batch.
-             * @default {
-             *       "type": "auto"
-             *     }
-             */
-            loss: components["schemas"]["AutoLoss"] | components["schemas"]["CrossEntropy"] | components["schemas"]["TwoTermCrossEntropy"] | components["schemas"]["Quadratic"] | components["schemas"]["Triplet"] | components["schemas"]["Pair"];
-            /**
-             * Optimizer
-             * @description How gradients change the weights.
-             * @default {
-             *       "learning_rate": 0.01,
-             *       "schedule": {
-             *         "type": "constant",
-             *         "warmup_steps": 0
-             *       },
-             *       "epsilon": 1e-8,
-             *       "beta1": 0.9,
-             *       "beta2": 0.999,
-             *       "bias_correction": true,
-             *       "type": "adam"
-             *     }
-             */
-            optimizer: components["schemas"]["Sgd"] | components["schemas"]["Momentum"] | components["schemas"]["AdaGrad"] | components["schemas"]["RmsProp"] | components["schemas"]["Adam"] | components["schemas"]["AdamW"];
-            /**
-             * @default {
-             *       "l1": 0,
-             *       "l2": 0
-             *     }
-             */
-            regularization: components["schemas"]["Regularization"];
-            /**
-             * @default {
-             *       "batch_size": 32,
-             *       "epochs": 10,
-             *       "balance_classes": false
-             *     }
-             */
-            training: components["schemas"]["Training"];
         };
         /** Scatter */
         Scatter: {
@@ -4817,52 +4977,11 @@ export interface components {
              */
             p?: number | null;
         };
-        /**
-         * Scores
-         * @description Accuracy runs from 0 to 1; for regression it is R². A number that isn't finite is null.
-         */
-        Scores: {
-            /** Cost */
-            cost: number | null;
-            /** Accuracy */
-            accuracy: number | null;
-        };
         /** ServerStatus */
         ServerStatus: {
             /** Version */
             version: string;
             kernels: components["schemas"]["KernelCount"];
-        };
-        /**
-         * SGD
-         * @description Plain gradient descent: a step straight downhill.
-         */
-        Sgd: {
-            /**
-             * Learning rate
-             * @description The size of each step, α. Too small crawls; too large overshoots.
-             * @default 0.01
-             */
-            learning_rate: number;
-            /**
-             * Schedule
-             * @description How the rate changes during the run.
-             * @default {
-             *       "warmup_steps": 0,
-             *       "type": "constant"
-             *     }
-             */
-            schedule: components["schemas"]["Constant"] | components["schemas"]["Cosine"] | components["schemas"]["Step"] | components["schemas"]["Exponential"] | components["schemas"]["InverseTime"] | components["schemas"]["Plateau"];
-            /**
-             * Gradient clipping
-             * @description A gradient longer than this is scaled down to it.
-             */
-            clip_norm?: number | null;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "sgd";
         };
         /**
          * Slope
@@ -4913,35 +5032,6 @@ export interface components {
              * @description Left empty, as suits the setting.
              */
             log?: boolean | null;
-        };
-        /**
-         * Step
-         * @description Drops every few epochs; e counts the epochs done.
-         */
-        Step: {
-            /**
-             * Warm-up steps
-             * @description The rate climbs from zero over this many steps.
-             * @default 0
-             */
-            warmup_steps: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "step";
-            /**
-             * Factor
-             * @description Multiplies the rate.
-             * @default 0.5
-             */
-            factor: number;
-            /**
-             * Every
-             * @description Epochs between drops.
-             * @default 5
-             */
-            every: number;
         };
         /** Steps */
         Steps: {
@@ -5241,50 +5331,6 @@ export interface components {
             escaped: boolean;
         };
         /**
-         * Training
-         * @description How long to train, and in what portions.
-         */
-        Training: {
-            /**
-             * Batch size
-             * @description Examples per step. The training set's size or more means full batch.
-             * @default 32
-             */
-            batch_size: number;
-            /**
-             * Epochs
-             * @description Passes over the training set.
-             * @default 10
-             */
-            epochs: number;
-            /**
-             * Pace
-             * @description Steps per second, for watching. Left empty, flat out.
-             */
-            steps_per_second?: number | null;
-            /**
-             * Early stopping
-             * @description Stop after this many validations in a row without a new best cost, and keep the best.
-             */
-            early_stopping?: number | null;
-            /**
-             * Balance classes
-             * @description Weighs each example's gradient so that all K classes count alike, however rare.
-             * @default false
-             */
-            balance_classes: boolean;
-            /**
-             * Validate every
-             * @description Steps between validations, widened to give at most 1,000 in a run. Left empty, as often as is cheap.
-             */
-            validate_every?: number | null;
-            /**
-             * Histograms every
-             * @description Steps between histograms. Left empty, as often as is cheap.
-             */
-            histogram_every?: number | null;
-        };
-        /**
          * Transcript
          * @description A sequence as people read it.
          */
@@ -5306,36 +5352,6 @@ export interface components {
             /** Notes */
             notes: string[];
         };
-        /**
-         * Triplet
-         * @description Pulls an anchor towards a picture of the same identity, and away from one of another.
-         */
-        Triplet: {
-            /**
-             * Examples per identity
-             * @description How many of each go into a batch; more, if there are too few identities to fill it.
-             * @default 4
-             */
-            per_identity: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "triplet";
-            /**
-             * Margin
-             * @description How much farther the negative must be, α.
-             * @default 0.2
-             */
-            margin: number;
-            /**
-             * Mining
-             * @description Which negative each anchor and positive get.
-             * @default semi_hard
-             * @enum {string}
-             */
-            mining: "random" | "semi_hard" | "hard";
-        };
         /** Triplets */
         Triplets: {
             /** @description Anchor, positive and negative of each in turn. */
@@ -5348,17 +5364,6 @@ export interface components {
                 number,
                 number
             ][];
-        };
-        /**
-         * Two-term cross-entropy
-         * @description The sigmoid's cost on softmax outputs: it also charges for each wrong class's share.
-         */
-        TwoTermCrossEntropy: {
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "two_term_cross_entropy";
         };
         /** UploadProgress */
         UploadProgress: {
