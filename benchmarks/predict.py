@@ -17,7 +17,6 @@ import orjson
 from benchmarks.calls import typical
 from benchmarks.launch import CORES, WORKLOADS, Spec, server_on
 from nablab.data import CATALOGUE
-from nablab.server.large_json import parse
 from nablab.spec import RunSpec
 from nablab.training import Trainer, check, load_data
 from tests.servers import Server
@@ -55,11 +54,11 @@ def measure(server: Server, spec: Spec, inputs: list[Any]) -> list[float]:
     answer = call().raise_for_status().content
 
     checked = check(RunSpec.model_validate(spec)).spec
-    model, parsed = Trainer(checked, load_data(checked)).model(), parse(body)["inputs"]
+    model, parsed = Trainer(checked, load_data(checked)).model(), orjson.loads(body)["inputs"]
     encoding = typical(lambda: model.dataset.encode(parsed))
     return [
         typical(call),
-        typical(lambda: parse(body)),
+        typical(lambda: orjson.loads(body)),
         encoding,
         max(typical(lambda: model.predict(parsed)) - encoding, 0),
         typical(lambda: (orjson.dumps({"inputs": inputs}), json.loads(answer))),

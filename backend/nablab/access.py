@@ -26,6 +26,10 @@ class AccessPolicy:
     def is_locked(self, path: str) -> bool:
         return False
 
+    def in_challenge(self, spec: RunSpec) -> bool:
+        """Whether it attempts an assigned challenge, whose repair nothing may give away."""
+        return False
+
     def check(self, spec: RunSpec) -> Blueprint:
         return check(spec)
 

@@ -4,6 +4,7 @@ run = Client().start({"data": {"id": "moons"}}).wait()
 run.figure()
 """
 
+import io
 import json
 import os
 import time
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self
 from urllib.parse import parse_qs, quote, urlsplit
 
+import numpy as np
 import orjson
 import requests
 
@@ -158,6 +160,10 @@ class Run:
 
     def predict(self, inputs: Any) -> Json:
         """`outputs` and `labels` for raw inputs: a list, an array, a DataFrame or a Series."""
+        if isinstance(inputs, np.ndarray) and inputs.ndim > 2 and inputs.dtype.kind in "fiu":
+            np.save(file := io.BytesIO(), inputs)  # images, which are slow to read as JSON
+            npy = {"data": file.getvalue(), "headers": {"Content-Type": "application/x-npy"}}
+            return dict(self._request("POST", "/predict", **npy).json())
         if hasattr(inputs, "to_json"):
             rows = inputs.to_json(orient="records", date_format="iso", double_precision=15)
             inputs = json.loads(rows)

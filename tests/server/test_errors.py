@@ -1,5 +1,8 @@
 """Bad input gets a 4xx that says where the fault is and what to change."""
 
+import io
+
+import numpy as np
 import pytest
 
 from tests.servers import strict_json
@@ -121,13 +124,40 @@ def test_a_bad_step(server, body):
 
 @pytest.mark.parametrize(
     "inputs",
-    ["[]", "[[1]]", "[[1, NaN]]", '[[1, "\\ud800"]]', "[[1, 1e999]]", "3", "[" * 500 + "]" * 500],
+    ["[]", "[[1]]", "[[1, null]]", "[[1, 1e300]]", "3", "[" * 500 + "]" * 500],
     ids=lambda inputs: inputs[:20],
 )
 def test_bad_inputs_to_predict(server, inputs):
     path = f"/api/runs/{server.start(small(), paused=True)}/predict"
     response = server.http.post(path, content=f'{{"inputs": {inputs}}}', headers=JSON)
     assert problems(response)[0]["loc"][0] == "inputs"
+
+
+@pytest.mark.parametrize("inputs", ["[[1, NaN]]", '[[1, "\\ud800"]]', "[[1, 1e999]]", "[[1, 2]"])
+def test_inputs_that_are_not_json_are_refused_with_the_place(server, inputs):
+    path = f"/api/runs/{server.start(small(), paused=True)}/predict"
+    response = server.http.post(path, content=f'{{"inputs": {inputs}}}', headers=JSON)
+    assert "line 1, column" in problems(response)[0]["msg"]
+
+
+def test_an_npy_body_is_predicted_as_json_is_or_else_refused(server):
+    path = f"/api/runs/{server.start(small(), paused=True)}/predict"
+
+    def post(array, length=None):
+        np.save(file := io.BytesIO(), array)
+        headers = {"Content-Type": "application/x-npy"}
+        return server.http.post(path, content=file.getvalue()[:length], headers=headers)
+
+    points = np.random.default_rng(0).normal(size=(5, 2))
+    expected = server.http.post(path, json={"inputs": points.tolist()}).json()
+    for same in (points, np.asfortranarray(points), points.astype(">f8")):
+        assert post(same).json() == expected
+    for length in (0, 20, -8):
+        assert ".npy" in problems(post(points, length))[0]["msg"]
+    assert ".npy" in problems(post(points.astype(object)))[0]["msg"]
+    dates = np.zeros((5, 2), "datetime64[D]")
+    for unfit in (points.T, points[:0], points[0, 0], points * np.nan, points * 1j, dates):
+        assert problems(post(unfit))[0]["loc"][0] == "inputs"
 
 
 @pytest.mark.parametrize("chunked", [False, True])

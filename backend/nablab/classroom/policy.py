@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from nablab.access import AccessPolicy
-from nablab.classroom.assignments import require_kept
+from nablab.classroom.assignments import broken_lock, require_kept
 from nablab.classroom.service import Classroom
 from nablab.runs import Run, UnknownRun, WrongState
 from nablab.runs.changes import changed_settings, edited, forked, steers
@@ -43,6 +43,10 @@ class StudentPolicy(AccessPolicy):
     def is_locked(self, path: str) -> bool:
         locks = self._assignment.locked if self._assignment else []
         return any(f"{path}.".startswith(f"{lock}.") for lock in locks)
+
+    def in_challenge(self, spec: RunSpec) -> bool:
+        work = self._room.assignments.current
+        return bool(work and work.challenge and not broken_lock(work, self.check(spec).spec))
 
     def check(self, spec: RunSpec) -> Blueprint:
         self._run_quota.require_small_enough(spec)

@@ -708,6 +708,8 @@ export interface paths {
         /**
          * Predict
          * @description With the latest weights, whether the run is live, paused or over.
+         *
+         *     Many images or points are read faster as one array, in the format that `numpy.save` writes.
          */
         post: operations["predict"];
         delete?: never;
@@ -4751,20 +4753,6 @@ export interface components {
             /** Link */
             link: string;
         };
-        /** PredictRequest */
-        PredictRequest: {
-            /**
-             * Inputs
-             * @description Raw: [x, y], a row as an object, H×W×C pixels from 0 to 255, or a string.
-             * @example [
-             *       [
-             *         0.5,
-             *         -0.2
-             *       ]
-             *     ]
-             */
-            inputs: unknown[];
-        };
         /** Predictions */
         Predictions: {
             /**
@@ -7129,7 +7117,20 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["PredictRequest"];
+                "application/json": {
+                    /**
+                     * Inputs
+                     * @description Raw: [x, y], a row as an object, H×W×C pixels from 0 to 255, or a string.
+                     * @example [
+                     *       [
+                     *         0.5,
+                     *         -0.2
+                     *       ]
+                     *     ]
+                     */
+                    inputs: unknown[];
+                };
+                "application/x-npy": string;
             };
         };
         responses: {

@@ -1,10 +1,13 @@
 """Using a run's net."""
 
+import io
 import json
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Response, UploadFile
-from pydantic import BaseModel, ConfigDict, Field, SkipValidation
+import numpy as np
+import orjson
+from fastapi import APIRouter, Depends, Request, Response, UploadFile
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError
 
 from nablab.data.reading.files import read_table
 from nablab.export.csv_files import predictions_csv
@@ -12,17 +15,19 @@ from nablab.export.formats import file_name
 from nablab.runs.history import to_json
 from nablab.server.dependencies import RunService
 from nablab.server.downloads import A_FILE, download
-from nablab.server.large_json import LargeJsonRoute
+from nablab.server.errors import Invalid
+from nablab.server.problems import Problem, json_problem, validation_problems
 
+_NPY = "application/x-npy"
 _LONGEST_NOTES = 3000  # bytes: proxies refuse long headers
 
-router = APIRouter(tags=["runs"], route_class=LargeJsonRoute)
+router = APIRouter(tags=["runs"])
 
 
 class PredictRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    # It may have been parsed into an array. The run's data set checks it, and names any fault.
+    # The run's data set checks it, and names any fault.
     inputs: SkipValidation[list[Any]] = Field(
         description="Raw: [x, y], a row as an object, H×W×C pixels from 0 to 255, or a string.",
         examples=[[[0.5, -0.2]]],
@@ -38,10 +43,42 @@ class Predictions(BaseModel):
     )
 
 
-@router.post("/runs/{id}/predict", response_model=Predictions)
-def predict(id: str, body: PredictRequest, runs: RunService) -> Response:
-    """With the latest weights, whether the run is live, paused or over."""
-    prediction = runs.model(id).predict(body.inputs)
+async def _body(request: Request) -> bytes:
+    return await request.body()
+
+
+def _inputs(request: Request, body: Annotated[bytes, Depends(_body)]) -> object:
+    """FastAPI would parse a large body on the event loop, and more slowly."""
+    if request.headers.get("content-type") == _NPY:
+        try:
+            return np.atleast_1d(np.lib.format.read_array(io.BytesIO(body), allow_pickle=False))
+        except Exception as error:  # a damaged header fails in many ways
+            raise Invalid([Problem.at((), f"This can't be read as .npy ({error}).")]) from None
+    try:
+        return PredictRequest.model_validate(orjson.loads(body)).inputs
+    except orjson.JSONDecodeError as error:
+        raise Invalid([json_problem(error)]) from None
+    except ValidationError as error:
+        raise Invalid(validation_problems(error.errors(), PredictRequest)) from None
+
+
+_BODIES = {
+    "application/json": {"schema": PredictRequest.model_json_schema()},
+    _NPY: {"schema": {"type": "string", "format": "binary"}},
+}
+
+
+@router.post(
+    "/runs/{id}/predict",
+    response_model=Predictions,
+    openapi_extra={"requestBody": {"required": True, "content": _BODIES}},
+)
+def predict(id: str, inputs: Annotated[object, Depends(_inputs)], runs: RunService) -> Response:
+    """With the latest weights, whether the run is live, paused or over.
+
+    Many images or points are read faster as one array, in the format that `numpy.save` writes.
+    """
+    prediction = runs.model(id).predict(inputs)
     answer = {"outputs": prediction.outputs, "labels": prediction.labels}
     return Response(to_json(answer), media_type="application/json")
 
