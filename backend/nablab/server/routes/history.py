@@ -39,7 +39,7 @@ def get_histograms(
 
 
 @router.websocket("/stream")
-async def stream_run(
+async def stream(
     socket: WebSocket,
     id: str,
     runs: RunService,
@@ -47,19 +47,19 @@ async def stream_run(
     points: Points = None,
     smoothing: Smoothing = None,
 ) -> None:
-    stream = await runs.stream(id, after, points, smoothing)
+    source = await runs.stream(id, after, points, smoothing)
     await socket.accept()
     async with asyncio.TaskGroup() as tasks:
-        sending = tasks.create_task(_send(stream, socket))
+        sending = tasks.create_task(_send(source, socket))
         while (await socket.receive())["type"] != "websocket.disconnect":
             pass
         sending.cancel()
 
 
-async def _send(stream: Stream, socket: WebSocket) -> None:
+async def _send(source: Stream, socket: WebSocket) -> None:
     with suppress(WebSocketDisconnect):
         try:
-            async with aclosing(stream.messages()) as messages:
+            async with aclosing(source.messages()) as messages:
                 async for message in messages:
                     await socket.send_text(message)
         except UnknownRun:
