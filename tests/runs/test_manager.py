@@ -5,15 +5,19 @@ import gc
 import threading
 import weakref
 from contextlib import ExitStack, closing
+from pkgutil import resolve_name
+from typing import get_args
 
 import numpy as np
 import pytest
 
 from nablab.data import DataUnavailable
-from nablab.runs import Runs, WrongState, admission
+from nablab.runs import Runs, WrongState, admission, manager
 from nablab.runs.admission import MOST_IDLE
+from nablab.runs.drivers import HERE
+from nablab.runs.state import TRANSITIONS, Status, new_run
 from nablab.spec import RunSpec
-from nablab.training import Trainer, load_data
+from nablab.training import Trainer, check, load_data
 from tests.servers import PATIENCE, eventually
 from tests.specs import ENDLESS, small, stateful
 
@@ -174,3 +178,55 @@ def test_a_fault_in_one_run_fails_that_run_alone(open_runs, monkeypatch, caplog)
     assert "ZeroDivisionError" in failed[0].message
     assert "Traceback" in caplog.text
     assert halted(runs, start(runs, small())).status == "finished"
+
+
+def test_every_status_is_reached_and_only_more_epochs_undo_an_end():
+    assert {then for _, then in TRANSITIONS.values()} == set(get_args(Status))
+    run = new_run(check(RunSpec.model_validate(small()))).after("started")
+    for end in ("finished", "stopped", "diverged", "failed"):
+        for event in TRANSITIONS.keys() - {"deleted"}:
+            if (end, event) == ("finished", "extended"):
+                assert run.after(end).after(event).status == "paused"
+            else:
+                with pytest.raises(WrongState, match=f"has {end}"):
+                    run.after(end).after(event)
+
+
+@pytest.mark.parametrize(
+    "faulty",
+    [
+        ["admission.Admission._let_in"],
+        ["admission.Loader.install"],
+        ["manager.Runs._take_turn"],
+        ["drivers.Local.advance", "drivers.Local.close"],
+    ],
+    ids=str,
+)
+def test_a_fault_on_any_thread_fails_the_run_and_later_runs_train(open_runs, monkeypatch, faulty):
+    broken = True
+
+    def fault_in(real):
+        return lambda *given: 1 / 0 if broken else real(*given)
+
+    for name in faulty:
+        monkeypatch.setattr(f"nablab.runs.{name}", fault_in(resolve_name(f"nablab.runs.{name}")))
+    runs = open_runs()
+    for _ in range(HERE.all_turns + 1):  # more than there are threads to lose
+        run = halted(runs, start(runs, small()))
+        assert (run.status, "ZeroDivisionError" in run.message) == ("failed", True)
+    broken = False
+    assert halted(runs, start(runs, small())).status == "finished"
+
+
+def test_runs_start_although_idle_ones_cannot_be_unloaded(open_runs, monkeypatch):
+    monkeypatch.setattr(admission.Admission, "_drop_stale", lambda _: 1 / 0)
+    runs = open_runs()
+    assert [halted(runs, start(runs, small())).status for _ in range(2)] == ["finished"] * 2
+
+
+def test_a_new_run_is_checked_once(open_runs, monkeypatch):
+    runs, checked = open_runs(), []
+    for module in (manager, admission):
+        monkeypatch.setattr(module, "check", lambda spec: checked.append(spec) or check(spec))
+    assert halted(runs, start(runs, small())).status == "finished"
+    assert len(checked) == 1

@@ -9,7 +9,7 @@ import numpy as np
 import optax
 import pytest
 
-from nablab.runs import UnknownRun, admission, checkpoints, pacing, store
+from nablab.runs import UnknownRun, admission, checkpoints, pacing, rewind, store
 from nablab.runs.checkpoints import Position, surplus
 from nablab.training.moment import Moment
 from nablab.training.rehearsal import Rehearsal
@@ -136,7 +136,8 @@ def test_a_fork_that_is_cut_short_leaves_nothing(open_runs, monkeypatch, tmp_pat
 
 
 def test_a_rewound_trainer_is_freed_when_nobody_looks(open_runs, monkeypatch):
-    monkeypatch.setattr(admission, "_IDLE_SECONDS", 0.2)
+    for module in (admission, rewind):
+        monkeypatch.setattr(module, "IDLE_SECONDS", 0.2)
     runs = open_runs()
     with runs.rewound(halted(runs, start(runs, small())).id, 7) as trainer:
         kept = weakref.ref(trainer)

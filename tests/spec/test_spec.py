@@ -2,7 +2,7 @@ import pytest
 from pydantic import ValidationError
 
 from nablab.spec import RunSpec, SpecError
-from nablab.spec.changes import merged, require_live
+from nablab.spec.changes import changed, find, merged, paths_in, require_live
 
 SPEC = RunSpec.model_validate({"data": {"id": "xor"}, "optimizer": {"learning_rate": 0.5}})
 
@@ -27,6 +27,21 @@ def test_nonsense_is_refused(part):
 def test_another_optimizer_keeps_the_learning_rate():
     optimizer = merged(SPEC, {"optimizer": {"type": "momentum"}}).optimizer
     assert (optimizer.type, optimizer.learning_rate, optimizer.beta) == ("momentum", 0.5, 0.9)
+
+
+def test_a_part_and_a_path_keep_the_same_settings_of_another_type():
+    adam = merged(SPEC, {"optimizer": {"beta1": 0.5}})
+    adamw = merged(adam, {"optimizer": {"type": "adamw"}})
+    assert (adamw.optimizer.type, adamw.optimizer.beta1) == ("adamw", 0.5)
+    assert changed(adam, {"optimizer.type": "adamw"}) == adamw
+
+
+def test_every_path_is_found_and_no_other():
+    spec = merged(SPEC, {"layers": [{"type": "dense", "units": 3}]})
+    assert all(find(spec, path) for path in paths_in(spec))
+    assert find(spec, "layers.0.units").value == 3
+    for path in ("", "layers.1", "layers.-1", "layers.0.units.0", "optimizer.0", "one_shot"):
+        assert find(spec, path) is None
 
 
 def test_only_live_settings_may_change_during_a_run():

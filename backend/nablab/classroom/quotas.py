@@ -18,12 +18,13 @@ from nablab.classroom.roster import Roster
 from nablab.data.reading.table import quoted, some
 from nablab.data.uploads import storage
 from nablab.runs import Run, Runs, UnknownRun, WrongState
-from nablab.runs.admission import bytes_needed
+from nablab.runs.drivers import bytes_needed
 from nablab.runs.failures import STORAGE_ERRORS
 from nablab.runs.store import SERIES, Store
 from nablab.spec import RunSpec, SpecError
 from nablab.sweeps import Sweeps, UnknownSweep
 from nablab.sweeps.records import MustWait
+from nablab.training import check
 
 _PAGE = 4096  # bytes: SQLite and file systems both hand out space in these
 _ROW = 50  # bytes that SQLite adds to a row, and as many again for its entry in an index
@@ -214,7 +215,7 @@ class RunQuota:
 
     def require_small_enough(self, spec: RunSpec) -> int:
         """Gives the bytes that it needs."""
-        if (need := bytes_needed(spec)) > self._limits.memory:
+        if (need := bytes_needed(check(spec))) > self._limits.memory:
             raise SpecError(
                 ("layers",),
                 f"This needs {megabytes(need)} of memory, and each student has"
@@ -279,7 +280,7 @@ class RunQuota:
 def _reservation_of(run: Run) -> Reservation:
     memory = 0
     with suppress(SpecError):  # its data has just been deleted
-        memory = bytes_needed(run.spec)
+        memory = bytes_needed(check(run.spec))
     return Reservation(run.id, run.name, memory, bool(run.sweep))
 
 

@@ -18,9 +18,10 @@ from nablab.cluster import wire
 from nablab.cluster.remote import Link, Remote
 from nablab.runs import Run
 from nablab.runs.drivers import Driver, Place
+from nablab.runs.failures import logged
 
 _log = logging.getLogger(__name__)
-_ROLL_CALL = 0.25  # seconds between two questions to the scheduler
+_POLL_INTERVAL = 0.25  # seconds between two questions to the scheduler
 _SETTLING = 1.0  # seconds that a run stays on a worker, at least
 _BETWEEN_MOVES = 0.25  # seconds, for one run to be seated before the next is weighed
 
@@ -84,14 +85,15 @@ class Pool:
 
     async def _keep(self) -> None:
         while not self._closed:
-            try:
-                await self._call_the_roll()
-            except OSError as error:
-                self._note(wire.trouble_with(self._scheduler, error))
-                await asyncio.sleep(wire.BEAT_SECONDS)
+            with logged("Following the cluster"):
+                try:
+                    await self._poll_scheduler()
+                except OSError as error:
+                    self._note(wire.trouble_with(self._scheduler, error))
+            await asyncio.sleep(wire.BEAT_SECONDS)
         self._on_change = lambda: None
 
-    async def _call_the_roll(self) -> None:
+    async def _poll_scheduler(self) -> None:
         comm = await wire.dial(self._scheduler, self._security)
         try:
             while not self._closed:
@@ -103,7 +105,7 @@ class Pool:
                     self._followed[address] = asyncio.create_task(following)
                 for address in self._refusals.keys() - workers.keys():
                     self._refuse(address, None)
-                await asyncio.sleep(_ROLL_CALL)
+                await asyncio.sleep(_POLL_INTERVAL)
         finally:
             comm.abort()
 

@@ -4,12 +4,12 @@ import hashlib
 import io
 import pickle
 import weakref
-from collections import OrderedDict
 from dataclasses import replace
 from threading import Lock
 from typing import Any
 
 import numpy as np
+from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from nablab.data import Dataset
@@ -58,10 +58,9 @@ class ArrayCache:
     """A worker's arrays: all that are in use, and the latest others up to so many bytes."""
 
     def __init__(self, size: int) -> None:
-        self._size = size
         self._lock = Lock()
         self._alive: weakref.WeakValueDictionary[str, Bytes] = weakref.WeakValueDictionary()
-        self._latest: OrderedDict[str, Bytes] = OrderedDict()
+        self._latest: LRUCache[str, Bytes] = LRUCache(size, len)
 
     def find(self, digest: str) -> Bytes | None:
         if (part := self._alive.get(digest)) is not None:
@@ -70,10 +69,9 @@ class ArrayCache:
 
     def keep(self, digest: str, part: Bytes) -> None:
         with self._lock:
-            self._alive[digest] = self._latest[digest] = part
-            self._latest.move_to_end(digest)
-            while sum(kept.size for kept in self._latest.values()) > self._size:
-                self._latest.popitem(last=False)
+            self._alive[digest] = part
+            if part.size <= self._latest.maxsize:
+                self._latest[digest] = part
 
     def clear(self) -> None:
         with self._lock:

@@ -1,13 +1,14 @@
 """A challenge: a net to repair, what may be changed, and the goals that a run must reach."""
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from nablab.lessons.measures import MeasureName, Trained, measure_on
 from nablab.lessons.parts import Condition, Name, Part, Text, changed_paths, workable
 from nablab.spec import RunSpec
+from nablab.spec.changes import find
 from nablab.spec.settings import Settings
 from nablab.sweeps.naming import setting
 
@@ -60,11 +61,8 @@ class Challenge(Task):
         measures = [goal.measure for goal in self.goals]
         workable("spec", self.spec, {}, measures)
         for path in self.may_change:
-            within: Any = self.spec.model_dump()
-            for name in path.split("."):
-                if not isinstance(within, dict) or name not in within:
-                    raise ValueError(f"may_change: there is no setting {path!r}")
-                within = within[name]
+            if find(self.spec, path) is None:
+                raise ValueError(f"may_change: there is no setting {path!r}")
         if fixed := self.broken_rules(workable("solution", self.spec, self.solution, measures)):
             raise ValueError(f"solution: it changes {', '.join(fixed)}, which may_change lacks")
         return self

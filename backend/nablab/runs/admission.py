@@ -9,32 +9,19 @@ from functools import partial
 from typing import NamedTuple
 
 from nablab.runs.checkpoints import Checkpoints, Position
-from nablab.runs.drivers import Driver, Local, Seat, Workers
-from nablab.runs.failures import WorkerLost, WrongState
+from nablab.runs.drivers import Driver, Local, Seat, Workers, bytes_needed
+from nablab.runs.failures import WorkerLost, logged
 from nablab.runs.job import Job
-from nablab.runs.rewind import Replay
+from nablab.runs.rewind import IDLE_SECONDS, Replay
 from nablab.runs.scheduler import Scheduler
+from nablab.runs.state import WrongState
 from nablab.runs.store import Store
 from nablab.runs.warmup import Warmup, count_kernels
-from nablab.spec import RunSpec
-from nablab.training import check, load_data
+from nablab.training import Blueprint, check, load_data
 
 MEMORY_BUDGET = 4 << 30  # bytes, for all runs together
 MOST_IDLE = 16  # of the runs that nobody has open
-_OVERHEAD = 16 << 20  # a run's tapes, and its share of images, which all runs have in common
-_PER_ROW = 32  # beside its features: a target, an index and a raw point
-_PER_PARAMETER = 32  # on the server, of a net on a worker: a checkpoint and a model, as they arrive
-_IDLE_SECONDS = 300
 _FULL = "Other runs are using all the memory. Pause or stop one, or wait for it to end."
-
-
-def bytes_needed(spec: RunSpec, beside_worker: bool = False) -> int:
-    """Where its trainer is; or with `beside_worker`, on the server while the trainer is away."""
-    blueprint = check(spec)
-    data = blueprint.outline
-    rows = data.train_examples + data.validation_examples + data.test_examples
-    net = _PER_PARAMETER * blueprint.parameters if beside_worker else blueprint.memory
-    return net + rows * (4 * len(data.features) + _PER_ROW) + _OVERHEAD
 
 
 class Loader:
@@ -104,9 +91,9 @@ class Admission:
         budget: int,
         workers: Workers | None,
         on_review: Callable[[], None],
-        tidy: Callable[[float, int], None],
+        tidy: Callable[[int], None],
     ) -> None:
-        """`tidy` frees what else has lain idle for so many seconds, or is over so many bytes."""
+        """`tidy` frees what else has lain idle, or is over so many bytes."""
         self._tidy = tidy
         self._on_review = on_review
         self._hold = scheduler.hold
@@ -121,29 +108,32 @@ class Admission:
         self._closed = False
         threading.Thread(target=self._keep, name="nablab-memory", daemon=True).start()
 
-    def queue(self, job: Job) -> None:
+    def queue(self, job: Job, blueprint: Blueprint | None = None) -> None:
         """Have a held job loaded and started, on a worker if there is a cluster."""
-        self.request(job, on_worker=self._workers is not None)
-        job.update(status="queued", message=None, provisional=False)
+        self.request(job, self._workers is not None, blueprint)
+        job.save(job.run.after("queued", provisional=False))
 
     def recover(self, job: Job, error: Exception) -> None:
         """A held job's trainer has failed. If only its worker is to blame, find it another."""
         if not (isinstance(error, WorkerLost) and job.run.active):
             job.break_off(error)
             return
-        job.detach()
         try:
+            job.detach()
             job.losses.note(error, job.run.seconds)
             self.queue(job)
         except Exception as obstacle:
             job.break_off(obstacle)
 
-    def request(self, job: Job, on_worker: bool = False) -> Future[None]:
+    def request(
+        self, job: Job, on_worker: bool = False, blueprint: Blueprint | None = None
+    ) -> Future[None]:
         """Have a held job loaded. If memory is full, a queued one waits; any other is refused."""
         if job not in self._requests:
+            blueprint = blueprint or check(job.run.spec)
             # Even the largest run leaves room for small ones.
-            here = min(bytes_needed(job.run.spec, on_worker), self._budget * 7 // 8)
-            need = _Need(here, bytes_needed(job.run.spec) if on_worker else None)
+            here = min(bytes_needed(blueprint, on_worker), self._budget * 7 // 8)
+            need = _Need(here, bytes_needed(blueprint) if on_worker else None)
             with self._lock:
                 self._requests[job] = Future()
                 self._needs[job] = need
@@ -173,10 +163,12 @@ class Admission:
 
     def _keep(self) -> None:
         while not self._closed:
-            self._admit()
-            self._drop_stale()
-            self._tidy(_IDLE_SECONDS, self._room())
-            self._news.wait(_IDLE_SECONDS / 10)
+            with logged("Admitting runs"):
+                self._admit()
+            with logged("Unloading idle runs"):
+                self._drop_stale()
+                self._tidy(self._room())
+            self._news.wait(IDLE_SECONDS / 10)
             self._news.clear()
 
     def _admit(self) -> None:
@@ -184,14 +176,17 @@ class Admission:
             waiting = list(self._needs.items())
         idle = self._idle()
         for job, need in waiting:
-            while idle and need.here > self._room():
-                self._drop(idle.pop(0))
-            if need.here > self._room():
-                self._turn_away(job, _FULL)
-            elif need.on_worker is None:
-                self._let_in(job, None)
-            else:
-                self._seat(job, need.on_worker, idle)
+            try:
+                while idle and need.here > self._room():
+                    self._drop(idle.pop(0))
+                if need.here > self._room():
+                    self._turn_away(job, _FULL)
+                elif need.on_worker is None:
+                    self._let_in(job, None)
+                else:
+                    self._seat(job, need.on_worker, idle)
+            except Exception as error:
+                self._give_up(job, error)
 
     def _seat(self, job: Job, need: int, idle: list[Job]) -> None:
         assert self._workers
@@ -240,15 +235,22 @@ class Admission:
                     seat = None  # the job closes it from now on
                 self._requests.pop(job).set_result(None)
         except Exception as error:
-            with self._hold(job):
-                request = self._requests.pop(job)
-                self.recover(job, error)
-                if isinstance(error, WorkerLost):
-                    request.set_result(None)  # whoever waits for it asks again
-                else:
-                    request.set_exception(error)
+            self._give_up(job, error)
         if seat:
             seat.close()
+        self.review()
+
+    def _give_up(self, job: Job, error: Exception) -> None:
+        """Loading has failed."""
+        with self._hold(job):
+            with self._lock:
+                self._needs.pop(job, None)
+                request = self._requests.pop(job)
+            self.recover(job, error)
+            if isinstance(error, WorkerLost):
+                request.set_result(None)  # whoever waits for it asks again
+            else:
+                request.set_exception(error)
         self.review()
 
     def _idle(self) -> list[Job]:
@@ -263,7 +265,7 @@ class Admission:
         idle = self._idle()
         surplus = set([job for job in idle if not job.is_watched][:-MOST_IDLE])
         for job in idle:
-            forgotten = time.monotonic() - job.last_used > _IDLE_SECONDS
+            forgotten = time.monotonic() - job.last_used > IDLE_SECONDS
             trainer = job.trainer
             if forgotten or trainer is None or trainer.lost or job in surplus:
                 self._drop(job)
@@ -271,5 +273,6 @@ class Admission:
     def _drop(self, job: Job) -> None:
         with self._hold(job), self._lock:
             if self._is_idle(job):
-                job.detach()
                 self._charges.pop(job, None)
+                with logged(f"Unloading run {job.id}"):
+                    job.detach()

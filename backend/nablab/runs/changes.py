@@ -8,13 +8,11 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from nablab.runs.failures import WrongState
-from nablab.runs.state import Change, Origin, Run, new_run, planned
+from nablab.runs.state import Change, Origin, Run, WrongState, new_run, planned
 from nablab.runs.store import Revision
 from nablab.spec import RunSpec, SpecError
-from nablab.spec.changes import differences, merged, require_live
+from nablab.spec.changes import differences, dotted, merged, require_live
 from nablab.training import Blueprint, check
-from nablab.training.network import build_network
 
 _ADVICE = "Start a new run for that, or change how this one is trained."
 
@@ -32,7 +30,7 @@ def edited(run: Run, part: dict[str, Any]) -> Run:
         return run.model_copy(update=fields)
 
     if run.status == "finished" and blueprint.total_steps > run.total_steps:
-        fields |= {"status": "paused", "message": None, "test": None}
+        run = run.after("extended", test=None)
     elif run.ended:
         allowed = "name or add epochs" if run.status == "finished" else "name"
         raise WrongState(f"The run has {run.status}, so you can only change its {allowed}.")
@@ -50,7 +48,7 @@ def changed_settings(old: RunSpec, new: RunSpec) -> dict[str, Any]:
     """The new values by dotted path, as a `Change` lists them."""
     settings: dict[str, Any] = {}
     for loc, value, _ in differences(old, new):
-        path = ".".join(map(str, loc))
+        path = dotted(loc)
         if isinstance(value, BaseModel):  # of another type
             fields = value.model_dump(mode="json", exclude_defaults=True)
             kind = value.model_dump(include={"type"})
@@ -110,7 +108,7 @@ def _paths(part: dict[str, Any]) -> list[str]:
 def _plan(old: RunSpec, new: RunSpec, step: int, part: dict[str, Any]) -> Blueprint:
     _require_same_net(old, new)
     before, after = check(old), check(new)
-    if _parameters(before) != _parameters(after):
+    if before.parameters != after.parameters:
         raise SpecError(("loss",), f"This cost needs another output layer. {_ADVICE}")
     if after.total_steps > step or after.total_steps == before.total_steps:
         return after
@@ -138,8 +136,3 @@ def _form(layers: object) -> object:
     if isinstance(layers, BaseModel):
         return {name: _form(value) for name, value in layers if name != "rate"}
     return [_form(layer) for layer in layers] if isinstance(layers, list | tuple) else layers
-
-
-def _parameters(blueprint: Blueprint) -> dict[str, tuple[int, ...]]:
-    graph = build_network(blueprint.spec, blueprint.outline).graph
-    return {parameter.name: parameter.shape for parameter in graph.parameters}

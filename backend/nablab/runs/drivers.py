@@ -12,10 +12,22 @@ from nablab.runs.checkpoints import Position
 from nablab.runs.state import Run
 from nablab.runs.store import Revision
 from nablab.spec import RunSpec
-from nablab.training import Model, Trainer
+from nablab.training import Blueprint, Model, Trainer
 from nablab.training.events import Ending, Histograms, Progress, Scores
 from nablab.training.moment import revised
 from nablab.training.trainer import Checkpoint
+
+_OVERHEAD = 16 << 20  # a run's tapes, and its share of images, which all runs have in common
+_PER_ROW = 32  # beside its features: a target, an index and a raw point
+_PER_PARAMETER = 32  # on the server, of a net on a worker: a checkpoint and a model, as they arrive
+
+
+def bytes_needed(blueprint: Blueprint, beside_worker: bool = False) -> int:
+    """Where its trainer is; or with `beside_worker`, on the server while the trainer is away."""
+    data = blueprint.outline
+    rows = data.train_examples + data.validation_examples + data.test_examples
+    net = _PER_PARAMETER * blueprint.parameters if beside_worker else blueprint.memory
+    return net + rows * (4 * len(data.features) + _PER_ROW) + _OVERHEAD
 
 
 def usable_cores() -> int:

@@ -2,9 +2,11 @@
 
 import logging
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from nablab.data import DataUnavailable
-from nablab.runs.state import Run, Status
+from nablab.runs.state import Event, Run
 
 STORAGE_ERRORS = (sqlite3.OperationalError, OSError)  # what a full or failing disk raises
 _UNWRITABLE = "The disk can't be written to"
@@ -17,21 +19,21 @@ _MOST_IN_A_ROW = 3
 _FRESH_START = 1.0  # seconds of training between two losses, after which they aren't in a row
 
 
-class UnknownRun(Exception):
-    def __init__(self) -> None:
-        super().__init__("There is no run with this id. It may have been deleted.")
-
-
-class WrongState(Exception):
-    """The request makes sense, but not now. The message says why."""
-
-
 class WorkerLost(Exception):
     """The worker has gone, or no longer answers, and with it the trainer."""
 
 
 class WorkerUnreachable(WorkerLost):
     """It had gone before the run came to it, so the run can't be the cause."""
+
+
+@contextmanager
+def logged(work: str) -> Iterator[None]:
+    """Round work that nobody waits for, so that its thread outlives a fault."""
+    try:
+        yield
+    except Exception:
+        _log.exception("%s failed", work)
 
 
 def storage_advice(error: Exception) -> str:
@@ -43,11 +45,10 @@ def blames_disk(message: str | None) -> bool:
 
 
 def broken_off(run: Run, error: Exception) -> Run:
-    status, message = _verdict(run, error)
-    return run.model_copy(update={"status": status, "message": message})
+    return run.after(*_outcome(run, error))
 
 
-def _verdict(run: Run, error: Exception) -> tuple[Status, str]:
+def _outcome(run: Run, error: Exception) -> tuple[Event, str]:
     if isinstance(error, DataUnavailable):
         return "paused" if run.step else "failed", str(error)  # what is trained can go on later
     if isinstance(error, STORAGE_ERRORS):
@@ -61,6 +62,8 @@ def _verdict(run: Run, error: Exception) -> tuple[Status, str]:
 
 
 class WorkerLosses:
+    """Tells a run that is unlucky with its workers from one that brings them down."""
+
     def __init__(self) -> None:
         self._in_a_row = 0
         self._latest = 0.0

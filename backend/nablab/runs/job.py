@@ -1,7 +1,6 @@
 """A run in memory: its latest record, its trainer if it has one, and who is watching."""
 
 import asyncio
-import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -10,10 +9,10 @@ from typing import Any
 from nablab.runs.changes import changed_settings, repeated, steers
 from nablab.runs.checkpoints import Checkpoints
 from nablab.runs.drivers import HERE, Driver
-from nablab.runs.failures import UnknownRun, WorkerLosses, WorkerLost, broken_off
+from nablab.runs.failures import WorkerLosses, WorkerLost, broken_off, logged
 from nablab.runs.history import Recent
 from nablab.runs.pacing import Grant, TimeSlicer, automatic_histograms
-from nablab.runs.state import Change, Run, Status, planned
+from nablab.runs.state import Change, Event, Run, UnknownRun, planned
 from nablab.runs.store import Revision, Store
 from nablab.spec.limits import MAX_STEPS
 from nablab.training import Model
@@ -91,16 +90,15 @@ class Job:
     def is_watched(self) -> bool:
         return bool(self._subscriptions)
 
-    def update(
-        self, progress: Progress | None = None, histograms: Sequence[Histograms] = (), **fields: Any
+    def save(
+        self, run: Run, progress: Progress | None = None, histograms: Sequence[Histograms] = ()
     ) -> None:
-        """Store new values of the run's fields, with what led to them, and only then show them."""
-        run = self.run.model_copy(update=fields)
+        """Store the run's next record, with what led to it, and only then show it."""
         self.recent = self.recent.then(self._store.save(run, progress, histograms))
         self._show(run)
 
     def revise(self, run: Run) -> None:
-        """Like `update`, for the run with a new name or one more change."""
+        """Like `save`, for the run with a new name or one more change."""
         if len(run.changes) == len(self.run.changes):
             self._store.save(run)
             self._show(run)
@@ -131,7 +129,7 @@ class Job:
     def discard(self) -> None:
         self.deleted = True
         self.detach()
-        self._show(self.run.model_copy(update={"status": "stopped"}))
+        self._show(self.run.after("deleted"))
 
     def _show(self, run: Run) -> None:
         self.run = run
@@ -143,15 +141,15 @@ class Job:
         self.trainer, self.place = trainer, trainer.place
         self.wait = _nothing
         if trainer.step == 0:
-            self.update(histograms=automatic_histograms(self.run, trainer))
+            self.save(self.run, histograms=automatic_histograms(self.run, trainer))
 
     def detach(self) -> None:
         """Free the memory. The store and the checkpoint are enough to bring it all back."""
-        if self.trainer is not None:
-            self.trainer.close()
-        self.trainer = self._model = None
+        trainer, self.trainer, self._model = self.trainer, None, None
         self.recent = Recent(self.run.step)
         self.wait = _nothing  # a replay's progress refers to its trainer
+        if trainer is not None:
+            trainer.close()
 
     def leave(self) -> None:
         """Detach, with nothing left to replay."""
@@ -179,7 +177,7 @@ class Job:
 
     def start(self) -> None:
         self._slicer.pacer.start()
-        self.update(status="running", message=None, provisional=False)
+        self.save(self.run.after("started", provisional=False))
 
     @property
     def due(self) -> float:
@@ -207,7 +205,7 @@ class Job:
         if progress.validations:
             last = progress.validations[-1]
             fields["validation"] = Scores(cost=last.cost, accuracy=last.accuracy)
-        self.update(progress, histograms, **fields)
+        self.save(run.model_copy(update=fields), progress, histograms)
 
         trainer = self._follow_parent()
         if trainer.ending is not None:
@@ -219,35 +217,36 @@ class Job:
                 trainer, lambda: self._checkpoints.save(self.run, trainer)
             )
 
-    def halt(self, status: Status, message: str | None = None) -> None:
+    def halt(self, event: Event, message: str | None = None) -> None:
         """Pause or end the run, leaving its latest weights, histograms and scores."""
         trainer = self.trainer
         if trainer is None:
-            self.update(status=status, message=message)
+            self.save(self.run.after(event, message))
             return
         self._checkpoints.save(self.run, trainer)
         scores: dict[str, Any] = {}
-        if status != "paused" and trainer.step > 0:
+        if event != "paused" and trainer.step > 0:
             scores = {"validation": trainer.scores("validation"), "test": trainer.scores("test")}
         histograms = automatic_histograms(self.run, trainer)
-        self.update(None, histograms, status=status, message=message, **scores)
+        self.save(self.run.after(event, message, **scores), histograms=histograms)
 
-    def interrupt(self, status: Status, message: str | None = None) -> None:
+    def interrupt(self, event: Event, message: str | None = None) -> None:
         """Halt because someone asks, which works even if the trainer's worker has gone."""
         try:
-            self.halt(status, message)
+            self.halt(event, message)
         except WorkerLost:
             self.detach()
-            self.halt(status, message)
+            self.halt(event, message)
 
     def break_off(self, error: Exception) -> None:
-        """Give up the trainer, which may be ahead of the store, and tell the user why."""
-        self.detach()
+        """Give up the trainer, which may be ahead of the store, and say why. It never raises."""
+        with logged(f"Unloading run {self.id}"):
+            self.detach()
         if not self.run.active:
             return
         run = broken_off(self.run, error)
         try:
             self._store.save_halt(run)
-        except sqlite3.Error:
-            run = run.model_copy(update={"status": "paused"})
+        except Exception:  # what the store has will come back paused
+            run = self.run.after("paused", run.message)
         self._show(run)

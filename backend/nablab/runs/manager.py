@@ -10,22 +10,22 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
-from nablab.runs.admission import MEMORY_BUDGET, Admission, Loader, bytes_needed
+from nablab.runs.admission import MEMORY_BUDGET, Admission, Loader
 from nablab.runs.changes import edited, forked
 from nablab.runs.checkpoints import Checkpoints, Position
 from nablab.runs.drivers import HERE, Workers
-from nablab.runs.failures import STORAGE_ERRORS, UnknownRun, WorkerLost, WrongState
+from nablab.runs.failures import STORAGE_ERRORS, WorkerLost
 from nablab.runs.history import History
 from nablab.runs.job import Job
 from nablab.runs.pacing import Grant
 from nablab.runs.rewind import Rewinder, require_reached
 from nablab.runs.scheduler import Scheduler
-from nablab.runs.state import Run, new_run
+from nablab.runs.state import Run, UnknownRun, WrongState, new_run
 from nablab.runs.store import Store, copy_history, erase, erase_leftovers, hide
 from nablab.runs.stream import Stream
 from nablab.runs.warmup import Warmup
 from nablab.spec import RunSpec
-from nablab.training import Model, Trainer, check
+from nablab.training import Blueprint, Model, Trainer, check
 from nablab.training.events import Scores
 
 _INTERRUPTED = "Paused when the server stopped."
@@ -47,7 +47,7 @@ class Runs:
         self._checkpoints = Checkpoints(folder / "checkpoints")
         erase_leftovers(self.store, self._checkpoints)
         self._memory_budget, self._workers = memory_budget, workers
-        self._rewinder = Rewinder(self.store, self._checkpoints, bytes_needed)
+        self._rewinder = Rewinder(self.store, self._checkpoints)
         self._scheduler = Scheduler(self._take_turn)
         loader = Loader(self.store, self._checkpoints, self.warmup)
         self._admission = Admission(
@@ -76,9 +76,10 @@ class Runs:
         owner: str | None = None,
         provisional: bool = False,
     ) -> Run:
-        run = new_run(check(spec), owner).model_copy(update={"provisional": provisional})
+        blueprint = check(spec)
+        run = new_run(blueprint, owner).model_copy(update={"provisional": provisional})
         self.store.add(run)
-        return run if paused else self.resume(run.id)
+        return run if paused else self.resume(run.id, blueprint)
 
     def fork(
         self,
@@ -131,19 +132,20 @@ class Runs:
         """Keep about so many bytes of each student's idle runs loaded."""
         self._admission.trim_students(share)
 
-    def resume(self, run_id: str) -> Run:
+    def resume(self, run_id: str, blueprint: Blueprint | None = None) -> Run:
+        """A caller that has just checked its spec passes what that gave."""
         with self._held(run_id) as job:
-            _refuse_if_ended(job.run, "resumed")
+            job.run.require("queued", "resumed")
             job.aim(None)
             if not job.run.active:
-                self._activate(job)
+                self._activate(job, blueprint)
             return job.look()
 
     def step(self, run_id: str, steps: int) -> None:
         """Begin to take so many steps, flat out, and then pause again. See `halted`."""
         with self._held(run_id) as job:
             _refuse_if_swept(job.run, "stepped")
-            _refuse_if_ended(job.run, "stepped")
+            job.run.require("queued", "stepped")
             if job.run.active:
                 raise WrongState(f"The run is {job.run.status}. Pause it before stepping.")
             job.aim(steps)
@@ -152,7 +154,7 @@ class Runs:
     def pause(self, run_id: str, message: str | None = None) -> Run:
         with self._held(run_id) as job:
             _refuse_if_swept(job.run, "paused")
-            _refuse_if_ended(job.run, "paused")
+            job.run.require("paused")
             if job.run.active:
                 job.interrupt("paused", message)
             return job.look()
@@ -163,7 +165,7 @@ class Runs:
             with suppress(Exception):  # final scores need its trainer, but stopping doesn't
                 self.model(run_id)
         with self._held(run_id) as job:
-            _refuse_if_ended(job.run, "stopped")
+            job.run.require("stopped")
             job.interrupt("stopped")
             return job.look()
 
@@ -276,12 +278,12 @@ class Runs:
                 runs.append(jobs[run.id].look() if run.id in jobs else _at_rest(run))
         return runs
 
-    def _activate(self, job: Job) -> None:
+    def _activate(self, job: Job, blueprint: Blueprint | None = None) -> None:
         job.losses.clear()
         if job.trainer is not None:
             job.start()
         else:
-            self._admission.queue(job)
+            self._admission.queue(job, blueprint)
 
     def _follow_workers(self) -> None:
         assert self._workers
@@ -314,14 +316,6 @@ def _refuse_if_swept(run: Run, done: str) -> None:
         )
 
 
-def _refuse_if_ended(run: Run, done: str) -> None:
-    if run.ended:
-        advice = "Give it more epochs to go on." if run.status == "finished" else "Start a new one."
-        raise WrongState(f"The run has {run.status}, so it can't be {done}. {advice}")
-
-
 def _at_rest(run: Run) -> Run:
     """A stored run that has no job. If it says it is active, it was cut off."""
-    if not run.active:
-        return run
-    return run.model_copy(update={"status": "paused", "message": _INTERRUPTED})
+    return run.after("paused", _INTERRUPTED) if run.active else run

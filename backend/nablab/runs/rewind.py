@@ -1,20 +1,22 @@
 """Bringing a trainer to any step of a run: restore the nearest checkpoint, and replay from it."""
 
+import math
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 
+from cachetools import TTLCache
+
 from nablab.data import Dataset
 from nablab.runs.checkpoints import Checkpoints, Position
-from nablab.runs.failures import UnknownRun
-from nablab.runs.state import Run
+from nablab.runs.drivers import bytes_needed
+from nablab.runs.state import Run, UnknownRun
 from nablab.runs.store import Revision, Store
-from nablab.spec import RunSpec, SpecError
-from nablab.training import Trainer, load_data
+from nablab.spec import SpecError
+from nablab.training import Trainer, check, load_data
 from nablab.training.moment import differ_only_live, revised, share_memory
 from nablab.training.trainer import Checkpoint
 
@@ -22,6 +24,7 @@ from nablab.training.trainer import Checkpoint
 Nearest = Callable[[Position, Position | None], tuple[Position, Checkpoint] | None]
 
 
+IDLE_SECONDS = 300  # after which a trainer that nobody uses is freed
 _MOST_KEPT = 512 << 20  # bytes, for the trainers kept besides the one used last
 
 
@@ -90,7 +93,6 @@ def _replay(trainer: Trainer, until: int, on_replay: Callable[[int], None]) -> N
 @dataclass
 class _Cursor:
     size: int
-    last_used: float = 0.0
     lock: threading.Lock = field(default_factory=threading.Lock)
     replay: Replay | None = None
     revisions: list[Revision] = field(default_factory=list)
@@ -99,12 +101,13 @@ class _Cursor:
 class Rewinder:
     """Looks at earlier steps. It has trainers of its own, and never holds a run's job."""
 
-    def __init__(
-        self, store: Store, checkpoints: Checkpoints, size: Callable[[RunSpec], int]
-    ) -> None:
-        self._store, self._checkpoints, self._size = store, checkpoints, size
+    def __init__(self, store: Store, checkpoints: Checkpoints) -> None:
+        self._store, self._checkpoints = store, checkpoints
         self._lock = threading.Lock()
-        self._cursors: dict[str, _Cursor] = {}  # the least recently used first
+        # Its limit moves with the runs that are loaded, so `_shrink` applies it.
+        self._cursors: TTLCache[str, _Cursor] = TTLCache(
+            math.inf, IDLE_SECONDS, getsizeof=lambda cursor: cursor.size
+        )
         self._room = _MOST_KEPT  # bytes of the memory budget that runs leave free
 
     @contextmanager
@@ -124,29 +127,23 @@ class Rewinder:
         with self._lock:
             self._cursors.pop(run_id, None)
 
-    def tidy(self, seconds: float, room: int) -> None:
-        """Free what has lain idle for so long, and keep within `room` bytes from now on."""
+    def tidy(self, room: int) -> None:
+        """Free what has lain idle, and keep within `room` bytes from now on."""
         with self._lock:
-            since = time.monotonic() - seconds
-            self._cursors = {
-                run_id: cursor
-                for run_id, cursor in self._cursors.items()
-                if cursor.last_used > since
-            }
+            self._cursors.expire()
             self._room = room
             self._shrink(room)
 
     def _cursor(self, run: Run) -> _Cursor:
         with self._lock:
-            cursor = self._cursors.pop(run.id, None) or _Cursor(self._size(run.spec))
+            cursor = self._cursors.pop(run.id, None) or _Cursor(bytes_needed(check(run.spec)))
             self._shrink(min(_MOST_KEPT, self._room - cursor.size))
             self._cursors[run.id] = cursor
-            cursor.last_used = time.monotonic()
             return cursor
 
     def _shrink(self, size: int) -> None:
-        while self._cursors and sum(cursor.size for cursor in self._cursors.values()) > size:
-            del self._cursors[next(iter(self._cursors))]
+        while self._cursors and self._cursors.currsize > size:
+            self._cursors.popitem()
 
 
 def require_reached(run: Run, step: int) -> None:

@@ -220,6 +220,8 @@ class Scheduler:
         self._lock.release()
         try:
             self._take_turn(job, grant)
+        except Exception as error:
+            job.break_off(error)
         finally:
             self._lock.acquire()
             self._shares.end(job, now, time.monotonic())

@@ -2,7 +2,7 @@
 
 import secrets
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -11,6 +11,41 @@ from nablab.training import Blueprint
 from nablab.training.events import Scores
 
 Status = Literal["queued", "running", "paused", "finished", "stopped", "diverged", "failed"]
+Event = Literal[
+    "queued",
+    "started",
+    "paused",
+    "stopped",
+    "finished",
+    "diverged",
+    "failed",
+    "extended",
+    "deleted",
+]
+
+_ACTIVE: set[Status] = {"queued", "running"}
+_OPEN: set[Status] = {*_ACTIVE, "paused"}
+# What can happen to a run: in which statuses, and the one that it then has.
+TRANSITIONS: dict[Event, tuple[set[Status], Status]] = {
+    "queued": (_OPEN, "queued"),  # it needs a trainer: on resuming, or on leaving a worker
+    "started": ({"paused", "queued"}, "running"),
+    "paused": (_OPEN, "paused"),
+    "stopped": (_OPEN, "stopped"),
+    "finished": ({"running"}, "finished"),
+    "diverged": ({"running"}, "diverged"),
+    "failed": (_ACTIVE, "failed"),
+    "extended": ({"finished"}, "paused"),  # by more epochs
+    "deleted": (set(get_args(Status)), "stopped"),
+}
+
+
+class UnknownRun(Exception):
+    def __init__(self) -> None:
+        super().__init__("There is no run with this id. It may have been deleted.")
+
+
+class WrongState(Exception):
+    """The request makes sense, but not now. The message says why."""
 
 
 class Change(BaseModel):
@@ -41,11 +76,26 @@ class RunState(BaseModel):
 
     @property
     def active(self) -> bool:
-        return self.status in ("queued", "running")
+        return self.status in _ACTIVE
 
     @property
     def ended(self) -> bool:
-        return not self.active and self.status != "paused"
+        return self.status not in _OPEN
+
+    def require(self, event: Event, asked: str | None = None) -> None:
+        """Raises WrongState unless it can happen now. `asked` is the user's word for it."""
+        if self.status not in TRANSITIONS[event][0]:
+            now = f"has {self.status}" if self.ended else f"is {self.status}"
+            more = self.status == "finished"
+            advice = "Give it more epochs to go on." if more else "Start a new one."
+            raise WrongState(f"The run {now}, so it can't be {asked or event}. {advice}")
+
+    def after(self, event: Event, message: str | None = None, **fields: Any) -> Self:
+        """The only way in which a status changes."""
+        self.require(event)
+        return self.model_copy(
+            update={"status": TRANSITIONS[event][1], "message": message, **fields}
+        )
 
 
 class Run(RunState):

@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 
 from nablab.runs.checkpoints import Checkpoints
 from nablab.runs.database import Database
-from nablab.runs.failures import STORAGE_ERRORS, UnknownRun
-from nablab.runs.state import Run
+from nablab.runs.failures import STORAGE_ERRORS
+from nablab.runs.state import Run, UnknownRun
 from nablab.spec import RunSpec
 from nablab.training.events import Histograms, Progress
 

@@ -10,9 +10,9 @@ from typing import Annotated, Any, get_args
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nablab.spec import RunSpec, SpecError
+from nablab.spec.changes import changed, find
 from nablab.spec.settings import Settings
 from nablab.sweeps import naming
-from nablab.sweeps.paths import changed, field_at
 from nablab.sweeps.records import MAX_ARMS, MAX_SEEDS, Arm, BadArm, require_within_limits
 from nablab.training import check
 
@@ -89,7 +89,7 @@ class Design(Settings):
 
     def _along(self, path: str, span: Span, share: float) -> float:
         """The value that share of the way along a span, in digits that a person would type."""
-        field = field_at(self.spec, path)
+        field, _ = find(self.spec, path) or (None, None)
         whole = field is not None and int in (field.annotation, *get_args(field.annotation))
         extras: Any = (field and field.json_schema_extra) or {}
         suits = span.min > 0 and extras.get("x-suggest", {}).get("log", False)
@@ -113,6 +113,8 @@ class Design(Settings):
             spec = changed(self.spec, settings)
         except ValidationError as error:
             raise BadArm(naming.as_given(settings), settings, error) from None
+        except SpecError as error:
+            raise SpecError(("vary", *error.loc), error.msg) from None
         return Arm(label=naming.label(spec, list(settings)), spec=spec, settings=settings)
 
 

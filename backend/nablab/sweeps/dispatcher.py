@@ -1,6 +1,5 @@
 """Starting sweeps' runs a few at a time, so that they leave room for everyone else's."""
 
-import logging
 import threading
 import time
 from collections import deque
@@ -9,12 +8,12 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 
 from nablab.runs import Run, Runs, WrongState
-from nablab.runs.admission import bytes_needed
-from nablab.runs.failures import STORAGE_ERRORS, blames_disk
+from nablab.runs.drivers import bytes_needed
+from nablab.runs.failures import STORAGE_ERRORS, blames_disk, logged
 from nablab.spec import SpecError
 from nablab.sweeps.records import MustWait, Plan, Status
+from nablab.training import check
 
-_log = logging.getLogger(__name__)
 _FEWEST_AT_ONCE = 6  # more than the cores, so that the arms' curves grow side by side
 _RETRY_SECONDS = 3  # while the disk is full
 _DISK_FULL = "The disk can't be written to. Free some space, and the sweep goes on by itself."
@@ -69,7 +68,8 @@ class Dispatcher:
             with self.lock:
                 # The sweep with the fewest runs under way has the first claim to a free place.
                 for sweep_id in sorted(self._queues, key=lambda id: len(self._queues[id].started)):
-                    self._tend(sweep_id)
+                    with logged(f"Dispatching sweep {sweep_id}"):
+                        self._tend(sweep_id)
 
     def _tend(self, sweep_id: str) -> None:
         queue = self._queues[sweep_id]
@@ -87,15 +87,12 @@ class Dispatcher:
             fault = error.msg if isinstance(error, SpecError) else str(error) or repr(error)
         if self._runs.closed or (not fault and (queue.waiting or queue.started)):
             return
+        self.remove(sweep_id)  # if its end isn't saved, the next start of the server takes it up
         try:
             self._end(sweep_id, "failed" if fault else "finished", fault)
         except STORAGE_ERRORS:
             queue.wait_for_space()
             self._queues[sweep_id] = queue
-            return
-        except Exception:  # the next start of the server takes it up again
-            _log.exception("The end of sweep %s can't be saved", sweep_id)
-        self.remove(sweep_id)
 
     def _collect(self, queue: _Queue) -> str | None:
         """Forget the runs that have ended. Returns why, if one has broken off."""
@@ -117,13 +114,13 @@ class Dispatcher:
             return False
         run = self._runs.get(queue.waiting[0])
         if not run.ended:
-            need = bytes_needed(run.spec)
+            need = bytes_needed(blueprint := check(run.spec))
             taken = sum(sum(other.started.values()) for other in self._queues.values())
             if taken and taken + need > self._runs.memory // 2:
                 return False
             try:
                 with self._admit(run), suppress(WrongState):  # someone has just stopped it
-                    self._runs.resume(run.id)
+                    self._runs.resume(run.id, blueprint)
             except MustWait:
                 return False
             queue.started[run.id] = need

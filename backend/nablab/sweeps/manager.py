@@ -1,9 +1,12 @@
 """Everything that can be done to sweeps. Methods may block."""
 
 import secrets
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
+
+from cachetools import LRUCache
 
 from nablab.runs import Run, Runs, UnknownRun, WrongState
 from nablab.runs.failures import STORAGE_ERRORS
@@ -24,10 +27,11 @@ from nablab.sweeps.records import (
     UnknownSweep,
     require_within_limits,
 )
-from nablab.sweeps.results import ResultsCache
+from nablab.sweeps.results import Results
 from nablab.sweeps.store import Plans
 from nablab.training import check
 
+_MOST_CACHED = 3_000  # runs: enough for a large class that watches a lesson each
 _WAITING = "Waiting for its turn in the sweep."
 
 
@@ -39,7 +43,8 @@ class Sweeps:
         self.judge: Callable[[Sweep], Judgement | None] = lambda sweep: None
         self.runs = runs
         self._plans = Plans(runs.store)
-        self._cached = ResultsCache(runs)
+        self._cached: LRUCache[str, Results] = LRUCache(_MOST_CACHED, lambda results: results.size)
+        self._lock = threading.Lock()
         self._dispatcher = Dispatcher(runs, self._end, admit)
         for plan in self._plans.running():
             self._dispatcher.add(plan)
@@ -78,7 +83,7 @@ class Sweeps:
 
     def get(self, sweep_id: str) -> Sweep:
         plan = self._plans.get(sweep_id)
-        results = self._cached.of(plan)
+        results = self._results(plan)
         sweep = results.sweep(plan)
         sweep.message = sweep.message or self._dispatcher.holdup(sweep_id)
         if sweep.lesson and sweep.status == "finished":
@@ -88,7 +93,7 @@ class Sweeps:
 
     def curves(self, sweep_id: str, measure: Measure) -> MeanCurves:
         plan = self._plans.get(sweep_id)
-        return self._cached.of(plan).curves(plan, measure)
+        return self._results(plan).curves(plan, measure)
 
     def newest(
         self, limit: int, offset: int = 0, lesson: str | None = None, owner: str | None = None
@@ -114,7 +119,12 @@ class Sweeps:
             self.runs.delete_sweep(sweep_id, plan.run_ids())
         except UnknownRun:  # another request was first
             raise UnknownSweep from None
-        self._cached.forget(sweep_id)
+        with self._lock:
+            self._cached.pop(sweep_id, None)
+
+    def _results(self, plan: Plan) -> Results:
+        with self._lock:
+            return self._cached.setdefault(plan.id, Results(self.runs, plan.total))
 
     def _end(self, sweep_id: str, status: Status, message: str | None) -> None:
         plan = self._plans.get(sweep_id)

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from nablab.data import CATALOGUE, DataUnavailable
 from nablab.data.builtin import SOURCES
 from nablab.spec import RunSpec
-from nablab.sweeps.paths import field_at, value_at
+from nablab.spec.changes import find, location
 
 _LONGEST = 80
 
@@ -37,7 +37,8 @@ def setting(spec: RunSpec, path: str) -> str:
 
 def setting_at(spec: RunSpec, path: str) -> str:
     """With its value, if it has a single one: “Batch size” at 32."""
-    if path.endswith(".type") or isinstance(value_at(spec, path), BaseModel | list | tuple):
+    _, value = find(spec, path) or (None, None)
+    if path.endswith(".type") or isinstance(value, BaseModel | list | tuple):
         return setting(spec, path)
     return f"{setting(spec, path)} at {_short(_worded(spec, path))}"
 
@@ -59,17 +60,17 @@ def _names(spec: RunSpec, paths: list[str]) -> list[str]:
 
 def _name(spec: RunSpec, path: str) -> tuple[str, str]:
     *above, last = keys = path.split(".")
-    place = ".".join(str(int(key) + 1) for key in keys if key.isdecimal() and len(key) < 9)
+    place = ".".join(str(key + 1) for key in location(path) if isinstance(key, int))
     owner = f"layer {place}" if keys[0] == "layers" else " ".join(above[-1:])
     if last.isdecimal():
         return "", owner if keys[0] == "layers" else f"{owner} {place}"
-    field = field_at(spec, path)
+    field, _ = find(spec, path) or (None, None)
     own = (field and field.title) or last.replace("_", " ")
     return owner, own[0].lower() + own[1:] if own[1:2].islower() else own
 
 
 def _worded(spec: RunSpec, path: str) -> str:
-    value, field = value_at(spec, path), field_at(spec, path)
+    field, value = find(spec, path) or (None, None)
     if isinstance(value, list | tuple):
         items = [_worded(spec, f"{path}.{i}") for i in range(len(value))]
         return (" → " if path.startswith("layers") else " + ").join(items) or "none"

@@ -25,7 +25,6 @@ from nablab.sweeps.store import begun_runs
 
 MEASURES: tuple[Measure, ...] = get_args(Measure)
 _POINTS = 120  # in a curve, at most
-_MOST_REMEMBERED = 3_000  # runs: enough for a large class that watches a lesson each
 
 
 class Trace:
@@ -116,27 +115,6 @@ class Results:
                 trace.run = self._runs.get(run_id)
             trace.catch_up(self._runs)
         return [[self._traces[run_id] for run_id in arm.runs] for arm in plan.arms]
-
-
-class ResultsCache:
-    """The results of the sweeps that were asked about last."""
-
-    def __init__(self, runs: Runs) -> None:
-        self._runs = runs
-        self._kept: dict[str, Results] = {}  # the least recently used first
-        self._lock = threading.Lock()
-
-    def of(self, plan: Plan) -> Results:
-        with self._lock:
-            results = self._kept.pop(plan.id, None) or Results(self._runs, plan.total)
-            while sum(kept.size for kept in self._kept.values()) > _MOST_REMEMBERED:
-                del self._kept[next(iter(self._kept))]
-            self._kept[plan.id] = results
-            return results
-
-    def forget(self, sweep_id: str) -> None:
-        with self._lock:
-            self._kept.pop(sweep_id, None)
 
 
 def _result(arm: PlannedArm, traces: list[Trace]) -> ArmResult:

@@ -10,6 +10,7 @@ from nablab.server.dependencies import LARGEST_INTEGER, Policy, SweepService, Wh
 from nablab.server.errors import Invalid
 from nablab.server.problems import Problem, spec_problem, validation_problems
 from nablab.spec import RunSpec, SpecError
+from nablab.spec.changes import dotted, location
 from nablab.sweeps import BadArm, Sweep
 from nablab.sweeps.design import Design, rate_trial
 from nablab.sweeps.naming import as_given
@@ -95,10 +96,9 @@ def _arm_problems(arm: BadArm) -> list[Problem]:
 
 def _told(problem: Problem, arm: BadArm) -> str:
     """Without the place, if that is the one setting just named."""
-    return problem.msg if [".".join(map(str, problem.loc))] == list(arm.settings) else str(problem)
+    return problem.msg if [dotted(tuple(problem.loc))] == list(arm.settings) else str(problem)
 
 
 def _nearest(problem: Problem, paths: list[str]) -> str:
     """The varied path that shares most with the place of the fault."""
-    place = [str(part) for part in problem.loc]
-    return max(paths, key=lambda path: list(map(eq, place, path.split("."))))
+    return max(paths, key=lambda path: list(map(eq, problem.loc, location(path))))
