@@ -1,18 +1,29 @@
 """What the checker tries. Each function draws one case, in odd shapes, from a seeded generator."""
 
+import operator
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 
-from nablab.engine.ops import cells, losses, matching, sequences, similarity
+from nablab.engine.ops import (
+    arithmetic,
+    cells,
+    elementwise,
+    losses,
+    matching,
+    sequences,
+    similarity,
+)
 from nablab.engine.ops.accuracy import Hits
 from nablab.engine.ops.activations import ACTIVATIONS, Activate
 from nablab.engine.ops.batch_norm import BatchNorm
 from nablab.engine.ops.convolution import Convolution
 from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
-from nablab.engine.ops.joins import Add, Concatenate, Reshape
+from nablab.engine.ops.joins import Add, Concatenate, Reshape, Slice, StopGradient, Transpose
+from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.plain import NumPyOperation
 from nablab.engine.ops.pooling import AveragePool, MaxPool
 from nablab.engine.ops.softmax import Softmax
@@ -160,6 +171,104 @@ def a_node_with_several_consumers(rng):
 
     shape = some_shape(rng)
     return Case(build, expected, [batched(rng.normal(size=s)) for s in (shape, (*shape[:-1], 3))])
+
+
+def stretchable(rng, shape):
+    """An operand that can be stretched to this shape, and how to line it up for the oracle."""
+    batch, *axes = shape
+    own = [pick(rng, n, n, 1) for n in axes[rng.integers(len(axes) + 1) :]]
+    if rng.random() < 0.4:
+        return parameter(rng.uniform(0.5, 2, own)), lambda x: x
+    lined_up = (batch, *[1] * (len(axes) - len(own)), *own)
+    return batched(rng.uniform(0.5, 2, (batch, *own))), lambda x: x.reshape(lined_up)
+
+
+@cases(8, variants=("add", "sub", "mul", "truediv"))
+def broadcasting(rng, name):
+    shape, f = some_shape(rng, pick(rng, 1, 2, 3, 4)), getattr(operator, name)
+    (a, line_a), (b, line_b) = stretchable(rng, shape), stretchable(rng, shape)
+    x = batched(rng.normal(size=shape))
+    return Case(lambda x, a, b: x * f(a, b), lambda x, a, b: x * f(line_a(a), line_b(b)), [x, a, b])
+
+
+@cases(1)
+def stretched_along_every_other_axis(rng):
+    a, b = batched(rng.normal(size=(3, 1, 4, 1, 2, 1))), parameter(rng.normal(size=(2, 1, 3, 1, 5)))
+    return Case(operator.mul, operator.mul, [a, b])
+
+
+@cases(1)
+def constants(rng):
+    def formula(x):
+        return 2 / (3 + x * x) - (1 - x) / 4 + 0.5 * -x - 1
+
+    return Case(formula, formula, [batched(rng.normal(size=some_shape(rng)))])
+
+
+FUNCTIONS = {"exp": jnp.exp, "log": jnp.log, "square": jnp.square, "sqrt": jnp.sqrt}
+
+
+@cases(1, variants=(*FUNCTIONS, "rsqrt"))
+def function(rng, name):
+    z = batched(rng.uniform(0.1, 4, some_shape(rng)))
+    return Case(getattr(elementwise, name), FUNCTIONS.get(name, jax.lax.rsqrt), [z])
+
+
+@cases(5, variants=("Sum", "Mean"))
+def along_an_axis(rng, name):
+    shape, keep = some_shape(rng), pick(rng, True, False)
+    axis = int(rng.integers(1 - len(shape), 0))
+    return Case(
+        lambda x: getattr(arithmetic, name)(x, axis, keep),
+        lambda x: getattr(jnp, name.lower())(x, axis, keepdims=keep),
+        [batched(rng.normal(size=shape))],
+    )
+
+
+@cases(8)
+def product(rng):
+    batch, leading = some_batch(rng), pick(rng, (), (3,), (2, 3))
+    m, k, n = (pick(rng, 1, 3, 16, 21) for _ in range(3))
+    shapes = [(batch, *leading, m, k), (batch, *leading, k, n)]
+    operands, shared = (
+        [batched(rng.normal(size=shape)) for shape in shapes],
+        pick(rng, 0, 1, None, None),
+    )
+    if shared is not None:
+        operands[shared] = parameter(rng.normal(size=shapes[shared][-2:]))
+    return Case(operator.matmul, operator.matmul, operands)
+
+
+@cases(3)
+def transpose_and_slice(rng):
+    axes, axis = rng.permutation(3).tolist(), pick(rng, -1, -2, -3)
+    return Case(
+        lambda x: Slice(Transpose(Transpose(x, axes)), 1, 2, axis),
+        lambda x: jax.lax.slice_in_dim(x.transpose(0, *np.add(axes, 1)).mT, 1, 2, axis=4 + axis),
+        [batched(rng.normal(size=some_shape(rng, 3)))],
+    )
+
+
+@cases(1)
+def operations_on_a_parameter_alone(rng):
+    def build(x, w):
+        mixed = Softmax(Slice(Transpose(Reshape(w, (2, 6))), 1, 5, 0)) @ Reshape(w, (2, 6))
+        return x * Activate(arithmetic.Mean(mixed, 0, keep=False), "tanh")
+
+    def expected(x, w):
+        return x * jnp.tanh((jax.nn.softmax(w.reshape(2, 6).T[1:5]) @ w.reshape(2, 6)).mean(0))
+
+    return Case(build, expected, [batched(rng.normal(size=(7, 6))), parameter(rng.normal(size=12))])
+
+
+@cases(1)
+def stop_gradient_and_noise_in_evaluation(rng):
+    return Case(
+        lambda x: x * StopGradient(x) + Noise(x, 1),
+        lambda x: x * jax.lax.stop_gradient(x),
+        [batched(rng.normal(size=some_shape(rng)))],
+        training=False,
+    )
 
 
 LOSSES = {

@@ -45,7 +45,7 @@ def guard_zones():
     zones, plain = [], native.zeros
 
     def zeros(shape, dtype=np.float32):
-        size = math.prod(np.atleast_1d(shape).tolist()) * np.dtype(dtype).itemsize
+        size = math.prod(np.atleast_1d(shape).astype(int).tolist()) * np.dtype(dtype).itemsize
         raw = plain(size + 2 * GUARD, np.uint8)
         zones.extend([raw[:GUARD], raw[GUARD + size :]])
         raw[:GUARD] = raw[GUARD + size :] = 0xFF
@@ -99,7 +99,7 @@ def check(case):
         # The first replay, on other numbers, exposes a kernel that counts on fresh zeros.
         for decoy in (True, False):
             for node, value in zip(nodes, values, strict=True):
-                seen(node, run[node])[...] = value[::-1] if decoy else value
+                seen(node, run[node])[...] = (value[::-1] if value.ndim else 1) if decoy else value
             tape.replay()
 
     free = [i for i, node in enumerate(nodes) if node.needs_gradient]

@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nablab.engine import tallies
-from nablab.engine.graph import add
 from nablab.engine.native import (
     LANES,
     Flat,
     Tape,
+    add,
     exp,
     kernel,
     log1p,
@@ -73,7 +73,7 @@ def test_the_fast_functions_are_as_exact_as_float32_allows():
 @pytest.mark.parametrize("wrong", [np.zeros(4), np.zeros(8, "f")[::2]])
 def test_a_kernel_refuses_another_type_or_layout(wrong):
     with pytest.raises(TypeError, match="expected"):
-        add(range(4), np.zeros(4, "f"), wrong, np.zeros(4, "f"))
+        add(np.zeros(4, "f"), wrong, np.zeros(4, "f"))
 
 
 def test_an_exception_in_plain_numpy_reaches_whoever_replays():
@@ -86,7 +86,7 @@ def test_an_exception_in_plain_numpy_reaches_whoever_replays():
 def test_threads_do_each_piece_exactly_once():
     total, ones = np.zeros(1_000_003, "f"), np.ones(1_000_003, "f")
     with Tape() as tape:
-        add(range(total.size), total, total, ones)
+        add(total, total, ones)
     tape.replay(300, threads=4)
     assert (total == 300).all()
 

@@ -3,13 +3,18 @@ import zlib
 import numpy as np
 import pytest
 
-from nablab.engine.graph import Graph, Input, Operation, Pass
-from nablab.engine.native import warmup
-from nablab.engine.ops.activations import ACTIVATIONS, Activate
+from nablab.engine.graph import Graph, Input, Operation, Parameter, Pass
+from nablab.engine.native import Tape, warmup, zeros
+from nablab.engine.ops.activations import ACTIVATIONS, Activate, Activation
+from nablab.engine.ops.arithmetic import Mean
+from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
+from nablab.engine.ops.joins import Reshape, StopGradient, Transpose
 from nablab.engine.ops.losses import Quadratic
 from nablab.engine.ops.matching import OneShotHits, TripletLoss
+from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.pooling import MaxPool
+from nablab.engine.ops.sequences import OneHot
 from nablab.engine.ops.similarity import UnitLength
 from nablab.engine.ops.softmax import Softmax
 from nablab.engine.ops.windows import Window
@@ -75,6 +80,76 @@ def test_dropout_zeroes_a_tenth_and_keeps_the_mean():
     assert first.mean() == pytest.approx(1, abs=0.003)
     assert ((first == 0) & (second == 0)).mean() == pytest.approx(0.01, abs=0.001)
     assert (gradient == first).all()
+
+
+def test_noise_is_normal_and_depends_on_the_key_and_the_step_alone():
+    x = np.ones((500, 200), "f")
+    first, again, later, other = (
+        evaluate(lambda x, key=key: Noise(x, key), x, step=step)[0]
+        for key, step in [(7, 0), (7, 0), (7, 1), (8, 0)]
+    )
+    assert (first == again).all()
+    moments = [(first**power).mean() for power in (1, 2, 3, 4)]
+    np.testing.assert_allclose(moments, [0, 1, 0, 3], atol=0.06)
+    for unrelated in (later, other, np.roll(first, 1)):
+        assert abs((first * unrelated).mean()) < 0.015
+
+
+def test_a_value_says_what_it_is():
+    with Graph():
+        image, gain = Input((4, 4, 2)), Parameter("g", (4, 4, 2), "biases")
+        steps = OneHot(Input((5,), np.int32), 6)
+        heads = Reshape(steps, (5, 2, 3), "tensor")
+        nodes = [gain * image, Mean(steps), Mean(steps, 0, keep=False), heads + 1, Transpose(image)]
+    assert [node.kind for node in nodes] == ["image", "sequence", "row", "tensor", "tensor"]
+
+
+def two_layers():
+    with Graph() as graph:
+        x = Input((3,))
+        first, second = ([Parameter("p", s, "weights") for s in [(3, 3), (3,)]] for _ in range(2))
+        hidden = Affine(x, *first)
+        cost = Mean(Affine(hidden, *second) * hidden, keep=False)
+        stopped = Mean(Affine(StopGradient(hidden), *second), keep=False)
+    rng = np.random.default_rng(0)
+    values = {p: np.float32(rng.normal(size=p.shape)) for p in graph.parameters}
+    homes = {p: zeros(p.shape) + 99 for p in graph.parameters}
+    run = Pass(5, values, homes)
+    run[x][...] = rng.normal(size=(3, 5))
+    run.forward(cost, stopped)
+    return run, homes, first, second, cost, stopped
+
+
+def test_each_backward_pass_gives_its_own_parameters_their_gradients_and_no_others():
+    whole, expected, *_, cost, _ = two_layers()
+    whole.backward(cost)
+    run, homes, first, second, cost, _ = two_layers()
+    run.backward(cost, only=second)
+    assert all((homes[p] == 99).all() for p in first)
+    assert first[0].consumers[0] not in run.gradients
+    with Tape() as tape:
+        run.backward(cost, only=first)
+    tape.replay()
+    for ours, theirs in zip(homes.values(), expected.values(), strict=True):
+        assert (ours == theirs).all()
+
+
+def test_a_parameter_that_the_cost_doesnt_reach_has_no_gradient():
+    run, homes, first, *_, stopped = two_layers()
+    run.backward(stopped)
+    assert not any(homes[p].any() for p in first)
+
+
+def test_activations_with_one_title_keep_their_own_kernels():
+    tanh, z = ACTIVATIONS["tanh"], np.float32([-1, 2])
+    borrowed = Activation("ReLU", "", "", tanh.value, tanh.derivative)
+    doubled = Activation("ReLU", "", "", lambda z: 2.0 * z, lambda z, a: 2.0)
+    tripled = Activation("ReLU", "", "", lambda z: 3.0 * z, lambda z, a: 3.0)
+    kinds, results = [ACTIVATIONS["relu"], borrowed, doubled, tripled], zeros((4, 2))
+    assert len({kind.forward.name for kind in kinds}) == 4  # which keys the cache on disk
+    for kind, a in zip(kinds, results, strict=True):
+        kind.forward(range(2), a, z)
+    np.testing.assert_allclose(results, [[0, 2], np.tanh(z), 2 * z, 3 * z], 1e-6)
 
 
 def test_a_loss_refuses_to_broadcast():

@@ -39,3 +39,10 @@ def uniform(key: int, position: int) -> float:
 def below(limit: int, key: int, position: int) -> int:
     """A whole number in [0, limit), for a limit under 2³¹."""
     return (subkey(key, position) >> 31) * limit >> 32
+
+
+@inline
+def normal(key: int, position: int) -> float:
+    """A number of mean 0 and variance 1 (Box and Muller 1958)."""
+    radius = np.sqrt(-2.0 * np.log(1.0 - uniform(key, 2 * position)))
+    return radius * np.cos(6.283185307 * uniform(key, 2 * position + 1))  # type: ignore[no-any-return]

@@ -6,17 +6,22 @@ A new operation registers its two directions here.
 import re
 from functools import singledispatch
 
-from nablab.engine.graph import Node, Operation
+import numpy as np
+
+from nablab.engine.graph import Constant, Node, Operation, Parameter
 from nablab.engine.native import Array
+from nablab.engine.ops import arithmetic
 from nablab.engine.ops.activations import Activate
 from nablab.engine.ops.batch_norm import BatchNorm
 from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
-from nablab.engine.ops.joins import Reshape
+from nablab.engine.ops.elementwise import Elementwise
+from nablab.engine.ops.joins import Reshape, Slice, StopGradient
 from nablab.engine.ops.losses import CrossEntropy
+from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.softmax import Softmax
 from nablab.export.errors import CannotExport
-from nablab.export.operations import moments, operations, require_known, value
+from nablab.export.operations import moments, operations, require_known, start_of, value
 from nablab.export.tracing import as_python, formula
 from nablab.training import Model
 from nablab.training.network import Network
@@ -26,7 +31,11 @@ Lines = tuple[list[str], list[str]]  # forward, backward
 
 def require_dense(network: Network) -> None:
     def on_rows(node: Operation) -> bool:
-        return len(node.shape) == 1 or isinstance(node, Activate | Dropout)
+        return (
+            node.kind == "row"
+            or not (node.batched or node.shape)
+            or isinstance(node, Elementwise | Dropout)
+        )
 
     if network.head.similarity or not all(map(on_rows, operations(network))):
         raise CannotExport("Only for plain dense nets. The PyTorch script has every layer.")
@@ -42,6 +51,7 @@ class NumpyNet:
         self.sizes = [model.network.input.size]
         self.parameters: dict[str, Array] = {}
         self.statistics: dict[str, Array] = {}
+        self.initial: dict[str, str] = {}  # how each starts, where SIZES doesn't say
         self.names: dict[Node, str] = {model.network.input: "X"}
         self.forward: list[str] = []
         self.backward: list[str] = []
@@ -53,6 +63,7 @@ class NumpyNet:
             self.forward += forward
             if node.needs_gradient and start not in node.inputs:
                 self.backward = backward + self.backward
+        self.backward = _accumulated(self.backward)
         self.output, self.start = self.names[head.output], self.names[start]
         read_later = set(re.findall(r"\w+", " ".join([self.output, *self.backward])))
         assigned = re.findall(r"\w+", " ".join(line.split(" = ")[0] for line in self.forward))
@@ -60,15 +71,50 @@ class NumpyNet:
 
     def name(self, node: Node, letter: str) -> str:
         name = f"{letter}{len(self.sizes) - 1}"
-        while name in self.names.values():
-            name += "_"
+        taken = sum(re.fullmatch(rf"{name}(_\d+)?", old) is not None for old in self.names.values())
+        name += f"_{taken + 1}" if taken else ""
         self.names[node] = name
         return name
 
     def keep(self, name: str, parameter: Node) -> str:
         array = value(self.model, parameter)
-        self.parameters[name] = array.reshape(len(array), -1)
+        self.parameters[name] = array.reshape(len(np.atleast_1d(array)), -1)
         return f'parameters["{name}"]'
+
+    def __getitem__(self, node: Node) -> str:
+        if isinstance(node, Constant):
+            return (
+                f"np.array({node.value.tolist()})[:, None]" if node.shape else str(node.value[()])
+            )
+        if node not in self.names and isinstance(node, Parameter):
+            layer, _, letter = node.name.rpartition(".")
+            name = re.sub(r"\W", "_", f"{letter}_{layer}")
+            self.names[node] = self.keep(name, node)
+            self.starts(name, *start_of(node))
+        return self.names[node]
+
+    def starts(self, name: str, mean: float, deviation: float = 0) -> None:
+        shape = (self.parameters | self.statistics)[name].shape
+        drawn = f"rng.normal({mean}, {deviation}, {shape})"
+        self.initial[name] = drawn if deviation else f"np.full({shape}, {float(mean)})"
+
+    def chain(self, node: Node, share: str) -> list[str]:
+        """The line that gives an input its share of the gradient, if it needs one."""
+        name = self[node]
+        gradient = (
+            name.replace("parameters", "gradients") if isinstance(node, Parameter) else f"d{name}"
+        )
+        return [f"{gradient} = {share}"] * node.needs_gradient
+
+
+def _accumulated(lines: list[str]) -> list[str]:
+    """A value with several users gets the sum of their shares."""
+    given, summed = set(), []
+    for line in lines:
+        gradient, _, share = line.partition(" = ")
+        summed.append(f"{gradient} = {gradient} + {share}" if gradient in given else line)
+        given.add(gradient)
+    return summed
 
 
 @singledispatch
@@ -81,6 +127,8 @@ def _affine(node: Affine, net: NumpyNet) -> Lines:
     net.sizes.append(node.size)
     a, z, layer = net.names[node.a], net.name(node, "Z"), len(net.sizes) - 1
     w, b = net.keep(f"W{layer}", node.w), net.keep(f"b{layer}", node.b)
+    if node.a.size != net.sizes[-2]:  # it doesn't read the dense layer before it
+        net.starts(f"W{layer}", 0, round(node.a.size**-0.5, 6))
     return [f"{z} = {w} @ {a} + {b}"], [
         f'gradients["W{layer}"] = d{z} @ {a}.T',
         f'gradients["b{layer}"] = d{z}.sum(axis=1, keepdims=True)',
@@ -100,21 +148,74 @@ ACTIVATIONS = {
 
 
 @step.register
-def _activate(node: Activate, net: NumpyNet) -> Lines:
-    z, a = net.names[node.z], net.name(node, "A")
-    own = node.activation
-    g, slope = ACTIVATIONS.get(node.name) or (
-        as_python(formula(own.value, "{z}"), "np"),
-        f"({as_python(formula(own.derivative, '{z}', '{a}'), 'np')})",
+def _elementwise(node: Elementwise, net: NumpyNet) -> Lines:
+    z, a = net[node.z], net.name(node, "A" if isinstance(node, Activate) else "U")
+    known = ACTIVATIONS.get(node.name) if isinstance(node, Activate) else None
+    g, slope = known or (
+        as_python(formula(node.function.value, "{z}"), "np"),
+        f"({as_python(formula(node.function.derivative, '{z}', '{a}'), 'np')})",
     )
-    net.rectifies |= own.rectifies
-    return [f"{a} = {g.format(z=z)}"], [f"d{z} = d{a} * {slope.format(z=z, a=a)}"]
+    net.rectifies |= isinstance(node, Activate) and node.activation.rectifies
+    return [f"{a} = {g.format(z=z)}"], net.chain(node.z, f"d{a} * {slope.format(z=z, a=a)}")
+
+
+# The result, and the shares of a and of b.
+ARITHMETIC = {
+    arithmetic.Addition: ("{a} + {b}", "d{y}", "d{y}"),
+    arithmetic.Subtraction: ("{a} - {b}", "d{y}", "-d{y}"),
+    arithmetic.Multiplication: ("{a} * {b}", "d{y} * {b}", "d{y} * {a}"),
+    arithmetic.Division: ("{a} / {b}", "d{y} / {b}", "-d{y} * {y} / {b}"),
+}
+
+
+@step.register
+def _arithmetic(node: arithmetic.Arithmetic, net: NumpyNet) -> Lines:
+    names = {"a": net[node.a], "b": net[node.b], "y": net.name(node, "U")}
+    forms = next(forms for kind, forms in ARITHMETIC.items() if isinstance(node, kind))
+    result, *shares = (form.format(**names) for form in forms)
+    backward = []
+    for x, share in zip(node.inputs, shares, strict=True):
+        axes = (0,) * (x.size < node.size) + (1,) * (x.batched < node.batched)
+        summed = (
+            f"np.sum({share}, axis={axes[0] if len(axes) == 1 else axes}, keepdims=True)"
+            if axes
+            else share
+        )
+        backward += net.chain(x, summed)
+    return [f"{names['y']} = {result}"], backward
+
+
+@step.register
+def _sum(node: arithmetic.Sum, net: NumpyNet) -> Lines:
+    x, y, count = net[node.x], net.name(node, "U"), node.x.size
+    method, share = ("mean", f" / {count}") if isinstance(node, arithmetic.Mean) else ("sum", "")
+    forward = f"{y} = {x}.{method}(axis=0, keepdims=True)"
+    return [forward], net.chain(node.x, f"d{y}.repeat({count}, axis=0){share}")
+
+
+@step.register
+def _slice(node: Slice, net: NumpyNet) -> Lines:
+    x, y, margins = net[node.x], net.name(node, "U"), (node.start, node.x.size - node.stop)
+    forward = f"{y} = {x}[{node.start}:{node.stop}]"
+    return [forward], net.chain(node.x, f"np.pad(d{y}, [{margins}, (0, 0)])")
+
+
+@step.register
+def _stop_gradient(node: StopGradient, net: NumpyNet) -> Lines:
+    x = net[node.x]
+    return [f"{net.name(node, 'U')} = {x}"], []
+
+
+@step.register
+def _noise(node: Noise, net: NumpyNet) -> Lines:
+    like = net[node.like]
+    return [f"{net.name(node, 'E')} = rng.standard_normal({like}.shape) * training"], []
 
 
 @step.register
 def _softmax(node: Softmax, net: NumpyNet) -> Lines:
-    z, a = net.names[node.z], net.name(node, "A")
-    return [f"{a} = softmax({z})"], [f"d{z} = {a} * (d{a} - (d{a} * {a}).sum(axis=0))"]
+    z, a = net[node.z], net.name(node, "A")
+    return [f"{a} = softmax({z})"], net.chain(node.z, f"{a} * (d{a} - (d{a} * {a}).sum(axis=0))")
 
 
 @step.register
@@ -130,6 +231,8 @@ def _batch_norm(node: BatchNorm, net: NumpyNet) -> Lines:
     gamma, beta = net.keep(f"gamma{y[1:]}", node.gamma), net.keep(f"beta{y[1:]}", node.beta)
     mean, variance = moments(value(net.model, node.running))
     net.statistics |= {f"mean{y[1:]}": mean[:, None], f"variance{y[1:]}": variance[:, None]}
+    for name, start in {"gamma": 1, "beta": 0, "mean": 0, "variance": 1}.items():
+        net.starts(name + y[1:], start)
     return [
         f'{y}_hat, {y}_sd = normalize({x}, parameters, "{y[1:]}", training)',
         f"{y} = {gamma} * {y}_hat + {beta}",
@@ -142,5 +245,5 @@ def _batch_norm(node: BatchNorm, net: NumpyNet) -> Lines:
 
 @step.register
 def _reshape(node: Reshape, net: NumpyNet) -> Lines:
-    net.names[node] = net.names[node.x]  # each example is a flat column from the start
+    net.names[node] = net[node.x]  # each example is a flat column from the start
     return [], []

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from nablab.engine.graph import Node
+from nablab.engine.graph import Constant, Node, Parameter
 from nablab.training import Model
 
 
@@ -18,6 +18,10 @@ class OnnxGraph:
         self.names: dict[Node, str] = {}  # of the tensor that holds each of the engine's nodes
 
     def __getitem__(self, node: Node) -> str:
+        if node not in self.names and isinstance(node, Constant):
+            self.names[node] = self.constant(node.value)
+        if node not in self.names and isinstance(node, Parameter):
+            self.names[node] = self.constant(self.model.parameters[node.name])
         return self.names[node]
 
     def add(self, operator: str, *inputs: str, **attributes: Any) -> str:

@@ -7,12 +7,14 @@ from onnx import TensorProto
 
 from nablab.engine.graph import Node, Operation, Parameter
 from nablab.engine.native import Array
-from nablab.engine.ops import batch_norm, cells, similarity
+from nablab.engine.ops import arithmetic, batch_norm, cells, similarity
 from nablab.engine.ops.activations import Activate
 from nablab.engine.ops.convolution import Convolution
 from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
-from nablab.engine.ops.joins import Add, Concatenate, Reshape
+from nablab.engine.ops.elementwise import Elementwise
+from nablab.engine.ops.joins import Concatenate, Reshape, Slice, StopGradient, Transpose
+from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.pooling import AveragePool, MaxPool
 from nablab.engine.ops.recurrence import Recurrence
 from nablab.engine.ops.sequences import FIRST, LAST, Embed, Lengths, OneHot, Reverse, Summarize
@@ -20,11 +22,13 @@ from nablab.engine.ops.softmax import Softmax
 from nablab.export.errors import no_exporter
 from nablab.export.onnx_graph import OnnxGraph
 from nablab.export.operations import (
+    axis_of,
     covers_image,
     is_image,
     margins,
     moments,
     stretches,
+    unchanged_axes,
     value,
 )
 from nablab.export.tracing import Term, formula
@@ -37,8 +41,67 @@ def translate(node: Operation, g: OnnxGraph) -> str:
 
 
 def _parameter(g: OnnxGraph, node: Node, *axes: int) -> str:
+    array = value(g.model, node)
     assert isinstance(node, Parameter)
-    return g.constant(value(g.model, node).transpose(axes or None), name=node.name)
+    return g.constant(array.transpose(axes or None), name=node.name)
+
+
+def _features_last(g: OnnxGraph, node: Node, axes: int = 0) -> str:
+    """With its axes in the engine's order, and at least so many of them after the batch."""
+    x = g.add("Transpose", g[node], perm=[0, 2, 3, 1]) if is_image(node) else g[node]
+    new = range(node.batched, node.batched + axes - len(node.shape))
+    return g.add("Unsqueeze", x, g.integers(*new)) if new else x
+
+
+def _as_kind(g: OnnxGraph, node: Node, features_last: str) -> str:
+    return g.add("Transpose", features_last, perm=[0, 3, 1, 2]) if is_image(node) else features_last
+
+
+_ARITHMETIC = {
+    arithmetic.Addition: "Add",
+    arithmetic.Subtraction: "Sub",
+    arithmetic.Multiplication: "Mul",
+    arithmetic.Division: "Div",
+    arithmetic.Product: "MatMul",
+}
+
+
+@translate.register
+def _arithmetic(node: arithmetic.Arithmetic | arithmetic.Product, g: OnnxGraph) -> str:
+    operator = next(name for kind, name in _ARITHMETIC.items() if isinstance(node, kind))
+    if isinstance(node, arithmetic.Arithmetic) and all(map(is_image, node.inputs)):
+        return g.add(operator, g[node.a], g[node.b])
+    operands = (_features_last(g, x, len(node.shape) * x.batched) for x in node.inputs)
+    return _as_kind(g, node, g.add(operator, *operands))
+
+
+@translate.register
+def _sum(node: arithmetic.Sum, g: OnnxGraph) -> str:
+    x, axis = _features_last(g, node.x), node.axis + node.batched
+    if isinstance(node, arithmetic.Mean):
+        return _as_kind(g, node, g.add("ReduceMean", x, axes=[axis], keepdims=int(node.keep)))
+    return _as_kind(g, node, g.sum(x, axis, node.keep))
+
+
+@translate.register
+def _transpose(node: Transpose, g: OnnxGraph) -> str:
+    order = [0] * node.batched + [axis + node.batched for axis in node.axes]
+    return _as_kind(g, node, g.add("Transpose", _features_last(g, node.x), perm=order))
+
+
+@translate.register
+def _slice(node: Slice, g: OnnxGraph) -> str:
+    return g.slice(g[node.x], axis_of(node, node.axis), node.start, node.stop)
+
+
+@translate.register
+def _stop_gradient(node: StopGradient, g: OnnxGraph) -> str:
+    return g[node.x]
+
+
+@translate.register
+def _noise(node: Noise, g: OnnxGraph) -> str:
+    return g.add("ConstantOfShape", g.add("Shape", g[node.like]))  # zeros, as in any prediction
 
 
 @translate.register
@@ -73,15 +136,20 @@ def _spelled_out(term: Term | float, g: OnnxGraph) -> str:
 
 
 @translate.register
+def _elementwise(node: Elementwise, g: OnnxGraph) -> str:
+    return _spelled_out(formula(node.function.value, g[node.z]), g)
+
+
+@translate.register
 def _activate(node: Activate, g: OnnxGraph) -> str:
     if operator := ACTIVATIONS.get(node.name):
         return g.add(operator, g[node.z])
-    return _spelled_out(formula(node.activation.value, g[node.z]), g)
+    return _elementwise(node, g)
 
 
 @translate.register
 def _softmax(node: Softmax, g: OnnxGraph) -> str:
-    return g.add("Softmax", g[node.z], axis=-1)
+    return g.add("Softmax", g[node.z], axis=axis_of(node, -1))
 
 
 @translate.register
@@ -92,7 +160,7 @@ def _dropout(node: Dropout, g: OnnxGraph) -> str:
 @translate.register
 def _batch_norm(node: batch_norm.BatchNorm, g: OnnxGraph) -> str:
     def swapped(x: str) -> str:  # the operator wants channels second, even in a sequence
-        return g.add("Transpose", x, perm=[0, 2, 1]) if len(node.shape) == 2 else x
+        return g.add("Transpose", x, perm=[0, 2, 1]) if node.kind == "sequence" else x
 
     learned = _parameter(g, node.gamma), _parameter(g, node.beta)
     measured = map(g.constant, moments(value(g.model, node.running)))
@@ -102,18 +170,14 @@ def _batch_norm(node: batch_norm.BatchNorm, g: OnnxGraph) -> str:
 
 @translate.register
 def _reshape(node: Reshape, g: OnnxGraph) -> str:
-    x = g.add("Transpose", g[node.x], perm=[0, 2, 3, 1]) if is_image(node.x) else g[node.x]
-    return g.add("Reshape", x, g.integers(0, *node.shape))
-
-
-@translate.register
-def _add(node: Add, g: OnnxGraph) -> str:
-    return g.add("Add", g[node.shortcut], g[node.branch])
+    kept = unchanged_axes(node)  # a 0 copies an axis's length
+    shape = g.integers(*[0] * (node.batched + kept), *node.shape[kept:])
+    return _as_kind(g, node, g.add("Reshape", _features_last(g, node.x), shape))
 
 
 @translate.register
 def _concatenate(node: Concatenate, g: OnnxGraph) -> str:
-    return g.add("Concat", *(g[part] for part in node.inputs), axis=1 if is_image(node) else -1)
+    return g.add("Concat", *(g[part] for part in node.inputs), axis=axis_of(node, -1))
 
 
 @translate.register
@@ -157,7 +221,7 @@ def count_tokens(g: OnnxGraph, tokens: str) -> str:
 
 @translate.register
 def _lengths(node: Lengths, g: OnnxGraph) -> str:
-    if len(node.x.shape) == 1:
+    if node.x.kind == "tokens":
         return count_tokens(g, g[node.x])
     return g.add("Expand", g.integers(node.x.shape[0]), g.add("Shape", g[node.x], end=1))
 

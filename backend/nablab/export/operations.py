@@ -1,14 +1,15 @@
 """What every format needs to know of the engine's operations."""
 
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import groupby, takewhile
 
 import numpy as np
 
 from nablab.engine.graph import Node, Operation, Parameter, ancestors
 from nablab.engine.native import Array
+from nablab.engine.ops.joins import Reshape
 from nablab.engine.ops.sequences import Summarize
-from nablab.export.errors import no_exporter
+from nablab.export.errors import CannotExport, no_exporter
 from nablab.training import Model
 from nablab.training.network import Network
 
@@ -29,12 +30,32 @@ def require_known(network: Network, registered: Iterable[type], format: str) -> 
 
 
 def value(model: Model, parameter: Node) -> Array:
-    assert isinstance(parameter, Parameter)
+    if not isinstance(parameter, Parameter):
+        raise CannotExport("A layer's weights are computed, which exports can't write.")
     return model.parameters[parameter.name]
 
 
 def is_image(node: Node) -> bool:
-    return len(node.shape) == 3
+    return node.kind == "image"
+
+
+def axis_of(node: Node, axis: int) -> int:
+    """Where an axis of the engine's lies in ONNX and PyTorch, whose images are (N, C, H, W)."""
+    return (2, 3, 1)[axis] if is_image(node) else range(len(node.shape))[axis] + node.batched
+
+
+def unchanged_axes(node: Reshape) -> int:
+    """How many leading axes a reshape leaves alone, so that the number of steps may vary."""
+    alike = takewhile(
+        lambda pair: pair[0] == pair[1], zip(node.x.shape[:-1], node.shape[:-1], strict=False)
+    )
+    return len(list(alike))
+
+
+def start_of(parameter: Parameter) -> tuple[float, float]:
+    """The mean and the standard deviation of its initial values."""
+    drawn = np.asarray(parameter.initial(np.random.default_rng(0)), float)
+    return float(f"{drawn.mean():.6g}"), float(f"{drawn.std():.3g}") if np.ptp(drawn) else 0
 
 
 def moments(running: Array) -> tuple[Array, Array]:

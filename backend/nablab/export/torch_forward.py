@@ -8,15 +8,17 @@ from functools import singledispatch
 
 import numpy as np
 
-from nablab.engine.graph import Node, Operation, Parameter, ancestors
+from nablab.engine.graph import Constant, Node, Operation, Parameter, ancestors
 from nablab.engine.native import Array
-from nablab.engine.ops import cells
+from nablab.engine.ops import arithmetic, cells
 from nablab.engine.ops.activations import Activate
 from nablab.engine.ops.batch_norm import BatchNorm
 from nablab.engine.ops.convolution import Convolution
 from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
-from nablab.engine.ops.joins import Add, Concatenate, Reshape
+from nablab.engine.ops.elementwise import Elementwise
+from nablab.engine.ops.joins import Concatenate, Reshape, Slice, StopGradient, Transpose
+from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.pooling import AveragePool, MaxPool
 from nablab.engine.ops.recurrence import Recurrence
 from nablab.engine.ops.sequences import FIRST, LAST, Embed, Lengths, OneHot, Reverse, Summarize
@@ -25,16 +27,21 @@ from nablab.engine.ops.softmax import Softmax
 from nablab.export.errors import no_exporter
 from nablab.export.operations import (
     Margins,
+    axis_of,
     covers_image,
     is_image,
     margins,
     moments,
     operations,
+    start_of,
     stretches,
+    unchanged_axes,
     value,
 )
 from nablab.export.tracing import as_python, formula
 from nablab.training import Model
+
+_ON_ITS_OWN_LINE = arithmetic.Arithmetic | arithmetic.Product | Concatenate | Recurrence
 
 
 class TorchNet:
@@ -54,7 +61,7 @@ class TorchNet:
             shared = sum(other.inputs.count(node) for other in used) > 1
             if isinstance(node, Lengths):
                 names[node] = "lengths" if node.x is network.input else f"lengths{len(self.lines)}"
-            elif shared or isinstance(node, Add | Concatenate | Recurrence) or _is_summed_up(node):
+            elif shared or isinstance(node, _ON_ITS_OWN_LINE) or _is_summed_up(node):
                 names.setdefault(node, f"h{len(self.lines) + 1}")
             self._code[node] = expression(node, self)
             if node in names:
@@ -65,7 +72,27 @@ class TorchNet:
         self.output = self[network.head.output]
 
     def __getitem__(self, node: Node) -> str:
+        if isinstance(node, Constant) and not node.shape:
+            return f"{node.value[()]!s}"
+        if node not in self._code and isinstance(node, Constant | Parameter):
+            self._code[node] = self._attribute(node)
         return self._code[node]
+
+    def _attribute(self, node: Constant | Parameter) -> str:
+        """Declare a tensor that no module of PyTorch's holds."""
+        if isinstance(node, Constant):
+            name, array = f"constant{len(self.modules) + 1}", node.value
+        else:
+            layer, _, letter = node.name.rpartition(".")
+            name, array = re.sub(r"\W", "_", letter + layer), value(self.model, node)
+        constructor = f"nn.Buffer(torch.zeros({node.shape}))"
+        if isinstance(node, Parameter) and node.needs_gradient:
+            mean, deviation = start_of(node)
+            drawn = f"torch.normal({mean}, {deviation}, {node.shape})"
+            fixed = f"torch.full({node.shape}, {mean})"
+            constructor = f"nn.Parameter({drawn if deviation else fixed})"
+        self.modules[name], self.state[name] = constructor, array
+        return f"self.{name}"
 
     def module(self, kind: str, owner: Node, constructor: str, **state: Array) -> str:
         """Declare a module, named for the layer that owns that parameter."""
@@ -80,7 +107,7 @@ class TorchNet:
 
     def _assign(self, node: Node, name: str) -> None:
         shape = (node.shape[-1], *node.shape[:2]) if is_image(node) else node.shape
-        remark = f"  # (N, {', '.join(map(str, shape))})" if shape else ""
+        remark = f"  # (N, {', '.join(map(str, shape))})" if shape and node.batched else ""
         self.lines.append(f"{name} = {self[node]}{remark}")
         self._code[node] = name
 
@@ -101,6 +128,72 @@ def _affine(node: Affine, net: TorchNet) -> str:
     return f"{net.module('dense', node.w, linear, **net.weights(node.w, node.b))}({net[node.a]})"
 
 
+def _features_last(node: Node, net: TorchNet, axes: int = 0) -> str:
+    """With its axes in the engine's order, and at least so many of them after the batch."""
+    x, missing = net[node] + ".movedim(1, -1)" * is_image(node), axes - len(node.shape)
+    return f"{x}[:{', None' * missing}]" if node.batched and missing > 0 else x
+
+
+def _as_kind(node: Node, features_last: str) -> str:
+    return f"{features_last}.movedim(-1, 1)" if is_image(node) else features_last
+
+
+ARITHMETIC = {
+    arithmetic.Addition: "+",
+    arithmetic.Subtraction: "-",
+    arithmetic.Multiplication: "*",
+    arithmetic.Division: "/",
+    arithmetic.Product: "@",
+}
+
+
+@expression.register
+def _arithmetic(node: arithmetic.Arithmetic | arithmetic.Product, net: TorchNet) -> str:
+    sign = next(sign for kind, sign in ARITHMETIC.items() if isinstance(node, kind))
+    plain = (is_image(x) or not (x.batched or x.shape) for x in node.inputs)
+    if isinstance(node, arithmetic.Arithmetic) and all(plain):
+        return f"{net[node.a]} {sign} {net[node.b]}"
+    code = f" {sign} ".join(_features_last(x, net, len(node.shape)) for x in node.inputs)
+    return _as_kind(node, f"({code})") if is_image(node) else code
+
+
+@expression.register
+def _sum(node: arithmetic.Sum, net: TorchNet) -> str:
+    method = "mean" if isinstance(node, arithmetic.Mean) else "sum"
+    if node.keep:
+        return f"{net[node.x]}.{method}({axis_of(node.x, node.axis)}, keepdim=True)"
+    return f"{_features_last(node.x, net)}.{method}({node.axis + node.batched})"
+
+
+@expression.register
+def _transpose(node: Transpose, net: TorchNet) -> str:
+    order = (0,) * node.batched + tuple(axis + node.batched for axis in node.axes)
+    return _as_kind(node, f"{_features_last(node.x, net)}.permute{order}")
+
+
+@expression.register
+def _slice(node: Slice, net: TorchNet) -> str:
+    return f"{net[node.x]}[{':, ' * axis_of(node, node.axis)}{node.start}:{node.stop}]"
+
+
+@expression.register
+def _stop_gradient(node: StopGradient, net: TorchNet) -> str:
+    return f"{net[node.x]}.detach()"
+
+
+@expression.register
+def _noise(node: Noise, net: TorchNet) -> str:
+    return f"torch.randn_like({net[node.like]}).mul(self.training)"
+
+
+@expression.register
+def _elementwise(node: Elementwise, net: TorchNet) -> str:
+    name = node.name if isinstance(node, Activate) else node.function.title.lower()
+    function = re.sub(r"\W", "_", f"g_{name}")
+    net.functions[function] = as_python(formula(node.function.value, "z"), "torch")
+    return f"{function}({net[node.z]})"
+
+
 # The activations that PyTorch has. Any other becomes a function, from its own formula.
 ACTIVATIONS = {
     "sigmoid": "torch.sigmoid({})",
@@ -116,14 +209,12 @@ ACTIVATIONS = {
 def _activate(node: Activate, net: TorchNet) -> str:
     if (name := node.name) in ACTIVATIONS:
         return ACTIVATIONS[name].format(net[node.z])
-    function = re.sub(r"\W", "_", f"g_{name}")
-    net.functions[function] = as_python(formula(node.activation.value, "z"), "torch")
-    return f"{function}({net[node.z]})"
+    return _elementwise(node, net)
 
 
 @expression.register
 def _softmax(node: Softmax, net: TorchNet) -> str:
-    return f"{net[node.z]}.softmax(-1)"
+    return f"{net[node.z]}.softmax({1 if is_image(node) else -1})"
 
 
 @expression.register
@@ -137,19 +228,20 @@ def _batch_norm(node: BatchNorm, net: TorchNet) -> str:
     state = {"running_mean": mean, "running_var": variance, "num_batches_tracked": np.array(0)}
     constructor = f"nn.BatchNorm{1 + is_image(node)}d({node.channels})"
     norm = net.module("norm", node.gamma, constructor, **net.weights(node.gamma, node.beta) | state)
-    return f"{norm}({net[node.x]}.mT).mT" if len(node.shape) == 2 else f"{norm}({net[node.x]})"
+    return f"{norm}({net[node.x]}.mT).mT" if node.kind == "sequence" else f"{norm}({net[node.x]})"
 
 
 @expression.register
 def _reshape(node: Reshape, net: TorchNet) -> str:
-    reordered = is_image(node.x) and node.x.shape[-1] not in (1, node.x.size)
+    same_order = node.x.shape[-1:] in ((1,), (node.x.size,)) and not unchanged_axes(node)
+    reordered = is_image(node.x) and not same_order
     x = f"{net[node.x]}.movedim(1, -1)" if reordered else net[node.x]
-    return f"{x}.flatten(1)" if len(node.shape) == 1 else f"{x}.reshape{-1, *node.shape}"
-
-
-@expression.register
-def _add(node: Add, net: TorchNet) -> str:
-    return f"{net[node.shortcut]} + {net[node.branch]}"
+    if not (node.shape and node.x.shape):
+        return _as_kind(node, f"{x}.reshape({(-1,) * node.batched + node.shape})")
+    kept = unchanged_axes(node)
+    axis, rest = kept + node.batched, node.shape[kept:]
+    x += f".flatten({axis})" * (len(node.x.shape) - kept > 1)
+    return _as_kind(node, x + f".unflatten({axis}, {rest})" * (len(rest) > 1))
 
 
 @expression.register
@@ -212,7 +304,7 @@ def _one_hot(node: OneHot, net: TorchNet) -> str:
 
 @expression.register
 def _lengths(node: Lengths, net: TorchNet) -> str:
-    tokens = len(node.x.shape) == 1
+    tokens = node.x.kind == "tokens"
     return "(x >= 0).sum(1)" if tokens else f"torch.full([len(x)], {node.x.shape[0]})"
 
 

@@ -14,6 +14,16 @@ from nablab.engine.native.arguments import (
     Strided,
     zeros,
 )
+from nablab.engine.native.broadcasting import (
+    Broadcast,
+    add,
+    divide,
+    multiply,
+    stretch,
+    subtract,
+    sum_into,
+    take,
+)
 from nablab.engine.native.compiler import inline
 from nablab.engine.native.contraction import contract, rows_last
 from nablab.engine.native.functions import exp, log1p, sigmoid, tanh
@@ -27,6 +37,7 @@ from nablab.engine.native.transposition import transpose
 __all__ = [
     "LANES",
     "Array",
+    "Broadcast",
     "Bytes",
     "Cube",
     "Doubles",
@@ -39,18 +50,25 @@ __all__ = [
     "Part",
     "Strided",
     "Tape",
+    "add",
     "contract",
+    "divide",
     "exp",
     "inline",
     "kernel",
     "laid_out",
     "log1p",
     "matmul",
+    "multiply",
     "prefetch",
     "python_call",
     "replay",
     "rows_last",
     "sigmoid",
+    "stretch",
+    "subtract",
+    "sum_into",
+    "take",
     "takes_columns",
     "tanh",
     "temporary",

@@ -1,8 +1,10 @@
 """A kernel is a Python function over arrays that Numba compiles and a tape can record."""
 
+import hashlib
 import itertools
 from collections.abc import Callable
 from pathlib import Path
+from types import CodeType
 from typing import Any, Generic, ParamSpec, get_type_hints
 
 import numpy as np
@@ -16,6 +18,7 @@ from nablab.engine.native.tape import emit, interpreter
 
 Arguments = ParamSpec("Arguments")
 KERNELS: dict[str, "Kernel[...]"] = {}
+_foreign = itertools.count()
 MAX_PIECES = 16
 NUMBERS_PER_PIECE = 2**15  # below this, handing work to another core costs more than it saves
 
@@ -24,8 +27,18 @@ class Kernel(Generic[Arguments]):
     """Calling it records the call on the open tape or, if there is none, runs it at once."""
 
     def __init__(self, function: Callable[Arguments, None], variant: str = "", **types: Any):
-        """One function can make several named variants, with other `types` for some arguments."""
-        self.name = f"{function.__module__}.{function.__name__}{variant and '.' + variant}"
+        """One function can make several named variants, with other `types` for some arguments.
+
+        Where it is a closure over compiled functions, each choice of those is a kernel of its own.
+        """
+        cells = (getattr(c.cell_contents, "py_func", None) for c in function.__closure__ or ())
+        code = [f.__code__ for f in (function, *cells) if f]
+        # The cache's key covers the engine's source, so code from elsewhere stays out of it.
+        self._cached = all(Path(c.co_filename).is_relative_to(compiler.ENGINE) for c in code)
+        identity = _fingerprint(code[1:]) if self._cached else f"own{next(_foreign)}"
+        self.name = ".".join(
+            filter(None, [function.__module__, function.__name__, variant, identity])
+        )
         self.function = function
         hints = get_type_hints(function, include_extras=True) | types
         self.annotations = [hint for name, hint in hints.items() if name != "return"]
@@ -62,13 +75,13 @@ class Kernel(Generic[Arguments]):
 
         entry.__qualname__ = name.replace(".", "_").replace(" ", "_")  # a cache file of its own
         signature = types.void(types.CPointer(types.int64), types.int64, types.int64)
-        # The cache's key covers the engine's source, so code from elsewhere stays out of it.
-        called = [
-            getattr(c.cell_contents, "py_func", None) for c in self.function.__closure__ or ()
-        ]
-        files = (Path(f.__code__.co_filename) for f in (self.function, *called) if f)
-        ours = all(file.is_relative_to(compiler.ENGINE) for file in files)
-        return compiler.entry_point(entry, signature, cache=ours)
+        return compiler.entry_point(entry, signature, cache=self._cached)
+
+
+def _fingerprint(code: list[CodeType]) -> str:
+    """Where in the engine's source these functions stand, which no other function can share."""
+    places = [(Path(c.co_filename).name, c.co_firstlineno, *c.co_positions()) for c in code]
+    return hashlib.sha256(repr(places).encode()).hexdigest()[:12] if code else ""
 
 
 def kernel(function: Callable[Arguments, None]) -> Kernel[Arguments]:

@@ -1,36 +1,15 @@
 """Activations. To add one, add its formula and its derivative to `ACTIVATIONS`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from nablab.engine.graph import Node, Operation, Pass
-from nablab.engine.native import Array, Flat, Kernel, Part, exp, inline, sigmoid, tanh
+from nablab.engine.graph import Node
+from nablab.engine.native import exp, inline, sigmoid, tanh
+from nablab.engine.ops.elementwise import Elementwise, Function
 
 
 @dataclass
-class Activation:
-    """a = value(z), and da/dz = derivative(z, a), for one number."""
-
-    title: str
-    description: str
-    formula: str
-    value: Callable[[float], float]
-    derivative: Callable[[float, float], float]
+class Activation(Function):
     rectifies: bool = False  # it silences half its inputs, which He's weights make up for
-    needs_z: bool = True  # where the derivative needs only a, z needn't be kept
-
-    def __post_init__(self) -> None:
-        g, g_prime = inline(self.value), inline(self.derivative)
-
-        def forward(part: Part, a: Flat, z: Flat) -> None:
-            for i in part:
-                a[i] = g(z[i])
-
-        def backward(part: Part, dz: Flat, da: Flat, z: Flat, a: Flat) -> None:
-            for i in part:
-                dz[i] = da[i] * g_prime(z[i], a[i])
-
-        self.forward, self.backward = Kernel(forward, self.title), Kernel(backward, self.title)
 
 
 @inline
@@ -106,19 +85,11 @@ ACTIVATIONS = {
 }
 
 
-class Activate(Operation):
-    """A = g(Z), number by number. dZ = dA · g′(Z)."""
+class Activate(Elementwise):
+    formula = replace(
+        Elementwise.formula, letter="A", does="The activation is applied to each number by itself."
+    )
 
     def __init__(self, z: Node, name: str) -> None:
-        super().__init__(z.shape, z)
-        self.z, self.name, self.activation = z, name, ACTIVATIONS[name]
-
-    def forward(self, run: Pass) -> Array:
-        a = run.buffer(self.shape, over=run[self.z])
-        self.activation.forward(range(a.size), a, run[self.z])
-        return a
-
-    def backward(self, run: Pass, da: Array) -> None:
-        dz, a = run.gradient_buffer(self.z, over=da), run[self]
-        z = run[self.z] if self.activation.needs_z else a
-        self.activation.backward(range(da.size), dz, da, z, a)
+        self.name, self.activation = name, ACTIVATIONS[name]
+        super().__init__(z, self.activation)

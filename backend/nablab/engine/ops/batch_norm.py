@@ -48,7 +48,7 @@ class BatchNorm(Operation):
         _pixel_gradients(self.pixels, sums, products, dy, x, mean, inverse_sd)
         column_sums(dbeta, sums)
         column_sums(dgamma, products)
-        if self.x.needs_gradient:
+        if run.wants(self.x):
             # In evaluation μ and σ don't depend on X, which drops the last two terms.
             share = 1 / (len(self.pixels) * run.batch) if run.training else 0
             dx, gamma = run.gradient_buffer(self.x, over=dy), run[self.gamma]

@@ -50,17 +50,18 @@ class Convolution(Operation):
         return z
 
     def backward(self, run: Pass, dz: Array) -> None:
-        bias_gradient(run.gradient_buffer(self.b), dz)
-        dw = run.gradient_buffer(self.w)
-        dx = run.gradient_buffer(self.x) if self.x.needs_gradient else None
+        if run.wants(self.b):
+            bias_gradient(run.gradient_buffer(self.b), dz)
+        dw, dx = (run.gradient_buffer(n) if run.wants(n) else None for n in (self.w, self.x))
         if self.winograd:
             self.winograd.backward(dw, dx, dz, *run.saved[self])
             return
-        # Each band of the image has its own sum, so that threads can work side by side.
-        bands = temporary((max(2, min(8, dz.size // dw.size)), *dw.shape))
-        x_t, dz_t = run[self.x].mT, for_filter_gradient(dz, dw)
-        _filter_gradient(range(len(bands)), bands, x_t, dz_t, *self.geometry)
-        column_sums(dw, bands)
+        if dw is not None:
+            # Each band of the image has its own sum, so that threads can work side by side.
+            bands = temporary((max(2, min(8, dz.size // dw.size)), *dw.shape))
+            x_t, dz_t = run[self.x].mT, for_filter_gradient(dz, dw)
+            _filter_gradient(range(len(bands)), bands, x_t, dz_t, *self.geometry)
+            column_sums(dw, bands)
         if dx is not None:
             _input_gradient(range(len(dx)), dx, laid_out(run[self.w].mT), dz, *self.geometry)
 

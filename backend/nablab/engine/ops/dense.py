@@ -22,9 +22,11 @@ class Affine(Operation):
         return z
 
     def backward(self, run: Pass, dz: Array) -> None:
-        matmul(run.gradient_buffer(self.w), dz, run.transposed(self.a))
-        bias_gradient(run.gradient_buffer(self.b), dz)
-        if self.a.needs_gradient:
+        if run.wants(self.w):
+            matmul(run.gradient_buffer(self.w), dz, run.transposed(self.a))
+        if run.wants(self.b):
+            bias_gradient(run.gradient_buffer(self.b), dz)
+        if run.wants(self.a):
             matmul(run.gradient_buffer(self.a), run[self.w].T, dz)
 
 

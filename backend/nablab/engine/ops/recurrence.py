@@ -3,8 +3,8 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 
-from nablab.engine.graph import Node, Operation, Pass, add
-from nablab.engine.native import Array, matmul, zeros
+from nablab.engine.graph import Node, Operation, Pass
+from nablab.engine.native import Array, add, matmul, zeros
 from nablab.engine.ops.dense import bias_gradient
 from nablab.engine.ops.joins import copy_channels
 
@@ -84,11 +84,13 @@ class Recurrence(Operation):
         s.flow = flow = Flow(*(zeros(model.shape) for model in models))
         for t in reversed(range(self.steps)):
             from_later = flow.d_joined[t + 1, : self.units]
-            add(range(from_later.size), flow.da[t], from_above[t], from_later)
+            add(flow.da[t], from_above[t], from_later)
             self.step_back(s, flow, t)
-        self.weight_gradient(s, flow, run.gradient_buffer(self.w))
-        bias_gradient(run.gradient_buffer(self.b), flow.dz)
-        if self.x.needs_gradient:
+        if run.wants(self.w):
+            self.weight_gradient(s, flow, run.gradient_buffer(self.w))
+        if run.wants(self.b):
+            bias_gradient(run.gradient_buffer(self.b), flow.dz)
+        if run.wants(self.x):
             dx = run.gradient_buffer(self.x)
             copy_channels(dx, 0, flow.d_joined[:-1], self.units, self.features)
 

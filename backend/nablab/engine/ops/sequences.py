@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nablab.engine.graph import Node, Operation, Pass
+from nablab.engine.graph import Kind, Node, Operation, Pass
 from nablab.engine.native import Array, Cube, Indices, Labels, Matrix, Part, kernel
 
 
@@ -15,7 +15,7 @@ class Embed(Operation):
     """Each token's row of a table (vocabulary, units). Padding, token −1, gives zeros."""
 
     def __init__(self, tokens: Node, table: Node) -> None:
-        super().__init__((*tokens.shape, table.shape[1]), tokens, table)
+        super().__init__((*tokens.shape, table.shape[1]), tokens, table, kind="sequence")
         self.tokens, self.table = tokens, table
 
     def forward(self, run: Pass) -> Array:
@@ -50,7 +50,8 @@ class OneHot(Operation):
     """A 1 at each label's class, and zeros for padding. A lone row stands for the second of two."""
 
     def __init__(self, labels: Node, classes: int) -> None:
-        super().__init__((*labels.shape, classes), labels)
+        kind: Kind = "sequence" if labels.kind == "tokens" else "row"
+        super().__init__((*labels.shape, classes), labels, kind=kind)
         self.labels = labels
 
     def forward(self, run: Pass) -> Array:
@@ -81,7 +82,7 @@ class Lengths(Operation):
 
     def forward(self, run: Pass) -> Array:
         lengths = np.full(run.batch, self.x.shape[0], np.int64)
-        if run[self.x].dtype == np.int32:
+        if self.x.kind == "tokens":
             _count_tokens(lengths, run[self.x])
         return lengths
 
@@ -129,7 +130,7 @@ class Summarize(Operation):
     """One number for each feature: that of the LAST real step, of the FIRST, or their MEAN."""
 
     def __init__(self, x: Node, lengths: Node, ways: Sequence[int]) -> None:
-        super().__init__(x.shape[1:], x, lengths)
+        super().__init__(x.shape[1:], x, lengths, kind="row")
         self.x, self.lengths, self.ways = x, lengths, ways
 
     def forward(self, run: Pass) -> Array:

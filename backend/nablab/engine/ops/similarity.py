@@ -82,7 +82,7 @@ class Distance:
                     de[k, i] += w[k] * first
                 dw[k] = total
 
-        self.compare, self.backward = Kernel(compare, self.title), Kernel(backward, self.title)
+        self.compare, self.backward = Kernel(compare), Kernel(backward)
 
 
 SQUARED = Distance(

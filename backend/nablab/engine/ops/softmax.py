@@ -1,7 +1,7 @@
 """Softmax. Kernels see Z as (steps, classes, N); only a sequence has more than one step."""
 
 from nablab.engine.graph import Node, Operation, Pass
-from nablab.engine.native import Array, Cube, Matrix, Part, exp, kernel
+from nablab.engine.native import Array, Cube, Matrix, Part, exp, kernel, temporary
 
 
 class Softmax(Operation):
@@ -12,11 +12,11 @@ class Softmax(Operation):
         self.z = z
 
     def forward(self, run: Pass) -> Array:
-        return softmax(run, self.z)[0]
+        return softmax(run, self.z)[0].reshape(run[self.z].shape)
 
     def backward(self, run: Pass, da: Array) -> None:
-        mean = run.buffer(self.shape[:-1])
-        _backward(steps(self), run.gradient_buffer(self.z), mean, da, run[self])
+        dz, da, a = (run.columns(self, x) for x in (run.gradient_buffer(self.z), da, run[self]))
+        _backward(steps(self), dz, temporary(a[..., 0, :].shape), da, a)
 
 
 def steps(node: Node) -> range:
@@ -25,8 +25,9 @@ def steps(node: Node) -> range:
 
 def softmax(run: Pass, z: Node) -> tuple[Array, Array, Array]:
     """A, and for each example its top score and Σ exp(z − top), which can't overflow."""
-    a, top, total = run.buffer(z.shape), run.buffer(z.shape[:-1]), run.buffer(z.shape[:-1])
-    _forward(steps(z), a, top, total, run[z])
+    scores = run.columns(z)
+    a, top, total = temporary(scores.shape), *(temporary(scores[..., 0, :].shape) for _ in range(2))
+    _forward(steps(z), a, top, total, scores)
     return a, top, total
 
 

@@ -90,16 +90,18 @@ class Winograd:
         return x_tilde, w_tilde
 
     def backward(
-        self, dw: Array, dx: Array | None, dz: Array, x_tilde: Array, w_tilde: Array
+        self, dw: Array | None, dx: Array | None, dz: Array, x_tilde: Array, w_tilde: Array
     ) -> None:
-        a, g, b_t = _matrices(self.outputs, len(dw))
-        dz_tilde, dw_tilde = self._at_points(dz, a, 0), temporary(w_tilde.shape)
-        x_t, dz_t = x_tilde.mT, for_filter_gradient(dz_tilde, dw)
-        of_row = temporary((len(dw) * self.points, *dw.shape[2:]))
-        _filter_gradient(range(len(of_row)), dw_tilde, of_row, x_t, dz_t, self.window.top)
-        matmul(as_rows(dw), g.T, as_rows(dw_tilde))
+        a, g, b_t = _matrices(self.outputs, self.window.size)
+        dz_tilde = self._at_points(dz, a, 0)
+        if dw is not None:
+            dw_tilde = temporary(w_tilde.shape)
+            x_t, dz_t = x_tilde.mT, for_filter_gradient(dz_tilde, dw)
+            of_row = temporary((len(dw) * self.points, *dw.shape[2:]))
+            _filter_gradient(range(len(of_row)), dw_tilde, of_row, x_t, dz_t, self.window.top)
+            matmul(as_rows(dw), g.T, as_rows(dw_tilde))
         if dx is not None:
-            flipped, top = laid_out(w_tilde.mT)[::-1], len(dw) - 1 - self.window.top
+            flipped, top = laid_out(w_tilde.mT)[::-1], self.window.size - 1 - self.window.top
             self._sum_up(dx, dz_tilde, flipped, zeros(dx.shape[2]), b_t, top, self.window.left)
 
     def _at_points(self, image: Array, matrix: Array, pad: int) -> Array:

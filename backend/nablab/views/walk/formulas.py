@@ -3,28 +3,16 @@
 In a formula, $y is the operation's value, and $a, $b and $c are its inputs, in order.
 """
 
-import inspect
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from nablab.engine.formula import Formula as Entry
 from nablab.engine.graph import Operation
 from nablab.engine.ops import cells, joins, losses, matching, pooling, sequences, similarity
-from nablab.engine.ops.activations import Activate
 from nablab.engine.ops.batch_norm import BatchNorm
 from nablab.engine.ops.convolution import Convolution
 from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
 from nablab.engine.ops.softmax import Softmax
-
-
-@dataclass(frozen=True)
-class Entry:
-    letter: str  # of its value
-    title: str
-    forward: tuple[str, ...]
-    backward: tuple[str, ...]  # each input's share of the gradient; the last serves any further
-    does: str
-    passes: str = ""  # what happens to the gradient
-    where: tuple[str, ...] = ()  # definitions that both directions need
 
 
 def _cell(title: str, *forward: str) -> Entry:
@@ -65,11 +53,6 @@ TABLE: dict[type[Operation], Entry] = {
         (r"$b^\top d$y", r"d$y \, $a^\top", r"\sum_n d$y"),
         "Each unit weighs its inputs and adds its bias.",
         "A weight's gradient is its unit's gradient times its input, summed over the batch.",
-    ),
-    Activate: Entry(
-        "A", "Activation", (r"$y = g($a)",), (r"d$y \odot g'($a)",),
-        "The activation is applied to each number by itself.",
-        "Each gradient is multiplied by the slope there. Where that is flat, nothing gets through.",
     ),
     Softmax: Entry(
         "A", "Softmax", (r"$y_j = \frac{\exp $a_j}{\sum_k \exp $a_k}",),
@@ -113,15 +96,6 @@ TABLE: dict[type[Operation], Entry] = {
         "P", "Average pool", (rf"$y_{{ijc}} = \operatorname*{{mean}}_{{u,v}} $a_{{{_PIXEL}}}",),
         (r"\frac{d$y}{\text{pixels in the window}}",),
         "Each window becomes its mean.", "A window's pixels share its gradient equally.",
-    ),
-    joins.Reshape: Entry(
-        "F", "Reshape", (r"$y = \operatorname{reshape}($a)",), (r"\operatorname{reshape}(d$y)",),
-        "The same numbers, in another shape.", "The gradient is folded back into the old shape.",
-    ),
-    joins.Add: Entry(
-        "R", "Add the shortcut", (r"$y = $a + $b",), (r"d$y",),
-        "The block's input is added to its result.",
-        "Both sides get the whole gradient, so it can't fade here.",
     ),
     joins.Concatenate: Entry(
         "C", "Join", (r"$y = [\, $inputs \,]",), (r"\text{its channels of } d$y",),
@@ -220,20 +194,7 @@ TABLE: dict[type[Operation], Entry] = {
 
 
 def entry_of(operation: Operation) -> Entry:
-    entry = TABLE.get(type(operation)) or _plain(type(operation))
-    if isinstance(operation, Activate):
-        return replace(
-            entry, title=operation.activation.title, where=(operation.activation.formula,)
-        )
+    entry = TABLE.get(type(operation)) or operation.explain()
     if isinstance(operation, similarity.Similarity):
         return replace(entry, where=(operation.distance.formula,))
-    return entry
-
-
-def _plain(kind: type[Operation]) -> Entry:
-    name = kind.__name__.replace("_", r"\_")
-    summary = inspect.cleandoc(kind.__doc__ or "").partition("\n\n")[0]
-    forward = rf"$y = \operatorname{{{name}}}($inputs)"
-    chain_rule = r"d$y \, \frac{\partial $y}{\partial $input}"
-    passes = "The chain rule hands each input its share of the gradient."
-    return Entry("U", kind.__name__, (forward,), (chain_rule,), summary, passes)
+    return replace(entry, title=operation.title or entry.title)

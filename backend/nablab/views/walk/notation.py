@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from nablab.engine.graph import Node, Operation, Parameter, ancestors
+from nablab.engine.graph import Constant, Node, Operation, Parameter, ancestors
 from nablab.training.network import Network
 from nablab.views.walk.formulas import entry_of
 
@@ -29,7 +29,8 @@ class Symbol:
     @property
     def tex(self) -> str:
         raised = r"\prime" * self.primes + (f"[{self.layer}]" if self.layer else "")
-        letter = f"{self.letter}^{{{raised}}}" if raised else self.letter
+        letter = f"{{{self.letter}}}" if "²" in self.letter else self.letter
+        letter += f"^{{{raised}}}" if raised else ""
         whole = f"{self.prefix}{{{letter}}}"
         return f"{self.owner}_{{{whole}}}" if self.owner else whole
 
@@ -57,8 +58,13 @@ def symbols(network: Network) -> dict[Node, Symbol]:
         elif isinstance(node, Parameter):
             layer, _, letter = node.name.rpartition(".")
             symbol = Symbol(_GREEK.get(letter, letter), re.sub(r"\.[a-z]+$", "", layer))
+        elif isinstance(node, Constant):
+            if not node.symbol and not node.shape:
+                named[node] = Symbol(f"{node.value:g}")
+                continue
+            symbol = Symbol(node.symbol or "C")
         elif isinstance(node, Operation) and node.inputs != (head.target,):
-            letter = entry_of(node).letter
+            letter = node.symbol or entry_of(node).letter
             symbol = Symbol(letter, layers.get(node, "") if node.needs_gradient else "")
         else:
             symbol = Symbol("Y")

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from nablab.engine.graph import Node, Operation, Parameter
+from nablab.engine.graph import Constant, Node, Operation, Parameter
 from nablab.engine.native import Array
 from nablab.training.moment import Moment
 from nablab.training.rehearsal import Rehearsal
@@ -198,11 +198,11 @@ class _Guide:
         return self._names[node].text
 
     def _value(self, node: Node) -> str:
-        return self._show(self._names[node], self._run[node], isinstance(node, Parameter))
+        return self._show(self._names[node], np.atleast_1d(self._run[node]), not node.batched)
 
     def _gradient(self, node: Node) -> str:
         gradient = self._run.gradients[node]
-        return self._show(self._names[node].gradient, gradient, isinstance(node, Parameter))
+        return self._show(self._names[node].gradient, np.atleast_1d(gradient), not node.batched)
 
     def _show(self, symbol: Symbol, array: Array, column: bool = False, when: str = "") -> str:
         shown = excerpt(symbol, array, column, when)
@@ -216,5 +216,7 @@ def _of(letter: str, parameter: Symbol) -> Symbol:
 
 
 def _matters(node: Node) -> bool:
-    """Running statistics take no part in a training step's numbers."""
+    """Running statistics take no part in a step, and a plain number stands in its formula."""
+    if isinstance(node, Constant):
+        return bool(node.symbol or node.shape)
     return not isinstance(node, Parameter) or node.needs_gradient

@@ -1,0 +1,89 @@
+"""A layer that is composed of primitives has every export, a walk and a check, for nothing."""
+
+import sys
+
+import numpy as np
+import pytest
+
+from nablab.engine.graph import Constant, Parameter
+from nablab.engine.ops.arithmetic import Mean, Sum
+from nablab.engine.ops.dropout import Dropout
+from nablab.engine.ops.elementwise import exp, log, rsqrt, sqrt, square
+from nablab.engine.ops.joins import Reshape, Slice, StopGradient, Transpose
+from nablab.engine.ops.noise import Noise
+from nablab.engine.ops.softmax import Softmax
+from nablab.export.scripts import numpy_script, pytorch_script
+from tests.export.judging import TOLERANCE, error, needs_torch
+from tests.export.nets import layer, trained
+from tests.export.test_scripts import assert_trains_alike
+
+FORMATS = ["onnx", pytest.param("pytorch", marks=needs_torch)]
+STAND_IN = layer("dropout")
+
+
+def learned(name, shape):
+    return Parameter(f"2.{name}", shape, "biases", lambda rng: rng.normal(0, 0.5, shape))
+
+
+def on_features(x):
+    width = x.shape[-1]
+    centred = x - Mean(x)
+    y = (1 + learned("g", (width,))) * centred * rsqrt(Mean(square(centred)) + 0.1)
+    y = y * exp(learned("t", ())) + Slice(x, 1, 2) / sqrt(1 + Sum(square(x)))
+    return Softmax(y) - log(2 + StopGradient(x) * x) * Constant(np.linspace(0, 1, width))
+
+
+def on_pixels(x):
+    height, width, channels = x.shape
+    pixels = Reshape(x, (height * width, channels))
+    mixed = Softmax(pixels @ Transpose(pixels)) @ pixels @ learned("m", (channels, channels))
+    y = Transpose(Reshape(mixed, x.shape), (1, 0, 2), "image") + Mean(x, 0) * Slice(x, 2, 3, 1)
+    return on_features(y * Mean(Sum(x, 1, keep=False), 0, keep=False) / height + Noise(x, 1))
+
+
+def on_steps(x):
+    steps, width = x.shape
+    heads = Reshape(x, (steps, 2, width // 2), "tensor")
+    return on_features(Reshape(Softmax(heads @ Transpose(heads)) @ heads, x.shape))
+
+
+def build_in_place_of_dropout(monkeypatch, compose):
+    for name, module in list(sys.modules.items()):
+        builds = name.startswith(("nablab.training", "nablab.layers"))
+        for attribute, value in list(vars(module).items()) if builds else ():
+            if value is Dropout:
+                monkeypatch.setattr(module, attribute, lambda x, *_: compose(x))
+
+
+ROWS = {
+    "data": {"id": "penguins"},
+    "layers": [layer("dense", units=5, activation="tanh"), STAND_IN],
+}
+IMAGES = {
+    "data": {"id": "digits"},
+    "layers": [layer("conv", filters=3, activation="tanh"), STAND_IN],
+}
+TEXTS = {"data": {"id": "first-names"}, "layers": [layer("rnn", units=6), STAND_IN]}
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize(
+    ("spec", "compose"), [(ROWS, on_features), (IMAGES, on_pixels), (TEXTS, on_steps)]
+)
+def test_exports_predict_as_the_engine_does(monkeypatch, spec, compose, format):
+    build_in_place_of_dropout(monkeypatch, compose)
+    model = trained(spec)
+    assert "2.g" in model.parameters
+    assert error(model, format) < TOLERANCE
+
+
+@pytest.mark.parametrize(
+    ("write", "load"),
+    [
+        (numpy_script, lambda script: script.unpack(script.WEIGHTS)),
+        pytest.param(pytorch_script, lambda script: script.load_net(), marks=needs_torch),
+    ],
+)
+def test_scripts_take_the_engines_steps(monkeypatch, write, load):
+    build_in_place_of_dropout(monkeypatch, on_features)
+    assert_trains_alike(ROWS, write, load)
