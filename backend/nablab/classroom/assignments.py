@@ -1,5 +1,6 @@
 """The work that the instructor sets, the settings that it locks, and the data shared for it."""
 
+import re
 import secrets
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
@@ -8,12 +9,18 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from nablab.classroom.records import Assignment, ClassStore, NotFound, StoredAssignment
+from nablab.data import CATALOGUE
 from nablab.data.uploads import storage
 from nablab.lessons import read_library
 from nablab.lessons.parts import COSMETIC
 from nablab.spec import RunSpec, SpecError
 from nablab.sweeps.naming import setting_at
 from nablab.training import check
+
+_Path = Annotated[str, Field(max_length=200)]
+_LOCKED_UNLESS_FREED = ("data", "seed")  # together they decide which examples are held out
+# These change what the net is shown, but not the examples that it is scored on.
+_PREPARATION = ("features", "normalize", "ignore", "missing", "train_examples")
 
 
 class AssignmentRequest(BaseModel):
@@ -23,11 +30,17 @@ class AssignmentRequest(BaseModel):
 
     spec: RunSpec | None = None
     challenge: str | None = Field(None, max_length=200)
-    locked: list[Annotated[str, Field(max_length=200)]] = Field(
+    locked: list[_Path] = Field(
         [],
         max_length=200,
-        description="Dotted paths. A challenge also locks whatever it keeps fixed.",
-        examples=[["data", "optimizer.learning_rate"]],
+        description="Dotted paths, besides the seed and the data, or what a challenge keeps fixed.",
+        examples=[["layers", "optimizer.learning_rate"]],
+    )
+    free: list[_Path] = Field(
+        [],
+        max_length=200,
+        description="`seed`, `data` or parts of it, which are otherwise locked.",
+        examples=[["data.features"]],
     )
     free_play: bool = Field(False, description="Let runs break the locks. Those go unmarked.")
     title: str = Field("", max_length=200)
@@ -37,6 +50,8 @@ class AssignmentRequest(BaseModel):
     def _require_one_task(self) -> Self:
         if (self.spec is None) == (self.challenge is None):
             raise ValueError("Give exactly one of spec and challenge")
+        if self.challenge and self.free:
+            raise ValueError("A challenge says itself what is free. Leave out free")
         return self
 
     def resolved(self) -> StoredAssignment:
@@ -48,22 +63,32 @@ class AssignmentRequest(BaseModel):
             spec = check(given).spec
         except SpecError as error:
             raise SpecError(("spec", *error.loc), error.msg, error.fix) from None
-        require_lockable(spec, self.locked)
-        fixed = all_but(spec, challenge.may_change) if challenge else []
+        for field, paths in (("locked", self.locked), ("free", self.free)):
+            _require_lockable(spec, field, paths)
+        fixed = all_but(spec, challenge.may_change) if challenge else self._default_locks(spec)
+        story = re.sub(r"(?<!\n)\n(?!\n)", " ", challenge.story) if challenge else ""  # unwrapped
         goals = challenge.goals if challenge else []
         return StoredAssignment(
             id=secrets.token_hex(6),
-            title=self.title or (challenge.title if challenge else spec.name or spec.data.id),
-            instructions=self.instructions or (challenge.story if challenge else ""),
+            title=self.title
+            or (challenge.title if challenge else spec.name or data_name(spec.data.id)),
+            instructions=self.instructions or story,
             spec=spec,
-            locked=list(dict.fromkeys([*fixed, *self.locked])),
+            locked=list(dict.fromkeys([*self.locked, *fixed])),
             free_play=self.free_play,
             challenge=self.challenge,
             goals=[goal.worded(spec) for goal in goals],
             criteria=goals,
             created=datetime.now(UTC),
             ended=None,
+            counts_attempts=True,
         )
+
+    def _default_locks(self, spec: RunSpec) -> list[str]:
+        """To lock only a part of the data is to free the rest."""
+        named = {path.partition(".")[0] for path in self.locked}
+        groups = {*_LOCKED_UNLESS_FREED} - named
+        return [path for path in all_but(spec, self.free) if path.partition(".")[0] in groups]
 
 
 class Assignments:
@@ -75,8 +100,10 @@ class Assignments:
 
     @property
     def current(self) -> StoredAssignment | None:
-        latest = self.find(None)
-        return latest if latest and not latest.ended else None
+        return next(reversed(self.in_force()), None)
+
+    def in_force(self) -> list[StoredAssignment]:
+        return [work for work in self._all.values() if not work.ended]
 
     def newest(self) -> list[StoredAssignment]:
         return list(reversed(self._all.values()))
@@ -89,9 +116,8 @@ class Assignments:
             raise NotFound("There is no assignment with this id.")
         return self._all[assignment_id]
 
-    def end(self) -> None:
-        if current := self.current:
-            self.save(current.model_copy(update={"ended": datetime.now(UTC)}))
+    def end(self, work: StoredAssignment) -> None:
+        self.save(work.model_copy(update={"ended": datetime.now(UTC)}))
 
     def save(self, work: StoredAssignment) -> None:
         self._store.write("assignment", work.id, work)
@@ -101,12 +127,12 @@ class Assignments:
 _ABSENT = object()
 
 
-def require_lockable(spec: RunSpec, paths: Sequence[str]) -> None:
+def _require_lockable(spec: RunSpec, field: str, paths: Sequence[str]) -> None:
     for place, path in enumerate(paths):
         if _at(_lockable(spec), path) is _ABSENT:
             raise SpecError(
-                ("locked", place),
-                f"The spec has no setting {path!r} to lock. Give a path such as data or"
+                (field, place),
+                f"The spec has no setting {path!r} to lock or free. Give a path such as data or"
                 " optimizer.learning_rate. Name, pace and histograms are always free.",
             )
 
@@ -141,6 +167,18 @@ def require_kept(assignment: Assignment, spec: RunSpec) -> None:
         )
 
 
+def has_its_examples(assignment: Assignment, spec: RunSpec) -> bool:
+    """Whether its scores can be compared. A challenge has weighed what it leaves free itself."""
+    given, tried = (one.data.model_dump(exclude={*_PREPARATION}) for one in (assignment.spec, spec))
+    same_task = spec.one_shot == assignment.spec.one_shot
+    return bool(assignment.challenge) or (given == tried and same_task)
+
+
+def data_name(data_id: str) -> str:
+    """For people to read: an upload's id is only the server's."""
+    return CATALOGUE[data_id].title if storage.has(data_id) else data_id
+
+
 def _lockable(spec: RunSpec) -> dict[str, Any]:
     tree = spec.model_dump(mode="json")
     for path in COSMETIC:
@@ -161,12 +199,15 @@ def _at(tree: Any, path: str) -> Any:
 
 class Share(BaseModel):
     since: datetime
+    withdrawn: bool = False
 
 
 class Sharing:
     def __init__(self, store: ClassStore) -> None:
         self._store = store
-        self._names = set(store.read("shared", Share))
+        shares = store.read("shared", Share)
+        self.withdrawn = {name for name, share in shares.items() if share.withdrawn}
+        self._names = shares.keys() - self.withdrawn
 
     def __contains__(self, name: object) -> bool:
         return name in self._names
@@ -180,9 +221,11 @@ class Sharing:
             raise NotFound("You have no upload with this id. Only your own can be shared.")
         self._store.write("shared", name, Share(since=datetime.now(UTC)))
         self._names.add(name)
+        self.withdrawn.discard(name)
 
     def withdraw(self, name: str) -> None:
         if name not in self._names:
             raise NotFound("No data set with this id is shared.")
-        self._store.erase("shared", name)
+        self._store.write("shared", name, Share(since=datetime.now(UTC), withdrawn=True))
+        self.withdrawn.add(name)
         self._names.discard(name)

@@ -1,38 +1,47 @@
-"""Each student's best run on each assignment, and the sheet of them. A mark outlives its run."""
+"""Each student's attempts at each assignment, the best of them, and the sheet of results.
+
+A run becomes an attempt as it starts, and is marked whenever it halts. Both outlive the run.
+"""
 
 import csv
 import io
 import logging
 import math
 import threading
+from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, field
 
-from nablab.classroom.assignments import Assignments, broken_lock
-from nablab.classroom.quotas import Inventory, StoredRun
-from nablab.classroom.records import Assignment, ClassResults, ClassStore, Mark, StoredAssignment
-from nablab.data import DataUnavailable
+from pydantic import BaseModel
+
+from nablab.classroom.assignments import Assignments, broken_lock, data_name, has_its_examples
+from nablab.classroom.quotas import Inventory
+from nablab.classroom.records import (
+    Assignment,
+    ClassResults,
+    ClassStore,
+    Mark,
+    Standing,
+    StoredAssignment,
+)
+from nablab.data import DataUnavailable, outline
 from nablab.export.csv_files import inert
 from nablab.lessons import Trained
 from nablab.runs import Run, Runs, UnknownRun, WrongState
 from nablab.runs.failures import STORAGE_ERRORS
-from nablab.spec import SpecError
+from nablab.runs.state import Status
+from nablab.spec import RunSpec, SpecError
 from nablab.training import Model, check
 
 _log = logging.getLogger(__name__)
 
 
-@dataclass
-class _Pile:
-    """One student's work. Judging takes time, so each has a lock of its own."""
-
-    lock: threading.Lock = field(default_factory=threading.Lock)
-    key: str = ""  # of the mark that these runs were looked at for
-    seen: set[StoredRun] = field(default_factory=set)
+class Attempt(BaseModel):
+    comparable: bool  # whether it is on the assignment's examples, and so can be marked
+    marked: tuple[int, Status] | None = None  # where the run stood when it was last looked at
 
 
 class Marks:
-    """Until the first assignment, all work is marked under None."""
+    """Until the first assignment, all work but lessons is marked under None."""
 
     def __init__(
         self, store: ClassStore, runs: Runs, inventory: Inventory, assignments: Assignments
@@ -40,67 +49,155 @@ class Marks:
         self._store, self._runs, self._inventory = store, runs, inventory
         self._assignments = assignments
         self._best = store.read("mark", Mark)
-        self._piles: dict[str, _Pile] = {}
+        self._attempts: dict[str, dict[str, Attempt]] = defaultdict(dict)  # by key, then by run
+        for id, attempt in store.read("attempt", Attempt).items():
+            key, _, run_id = id.rpartition("/")
+            self._attempts[key][run_id] = attempt
+        self._locks: dict[str, threading.Lock] = {}  # by student, since judging takes time
 
-    def best(self, work: Assignment | None, student_id: str) -> Mark | None:
-        return self._best.get(_key(work, student_id))
+    def attempts(self, work: Assignment | None, student_id: str) -> dict[str, Attempt]:
+        """By the run's id."""
+        return dict(self._attempts.get(_key(work, student_id), {}))
+
+    def standing(self, work: StoredAssignment | None, student_id: str) -> Standing:
+        attempts = self.attempts(work, student_id).values()
+        comparable = sum(attempt.comparable for attempt in attempts)
+        return Standing(
+            best=self._best.get(_key(work, student_id)),
+            attempts=comparable if work and work.counts_attempts else None,
+            not_comparable=len(attempts) - comparable,
+        )
+
+    def current(self, student_id: str) -> Standing:
+        """On the assignment in force. Between two assignments there is nothing to show."""
+        works = self._being_marked()
+        return self.standing(works[-1], student_id) if works else Standing()
+
+    def count(self, run: Run) -> None:
+        """As a student's run starts or is forked: it attempts each assignment that it is for."""
+        if not run.owner or run.sweep in self._inventory.lessons(run.owner):
+            return
+        for work in self._being_marked():
+            key = _key(work, run.owner)
+            if run.id not in self._attempts[key] and (not work or self._is_for(work, run)):
+                comparable = not work or has_its_examples(work, run.spec)
+                self._keep(key, run.id, Attempt(comparable=comparable))
 
     def catch_up(self, student_id: str, only: str | None = None) -> None:
         """Mark what has paused or ended since last time: all of it, or `only` a run or a sweep."""
-        pile = self._piles.setdefault(student_id, _Pile())
-        with pile.lock:
-            if (work := self._assignments.find(None)) and work.ended:
-                return
-            key, held = _key(work, student_id), set(self._inventory.runs(student_id, trained=True))
-            pile.key, pile.seen = key, pile.seen & held if pile.key == key else set()
-            fresh = [one for one in held - pile.seen if not only or only in (one.id, one.sweep)]
-            if not fresh:
-                return
-            lessons = self._inventory.lessons(student_id)
-            for one in fresh:
-                if not one.step or one.sweep in lessons or self._look_at(work, key, one.id):
-                    pile.seen.add(one)
+        with self._lock(student_id):
+            for work in self._being_marked():
+                for run_id in self._unmarked(work, student_id, only):
+                    # Without memory or disk just now, it gets another look.
+                    with suppress(UnknownRun, MemoryError, *STORAGE_ERRORS):
+                        if not (run := self._runs.get(run_id)).active:
+                            self._look_at(work, student_id, run)
+
+    def finalize(self, work: StoredAssignment, student_ids: list[str]) -> None:
+        """Mark every attempt as it stands now, even if it is training. Raises if one must wait."""
+        training = {run.id: run for run in self._runs.active()}  # one moment for the whole class
+        for student_id in student_ids:
+            with self._lock(student_id):
+                going = [id for id in self.attempts(work, student_id) if id in training]
+                for run_id in dict.fromkeys([*going, *self._unmarked(work, student_id)]):
+                    with suppress(UnknownRun):
+                        run = training.get(run_id) or self._runs.get(run_id)
+                        self._look_at(work, student_id, run)
 
     def erase(self, student_id: str) -> None:
-        with self._piles.pop(student_id, _Pile()).lock:
-            for key in [key for key in tuple(self._best) if key.endswith(f"/{student_id}")]:
+        with self._lock(student_id):
+            for key in [_key(work, student_id) for work in (None, *self._assignments.newest())]:
+                self._store.erase("attempt", *(f"{key}/{id}" for id in self._attempts[key]))
                 self._store.erase("mark", key)
-                del self._best[key]
+                self._attempts.pop(key)
+                self._best.pop(key, None)
 
-    def _look_at(self, work: StoredAssignment | None, key: str, run_id: str) -> bool:
-        """False if it needs another look. A run that can't be marked holds up no other."""
-        try:
-            if (run := self._runs.get(run_id)).active:
-                return False
-            self._mark(work, key, run)
-        except (UnknownRun, SpecError, DataUnavailable):  # it, or its data, has been deleted
-            pass
-        except (MemoryError, *STORAGE_ERRORS):
+    def upgrade(self, student_ids: list[str]) -> None:
+        """Version 0.1.0 recorded no attempts, nor what a mark's accuracy measures."""
+        for key, mark in self._best.items():
+            if "regression" not in mark.model_fields_set:
+                spec = RunSpec.model_validate({"data": {"id": mark.data}})
+                with suppress(UnknownRun):
+                    spec = self._runs.get(mark.run).spec
+                mark.regression = is_regression(spec)
+                self._store.write("mark", key, mark)
+        if (work := self._assignments.current) and not work.counts_attempts:
+            for student_id in student_ids:
+                for stored in reversed(self._inventory.runs(student_id, trained=True)):
+                    self.count(self._runs.get(stored.id))
+
+    def _being_marked(self) -> list[StoredAssignment | None]:
+        return [*self._assignments.in_force()] if self._assignments.newest() else [None]
+
+    def _lock(self, student_id: str) -> threading.Lock:
+        return self._locks.setdefault(student_id, threading.Lock())
+
+    def _keep(self, key: str, run_id: str, attempt: Attempt) -> None:
+        self._store.write("attempt", f"{key}/{run_id}", attempt)
+        self._attempts[key][run_id] = attempt
+
+    def _is_for(self, work: StoredAssignment, run: Run) -> bool:
+        """All its steps, even those it inherited, come after the assignment and keep its locks."""
+        assert run.owner
+        if run.created < work.created and (run.step or run.sweep):
             return False
+        if run.parent and run.parent.step and run.parent.id not in self.attempts(work, run.owner):
+            return False
+        return self._keeps_locks(work, run)
+
+    def _keeps_locks(self, work: Assignment, run: Run) -> bool:
+        revisions = self._runs.store.revisions(run.id)
+        return not any(broken_lock(work, revision.spec) for revision in revisions)
+
+    def _unmarked(
+        self, work: Assignment | None, student_id: str, only: str | None = None
+    ) -> list[str]:
+        attempts = self.attempts(work, student_id)
+        return [
+            run.id
+            for run in reversed(self._inventory.runs(student_id, trained=True) if attempts else [])
+            if run.id in attempts and attempts[run.id].marked != (run.step, run.status)
+            if only in (None, run.id, run.sweep)
+        ]
+
+    def _look_at(self, work: StoredAssignment | None, student_id: str, run: Run) -> None:
+        """A run that can't be marked holds up no other."""
+        key = _key(work, student_id)
+        attempt = self._attempts[key][run.id]
+        try:
+            markable = attempt.comparable and run.step and run.status != "failed"
+            if markable and (not work or self._keeps_locks(work, run)):
+                self._mark(work, key, run)
+        except (SpecError, DataUnavailable):  # its data has been deleted
+            pass
+        except (UnknownRun, MemoryError, *STORAGE_ERRORS):
+            raise
         except Exception:
-            if not self._runs.closed:
-                _log.exception("Run %s can't be marked", run_id)
-        return True
+            if self._runs.closed:
+                raise
+            _log.exception("Run %s can't be marked", run.id)
+        self._keep(key, run.id, attempt.model_copy(update={"marked": (run.step, run.status)}))
 
     def _mark(self, work: StoredAssignment | None, key: str, run: Run) -> None:
-        if run.status == "failed" or (work and not self._is_for(work, run)):
-            return
+        """Scores and goals come from one copy of the net: a run's last validation may be older."""
+        model = self._model(run)
         mark = Mark(
             run=run.id,
-            name=run.name,
+            name=run.spec.name or data_name(run.spec.data.id),
             data=run.spec.data.id,
+            seed=run.spec.seed,
             step=run.step,
             parameters=check(run.spec).parameters,
-            validation=run.validation,
+            regression=is_regression(run.spec),
+            validation=model.scores(model.dataset.validation),
             test=run.test,
-            passed=True if work and work.criteria else None,
+            passed=None,
         )
-        best = self._best.get(key)
-        # Judging needs the net, so it is done only if passing would make this run the best.
-        if work and mark.passed and _beats(mark, best):
-            net = Trained.of(run, self._model(run))
-            mark.passed = all(goal.judge(net).holds for goal in work.criteria)
-        if _beats(mark, best):
+        if work and work.criteria:
+            net = Trained.of(run, model)
+            mark.goals = [goal.judge(net) for goal in work.criteria]
+            mark.passed = all(goal.holds for goal in mark.goals)
+        if _beats(mark, self._best.get(key)):
             self._store.write("mark", key, mark)
             self._best[key] = mark
 
@@ -112,11 +209,11 @@ class Marks:
         with self._runs.rewound(run.id, run.step) as trainer:
             return trainer.model()
 
-    def _is_for(self, work: StoredAssignment, run: Run) -> bool:
-        """It has kept the locks from its first step, and isn't older work on other data."""
-        related = run.created >= work.created or run.spec.data.id == work.spec.data.id
-        specs = (revision.spec for revision in self._runs.store.revisions(run.id))
-        return related and not any(broken_lock(work, spec) for spec in specs)
+
+def is_regression(spec: RunSpec) -> bool:
+    with suppress(SpecError, DataUnavailable):
+        return outline(spec.data, spec.one_shot).task == "regression"
+    return False
 
 
 def _key(work: Assignment | None, student_id: str) -> str:
@@ -126,7 +223,7 @@ def _key(work: Assignment | None, student_id: str) -> str:
 def _beats(mark: Mark, best: Mark | None) -> bool:
     if best is None:
         return True
-    further = mark.run == best.run and mark != best  # such as with test scores, now it has ended
+    further = mark.run == best.run  # such as with test scores, now that it has ended
     return _rank(mark) > _rank(best) or (further and _rank(mark) == _rank(best))
 
 
@@ -140,33 +237,51 @@ def _rank(mark: Mark) -> tuple[bool, float, float]:
     )
 
 
-_OF_STUDENT = ("name", "student_id", "removed", "assignment")
-_OF_RUN = ("passed", "run_name", "run_id", "data", "steps", "parameters")
-_SCORES = [(split, score) for split in ("validation", "test") for score in ("accuracy", "cost")]
+# Append only, since instructors' spreadsheets may refer to columns by place.
+_COLUMNS = """
+    name student_id removed assignment passed run_name run_id data steps parameters
+    validation_accuracy validation_cost test_accuracy test_cost validation_r2 test_r2
+    seed attempts not_comparable goals
+"""
 
 
 def results_csv(results: ClassResults) -> bytes:
     """A row for each student, whether or not they have trained anything."""
     work = results.assignment
     text = io.StringIO()
-    writer = csv.DictWriter(text, [*_OF_STUDENT, *_OF_RUN, *map("_".join, _SCORES)])
+    writer = csv.DictWriter(text, _COLUMNS.split())
     writer.writeheader()
     for result in results.results:
-        student = result.student
-        about = student.name, student.id, student.removed, work.title if work else None
-        cells: dict[str, object] = dict(zip(_OF_STUDENT, about, strict=True))
-        cells["passed"] = False if work and work.goals else None
-        cells |= _of_run(result.best) if result.best else {}
+        cells = {
+            "name": result.student.name,
+            "student_id": result.student.id,
+            "removed": result.student.removed,
+            "assignment": work.title if work else None,
+            "passed": False if work and work.goals else None,
+            "attempts": result.attempts,
+            "not_comparable": result.not_comparable,
+            **(_of_mark(result.best) if result.best else {}),
+        }
         writer.writerow({column: _cell(value) for column, value in cells.items()})
-    return text.getvalue().encode("utf-8-sig")  # Excel needs the mark
+    return text.getvalue().encode("utf-8-sig")  # Excel needs the byte order mark
 
 
-def _of_run(best: Mark) -> dict[str, object]:
-    about = best.passed, best.name, best.run, best.data, best.step, best.parameters
-    scores = {
-        f"{split}_{score}": getattr(getattr(best, split), score, None) for split, score in _SCORES
+def _of_mark(best: Mark) -> dict[str, object]:
+    cells: dict[str, object] = {
+        "passed": best.passed,
+        "run_name": best.name,
+        "run_id": best.run,
+        "data": data_name(best.data),
+        "steps": best.step,
+        "parameters": best.parameters,
+        "seed": best.seed,
+        "goals": " ".join(goal.text for goal in best.goals),
     }
-    return dict(zip(_OF_RUN, about, strict=True)) | scores
+    for split, scores in (("validation", best.validation), ("test", best.test)):
+        if scores:
+            cells[f"{split}_{'r2' if best.regression else 'accuracy'}"] = scores.accuracy
+            cells[f"{split}_cost"] = scores.cost
+    return cells
 
 
 def _cell(value: object) -> str:

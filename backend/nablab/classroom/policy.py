@@ -56,7 +56,10 @@ class StudentPolicy(AccessPolicy):
         self._require_kept(self.check(spec).spec)
         self._disk_quota.require_room_for_runs(self.owner, 1, draft=paused)
         with self._reserve(spec, paused):
-            return super().create(spec, paused, provisional)
+            run = super().create(spec, paused, provisional)
+        if not paused:
+            self._room.marks.count(run)
+        return run
 
     def fork(self, run_id: str, step: int, part: dict[str, Any], paused: bool) -> Run:
         parent, revisions = self._runs.get(run_id), self._revisions(run_id)
@@ -67,7 +70,10 @@ class StudentPolicy(AccessPolicy):
         whole = sum(n for held, n in self._inventory.sizes(self.owner).items() if held.id == run_id)
         self._disk_quota.require_room_for_runs(self.owner, 1, whole * step // max(parent.step, 1))
         with self._reserve(run.spec, paused):
-            return super().fork(run_id, step, part, paused)
+            run = super().fork(run_id, step, part, paused)
+        if step or not paused:  # even paused, it has steps that can be marked
+            self._room.marks.count(run)
+        return run
 
     def resume(self, run_id: str) -> Run:
         self.mark_now(run_id)

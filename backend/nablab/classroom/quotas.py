@@ -12,6 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from nablab.classroom.assignments import data_name
 from nablab.classroom.limits import MB, Limits, megabytes
 from nablab.classroom.records import OverLimit
 from nablab.classroom.roster import Roster
@@ -47,15 +48,15 @@ class Inventory:
         self._sizes: dict[str, dict[StoredRun, int]] = {}
         self._upload_size = lru_cache(10_000)(_folder_size)
 
-    def runs(self, student_id: str, most: int = -1, trained: bool = False) -> list[StoredRun]:
-        """The newest first, with those in sweeps."""
+    def runs(self, student_id: str, trained: bool = False) -> list[StoredRun]:
+        """With those in sweeps. The one that halted last comes first."""
         rows = self._store.query(
             """SELECT id, json_extract(record, '$.step') AS step, json_extract(record, '$.status'),
                    length(record) * (SELECT count(*) + 1 FROM revisions WHERE run = runs.id), sweep
                FROM runs WHERE owner = ? AND NOT hidden
                    AND (NOT ? OR step OR json_extract(record, '$.status') != 'paused')
-               ORDER BY number DESC LIMIT ?""",
-            *(student_id, trained, most),
+               ORDER BY json_extract(record, '$.halted') DESC, number DESC""",
+            *(student_id, trained),
         )
         return [StoredRun(*row) for row in rows]
 
@@ -89,6 +90,10 @@ class Inventory:
     def disk(self, student_id: str) -> int:
         uploads = sum(map(self._upload_size, storage.folders_of(student_id)))
         return uploads + sum(self.sizes(student_id).values())
+
+    def lessons_disk(self, student_id: str) -> int:
+        lessons = self.lessons(student_id)
+        return sum(size for run, size in self.sizes(student_id).items() if run.sweep in lessons)
 
     def _measure(self, run: StoredRun) -> int:
         """From counts, which only read indexes. It errs on the high side."""
@@ -142,7 +147,8 @@ class DiskQuota:
     def disk_advice(self) -> str:
         return (
             f"You have used all your {megabytes(self.limits.disk)} of disk."
-            " Delete old runs, sweeps or uploads to go on."
+            " Delete old runs, sweeps or uploads to go on. Your name, at the top of the page, offers to"
+            " delete the runs of lessons."
         )
 
     def require_room(self, student_id: str, more: int = 0) -> None:
@@ -231,7 +237,9 @@ class RunQuota:
     def reserve(self, student_id: str, spec: RunSpec, run: Run | None = None) -> Iterator[None]:
         """Keep a place while a run is started, so that two requests can't both take the last."""
         need, swept = self.require_small_enough(spec), bool(run and run.sweep)
-        reservation = Reservation(run.id if run else None, spec.name or spec.data.id, need, swept)
+        reservation = Reservation(
+            run.id if run else None, spec.name or data_name(spec.data.id), need, swept
+        )
         account = self._account(student_id)
         with account.lock:
             others = [one for one in self.reservations(student_id) if not run or one.run != run.id]

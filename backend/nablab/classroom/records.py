@@ -1,5 +1,6 @@
 """What is known of a class, as it is stored and as clients see it."""
 
+import json
 import sqlite3
 import threading
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from nablab.lessons.challenge import Goal
+from nablab.lessons.parts import Condition
 from nablab.runs import WrongState
 from nablab.runs.state import Status
 from nablab.spec import RunSpec
@@ -43,6 +45,7 @@ class Usage(BaseModel):
     memory: int = Field(description="Bytes that the student's active runs take.")
     disk: int = Field(description="Bytes of history, checkpoints and uploads.")
     runs: int = Field(description="How many are active.")
+    lessons: int = Field(description="Bytes of that disk that the runs of lessons take.")
 
 
 class Assignment(BaseModel):
@@ -62,6 +65,7 @@ class StoredAssignment(Assignment):
     """With its own copy of the goals, since a challenge's file may change."""
 
     criteria: list[Goal]
+    counts_attempts: bool = False  # version 0.1.0 didn't
 
 
 class Mark(BaseModel):
@@ -70,16 +74,28 @@ class Mark(BaseModel):
     run: str = Field(description="Its id. The run may have been deleted since.")
     name: str
     data: str
+    seed: int | None = Field(None, description="Null in a mark that version 0.1.0 gave.")
     step: int
     parameters: int
-    validation: Scores | None
+    regression: bool = Field(False, description="Whether its accuracy is R².")
+    validation: Scores | None = Field(description="Of the net at that step.")
     test: Scores | None
     passed: bool | None = Field(description="Null unless the assignment is a challenge.")
+    goals: list[Condition] = Field([], description="A challenge's, with what was measured.")
 
 
-class StudentResult(BaseModel):
+class Standing(BaseModel):
+    """How a student stands with one assignment."""
+
+    best: Mark | None = None
+    attempts: int | None = Field(
+        None, description="Runs and forks, even if deleted since. Null where none were counted."
+    )
+    not_comparable: int = Field(0, description="Further runs on other examples, left unmarked.")
+
+
+class StudentResult(Standing):
     student: Student
-    best: Mark | None
 
 
 class ClassResults(BaseModel):
@@ -107,25 +123,27 @@ class WallRun(BaseModel):
     step: int
     total_steps: int
     regression: bool = Field(description="Whether its accuracy is R².")
+    comparable: bool = Field(description="False if its examples aren't the assignment's.")
     validation: Scores | None
     curve: WallCurve = Field(description="Of training, thinned, keeping extremes.")
     findings: list[WallFinding] | None = Field(description="Null until the coach has looked.")
 
 
-class WallTile(BaseModel):
+class WallTile(Standing):
     id: str = Field(description="The student's.")
     name: str
     online: bool
-    run: WallRun | None = Field(description="The newest that is active, or else that has trained.")
+    run: WallRun | None = Field(
+        description="Of their attempts, the newest that is active, or else the last to halt."
+    )
     stuck: bool = Field(description="The run diverged or failed, or the coach found a fault.")
-    best: Mark | None
 
 
 class Wall(BaseModel):
     students: list[WallTile]
 
 
-Kind = Literal["door", "student", "shared", "assignment", "mark"]
+Kind = Literal["door", "student", "shared", "assignment", "attempt", "mark"]
 Record = TypeVar("Record", bound=BaseModel)
 
 _VERSION = 1
@@ -162,8 +180,11 @@ class ClassStore:
             *(kind, id, record.model_dump_json()),
         )
 
-    def erase(self, kind: Kind, id: str) -> None:
-        self._execute("DELETE FROM records WHERE kind = ? AND id = ?", kind, id)
+    def erase(self, kind: Kind, *ids: str) -> None:
+        self._execute(
+            "DELETE FROM records WHERE kind = ? AND id IN (SELECT value FROM json_each(?))",
+            *(kind, json.dumps(ids)),
+        )
 
     def close(self) -> None:
         with self._lock:

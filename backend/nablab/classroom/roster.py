@@ -8,6 +8,7 @@ import time
 import unicodedata
 from collections.abc import Callable
 from datetime import UTC, datetime
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -16,6 +17,8 @@ from nablab.runs import WrongState
 
 _MOST_TOKENS = 20  # for each student: one more signs out the oldest
 _ONLINE_SECONDS = 60
+
+Revocation = Literal["removed", "new_return_code"]
 
 
 class Enrolment(BaseModel):
@@ -28,6 +31,7 @@ class Enrolled(Student):
 
     return_code: str
     tokens: tuple[str, ...]
+    revoked: tuple[str, ...] = ()  # by the instructor: kept to tell their holder why
 
 
 class Roster:
@@ -71,6 +75,11 @@ class Roster:
     def holder(self, token: str) -> Student | None:
         return self._by_token.get(token_hash(token))
 
+    def revocation(self, token: str) -> Revocation | None:
+        wanted = token_hash(token)
+        former = next((one for one in self._students.values() if wanted in one.revoked), None)
+        return former and ("removed" if former.removed else "new_return_code")
+
     def returning(self, code: str) -> Student | None:
         wanted = code_hash(code)
         return next((one for one in self._students.values() if one.return_code == wanted), None)
@@ -86,7 +95,10 @@ class Roster:
         with self._lock:
             if not self.enrolment.open:
                 raise NotAdmitted("Joining is closed. Ask your instructor to open it.")
-            if likeness(name) in (likeness(other.name) for other in self._students.values()):
+            same = [one for one in self._students.values() if likeness(one.name) == likeness(name)]
+            if any(one.removed for one in same):
+                raise NotAdmitted("A student of this name was removed. Speak to your instructor.")
+            if same:
                 raise WrongState(
                     "Someone has joined under this name. If that was you, use your return code, or"
                     " ask your instructor for a new one. If not, add an initial to your name."
@@ -129,12 +141,12 @@ class Roster:
         with self._lock:
             if (student := self.get(student_id)).removed:
                 self._require_room()
-            self._change(student, return_code=code_hash(code), tokens=(), removed=False)
+            self._revoke(student, return_code=code_hash(code), removed=False)
         return code
 
     def remove(self, student_id: str) -> None:
         with self._lock:
-            self._change(self.get(student_id), return_code="", tokens=(), removed=True)
+            self._revoke(self.get(student_id), return_code="", removed=True)
 
     def erase(self, student_id: str) -> None:
         with self._lock:
@@ -156,6 +168,9 @@ class Roster:
     def _set_enrolment(self, enrolment: Enrolment) -> None:
         self._store.write("door", "", enrolment)
         self.enrolment = enrolment
+
+    def _revoke(self, student: Enrolled, **fields: object) -> None:
+        self._change(student, tokens=(), revoked=student.tokens or student.revoked, **fields)
 
     def _change(self, student: Enrolled, **fields: object) -> None:
         changed = student.model_copy(update=fields)
@@ -210,6 +225,8 @@ def tidy_name(name: str) -> str:
         raise ValueError("a name can't hold control characters")
     if not likeness(name):
         raise ValueError("a name can't be blank")
+    if "".join(filter(str.isalpha, likeness(name))) in ("instructor", "theinstructor"):
+        raise ValueError("that is what the page calls your instructor, so use your own name")
     return name
 
 

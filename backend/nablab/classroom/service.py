@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
@@ -45,6 +46,7 @@ class Classroom:
         self.disk_quota = DiskQuota(self.inventory, limits)
         self.run_quota = RunQuota(runs, limits)
         self.marks = Marks(store, runs, self.inventory, self.assignments)
+        self.marks.upgrade(self._student_ids())
         self.wall = WallMonitor(runs, self.roster, self.inventory, self.marks, self.assignments)
         self.sweeps = Sweeps(runs, self._turn_in_sweep)
         self._enforcer = QuotaEnforcer(self.sweeps, self.roster, self.disk_quota)
@@ -66,12 +68,22 @@ class Classroom:
         return [f"{one.rstrip('/')}/?join={self.roster.enrolment.code}" for one in self.addresses]
 
     def principal(self, student_id: str) -> Principal:
-        return Principal(student_id, self.sharing, partial(self._admit_upload, student_id))
+        return Principal(
+            student_id,
+            self.sharing,
+            partial(self._admit_upload, student_id),
+            self.sharing.withdrawn,
+        )
 
     def usage(self, student_id: str) -> Usage:
         reservations = self.run_quota.reservations(student_id)
         memory = sum(reservation.memory for reservation in reservations)
-        return Usage(memory=memory, runs=len(reservations), disk=self.inventory.disk(student_id))
+        return Usage(
+            memory=memory,
+            runs=len(reservations),
+            disk=self.inventory.disk(student_id),
+            lessons=self.inventory.lessons_disk(student_id),
+        )
 
     @contextmanager
     def reserve(self, student_id: str, spec: RunSpec, run: Run | None = None) -> Iterator[None]:
@@ -79,6 +91,15 @@ class Classroom:
         self.disk_quota.require_room(student_id)
         with self.run_quota.reserve(student_id, spec, run):
             yield
+            if run:
+                self.marks.count(run)
+
+    def delete_lessons(self, student_id: str) -> None:
+        """The runs of those that have ended."""
+        running = self.inventory.sweeps(student_id, "running")
+        for sweep_id in self.inventory.lessons(student_id).difference(running):
+            with suppress(UnknownSweep):
+                self.sweeps.delete(sweep_id)
 
     def remove(self, student_id: str) -> None:
         self.roster.remove(student_id)
@@ -124,26 +145,32 @@ class Classroom:
                 except NotFound as error:
                     raise SpecError(("spec", "data", "id"), str(error)) from None
             self.end_assignment()
+            self._mark_all()  # before the first assignment, all work is marked
+            work.created = datetime.now(UTC)  # ending the one before took time
             self.assignments.save(work)
         return work
 
     def end_assignment(self) -> None:
         with self._assigning:
-            self._mark_all()
-            self.assignments.end()
+            for work in self.assignments.in_force():
+                self.marks.finalize(work, self._student_ids())
+                self.assignments.end(work)
 
     def results(self, assignment_id: str | None) -> ClassResults:
         self._mark_all()
         work = self.assignments.find(assignment_id)
         results = [
-            StudentResult(student=student, best=self.marks.best(work, student.id))
+            StudentResult(student=student, **dict(self.marks.standing(work, student.id)))
             for student in self.roster.students()
         ]
         return ClassResults(assignment=work, results=results)
 
     def _mark_all(self) -> None:
-        for student in self.roster.students():
-            self.marks.catch_up(student.id)
+        for student_id in self._student_ids():
+            self.marks.catch_up(student_id)
+
+    def _student_ids(self) -> list[str]:
+        return [student.id for student in self.roster.students()]
 
     def _admit_upload(self, student_id: str, size: int) -> None:
         if not self.roster.is_present(student_id):

@@ -1,4 +1,4 @@
-"""Everyone's current run at a glance. Nothing is worked out while nobody looks."""
+"""Everyone's work on the assignment, at a glance. Nothing is worked out while nobody looks."""
 
 import math
 import threading
@@ -8,12 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from nablab.classroom.assignments import Assignments
-from nablab.classroom.marks import Marks
-from nablab.classroom.quotas import Inventory
+from nablab.classroom.marks import Marks, is_regression
+from nablab.classroom.quotas import Inventory, StoredRun
 from nablab.classroom.records import Student, Wall, WallCurve, WallFinding, WallRun, WallTile
 from nablab.classroom.roster import Roster
 from nablab.coach import Finding
-from nablab.data import DataUnavailable, outline
+from nablab.data import DataUnavailable
 from nablab.runs import Run, Runs, UnknownRun, WrongState
 from nablab.runs.history import MetricsCursor, Series, bucket_width, joined, thinned
 from nablab.spec import SpecError
@@ -32,7 +32,7 @@ class _RunSummary:
     """One run, whose history is read once."""
 
     run: Run
-    regression: bool = False
+    regression: bool
     series: Series | None = None
     curve: WallCurve = field(default_factory=lambda: WallCurve(step=[], cost=[], accuracy=[]))
     findings: list[WallFinding] | None = None
@@ -53,7 +53,13 @@ class _RunSummary:
         )
         self.curve = WallCurve(step=self.series["step"].tolist(), cost=cost, accuracy=accuracy)
 
-    def shown(self) -> WallRun:
+    @property
+    def stuck(self) -> bool:
+        """A sweep tries settings that fail on purpose."""
+        faulty = self.run.status in ("diverged", "failed") or bool(self.findings)
+        return faulty and not self.run.sweep
+
+    def shown(self, comparable: bool) -> WallRun:
         run = self.run
         return WallRun(
             id=run.id,
@@ -64,6 +70,7 @@ class _RunSummary:
             step=run.step,
             total_steps=run.total_steps,
             regression=self.regression,
+            comparable=comparable,
             validation=run.validation,
             curve=self.curve,
             findings=self.findings,
@@ -114,39 +121,47 @@ class WallMonitor:
     def _refresh(self, present: set[str]) -> None:
         kept = {id: summary for id, summary in self._summaries.items() if id in present}
         self._summaries = dict.fromkeys(present - kept.keys()) | kept
-        active = {run.owner: run for run in sorted(self._runs.active(), key=lambda r: r.created)}
+        active = sorted(self._runs.active(), key=lambda run: run.created, reverse=True)
         for student_id in list(self._summaries):
             old = self._summaries.pop(student_id)
             self._summaries[student_id] = None
             with suppress(UnknownRun):
-                self._summaries[student_id] = self._summarize(
-                    student_id, active.get(student_id), old
-                )
+                if run := self._current_run(student_id, active):
+                    self._summaries[student_id] = self._summarize(run, old)
             if time.monotonic() > self._looked_at + _BUDGET:
                 break
 
-    def _summarize(
-        self, student_id: str, run: Run | None, summary: _RunSummary | None
-    ) -> _RunSummary | None:
-        if run is None:
-            if not (newest := self._inventory.runs(student_id, most=1, trained=True)):
-                return None
-            run = self._runs.get(newest[0].id)
+    def _current_run(self, student_id: str, active: list[Run]) -> Run | None:
+        """Among their attempts, or with no assignment among all their runs but those of lessons."""
+        work, lessons = self._work.current, self._inventory.lessons(student_id)
+        attempts = self._marks.attempts(work, student_id)
+
+        def counts(run: Run | StoredRun) -> bool:
+            return run.id in attempts if work else run.sweep not in lessons
+
+        own = (run for run in active if run.owner == student_id)
+        if run := next(filter(counts, own), None):
+            return run
+        last = next(filter(counts, self._inventory.runs(student_id, trained=True)), None)
+        return self._runs.get(last.id) if last else None
+
+    def _summarize(self, run: Run, summary: _RunSummary | None) -> _RunSummary:
         if summary is None or summary.run.id != run.id:
-            summary = _RunSummary(run)
-            with suppress(SpecError, DataUnavailable):
-                summary.regression = outline(run.spec.data, run.spec.one_shot).task == "regression"
+            summary = _RunSummary(run, is_regression(run.spec))
         summary.run = run
         summary.extend(self._runs)
         return summary
 
     def _tile(self, student: Student) -> WallTile:
-        run = summary.shown() if (summary := self._summaries[student.id]) else None
+        work, summary = self._work.current, self._summaries[student.id]
+        attempt = summary and self._marks.attempts(work, student.id).get(summary.run.id)
+        if work and not attempt:  # it is of an earlier assignment, and this look didn't reach it
+            summary = None
         return WallTile(
             id=student.id,
             name=student.name,
             online=self._roster.is_online(student),
-            run=run,
-            stuck=run is not None and (run.status in ("diverged", "failed") or bool(run.findings)),
-            best=self._marks.best(self._work.current, student.id),
+            run=summary.shown(not attempt or attempt.comparable) if summary else None,
+            stuck=summary is not None and summary.stuck,
+            **dict(self._marks.current(student.id)),
         )

@@ -26,7 +26,7 @@ class Visitor:
     role: Literal["visitor", "student", "owner"]
     classroom: "Classroom | None"
     student: "Student | None" = None
-    token: str = ""  # a student's
+    token: str = ""  # a student's, or one that no longer works
 
 
 _PUBLIC_PATHS = {"/api/health"}
@@ -136,7 +136,7 @@ class Guard:
             return Visitor("owner", room)
         if room and (student := room.roster.holder(given)):
             return Visitor("student", room, student, given)
-        return Visitor("visitor", room)
+        return Visitor("visitor", room, token=given)
 
 
 def _same(given: str, secret: str) -> bool:

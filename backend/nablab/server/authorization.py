@@ -39,6 +39,7 @@ _ROUTES = {
         list_sweeps stop_sweep delete_sweep list_lessons list_challenges
         list_datasets get_dataset delete_dataset upload_points upload_progress
         who_am_i join_class return_to_class sign_out make_script_token renew_return_code
+        delete_lesson_runs
     """,
     HEAVY: "race_optimizers predict preview_data judge_challenge",
     BULK: "fork_run create_sweep find_learning_rate run_lesson",

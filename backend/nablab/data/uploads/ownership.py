@@ -14,6 +14,7 @@ class Principal(NamedTuple):
     student: str | None = None  # None is the server's owner
     shared: Container[str] = ()  # ids of the owner's uploads that a student may use
     require_room: Callable[[int], None] = lambda size: None  # for so many more bytes
+    withdrawn: Container[str] = ()  # ids that were shared, and no longer are
 
     def lists(self, name: str, owner: str | None) -> bool:
         return owner == self.student or name in self.shared

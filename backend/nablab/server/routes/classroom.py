@@ -95,7 +95,7 @@ def reissue_return_code(student: str, room: ClassroomService) -> ReturnCode:
 
 @router.get("/wall")
 def get_wall(room: ClassroomService) -> Wall:
-    """Everyone's current run. Ask about once a second."""
+    """Everyone's work on the assignment. Ask about once a second."""
     return room.wall.look()
 
 
@@ -118,13 +118,13 @@ def assign(request: AssignmentRequest, room: ClassroomService) -> Assignment:
 
 @router.delete("/assignment", status_code=204)
 def end_assignment(room: ClassroomService) -> None:
-    """Lift its locks. Its results are kept as they stand."""
+    """Mark every attempt as it stands, even if it is training, and lift the locks."""
     room.end_assignment()
 
 
 @router.get("/results")
 def get_results(room: ClassroomService, assignment: Which = None) -> ClassResults:
-    """Each student's best run."""
+    """Each student's best run, and how many attempts they made."""
     return room.results(assignment)
 
 

@@ -7,8 +7,8 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from nablab.classroom.limits import Limits
-from nablab.classroom.records import Assignment, Mark, Student, Usage
-from nablab.classroom.roster import tidy_name
+from nablab.classroom.records import Assignment, Standing, Student, Usage
+from nablab.classroom.roster import Revocation, tidy_name
 from nablab.server.authentication import clear_cookie, set_cookie
 from nablab.server.dependencies import ClassroomService, Me, Visit
 from nablab.server.limits import LoginThrottle
@@ -18,7 +18,9 @@ router = APIRouter(prefix="/classroom", tags=["classroom"])
 _NO_TOKEN: dict[str, object] = {"security": []}
 
 
-class Identity(BaseModel):
+class Identity(Standing):
+    """With how a student stands with the assignment in force."""
+
     classroom: bool = Field(description="Whether the server was started with --classroom.")
     role: Literal["visitor", "student", "owner"]
     open: bool = Field(False, description="Whether students can join.")
@@ -26,7 +28,7 @@ class Identity(BaseModel):
     limits: Limits | None = None
     usage: Usage | None = None
     assignment: Assignment | None = Field(None, description="The one in force.")
-    best: Mark | None = Field(None, description="The student's result on that assignment.")
+    revoked: Revocation | None = Field(None, description="Why the instructor ended this sign-in.")
     shared: list[str] = Field([], description="Ids of the data sets shared with the class.")
 
 
@@ -71,12 +73,14 @@ def who_am_i(visit: Visit) -> Identity:
     if room is None:
         return Identity(classroom=False, role="owner")
     identity = Identity(classroom=True, role=visit.role, open=room.roster.enrolment.open)
-    if visit.role != "visitor":
+    if visit.role == "visitor":
+        identity.revoked = room.roster.revocation(visit.token)
+    else:
         identity.limits, identity.assignment = room.limits, room.assignments.current
         identity.shared = room.sharing.names()
     if student:
         identity.student, identity.usage = student, room.usage(student.id)
-        identity.best = room.marks.best(identity.assignment, student.id)
+        return identity.model_copy(update=dict(room.marks.current(student.id)))
     return identity
 
 
@@ -119,6 +123,12 @@ def sign_out(room: ClassroomService, visit: Visit, request: Request, response: R
 def make_script_token(room: ClassroomService, me: Me) -> StudentToken:
     """Another token, for a script."""
     return StudentToken(token=room.roster.add_token(me.id))
+
+
+@router.delete("/me/lessons", status_code=204)
+def delete_lesson_runs(room: ClassroomService, me: Me) -> None:
+    """Free the disk that finished lessons take. They can be run again."""
+    room.delete_lessons(me.id)
 
 
 @router.post("/me/return-code")
