@@ -147,8 +147,8 @@ class DiskQuota:
     def disk_advice(self) -> str:
         return (
             f"You have used all your {megabytes(self.limits.disk)} of disk."
-            " Delete old runs, sweeps or uploads to go on. Your name, at the top of the page, offers to"
-            " delete the runs of lessons."
+            " Delete old runs, sweeps or uploads to go on. Your name, at the top of the page,"
+            " offers to delete the runs of lessons."
         )
 
     def require_room(self, student_id: str, more: int = 0) -> None:

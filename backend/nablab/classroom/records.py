@@ -133,9 +133,7 @@ class WallTile(Standing):
     id: str = Field(description="The student's.")
     name: str
     online: bool
-    run: WallRun | None = Field(
-        description="Of their attempts, the newest that is active, or else the last to halt."
-    )
+    run: WallRun | None = Field(description="Their newest active attempt, or the last to halt.")
     stuck: bool = Field(description="The run diverged or failed, or the coach found a fault.")
 
 

@@ -65,7 +65,10 @@ _OWNER = "owner-"  # begins the name of an empty file, which ends in a student's
 class Gone(DataUnavailable, KeyError):
     def __init__(self, name: str) -> None:
         super().__init__(
-            f"The upload {name} has been deleted, or is on another computer. Its runs keep their "
+            "Your instructor has stopped sharing this data. Its runs keep their curves, but can't "
+            "predict or train without it."
+            if name in principal().withdrawn
+            else f"The upload {name} has been deleted, or is on another computer. Its runs keep their "
             "curves, but can't predict or train without it. Upload the file again for a new run."
         )
 
