@@ -187,7 +187,7 @@ export interface paths {
         };
         /**
          * Get Wall
-         * @description Everyone's current run. Ask about once a second.
+         * @description Everyone's work on the assignment. Ask about once a second.
          */
         get: operations["get_wall"];
         put?: never;
@@ -235,7 +235,7 @@ export interface paths {
         post?: never;
         /**
          * End Assignment
-         * @description Lift its locks. Its results are kept as they stand.
+         * @description Mark every attempt as it stands, even if it is training, and lift the locks.
          */
         delete: operations["end_assignment"];
         options?: never;
@@ -252,7 +252,7 @@ export interface paths {
         };
         /**
          * Get Results
-         * @description Each student's best run.
+         * @description Each student's best run, and how many attempts they made.
          */
         get: operations["get_results"];
         put?: never;
@@ -571,6 +571,26 @@ export interface paths {
          */
         post: operations["make_script_token"];
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/me/lessons": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Delete Lesson Runs
+         * @description Free the disk that finished lessons take. They can be run again.
+         */
+        delete: operations["delete_lesson_runs"];
         options?: never;
         head?: never;
         patch?: never;
@@ -3070,14 +3090,23 @@ export interface components {
             challenge?: string | null;
             /**
              * Locked
-             * @description Dotted paths. A challenge also locks whatever it keeps fixed.
+             * @description Dotted paths, besides the seed and the data, or what a challenge keeps fixed.
              * @default []
              * @example [
-             *       "data",
+             *       "layers",
              *       "optimizer.learning_rate"
              *     ]
              */
             locked: string[];
+            /**
+             * Free
+             * @description `seed`, `data` or parts of it, which are otherwise locked.
+             * @default []
+             * @example [
+             *       "data.features"
+             *     ]
+             */
+            free: string[];
             /**
              * Free Play
              * @description Let runs break the locks. Those go unmarked.
@@ -3924,8 +3953,23 @@ export interface components {
             /** Tensors */
             tensors: components["schemas"]["Histogram"][];
         };
-        /** Identity */
+        /**
+         * Identity
+         * @description With how a student stands with the assignment in force.
+         */
         Identity: {
+            best?: components["schemas"]["Mark"] | null;
+            /**
+             * Attempts
+             * @description Runs and forks, even if deleted since. Null where none were counted.
+             */
+            attempts?: number | null;
+            /**
+             * Not Comparable
+             * @description Further runs on other examples, left unmarked.
+             * @default 0
+             */
+            not_comparable: number;
             /**
              * Classroom
              * @description Whether the server was started with --classroom.
@@ -3947,8 +3991,11 @@ export interface components {
             usage?: components["schemas"]["Usage"] | null;
             /** @description The one in force. */
             assignment?: components["schemas"]["Assignment"] | null;
-            /** @description The student's result on that assignment. */
-            best?: components["schemas"]["Mark"] | null;
+            /**
+             * Revoked
+             * @description Why the instructor ended this sign-in.
+             */
+            revoked?: ("removed" | "new_return_code") | null;
             /**
              * Shared
              * @description Ids of the data sets shared with the class.
@@ -4445,10 +4492,22 @@ export interface components {
             name: string;
             /** Data */
             data: string;
+            /**
+             * Seed
+             * @description Null in a mark that version 0.1.0 gave.
+             */
+            seed?: number | null;
             /** Step */
             step: number;
             /** Parameters */
             parameters: number;
+            /**
+             * Regression
+             * @description Whether its accuracy is R².
+             * @default false
+             */
+            regression: boolean;
+            /** @description Of the net at that step. */
             validation: components["schemas"]["Scores"] | null;
             test: components["schemas"]["Scores"] | null;
             /**
@@ -4456,6 +4515,12 @@ export interface components {
              * @description Null unless the assignment is a challenge.
              */
             passed: boolean | null;
+            /**
+             * Goals
+             * @description A challenge's, with what was measured.
+             * @default []
+             */
+            goals: components["schemas"]["Condition"][];
         };
         /**
          * MeanCurve
@@ -5094,8 +5159,19 @@ export interface components {
         };
         /** StudentResult */
         StudentResult: {
+            best?: components["schemas"]["Mark"] | null;
+            /**
+             * Attempts
+             * @description Runs and forks, even if deleted since. Null where none were counted.
+             */
+            attempts?: number | null;
+            /**
+             * Not Comparable
+             * @description Further runs on other examples, left unmarked.
+             * @default 0
+             */
+            not_comparable: number;
             student: components["schemas"]["Student"];
-            best: components["schemas"]["Mark"] | null;
         };
         /** StudentToken */
         StudentToken: {
@@ -5377,6 +5453,11 @@ export interface components {
              * @description How many are active.
              */
             runs: number;
+            /**
+             * Lessons
+             * @description Bytes of that disk that the runs of lessons take.
+             */
+            lessons: number;
         };
         /** Walk */
         Walk: {
@@ -5446,6 +5527,11 @@ export interface components {
              * @description Whether its accuracy is R².
              */
             regression: boolean;
+            /**
+             * Comparable
+             * @description False if its examples aren't the assignment's.
+             */
+            comparable: boolean;
             validation: components["schemas"]["Scores"] | null;
             /** @description Of training, thinned, keeping extremes. */
             curve: components["schemas"]["WallCurve"];
@@ -5457,6 +5543,18 @@ export interface components {
         };
         /** WallTile */
         WallTile: {
+            best?: components["schemas"]["Mark"] | null;
+            /**
+             * Attempts
+             * @description Runs and forks, even if deleted since. Null where none were counted.
+             */
+            attempts?: number | null;
+            /**
+             * Not Comparable
+             * @description Further runs on other examples, left unmarked.
+             * @default 0
+             */
+            not_comparable: number;
             /**
              * Id
              * @description The student's.
@@ -5466,14 +5564,13 @@ export interface components {
             name: string;
             /** Online */
             online: boolean;
-            /** @description The newest that is active, or else that has trained. */
+            /** @description Their newest active attempt, or the last to halt. */
             run: components["schemas"]["WallRun"] | null;
             /**
              * Stuck
              * @description The run diverged or failed, or the coach found a fault.
              */
             stuck: boolean;
-            best: components["schemas"]["Mark"] | null;
         };
         /** Writing */
         Writing: {
@@ -6847,6 +6944,42 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["StudentToken"];
                 };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    delete_lesson_runs: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description What to change about the request */
             422: {

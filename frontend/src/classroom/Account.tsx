@@ -2,16 +2,21 @@ import { Button, Divider, Stack, Text } from "@mantine/core";
 import { IconLogout, IconUserCircle } from "@tabler/icons-react";
 import { useState } from "react";
 import { answer, api } from "../api/client";
+import { refetch } from "../api/queries";
+import { ActionButton } from "../ui/action";
 import { Dialog } from "../ui/Dialog";
 import { HeaderButton } from "../ui/HeaderButton";
 import { refreshMe, signOut, useMe } from "./identity";
-import { Meters } from "./Meters";
-import { Offer } from "./Offer";
-import { Row } from "./Row";
+import { megabytes, UsageMeters, NewSecret, ActionRow } from "./parts";
 
 const newReturnCode = async () =>
   (await answer(api.POST("/api/classroom/me/return-code"))).return_code;
 const newToken = async () => (await answer(api.POST("/api/classroom/me/token"))).token;
+
+async function deleteLessonRuns() {
+  await answer(api.DELETE("/api/classroom/me/lessons"));
+  await refetch();
+}
 
 /** Who is signed in, what they may use, and the ways back in and out. */
 export function Account() {
@@ -39,22 +44,36 @@ export function Account() {
           <Stack gap="md">
             {usage && limits && (
               <>
-                <Meters usage={usage} limits={limits} />
+                <UsageMeters usage={usage} limits={limits} />
                 <Text size="xs" c="dimmed">
                   Your share of the server. Pause runs to free memory, and delete runs or uploads to
                   free disk.
                 </Text>
+                {usage.lessons > 0 && (
+                  <ActionRow
+                    text={`The runs of lessons take ${megabytes(usage.lessons)} MB. A lesson can be run again.`}
+                  >
+                    <ActionButton
+                      size="xs"
+                      variant="default"
+                      action={deleteLessonRuns}
+                      failure="They can’t be deleted"
+                    >
+                      Delete lesson runs
+                    </ActionButton>
+                  </ActionRow>
+                )}
                 <Divider />
-                <Offer action="New return code" secret="Return code" ask={newReturnCode}>
+                <NewSecret action="New return code" secret="Return code" ask={newReturnCode}>
                   A return code opens your work in another browser. A new one replaces the old.
-                </Offer>
-                <Offer action="New token" secret="Token" ask={newToken}>
+                </NewSecret>
+                <NewSecret action="New token" secret="Token" ask={newToken}>
                   A token lets a script or notebook train as you.
-                </Offer>
+                </NewSecret>
                 <Divider />
               </>
             )}
-            <Row text={`Sign out on a shared computer. ${wayBack}`}>
+            <ActionRow text={`Sign out on a shared computer. ${wayBack}`}>
               <Button
                 size="xs"
                 leftSection={<IconLogout size={15} />}
@@ -62,7 +81,7 @@ export function Account() {
               >
                 Sign out
               </Button>
-            </Row>
+            </ActionRow>
           </Stack>
         </Dialog>
       )}

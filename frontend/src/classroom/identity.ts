@@ -1,7 +1,9 @@
 /** Who is at the page. On a server that is no classroom, that is always its owner. */
+import { QueryObserver } from "@tanstack/react-query";
 import { create } from "zustand";
 import { loadDatasets } from "../api/catalogue";
 import { answer, api, useConnection } from "../api/client";
+import { queries, refetch } from "../api/queries";
 import type { Wire } from "../api/types";
 import { dropProvisional } from "../session/controls";
 import { forget, rememberFor } from "../session/memory";
@@ -14,12 +16,13 @@ const SIGNED_IN = "nablab-student";
 
 type Identity = Wire["Identity"];
 
-export const useMe = create<Identity & { signedOutByOthers: boolean }>(() => ({
+export const useMe = create<Identity & { wasSignedIn: boolean }>(() => ({
   classroom: false,
   role: "owner",
   open: false,
   shared: [],
-  signedOutByOthers: false,
+  not_comparable: 0,
+  wasSignedIn: false,
 }));
 
 export const isInstructor = ({ classroom, role }: Identity) => classroom && role === "owner";
@@ -39,12 +42,12 @@ export async function identify(): Promise<void> {
   useSession.setState({ person });
   if (person) localStorage.setItem(SIGNED_IN, person);
   else localStorage.removeItem(SIGNED_IN);
-  useMe.setState({ ...me, signedOutByOthers: !!last && me.role === "visitor" });
+  useMe.setState({ ...me, wasSignedIn: !!last });
 }
 
-export async function refreshMe(): Promise<void> {
-  const me = await ask().catch(() => null); // the page says if it is offline
-  if (!me) return;
+export const refreshMe = () => refetch("me");
+
+async function adopt(me: Identity): Promise<void> {
   const before = useMe.getState();
   if (me.role !== before.role || me.student?.id !== before.student?.id) return startAfresh();
   if (me.shared.join() !== before.shared.join()) await loadDatasets().catch(() => {});
@@ -60,7 +63,14 @@ function startAfresh(): void {
 
 /** Keeps up with the instructor, with other tabs, and with the marks that runs earn as they halt. */
 export function followIdentity(): void {
-  setInterval(() => void refreshMe(), REFRESH_MS);
+  new QueryObserver(queries, {
+    queryKey: ["me"],
+    queryFn: ask,
+    refetchInterval: REFRESH_MS,
+    refetchIntervalInBackground: true,
+    retry: false, // the page says if it is offline
+    notifyOnChangeProps: ["data"],
+  }).subscribe(({ data }) => data && void adopt(data));
   addEventListener("storage", ({ key }) => key === SIGNED_IN && void refreshMe());
   addEventListener("pageshow", ({ persisted }) => persisted && void refreshMe()); // the Back button
   useConnection.subscribe((state) => state === "no token" && void refreshMe());

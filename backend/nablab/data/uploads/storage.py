@@ -68,8 +68,9 @@ class Gone(DataUnavailable, KeyError):
             "Your instructor has stopped sharing this data. Its runs keep their curves, but can't "
             "predict or train without it."
             if name in principal().withdrawn
-            else f"The upload {name} has been deleted, or is on another computer. Its runs keep their "
-            "curves, but can't predict or train without it. Upload the file again for a new run."
+            else f"The upload {name} has been deleted, or is on another computer. Its runs keep "
+            "their curves, but can't predict or train without it. Upload the file again for a new "
+            "run."
         )
 
     def __str__(self) -> str:

@@ -10,44 +10,46 @@ import {
   Textarea,
   TextInput,
 } from "@mantine/core";
-import { type SubmitEvent, useState } from "react";
+import { useState } from "react";
 import { dataset } from "../../api/catalogue";
 import { api } from "../../api/client";
 import type { Spec, Wire } from "../../api/types";
-import { useAnswer } from "../../api/useAnswer";
+import { useApi } from "../../api/queries";
 import { useSpec } from "../../draft/store";
 import { Dialog } from "../../ui/Dialog";
 import { partsOf, passMark, titleOf } from "../lockable";
-import { Refused } from "../Refused";
-import { useAttempt } from "../useAttempt";
-import { changeRoom } from "./room";
+import { NOT_COMPARABLE } from "../marks";
+import { FormError } from "../parts";
+import { useAction } from "../../ui/action";
+import { changeClassroom } from "./classroom";
 
 /** Sets the net in the playground, or a challenge, for the whole class. */
 export function AssignForm({ replaces, onClose }: { replaces?: string; onClose: () => void }) {
   const spec = useSpec();
-  const challenges = useAnswer("", () => api.GET("/api/challenges")).body?.challenges ?? [];
+  const challenges =
+    useApi(["challenges"], () => api.GET("/api/challenges")).data?.challenges ?? [];
   const [chosen, setChosen] = useState("");
   const [title, setTitle] = useState("");
   const [instructions, setInstructions] = useState("");
-  const [ticked, setTicked] = useState(["Data"]);
+  const [ticked, setTicked] = useState(["Data", "Seed"]);
   const [freePlay, setFreePlay] = useState(true);
-  const { busy, refusal, attempt } = useAttempt();
   const challenge = challenges.find(({ id }) => id === chosen);
   const usualTitle = challenge?.title ?? dataset(spec.data.id)?.title ?? "";
 
-  function assign(event: SubmitEvent) {
-    event.preventDefault();
+  const { act, busy, error } = useAction(() => {
     const parts = partsOf(spec).filter((part) => ticked.includes(part.title));
+    const locked = parts.flatMap((part) => part.paths);
+    const free = ["data", "seed"].filter((path) => !locked.includes(path));
     const task = challenge
-      ? { challenge: challenge.id, locked: [] }
-      : { spec, locked: parts.flatMap((part) => part.paths) };
+      ? { challenge: challenge.id, locked: [], free: [] }
+      : { spec, locked, free };
     const body = { ...task, title: title.trim() || usualTitle, instructions, free_play: freePlay };
-    attempt(() => changeRoom(api.PUT("/api/classroom/assignment", { body })).then(onClose));
-  }
+    return changeClassroom(api.PUT("/api/classroom/assignment", { body })).then(onClose);
+  });
 
   return (
     <Dialog title="New assignment" width={640} onClose={onClose}>
-      <form onSubmit={assign}>
+      <form onSubmit={act}>
         <Stack gap="md">
           <SimpleGrid cols={{ base: 1, xs: 2 }}>
             <NativeSelect
@@ -96,11 +98,11 @@ export function AssignForm({ replaces, onClose }: { replaces?: string; onClose: 
             checked={freePlay}
             onChange={() => setFreePlay(!freePlay)}
           />
-          <Refused reason={refusal} />
+          <FormError reason={error} />
           <Group justify="end" wrap="nowrap">
             {replaces && (
               <Text size="xs" c="dimmed" flex={1} lineClamp={2}>
-                This ends “{replaces}”, and keeps its results.
+                This ends “{replaces}”, and marks its runs as they stand.
               </Text>
             )}
             <Button type="submit" loading={busy}>
@@ -130,6 +132,11 @@ function Locking(props: { spec: Spec; ticked: string[]; onChange: (ticked: strin
           />
         ))}
       </SimpleGrid>
+      <Text size="xs" c="dimmed" mt="xs" role="status">
+        {!props.ticked.includes("Data") && `${NOT_COMPARABLE} `}
+        {!props.ticked.includes("Seed") &&
+          "With a free seed, the best of many attempts is partly luck."}
+      </Text>
     </Checkbox.Group>
   );
 }

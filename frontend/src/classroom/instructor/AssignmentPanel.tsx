@@ -10,13 +10,13 @@ import { passMark, rulesOf } from "../lockable";
 import { AssignForm } from "./AssignForm";
 import { Confirm } from "./Confirm";
 import classes from "./instructor.module.css";
-import { type Room, tryToChange } from "./room";
+import { type Classroom, tryToChange } from "./classroom";
 
 const PLAIN = { variant: "default", size: "compact-sm" };
 
-export function AssignmentPanel({ room }: { room: Room }) {
+export function AssignmentPanel({ classroom }: { classroom: Classroom }) {
   const [setting, setSetting] = useState(false);
-  const { assignment } = room;
+  const { assignment } = classroom;
   const set = (
     <Button variant="light" size="compact-sm" onClick={() => setSetting(true)}>
       New assignment
@@ -46,14 +46,14 @@ export function AssignmentPanel({ room }: { room: Room }) {
           </Text>
         )}
         <Group gap="xs" mt="auto">
-          <Results assignments={room.assignments} />
+          <Results assignments={classroom.assignments} />
           {assignment && (
             <>
               <Button {...PLAIN} onClick={() => openInPlayground(assignment.spec)}>
                 Try it
               </Button>
               <Confirm
-                warning="Its locks are lifted, and its results are kept as they stand."
+                warning="Every run is marked as it stands, even if it is still training. Then the locks are lifted."
                 action="End the assignment"
                 onConfirm={() => tryToChange("It goes on", api.DELETE("/api/classroom/assignment"))}
               >

@@ -7,7 +7,7 @@ import { Panel } from "../../ui/Panel";
 import { report } from "../../ui/report";
 import { isInstructor, useMe } from "../identity";
 import classes from "./instructor.module.css";
-import { changeRoom } from "./room";
+import { changeClassroom, useClassroom } from "./classroom";
 
 export function SharingPanel() {
   const uploads = useCatalogue(({ datasets }) => datasets).filter((one) => one.origin === "upload");
@@ -32,16 +32,22 @@ export function SharingPanel() {
   );
 }
 
+interface Props {
+  id: string;
+  label: string;
+}
+
 /** For the instructor alone. */
-export function ShareSwitch({ id, label }: { id: string; label: string }) {
-  const me = useMe();
+export const ShareSwitch = (props: Props) => useMe(isInstructor) && <SharedSwitch {...props} />;
+
+function SharedSwitch({ id, label }: Props) {
+  const { data: classroom } = useClassroom();
   const [wanted, setWanted] = useState<boolean>();
-  if (!isInstructor(me)) return null;
-  const shared = wanted ?? me.shared.includes(id);
+  const shared = wanted ?? !!classroom?.shared.includes(id);
   function toggle() {
     setWanted(!shared);
     const route = "/api/classroom/shared/{id}";
-    void changeRoom(shared ? api.DELETE(route, ofRun(id)) : api.PUT(route, ofRun(id)))
+    void changeClassroom(shared ? api.DELETE(route, ofRun(id)) : api.PUT(route, ofRun(id)))
       .catch((error: unknown) => report("Sharing is as it was", error))
       .finally(() => setWanted(undefined));
   }

@@ -1,23 +1,28 @@
-import { Button, Divider, Stack, Text } from "@mantine/core";
+import { Button, Checkbox, Divider, Stack, Text } from "@mantine/core";
+import { useState } from "react";
 import { answer, api } from "../../api/client";
 import type { Wire } from "../../api/types";
+import { Conditions } from "../../lessons/parts";
 import { started } from "../../runs/names";
 import { Dialog } from "../../ui/Dialog";
-import { Meters } from "../Meters";
-import { Offer } from "../Offer";
-import { Row } from "../Row";
+import { count } from "../../ui/format";
+import { report } from "../../ui/report";
+import { countsOf, markText, NOT_COMPARABLE, type Standing } from "../marks";
+import { ActionRow, NewSecret, UsageMeters } from "../parts";
+import { changeClassroom } from "./classroom";
 import { Confirm } from "./Confirm";
-import { loadRoom, ofStudent, tryToChange } from "./room";
 
 interface Props {
   student: Wire["StudentEntry"];
+  standing?: Standing;
   limits: Wire["Limits"];
   onClose: () => void;
 }
 
 /** What the instructor can do about one student. */
-export function StudentDialog({ student, limits, onClose }: Props) {
+export function StudentDialog({ student, standing, limits, onClose }: Props) {
   const { id, name, removed, joined, usage } = student;
+  const [newCode, setNewCode] = useState(true);
   const ending = removed
     ? { action: "Erase", effect: "Erasing deletes their name, runs, data and results for good." }
     : {
@@ -25,19 +30,21 @@ export function StudentDialog({ student, limits, onClose }: Props) {
         effect: "Removing signs them out and halts their runs. Their work is kept.",
       };
 
+  const path = { student: id };
+
   async function reissue() {
-    const request = api.POST("/api/classroom/students/{student}/return-code", ofStudent(id));
-    const { return_code } = await answer(request);
-    await loadRoom();
-    return return_code;
+    const request = api.POST("/api/classroom/students/{student}/return-code", { params: { path } });
+    return (await changeClassroom(request)).return_code;
+  }
+
+  async function remove() {
+    if (newCode && !removed) await answer(api.POST("/api/classroom/code"));
+    const params = { path, query: { erase: removed } };
+    await changeClassroom(api.DELETE("/api/classroom/students/{student}", { params }));
   }
 
   function end() {
-    const params = { path: { student: id }, query: { erase: removed } };
-    tryToChange(
-      `${name} is still there`,
-      api.DELETE("/api/classroom/students/{student}", { params }),
-    );
+    remove().catch((error: unknown) => report(`${name} is still there`, error));
     onClose();
   }
 
@@ -48,9 +55,10 @@ export function StudentDialog({ student, limits, onClose }: Props) {
           Joined {started.format(new Date(joined))}
           {removed && ", and since removed"}
         </Text>
-        <Meters usage={usage} limits={limits} />
+        {standing && <Result {...standing} />}
+        <UsageMeters usage={usage} limits={limits} />
         <Divider />
-        <Offer
+        <NewSecret
           action={removed ? "Take back" : "New return code"}
           secret="Return code"
           ask={reissue}
@@ -58,8 +66,8 @@ export function StudentDialog({ student, limits, onClose }: Props) {
           {removed
             ? "Taking them back makes a return code, which opens their work again."
             : "If they have lost their way in, give them a new return code. It signs them out everywhere."}
-        </Offer>
-        <Row text={ending.effect}>
+        </NewSecret>
+        <ActionRow text={ending.effect}>
           <Confirm
             warning={ending.effect}
             action={`Yes, ${ending.action.toLowerCase()}`}
@@ -71,8 +79,46 @@ export function StudentDialog({ student, limits, onClose }: Props) {
               </Button>
             )}
           </Confirm>
-        </Row>
+        </ActionRow>
+        {!removed && (
+          <Checkbox
+            size="xs"
+            label="Also make a new class code, so that they can’t join under another name"
+            checked={newCode}
+            onChange={() => setNewCode(!newCode)}
+          />
+        )}
       </Stack>
     </Dialog>
+  );
+}
+
+/** Their mark, and what it rests on. */
+function Result(standing: Standing) {
+  const { best, not_comparable } = standing;
+  const counts = countsOf(standing);
+  if (!best && !counts.length) return null;
+  return (
+    <>
+      <Stack gap={4}>
+        <Text size="sm">
+          <b>{best ? `Best: ${markText(best)} on validation` : "No mark yet"}</b>
+          {counts.map((text) => ` · ${text}`)}
+        </Text>
+        {best && (
+          <Text size="xs" c="dimmed">
+            From “{best.name}” at step {count(best.step)}
+            {best.seed !== null && `, on seed ${best.seed}`}.
+          </Text>
+        )}
+        {!!best?.goals.length && <Conditions conditions={best.goals} />}
+        {not_comparable > 0 && (
+          <Text size="xs" c="dimmed">
+            {NOT_COMPARABLE}
+          </Text>
+        )}
+      </Stack>
+      <Divider />
+    </>
   );
 }

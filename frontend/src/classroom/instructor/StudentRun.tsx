@@ -1,9 +1,9 @@
 import { Button, EmptyState, NativeSelect } from "@mantine/core";
 import { IconEye, IconEyeOff } from "@tabler/icons-react";
 import { useEffect } from "react";
-import { answer, api, ofRun } from "../../api/client";
+import { api, hasStatus, ofRun } from "../../api/client";
+import { useApi } from "../../api/queries";
 import type { Run } from "../../api/types";
-import { useRefreshed } from "../../compare/useRefreshed";
 import { useSpec } from "../../draft/store";
 import { openInPlayground } from "../../lessons/parts";
 import { runName, started } from "../../runs/names";
@@ -11,47 +11,36 @@ import { useSession } from "../../session/store";
 import { stopWatching, watch } from "../../session/watching";
 import { Playground } from "../../shell/Playground";
 import { Awaited } from "../../ui/Awaited";
-import { Strip } from "../Strip";
-import { linkToRun, loadRoom, useRoom } from "./room";
+import { Strip } from "../parts";
+import { linkToRun, useClassroom } from "./classroom";
 
-const REFRESH_MS = 2000;
-
-async function fetchRun(id: string): Promise<{ run: Run; name: string; others: Run[] }> {
-  const run = await answer(api.GET("/api/runs/{id}", ofRun(id)));
-  const nameOf = () => {
-    const { students = [], removed = [] } = useRoom.getState() ?? {};
-    return [...students, ...removed].find((one) => one.id === run.owner)?.name;
-  };
-  if (!nameOf()) await loadRoom();
-  const name = nameOf();
-  if (!name) throw new Error("It is no student’s.");
-  const { runs } = await answer(
-    api.GET("/api/runs", { params: { query: { student: run.owner } } }),
-  );
-  return { run, name, others: runs };
-}
+const POLLED = { refetchInterval: 2000, gcTime: 0 };
 
 /** A student's run in the playground, to look at and never to steer. */
 export function StudentRun({ id }: { id: string }) {
-  const { value, error } = useRefreshed(
-    id,
-    () => fetchRun(id),
-    () => true,
-    REFRESH_MS,
+  const { data: run, error } = useApi(
+    ["student's run", id],
+    () => api.GET("/api/runs/{id}", ofRun(id)),
+    POLLED,
   );
+  const { students = [], removed = [] } = useClassroom().data ?? {};
+  const name = [...students, ...removed].find((one) => one.id === run?.owner)?.name;
+  const failure = hasStatus(error, 404)
+    ? error?.message
+    : run && !run.owner && "It is no student’s.";
   const onShow = useSession(({ run, setAside }) => !!setAside && run?.id === id);
   useEffect(() => () => void stopWatching(), []);
   useEffect(() => {
-    if (value) void watch(value.run, `This is ${value.name}’s run, which you are only watching.`);
-  }, [value]);
-  if (error) {
+    if (run && name) void watch(run, `This is ${name}’s run, which you are only watching.`);
+  }, [run, name]);
+  if (failure) {
     return (
       <EmptyState
         m="auto"
         icon={<IconEyeOff />}
         variant="light"
         title="That run can’t be shown"
-        description={error}
+        description={failure}
       >
         <EmptyState.Actions>
           <Back />
@@ -59,8 +48,8 @@ export function StudentRun({ id }: { id: string }) {
       </EmptyState>
     );
   }
-  if (!value || !onShow) return <Awaited height={320} />;
-  return <Playground strip={<WatchingStrip {...value} />} />;
+  if (!run || !name || !onShow) return <Awaited error={error?.message} height={320} />;
+  return <Playground strip={<WatchingStrip run={run} name={name} />} />;
 }
 
 const Back = () => (
@@ -69,8 +58,12 @@ const Back = () => (
   </Button>
 );
 
-function WatchingStrip({ run, name, others }: Awaited<ReturnType<typeof fetchRun>>) {
+function WatchingStrip({ run, name }: { run: Run; name: string }) {
   const spec = useSpec();
+  const params = { query: { student: run.owner } };
+  const others =
+    useApi(["student's runs", run.owner], () => api.GET("/api/runs", { params }), POLLED).data
+      ?.runs ?? [];
   const listed = others.some(({ id }) => id === run.id);
   const label = (one: Run) =>
     `${runName(one)}, ${started.format(new Date(one.created))}, ${one.status}`;

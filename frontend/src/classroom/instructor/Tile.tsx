@@ -3,8 +3,8 @@ import { memo } from "react";
 import { dataset } from "../../api/catalogue";
 import type { Wire } from "../../api/types";
 import shared from "../classroom.module.css";
-import { accuracyText } from "../scores";
-import { linkToRun } from "./room";
+import { accuracyText, countsOf, markText } from "../marks";
+import { linkToRun } from "./classroom";
 import { sparkline } from "./sparkline";
 import classes from "./wall.module.css";
 
@@ -26,7 +26,9 @@ const STATES: Record<Wire["WallRun"]["status"], string> = {
   failed: "Failed",
 };
 
-function Student({ tile: { id, name, online, run, stuck, best }, measure, onManage }: Props) {
+function Student({ tile, measure, onManage }: Props) {
+  const { id, name, online, run, stuck, best } = tile;
+  const standing = [...(best ? [`Best ${markText(best)}`] : []), ...countsOf(tile)].join(" · ");
   const findings = run?.findings?.map(({ title }) => title) ?? [];
   const state = run ? `${STATES[run.status]} · ${dataset(run.data)?.title ?? "own data"}` : "";
   return (
@@ -73,11 +75,22 @@ function Student({ tile: { id, name, online, run, stuck, best }, measure, onMana
           <div className={classes.foot}>
             {stuck && <IconAlertTriangleFilled size={12} role="img" aria-label="Stuck" />}
             <span>{stuck ? (findings[0] ?? STATES[run.status]) : state}</span>
-            {!stuck && <b>{accuracyText(run.validation?.accuracy, run.regression)}</b>}
+            {!stuck && (
+              <b>
+                {run.comparable
+                  ? accuracyText(run.validation?.accuracy, run.regression)
+                  : "No mark"}
+              </b>
+            )}
           </div>
         </>
       ) : (
-        <div className={classes.idle}>Nothing trained yet</div>
+        <div className={classes.idle}>{standing ? "Their runs are deleted" : "Not started"}</div>
+      )}
+      {standing && (
+        <div className={classes.standing} title={standing}>
+          {standing}
+        </div>
       )}
     </li>
   );

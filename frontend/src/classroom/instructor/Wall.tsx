@@ -1,22 +1,20 @@
 import { Anchor, Chip, EmptyState, Group, SegmentedControl, Text, TextInput } from "@mantine/core";
 import { IconSearch, IconUsers } from "@tabler/icons-react";
 import { useState } from "react";
-import { answer, api, useConnection } from "../../api/client";
+import { useConnection } from "../../api/client";
+import { refetch } from "../../api/queries";
 import type { Wire } from "../../api/types";
-import { useRefreshed } from "../../compare/useRefreshed";
 import { Awaited } from "../../ui/Awaited";
 import { Panel } from "../../ui/Panel";
-import { loadRoom, type Room } from "./room";
+import { type Classroom, useWall } from "./classroom";
 import { StudentDialog } from "./StudentDialog";
 import { type Measure, Tile } from "./Tile";
 import classes from "./wall.module.css";
 
-const REFRESH_MS = 1000;
-
 const GROUPS: Record<string, (tile: Wire["WallTile"]) => boolean> = {
   All: () => true,
   Stuck: ({ stuck }) => stuck,
-  "Not started": ({ run }) => !run,
+  "Not started": ({ run, best, attempts }) => !run && !best && !attempts,
   Passed: ({ best }) => !!best?.passed,
 };
 
@@ -28,31 +26,29 @@ function measures(tiles: Wire["WallTile"][]): { value: Measure; label: string }[
   ];
 }
 
-const look = () => answer(api.GET("/api/classroom/wall"));
-
-/** Everyone's current run, by name, so that nobody's tile moves while it is being read. */
-export function Wall({ room }: { room: Room }) {
-  const { value, error } = useRefreshed("wall", look, () => true, REFRESH_MS);
+/** Everyone's work on the assignment, by name, so that nobody's tile moves while it is being read. */
+export function Wall({ classroom }: { classroom: Classroom }) {
+  const { data: wall, error } = useWall();
   const offline = useConnection() === "offline";
   const [chosen, setChosen] = useState("All");
   const [search, setSearch] = useState("");
   const [measure, setMeasure] = useState<Measure>("cost");
   const [managed, setManaged] = useState<string>();
-  const tiles = value?.students ?? [];
+  const tiles = wall?.students ?? [];
   const groups = Object.entries(GROUPS)
-    .filter(([name]) => name !== "Passed" || room.assignment?.challenge)
+    .filter(([name]) => name !== "Passed" || classroom.assignment?.challenge)
     .map(([name, holds]) => ({ name, members: tiles.filter(holds) }));
   const group = groups.find(({ name }) => name === chosen) ?? { name: "All", members: tiles };
   const wanted = search.trim().toLowerCase();
   const shown = group.members.filter(({ name }) => name.toLowerCase().includes(wanted));
-  const student = [...room.students, ...room.removed].find(({ id }) => id === managed);
+  const student = [...classroom.students, ...classroom.removed].find(({ id }) => id === managed);
   const note = offline
     ? "Reconnecting: the server doesn’t answer."
     : tiles.length > 0 && `${tiles.filter(({ online }) => online).length} online`;
 
   function manage(id: string) {
     setManaged(id);
-    loadRoom().catch(() => {}); // they may have joined a moment ago
+    void refetch("classroom"); // they may have joined a moment ago
   }
 
   return (
@@ -91,8 +87,8 @@ export function Wall({ room }: { room: Room }) {
           />
         </div>
       )}
-      {!value && <Awaited error={error} height={200} />}
-      {value && !shown.length && (
+      {!wall && <Awaited error={error?.message} height={200} />}
+      {wall && !shown.length && (
         <EmptyState
           py={64}
           icon={<IconUsers />}
@@ -110,12 +106,12 @@ export function Wall({ room }: { room: Room }) {
           ))}
         </ul>
       )}
-      {room.removed.length > 0 && (
+      {classroom.removed.length > 0 && (
         <Group gap="4px 12px" px={14} pb={12}>
           <Text size="xs" c="dimmed">
             Removed:
           </Text>
-          {room.removed.map(({ id, name }) => (
+          {classroom.removed.map(({ id, name }) => (
             <Anchor key={id} component="button" size="xs" onClick={() => manage(id)}>
               {name}
             </Anchor>
@@ -125,7 +121,8 @@ export function Wall({ room }: { room: Room }) {
       {student && (
         <StudentDialog
           student={student}
-          limits={room.limits}
+          standing={tiles.find(({ id }) => id === managed)}
+          limits={classroom.limits}
           onClose={() => setManaged(undefined)}
         />
       )}

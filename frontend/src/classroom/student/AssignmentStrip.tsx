@@ -8,15 +8,15 @@ import { Dialog } from "../../ui/Dialog";
 import classes from "../classroom.module.css";
 import { useMe } from "../identity";
 import { inWords, rulesOf } from "../lockable";
-import { markText } from "../scores";
-import { Strip } from "../Strip";
-import { leave, startOver, takeOn, useBriefOpen, useWork } from "./assignment";
+import { countsOf, markText, NOT_COMPARABLE } from "../marks";
+import { Strip } from "../parts";
+import { leave, startOver, openAssignment, useInstructionsOpen, useWork } from "./assignment";
 
 /** The assignment in force, as the student stands with it. */
 export function AssignmentStrip() {
   const assignment = useMe((me) => (me.student ? me.assignment : null));
   const { id, working } = useWork();
-  const briefOpen = useBriefOpen();
+  const instructionsOpen = useInstructionsOpen();
   if (!assignment) return null;
   const { title, free_play, locked } = assignment;
   const strip = { label: "Assignment", icon: IconClipboardText };
@@ -32,7 +32,7 @@ export function AssignmentStrip() {
     return (
       <Strip {...strip} title={heading} note={note} quiet={!isNew}>
         <Standing />
-        <Button size="compact-sm" onClick={() => takeOn(assignment)}>
+        <Button size="compact-sm" onClick={() => openAssignment(assignment)}>
           {isNew ? "Open the assignment" : "Back to the assignment"}
         </Button>
       </Strip>
@@ -41,7 +41,11 @@ export function AssignmentStrip() {
   return (
     <Strip {...strip} title={title} note={rulesOf(assignment)}>
       <Standing />
-      <Button size="compact-sm" variant="default" onClick={() => useBriefOpen.setState(true)}>
+      <Button
+        size="compact-sm"
+        variant="default"
+        onClick={() => useInstructionsOpen.setState(true)}
+      >
         Instructions
       </Button>
       {free_play && (
@@ -49,26 +53,33 @@ export function AssignmentStrip() {
           Free play
         </Button>
       )}
-      {briefOpen && <Brief assignment={assignment} />}
+      {instructionsOpen && <Instructions assignment={assignment} />}
     </Strip>
   );
 }
 
 function Standing() {
-  const best = useMe((me) => me.best);
+  const me = useMe();
+  const { best } = me;
   return (
-    <span role="status" className={best?.passed ? classes.passed : classes.standing}>
-      {best?.passed && <IconCheck size={14} stroke={2.6} aria-hidden />}
-      {best?.passed === false && "Not passed yet"}
-      {best && best.passed !== false && (best.passed ? "Passed" : `Your best: ${markText(best)}`)}
-    </span>
+    <>
+      {" "}
+      <span role="status" className={best?.passed ? classes.passed : classes.standing}>
+        {best?.passed && <IconCheck size={14} stroke={2.6} aria-hidden />}
+        {best?.passed === false && "Not passed yet"}
+        {best && best.passed !== false && (best.passed ? "Passed" : `Your best: ${markText(best)}`)}
+      </span>
+      <Text span size="xs" c="dimmed" title={me.not_comparable ? NOT_COMPARABLE : undefined}>
+        {countsOf(me).join(" · ")}
+      </Text>
+    </>
   );
 }
 
-function Brief({ assignment }: { assignment: Wire["Assignment"] }) {
+function Instructions({ assignment }: { assignment: Wire["Assignment"] }) {
   const { title, instructions, challenge, goals } = assignment;
   const { held, free } = inWords(assignment);
-  const close = () => useBriefOpen.setState(false);
+  const close = () => useInstructionsOpen.setState(false);
   function restart() {
     startOver(assignment);
     close();
@@ -96,8 +107,9 @@ function Brief({ assignment }: { assignment: Wire["Assignment"] }) {
           )}
         </dl>
         <Text size="xs" c="dimmed">
-          There is nothing to hand in. Each run is marked when it pauses or ends, and your
-          instructor sees your best.{" "}
+          There is nothing to hand in. Each run that you start from now on is an attempt, and is
+          marked when it pauses or ends. Your instructor sees your best, and how many attempts you
+          made. {!assignment.locked.includes("data") && !challenge && NOT_COMPARABLE}{" "}
           {challenge && (
             <Anchor
               inherit

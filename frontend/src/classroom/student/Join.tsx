@@ -1,12 +1,11 @@
 import { Anchor, Button, Stack, Tabs, TextInput } from "@mantine/core";
-import { type ReactNode, type SubmitEvent, useState } from "react";
+import { type ReactNode, useRef, useState } from "react";
 import { answer, api } from "../../api/client";
 import type { Wire } from "../../api/types";
 import { NoToken } from "../../shell/Gate";
 import { takeJoinCode, useMe } from "../identity";
-import { Refused } from "../Refused";
-import { Secret } from "../Secret";
-import { useAttempt } from "../useAttempt";
+import { FormError, Secret } from "../parts";
+import { useAction } from "../../ui/action";
 import classes from "./join.module.css";
 
 const linkedCode = takeJoinCode();
@@ -24,9 +23,17 @@ const A_CODE = {
   classNames: { input: classes.code, label: classes.label },
 };
 
+const REVOKED = {
+  removed: "Your instructor has removed you from the class. Speak to them if that is a mistake.",
+  new_return_code: "Your instructor has made you a new return code. Ask them for it.",
+};
+const FORGOTTEN =
+  "This browser has lost its sign-in, as happens when cookies are cleared. Your return code opens your work again.";
+
 /** What a visitor to a classroom sees. */
 export function Join() {
-  const { open, signedOutByOthers } = useMe();
+  const { open, revoked, wasSignedIn } = useMe();
+  const cause = revoked ? REVOKED[revoked] : wasSignedIn && FORGOTTEN;
   const [admission, setAdmission] = useState<Wire["FirstAdmission"]>();
   const [instructor, setInstructor] = useState(false);
   if (admission) return <Welcome {...admission} />;
@@ -47,19 +54,11 @@ export function Join() {
   }
   return (
     <Card
-      title={signedOutByOthers ? "You are no longer signed in" : "Welcome to class"}
-      lead={
-        signedOutByOthers
-          ? "Your instructor has removed you from the class, or made you a new return code. Ask them how to get back in."
-          : "Build a neural network, and watch it learn."
-      }
+      title={cause ? "You are no longer signed in" : "Welcome to class"}
+      lead={cause || "Build a neural network, and watch it learn."}
       footer={other}
     >
-      <Tabs
-        defaultValue={signedOutByOthers ? "back" : "new"}
-        color="var(--accent)"
-        keepMounted={false}
-      >
+      <Tabs defaultValue={cause ? "back" : "new"} color="var(--accent)" keepMounted={false}>
         <Tabs.List grow mb="lg" aria-label="How to get in">
           <Tabs.Tab value="new">I’m new here</Tabs.Tab>
           <Tabs.Tab value="back">I’ve joined before</Tabs.Tab>
@@ -149,17 +148,15 @@ interface FormProps {
 }
 
 function Form({ action, send, children }: FormProps) {
-  const { busy, refusal, attempt } = useAttempt();
-  function submit(event: SubmitEvent<HTMLFormElement>) {
-    event.preventDefault();
-    const fields = Object.fromEntries(new FormData(event.currentTarget)) as Record<string, string>;
-    attempt(() => send(fields));
-  }
+  const form = useRef<HTMLFormElement>(null);
+  const { act, busy, error } = useAction(() =>
+    send(Object.fromEntries(new FormData(form.current ?? undefined)) as Record<string, string>),
+  );
   return (
-    <form onSubmit={submit}>
+    <form ref={form} onSubmit={act}>
       <Stack gap="sm">
         {children}
-        <Refused reason={refusal} />
+        <FormError reason={error} />
         <Button type="submit" size="md" mt={4} loading={busy}>
           {action}
         </Button>

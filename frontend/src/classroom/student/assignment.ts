@@ -13,7 +13,7 @@ type Assignment = Wire["Assignment"];
 
 /** `id` is of the assignment that was opened last. */
 export const useWork = tabStore("assignment", { id: "", working: false });
-export const useBriefOpen = create<boolean>(() => false);
+export const useInstructionsOpen = create<boolean>(() => false);
 
 const locksOf = ({ spec, locked, title, challenge }: Assignment): Locks => ({
   spec: wholeSpec(spec),
@@ -31,11 +31,12 @@ export function startOver(assignment: Assignment): void {
 }
 
 /** A draft that already keeps the locks is the student's attempt, and stays. */
-export function takeOn(assignment: Assignment): void {
+export function openAssignment(assignment: Assignment): void {
   const isNew = useWork.getState().id !== assignment.id;
   if (isNew || breach(locksOf(assignment), currentSpec())) startOver(assignment);
   else useWork.setState({ working: true });
-  if (isNew && (assignment.instructions || assignment.goals.length)) useBriefOpen.setState(true);
+  if (isNew && (assignment.instructions || assignment.goals.length))
+    useInstructionsOpen.setState(true);
 }
 
 export const leave = () => useWork.setState({ working: false });
@@ -54,5 +55,5 @@ export function offerAssignment(hasWork: boolean): void {
   const { assignment } = useMe.getState();
   if (!assignment || hasWork) return;
   useWork.setState({ id: "" });
-  takeOn(assignment);
+  openAssignment(assignment);
 }

@@ -8,7 +8,7 @@ import { IconButton } from "../../ui/IconButton";
 import { Panel } from "../../ui/Panel";
 import { Confirm } from "./Confirm";
 import classes from "./instructor.module.css";
-import { type Room, tryToChange } from "./room";
+import { type Classroom, tryToChange } from "./classroom";
 
 /** A join link as it would be typed. A browser assumes plain HTTP for an address with a port. */
 const typedOut = (link: string) => link.replace(/^http:\/\//, "").replace(/\/?\?.*/, "");
@@ -17,9 +17,9 @@ const setOpen = (open: boolean) =>
   tryToChange("Joining is as it was", api.PATCH("/api/classroom", { body: { open } }));
 
 /** The address and the code that let students in. */
-export function DoorPanel({ room }: { room: Room }) {
+export function JoiningPanel({ classroom }: { classroom: Classroom }) {
   const [projecting, setProjecting] = useState(false);
-  const [link, ...others] = room.links;
+  const [link, ...others] = classroom.links;
   const actions = (
     <>
       {link && (
@@ -50,10 +50,10 @@ export function DoorPanel({ room }: { room: Room }) {
   return (
     <Panel title="Joining" actions={actions}>
       <div className={classes.body}>
-        <div className={classes.door}>
+        <div className={classes.joining}>
           {link && <span>{typedOut(link)}</span>}
-          <output aria-label="Class code" data-closed={!room.open || undefined}>
-            {room.code}
+          <output aria-label="Class code" data-closed={!classroom.open || undefined}>
+            {classroom.code}
           </output>
         </div>
         {!link && (
@@ -70,8 +70,8 @@ export function DoorPanel({ room }: { room: Room }) {
         <Switch
           mt="auto"
           label="Open to new students"
-          checked={room.open}
-          onChange={() => setOpen(!room.open)}
+          checked={classroom.open}
+          onChange={() => setOpen(!classroom.open)}
         />
       </div>
       <Modal
@@ -85,9 +85,11 @@ export function DoorPanel({ room }: { room: Room }) {
         <p>Go to</p>
         <b>{typedOut(link ?? `${location.origin}${location.pathname}?`)}</b>
         <p>and enter the code</p>
-        <strong>{room.code}</strong>
+        <strong>{classroom.code}</strong>
         <p role="status">
-          {room.open ? `${plural(room.students.length, "student")} in` : "Joining is closed"}
+          {classroom.open
+            ? `${plural(classroom.students.length, "student")} in`
+            : "Joining is closed"}
         </p>
       </Modal>
     </Panel>

@@ -1,0 +1,20 @@
+/** Marks and attempts, in words. */
+import type { Wire } from "../api/types";
+import { figure, percent, plural } from "../ui/format";
+
+export type Standing = Pick<Wire["StudentResult"], "best" | "attempts" | "not_comparable">;
+
+export const accuracyText = (value: number | null | undefined, regression: boolean) =>
+  regression ? `R² ${figure(value)}` : percent(value);
+
+export const markText = ({ validation, regression }: Wire["Mark"]) =>
+  accuracyText(validation?.accuracy, regression);
+
+/** "3 attempts", "1 run not comparable": whichever there are. */
+export const countsOf = ({ attempts, not_comparable }: Standing) => [
+  ...(attempts ? [plural(attempts, "attempt")] : []),
+  ...(not_comparable ? [`${plural(not_comparable, "run")} not comparable`] : []),
+];
+
+export const NOT_COMPARABLE =
+  "A run on other examples than the assignment’s is not comparable, and gets no mark.";
