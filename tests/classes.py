@@ -6,6 +6,8 @@ with ClassServer(tmp_path / "home") as teacher:
 """
 
 import copy
+import csv
+import io
 import ssl
 
 import httpx
@@ -67,3 +69,13 @@ class ClassServer(Server):
         response = self.http.request(method, f"/api/{path}", json=body, params=query)
         assert response.status_code == status, (response.status_code, response.text)
         return response.json()["detail"]
+
+
+def assign(teacher, **request):
+    return teacher.call("PUT", "classroom/assignment", request)
+
+
+def sheet(teacher, **query):
+    response = teacher.http.get("/api/classroom/results.csv", params=query)
+    rows = csv.DictReader(io.StringIO(response.content.decode("utf-8-sig")))
+    return {row["name"]: row for row in rows}

@@ -1,6 +1,3 @@
-import csv
-import io
-
 import pytest
 
 from nablab.classroom.assignments import all_but, broken_lock
@@ -8,6 +5,7 @@ from nablab.classroom.records import Assignment
 from nablab.lessons import read_library
 from nablab.spec.changes import merged
 from nablab.training import check
+from tests.classes import assign, sheet
 from tests.servers import eventually
 from tests.specs import ENDLESS, small
 
@@ -21,16 +19,6 @@ spec = { data = { id = "xor", examples = 50 }, training = { batch_size = 50, epo
 goals = [{ measure = "seconds", under = 0.05 }]
 solution = {}
 """
-
-
-def assign(teacher, **brief):
-    return teacher.call("PUT", "classroom/assignment", brief)
-
-
-def sheet(teacher, **query):
-    response = teacher.http.get("/api/classroom/results.csv", params=query)
-    rows = csv.DictReader(io.StringIO(response.content.decode("utf-8-sig")))
-    return {row["name"]: row for row in rows}
 
 
 def test_locks_hold_on_every_way_of_training(teacher, ada):
@@ -49,7 +37,12 @@ def test_locks_hold_on_every_way_of_training(teacher, ada):
         ("POST", f"runs/{earlier}/step", None, RATE),
         ("PATCH", f"runs/{run}", FASTER, RATE),
         ("POST", f"runs/{run}/fork", {"step": 1, "changes": FASTER}, f"changes.{RATE}"),
-        ("POST", "sweeps", {"spec": small(), "vary": {RATE: [0.01, 0.5]}}, f"vary.{RATE}"),
+        (
+            "POST",
+            "sweeps",
+            {"spec": small(), "vary": {RATE: [0.01, 0.5]}, "seeds": 1},
+            f"vary.{RATE}",
+        ),
         ("POST", "sweeps", {"spec": small() | FASTER, "vary": {}}, f"spec.{RATE}"),
         ("POST", "sweeps/learning-rate", small(), f"vary.{RATE}"),
     ):
@@ -158,15 +151,17 @@ def test_assigning_an_upload_shares_it_and_keeps_it(teacher, ada):
 
 def test_an_assignment_that_cannot_work_changes_nothing(teacher, ada):
     work = assign(teacher, spec=small())
-    for brief, loc in (
+    for request, loc in (
         ({}, []),
         ({"challenge": "nope"}, ["challenge"]),
+        ({"challenge": "runaway", "free": ["seed"]}, []),
+        ({"spec": small(), "free": ["sead"]}, ["free", 0]),
         ({"spec": small(), "locked": ["data", "optimiser"]}, ["locked", 1]),
         ({"spec": {"data": {"id": "nope"}}}, ["spec", "data", "id"]),
         ({"spec": {"data": {"id": ada.upload()}}}, ["spec", "data", "id"]),
         ({"spec": small(layers=[{"type": "dense", "units": 2000}] * 2)}, ["spec", "layers"]),
     ):
-        assert teacher.refused(422, "PUT", "classroom/assignment", brief)[0]["loc"] == loc
+        assert teacher.refused(422, "PUT", "classroom/assignment", request)[0]["loc"] == loc
     assert ada.me()["assignment"] == work
 
 

@@ -170,3 +170,19 @@ def test_a_script_works_with_a_token_of_its_own(teacher, ada, bob):
     assert (run.info()["owner"], len(run.predict([[0, 0]])["labels"])) == (ada.id, 1)
     with pytest.raises(NablabError, match="no run"):
         client.run(bob.start(small(), paused=True))
+
+
+def test_whoever_is_signed_out_learns_the_true_cause(teacher, ada, bob):
+    teacher.call("POST", f"classroom/students/{ada.id}/return-code")
+    teacher.call("DELETE", f"classroom/students/{bob.id}")
+    causes = [one.me()["revoked"] for one in (ada, bob, teacher.holding(None))]
+    assert causes == ["new_return_code", "removed", None]
+    again = {"code": teacher.code, "name": "bob"}
+    assert "initial" not in teacher.holding(None).refused(403, "POST", "classroom/join", again)
+
+
+@pytest.mark.parametrize("name", ["Instructor", " the INSTRUCTOR.", "Instruc\u200dtor 2"])
+def test_nobody_joins_as_the_instructor(teacher, name):
+    joining = {"code": teacher.code, "name": name}
+    [problem] = teacher.holding(None).refused(422, "POST", "classroom/join", joining)
+    assert "your own name" in problem["msg"]

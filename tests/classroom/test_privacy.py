@@ -162,4 +162,13 @@ def test_a_sweep_that_waits_its_turn_loses_shared_data_too(teacher, ada):
     path = f"sweeps/{sweep['id']}"
     ended = eventually(lambda: ada.call("GET", path), lambda it: it["status"] != "running")
     assert (ended["status"], ada.run(sweep["runs"][0])["step"]) == ("failed", 0)
-    assert data in ended["message"]
+    assert "stopped sharing" in ended["message"]
+
+
+def test_data_that_is_no_longer_shared_is_said_to_be_so(teacher, ada):
+    teacher.call("PUT", f"classroom/shared/{(data := teacher.upload())}")
+    run = ada.start({"data": {"id": data}}, paused=True)
+    teacher.call("DELETE", f"classroom/shared/{data}")
+    assert "stopped sharing" in ada.refused(409, "POST", f"runs/{run}/resume")
+    [problem] = ada.refused(422, "POST", "runs", {"data": {"id": data}})
+    assert "stopped sharing" in problem["msg"]

@@ -1,6 +1,7 @@
 import pytest
 
 from nablab.classroom.wall import POINTS
+from tests.classes import assign
 from tests.servers import eventually
 from tests.specs import DIVERGING, ENDLESS, small
 
@@ -46,3 +47,37 @@ def test_the_coach_shows_who_is_stuck(teacher, ada, bob):
     assert stuck["stuck"]
     assert stuck["run"]["regression"]
     assert not tile(teacher, bob, lambda run: run["findings"] is not None)["stuck"]
+
+
+def test_the_tile_shows_the_run_that_halted_last(teacher, ada):
+    first, second = (ada.start(small(ENDLESS, pace=20)) for _ in range(2))
+    for run in (second, first):
+        ada.wait(run, lambda run: run["step"])
+        ada.call("POST", f"runs/{run}/pause")
+    assert tile(teacher, ada, lambda run: run["status"] == "paused")["run"]["id"] == first
+
+
+def test_a_new_assignment_starts_with_an_empty_wall(teacher, ada):
+    assign(teacher, spec=small())
+    ada.train(small())
+    eventually(lambda: tile(teacher, ada, bool)["best"])
+    assign(teacher, spec=small(), free_play=True)
+    ada.train(DIVERGING)
+    [one] = teacher.call("GET", "classroom/wall")["students"]
+    assert (one["run"], one["best"], one["attempts"], one["stuck"]) == (None, None, 0, False)
+    run = ada.train(small())["id"]
+    assert tile(teacher, ada, lambda shown: shown["id"] == run)["attempts"] == 1
+
+
+def test_lessons_and_sweeps_fail_on_purpose_and_lessons_can_be_deleted(teacher, ada):
+    lesson = ada.call("POST", "lessons/learning-rate/run")["id"]
+    eventually(lambda: ada.call("GET", f"sweeps/{lesson}")["status"] != "running")
+    [one] = teacher.call("GET", "classroom/wall")["students"]
+    assert (one["run"], one["stuck"]) == (None, False)
+
+    assert ada.me()["lessons_disk"] == ada.me()["usage"]["disk"] > 0
+    ada.call("DELETE", "classroom/me/lessons")
+    assert ada.me()["usage"]["disk"] == 0
+
+    ada.call("POST", "sweeps", {"spec": DIVERGING, "vary": {}, "seeds": 1})
+    assert not tile(teacher, ada, lambda run: run["status"] == "diverged")["stuck"]

@@ -45,7 +45,6 @@ class Usage(BaseModel):
     memory: int = Field(description="Bytes that the student's active runs take.")
     disk: int = Field(description="Bytes of history, checkpoints and uploads.")
     runs: int = Field(description="How many are active.")
-    lessons: int = Field(description="Bytes of that disk that the runs of lessons take.")
 
 
 class Assignment(BaseModel):

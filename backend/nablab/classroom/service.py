@@ -78,12 +78,7 @@ class Classroom:
     def usage(self, student_id: str) -> Usage:
         reservations = self.run_quota.reservations(student_id)
         memory = sum(reservation.memory for reservation in reservations)
-        return Usage(
-            memory=memory,
-            runs=len(reservations),
-            disk=self.inventory.disk(student_id),
-            lessons=self.inventory.lessons_disk(student_id),
-        )
+        return Usage(memory=memory, runs=len(reservations), disk=self.inventory.disk(student_id))
 
     @contextmanager
     def reserve(self, student_id: str, spec: RunSpec, run: Run | None = None) -> Iterator[None]:

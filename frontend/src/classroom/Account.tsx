@@ -20,7 +20,7 @@ async function deleteLessonRuns() {
 
 /** Who is signed in, what they may use, and the ways back in and out. */
 export function Account() {
-  const { classroom, student, usage, limits } = useMe();
+  const { classroom, student, usage, limits, lessons_disk } = useMe();
   const [opened, setOpened] = useState(false);
   if (!classroom) return null;
   const name = student?.name ?? "Instructor";
@@ -49,9 +49,9 @@ export function Account() {
                   Your share of the server. Pause runs to free memory, and delete runs or uploads to
                   free disk.
                 </Text>
-                {usage.lessons > 0 && (
+                {lessons_disk > 0 && (
                   <ActionRow
-                    text={`The runs of lessons take ${megabytes(usage.lessons)} MB. A lesson can be run again.`}
+                    text={`The runs of lessons take ${megabytes(lessons_disk)} MB. A lesson can be run again.`}
                   >
                     <ActionButton
                       size="xs"

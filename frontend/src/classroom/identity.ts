@@ -22,6 +22,7 @@ export const useMe = create<Identity & { wasSignedIn: boolean }>(() => ({
   open: false,
   shared: [],
   not_comparable: 0,
+  lessons_disk: 0,
   wasSignedIn: false,
 }));
 

@@ -27,6 +27,7 @@ class Identity(Standing):
     student: Student | None = None
     limits: Limits | None = None
     usage: Usage | None = None
+    lessons_disk: int = Field(0, description="Bytes of that usage that the runs of lessons take.")
     assignment: Assignment | None = Field(None, description="The one in force.")
     revoked: Revocation | None = Field(None, description="Why the instructor ended this sign-in.")
     shared: list[str] = Field([], description="Ids of the data sets shared with the class.")
@@ -80,6 +81,7 @@ def who_am_i(visit: Visit) -> Identity:
         identity.shared = room.sharing.names()
     if student:
         identity.student, identity.usage = student, room.usage(student.id)
+        identity.lessons_disk = room.inventory.lessons_disk(student.id)
         return identity.model_copy(update=dict(room.marks.current(student.id)))
     return identity
 
