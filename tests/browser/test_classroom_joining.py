@@ -65,7 +65,7 @@ def test_a_shared_computer_keeps_nothing_for_the_next_student(new_page, server):
     expect(at_home.page.get_by_role("row")).to_have_count(2)
 
 
-def test_the_instructor_keeps_the_door(visit, new_page, server):
+def test_the_instructor_decides_who_gets_in(visit, new_page, server):
     teacher, old_code = class_page(visit()), server.code
     ada = join(new_page(), server, "Ada")
     teacher.button("Change the code").click()
@@ -76,15 +76,21 @@ def test_the_instructor_keeps_the_door(visit, new_page, server):
     expect(teacher.field("Open to new students")).not_to_be_checked()
     assert not server.call("GET", "classroom")["open"]
 
+    old_code = server.code
     for name in ("Manage Ada", "Remove", "Yes, remove"):
         teacher.button(name).click()
     expect(ada.page.get_by_text("Your instructor has removed you")).to_be_visible()
     expect(tile(teacher, "Ada")).to_have_count(0)
+    assert server.code != old_code
 
     teacher.button("Ada").click()
     teacher.button("Take back").click()
     come_back(ada, teacher.field("Return code").inner_text())
     expect(ada.button("Signed in as Ada")).to_be_visible()
+
+    ada.page.context.clear_cookies()
+    ada.page.reload()
+    expect(ada.page.get_by_text("as happens when cookies are cleared")).to_be_visible()
 
 
 def test_axe_finds_nothing_on_a_phone_under_a_prefix(new_page, tmp_path, free_port):
@@ -96,8 +102,8 @@ def test_axe_finds_nothing_on_a_phone_under_a_prefix(new_page, tmp_path, free_po
         prefix_proxy(free_port) as public,
         ClassServer(tmp_path, "--public-url", public, port=free_port) as server,
     ):
-        brief = {"spec": small(), "locked": ["data", "layers"], "free_play": True}
-        server.call("PUT", "classroom/assignment", brief)
+        request = {"spec": small(), "locked": ["data", "layers"], "free_play": True}
+        server.call("PUT", "classroom/assignment", request)
         page = new_page(**PHONE)
         page.goto(public)
         expect(page.get_by_label("Class code")).to_be_visible()

@@ -15,14 +15,15 @@ def test_an_assignment_locks_controls_until_it_is_left(visit, new_page, server):
     teacher = class_page(visit(small()))
     teacher.button("New assignment").click()
     teacher.field("Title").fill("Lab <b>3</b>")
-    teacher.field("Instructions").fill("Tune the rate.")
+    teacher.field("Instructions").fill("Tune the rate.\nThen stop.")
     for part in ("Network", "Optimizer"):
         teacher.page.get_by_role("checkbox", name=part).check()
     teacher.button("Assign to the class").click()
-    expect(teacher.region("Assignment")).to_contain_text("Locked: data, network, optimizer")
+    expect(teacher.region("Assignment")).to_contain_text("Locked: data, network, optimizer, seed")
 
     ada = join(new_page(), server, "Ada")
     expect(ada.page.get_by_role("dialog", name="Lab <b>3</b>")).to_contain_text("Tune the rate.")
+    assert "rate.\nThen" in ada.page.get_by_role("dialog").inner_text()
     ada.button("Get to work").click()
     for locked in ("Optimizer", "Noise", "Spiral"):
         expect(ada.field(locked)).to_be_disabled()
@@ -34,6 +35,7 @@ def test_an_assignment_locks_controls_until_it_is_left(visit, new_page, server):
     ada.type("Learning rate", 0.05)
     ada.train()
     expect(ada.region("Assignment")).to_contain_text("Your best")
+    expect(ada.region("Assignment")).to_contain_text("1 attempt")
 
     ada.page.reload()
     expect(ada.field("Optimizer")).to_be_disabled()
@@ -84,6 +86,28 @@ def test_a_challenge_waits_to_be_opened_and_is_passed(visit, new_page, server):
     ada.page.get_by_role("link", name="Sweeps").click()
     expect(ada.field("Seeds")).to_have_value("1")
     expect(ada.field("Setting 1")).not_to_contain_text("Learning rate")
+
+
+def test_the_wall_outlasts_a_failure_and_says_what_is_not_comparable(visit, server):
+    ada = server.join("Ada")
+    ada.train(small())
+    teacher = class_page(visit(small()))
+    expect(tile(teacher, "Ada")).to_contain_text("Finished")
+    failed = []
+
+    def fail(route):
+        failed.append(route.fulfill(status=500))
+
+    teacher.page.route("**/api/classroom/wall", fail, times=2)
+    teacher.button("New assignment").click()
+    teacher.page.get_by_role("checkbox", name="Data").uncheck()
+    expect(teacher.page.get_by_role("dialog")).to_contain_text("not comparable")
+    teacher.button("Assign to the class").click()
+    expect(tile(teacher, "Ada")).to_contain_text("Not started")
+    ada.train(small(data={"id": "blobs"}))
+    expect(tile(teacher, "Ada")).to_contain_text("1 run not comparable")
+    expect(tile(teacher, "Ada")).not_to_contain_text("%")
+    assert len(failed) == 2
 
 
 def test_the_coach_offers_no_repair_that_breaks_a_lock(new_page, server):

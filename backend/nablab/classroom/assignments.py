@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Annotated, Any, Self
 
@@ -14,6 +14,7 @@ from nablab.data.uploads import storage
 from nablab.lessons import read_library
 from nablab.lessons.parts import COSMETIC
 from nablab.spec import RunSpec, SpecError
+from nablab.spec.changes import changed, find, location, paths_in
 from nablab.sweeps.naming import setting_at
 from nablab.training import check
 
@@ -124,12 +125,9 @@ class Assignments:
         self._all = self._all | {work.id: work}
 
 
-_ABSENT = object()
-
-
 def _require_lockable(spec: RunSpec, field: str, paths: Sequence[str]) -> None:
     for place, path in enumerate(paths):
-        if _at(_lockable(spec), path) is _ABSENT:
+        if path in COSMETIC or find(spec, path) is None:
             raise SpecError(
                 (field, place),
                 f"The spec has no setting {path!r} to lock or free. Give a path such as data or"
@@ -139,29 +137,31 @@ def _require_lockable(spec: RunSpec, field: str, paths: Sequence[str]) -> None:
 
 def all_but(spec: RunSpec, free: Sequence[str]) -> list[str]:
     """The fewest paths that lock everything else."""
-
-    def within(tree: dict[str, Any], prefix: str) -> Iterator[str]:
-        for name, value in tree.items():
-            if (path := prefix + name) in free:
-                continue
-            if any(one.startswith(f"{path}.") for one in free):
-                yield from within(value, f"{path}.")
-            else:
-                yield path
-
-    return list(within(_lockable(spec), ""))
+    paths = list(paths_in(spec))
+    opened = {"", *(path for path in paths if any(one.startswith(f"{path}.") for one in free))}
+    opened -= {path for path in opened if any(f"{path}.".startswith(f"{one}.") for one in free)}
+    unlocked = {*opened, *free, *COSMETIC}
+    return [path for path in paths if path.rpartition(".")[0] in opened and path not in unlocked]
 
 
 def broken_lock(assignment: Assignment, spec: RunSpec) -> str | None:
     """The spec must have its defaults filled in."""
-    given, tried = _lockable(assignment.spec), _lockable(spec)
-    return next((path for path in assignment.locked if _at(given, path) != _at(tried, path)), None)
+    given = assignment.spec
+    tried = changed(spec, {path: _value(given, path)[0] for path in COSMETIC})
+    return next(
+        (one for one in assignment.locked if _value(given, one) != _value(tried, one)), None
+    )
+
+
+def _value(spec: RunSpec, path: str) -> list[Any]:
+    """Empty if there is no such setting."""
+    return [found.value] if (found := find(spec, path)) else []
 
 
 def require_kept(assignment: Assignment, spec: RunSpec) -> None:
     if path := broken_lock(assignment, spec):
         raise SpecError(
-            tuple(int(part) if part.isdecimal() else part for part in path.split(".")),
+            location(path),
             f"The assignment “{assignment.title}” locks {setting_at(assignment.spec, path)}."
             " Start from the assignment's settings.",
         )
@@ -177,24 +177,6 @@ def has_its_examples(assignment: Assignment, spec: RunSpec) -> bool:
 def data_name(data_id: str) -> str:
     """For people to read: an upload's id is only the server's."""
     return CATALOGUE[data_id].title if storage.has(data_id) else data_id
-
-
-def _lockable(spec: RunSpec) -> dict[str, Any]:
-    tree = spec.model_dump(mode="json")
-    for path in COSMETIC:
-        group, _, name = path.rpartition(".")
-        del (tree[group] if group else tree)[name]
-    return tree
-
-
-def _at(tree: Any, path: str) -> Any:
-    for part in path.split("."):
-        if isinstance(tree, list):
-            tree = {str(place): item for place, item in enumerate(tree)}
-        if not isinstance(tree, dict) or part not in tree:
-            return _ABSENT
-        tree = tree[part]
-    return tree
 
 
 class Share(BaseModel):

@@ -1,20 +1,15 @@
 """What is known of a class, as it is stored and as clients see it."""
 
 import json
-import sqlite3
-import threading
-from collections.abc import Callable
 from datetime import datetime
-from functools import partial
-from operator import call
-from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from nablab.lessons.challenge import Goal
 from nablab.lessons.parts import Condition
 from nablab.runs import WrongState
+from nablab.runs.database import Database
 from nablab.runs.state import Status
 from nablab.spec import RunSpec
 from nablab.training.events import Scores
@@ -143,31 +138,19 @@ class Wall(BaseModel):
 Kind = Literal["door", "student", "shared", "assignment", "attempt", "mark"]
 Record = TypeVar("Record", bound=BaseModel)
 
-_VERSION = 1
 
+class ClassStore(Database):
+    """JSON records, each flushed before it takes effect. An erased name leaves the file too."""
 
-class ClassStore:
-    def __init__(self, path: Path, in_reserve: Callable[[Callable[[], Any]], Any] = call) -> None:
-        """`in_reserve` makes room on a full disk for a write, so the class can still be managed."""
-        self._lock = threading.Lock()
-        self._in_reserve = in_reserve
-        path.touch(mode=0o600)
-        self._db = sqlite3.connect(path, check_same_thread=False, isolation_level=None)
-        self._db.execute("PRAGMA secure_delete = ON")  # an erased name leaves the file too
-        [(version,)] = self._db.execute("PRAGMA user_version")
-        if version > _VERSION:
-            self._db.close()
-            raise sqlite3.DatabaseError("a newer version of nablab wrote it, so upgrade nablab")
-        if not version:
-            self._execute(
-                """CREATE TABLE IF NOT EXISTS records
-                   (kind TEXT, id TEXT, record TEXT NOT NULL, UNIQUE (kind, id))"""
-            )
-            self._execute(f"PRAGMA user_version = {_VERSION}")
+    migrations = (
+        """CREATE TABLE IF NOT EXISTS records
+           (kind TEXT, id TEXT, record TEXT NOT NULL, UNIQUE (kind, id));""",
+    )
+    pragmas = "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
 
     def read(self, kind: Kind, model: type[Record]) -> dict[str, Record]:
         """By id, the oldest first."""
-        rows = self._execute("SELECT id, record FROM records WHERE kind = ? ORDER BY rowid", kind)
+        rows = self.query("SELECT id, record FROM records WHERE kind = ? ORDER BY rowid", kind)
         return {id: model.model_validate_json(record) for id, record in rows}
 
     def write(self, kind: Kind, id: str, record: BaseModel) -> None:
@@ -183,14 +166,11 @@ class ClassStore:
             *(kind, json.dumps(ids)),
         )
 
-    def close(self) -> None:
-        with self._lock:
-            self._db.close()
+    def _execute(self, sql: str, *values: str) -> None:
+        """Even on a full disk, so that the class can still be managed."""
 
-    def _execute(self, sql: str, *values: str) -> list[tuple[str, str]]:
-        with self._lock:
-            execute = partial(self._db.execute, sql, values)
-            try:
-                return execute().fetchall()
-            except sqlite3.OperationalError:
-                return list(self._in_reserve(execute))
+        def commit() -> None:
+            with self.transaction() as db:
+                db.execute(sql, values)
+
+        self.even_if_full(commit)

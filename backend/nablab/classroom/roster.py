@@ -78,7 +78,7 @@ class Roster:
     def revocation(self, token: str) -> Revocation | None:
         wanted = token_hash(token)
         former = next((one for one in self._students.values() if wanted in one.revoked), None)
-        return former and ("removed" if former.removed else "new_return_code")
+        return ("removed" if former.removed else "new_return_code") if former else None
 
     def returning(self, code: str) -> Student | None:
         wanted = code_hash(code)

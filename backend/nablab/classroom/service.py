@@ -36,7 +36,7 @@ class Classroom:
     def __init__(self, folder: Path, runs: Runs, limits: Limits) -> None:
         self.runs, self.limits = runs, limits
         self.addresses: list[str] = []  # at which students can reach the server, the best first
-        self._store = store = ClassStore(folder / "classroom.sqlite", runs.store.even_if_full)
+        self._store = store = ClassStore(folder / "classroom.sqlite")
         self._assigning = threading.RLock()
         self._closed = False
         self.roster = Roster(store, limits.students)

@@ -7,7 +7,7 @@ cut may take back the last ones, but leaves the database whole.
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -55,15 +55,23 @@ _KEPT_FOR_DELETING = 7 << 20
 _SMALL_WRITE = 64 << 10
 
 
-def migrate(db: sqlite3.Connection) -> None:
+def migrate(db: sqlite3.Connection, scripts: Sequence[str]) -> None:
     [(version,)] = db.execute("PRAGMA user_version")
-    if version > len(_MIGRATIONS):
+    if version > len(scripts):
         raise sqlite3.DatabaseError("a newer version of nablab wrote it, so upgrade nablab")
-    for number, script in enumerate(_MIGRATIONS[version:], version + 1):
+    for number, script in enumerate(scripts[version:], version + 1):
         db.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")
 
 
 class Database:
+    """That of the runs, unless a subclass has tables and settings of its own."""
+
+    migrations: Sequence[str] = _MIGRATIONS
+    pragmas = """
+        PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+        PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST;
+    """
+
     def __init__(self, path: Path) -> None:
         self._lock = threading.RLock()
         self._reserve = path.with_suffix(".reserve")
@@ -113,11 +121,8 @@ class Database:
             self._fill_reserve()
 
     def _prepare(self) -> None:
-        self._db.executescript("""
-            PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
-            PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST;
-        """)
-        migrate(self._db)
+        self._db.executescript(self.pragmas)
+        migrate(self._db, self.migrations)
 
     def _empty_log(self) -> None:
         self.query("PRAGMA wal_checkpoint(TRUNCATE)")

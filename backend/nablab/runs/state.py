@@ -93,9 +93,11 @@ class RunState(BaseModel):
     def after(self, event: Event, message: str | None = None, **fields: Any) -> Self:
         """The only way in which a status changes."""
         self.require(event)
-        return self.model_copy(
+        new = self.model_copy(
             update={"status": TRANSITIONS[event][1], "message": message, **fields}
         )
+        halts = self.active and not new.active
+        return new.model_copy(update={"halted": datetime.now(UTC)}) if halts else new
 
 
 class Run(RunState):
@@ -107,6 +109,7 @@ class Run(RunState):
     changes: list[Change]
     validation: Scores | None = Field(description="The latest scores on held-out examples.")
     test: Scores | None = Field(description="Scores on the test set, once the run has ended.")
+    halted: datetime | None = Field(None, description="When it last paused or ended.")
     parent: Origin | None = Field(None, description="Only a fork has one.")
     sweep: str | None = Field(None, description="The id of the sweep that it is part of.")
     owner: str | None = Field(None, description="In a classroom, the id of the student it is for.")

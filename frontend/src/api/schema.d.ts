@@ -2624,6 +2624,11 @@ export interface components {
             validation: components["schemas"]["Scores"] | null;
             /** @description Scores on the test set, once the run has ended. */
             test: components["schemas"]["Scores"] | null;
+            /**
+             * Halted
+             * @description When it last paused or ended.
+             */
+            halted?: string | null;
             /** @description Only a fork has one. */
             parent?: components["schemas"]["Origin"] | null;
             /**
@@ -3989,6 +3994,12 @@ export interface components {
             student?: components["schemas"]["Student"] | null;
             limits?: components["schemas"]["Limits"] | null;
             usage?: components["schemas"]["Usage"] | null;
+            /**
+             * Lessons Disk
+             * @description Bytes of that usage that the runs of lessons take.
+             * @default 0
+             */
+            lessons_disk: number;
             /** @description The one in force. */
             assignment?: components["schemas"]["Assignment"] | null;
             /**
@@ -5453,11 +5464,6 @@ export interface components {
              * @description How many are active.
              */
             runs: number;
-            /**
-             * Lessons
-             * @description Bytes of that disk that the runs of lessons take.
-             */
-            lessons: number;
         };
         /** Walk */
         Walk: {
