@@ -2985,6 +2985,11 @@ export interface components {
             /** Label */
             label: string;
             choices: components["schemas"]["Choices"];
+            /**
+             * Preview
+             * @description Some of the text, in that encoding.
+             */
+            preview?: string | null;
         };
         /** Answer */
         Answer: {
@@ -3365,9 +3370,14 @@ export interface components {
         Choices: {
             /**
              * Form
-             * @description What a text file holds.
+             * @description What it holds.
              */
-            form?: ("table" | "text") | null;
+            form?: ("table" | "text" | "images") | null;
+            /**
+             * Encoding
+             * @description Of text that isn't UTF-8.
+             */
+            encoding?: ("utf-8" | "windows-1252" | "windows-1250" | "windows-1251" | "windows-1253" | "windows-1254" | "windows-1255" | "windows-1256" | "windows-1257" | "cp874" | "gb18030" | "big5" | "cp932" | "cp949" | "mac-roman" | "cp850" | "cp866") | null;
             /**
              * Header
              * @description Whether the first row names the columns.
@@ -3388,6 +3398,16 @@ export interface components {
              * @description The name of a workbook's sheet.
              */
             sheet?: string | null;
+            /**
+             * Keep
+             * @description Lines to read as data, whatever they hold.
+             */
+            keep?: number[] | null;
+            /**
+             * Skip
+             * @description Lines to leave out.
+             */
+            skip?: number[] | null;
         };
         /** ClassResults */
         ClassResults: {
@@ -3521,6 +3541,24 @@ export interface components {
              * @description Cells that don't fit its type: counted missing.
              */
             strays: string[];
+            /**
+             * Spelt
+             * @description Whether as categories its numbers keep their spelling.
+             * @default false
+             */
+            spelt: boolean;
+            /**
+             * Serial
+             * @description Whether its dates are a spreadsheet's day numbers.
+             * @default false
+             */
+            serial: boolean;
+            /**
+             * Percent
+             * @description Whether its spreadsheet showed 0.4 as 40%.
+             * @default false
+             */
+            percent: boolean;
         };
         /**
          * Condition
@@ -3718,9 +3756,14 @@ export interface components {
         FileUpload: {
             /**
              * Form
-             * @description What a text file holds.
+             * @description What it holds.
              */
-            form?: ("table" | "text") | null;
+            form?: ("table" | "text" | "images") | null;
+            /**
+             * Encoding
+             * @description Of text that isn't UTF-8.
+             */
+            encoding?: ("utf-8" | "windows-1252" | "windows-1250" | "windows-1251" | "windows-1253" | "windows-1254" | "windows-1255" | "windows-1256" | "windows-1257" | "cp874" | "gb18030" | "big5" | "cp932" | "cp949" | "mac-roman" | "cp850" | "cp866") | null;
             /**
              * Header
              * @description Whether the first row names the columns.
@@ -3741,6 +3784,16 @@ export interface components {
              * @description The name of a workbook's sheet.
              */
             sheet?: string | null;
+            /**
+             * Keep
+             * @description Lines to read as data, whatever they hold.
+             */
+            keep?: number[] | null;
+            /**
+             * Skip
+             * @description Lines to leave out.
+             */
+            skip?: number[] | null;
             /**
              * File
              * Format: binary

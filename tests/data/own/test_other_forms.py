@@ -77,7 +77,7 @@ def test_images_past_a_limit_are_refused(upload, monkeypatch, limit, cause):
 
 
 def test_a_zip_that_unpacks_too_large_is_refused(upload, monkeypatch):
-    monkeypatch.setattr("nablab.data.reading.files.MAX_UNPACKED_BYTES", 10_000)
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 10_000)
     with pytest.raises(Unreadable, match="when unpacked"):
         upload(zipped({"a/1.png": bytes(20_000)}), "a.zip")
 

@@ -2,15 +2,12 @@
 
 import csv
 import io
-import logging
 import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any
-
-from bs4.dammit import UnicodeDammit
 
 from nablab.data.dataset import ProgressCallback
 from nablab.data.errors import Unreadable
@@ -19,32 +16,12 @@ from nablab.data.reading.numbers import looks_numeric
 from nablab.data.reading.table import NO_NUMBER, Remarks, Row
 
 SEPARATORS = "\t;|, "
-_CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
 _DECLARED = re.compile(r'"?sep=(.)"?\n')  # Excel's way to name the separator
 _TAB, _SPACED_NUMBERS = re.compile(r"\t"), re.compile(r"^[-\d.]+  +[-\d.]+ ")
 _UNSPLIT = re.compile(r'[\t;|,"]')
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 300, 300_000
 
 csv.field_size_limit(1 << 30)
-logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # a file's faults aren't the server's
-
-
-def decode(content: bytes, remarks: Remarks) -> str:
-    """With every line ending in a line feed."""
-    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup or ""
-    sample = text[:_SAMPLE_CHARACTERS]
-    if len(_CONTROL.findall(sample)) > 2 + len(sample) / 50:
-        raise Unreadable(
-            "This isn't text in a known encoding. Give a table (CSV in UTF-8, or XLSX), a zip of "
-            "image folders, or plain text."
-        )
-    if "\0" in text:
-        remarks.note("The file has NUL characters, which are ignored.")
-        text = text.replace("\0", "")
-    if not (encoding := decoded.original_encoding or "").startswith("utf"):
-        remarks.note(f"Read as {encoding}. If letters look wrong, save the file as UTF-8.")
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "").rstrip("\x1a")
 
 
 def is_comment(text: str) -> bool:

@@ -1,22 +1,26 @@
 """From a file to its table."""
 
+import gzip
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
-from zipfile import ZipFile
+import re
 
+from nablab.data import limits
 from nablab.data.dataset import ProgressCallback
 from nablab.data.errors import Unreadable
-from nablab.data.formats import UNREADABLE
-from nablab.data.limits import MAX_BYTES, MAX_UNPACKED_BYTES, require_within
-from nablab.data.reading.delimited import decode, find_separator, split
-from nablab.data.reading.layout import tabulate
+from nablab.data.reading import records
+from nablab.data.reading.archives import ZIP, contents, open_zip, unpacking
+from nablab.data.reading.decoding import decode_lines
+from nablab.data.reading.delimited import find_separator, split
+from nablab.data.reading.layout import Expected, tabulate
 from nablab.data.reading.table import Choices, Remarks, Table
-from nablab.data.reading.workbook import sheet_rows
+from nablab.data.reading.workbook import Sheet, is_workbook
 
-ZIP = b"PK\x03\x04"
-_DOCUMENT_PARTS = {"[Content_Types].xml", "content.xml"}
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".data", ".xlsx", *records.ENDINGS)
+_OTHER_FORMATS = {
+    "ARFF": re.compile(r"(?:[ \t]*(?:%.*)?\n)*[ \t]*@relation\s", re.I),
+    "XML or HTML": re.compile(r"\s*<[?!]"),
+    "PDF": re.compile(r"%PDF"),
+}
 
 
 def read_table(
@@ -24,42 +28,54 @@ def read_table(
     filename: str = "",
     choices: Choices | None = None,
     progress: ProgressCallback = lambda message, share: None,
+    expected: Expected | None = None,
 ) -> Table:
-    """A CSV, TSV or spreadsheet, told apart by content. Raises Unreadable."""
-    require_within(len(content), MAX_BYTES, "bytes", filename or "The file")
+    """CSV, TSV, JSON or a spreadsheet, packed or not. Raises Unreadable."""
+    content, filename = unpacked(content, filename)
     choices, remarks = choices or Choices(), Remarks()
-    if is_workbook(content):
-        rows = sheet_rows(content, choices.sheet, remarks, progress)
-        return tabulate(rows, None, choices.header, remarks)
-    return text_table(decode(content, remarks), choices, remarks, progress)
+    if not is_workbook(content):
+        text = decode_lines(content, choices.encoding, remarks, expected and expected.encoding)
+        return text_table(text, filename, choices, remarks, progress, expected)
+    progress("Opening the workbook", None)
+    sheet = Sheet(content, choices.sheet, remarks)
+    return tabulate(sheet.rows(progress), None, choices, remarks, expected, sheet.percent)
 
 
-def text_table(text: str, choices: Choices, remarks: Remarks, progress: ProgressCallback) -> Table:
+def text_table(
+    text: str,
+    filename: str,
+    choices: Choices,
+    remarks: Remarks,
+    progress: ProgressCallback,
+    expected: Expected | None = None,
+) -> Table:
+    refuse_other_formats(text)
+    if records.is_json(filename, text):
+        return records.json_table(text, remarks)
     separator = find_separator(text)
     rows = split(text, separator, remarks, progress)
-    return tabulate(rows, separator or "", choices.header, remarks)
+    return tabulate(rows, separator or "", choices, remarks, expected)
 
 
-def is_workbook(content: bytes) -> bool:
-    if not content.startswith(ZIP):
-        return content.startswith(_OLD_EXCEL)
-    return not _DOCUMENT_PARTS.isdisjoint(open_zip(content).namelist())
+def refuse_other_formats(text: str) -> None:
+    for name, start in _OTHER_FORMATS.items():
+        if start.match(text[:100_000]):
+            raise Unreadable(f"{name} can't be read. Save it as CSV or plain text.")
 
 
-@contextmanager
-def unpacking() -> Iterator[None]:
-    try:
-        yield
-    except Unreadable:
-        raise
-    except UNREADABLE:
-        raise Unreadable("The file is damaged, cut off or has a password. Save it again.") from None
-
-
-def open_zip(content: bytes) -> ZipFile:
-    """Python unpacks no more than a member declares, so the declared sizes can be trusted."""
-    with unpacking():
-        archive = ZipFile(io.BytesIO(content))
-    unpacked = sum(member.file_size for member in archive.infolist())
-    require_within(unpacked, MAX_UNPACKED_BYTES, "bytes when unpacked")
-    return archive
+def unpacked(content: bytes, filename: str) -> tuple[bytes, str]:
+    """The content and name of a gzipped file, or of a table that is alone in a zip."""
+    if filename.lower().endswith(".gz"):
+        with unpacking():
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limits.MAX_TABLE_BYTES + 1)
+        if len(content) > limits.MAX_TABLE_BYTES:
+            raise Unreadable(f"Unpacked, it is over the limit of {limits.MAX_TABLE_BYTES:,} bytes.")
+        return content, filename[:-3]
+    if content.startswith(ZIP) and not is_workbook(content):
+        members = contents(archive := open_zip(content), None, Remarks())
+        if len(members) == 1 and (name := min(members)).lower().endswith(TABLE_ENDINGS):
+            size = members[name].file_size
+            limits.require_within(size, limits.MAX_TABLE_BYTES, "bytes when unpacked")
+            with unpacking():
+                return archive.read(members[name]), name
+    return content, filename

@@ -6,11 +6,20 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import timedelta
 
 import numpy as np
 
 from nablab.data.reading.ambiguity import Ambiguous
-from nablab.data.reading.table import NO_NUMBER, Decimal, Table, cell_error, pick, quoted
+from nablab.data.reading.table import (
+    JOINT,
+    NO_NUMBER,
+    Decimal,
+    Table,
+    cell_error,
+    match_columns,
+    quoted,
+)
 from nablab.data.scaling import Floats
 
 LARGEST = float(np.finfo(np.float32).max)
@@ -19,6 +28,7 @@ _DRESSED = re.compile(
     r"(?P<inner>-)?(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.]?(?:[eE][-+]?\d+)?)(?P<trailing>-)?"
     r" ?(?P<after>[%$€£¥₹]|°?[^\W\d_]{1,4}(?:/[^\W\d_]{1,2})?|°)?(?(open)\))"
 )
+_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _MARKS = str.maketrans("−–’", "--'")
 
 
@@ -107,14 +117,31 @@ def spell(value: float) -> str:
     return repr(value + 0.0).removesuffix(".0")
 
 
+def typed_text(value: object) -> str:
+    """A typed value as a cell. A number is spelt so that it has one reading: 1.234 as 1.2340."""
+    if isinstance(value, float):
+        text = repr(value).removesuffix(".0")
+        return f"{text}0" if _LIKE_THOUSANDS.fullmatch(text) else text
+    if isinstance(value, timedelta):
+        return typed_text(value.total_seconds())
+    text = "" if value is None else str(value).replace(JOINT, "")
+    return text if text.isascii() else text.encode(errors="replace").decode()  # a lone surrogate
+
+
 def all_numbers(table: Table, needed: Sequence[str]) -> Floats:
-    """For a net that can't do with a missing value."""
-    columns = pick(table, needed)
+    """For a net that can't do with a missing value. A column at a time, to spare memory."""
+    names, values = match_columns(table, needed), np.empty((len(table.lines), len(needed)))
+    shown, ambiguous = Counter[Decimal](), {}
+    for place, name in enumerate(names):
+        numbers = parse_numbers(table.column(name), "")
+        values[:, place] = numbers.read_own("point")
+        shown += (votes := numbers.votes())
+        if not votes and numbers.first_ambiguous() is not None:
+            ambiguous[place] = numbers
     decimal: Decimal = "comma" if table.separator == ";" else "point"
-    parsed = [parse_numbers(cells, "") for cells in columns]
-    decimal = next((mark for numbers in parsed for mark in numbers.votes()), decimal)
-    values = np.column_stack([numbers.read_own(decimal) for numbers in parsed])
+    for place, numbers in ambiguous.items():
+        values[:, place] = numbers.read(next(iter(shown), decimal))
     for row, place in np.argwhere(np.isnan(values))[:1].tolist():
-        cause = f"expected a number, but got {quoted(columns[place][row])}"
+        cause = f"expected a number, but got {quoted(table.column(names[place])[row])}"
         raise cell_error(table, row, needed[place], cause)
     return values

@@ -1,180 +1,229 @@
-"""A zip with a folder of images for each class, brought to one size."""
+"""A zip of images: which class and which part each is in, and storing them at one size."""
 
+import io
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from itertools import takewhile
-from pathlib import Path
-from zipfile import ZipFile, ZipInfo
+from collections.abc import Iterable, Sequence
+from os.path import commonprefix
+from typing import NamedTuple
+from zipfile import ZipFile
 
 import numpy as np
+import orjson
 import safetensors.numpy
-from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps
+from PIL import Image
 
 from nablab.data import limits
-from nablab.data.dataset import ProgressCallback
 from nablab.data.errors import Unreadable
-from nablab.data.files import PackagedFiles
-from nablab.data.formats import UNREADABLE, Labelled
-from nablab.data.identities import Counts
-from nablab.data.images import Images, OneShotImages, Pictures
-from nablab.data.limits import require_within
+from nablab.data.reading.images import ImageFiles, Pixels, Range, Size, as_photo, resized
 from nablab.data.reading.table import Remarks, quoted, some, tidy
-from nablab.data.source import About
 from nablab.data.uploads import storage
-from nablab.data.uploads.storage import Upload
+from nablab.data.uploads.storage import PARTS, Part, Upload
 
 LONGEST_SIDE = 64
-_FILE = "images.safetensors"
-_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM")
-_LITTER = re.compile(r"(?:^|/)(?:\.[^/.]|__MACOSX/|thumbs\.db$|desktop\.ini$|icon\r$)|/$", re.I)
-_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
-_BROKEN = (*UNREADABLE, SyntaxError)  # as Pillow calls some damage
+_PART_WORDS: dict[Part, str] = {
+    "unlabelled": "unlabell?ed|pred|predict|predictions?",
+    "validation": "val|valid|validation|dev",
+    "test": "test|testing",
+    "train": "train|training",
+}
+_NUMBERED = re.compile(r"(.*?[^\W\d_].*?)[\W_]+\d+\)?|(\D+)\d+|\d+[\W_]+(\D+)")
+_CAMERAS = {"img", "image", "dsc", "dscn", "dscf", "pxl", "photo", "pic", "frame", "screenshot"}
 
 
-def _path(member: ZipInfo) -> str:
-    return member.filename.replace("\\", "/")
+class Place(NamedTuple):
+    part: Part
+    label: str  # empty if it is unlabelled
 
 
-def contents(archive: ZipFile) -> list[ZipInfo]:
-    """Without folders, and without what systems leave in them."""
-    return sorted((one for one in archive.infolist() if not _LITTER.search(_path(one))), key=_path)
+def part_named(name: str) -> Part | None:
+    """As in train, seg_test, x_val, test1 or TrainingSet."""
+    for part, words in _PART_WORDS.items():
+        if re.search(rf"(?<![a-z])(?:{words})(?:set|data|images)?(?![a-z])", name, re.I):
+            return part
+    return None
 
 
-def keep_images(title: str, archive: ZipFile, progress: ProgressCallback) -> str:
-    members, remarks = contents(archive), Remarks()
-    require_within(len(members), limits.MAX_IMAGES, "files")
-    if any(member.flag_bits & 1 for member in members):
-        raise Unreadable("The zip has a password. Make one without.")
-    sizes = _upright_sizes(archive, members, progress)
-    labels = _labels(list(sizes), remarks)
-    size = _common_size([sizes[member] for member in labels], remarks)
-    pixels, kept = np.empty((len(labels), *size[::-1], 3), np.uint8), list[ZipInfo]()
-    for done, member in enumerate(labels):
-        progress("Resizing images", done / len(labels))
-        with suppress(*_BROKEN), _opened(archive, member) as image:
-            pixels[len(kept)] = _shrunk(image, size)
-            kept.append(member)
-    if skipped := sorted(map(_path, set(members) - set(kept) - (sizes.keys() - labels.keys()))):
-        remarks.note(
-            f"Skipped what is damaged, or none of {', '.join(_FORMATS)}: "
-            f"{some([*map(quoted, skipped)])}."
-        )
-    counts = dict(sorted(Counter(labels[member] for member in kept).items()))
-    if len(counts) < 2:
-        found = f"only {quoted(next(iter(counts)))}" if counts else "none"
-        advice = f"Put each class's images in a folder of its own: two or more. This has {found}."
-        raise Unreadable(" ".join([advice, *remarks.notes]))
-    pixels = pixels[: len(kept)]
-    if all((image == image[..., :1]).all() for image in pixels):
-        pixels = np.ascontiguousarray(pixels[..., :1])
-    places = {name: place for place, name in enumerate(counts)}
-    numbers = np.array([places[labels[member]] for member in kept], np.int32)
-    upload = Upload(
-        form="images",
-        title=title,
-        rows=len(kept),
-        notes=tuple(remarks.notes),
-        classes=counts,
-        shape=pixels.shape[1:],
-    )
-    return storage.add(
-        upload, [(_FILE, safetensors.numpy.save({"images": pixels, "labels": numbers}))]
-    )
+def keep_folders(title: str, files: ImageFiles, remarks: Remarks) -> str:
+    places = _places(list(files.sizes), remarks)
+    names = sorted(places, key=lambda name: PARTS.index(places[name].part))
+    size = common_size([files.sizes[name] for name in names], remarks)
+    span, photos = files.pixel_range(), Photos(size)
+    pixels, kept = np.empty((len(names), *size[::-1], 3), np.uint8), dict[str, Place]()
+    for name, image in files.decoded(names, span):
+        pixels[len(kept)] = photos.shrink(image)
+        kept[name] = places[name]
+    files.report(remarks)
+    return keep_images(title, pixels[: len(kept)], kept, span, photos, remarks)
 
 
-@contextmanager
-def _opened(archive: ZipFile, member: ZipInfo) -> Iterator[Image.Image]:
-    with archive.open(member) as file, Image.open(file, formats=_FORMATS) as image:
-        yield image
-
-
-def _upright_sizes(
-    archive: ZipFile, members: list[ZipInfo], progress: ProgressCallback
-) -> dict[ZipInfo, tuple[int, int]]:
-    """From headers alone, so that too many pixels are refused before any is decoded."""
-    sizes, total = {}, 0
-    for done, member in enumerate(members):
-        progress("Looking through the zip", done / len(members))
-        try:
-            with _opened(archive, member) as image:
-                # Asking a PNG for its EXIF data would decode it.
-                exif = image.getexif() if "exif" in image.info else Image.Exif()
-                turned = exif.get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-                sizes[member] = (image.height, image.width) if turned else image.size
-                area = image.width * image.height
-        except Image.DecompressionBombError:
-            area = limits.MAX_PIXELS + 1
-        except _BROKEN:
-            continue
-        require_within(area, limits.MAX_PIXELS, "pixels", quoted(_path(member)))
-        require_within(total := total + area, limits.MAX_TOTAL_PIXELS, "pixels in all")
-    return sizes
-
-
-def _labels(members: list[ZipInfo], remarks: Remarks) -> dict[ZipInfo, str]:
-    """The first folder in which the images differ, leaving aside train and test."""
-    paths = {member: _path(member).split("/")[:-1] for member in members}
-    if splits := sorted(
-        {part for path in paths.values() for part in path if part.lower() in _SPLITS}
-    ):
-        # Beside “bus” and “car”, a folder “train” is a class.
-        bare = {
-            member: [part for part in path[:-1] if part not in splits] + path[-1:]
-            for member, path in paths.items()
-        }
-        if bare != paths:
-            remarks.note(f"{some([*map(quoted, splits)])} are pooled, and split afresh for a run.")
-        paths = bare
-    levels = zip(*filter(None, paths.values()), strict=False)
-    depth = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-    if all(len(path) <= depth for path in paths.values()):
-        depth = max(depth - 1, 0)
-    if loose := [quoted(_path(member)) for member, path in paths.items() if len(path) <= depth]:
-        remarks.note(f"Skipped images that are in no class's folder: {some(loose)}.")
-    if any(len(path) > depth + 1 for path in paths.values()):
-        remarks.note("Folders within a class's folder count as that class.")
-    labels = {member: tidy(path[depth]) for member, path in paths.items() if len(path) > depth}
-    require_within(len(set(labels.values())), limits.MAX_CLASSES, "classes")
-    return labels
-
-
-def _common_size(sizes: list[tuple[int, int]], remarks: Remarks) -> tuple[int, int]:
+def common_size(sizes: Sequence[Size], remarks: Remarks) -> Size:
     usual = np.median(sizes or [(1, 1)], axis=0)
-    width, height = (
-        (usual * min(1, LONGEST_SIDE / usual.max())).round().clip(1).astype(int).tolist()
-    )
+    scale = min(1, LONGEST_SIDE / usual.max())
+    width, height = (usual * scale).round().clip(1).astype(int).tolist()
+    kept = len(sizes) * width * height
+    limits.require_total(len(sizes), "images", kept, limits.MAX_KEPT_PIXELS, "resized pixels")
     if any(size != (width, height) for size in sizes):
         remarks.note(f"Every image is resized, uncropped, to {width} pixels wide by {height} high.")
     return width, height
 
 
-def _shrunk(image: Image.Image, size: tuple[int, int]) -> NDArray[np.uint8]:
-    image.draft(None, (2 * LONGEST_SIDE,) * 2)  # a JPEG decodes much faster at a smaller size
-    image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I"):  # 16 bits, which `convert` would clip
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.asarray(image.convert("RGB").resize(size, Image.Resampling.BILINEAR))
+class Photos:
+    """Shrinks images for training, and keeps a larger copy of each, as the upload isn't kept."""
+
+    def __init__(self, size: Size) -> None:
+        self._size, self._copies = size, list[bytes]()
+        self._any_larger = False
+
+    def shrink(self, image: Image.Image) -> Pixels:
+        if max(self._size) == LONGEST_SIDE:
+            self._any_larger |= max(image.size) > LONGEST_SIDE
+            self._copies.append(as_photo(image))
+        return resized(image, self._size)
+
+    def files(self) -> Iterable[tuple[str, bytes]]:
+        if self._any_larger:
+            with ZipFile(file := io.BytesIO(), "w") as archive:
+                for number, copy in enumerate(self._copies):
+                    archive.writestr(f"{number}.jpg", copy)
+            yield storage.PHOTOS, file.getvalue()
 
 
-class UploadedImages(Images):
-    def __init__(self, about: About, folder: Path, upload: Upload) -> None:
-        height, width, channels = upload.shape
-        counts, files = list(upload.classes.values()), PackagedFiles((_FILE,), folder)
-        shape = (height, width, channels)
-        super().__init__(about, files, shape, list(upload.classes), (counts, 0), validation=0.2)
-        self.origin = "upload"
-        # Matching unseen identities takes two of them, and training takes two more.
-        matchable = sum(count >= 2 for count in counts)
-        self.one_shot = OneShotImages(self, max(0.3, 2 / matchable) if matchable >= 4 else 0)
+def keep_images(
+    title: str,
+    pixels: Pixels,
+    places: dict[str, Place],
+    span: Range | None,
+    photos: Photos,
+    remarks: Remarks,
+) -> str:
+    """`places` has each image by name, in the order of PARTS."""
+    labels = [place.label for place in places.values() if place.part != "unlabelled"]
+    counts = dict(sorted(Counter(labels).items(), key=lambda item: _in_order(item[0])))
+    limits.require_within(len(counts), limits.MAX_CLASSES, "classes")
+    if len(counts) < 2:
+        found = f"only {quoted(next(iter(counts)))}" if counts else "none"
+        raise Unreadable(
+            "Give two or more classes: a folder of images for each, or names like cat.1.jpg. "
+            + " ".join([f"This has {found}.", *remarks.notes])
+        )
+    if span:
+        remarks.note(f"Values from {span[0]:g} to {span[1]:g} become pixels from 0 to 255.")
+    if all((image == image[..., :1]).all() for image in pixels):
+        pixels = np.ascontiguousarray(pixels[..., :1])
+    codes = {label: code for code, label in enumerate(counts)}
+    arrays = {
+        "images": pixels[: len(labels)],
+        "labels": np.array([codes[label] for label in labels], np.int32),
+    }
+    files = [(storage.IMAGES, safetensors.numpy.save(arrays)), *photos.files()]
+    if unlabelled := list(places)[len(labels) :]:
+        remarks.note(f"{len(unlabelled):,} images have no class, and are kept to be predicted.")
+        files += [
+            (storage.UNLABELLED, safetensors.numpy.save({"images": pixels[len(labels) :]})),
+            (storage.UNLABELLED_NAMES, orjson.dumps(unlabelled)),
+        ]
+    upload = Upload(
+        form="images",
+        title=title,
+        rows=len(labels),
+        notes=tuple(remarks.notes),
+        alternatives=tuple(remarks.alternatives),
+        classes=counts,
+        shape=pixels.shape[1:],
+        pixel_range=span,
+        parts=storage.count_parts(place.part for place in places.values()),
+    )
+    return storage.add(upload, files)
 
-    def _measure(self, paths: list[Path]) -> Counts:
-        return self._published
 
-    def _read(self, paths: list[Path]) -> Pictures:
-        arrays = safetensors.numpy.load(storage.read(paths[0].parent, _FILE))
-        return Pictures(Labelled(arrays["images"], arrays["labels"]))
+def _in_order(label: str) -> tuple[int, str]:
+    """9 comes before 10."""
+    return (len(label) if label.isdecimal() else 1_000, label)
+
+
+def _places(names: list[str], remarks: Remarks) -> dict[str, Place]:
+    folders = _unwrapped({name: [*map(tidy, name.split("/")[:-1])] for name in names})
+    if parts := _parts_among(folders.values()):
+        groups = {
+            top: {name: path[1:] for name, path in folders.items() if path[:1] == [top]}
+            for top in sorted(parts, key=lambda top: PARTS.index(parts[top]))
+        }
+    else:
+        parts, groups = {"": "train"}, {"": folders}
+    places: dict[str, Place] = {}
+    for top, group in groups.items():
+        known = {place.label.casefold(): place.label for place in places.values() if place.label}
+        labels = _labels(group, known, remarks)
+        if parts[top] == "train":
+            places |= {name: Place("train", label) for name, label in labels.items()}
+        else:
+            places |= {name: Place("unlabelled", "") for name in group}
+            if parts[top] != "unlabelled":
+                places |= {name: Place(parts[top], label) for name, label in labels.items()}
+    if "" in parts:
+        places = _parted_within_classes(places, folders)
+    if loose := [quoted(name) for name in names if name not in places]:
+        remarks.note(f"Skipped images that are in no class's folder: {some(loose)}.")
+    return places
+
+
+def _unwrapped(folders: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Without the folders that hold everything. An image beside them, like a cover, has none."""
+    depth = len(commonprefix([path for path in folders.values() if path]))  # noqa: RUF071 (lists)
+    return {name: path[depth:] for name, path in folders.items()}
+
+
+def _parts_among(paths: Iterable[list[str]]) -> dict[str, Part]:
+    """Beside “bus” and “car”, a folder “train” is a class."""
+    nested: dict[str, bool] = {}
+    for path in filter(None, paths):
+        nested[path[0]] = nested.get(path[0], False) or len(path) > 1
+    parts = {top: part for top in nested if (part := part_named(top))}
+    if "train" not in parts.values() or len(parts) < len(nested) / 2:
+        return {}
+    others_are_flat = all(nested[top] == (top in parts) for top in nested)
+    return parts if len(set(parts.values())) > 1 or others_are_flat else {}
+
+
+def _parted_within_classes(
+    places: dict[str, Place], folders: dict[str, list[str]]
+) -> dict[str, Place]:
+    """As in cats/train and cats/test."""
+    inner = _parts_among(folders[name][1:] for name in places)
+    parted = {}
+    for name, (part, label) in places.items():
+        part = inner.get("".join(folders[name][1:2]), part)
+        parted[name] = Place(part, "" if part == "unlabelled" else label)
+    return parted
+
+
+def _labels(
+    folders: dict[str, list[str]], known: dict[str, str], remarks: Remarks
+) -> dict[str, str]:
+    """A folder that is `known` as a class, or the first in which they differ, or else the name."""
+    own = _unwrapped(folders)
+    if any(len(path) > 1 and not part_named(path[1]) for path in own.values()):
+        remarks.note("Folders within a class's folder count as that class.")
+    labels = {name: known.get(path[0].casefold(), path[0]) for name, path in own.items() if path}
+    if labels:
+        return labels
+    innermost = next(("".join(path[-1:]) for path in folders.values()), "")
+    if innermost.casefold() in known:
+        return dict.fromkeys(folders, known[innermost.casefold()])
+    named = {name: label for name in folders if (label := _label_in(name))}
+    if known:
+        return {name: same for name in named if (same := known.get(named[name].casefold()))}
+    classes = set(named.values())
+    if len(classes) > 1 and len(named) >= max(2 * len(classes), 0.9 * len(folders)):
+        name, label = next(iter(named.items()))
+        remarks.note(f"Classes are read from the files' names: {quoted(name)} is {quoted(label)}.")
+        return named
+    return {name: path[-2] for name in folders if len(path := name.split("/")) > 1}
+
+
+def _label_in(path: str) -> str | None:
+    """As in cat.12.jpg, cat12.jpg or 12_cat.jpg."""
+    match = _NUMBERED.fullmatch(path.rpartition("/")[2].rsplit(".", 1)[0][:200])
+    label = tidy(match[match.lastindex or 0]) if match else ""
+    return None if re.split(r"[\W_]", label.lower())[0] in _CAMERAS else label

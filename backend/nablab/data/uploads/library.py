@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from nablab.data.dataset import Dataset
 from nablab.data.source import About, Source
 from nablab.data.uploads import storage
-from nablab.data.uploads.image_folders import UploadedImages
+from nablab.data.uploads.images import UploadedImages
 from nablab.data.uploads.points import PaintedPoints
 from nablab.data.uploads.storage import Form, Upload
 from nablab.data.uploads.tables import UploadedTable

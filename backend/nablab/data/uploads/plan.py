@@ -17,13 +17,9 @@ from nablab.data.reading.numbers import parse_numbers
 from nablab.data.reading.table import quoted, some
 from nablab.data.scaling import Floats
 from nablab.data.uploads import storage
-from nablab.data.uploads.storage import Column
+from nablab.data.uploads.storage import Column, column_file
 from nablab.spec.data import ColumnType, DataSpec
 from nablab.spec.errors import SpecError
-
-
-def column_file(place: int) -> str:
-    return f"column-{place + 1}.json"
 
 
 class Field(NamedTuple):

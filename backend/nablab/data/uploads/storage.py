@@ -4,23 +4,29 @@ import os
 import re
 import secrets
 import shutil
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nablab.data.errors import DataUnavailable
-from nablab.data.reading.table import Alternative, DateOrder, Decimal
+from nablab.data.reading.table import Alternative, DateOrder, Decimal, Encoding
 from nablab.data.texts import plain
 from nablab.data.uploads.ownership import principal
 from nablab.home import home, make_home
 from nablab.spec.data import ColumnType
 
 Form = Literal["table", "images", "text", "points"]
+Part = Literal["train", "validation", "test", "unlabelled"]
+PARTS: tuple[Part, ...] = get_args(Part)
+
+IMAGES, PHOTOS = "images.safetensors", "photos.zip"
+UNLABELLED, UNLABELLED_NAMES = "unlabelled.safetensors", "unlabelled.json"
 
 
 class Column(BaseModel):
@@ -40,12 +46,15 @@ class Column(BaseModel):
     order: DateOrder
     parts: tuple[str, ...] = Field(description="The inputs that it gives as a date.")
     strays: tuple[str, ...] = Field(description="Cells that don't fit its type: counted missing.")
+    spelt: bool = Field(False, description="Whether as categories its numbers keep their spelling.")
+    serial: bool = Field(False, description="Whether its dates are a spreadsheet's day numbers.")
+    percent: bool = Field(False, description="Whether its spreadsheet showed 0.4 as 40%.")
 
 
 class Upload(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     form: Form
     title: str
     rows: int  # or images, characters or points
@@ -55,6 +64,20 @@ class Upload(BaseModel):
     classes: dict[str, int] = {}  # how many images each has
     shape: tuple[int, ...] = ()  # of an image
     alphabet: int = 0  # how many different characters a text has
+    encoding: Encoding | None = None  # if one was chosen
+    pixel_range: tuple[float, float] | None = None  # the values that became 0 and 255
+    # How many examples came in each part. They are stored in this order, unlabelled images apart.
+    parts: dict[Part, int] = {}
+
+
+def count_parts(parts: Iterable[Part]) -> dict[Part, int]:
+    """Empty if the upload wasn't divided."""
+    counts = Counter(parts)
+    return {} if set(counts) == {"train"} else {one: counts[one] for one in PARTS if counts[one]}
+
+
+def column_file(place: int) -> str:
+    return f"column-{place + 1}.json"
 
 
 ID = re.compile(r"[a-z0-9-]+-[0-9a-f]{8}")
@@ -123,9 +146,9 @@ def add(upload: Upload, files: Iterable[tuple[str, bytes]]) -> str:
     """All of it or nothing. Gives the new id."""
     words = re.findall(r"[a-z0-9]+", plain(upload.title).lower().rsplit(".", 1)[0])
     name = f"{'-'.join(words)[:30].strip('-') or upload.form}-{secrets.token_hex(4)}"
-    storage = make_home() / "uploads"
-    storage.mkdir(mode=0o700, exist_ok=True)
-    with TemporaryDirectory(dir=storage, prefix=".") as scratch:
+    uploads = make_home() / "uploads"
+    uploads.mkdir(mode=0o700, exist_ok=True)
+    with TemporaryDirectory(dir=uploads, prefix=".") as scratch:
         folder = Path(scratch, name)
         folder.mkdir()
         for filename, content in files:
@@ -134,7 +157,7 @@ def add(upload: Upload, files: Iterable[tuple[str, bytes]]) -> str:
         if student := principal().student:
             (folder / f"{_OWNER}{student}").touch()
             principal().require_room(sum(file.stat().st_size for file in folder.iterdir()))
-        folder.rename(storage / name)
+        folder.rename(uploads / name)
     return name
 
 
