@@ -11,7 +11,7 @@ METHODS = ["standard", "minmax"]
 
 def regression(values, targets, method):
     outline = Outline("table", "regression", (2,), (), ("a", "b"), 80, 20, 0)
-    data = DataSpec(id="any", normalize=method)
+    data = DataSpec(id="any", normalize=method, split="random", validation=0.2)
     return numeric_dataset(outline, data, 0, outline.features, values, targets)
 
 

@@ -3,9 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nablab.data import Outline, load, outline
-from nablab.data.source import held_out
-from nablab.data.splitting import split_rows
+from nablab.data import load, outline
+from nablab.data.splitting import Examples, split_rows
 from nablab.spec import DataSpec
 
 
@@ -17,8 +16,8 @@ from nablab.spec import DataSpec
 )
 def test_a_table_sorted_by_class_is_split_fairly(sizes, share, seed):
     labels = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
-    whole = Outline("table", "classification", (1,), (), (), len(labels), 0, 0)
-    parts = split_rows(labels, held_out(whole, DataSpec(id="any", validation=share)), seed)
+    data = DataSpec(id="any", split="random", validation=share)
+    parts = split_rows(Examples(labels), data, seed)[:2]
     assert sorted(np.concatenate(parts)) == list(range(len(labels)))
     for rows in parts:
         counts = np.bincount(labels[rows], minlength=len(sizes))
@@ -28,8 +27,8 @@ def test_a_table_sorted_by_class_is_split_fairly(sizes, share, seed):
 
 def test_a_class_of_one_row_is_trained_on():
     labels = np.array([0] * 50 + [1], np.int32)
-    sizes = Outline("table", "classification", (1,), (), (), 6, 45, 0)
-    assert all(50 in split_rows(labels, sizes, seed)[0] for seed in range(20))
+    data = DataSpec(id="any", split="random", validation=45 / 51)
+    assert all(50 in split_rows(Examples(labels), data, seed).train for seed in range(20))
 
 
 def test_fewer_examples_are_a_balanced_subset_with_the_same_validation():

@@ -145,6 +145,7 @@ class ClassStore(Database):
     migrations = (
         """CREATE TABLE IF NOT EXISTS records
            (kind TEXT, id TEXT, record TEXT NOT NULL, UNIQUE (kind, id));""",
+        "UPDATE records SET record = as_released(record) WHERE kind = 'assignment';",
     )
     pragmas = "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
 

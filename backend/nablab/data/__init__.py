@@ -1,6 +1,13 @@
 """Data sets: the catalogue, and loading, splitting and scaling them."""
 
-from nablab.data.catalogue import CATALOGUE, CatalogueEntry, load, outline, with_defaults
+from nablab.data.catalogue import (
+    CATALOGUE,
+    CatalogueEntry,
+    as_released,
+    load,
+    outline,
+    with_defaults,
+)
 from nablab.data.dataset import PADDING, Dataset, Outline, Split, Trials
 from nablab.data.errors import DataUnavailable, InputError, Unreadable
 
@@ -15,6 +22,7 @@ __all__ = [
     "Split",
     "Trials",
     "Unreadable",
+    "as_released",
     "load",
     "outline",
     "with_defaults",

@@ -1,9 +1,11 @@
 """The catalogue: finding a spec's data set, describing it, and loading it."""
 
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from difflib import get_close_matches
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -24,6 +26,8 @@ def with_defaults(data: DataSpec, one_shot: bool = False) -> DataSpec:
     given = data.model_dump(exclude_defaults=True, exclude={"id"})
     if data.normalize == "none" and "normalize" not in defaults:
         del given["normalize"]  # tokens are never scaled, which is just what was asked
+    if one_shot:  # identities are held out, whatever was chosen for classifying the same images
+        given = {name: value for name, value in given.items() if name not in ("split", "test")}
     if strays := [name for name in given if name not in defaults]:
         raise SpecError(
             ("data",),
@@ -32,6 +36,28 @@ def with_defaults(data: DataSpec, one_shot: bool = False) -> DataSpec:
             {name: DataSpec.model_fields[name].default for name in strays},
         )
     return DataSpec(id=data.id, **(defaults | given))
+
+
+def as_released(stored: str) -> str:
+    """A spec as 0.1.0 stored it, or a record with one, with its split and scaling made explicit."""
+    record = json.loads(stored)
+    spec = record.get("spec", record)
+    if spec["loss"]["type"] not in ("triplet", "pair"):
+        spec["data"] = _as_released(spec["data"])
+    return json.dumps(record)
+
+
+def _as_released(data: dict[str, Any]) -> dict[str, Any]:
+    if source := SOURCES.get(data["id"]):
+        defaults = source.defaults_for(DataSpec(id=data["id"]))
+        return {name: defaults[name] for name in ("split", "forecast") if name in defaults} | data
+    if data.get("text"):
+        return {"split": "random", "test": 0, "tokens": "words"} | data
+    if data.get("length") and data.get("target"):
+        return {"split": "time", "test": 0, "forecast": "value", "series_by": []} | data
+    if data.get("features"):  # painted points
+        return {"split": "random"} | data
+    return {"split": "time" if data.get("length") else "random", "test": 0} | data
 
 
 def outline(data: DataSpec, one_shot: bool = False) -> Outline:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nablab.data.encoding import read_steps
 from nablab.data.recipe import Recipe, offset_and_scale
-from nablab.data.scaling import Scaling
+from nablab.data.scaling import Floats, Scaling
 
 # Text is typed as a string; a sequence is generated or measured.
 Kind = Literal["points", "table", "image", "sequence", "text"]
@@ -35,6 +36,19 @@ class Outline:
     test_examples: int
     vocabulary: int = 0  # how many different tokens there are; 0 where inputs are numbers
     padded: bool = False  # whether sequences differ in length
+    series: bool = False  # whether a series is forecast from its own past
+    split: str = "random"  # `data.split`, or what `auto` chose
+    splits: tuple[str, ...] = ()  # what `data.split` can be for this data
+    split_reason: str = ""  # how the data is split and why, for people to read
+
+
+Rows = NDArray[np.int64]
+
+
+class Division(NamedTuple):
+    train: Rows
+    validation: Rows
+    test: Rows
 
 
 @dataclass(frozen=True)
@@ -57,22 +71,19 @@ class Split:
     targets: NDArray[Any]  # (N,): int32 class, or float32, scaled. (N, T) if each step has one
     rows: NDArray[np.int64]
     trials: Trials | None = None  # in one-shot validation and test splits that have rows
+    last: Floats | None = None  # (N,): in a series, each window's last value in its own units
 
     @classmethod
-    def without_test(
+    def each(
         cls,
         inputs: NDArray[Any],
         targets: NDArray[Any],
-        train: NDArray[np.int64],
-        validation: NDArray[np.int64],
+        division: Division,
+        last: Floats | None = None,
     ) -> tuple[Self, Self, Self]:
-        """The training and validation splits, and an empty test split."""
-        none = np.empty(0, np.int64)
-        return (
-            cls(inputs, targets, train),
-            cls(inputs, targets, validation),
-            cls(inputs, targets, none),
-        )
+        """The training, validation and test splits."""
+        train, validation, test = (cls(inputs, targets, rows, last=last) for rows in division)
+        return train, validation, test
 
 
 @dataclass(frozen=True)
@@ -100,11 +111,42 @@ class Dataset:
         """
         return self.encoder(raw)
 
-    def unscale_inputs(self, inputs: NDArray[Any]) -> NDArray[np.float64]:
-        """Encoded rows or steps of numbers, back in their own units."""
-        offset, scale = offset_and_scale(self.recipe)
-        return np.asarray(inputs / np.where(scale > 0, scale, np.inf) + offset)
+    @property
+    def relative(self) -> bool:
+        """Whether the net sees a series less its last value, and predicts the change."""
+        return self.recipe.get("relative", False)
 
-    def unscale(self, outputs: NDArray[Any]) -> NDArray[np.float64]:
-        """A regression's outputs, or its targets, back in the target's own units."""
+    def last_values(self, split: Split, rows: Rows) -> Floats | None:
+        """The forecast that repeats each window's last value. None if this is no series."""
+        return None if split.last is None else split.last[rows]
+
+    def inputs_of(self, split: Split, rows: Rows) -> Floats:
+        """These rows' numbers, or steps of numbers, back in their own units."""
+        offset, scale = offset_and_scale(self.recipe)
+        inputs = split.inputs[rows] / np.where(scale > 0, scale, np.inf) + offset
+        return self._plus_last(inputs, self.last_values(split, rows))
+
+    def targets_of(self, split: Split, rows: Rows) -> Floats:
+        """A regression's targets for these rows, in their own units."""
+        return self.predictions_of(split, rows, split.targets[rows])
+
+    def predictions_of(self, split: Split, rows: Rows, outputs: NDArray[Any]) -> Floats:
+        """A regression's outputs for these rows, in the target's own units."""
+        return self._plus_last(self.target_scaling.undo(outputs), self.last_values(split, rows))
+
+    def predictions_for(self, raw: object, outputs: NDArray[Any]) -> Floats:
+        """A regression's outputs for these raw inputs, in the target's own units."""
+        if not self.relative:
+            return self.unscale(outputs)
+        steps = read_steps(raw, self.outline.shape[0], self.outline.features)
+        return self._plus_last(self.target_scaling.undo(outputs), steps[:, -1, 0])
+
+    def unscale(self, outputs: NDArray[Any]) -> Floats:
+        """Outputs or targets in the target's own units, where the input plays no part in that."""
+        assert not self.relative, "a change needs its window: use predictions_of"
         return self.target_scaling.undo(outputs)
+
+    def _plus_last(self, values: Floats, last: Floats | None) -> Floats:
+        if last is None or not self.relative:
+            return values
+        return values + last.reshape(-1, *[1] * (values.ndim - 1))

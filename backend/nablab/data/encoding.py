@@ -35,12 +35,14 @@ def encode_rows(raw: object, columns: tuple[str, ...], transform: Transform) -> 
 def encode_steps(
     raw: object, length: int, columns: tuple[str, ...], transform: Transform
 ) -> NDArray[np.float32]:
+    return _transformed(read_steps(raw, length, columns), transform)
+
+
+def read_steps(raw: object, length: int, columns: tuple[str, ...]) -> Floats:
     """Sequences of rows. Where a row is one number, it needs no list around it."""
     if _is_batch_of(raw, (length, len(columns))):
-        steps = np.asarray(raw, np.float64).reshape(-1, length, len(columns))
-        return _transformed(steps, transform)
-    sequences = [_steps(item, length, columns, (index,)) for index, item in enumerate(items(raw))]
-    return _transformed(np.array(sequences), transform)
+        return np.asarray(raw, np.float64).reshape(-1, length, len(columns))
+    return np.array([_steps(one, length, columns, (at,)) for at, one in enumerate(items(raw))])
 
 
 def _transformed(values: Floats, transform: Transform) -> NDArray[np.float32]:

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nablab.data.dataset import Split, Trials
+from nablab.data.dataset import Rows, Split, Trials
 from nablab.data.formats import Labelled
-from nablab.data.source import trained_on
-from nablab.data.splitting import Rows, interleaved
+from nablab.data.splitting import interleaved, trained_on
 from nablab.engine.randomness import generator
 from nablab.spec.data import DataSpec
 from nablab.spec.errors import SpecError
@@ -24,13 +23,13 @@ Counts = NDArray[np.int64]  # (2, classes): how many training and test pictures 
 Identities = NDArray[np.int64]
 
 
-class Division(NamedTuple):
+class HeldIdentities(NamedTuple):
     trained: Identities
     validated: Identities
     tested: Identities
 
 
-def divide(counts: Counts, data: DataSpec, seed: int) -> Division:
+def divide(counts: Counts, data: DataSpec, seed: int) -> HeldIdentities:
     """Hold out the identities with the fewest pictures, the seed choosing among equals.
 
     That way no picture is wasted, and the splits' sizes are known before the seed is.
@@ -40,7 +39,7 @@ def divide(counts: Counts, data: DataSpec, seed: int) -> Division:
     matchable = train[order] >= 2
     held, trained = np.split(order[matchable], [_number_held(int(matchable.sum()), data)])
     tested = held[test[held] >= 2]
-    return Division(
+    return HeldIdentities(
         np.append(trained, order[~matchable]), held, tested if len(tested) > 1 else held[:0]
     )
 

@@ -5,6 +5,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -34,8 +35,12 @@ from nablab.data.formats import (
 from nablab.data.identities import Counts
 from nablab.data.recipe import scaled
 from nablab.data.scaling import PixelTotals, Scaling
-from nablab.data.source import About, Source, Stored, held_out
-from nablab.data.splitting import split_rows
+from nablab.data.source import About, Source, Stored
+from nablab.data.splitting import (
+    Examples,
+    held_out,
+    split_rows,
+)
 from nablab.home import home, make_home
 from nablab.spec.data import DataSpec
 
@@ -74,6 +79,8 @@ class Images(Stored[Pictures, Counts]):
         """`published` is how many training and test pictures there are of each class."""
         counts = np.array([np.broadcast_to(each, len(classes)) for each in published])
         super().__init__(about, files, counts, validation=validation)
+        if counts[1].any():
+            del self.defaults["test"]
         self.shape = shape
         self.classes = tuple(classes)
         self.one_shot = OneShotImages(self, validation if about.one_shot else 0.3)
@@ -85,20 +92,23 @@ class Images(Stored[Pictures, Counts]):
         pictures = self.content(progress)
         train, test = pictures.train, pictures.test
         outline = self._outline(data, len(train.labels), len(test.labels))
-        train_rows, validation_rows = split_rows(train.labels, outline, seed)
-        splits = (
-            Split(*train, train_rows),
-            Split(*train, validation_rows),
-            Split(*test, np.arange(len(test.labels), dtype=np.int64)),
+        splits = Split.each(
+            *train, split_rows(self.examples() or Examples(train.labels), data, seed)
         )
+        if len(test.labels):
+            splits = (*splits[:2], Split(*test, np.arange(len(test.labels), dtype=np.int64)))
         return _dataset(outline, data, pictures, splits)
+
+    def examples(self) -> Examples | None:
+        """How the pictures belong together, where that is known."""
+        return None
 
     def count(self, labels: NDArray[np.int32]) -> NDArray[np.int64]:
         return np.bincount(labels, minlength=len(self.classes))
 
     def _outline(self, data: DataSpec, train: int, test: int) -> Outline:
         whole = Outline("image", "classification", self.shape, self.classes, (), train, 0, test)
-        return held_out(whole, data)
+        return held_out(whole, data, self.examples())
 
 
 class OneShotImages(Source):
@@ -106,6 +116,8 @@ class OneShotImages(Source):
 
     def __init__(self, images: Images, validation: float) -> None:
         super().__init__(images.about, validation)
+        for name in ("split", "test", "folds", "fold"):
+            del self.defaults[name]
         self.origin = images.origin
         self._images = images
 
@@ -133,7 +145,9 @@ class OneShotImages(Source):
             classes += tuple(range(len(classes), len(classes) + standard.identities))
             test = standard.pictures
         shape = self._images.shape
-        return Outline("image", "one_shot", shape, classes, (), train, validation, test)
+        whole = Outline("image", "one_shot", shape, classes, (), train, validation, test)
+        reason = "Whole identities are held out, since the net is to recognise strangers."
+        return replace(whole, split="group", split_reason=reason)
 
 
 def _dataset(

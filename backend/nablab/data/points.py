@@ -14,7 +14,10 @@ from numpy.typing import NDArray
 
 from nablab.data.dataset import Dataset, Origin, Outline, ProgressCallback
 from nablab.data.scaling import Floats
-from nablab.data.source import About, Source, held_out
+from nablab.data.source import About, Source
+from nablab.data.splitting import (
+    held_out,
+)
 from nablab.data.tables import numeric_dataset
 from nablab.engine.randomness import generator
 from nablab.spec.data import FEATURES, DataSpec

@@ -1,6 +1,8 @@
 """How raw columns or text become a net's inputs, as plain JSON for exports to carry."""
 
-from collections.abc import Sequence
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
 from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
@@ -35,6 +37,8 @@ class Tokenizer(TypedDict):
     plain: bool  # whether accents are removed, and curly quotes and dashes made straight
     start: NotRequired[int]  # put before each text
     unknown: NotRequired[int]  # stands for any token that isn't listed
+    composed: NotRequired[bool]  # whether a letter and its accent are joined, as in Unicode's NFKC
+    longest: NotRequired[int]  # a text is cut to so many tokens, and an empty one is `unknown`
 
 
 class Recipe(TypedDict):
@@ -42,6 +46,7 @@ class Recipe(TypedDict):
     inputs: list[Ingredient]  # none for text
     tokenizer: Tokenizer | None
     target: str | None  # the column that is predicted, in a user's table
+    relative: NotRequired[bool]  # a window's last value is taken from it, and added to the answer
 
 
 def offset_and_scale(recipe: Recipe) -> tuple[Floats, Floats]:
@@ -70,3 +75,36 @@ def scaled(
     ]
     columns = {"number": list(names), "feature": ["x", "y"], "channel": []}[kind]
     return Recipe(columns=columns, inputs=inputs, tokenizer=None, target=None)
+
+
+WORD = re.compile(r"\w+(?:'\w+)*|[!?]")
+TYPEWRITER = str.maketrans("‘’ʼ´`“”‐‑–—\t", "'''''\"\"---- ")
+
+
+def plain(text: str) -> str:
+    """Without accents, curly quotes, long dashes, odd spaces or invisible marks."""
+    text = text.replace("\r\n", "\n").translate(TYPEWRITER)
+    if text.isascii():
+        return text
+    parts = unicodedata.normalize("NFKD", text)
+    return "".join(part for part in parts if unicodedata.category(part) not in ("Mn", "Cf"))
+
+
+def pieces(text: str, how: Tokenizer) -> list[str]:
+    """A text's words or characters."""
+    text = plain(text) if how["plain"] else text
+    text = unicodedata.normalize("NFKC", text) if how.get("composed") else text
+    if how["case"] != "kept":
+        text = text.casefold() if how["case"] == "lower" else text.upper()
+    return (WORD.findall(text) if how["unit"] == "word" else list(text))[: how.get("longest")]
+
+
+def token_ids(text: str, how: Tokenizer, index: Mapping[str, int]) -> list[int]:
+    """`index` gives each known token's place in the vocabulary."""
+    if "unknown" in how:
+        ids = [index.get(token, how["unknown"]) for token in pieces(text, how)]
+    else:
+        ids = [index[token] for token in pieces(text, how)]
+    if "longest" in how:
+        return ids or [how["unknown"]]
+    return [how["start"], *ids] if "start" in how else ids

@@ -1,19 +1,26 @@
-"""Generated tests of memory, and a measured series to forecast."""
+"""Generated tests of memory, and measured series to forecast."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
-from nablab.data.dataset import PADDING, Dataset, Outline, ProgressCallback, Split
+from nablab.data.dataset import PADDING, Dataset, Division, Outline, ProgressCallback, Rows, Split
 from nablab.data.encoding import encode_steps
-from nablab.data.recipe import Tokenizer, scaled
+from nablab.data.recipe import Tokenizer, plain, scaled
 from nablab.data.scaling import Floats, Scaling, Statistics
-from nablab.data.source import About, Source, held_out, require_steps, require_windows
-from nablab.data.splitting import Rows, split_by_time, split_rows
-from nablab.data.texts import Alphabet, Tokens, plain, token_dataset
+from nablab.data.source import About, Source, require_steps, require_windows
+from nablab.data.splitting import (
+    Examples,
+    held_out,
+    split_rows,
+    windows_in_order,
+)
+from nablab.data.texts import Alphabet, Tokens, token_dataset
 from nablab.engine.randomness import generator
 from nablab.spec.data import DataSpec
 from nablab.spec.errors import SpecError
@@ -50,7 +57,7 @@ class GeneratedSymbols(GeneratedSequences):
     def _dataset(self, data: DataSpec, seed: int, inputs: Tokens, targets: Tokens) -> Dataset:
         outline = self.outline(data)
         labels = targets if targets.ndim == 1 else np.zeros(len(targets), np.int32)
-        rows = split_rows(labels, outline, seed)
+        rows = split_rows(Examples(labels), data, seed)
         how = Tokenizer(unit="character", case="upper", plain=True)
         return token_dataset(outline, inputs, targets, rows, SYMBOLS.tokens, _symbols, how)
 
@@ -125,10 +132,16 @@ class Adding(GeneratedSequences):
         for half in ((0, length // 2), (length // 2, length)):
             steps[np.arange(examples), random.integers(half[0], half[1], examples), 1] = 1
         sums = steps.prod(axis=2).sum(axis=1)
-        rows = split_rows(np.zeros(examples, np.int32), outline, seed)
-        scaling = Scaling.fit(data.normalize, Statistics.of(steps[rows[0]].reshape(-1, 2)))
-        target_scaling = Scaling.of_targets(data.normalize, sums[rows[0], None])
-        return steps_dataset(outline, steps, sums, rows, scaling, target_scaling)
+        rows = split_rows(Examples.unlabelled(examples), data, seed)
+        scaling = Scaling.fit(data.normalize, Statistics.of(steps[rows.train].reshape(-1, 2)))
+        target_scaling = Scaling.of_targets(data.normalize, sums[rows.train, None])
+        return Dataset(
+            outline,
+            *Split.each(scaling.apply(steps), target_scaling.apply(sums), rows),
+            encoder=lambda raw: encode_steps(raw, length, outline.features, scaling.apply),
+            target_scaling=target_scaling,
+            recipe=scaled(outline.features, scaling),
+        )
 
 
 class PackagedSeries(Source):
@@ -137,7 +150,8 @@ class PackagedSeries(Source):
     origin = "packaged"
 
     def __init__(self, about: About, path: Path, length: int) -> None:
-        super().__init__(about, length=length)
+        # The sun's cycle has no trend, and how high it stands says where it will turn.
+        super().__init__(about, length=length, split="time", forecast="value")
         self._path = path
 
     @cached_property
@@ -146,32 +160,77 @@ class PackagedSeries(Source):
 
     def outline(self, data: DataSpec) -> Outline:
         length = require_windows(len(self._series) - 2, data)
-        examples, features = len(self._series) - length, (self.about.id,)
-        whole = Outline("sequence", "regression", (length, 1), (), features, examples, 0, 0)
-        return held_out(whole, data)
+        examples = windows_in_order(len(self._series) - length)
+        return series_outline(self.about.id, examples, data)
 
     def load(self, data: DataSpec, seed: int, progress: ProgressCallback) -> Dataset:
         outline = self.outline(data)
-        length = outline.shape[0]
-        windows = sliding_window_view(self._series[:-1], length)[..., None]
-        rows = split_by_time(len(windows), outline)
-        trained_on = self._series[: length + outline.train_examples, None]
-        scaling = Scaling.of_targets(data.normalize, trained_on)
-        return steps_dataset(outline, windows, self._series[length:], rows, scaling, scaling)
+        windows = Windows.of([self._series], outline.shape[0])
+        rows = split_rows(windows_in_order(len(windows.ends)), data, seed)
+        return series_dataset(outline, data, windows, rows)
 
 
-def steps_dataset(
-    outline: Outline,
-    steps: Floats,
-    targets: Floats,
-    rows: tuple[Rows, Rows],
-    scaling: Scaling,
-    target_scaling: Scaling,
-) -> Dataset:
+class Windows(NamedTuple):
+    """Series laid end to end, and the places in them that are forecast."""
+
+    values: Floats  # NaN in a gap
+    filled: Floats  # a gap repeats the value before it, and is never itself a target
+    series: Rows  # which series each value belongs to
+    ends: Rows  # each window's target: the place just after it
+
+    @classmethod
+    def of(cls, series: Sequence[Floats], length: int) -> Self:
+        filled, ends, start = [], [], 0
+        for values in series:
+            known = np.flatnonzero(~np.isnan(values))
+            before = np.searchsorted(known, np.arange(len(values)), "right").clip(1) - 1
+            filled.append(values[known[before]] if len(known) else values)
+            ends.append(start + known[length:])
+            start += len(values)
+        owners = np.repeat(np.arange(len(series)), [len(values) for values in series])
+        return cls(np.concatenate(series), np.concatenate(filled), owners, np.concatenate(ends))
+
+    def seen_by(self, rows: Rows) -> Floats:
+        """The values of each series up to its last target among these windows."""
+        latest = np.full(self.series[-1] + 1, -1)
+        np.maximum.at(latest, self.series[self.ends[rows]], self.ends[rows])
+        seen = self.values[np.arange(len(self.values)) <= latest[self.series]]
+        return seen[~np.isnan(seen)]
+
+
+def series_outline(name: str, examples: Examples, data: DataSpec) -> Outline:
+    count = len(examples.labels)
+    shape = (require_steps(count, data), 1)
+    whole = Outline("sequence", "regression", shape, (), (name,), count, 0, 0, series=True)
+    return held_out(whole, data, examples)
+
+
+def series_dataset(outline: Outline, data: DataSpec, windows: Windows, rows: Division) -> Dataset:
+    """A trend leads beyond all the values that were trained on, but not beyond their changes."""
+    length, relative = outline.shape[0], data.forecast == "change"
+    steps = sliding_window_view(windows.filled, length)[windows.ends - length, :, None]
+    targets, last = windows.values[windows.ends], windows.filled[windows.ends - 1]
+
+    def shifted(steps: Floats) -> Floats:
+        return steps - steps[:, -1:] if relative else steps
+
+    if relative:
+        targets = targets - last
+        scaling = Scaling.of_targets(data.normalize, shifted(steps[rows.train]).reshape(-1, 1))
+        target_scaling = Scaling.of_targets(data.normalize, targets[rows.train, None])
+    else:
+        seen = windows.seen_by(rows.train)
+        scaling = target_scaling = Scaling.of_targets(data.normalize, seen[:, None])
+
+    def transform(steps: Floats) -> NDArray[np.float32]:
+        return scaling.apply(shifted(steps))
+
+    recipe = scaled(outline.features, scaling)
+    recipe["relative"] = relative
     return Dataset(
         outline,
-        *Split.without_test(scaling.apply(steps), target_scaling.apply(targets), *rows),
-        encoder=lambda raw: encode_steps(raw, outline.shape[0], outline.features, scaling.apply),
+        *Split.each(transform(steps), target_scaling.apply(targets), rows, last),
+        encoder=lambda raw: encode_steps(raw, length, outline.features, transform),
         target_scaling=target_scaling,
-        recipe=scaled(outline.features, scaling),
+        recipe=recipe,
     )

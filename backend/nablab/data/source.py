@@ -1,7 +1,7 @@
 """What every data set provides. A new kind of data is a new subclass of `Source`."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from threading import Lock
 from typing import Any, Generic, TypeVar
@@ -35,8 +35,10 @@ class Source(ABC):
         self.about = about
         # Every DataSpec field that applies to this set, with its default.
         self.defaults: dict[str, Any] = {
+            "split": "random",
             **settings,
             "validation": validation,
+            **dict.fromkeys(("test", "folds", "fold")),
             "normalize": "standard",
             "train_examples": None,
         }
@@ -53,28 +55,6 @@ class Source(ABC):
 
     @abstractmethod
     def load(self, data: DataSpec, seed: int, progress: ProgressCallback) -> Dataset: ...
-
-
-def held_out(whole: Outline, data: DataSpec) -> Outline:
-    """`whole`, where everything counts as training data, divided up as the spec asks."""
-    examples = whole.train_examples
-    validation = 0
-    if data.validation:
-        validation = min(max(1, round(data.validation * examples)), examples - 1)
-    train = trained_on(examples - validation, validation, data)
-    return replace(whole, train_examples=train, validation_examples=validation)
-
-
-def trained_on(left: int, validation: int, data: DataSpec) -> int:
-    """How many of the examples that are left after validation the spec trains on."""
-    if data.train_examples is not None and data.train_examples > left:
-        raise SpecError(
-            ("data",),
-            f"train_examples is {data.train_examples:,}, but only {left:,} examples are left once "
-            f"{validation:,} are held out for validation. Use {left:,} or fewer.",
-            {"train_examples": None},
-        )
-    return data.train_examples or left
 
 
 def require_steps(examples: int, data: DataSpec) -> int:

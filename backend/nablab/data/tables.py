@@ -13,8 +13,12 @@ from nablab.data.dataset import Dataset, Outline, ProgressCallback, Split
 from nablab.data.encoding import encode_rows
 from nablab.data.recipe import scaled
 from nablab.data.scaling import Floats, Scaling, Statistics
-from nablab.data.source import About, Source, held_out
-from nablab.data.splitting import split_rows
+from nablab.data.source import About, Source
+from nablab.data.splitting import (
+    Examples,
+    held_out,
+    split_rows,
+)
 from nablab.spec.data import DataSpec
 
 
@@ -30,7 +34,8 @@ def numeric_dataset(
     """Split the rows and scale them. `features` makes the net's inputs from the `columns`."""
     regression = outline.task == "regression"
     labels = np.zeros(len(targets), np.int32) if regression else targets
-    train, validation = split_rows(labels, outline, seed)
+    division = split_rows(Examples(labels), data, seed)
+    train = division.train
     scaling = Scaling.fit(data.normalize, Statistics.of(features(values[train])))
     target_scaling = Scaling.identity(1)
     if regression:
@@ -43,7 +48,7 @@ def numeric_dataset(
     inputs = transform(values)
     return Dataset(
         outline,
-        *Split.without_test(inputs, targets, train, validation),
+        *Split.each(inputs, targets, division),
         encoder=lambda raw: encode_rows(raw, columns, transform),
         target_scaling=target_scaling,
         recipe=scaled(

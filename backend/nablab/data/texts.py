@@ -2,7 +2,6 @@
 
 import re
 import string
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -13,16 +12,21 @@ from zipfile import Path as Member
 import numpy as np
 from numpy.typing import NDArray
 
-from nablab.data.dataset import PADDING, Dataset, Outline, ProgressCallback, Split
+from nablab.data.dataset import PADDING, Dataset, Division, Outline, ProgressCallback, Split
 from nablab.data.encoding import describe, input_error, items
 from nablab.data.errors import DataUnavailable, InputError
 from nablab.data.files import PackagedFiles, RemoteFiles
 from nablab.data.formats import members, opened_zip, read_text, reading
 from nablab.data.reading.table import Table, cell_error, pick
-from nablab.data.recipe import Recipe, Tokenizer
+from nablab.data.recipe import Recipe, Tokenizer, pieces, plain
 from nablab.data.scaling import Scaling
-from nablab.data.source import MOST_STEPS, About, Stored, held_out, require_steps, require_windows
-from nablab.data.splitting import Rows, split_by_time, split_rows
+from nablab.data.source import MOST_STEPS, About, Stored, require_steps, require_windows
+from nablab.data.splitting import (
+    Examples,
+    held_out,
+    split_rows,
+    windows_in_order,
+)
 from nablab.spec.data import MAX_LENGTH, DataSpec
 
 Tokens = NDArray[np.int32]
@@ -31,17 +35,6 @@ Reader = Callable[[str], list[int]]  # raises ValueError, saying what is wrong w
 MOST_CHARACTERS = 50 * MAX_LENGTH  # in one input, to bound the work of splitting it into words
 UNKNOWN = "<unknown>"
 BY_WORD = Tokenizer(unit="word", case="lower", plain=True, unknown=0)
-WORD = re.compile(r"\w+(?:'\w+)*|[!?]")
-TYPEWRITER = str.maketrans("‘’ʼ´`“”‐‑–—\t", "'''''\"\"---- ")
-
-
-def plain(text: str) -> str:
-    """Without accents, curly quotes, long dashes, odd spaces or invisible marks."""
-    text = text.replace("\r\n", "\n").translate(TYPEWRITER)
-    if text.isascii():
-        return text
-    parts = unicodedata.normalize("NFKD", text)
-    return "".join(part for part in parts if unicodedata.category(part) not in ("Mn", "Cf"))
 
 
 class Alphabet:
@@ -60,7 +53,7 @@ class Alphabet:
 
 
 def words(text: str) -> list[str]:
-    return WORD.findall(plain(text).casefold())
+    return pieces(text, BY_WORD)
 
 
 class Vocabulary:
@@ -68,7 +61,7 @@ class Vocabulary:
 
     def __init__(self, tokens: Sequence[str]) -> None:
         self.tokens = tuple(tokens)
-        self._ids = {word: index for index, word in enumerate(tokens)}
+        self.index = {word: index for index, word in enumerate(tokens)}
 
     @classmethod
     def fit(cls, sentences: Iterable[list[str]], size: int) -> Self:
@@ -78,7 +71,7 @@ class Vocabulary:
         return cls(tokens + [""] * (size - len(tokens)))
 
     def ids(self, sentence: Iterable[str]) -> list[int]:
-        return [self._ids.get(word, 0) for word in sentence]
+        return [self.index.get(word, 0) for word in sentence]
 
 
 def padded(sequences: Sequence[Sequence[int]], length: int) -> Tokens:
@@ -99,7 +92,7 @@ def token_dataset(
     outline: Outline,
     inputs: Tokens,
     targets: Tokens,
-    rows: tuple[Rows, Rows],
+    rows: Division,
     tokens: tuple[str, ...],
     read: Reader,
     tokenizer: Tokenizer,
@@ -109,7 +102,7 @@ def token_dataset(
     length = None if any_length else outline.shape[0]
     return Dataset(
         outline,
-        *Split.without_test(inputs, targets, *rows),
+        *Split.each(inputs, targets, rows),
         encoder=lambda raw: _encode(raw, read, length, column),
         target_scaling=Scaling.identity(1),
         recipe=Recipe(columns=[column], inputs=[], tokenizer=tokenizer, target=None),
@@ -198,7 +191,7 @@ def _two_or_more(found: Content, what: str) -> Content:
 def _next_token(alphabet: Alphabet, examples: int, data: DataSpec, padded: bool) -> Outline:
     shape, classes = (require_steps(examples, data),), alphabet.tokens
     whole = Outline("text", "next_token", shape, classes, (), examples, 0, 0, len(classes), padded)
-    return held_out(whole, data)
+    return held_out(whole, data, None if padded else windows_in_order(examples))
 
 
 class Names(Text[list[list[int]]]):
@@ -217,7 +210,7 @@ class Names(Text[list[list[int]]]):
         inputs = np.roll(targets, 1, axis=1)
         inputs[:, 0] = 0
         inputs[targets == PADDING] = PADDING
-        rows = split_rows(np.zeros(len(names), np.int32), outline, seed)
+        rows = split_rows(Examples.unlabelled(len(names)), data, seed)
         how = Tokenizer(unit="character", case="lower", plain=True, start=0)
         return token_dataset(
             outline,
@@ -246,6 +239,9 @@ class Shakespeare(Text[Tokens]):
 
     alphabet = Alphabet("\n !$&',-.3:;?" + string.ascii_uppercase + string.ascii_lowercase)
 
+    def defaults_for(self, data: DataSpec) -> dict[str, Any]:
+        return self.defaults | {"split": "time"}
+
     def outline(self, data: DataSpec) -> Outline:
         return self._outline(data, self.size())
 
@@ -253,7 +249,7 @@ class Shakespeare(Text[Tokens]):
         text = self.content(progress)
         outline = self._outline(data, len(text))
         inputs, targets = in_windows(text, *outline.shape)
-        rows = split_by_time(len(inputs), outline)
+        rows = split_rows(windows_in_order(len(inputs)), data, seed)
         how = Tokenizer(unit="character", case="kept", plain=True)
         return token_dataset(
             outline, inputs, targets, rows, self.alphabet.tokens, self._characters, how
@@ -297,8 +293,10 @@ class Sentiment(Text[list[Sentence]]):
         outline = self._outline(data, len(sentences))
         length = outline.shape[0]
         labels = np.array([sentence.label for sentence in sentences], np.int32)
-        rows = split_rows(labels, outline, seed)
-        known = Vocabulary.fit((sentences[row].words[:length] for row in rows[0]), self.vocabulary)
+        rows = split_rows(Examples(labels), data, seed)
+        known = Vocabulary.fit(
+            (sentences[row].words[:length] for row in rows.train), self.vocabulary
+        )
         inputs = padded([known.ids(sentence.words) for sentence in sentences], length)
         return token_dataset(
             outline,

@@ -33,7 +33,9 @@ class Interface:
     def dtype(self) -> type[np.generic]:
         if self.dataset.outline.vocabulary:
             return np.int64
-        far = np.abs(self.offset * self.scale).max() > _FARTHEST_IN_FLOAT32
+        last = self.dataset.train.last if self.dataset.relative else None
+        level = self.offset if last is None else np.abs(last).max()
+        far = np.abs(level * self.scale).max() > _FARTHEST_IN_FLOAT32
         return np.float64 if far and self.dataset.outline.kind != "image" else np.float32
 
     @property
@@ -47,8 +49,8 @@ class Interface:
     @property
     def longest_text(self) -> int | None:
         """How many tokens are read of a table's text column. Other texts are read whole."""
-        recipe = self.dataset.recipe
-        return self.dataset.outline.shape[0] if recipe["tokenizer"] and recipe["target"] else None
+        how = self.dataset.recipe["tokenizer"]
+        return how.get("longest") if how else None
 
     @property
     def offset(self) -> Floats:
@@ -71,8 +73,8 @@ class Interface:
         if dataset.points is not None:
             inputs = dataset.points[rows]
         elif inputs.dtype == np.float32:
-            inputs = dataset.unscale_inputs(inputs).astype(self.dtype)
-        return inputs, targets if dataset.outline.classes else dataset.unscale(targets)
+            inputs = dataset.inputs_of(split, rows).astype(self.dtype)
+        return inputs, targets if dataset.outline.classes else dataset.targets_of(split, rows)
 
     @property
     def takes(self) -> str:

@@ -61,11 +61,18 @@ def _scaled(g: OnnxGraph, interface: Interface) -> str:
         x, y = g.slice(INPUT, 1, 0, 1), g.slice(INPUT, 1, 1, 2)
         features = [look_up(FEATURES, name, "ONNX")(g, x, y) for name in interface.features]
         raw = g.add("Concat", *features, axis=1)
+    if interface.dataset.relative:
+        raw = g.add("Sub", raw, _last_step(g, interface))
     offset = g.constant(interface.offset, interface.dtype, "input.offset")
     scale = g.constant(interface.scale, interface.dtype, "input.scale")
     scaled = g.floats(g.add("Mul", g.add("Sub", raw, offset), scale))
     image = is_image(g.model.network.input)
     return g.add("Transpose", scaled, perm=[0, 3, 1, 2]) if image else scaled
+
+
+def _last_step(g: OnnxGraph, interface: Interface) -> str:
+    length = interface.dataset.outline.shape[0]
+    return g.slice(INPUT, 1, length - 1, length)
 
 
 def _answer(g: OnnxGraph, interface: Interface) -> tuple[str, list[int | str]]:
@@ -75,7 +82,11 @@ def _answer(g: OnnxGraph, interface: Interface) -> tuple[str, list[int | str]]:
     match interface.dataset.outline.task:
         case "regression":
             spread, offset = map(g.constant, interface.target)
-            return g.add("Add", g.add("Mul", outputs, spread), offset), [units]
+            answer = g.add("Add", g.add("Mul", outputs, spread), offset)
+            if interface.dataset.relative:
+                last = g.floats(g.add("Flatten", _last_step(g, interface)))
+                answer = g.add("Add", answer, last)
+            return answer, [units]
         case "next_token":
             return summarize(g, outputs, count_tokens(g, INPUT), LAST), [units]
         case "tagging":

@@ -7,8 +7,7 @@ from typing import Any, NoReturn
 
 from nablab.data.reading.dates import CYCLES
 from nablab.data.reading.table import MISSING
-from nablab.data.recipe import Ingredient
-from nablab.data.texts import TYPEWRITER, WORD
+from nablab.data.recipe import TYPEWRITER, WORD, Ingredient
 from nablab.engine.native import Array
 from nablab.export.arrays import examples, npz_file
 from nablab.export.errors import look_up, no_exporter

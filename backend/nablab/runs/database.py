@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from nablab.data import as_released
 from nablab.runs.failures import STORAGE_ERRORS
 
 _OF_RUN = "run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE, step INTEGER NOT NULL"
@@ -44,6 +45,12 @@ _MIGRATIONS = [
     CREATE TABLE upcoming (number INTEGER PRIMARY KEY, {_OF_RUN}, spec TEXT NOT NULL);
     CREATE INDEX upcoming_by_run ON upcoming (run);
     """,
+    """
+    UPDATE runs SET record = as_released(record);
+    UPDATE sweeps SET record = as_released(record);
+    UPDATE revisions SET spec = as_released(spec);
+    UPDATE upcoming SET spec = as_released(spec);
+    """,
 ]
 
 
@@ -59,6 +66,7 @@ def migrate(db: sqlite3.Connection, scripts: Sequence[str]) -> None:
     [(version,)] = db.execute("PRAGMA user_version")
     if version > len(scripts):
         raise sqlite3.DatabaseError("a newer version of nablab wrote it, so upgrade nablab")
+    db.create_function("as_released", 1, as_released)
     for number, script in enumerate(scripts[version:], version + 1):
         db.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")
 

@@ -12,6 +12,7 @@ from nablab.spec.settings import Option, Settings, about, one_of, setting
 
 MAX_EXAMPLES = 1_000_000
 MAX_LENGTH = 2_000
+MAX_FOLDS = 20
 
 ColumnType = Literal["number", "category", "date", "text"]
 
@@ -19,6 +20,28 @@ NORMALIZATIONS = {
     "standard": Option("Standard", "Mean 0 and standard deviation 1.", r"\frac{x - \mu}{\sigma}"),
     "minmax": Option("Min-max", "From 0 to 1.", r"\frac{x - \min}{\max - \min}"),
     "none": Option("None", "The numbers as they are.", "x"),
+}
+
+SPLITS = {
+    "auto": Option("Automatic", "The first of the others that the data calls for."),
+    "given": Option("As uploaded", "The upload's own train, validation and test parts."),
+    "time": Option("By time", "The latest are held out. With no dates, the last in the file."),
+    "group": Option("By group", "Rows of one group, such as a patient, stay on one side."),
+    "distinct": Option("Copies together", "At random, but copies of an example stay on one side."),
+    "random": Option("At random", "Each example by itself."),
+}
+TOKENS = {
+    "auto": Option("Automatic", "Characters for single words and for text without spaces."),
+    "words": Option("Words", "Each word is a step."),
+    "characters": Option("Characters", "Each character is a step."),
+}
+FORECASTS = {
+    "change": Option(
+        "The change",
+        "The net sees each window relative to its last value, and so can follow a trend.",
+        "x_{t+1} - x_t",
+    ),
+    "value": Option("The value", "For a series that stays within one range.", "x_{t+1}"),
 }
 
 
@@ -69,6 +92,9 @@ class DataSpec(Settings):
     text: str | None = setting(
         None, "Read the text in", "A column of sentences to learn from, instead of the others."
     )
+    tokens: Annotated[str, one_of(TOKENS)] = setting(
+        "auto", "Read text by", "What one step of a column of text is.", options=TOKENS
+    )
     ignore: tuple[str, ...] | None = setting(None, "Ignore", "Columns that the net isn't shown.")
     types: dict[str, ColumnType] | None = setting(
         None,
@@ -97,6 +123,14 @@ class DataSpec(Settings):
         ge=1,
         le=MAX_LENGTH,
     )
+    forecast: Annotated[str, one_of(FORECASTS)] | None = setting(
+        None, "Forecast", "What the net predicts of a series' next step.", options=FORECASTS
+    )
+    series_by: tuple[str, ...] | None = setting(
+        None,
+        "A series for each",
+        "The columns that tell several series apart, such as a shop. No window mixes two.",
+    )
     noise: float | None = setting(
         None,
         "Noise",
@@ -112,6 +146,12 @@ class DataSpec(Settings):
     features: Annotated[tuple[FeatureName, ...], AfterValidator(_each_once)] | None = setting(
         None, "Features", "What the net is told about each point."
     )
+    split: Annotated[str, one_of(SPLITS)] = setting(
+        "auto", "Split", "How examples are chosen to be held out of training.", options=SPLITS
+    )
+    group: str | None = setting(
+        None, "Group by", "A column, such as a patient's id, whose rows belong together."
+    )
     validation: float | None = setting(
         None,
         "Validation share",
@@ -119,6 +159,32 @@ class DataSpec(Settings):
         suggest=(0, 0.9),
         ge=0,
         lt=1,
+    )
+    test: float | None = setting(
+        None,
+        "Test share",
+        "The share kept for a final test, where the data brings no test set. Every seed keeps the"
+        " same examples.",
+        suggest=(0, 0.5),
+        ge=0,
+        lt=1,
+    )
+    folds: int | None = setting(
+        None,
+        "Folds",
+        "For cross-validation: all but the test set is cut into this many parts, and one of them"
+        " takes the place of the validation share.",
+        advanced=True,
+        ge=2,
+        le=MAX_FOLDS,
+    )
+    fold: int | None = setting(
+        None,
+        "Fold",
+        "Which of those parts is validated on. Left empty, the first.",
+        advanced=True,
+        ge=1,
+        le=MAX_FOLDS,
     )
     normalize: Annotated[str, one_of(NORMALIZATIONS)] = setting(
         "standard",

@@ -62,7 +62,7 @@ class Model:
         if task == "one_shot":
             return Prediction(outputs, [None] * len(inputs))
         if task == "regression":
-            outputs = self.dataset.unscale(outputs)
+            outputs = self.dataset.predictions_for(raw_inputs, outputs)
             return Prediction(outputs, outputs[:, 0].tolist())
         return Prediction(outputs, self._named(indices))
 

@@ -9,7 +9,7 @@ from nablab.training.feed import augmented
 from nablab.views.pictures import Pictures
 from nablab.views.plane import radius, shown_rows, target_scale
 from nablab.views.results import GALLERY_SIZE
-from nablab.views.sequences import Transcript, steps_of
+from nablab.views.sequences import Transcript, stored_steps
 from nablab.views.siamese import Album, album
 
 _AUGMENTED, _VARIANTS = 3, 6
@@ -64,8 +64,8 @@ def _sequences(dataset: Dataset) -> list[Labelled]:
     train, whole = dataset.train, dataset.train.targets.ndim == 1
     return [
         Labelled(
-            **dict(steps_of(dataset, train.inputs[row])),
-            target=dataset.unscale(train.targets[[row]]).item() if whole else None,
+            **dict(stored_steps(dataset, train, row)),
+            target=dataset.targets_of(train, row[None]).item() if whole else None,
         )
         for row in train.rows[:_SEQUENCES]
     ]

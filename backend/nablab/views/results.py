@@ -114,10 +114,10 @@ def fit(model: Model, budget: Budget) -> Fit:
     split = held_out(dataset)
     rows = split.rows[: min(MOST_POINTS, _how_many(model, budget))]
     [outputs] = model.compute([model.network.head.output], split.inputs, rows)
-    predicted = dataset.unscale(outputs)[:, 0]
+    predicted = dataset.predictions_of(split, rows, outputs)[:, 0]
     return Fit(
         **dict(_subset(dataset, rows)),
-        truth=dataset.unscale(split.targets[rows]).tolist(),
+        truth=dataset.targets_of(split, rows).tolist(),
         predicted=[y if np.isfinite(y) else None for y in predicted.tolist()],
     )
 

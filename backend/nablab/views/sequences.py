@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel, Field
 
-from nablab.data import PADDING, Dataset, InputError
+from nablab.data import PADDING, Dataset, InputError, Split
 from nablab.engine.graph import Pass
 from nablab.engine.native import Array
 from nablab.engine.ops.recurrence import Recurrence, Unrolled
@@ -29,13 +29,15 @@ class Transcript(BaseModel):
 class Chosen:
     inputs: Array  # a batch of one, with no padding
     target: Array | None  # typed text has none
+    rows: Array | None = None  # its one row of the held-out split
 
 
 def chosen(dataset: Dataset, subject: int | str) -> Chosen:
     if isinstance(subject, str):
         return Chosen(typed(dataset, subject), None)
     inputs, target = held_out_example(dataset, subject)
-    return Chosen(inputs[:, : lengths(dataset, inputs)[0]].copy(), target)
+    rows = held_out(dataset).rows[[subject]]
+    return Chosen(inputs[:, : lengths(dataset, inputs)[0]].copy(), target, rows)
 
 
 def typed(dataset: Dataset, text: str) -> Array:
@@ -59,10 +61,21 @@ def lengths(dataset: Dataset, inputs: Array) -> Array:
     return np.asarray(real.sum(axis=1))
 
 
-def steps_of(dataset: Dataset, sequence: Array) -> Transcript:
+def steps_of(dataset: Dataset, one: Chosen) -> Transcript:
+    if one.rows is None:
+        return _tokens_of(dataset, one.inputs[0])
+    return stored_steps(dataset, held_out(dataset), one.rows[0])
+
+
+def stored_steps(dataset: Dataset, split: Split, row: int) -> Transcript:
     if dataset.tokens:
-        return Transcript(tokens=[dataset.tokens[t] for t in sequence if t != PADDING], values=None)
-    return Transcript(tokens=None, values=dataset.unscale_inputs(sequence).T.round(4).tolist())
+        return _tokens_of(dataset, split.inputs[row])
+    [steps] = dataset.inputs_of(split, np.array([row]))
+    return Transcript(tokens=None, values=steps.T.round(4).tolist())
+
+
+def _tokens_of(dataset: Dataset, sequence: Array) -> Transcript:
+    return Transcript(tokens=[dataset.tokens[t] for t in sequence if t != PADDING], values=None)
 
 
 class Answer(BaseModel):
@@ -90,10 +103,14 @@ def reading(model: Model, budget: Budget, subject: int | str) -> Reading:
     dataset, task = model.dataset, model.dataset.outline.task
     require_sequences(dataset.outline)
     one = chosen(dataset, subject)
-    model, steps = model.fitted_to(one.inputs), steps_of(dataset, one.inputs[0])
+    model, steps = model.fitted_to(one.inputs), steps_of(dataset, one)
     if task == "regression":
-        [number] = finite(dataset.unscale(model.classify(one.inputs)[0]))
-        truth = None if one.target is None else dataset.unscale(one.target[None]).item()
+        [outputs, _], split = model.classify(one.inputs), held_out(dataset)
+        if one.rows is None:
+            [number], truth = finite(dataset.unscale(outputs)), None
+        else:
+            [number] = finite(dataset.predictions_of(split, one.rows, outputs))
+            truth = dataset.targets_of(split, one.rows).item()
         return Reading(steps=steps, answers=[], outputs=number.tolist(), truth=truth)
     at = np.arange(one.inputs.shape[1])
     if task == "classification":
@@ -118,14 +135,14 @@ def _prefixes(tokens: Array, ends: Array) -> Array:
 
 def forecast(model: Model, budget: Budget) -> Forecast:
     dataset, outline = model.dataset, model.dataset.outline
-    if outline.kind != "sequence" or len(outline.features) != 1:
+    if not outline.series:
         raise Unsuitable("A forecast needs one series of measurements, such as sunspots.")
     fitted, split = fit(model, budget), held_out(dataset)
     rows = split.rows[: fitted.examples]
     series = {
         "truth": fitted.truth,
         "predicted": fitted.predicted,
-        "repeated": dataset.unscale_inputs(split.inputs[rows, -1])[:, 0].tolist(),
+        "repeated": np.asarray(dataset.last_values(split, rows)).tolist(),
     }
     in_time = {name: [values[n] for n in rows.argsort()] for name, values in series.items()}
     return Forecast.model_validate(dict(fitted) | in_time)

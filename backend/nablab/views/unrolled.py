@@ -56,18 +56,18 @@ class Gradients(BaseModel):
 
 def timeline(model: Model, subject: int | str) -> Timeline:
     require_sequences(model.dataset.outline)
-    inputs = chosen(model.dataset, subject).inputs
+    inputs = (one := chosen(model.dataset, subject)).inputs
     model = model.fitted_to(inputs)
     names = [summary.name for summary in model.network.summaries]
     values = unit_values(model, [model.network.outputs[name] for name in names], inputs)
     pixels = _MOST_PIXELS // len(names)
     layers = [layer_pictures(n, a[0], _UNITS, pixels) for n, a in zip(names, values, strict=True)]
-    return Timeline(steps=steps_of(model.dataset, inputs[0]), layers=layers)
+    return Timeline(steps=steps_of(model.dataset, one), layers=layers)
 
 
 def gates(model: Model, subject: int | str) -> Gates:
     _cells(model)  # a net without any is refused before its input is read
-    inputs = chosen(model.dataset, subject).inputs
+    inputs = (one := chosen(model.dataset, subject)).inputs
     model = model.fitted_to(inputs)
     cells, named = _cells(model), list[tuple[Recurrence, str]]()
 
@@ -87,7 +87,7 @@ def gates(model: Model, subject: int | str) -> Gates:
         maps[cell].maps[name] = Pictures.of_signed(in_order.T[None, :units, :, None], least=1)
     is_image = model.dataset.outline.kind == "image"
     return Gates(
-        steps=None if is_image else steps_of(model.dataset, inputs[0]),
+        steps=None if is_image else steps_of(model.dataset, one),
         image=Pictures.of_pixels(inputs.swapaxes(1, 2)) if is_image else None,
         cells=list(maps.values()),
     )

@@ -202,4 +202,4 @@ def test_published_tables_load_with_no_settings(upload, name, rows, types):
         pytest.skip(f"needs {name} in the folder that NABLAB_TABLES names (docs/own-data.md)")
     entry = upload(path.read_bytes(), name)
     assert (entry.rows, "".join(column.type[0] for column in entry.columns)) == (rows, types)
-    assert entry.train_examples + entry.validation_examples == rows
+    assert entry.train_examples + entry.validation_examples + entry.test_examples == rows

@@ -49,10 +49,10 @@ def test_the_recipe_gives_the_inputs(upload):
 
 def test_nothing_is_fitted_on_a_validation_row(upload):
     lines = flowers().replace(",7.5,", ",,").splitlines()
-    before = loaded(upload("\n".join(lines)))
+    before = loaded(upload("\n".join(lines)), split="random")
     row = before.validation.rows[0] + 1
     lines[row] = f"{row},1e9,purple,1999-01-01,{lines[row].split(',')[-1]}"
-    after = loaded(upload("\n".join(lines)))
+    after = loaded(upload("\n".join(lines)), split="random")
     used = [one["kind"] != "unused" for one in after.recipe["inputs"]]
     assert used.count(False) == 1
     assert [one for one in after.recipe["inputs"] if one["kind"] != "unused"] == before.recipe[
@@ -125,9 +125,10 @@ def test_a_series_is_put_in_order_and_its_gaps_are_never_targets(upload):
     rows = [f"2024-01-{day:02},{'' if day == 5 else day * 10}" for day in range(20, 0, -1)]
     dataset = loaded(upload("\n".join(["date,sales", *rows])), length=2, normalize="none")
     assert dataset.outline.kind == "sequence"
-    assert dataset.train.inputs[:3, :, 0].tolist() == [[10, 20], [20, 30], [40, 40]]
-    assert dataset.train.targets[:3].tolist() == [30, 40, 60]
-    assert dataset.validation.targets[dataset.validation.rows].tolist() == [180, 190, 200]
+    train, held, first = dataset.train, dataset.validation, np.arange(3)
+    assert dataset.inputs_of(train, first)[..., 0].tolist() == [[10, 20], [20, 30], [40, 40]]
+    assert dataset.targets_of(train, first).tolist() == [30, 40, 60]
+    assert dataset.targets_of(held, held.rows).tolist() == [180, 190, 200]
 
 
 @pytest.mark.parametrize("text", [flowers(), REVIEWS, "sales\n" + "1.5\n2\n4\n" * 9], ids=range(3))

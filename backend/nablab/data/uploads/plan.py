@@ -167,7 +167,7 @@ def _target(fields: list[Field], used: list[Field], data: DataSpec) -> Field:
 
 def _require_names(columns: tuple[Column, ...], data: DataSpec) -> None:
     names = dict.fromkeys(column.name for column in columns)
-    for setting in ("target", "text", "ignore", "types", "missing"):
+    for setting in ("target", "text", "ignore", "types", "missing", "group", "series_by"):
         given = getattr(data, setting)
         for name in [given] if isinstance(given, str) else given or ():
             if name not in names:

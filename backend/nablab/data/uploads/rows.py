@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nablab.data.dataset import Rows
 from nablab.data.encoding import all_plain_numbers, as_json, describe, input_error, items
 from nablab.data.errors import InputError
 from nablab.data.limits import MAX_INPUT_NUMBERS
@@ -17,7 +18,6 @@ from nablab.data.reading.numbers import LARGEST, spell
 from nablab.data.reading.table import NO_NUMBER, Table, cell_error, pick, quoted
 from nablab.data.recipe import Ingredient
 from nablab.data.scaling import Floats, Scaling, Statistics
-from nablab.data.splitting import Rows
 from nablab.data.uploads.plan import Field
 from nablab.data.uploads.type_inference import MOST_CATEGORIES, MOST_STRAYS
 

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nablab.data.errors import DataUnavailable
 from nablab.data.reading.table import Alternative, DateOrder, Decimal, Encoding
-from nablab.data.texts import plain
+from nablab.data.recipe import plain
 from nablab.data.uploads.ownership import principal
 from nablab.home import home, make_home
 from nablab.spec.data import ColumnType

@@ -2,30 +2,53 @@
 
 from collections import Counter
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
+from statistics import fmean, median
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from nablab.data.dataset import Dataset, Outline, ProgressCallback, Split, Task
+from nablab.data.dataset import Dataset, Division, Outline, ProgressCallback, Rows, Split, Task
 from nablab.data.limits import MAX_INPUT_NUMBERS
-from nablab.data.reading.table import quoted
-from nablab.data.recipe import Recipe
+from nablab.data.reading.table import quoted, some
+from nablab.data.recipe import Recipe, Tokenizer, pieces, token_ids
 from nablab.data.scaling import Scaling
-from nablab.data.sequences import steps_dataset
-from nablab.data.source import MOST_STEPS, About, Source, held_out, require_steps, require_windows
-from nablab.data.splitting import Rows, split_by_time, split_rows
-from nablab.data.texts import BY_WORD, Vocabulary, padded, token_dataset, words
+from nablab.data.sequences import Windows, series_dataset, series_outline
+from nablab.data.source import MOST_STEPS, About, Source, require_steps, require_windows
+from nablab.data.splitting import (
+    Examples,
+    held_out,
+    split_rows,
+    upload_defaults,
+)
+from nablab.data.texts import BY_WORD, Vocabulary, padded, token_dataset
+from nablab.data.uploads.examples import (
+    date_columns,
+    first_seen,
+    in_time_order,
+    moments,
+    numbered,
+    row_copies,
+    series_keys,
+    series_rows,
+)
 from nablab.data.uploads.plan import Field, Plan, make_plan
 from nablab.data.uploads.rows import RowEncoder, input_names
-from nablab.data.uploads.storage import Upload
+from nablab.data.uploads.storage import Part, Upload
+from nablab.data.uploads.examples import part_numbers
 from nablab.spec.data import DataSpec
 from nablab.spec.errors import SpecError
 
+MOST_TOKENS = 5_000
 _WINDOW = 12
+_SAMPLED_TEXTS = 2_000
+_LONGEST_WORD = 15  # characters between spaces, on average
+_TOKENIZERS = {
+    "words": BY_WORD,
+    "characters": Tokenizer(unit="character", case="lower", plain=False, unknown=0, composed=True),
+}
 
 
 class Targets(NamedTuple):
@@ -34,55 +57,93 @@ class Targets(NamedTuple):
     classes: tuple[int | str, ...]
 
 
+class _Use(NamedTuple):
+    """A plan, with all else that decides what the examples are."""
+
+    fields: tuple[Field, ...]
+    target: Field
+    inputs: tuple[Field, ...]  # or the one column of text
+    group: Field | None
+    parts: tuple[tuple[Part, int], ...]
+
+
 class UploadedTable(Source):
     origin = "upload"
 
     def __init__(self, about: About, folder: Path, upload: Upload) -> None:
-        choices = dict.fromkeys(("target", "ignore", "types", "missing", "text", "length"))
-        super().__init__(about, 0.2, **choices)
+        choices = ("target", "ignore", "types", "missing", "text", "length", "forecast")
+        unset = dict.fromkeys((*choices, "series_by", "group"))
+        super().__init__(about, 0.2, **unset, tokens="auto")
         self._folder, self._upload = folder, upload
 
-    def _plan(self, data: DataSpec) -> Plan:
-        return make_plan(self._folder, self._upload.columns, data)
+    def _plan(self, data: DataSpec) -> tuple[Plan, _Use]:
+        plan = make_plan(self._folder, self._upload.columns, data)
+        group = next((field for field in plan.fields if field.name == data.group), None)
+        if data.split == "group" and not group:
+            raise SpecError(("data", "group"), "Choose the column whose rows belong together.")
+        if data.group == plan.target.name:
+            message = "The target can't also be the group."
+            raise SpecError(("data",), message, {"group": None, "split": "auto"})
+        # A group that is held out is one that the net has never met, so its name says nothing.
+        by_group = data.split in ("auto", "group")
+        inputs = [one for one in plan.inputs if not (by_group and one == group)] or plan.inputs
+        read = (plan.text,) if plan.text else tuple(inputs)
+        parts = tuple(self._upload.parts.items())
+        return plan, _Use(tuple(plan.fields), plan.target, read, group, parts)
 
     def defaults_for(self, data: DataSpec) -> dict[str, Any]:
-        plan, rows = self._plan(data), self._upload.rows
-        length = max(1, min(_WINDOW, rows // 4)) if plan.series else None
+        (plan, use), rows = self._plan(data), self._upload.rows
+        defaults = self.defaults | {"target": plan.target.name}
+        if plan.series:
+            keys = data.series_by
+            if keys is None:
+                keys = (data.group,) if data.group else _series_keys(use)
+            longest = _longest_series(use, keys)
+            length = data.length or max(1, min(_WINDOW, longest // 4))
+            require_windows(longest - 2, data.model_copy(update={"length": length}))
+            defaults |= {"length": length, "forecast": "change", "series_by": keys}
+            return defaults | upload_defaults(_windows(use, keys, length)[1], data, 0.2)
         if plan.text:
-            length = min(text_size(plan.text).length, MOST_STEPS // rows)
-        text = plan.text.name if plan.text else None
-        return self.defaults | {"target": plan.target.name, "text": text, "length": length}
+            tokens = _natural_tokens(plan.text) if data.tokens == "auto" else data.tokens
+            length = min(_text_size(plan.text, tokens).length, MOST_STEPS // rows)
+            defaults |= {"text": plan.text.name, "tokens": tokens, "length": length}
+        return defaults | upload_defaults(_examples(use), data, 0.2)
 
     def outline(self, data: DataSpec) -> Outline:
-        plan = self._plan(data)
+        plan, use = self._plan(data)
         if plan.series:
-            length = require_windows(len(_targets(plan.target).rows) - 2, data)
-            examples = len(_targets(plan.target).rows) - length
-            shape, features = (require_steps(examples, data), 1), (plan.target.name,)
-            whole = Outline("sequence", "regression", shape, (), features, examples, 0, 0)
-            return held_out(whole, data)
+            assert data.length
+            examples = _windows(use, data.series_by or (), data.length)[1]
+            outline = series_outline(plan.target.name, examples, data)
+            if not data.series_by:
+                return outline
+            apart = f" Each {some([*map(quoted, data.series_by)])} is a series of its own."
+            return replace(outline, split_reason=outline.split_reason + apart)
         rows, _, classes = _targets(plan.target)
         task: Task = "classification" if classes else "regression"
         if plan.text:
-            steps, size = (require_steps(len(rows), data),), text_size(plan.text).vocabulary
-            whole = Outline("text", task, steps, classes, (), len(rows), 0, 0, size, padded=True)
-            return held_out(whole, data)
-        names = tuple(name for field in plan.inputs for name in input_names(field))
+            steps, size = require_steps(len(rows), data), _text_size(plan.text, data.tokens)
+            whole = Outline(
+                "text", task, (steps,), classes, (), len(rows), 0, 0, size.vocabulary, padded=True
+            )
+            return held_out(whole, data, _examples(use))
+        names = tuple(name for field in use.inputs for name in input_names(field))
         if len(rows) * len(names) > MAX_INPUT_NUMBERS:
             raise SpecError(
                 ("data", "ignore"),
                 f"{len(rows):,} rows of {len(names):,} inputs are over the limit of "
                 f"{MAX_INPUT_NUMBERS:,} numbers. Ignore columns that have many categories.",
             )
-        return held_out(
-            Outline("table", task, (len(names),), classes, names, len(rows), 0, 0), data
-        )
+        whole = Outline("table", task, (len(names),), classes, names, len(rows), 0, 0)
+        return held_out(whole, data, _examples(use))
 
     def load(self, data: DataSpec, seed: int, progress: ProgressCallback) -> Dataset:
-        plan, outline = self._plan(data), self.outline(data)
-        dataset = (
-            series_dataset(plan, outline, data) if plan.series else _rows(plan, outline, data, seed)
-        )
+        (plan, use), outline = self._plan(data), self.outline(data)
+        if plan.series:
+            windows, examples = _windows(use, data.series_by or (), outline.shape[0])
+            dataset = series_dataset(outline, data, windows, split_rows(examples, data, seed))
+        else:
+            dataset = _rows(use, outline, data, split_rows(_examples(use), data, seed))
         recipe = dataset.recipe.copy()
         recipe["target"] = plan.target.name
         return replace(dataset, recipe=recipe)
@@ -106,21 +167,37 @@ def _targets(field: Field) -> Targets:
     return Targets(rows, values[rows], classes)
 
 
-def _rows(plan: Plan, outline: Outline, data: DataSpec, seed: int) -> Dataset:
-    rows, targets, classes = _targets(plan.target)
-    split = split_rows(targets if classes else np.zeros(len(rows), np.int32), outline, seed)
+@lru_cache(maxsize=32)
+def _examples(use: _Use) -> Examples:
+    rows, targets, classes = _targets(use.target)
+    labels = targets if classes else np.zeros(len(rows), np.int32)
+    copies, dates = row_copies(use.inputs, rows, labels), date_columns(use.fields)
+    parts = part_numbers(dict(use.parts))
+    return Examples(
+        labels,
+        ways=("given",) * (parts is not None) + ("time", "group", "distinct", "random"),
+        parts=None if parts is None else parts[rows],
+        times=first_seen(moments(dates)[rows], copies, targets) if dates else None,
+        dated_by=quoted(dates[0].name) if dates else None,
+        groups=numbered(use.group, rows) if use.group else None,
+        copies=copies,
+    )
+
+
+def _rows(use: _Use, outline: Outline, data: DataSpec, division: Division) -> Dataset:
+    rows, targets, classes = _targets(use.target)
     scaling = Scaling.identity(1)
     if not classes:
-        scaling = Scaling.of_targets(data.normalize, targets[split[0], None])
+        scaling = Scaling.of_targets(data.normalize, targets[division.train, None])
         targets = scaling.apply(targets)
-    if plan.text:
-        dataset = sentences_dataset(plan.text, outline, rows, targets, split)
+    if outline.kind == "text":
+        dataset = _sentences(use.inputs[0], data.tokens, outline, rows, targets, division)
         return replace(dataset, target_scaling=scaling)
-    layout = [field.name for field in plan.fields]
-    encoder = RowEncoder(plan.inputs, layout, rows[split[0]], data.normalize)
+    layout = [field.name for field in use.fields]
+    encoder = RowEncoder(list(use.inputs), layout, rows[division.train], data.normalize)
     return Dataset(
         replace(outline, features=tuple(one["name"] for one in encoder.ingredients)),
-        *Split.without_test(encoder.stored(rows), targets, *split),
+        *Split.each(encoder.stored(rows), targets, division),
         encoder=encoder,
         target_scaling=scaling,
         recipe=Recipe(
@@ -129,62 +206,94 @@ def _rows(plan: Plan, outline: Outline, data: DataSpec, seed: int) -> Dataset:
     )
 
 
-MOST_WORDS = 5_000
-_SAMPLED_TEXTS = 2_000
+# A column of text
 
 
-class TextSize(NamedTuple):
+class _TextSize(NamedTuple):
     vocabulary: int
     length: int
 
 
+def _sample(cells: list[str]) -> list[str]:
+    return [cell[:5_000] for cell in cells[:: len(cells) // _SAMPLED_TEXTS + 1]]
+
+
 @lru_cache(maxsize=32)
-def text_size(field: Field) -> TextSize:
-    """Room for the words that recur, so that the token for rarer ones is learned too."""
+def _natural_tokens(field: Field) -> str:
+    """Characters, for single words and for languages that are written without spaces."""
+    spaced = [words for cell in _sample(field.cells()) if (words := cell.split())] or [[""]]
+    run = fmean(len(word) for words in spaced for word in words)
+    return "characters" if median(map(len, spaced)) <= 1 or run > _LONGEST_WORD else "words"
+
+
+@lru_cache(maxsize=32)
+def _text_size(field: Field, tokens: str) -> _TextSize:
+    """Room for the tokens that recur, so that the token for rarer ones is learned too."""
     cells = field.cells()
-    sample = [words(cell[:5_000]) for cell in cells[:: len(cells) // _SAMPLED_TEXTS + 1]]
-    counts = Counter(word for sentence in sample for word in sentence)
+    sample = [pieces(cell, _TOKENIZERS[tokens]) for cell in _sample(cells)]
+    counts = Counter(token for sentence in sample for token in sentence)
     recurring = sum(count > 1 for count in counts.values()) * len(cells) // len(sample)
     usual = int(np.percentile([len(sentence) for sentence in sample], 95))
-    return TextSize(min(max(recurring + 1, 50), MOST_WORDS), min(max(usual, 20), 200))
+    if tokens == "characters":  # more text brings more words, but hardly more characters
+        recurring = min(recurring, len(counts))
+    return _TextSize(min(max(recurring + 1, 50), MOST_TOKENS), min(max(usual, 20), 200))
 
 
-def sentences_dataset(
-    field: Field, outline: Outline, rows: Rows, targets: NDArray[Any], split: tuple[Rows, Rows]
+def _sentences(
+    field: Field,
+    tokens: str,
+    outline: Outline,
+    rows: Rows,
+    targets: NDArray[Any],
+    division: Division,
 ) -> Dataset:
     (length,), cells = outline.shape, field.cells()
-    sentences = [words(cells[row])[:length] for row in rows]
-    known = Vocabulary.fit((sentences[row] for row in split[0]), outline.vocabulary)
-
-    def ids(sentence: list[str]) -> list[int]:
-        return known.ids(sentence[:length]) or [0]  # an empty cell is one unknown word
-
-    inputs = padded([ids(sentence) for sentence in sentences], length)
-    return token_dataset(
-        outline, inputs, targets, split, known.tokens, lambda t: ids(words(t)), BY_WORD, field.name
+    how = _TOKENIZERS[tokens].copy()
+    how["longest"] = length
+    known = Vocabulary.fit(
+        (pieces(cells[rows[n]], how) for n in division.train), outline.vocabulary
     )
+    read = partial(token_ids, how=how, index=known.index)
+    inputs = padded([read(cells[row]) for row in rows], length)
+    return token_dataset(outline, inputs, targets, division, known.tokens, read, how, field.name)
 
 
-def series_dataset(plan: Plan, outline: Outline, data: DataSpec) -> Dataset:
-    """A gap in a window repeats the value before it, and is never itself a target."""
-    values, length = plan.target.values()[_in_time_order(plan)], outline.shape[0]
-    known = np.flatnonzero(~np.isnan(values))
-    filled = values[known[np.searchsorted(known, np.arange(len(values)), "right").clip(1) - 1]]
-    ends = known[length:]
-    windows = sliding_window_view(filled, length)[ends - length, :, None]
-    trained_on = values[known[: length + outline.train_examples], None]
-    scaling = Scaling.of_targets(data.normalize, trained_on)
-    rows = split_by_time(len(ends), outline)
-    return steps_dataset(outline, windows, values[ends], rows, scaling, scaling)
+# A series
 
 
-def _in_time_order(plan: Plan) -> Rows:
-    """By the first date column, then by the next. With none, the file's own order."""
-    dates = [field.values() for field in plan.fields if field.type == "date"]
-    # Times of day alone go round and round, so they can only refine a date.
-    if not any(field.type == "date" and "days" in field.column.parts for field in plan.fields):
-        return np.arange(len(plan.target.values()), dtype=np.int64)
-    dates.sort(key=lambda days: bool(np.nanmax(np.abs(days)) <= 1))
-    rows = np.arange(len(dates[0]))
-    keys = [np.interp(rows, rows[~np.isnan(days)], days[~np.isnan(days)]) for days in dates]
-    return np.lexsort(keys[::-1]).astype(np.int64)
+@lru_cache(maxsize=32)
+def _series_keys(use: _Use) -> tuple[str, ...]:
+    others = [field for field in use.fields if field.name != use.target.name]
+    return series_keys(others, date_columns(use.fields), len(use.target.values()))
+
+
+@lru_cache(maxsize=8)
+def _series(use: _Use, keys: tuple[str, ...]) -> list[Rows]:
+    order = in_time_order(date_columns(use.fields), len(use.target.values()))
+    return series_rows([field for field in use.fields if field.name in keys], order)
+
+
+def _longest_series(use: _Use, keys: tuple[str, ...]) -> int:
+    known = np.zeros(len(use.target.values()), bool)
+    known[_targets(use.target).rows] = True
+    return max(int(known[rows].sum()) for rows in _series(use, keys))
+
+
+@lru_cache(maxsize=8)
+def _windows(use: _Use, keys: tuple[str, ...], length: int) -> tuple[Windows, Examples]:
+    series, dates = _series(use, keys), date_columns(use.fields)
+    windows = Windows.of([use.target.values()[rows] for rows in series], length)
+    ends = np.concatenate(series)[windows.ends]
+    times = None
+    if keys:  # with no dates, each series is taken to run over the same time
+        shares = np.concatenate([np.arange(len(rows)) / len(rows) for rows in series])
+        times = np.unique(shares[windows.ends], return_inverse=True)[1]
+        times = moments(dates)[ends] if dates else times
+    return windows, Examples.unlabelled(
+        len(ends),
+        ways=("time", "group", "random"),
+        windows=True,
+        times=times,
+        dated_by=quoted(dates[0].name) if dates else None,
+        groups=numbered(use.group, ends) if use.group else None,
+    )

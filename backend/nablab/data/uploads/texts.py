@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +12,13 @@ from nablab.data.errors import Unreadable
 from nablab.data.limits import MAX_CHARACTERS, require_within
 from nablab.data.reading.table import Remarks
 from nablab.data.recipe import Tokenizer
-from nablab.data.source import About, Source, held_out, require_steps, require_windows
-from nablab.data.splitting import split_by_time
+from nablab.data.source import About, Source, require_steps, require_windows
+from nablab.data.splitting import (
+    held_out,
+    split_rows,
+    upload_defaults,
+    windows_in_order,
+)
 from nablab.data.texts import Vocabulary, in_windows, token_dataset
 from nablab.data.uploads import storage
 from nablab.data.uploads.storage import Upload
@@ -54,19 +60,26 @@ class UploadedText(Source):
         del self.defaults["normalize"]
         self._folder, self._upload = folder, upload
 
+    def defaults_for(self, data: DataSpec) -> dict[str, Any]:
+        windows = (self._upload.rows - 1) // (data.length or self.defaults["length"])
+        return self.defaults | upload_defaults(windows_in_order(windows), data, 0.1)
+
     def outline(self, data: DataSpec) -> Outline:
         """Which characters the classes are is known only once the training part is read."""
         targets, size = self._upload.rows - 1, min(self._upload.alphabet, MOST_CHARACTERS) + 1
         windows = targets // require_windows(targets // 2, data)
         shape, classes = (require_steps(windows, data),), tuple(range(size))
-        return held_out(
-            Outline("text", "next_token", shape, classes, (), windows, 0, 0, size), data
-        )
+        whole = Outline("text", "next_token", shape, classes, (), windows, 0, 0, size)
+        return held_out(whole, data, windows_in_order(windows))
 
     def load(self, data: DataSpec, seed: int, progress: ProgressCallback) -> Dataset:
         outline, text = self.outline(data), storage.read(self._folder, _FILE).decode()
         (length,), size = outline.shape, outline.vocabulary
-        counts = Counter(text[: outline.train_examples * length + 1].replace(_UNKNOWN, ""))
+        rows = split_rows(windows_in_order((len(text) - 1) // length), data, seed)
+        seen = [text[row * length : (row + 1) * length] for row in rows.train.tolist()]
+        counts = Counter(
+            "".join([*seen, text[(rows.train[-1] + 1) * length]]).replace(_UNKNOWN, "")
+        )
         tokens = [_UNKNOWN, *sorted(character for character, _ in counts.most_common(size - 1))]
         known = Vocabulary(tokens + [""] * (size - len(tokens)))
         inputs, targets = in_windows(np.array(known.ids(text), np.int32), length)
@@ -75,7 +88,7 @@ class UploadedText(Source):
             replace(outline, classes=known.tokens),
             inputs,
             targets,
-            split_by_time(len(inputs), outline),
+            rows,
             known.tokens,
             known.ids,
             how,

@@ -1,0 +1,177 @@
+"""Which of an upload's examples belong together: copies, dates, groups and series."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nablab.data.dataset import Rows
+from nablab.data.scaling import Floats
+from nablab.data.splitting import TEST, TRAIN, VALIDATION, Numbers, worth_keeping_together
+from nablab.data.uploads.plan import Field
+from nablab.data.uploads.storage import Part
+
+_FEW_VALUES = 10  # a column of no more numbers than this is as discrete as a category
+_NEARLY_ALL = 0.9
+# Of the usual distance between two images. The nearest two of 3,000 handwritten digits are at
+# 0.11, and of 3,000 CIFAR photographs at 0.18.
+_NEAR = 0.1
+_THUMBNAIL = 16  # pixels a side, at most
+
+
+def part_numbers(counts: dict[Part, int]) -> Numbers | None:
+    """Each example's part, if the upload brought one to train on and one to hold out."""
+    train, validation, test = (counts.get(part, 0) for part in ("train", "validation", "test"))
+    if not train or not validation + test:
+        return None
+    return np.repeat([TRAIN, VALIDATION, TEST], [train, validation, test])
+
+
+def numbered(field: Field, rows: Rows) -> Numbers:
+    """The same number for the same value, from 0 up."""
+    measured = field.type in ("number", "date")
+    values = field.values() if measured else field.categories().codes
+    return np.unique(values[rows], return_inverse=True)[1]
+
+
+def _combined(first: Numbers, second: Numbers) -> Numbers:
+    return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
+
+
+def _different(numbers: Numbers) -> int:
+    return int(numbers.max()) + 1
+
+
+def row_copies(inputs: Sequence[Field], rows: Rows, labels: NDArray[np.int32]) -> Numbers | None:
+    """Rows with the same inputs, whatever their dates.
+
+    A table that holds nearly every combination of a few categories has none: it repeats by
+    nature, and so will any row that the net meets later.
+    """
+    fields = [field for field in inputs if field.type != "date"] or inputs
+    copies, combinations = np.zeros(len(rows), np.int64), 1.0
+    for field in fields:
+        values = numbered(field, rows)
+        copies = _combined(copies, values)
+        if _different(copies) == len(rows):
+            return None
+        discrete = field.type == "category" or _different(values) <= _FEW_VALUES
+        combinations *= _different(values) if discrete else math.inf
+    natural = _different(copies) >= _NEARLY_ALL * combinations
+    return None if natural else worth_keeping_together(copies, labels)
+
+
+def image_copies(images: NDArray[np.uint8], labels: NDArray[np.int32]) -> Numbers | None:
+    """Images that are the same but for a little noise, as from a burst or from saving again."""
+    points = _thumbnails(images)
+    points -= points.mean(axis=0)
+    squares = np.einsum("nd,nd->n", points, points)
+    limit, copies = _NEAR**2 * 2 * squares.mean(), np.arange(len(points))
+    for start in range(0, len(points), 512):
+        end = start + 512
+        distances = (
+            squares[start:end, None] + squares[:end] - 2 * points[start:end] @ points[:end].T
+        )
+        near = distances <= limit
+        for row in np.flatnonzero(near.sum(axis=1) > 1):
+            joined = np.unique(copies[:end][near[row]])
+            copies[np.isin(copies, joined)] = joined[0]
+    return worth_keeping_together(copies, labels)
+
+
+def _thumbnails(images: NDArray[np.uint8]) -> NDArray[np.float32]:
+    count, height, width, channels = images.shape
+    tall, wide = math.ceil(height / _THUMBNAIL), math.ceil(width / _THUMBNAIL)
+    whole = images[:, : height // tall * tall, : width // wide * wide]
+    blocks = whole.reshape(count, height // tall, tall, width // wide, wide, channels)
+    return np.asarray(blocks.mean(axis=(2, 4), dtype=np.float32)).reshape(count, -1)
+
+
+def date_columns(fields: Sequence[Field]) -> list[Field]:
+    """Dates, then times of day. Those alone go round and round, so they can only refine a date."""
+    dated = [one for one in fields if one.type == "date" and not np.isnan(one.values()).all()]
+    if not any("days" in field.column.parts for field in dated):
+        return []
+    return sorted(dated, key=_is_clock)
+
+
+def _is_clock(field: Field) -> bool:
+    return bool(np.nanmax(np.abs(field.values())) <= 1)
+
+
+def _days(field: Field) -> Floats:
+    """A row with no date lies between its neighbours."""
+    days = field.values()
+    known = np.flatnonzero(~np.isnan(days))
+    return np.interp(np.arange(len(days)), known, days[known])
+
+
+def in_time_order(dates: Sequence[Field], count: int) -> Rows:
+    """By the first date column, then by the next. With none, the file's own order."""
+    return np.lexsort([np.arange(count), *map(_days, reversed(dates))]).astype(np.int64)
+
+
+def moments(dates: Sequence[Field]) -> Numbers:
+    """Each row's place in time, by its first date and any time of day."""
+    days = sum((_days(field) for field in dates[1:] if _is_clock(field)), _days(dates[0]))
+    return np.unique(days, return_inverse=True)[1]
+
+
+def first_seen(times: Numbers, copies: Numbers | None, targets: NDArray[np.generic]) -> Numbers:
+    """Rows that were copied, target and all, count as of the earliest one's date.
+
+    Where equal inputs often have different targets, they are equal by chance.
+    """
+    if copies is None:
+        return times
+    whole = _combined(copies, np.unique(targets, return_inverse=True)[1])
+    if len(whole) - _different(whole) < _NEARLY_ALL * (len(copies) - _different(copies)):
+        return times
+    earliest = np.full(_different(whole), times.max())
+    np.minimum.at(earliest, whole, times)
+    return earliest[whole]
+
+
+def series_keys(others: Sequence[Field], dates: Sequence[Field], count: int) -> tuple[str, ...]:
+    """The columns that tell apart the series in one table, as a shop and a product do.
+
+    They are those that leave one row for each date. Where no date repeats, it is a category
+    whose values follow one another in a block each.
+    """
+    rows = np.arange(count)
+    names = {
+        field.name: numbered(field, rows)
+        for field in others
+        if field.type != "date" and 1 < field.column.distinct <= count / 4
+    }
+    keys, told = [], moments(dates) if dates else rows
+    while names and _different(told) < _NEARLY_ALL * count:
+        # Of columns that do equally well, the coarsest: a shop, and not its number of visitors.
+        gains = {
+            name: min(_different(_combined(told, values)), _NEARLY_ALL * count)
+            / _different(told)
+            / _different(values)
+            for name, values in names.items()
+        }
+        keys.append(best := max(gains, key=gains.__getitem__))
+        if gains[best] < 0.5:  # most of its values don't occur on most dates
+            return ()
+        told = _combined(told, names.pop(best))
+    if keys:
+        return tuple(keys) if _different(told) >= _NEARLY_ALL * count else ()
+    order = in_time_order(dates, count)
+    for field in others:
+        if field.type == "category" and (values := names.get(field.name)) is not None:
+            blocks = np.count_nonzero(np.diff(values[order])) + 1
+            if blocks == _different(values):
+                return (field.name,)
+    return ()
+
+
+def series_rows(keys: Sequence[Field], order: Rows) -> list[Rows]:
+    """The rows of each series, in that order."""
+    series = np.zeros(len(order), np.int64)
+    for field in keys:
+        series = _combined(series, numbered(field, order))
+    return np.split(order[np.argsort(series, kind="stable")], np.bincount(series).cumsum()[:-1])
