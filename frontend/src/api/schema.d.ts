@@ -1881,6 +1881,13 @@ export interface components {
              */
             text?: string | null;
             /**
+             * Read text by
+             * @description What one step of a column of text is.
+             * @default auto
+             * @enum {string}
+             */
+            tokens: "auto" | "words" | "characters";
+            /**
              * Ignore
              * @description Columns that the net isn't shown.
              */
@@ -1910,6 +1917,17 @@ export interface components {
              */
             length?: number | null;
             /**
+             * Forecast
+             * @description What the net predicts of a series' next step.
+             * @enum {unknown}
+             */
+            forecast?: "change" | "value";
+            /**
+             * A series for each
+             * @description The columns that tell several series apart, such as a shop. No window mixes two.
+             */
+            series_by?: string[] | null;
+            /**
              * Noise
              * @description The standard deviation of the scatter added to each point, or in regression to its height. The data is about 1 in size.
              */
@@ -1925,10 +1943,37 @@ export interface components {
              */
             features?: ("x" | "y" | "x_squared" | "y_squared" | "xy" | "sin_x" | "sin_y")[] | null;
             /**
+             * Split
+             * @description How examples are chosen to be held out of training.
+             * @default auto
+             * @enum {string}
+             */
+            split: "auto" | "given" | "time" | "group" | "distinct" | "random";
+            /**
+             * Group by
+             * @description A column, such as a patient's id, whose rows belong together.
+             */
+            group?: string | null;
+            /**
              * Validation share
              * @description The share held out of training, to see how the net does on examples it hasn't met.
              */
             validation?: number | null;
+            /**
+             * Test share
+             * @description The share kept for a final test, where the data brings no test set. Every seed keeps the same examples.
+             */
+            test?: number | null;
+            /**
+             * Folds
+             * @description For cross-validation: all but the test set is cut into this many parts, and one of them takes the place of the validation share.
+             */
+            folds?: number | null;
+            /**
+             * Fold
+             * @description Which of those parts is validated on. Left empty, the first.
+             */
+            fold?: number | null;
             /**
              * Input scaling
              * @description Brings each column or colour channel to a similar size. Fitted on training rows only.
@@ -4762,6 +4807,26 @@ export interface components {
              * @default false
              */
             padded: boolean;
+            /**
+             * Series
+             * @default false
+             */
+            series: boolean;
+            /**
+             * Split
+             * @default random
+             */
+            split: string;
+            /**
+             * Splits
+             * @default []
+             */
+            splits: string[];
+            /**
+             * Split Reason
+             * @default
+             */
+            split_reason: string;
         };
         /** Painting */
         Painting: {

@@ -1,11 +1,8 @@
 """Uploaded images as a data set."""
 
-from pathlib import Path
 from functools import cached_property
+from pathlib import Path
 from typing import Any
-from nablab.spec.data import DataSpec
-from nablab.data.splitting import Examples, upload_defaults
-from nablab.data.uploads.examples import image_copies, part_numbers
 
 import safetensors.numpy
 
@@ -14,8 +11,11 @@ from nablab.data.formats import Labelled
 from nablab.data.identities import Counts
 from nablab.data.images import Images, OneShotImages, Pictures
 from nablab.data.source import About
+from nablab.data.splitting import Examples, upload_defaults
 from nablab.data.uploads import storage
+from nablab.data.uploads.examples import image_copies, part_numbers
 from nablab.data.uploads.storage import Upload
+from nablab.spec.data import DataSpec
 
 
 class UploadedImages(Images):

@@ -30,6 +30,7 @@ from nablab.data.uploads.examples import (
     in_time_order,
     moments,
     numbered,
+    part_numbers,
     row_copies,
     series_keys,
     series_rows,
@@ -37,7 +38,6 @@ from nablab.data.uploads.examples import (
 from nablab.data.uploads.plan import Field, Plan, make_plan
 from nablab.data.uploads.rows import RowEncoder, input_names
 from nablab.data.uploads.storage import Part, Upload
-from nablab.data.uploads.examples import part_numbers
 from nablab.spec.data import DataSpec
 from nablab.spec.errors import SpecError
 
