@@ -12,9 +12,9 @@ from nablab.classroom.records import Assignment, ClassStore, NotFound, StoredAss
 from nablab.data import CATALOGUE
 from nablab.data.uploads import storage
 from nablab.lessons import read_library
-from nablab.lessons.parts import COSMETIC
 from nablab.spec import RunSpec, SpecError
 from nablab.spec.changes import changed, find, location, paths_in
+from nablab.spec.run import COSMETIC
 from nablab.sweeps.naming import setting_at
 from nablab.training import check
 

@@ -8,14 +8,12 @@ from pydantic import BaseModel, StringConstraints, ValidationError
 from nablab.lessons.measures import require_measurable
 from nablab.spec import RunSpec, SpecError
 from nablab.spec.changes import differences, merged
+from nablab.spec.run import COSMETIC
 from nablab.training import check
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
 Part = dict[str, Any]
-
-# These change what is shown, not what is learned.
-COSMETIC = ("name", "training.steps_per_second", "training.histogram_every")
 
 
 class Condition(BaseModel):

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import ConfigDict
+
 from nablab.spec.data import DataSpec
 from nablab.spec.layers import Layers, Output
 from nablab.spec.limits import MAX_STEPS, MAX_VALIDATIONS
@@ -110,10 +112,14 @@ class Training(Settings):
     )
 
 
+# These change what is shown, not what is learned.
+COSMETIC = ("name", "training.steps_per_second", "training.histogram_every")
+
+
 class RunSpec(Settings):
     """Everything that decides a run. Only `data` is required."""
 
-    model_config = about("Run")
+    model_config = ConfigDict(title="Run", json_schema_extra={"x-cosmetic": [*COSMETIC]})
 
     name: str = setting("", "Name", "What the list of runs calls it.", live=True, max_length=200)
     seed: int = setting(

@@ -2,7 +2,7 @@ import { Button, Center, Menu, Text } from "@mantine/core";
 import { IconChevronDown } from "@tabler/icons-react";
 import { useCatalogue } from "../api/catalogue";
 import { Thumbnail } from "../data/Thumbnail";
-import { currentSpec, edit } from "../draft/store";
+import { currentSpec, load } from "../draft/store";
 
 /** Nets that are known to work. */
 export function PresetMenu() {
@@ -41,7 +41,7 @@ function Presets({ label, current }: { label: string; current: boolean }) {
               <Thumbnail id={spec.data.id} />
             </Center>
           }
-          onClick={() => edit(spec)}
+          onClick={() => load(spec)}
         >
           <Text size="sm" fw={550}>
             {title}

@@ -6,7 +6,7 @@ import { answer, api, useConnection } from "../api/client";
 import { queries, refetch } from "../api/queries";
 import type { Wire } from "../api/types";
 import { dropProvisional } from "../session/controls";
-import { forget, rememberFor } from "../session/memory";
+import { forget, rememberFor } from "../session/persistence";
 import { inTurn } from "../session/queue";
 import { isActive, useSession } from "../session/store";
 import { keepFor } from "../ui/kept";

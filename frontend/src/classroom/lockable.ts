@@ -3,9 +3,8 @@ import { dataset } from "../api/catalogue";
 import type { Spec, Wire } from "../api/types";
 import { placeOf } from "../builder/tree";
 import { layerName } from "../compare/naming";
-import { ALWAYS_FREE } from "../draft/locks";
 import { getAt, isObject, toPath } from "../settings/paths";
-import { fieldAt, groupAt } from "../settings/schema";
+import { fieldAt, groupAt, isCosmetic } from "../settings/schema";
 import { lowered, plural, typed } from "../ui/format";
 
 export interface Part {
@@ -18,7 +17,7 @@ export interface Part {
 function inside(spec: Spec, path: string): string[] {
   const value = getAt(spec, toPath(path));
   const paths = isObject(value) ? Object.keys(value).map((key) => `${path}.${key}`) : [path];
-  return paths.filter((one) => !ALWAYS_FREE.includes(one));
+  return paths.filter((one) => !isCosmetic(toPath(one)));
 }
 
 export function partsOf(spec: Spec): Part[] {

@@ -7,8 +7,8 @@ import { useInspected } from "../charts/store";
 import { usePolled } from "../charts/usePolled";
 import { settingName } from "../compare/naming";
 import { breach, useLocks } from "../draft/locks";
-import { edit } from "../draft/store";
-import { reset } from "../session/controls";
+import { load } from "../draft/store";
+import { play } from "../session/controls";
 import { isUntouched, useSession } from "../session/store";
 import { dotted } from "../settings/paths";
 import { wholeSpec } from "../settings/schema";
@@ -34,9 +34,8 @@ async function fetchFindings(run: Run): Promise<Finding[]> {
 }
 
 function repair({ fix }: Finding): void {
-  reset(); // or a new learning rate would change the sick run itself
-  edit(wholeSpec({ ...fix, name: "" }));
-  useSession.setState({ playing: true }); // the new run then starts by itself
+  load(wholeSpec({ ...fix, name: "" }));
+  play();
   document.getElementById("play")?.focus(); // the coach goes, which would leave the keyboard nowhere
 }
 

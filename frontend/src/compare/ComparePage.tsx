@@ -4,7 +4,7 @@ import { answer, api, ofRun } from "../api/client";
 import type { Run, Wire } from "../api/types";
 import { runName, scoreTitle } from "../runs/names";
 import runClasses from "../runs/runs.module.css";
-import { reopen } from "../session/controls";
+import { linkToRun } from "../session/address";
 import { isActive } from "../session/store";
 import { dotted, getAt } from "../settings/paths";
 import { Awaited } from "../ui/Awaited";
@@ -127,7 +127,7 @@ function Differences({ runs, onFocus }: { runs: Run[]; onFocus: (index: number |
               {runs.map((run, i) => (
                 <Table.Th key={run.id} {...focusing(i, onFocus)}>
                   <Swatch colour={lineColour(i, runs.length)} />
-                  <Anchor href="#/" size="sm" fw={550} onClick={() => void reopen(run.id)}>
+                  <Anchor href={linkToRun(run.id)} size="sm" fw={550}>
                     {labelAmong(runs, run)}
                   </Anchor>
                 </Table.Th>

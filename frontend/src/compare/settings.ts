@@ -1,7 +1,7 @@
 /** The settings in which some specs differ. */
 import type { Spec } from "../api/types";
-import { ALWAYS_FREE } from "../draft/locks";
-import { dotted, getAt, isObject, type Path } from "../settings/paths";
+import { getAt, isObject, type Path } from "../settings/paths";
+import { isCosmetic } from "../settings/schema";
 
 function within(values: unknown[], path: Path): Path[] {
   const present = values.filter((value) => value !== undefined);
@@ -25,4 +25,4 @@ const under = (values: unknown[], path: Path, key: string | number) =>
   );
 
 export const differing = (specs: Spec[]): Path[] =>
-  within(specs, []).filter((path) => !ALWAYS_FREE.includes(dotted(path)));
+  within(specs, []).filter((path) => !isCosmetic(path));

@@ -6,7 +6,7 @@ import { useMe } from "../classroom/identity";
 import { useChecked } from "../draft/check";
 import { LockMark } from "../draft/LockMark";
 import { useLockAt } from "../draft/locks";
-import { edit, useDraft } from "../draft/store";
+import { load, useDraft } from "../draft/store";
 import { Fields, Section } from "../settings/Setting";
 import { count, shortCount } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
@@ -104,7 +104,7 @@ function About({ entry }: { entry: Dataset }) {
             variant="light"
             size="xs"
             leftSection={<IconWand size={15} />}
-            onClick={() => edit(offer.spec)}
+            onClick={() => load(offer.spec)}
           >
             Use a net that suits it
           </Button>

@@ -3,7 +3,7 @@ import { dataset, useCatalogue } from "../api/catalogue";
 import type { Dataset, Spec } from "../api/types";
 import { useChecked } from "../draft/check";
 import { breach, isLocked, useLocks } from "../draft/locks";
-import { currentSpec, edit, isSiamese, useDraft, useSpec } from "../draft/store";
+import { currentSpec, isSiamese, load, useDraft, useSpec } from "../draft/store";
 import { differences, getAt } from "../settings/paths";
 import { wholeSpec } from "../settings/schema";
 import { starter } from "./own/starters";
@@ -39,31 +39,15 @@ export function onData(entry: Dataset): Spec {
   return wholeSpec({ ...spec, data, augmentation, training });
 }
 
-/** What came from a preset for other data gives way to this set's preset. A built net stays. */
-function suitedTo(entry: Dataset): Spec | undefined {
-  const spec = currentSpec();
-  const presets = useCatalogue.getState().presets.map((preset) => preset.spec);
-  const firstOn = (set: Dataset | undefined) =>
-    set?.origin === "upload"
-      ? wholeSpec({ data: { id: set.id }, ...starter(set) })
-      : presets.find(({ data }) => data.id === set?.id);
-  const before = dataset(spec.data.id);
-  const [old, next] = [firstOn(before), firstOn(entry)];
-  const hasOptimizer = (preset: Spec) => !differences(preset.optimizer, spec.optimizer).length;
-  // Whatever the rate, which was tuned to the old data.
-  const hasNet = ({ layers, optimizer }: Spec) =>
-    !differences(layers, spec.layers).length &&
-    differences(optimizer, spec.optimizer).every(([name]) => name === "learning_rate");
-  if (!next) return undefined;
-  if (before?.kind === entry.kind)
-    return entry.kind !== "points" && old && hasNet(old) ? next : undefined;
-  if ((old && hasNet(old)) || presets.some(hasNet)) return next;
-  return presets.some(hasOptimizer) ? { ...onData(entry), optimizer: next.optimizer } : undefined;
+function firstPreset(entry: Dataset): Spec | undefined {
+  if (entry.origin === "upload") return wholeSpec({ data: { id: entry.id }, ...starter(entry) });
+  return useCatalogue.getState().presets.find(({ spec }) => spec.data.id === entry.id)?.spec;
 }
 
+/** Data of the same kind keeps the net. Another kind brings its first preset, if the locks allow. */
 export function choose(entry: Dataset): void {
-  const suited = suitedTo(entry);
-  edit(suited && !breach(useLocks.getState(), suited) ? suited : onData(entry));
+  const preset = dataset(currentSpec().data.id)?.kind !== entry.kind && firstPreset(entry);
+  load(preset && !breach(useLocks.getState(), preset) ? preset : onData(entry), { keepLocks: true });
 }
 
 /** The draft's data, with each setting that is left empty as the server would fill it. */

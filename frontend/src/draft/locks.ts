@@ -1,17 +1,13 @@
 /** Settings that the draft must keep: those of an assignment or challenge, or all of someone else's run. */
 import { create } from "zustand";
 import type { Spec } from "../api/types";
-import { differences, dotted, getAt, type Path, startsWith } from "../settings/paths";
-
-/** These change what is shown, not what is learned. */
-export const ALWAYS_FREE = ["name", "training.steps_per_second", "training.histogram_every"];
+import { differences, getAt, type Path, startsWith } from "../settings/paths";
+import { isCosmetic } from "../settings/schema";
 
 export interface Locks {
   spec: Spec;
-  /** Each locks all that is under it. */
+  /** Each locks all that is under it but cosmetic settings. The empty path locks even those. */
   paths: Path[];
-  /** Those that stay free, though they are under a lock. */
-  except: string[];
   reason: string;
   /** Finding the repair is then the task, so the coach keeps its own to itself. */
   isChallenge?: boolean;
@@ -20,9 +16,7 @@ export interface Locks {
 export const useLocks = create<Locks | null>(() => null);
 
 export const isLocked = (locks: Locks | null, path: Path) =>
-  !!locks &&
-  !locks.except.includes(dotted(path)) &&
-  locks.paths.some((lock) => startsWith(path, lock));
+  !!locks?.paths.some((lock) => startsWith(path, lock) && !(lock.length && isCosmetic(path)));
 
 /** Why the setting can't be changed, or null if it can. */
 export const useLockAt = (path: Path) =>
@@ -32,4 +26,4 @@ export const useLockAt = (path: Path) =>
 export const breach = (locks: Locks | null, spec: Spec): Path | undefined =>
   locks?.paths
     .flatMap((lock) => differences(getAt(locks.spec, lock), getAt(spec, lock), lock))
-    .find((path) => !locks.except.includes(dotted(path)));
+    .find((path) => isLocked(locks, path));

@@ -25,9 +25,10 @@ export function fromFragment(fragment: string): unknown {
 /** It has no token in it: whoever opens it needs their own. */
 export const linkTo = (spec: Spec) => location.origin + location.pathname + toFragment(spec);
 
+export const isLink = (hash: string) => hash.startsWith(PREFIX);
+
 /** Takes the spec out of the address, so that a reload doesn't bring it back over later edits. */
 export function openLink(): void {
-  if (!location.hash.startsWith(PREFIX)) return;
   try {
     load(wholeSpec(fromFragment(location.hash)));
   } catch (error) {

@@ -30,33 +30,67 @@ function isRefused(next: Spec): boolean {
   return true;
 }
 
-export function edit(next: Spec): void {
-  if (!isRefused(next)) record(next);
+/** What one use of a control changed, and the draft as it left it. */
+export interface Edit {
+  paths: Path[];
+  spec: Spec;
 }
 
-/** A spec from elsewhere, such as a link. It needn't keep the locks, unless the whole draft is one. */
-export const load = (next: Spec) => (isLocked(useLocks.getState(), []) ? edit : record)(next);
+let announce: (edit: Edit | null) => void = () => {};
 
-function record(next: Spec): void {
+/** The session hears of each gesture: an edit, or null for a new draft. */
+export const onGesture = (listener: typeof announce) => void (announce = listener);
+
+const same = (one: Spec | undefined, other: Spec) => !differences(one, other).length;
+
+/** Changes the draft and tells no one: for keeping it in line with its run. */
+export function amend(next: Spec, { undoable = false } = {}): void {
   const { spec, past } = useDraft.getState();
-  if (!differences(spec, next).length) return;
-  useDraft.setState({ spec: next, past: [...past, spec].slice(-UNDO_DEPTH), future: [] });
+  if (same(spec, next)) return;
+  if (undoable) {
+    useDraft.setState({ spec: next, past: [...past, spec].slice(-UNDO_DEPTH), future: [] });
+  } else {
+    // An edit that was refused leaves nothing to undo.
+    useDraft.setState({ spec: next, past: same(past.at(-1), next) ? past.slice(0, -1) : past });
+  }
+}
+
+/** For a setting's own control, and the builder. A live setting reaches the run on show. */
+export function edit(spec: Spec): void {
+  const paths = differences(currentSpec(), spec);
+  if (!paths.length || isRefused(spec)) return;
+  amend(spec, { undoable: true });
+  announce({ paths, spec });
 }
 
 export const editAt = (path: Path, value: unknown) => edit(setAt(currentSpec(), path, value));
 
+/**
+ * A new draft from elsewhere, such as a link, a preset or a repair. It never changes a run. One
+ * that breaks the locks leaves the assignment or challenge, unless it is to `keepLocks`.
+ */
+export function load(spec: Spec, { keepLocks = false } = {}): void {
+  if ((keepLocks || isLocked(useLocks.getState(), [])) && isRefused(spec)) return;
+  amend(spec, { undoable: true });
+  announce(null);
+}
+
+function moveInHistory(draft: Draft): void {
+  if (isRefused(draft.spec)) return;
+  useDraft.setState(draft);
+  announce(null);
+}
+
 export function undo(): void {
   const { spec, past, future } = useDraft.getState();
   const last = past.at(-1);
-  if (last && !isRefused(last))
-    useDraft.setState({ spec: last, past: past.slice(0, -1), future: [spec, ...future] });
+  if (last) moveInHistory({ spec: last, past: past.slice(0, -1), future: [spec, ...future] });
 }
 
 export function redo(): void {
   const { spec, past, future } = useDraft.getState();
   const [next, ...rest] = future;
-  if (next && !isRefused(next))
-    useDraft.setState({ spec: next, past: [...past, spec], future: rest });
+  if (next) moveInHistory({ spec: next, past: [...past, spec], future: rest });
 }
 
 export const isSiamese = ({ loss }: Spec) => ["triplet", "pair"].includes(loss.type);

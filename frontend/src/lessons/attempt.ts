@@ -1,7 +1,7 @@
 /** Taking on a challenge, which locks whatever it keeps fixed. */
 import { answer, api } from "../api/client";
 import type { Wire } from "../api/types";
-import { ALWAYS_FREE, breach, type Locks } from "../draft/locks";
+import { breach, type Locks } from "../draft/locks";
 import { currentSpec } from "../draft/store";
 import { dotted, getAt, type Path } from "../settings/paths";
 import { wholeSpec } from "../settings/schema";
@@ -25,7 +25,6 @@ export async function beginChallenge(challenge: Wire["ChallengeEntry"]): Promise
   const locks = {
     spec: wholeSpec(spec),
     paths: allBut(spec, may_change),
-    except: ALWAYS_FREE,
     reason: `Locked for the challenge “${title}”. To leave it, press Challenge, at the top.`,
     isChallenge: true,
   };

@@ -5,7 +5,7 @@ import { answer, api, ofRun } from "../api/client";
 import type { Run } from "../api/types";
 import { wording } from "../charts/measures";
 import { Thumbnail } from "../data/Thumbnail";
-import { reopen } from "../session/controls";
+import { linkToRun } from "../session/address";
 import { useSession } from "../session/store";
 import { count, figure } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
@@ -61,12 +61,11 @@ export function RunRow({ run, ticked, onTick, onChanged }: Props) {
               <NameInput name={name} onDone={rename} />
             ) : (
               <Anchor
-                href="#/"
+                href={linkToRun(id)}
                 fw={550}
                 size="sm"
                 display="block"
                 truncate
-                onClick={() => void reopen(id)}
               >
                 {name}
               </Anchor>

@@ -1,16 +1,24 @@
-/** Commands to the run go one at a time, each on the draft and the run as they are at its turn. */
+/** Commands go one at a time, in the order of the gestures, each on the run as it is at its turn. */
+import { create } from "zustand";
 import { hasStatus } from "../api/client";
 import { report } from "../ui/report";
 import { isActive, useSession } from "./store";
 
 let queue = Promise.resolve();
 
+/** How many commands are waiting or under way. With none, the run on show is the draft's. */
+export const usePending = create<number>(() => 0);
+
 export function inTurn(failure: string, task: () => Promise<void>): Promise<void> {
-  queue = queue.then(task).catch((error: unknown) => {
-    const { run } = useSession.getState();
-    useSession.setState({ playing: !!run && isActive(run) });
-    if (!hasStatus(error, 0, 401)) report(failure, error); // those two have states of their own
-  });
+  usePending.setState((count) => count + 1);
+  queue = queue
+    .then(task)
+    .catch((error: unknown) => {
+      const { run } = useSession.getState();
+      useSession.setState({ playing: !!run && isActive(run) });
+      if (!hasStatus(error, 0, 401)) report(failure, error); // those two have states of their own
+    })
+    .then(() => usePending.setState((count) => count - 1));
   return queue;
 }
 

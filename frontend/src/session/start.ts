@@ -12,16 +12,16 @@ import { useChartOptions, useHistory } from "../charts/store";
 import { followIdentity, identify, useMe } from "../classroom/identity";
 import { offerAssignment } from "../classroom/student/assignment";
 import { check } from "../draft/check";
-import { openLink } from "../draft/sharing";
-import { currentSpec, useDraft } from "../draft/store";
-import { followDraft, refollow, restore } from "./controls";
-import { recall, rememberDraft, rememberTab } from "./memory";
-import { command } from "./queue";
+import { onGesture, useDraft } from "../draft/store";
+import { readAddress, writeAddress } from "./address";
+import { applyEdit, followRun, newDraft, preview, refollow, restore } from "./controls";
+import { recall, rememberDraft, rememberTab } from "./persistence";
+import { command, usePending } from "./queue";
 import { followRules } from "./rules";
 import { isProvisional, useSession } from "./store";
 
 /** A failure here has already set the state of the connection, which the page shows. */
-async function insist(request: () => Promise<unknown>): Promise<void> {
+async function retry(request: () => Promise<unknown>): Promise<void> {
   while (useConnection.getState() !== "no token") {
     try {
       return void (await request());
@@ -33,21 +33,30 @@ async function insist(request: () => Promise<unknown>): Promise<void> {
 
 function leave(): void {
   rememberTab();
-  const session = useSession.getState();
-  if (session.run && isProvisional(session)) {
-    void api.DELETE("/api/runs/{id}", { ...ofRun(session.run.id), keepalive: true });
+  const { run } = useSession.getState();
+  if (run && isProvisional(run)) {
+    void api.DELETE("/api/runs/{id}", { ...ofRun(run.id), keepalive: true });
   }
 }
 
+/** Between commands, the draft and the address follow the run. */
+function settle(): void {
+  if (usePending.getState()) return;
+  followRun();
+  writeAddress();
+}
+
 function wire(): void {
+  onGesture((edit) => void (edit ? applyEdit(edit) : newDraft()));
+  usePending.subscribe(settle);
   useDraft.subscribe(({ spec }, before) => {
     check(spec).catch(() => {}); // at once, whatever commands are waiting
-    void followDraft();
     if (spec.data.id !== before.spec.data.id) void loadPrevious();
     rememberDraft();
   });
   useSession.subscribe((now, before) => {
     if (now.previous !== before.previous) void loadPrevious();
+    if (now.run !== before.run) settle();
   });
   useChartOptions.subscribe((now, before) => {
     if (now.smoothing === before.smoothing) return;
@@ -56,30 +65,30 @@ function wire(): void {
     void loadPrevious();
   });
   useConnection.subscribe((state) => {
-    if (state === "offline") void insist(loadDatasets).then(followDraft);
+    if (state === "offline") void retry(loadDatasets).then(preview);
   });
-  addEventListener("hashchange", openLink);
+  addEventListener("hashchange", readAddress);
   addEventListener("pagehide", leave);
   document.addEventListener("visibilitychange", rememberTab); // phones discard tabs unannounced
 }
 
 export async function start(): Promise<void> {
-  await insist(identify);
+  await retry(identify);
   const { classroom, role } = useMe.getState();
   if (role === "visitor") return;
-  await insist(loadCatalogue);
+  await retry(loadCatalogue);
   const [first] = useCatalogue.getState().presets;
   if (!first) return;
   const saved = recall();
   useDraft.setState(saved?.draft ?? { spec: first.spec });
-  openLink();
   wire();
   if (saved) void command("The last run can't be opened", () => restore(saved));
+  const hasWork = readAddress() || !!saved;
   if (classroom) followIdentity();
-  if (role === "student") offerAssignment(!!saved || useDraft.getState().past.length > 0);
+  if (role === "student") offerAssignment(hasWork);
   followRules();
-  void followDraft();
-  void insist(loadActivations);
-  void insist(followCompiling);
-  await check(currentSpec()).catch(() => {}); // so that the cards appear with their shapes
+  const shown = preview();
+  void retry(loadActivations);
+  void retry(followCompiling);
+  await shown; // so that the cards appear with their shapes
 }

@@ -3,10 +3,17 @@ import { create } from "zustand";
 import type { Run, Spec } from "../api/types";
 import type { Draft } from "../draft/store";
 
+/** What a fork was asked for: its parent, the last step that they share, and part of a spec. */
+export interface Fork {
+  id: string;
+  step: number;
+  changes: Record<string, unknown>;
+}
+
 /** Enough to bring the playground back as it was. */
-export interface Workbench {
+export interface SavedWork {
   draft: Draft;
-  run?: { id: string; basis: Spec };
+  run?: { id: string; basis: Spec | null; startedHere?: boolean; fork?: Fork | null };
   previous?: Session["previous"];
 }
 
@@ -15,10 +22,12 @@ export interface Session {
   person: string;
   /** Before Play this is a run paused at step 0, so that there are weights to look at. */
   run: Run | null;
-  /** The draft as the run last took it. The run's own spec has more defaults filled in. */
+  /** The run's spec as the draft knows it. Where the run's differs, the draft has yet to follow. */
   basis: Spec | null;
-  /** Whether this page made the run. It never deletes another's. */
-  own: boolean;
+  /** Whether this tab set the run going. A new draft pauses no other. */
+  startedHere: boolean;
+  /** If this tab made the run as a fork. */
+  fork: Fork | null;
   /** The run before this one, shown as a faint curve while the data set is the same. */
   previous: { id: string; task: string } | null;
   /** What the user wants. It holds across an edit, which swaps one run for another. */
@@ -28,14 +37,15 @@ export interface Session {
   /** The earlier step that the timeline has been dragged to, or null for now. */
   viewedStep: number | null;
   /** The user's own work, for as long as the run on show is someone else's. */
-  setAside: Workbench | null;
+  setAside: SavedWork | null;
 }
 
 export const useSession = create<Session>(() => ({
   person: "",
   run: null,
   basis: null,
-  own: false,
+  startedHere: false,
+  fork: null,
   previous: null,
   playing: false,
   stepping: false,
@@ -59,16 +69,22 @@ export function rewindTo(step: number | null): void {
   useSession.setState({ viewedStep: run && step !== null && step < run.step ? step : null });
 }
 
-/** The run was made only to be looked at, and is no loss. */
-export const isProvisional = ({ run, own, playing }: Session) =>
-  own && !playing && !!run && isUntouched(run);
+/** The run was made only to be looked at. It isn't listed, and is no loss. */
+export const isProvisional = (run: Run) => !!run.provisional && isUntouched(run);
 
 /**
- * Takes in an answer about the run. How far it has come is left to the stream, whose news may be
- * fresher than an answer that was slow to arrive.
+ * Takes in news of the run, from an answer or from the stream. Either may be the staler, and a run
+ * only ever gains changes.
  */
-export function absorb({ id, name, spec, changes, validation, test }: Run): void {
+export function withSettings(run: Run, news: Partial<Run>): Run {
+  const { name, spec, changes } = { ...run, ...news };
+  return changes.length < run.changes.length ? run : { ...run, name, spec, changes };
+}
+
+/** For an answer about the run. How far it has come is left to the stream. */
+export function updateRun(news: Run): void {
   const { run } = useSession.getState();
-  if (run?.id !== id) return;
-  useSession.setState({ run: { ...run, name, spec, changes, validation, test } });
+  if (run?.id !== news.id) return;
+  const { validation, test } = news;
+  useSession.setState({ run: { ...withSettings(run, news), validation, test } });
 }

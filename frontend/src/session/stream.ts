@@ -4,7 +4,7 @@ import { address, answer, api, hasStatus, ofRun } from "../api/client";
 import type { Wire } from "../api/types";
 import { emptyCurves, extend, extendValidation, POINTS } from "../charts/curves";
 import { useChartOptions, useHistory } from "../charts/store";
-import { absorb, isActive, useSession } from "./store";
+import { isActive, updateRun, useSession, withSettings } from "./store";
 
 const RETRY_MS = 1000;
 
@@ -61,7 +61,7 @@ export function follow(id: string, onDeleted: () => void): () => void {
   };
 }
 
-const refresh = async (id: string) => absorb(await answer(api.GET("/api/runs/{id}", ofRun(id))));
+const refresh = async (id: string) => updateRun(await answer(api.GET("/api/runs/{id}", ofRun(id))));
 
 function takeStatus(state: Wire["StatusMessage"]): void {
   const { run, stepping, stepsPerSecond: before } = useSession.getState();
@@ -69,10 +69,12 @@ function takeStatus(state: Wire["StatusMessage"]): void {
   const turned = state.status !== run.status || state.message !== run.message;
   const rate = (state.step - run.step) / (state.seconds - run.seconds);
   const steady = !turned && rate > 0 && Number.isFinite(rate);
+  const { status, message, progress, step, total_steps, seconds } = state;
   useSession.setState({
-    run: { ...run, ...state },
+    run: { ...withSettings(run, state), status, message, progress, step, total_steps, seconds },
     stepsPerSecond: steady ? (rate + 2 * (before ?? rate)) / 3 : null,
     ...(turned && !stepping && { playing: isActive(state) }),
+    ...(turned && !isActive(state) && { startedHere: false }),
   });
   // Failures here show as the page going offline.
   if (turned && !isActive(state)) refresh(run.id).catch(() => {}); // for its final scores

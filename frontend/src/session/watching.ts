@@ -4,30 +4,22 @@ import { answer, api, ofRun } from "../api/client";
 import type { Run } from "../api/types";
 import { useLocks } from "../draft/locks";
 import { useDraft } from "../draft/store";
-import { differences } from "../settings/paths";
-import { wholeSpec } from "../settings/schema";
-import { dropProvisional, restore, show } from "./controls";
-import { workbench } from "./memory";
+import { dropProvisional, preview, restore, show } from "./controls";
+import { savedWork } from "./persistence";
 import { inTurn } from "./queue";
-import { absorb, isActive, useSession } from "./store";
+import { isActive, useSession } from "./store";
 
-/** Call it again with news of the same run, whose owner may change its settings as it trains. */
 export const watch = (run: Run, reason: string) =>
   inTurn("That run can't be opened", async () => {
-    const spec = wholeSpec(run.spec);
+    const { spec } = run;
+    const { run: onShow, setAside } = useSession.getState();
+    if (setAside && onShow?.id === run.id) return; // the stream keeps it current
     if (!dataset(spec.data.id)) await borrowDataset(spec.data.id);
-    const setAside = workbench();
-    const { run: onShow, basis } = useSession.getState();
-    if (onShow?.id === run.id) {
-      absorb(run);
-      if (!differences(basis, spec).length) return;
-      useSession.setState({ basis: spec });
-    } else {
-      await dropProvisional();
-      useSession.setState({ setAside, previous: null, playing: isActive(run) });
-      show(run, spec);
-    }
-    useLocks.setState({ spec, paths: [[]], except: [], reason }, true);
+    const own = savedWork();
+    await dropProvisional();
+    useSession.setState({ setAside: own, previous: null, playing: isActive(run) });
+    show(run);
+    useLocks.setState({ spec, paths: [[]], reason }, true);
     useDraft.setState({ spec, past: [], future: [] });
   });
 
@@ -40,7 +32,7 @@ export const stopWatching = () =>
   inTurn("Your own work can't be brought back", async () => {
     const { setAside } = useSession.getState();
     if (!setAside) return;
-    show(null, null);
+    show(null);
     useSession.setState({ setAside: null, playing: false });
     useLocks.setState(null, true);
     useCatalogue.setState(({ datasets, borrowed }) => ({
@@ -49,4 +41,5 @@ export const stopWatching = () =>
     }));
     useDraft.setState(setAside.draft);
     await restore(setAside);
+    void preview();
   });

@@ -22,6 +22,10 @@ export function setAt<T>(root: T, [key, ...rest]: Path, value: unknown): T {
   return (Array.isArray(root) ? root.with(Number(key), inner) : { ...root, [key]: inner }) as T;
 }
 
+/** `onto`, with what `from` has at these places. */
+export const copied = <T>(paths: Path[], from: unknown, onto: T) =>
+  paths.reduce((part, path) => setAt(part, path, getAt(from, path)), onto);
+
 /** Where two specs differ. A list, or an object whose `type` differs, counts as one place. */
 export function differences(before: unknown, after: unknown, path: Path = []): Path[] {
   if (isObject(before) && isObject(after) && before.type === after.type) {

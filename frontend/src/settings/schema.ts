@@ -27,6 +27,7 @@ export interface Schema {
   "x-formula"?: string;
   "x-suggest"?: { min: number; max: number; log: boolean };
   "x-live"?: boolean;
+  "x-cosmetic"?: string[];
   "x-advanced"?: boolean;
   "x-options"?: Record<string, Described>;
 }
@@ -72,6 +73,12 @@ export function fieldAt(spec: Spec, path: Path): Schema {
 /** The schema of what is at `path` now, with the fields that it has. */
 export const groupAt = (spec: Spec, path: Path): Schema =>
   narrowed(fieldAt(spec, path), getAt(spec, path));
+
+/** Whether it can change during a run. */
+export const isLive = (spec: Spec, path: Path) => !!fieldAt(spec, path)["x-live"];
+
+/** Whether it changes only what is shown, and not what is learned. */
+export const isCosmetic = (path: Path) => !!root()["x-cosmetic"]?.includes(dotted(path));
 
 export const describe = (schema: Schema): Described => ({
   title: schema.title,

@@ -20,9 +20,9 @@ export const TABS = {
 export type Tab = keyof typeof TABS;
 
 export function route(hash: string, teaching: boolean): [Tab, ReactNode] {
-  const [page, rest] = hash.replace(/^#\/?/, "").split("/");
+  const [page, rest] = hash.replace(/^#\/?|\?.*/g, "").split("/");
   if (page === "compare" && rest) return ["Runs", <ComparePage ids={rest.split(",")} />];
-  if (page === "runs") return ["Runs", <RunsPage />];
+  if (page === "runs" && !rest) return ["Runs", <RunsPage />];
   if (page === "sweeps") return ["Sweeps", rest ? <SweepPage id={rest} /> : <SweepsPage />];
   if (page === "lessons") return ["Lessons", <LessonsPage />];
   if (page === "class" && teaching)

@@ -4,7 +4,7 @@ import { type ReactNode, useState } from "react";
 import { isCost, lineColour, type Measure, scoreWording } from "../compare/lines";
 import { focusing, Swatch } from "../compare/Overlay";
 import runClasses from "../runs/runs.module.css";
-import { reopen } from "../session/controls";
+import { linkToRun } from "../session/address";
 import { count, duration } from "../ui/format";
 import classes from "./sweeps.module.css";
 import { type Arm, scoreOf, type Sweep } from "./useSweep";
@@ -27,8 +27,8 @@ interface Column {
 
 const STANDING = Object.keys(VERDICTS);
 
-/** Shows the arm's run on the first seed, with its settings as the draft. */
-export const openArm = ({ runs: [first] }: Arm) => void (first && reopen(first));
+/** To the arm's run on the first seed. */
+export const linkToArm = ({ runs: [first = ""] }: Arm) => linkToRun(first);
 
 function scoreColumn(sweep: Sweep, measure: Measure): Column {
   const { title, format } = scoreWording(measure, sweep.spec);
@@ -56,7 +56,7 @@ function columnsOf(sweep: Sweep, measure: Measure): Column[] {
   const name = (arm: Arm, index: number) => (
     <>
       <Swatch colour={lineColour(index, sweep.arms.length)} />
-      <Anchor href="#/" size="sm" title="Open in the playground" onClick={() => openArm(arm)}>
+      <Anchor href={linkToArm(arm)} size="sm" title="Open in the playground">
         {arm.label}
       </Anchor>
     </>

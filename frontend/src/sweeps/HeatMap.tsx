@@ -1,7 +1,7 @@
 import { scoreWording } from "../compare/lines";
 import { focusing } from "../compare/Overlay";
 import { css, mix, type Scheme, useScheme, ZERO } from "../theme/colours";
-import { openArm } from "./ArmTable";
+import { linkToArm } from "./ArmTable";
 import { type Dimension, type MapProps, merits } from "./dimensions";
 import classes from "./sweeps.module.css";
 import { scoreOf } from "./useSweep";
@@ -25,11 +25,10 @@ export function HeatMap({
     const { mean, verdict } = scoreOf(arm, measure);
     return (
       <a
-        href="#/"
+        href={linkToArm(arm)}
         title={`Open ${arm.label} in the playground`}
         data-verdict={verdict}
         style={{ background: shade(merit[index] ?? 0, scheme) }}
-        onClick={() => openArm(arm)}
         {...focusing(index, onFocus)}
       >
         {arm.diverged ? "diverged" : format(mean)}

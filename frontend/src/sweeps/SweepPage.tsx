@@ -2,7 +2,7 @@ import { Button } from "@mantine/core";
 import { answer, api, hasStatus, ofRun } from "../api/client";
 import type { Measure } from "../compare/lines";
 import { differing } from "../compare/settings";
-import { currentSpec, edit } from "../draft/store";
+import { currentSpec, load } from "../draft/store";
 import runClasses from "../runs/runs.module.css";
 import { dotted, setAt } from "../settings/paths";
 import { wholeSpec } from "../settings/schema";
@@ -29,7 +29,7 @@ async function adopt({ runs: [first = ""], settings }: Arm): Promise<void> {
   const sameNet = sameData && !apart.some((path) => /^layers/.test(path) && !(path in settings));
   const epochs = sameNet && !("training.epochs" in settings) ? draft : theirs;
   const paced = setAt(theirs, ["training", "steps_per_second"], draft.training.steps_per_second);
-  edit(sameNet ? setAt(paced, ["training", "epochs"], epochs.training.epochs) : theirs);
+  load(sameNet ? setAt(paced, ["training", "epochs"], epochs.training.epochs) : theirs);
   location.hash = "#/";
 }
 

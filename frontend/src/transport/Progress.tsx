@@ -5,25 +5,17 @@ import { useCatalogue } from "../api/catalogue";
 import type { Run } from "../api/types";
 import { wording } from "../charts/measures";
 import { useChecked } from "../draft/check";
-import { useLockAt } from "../draft/locks";
-import { currentSpec, editAt } from "../draft/store";
 import { forkAt } from "../session/controls";
 import { isFreshFork, isUntouched, rewindTo, useSession } from "../session/store";
 import { count, duration, lowered, plural, shortCount } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { Timeline } from "./Timeline";
+import { TrainLonger } from "./TrainLonger";
 import classes from "./Transport.module.css";
 
 function Link(props: { onClick: () => void; children: string }) {
   const watching = useSession(({ setAside }) => !!setAside);
   return !watching && <Anchor component="button" inherit fw={550} {...props} />;
-}
-
-function TrainLonger() {
-  const path = ["training", "epochs"];
-  const locked = useLockAt(path);
-  const double = () => editAt(path, 2 * currentSpec().training.epochs);
-  return !locked && <Link onClick={double}>Train longer</Link>;
 }
 
 function headline(run: Run | null, playing: boolean, faulty: boolean, compiled: number): ReactNode {

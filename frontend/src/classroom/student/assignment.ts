@@ -1,7 +1,7 @@
 /** Whether the student is working on the assignment, and so under its locks. */
 import { create } from "zustand";
 import type { Wire } from "../../api/types";
-import { ALWAYS_FREE, breach, type Locks } from "../../draft/locks";
+import { breach, type Locks } from "../../draft/locks";
 import { currentSpec, load } from "../../draft/store";
 import { reset } from "../../session/controls";
 import { toPath } from "../../settings/paths";
@@ -18,7 +18,6 @@ export const useInstructionsOpen = create<boolean>(() => false);
 const locksOf = ({ spec, locked, title, challenge }: Assignment): Locks => ({
   spec: wholeSpec(spec),
   paths: locked.map(toPath),
-  except: ALWAYS_FREE,
   reason: `Locked by your instructor, for “${title}”.`,
   isChallenge: challenge !== null,
 });

@@ -1,7 +1,8 @@
 /** What outlasts a reload. A tab keeps its own run and undo history; a new tab gets the last draft. */
 import { useDraft } from "../draft/store";
 import { wholeSpec } from "../settings/schema";
-import { isProvisional, useSession, type Workbench } from "./store";
+import { usePending } from "./queue";
+import { isProvisional, useSession, type SavedWork } from "./store";
 
 let key: string | null = null;
 
@@ -16,30 +17,33 @@ export function forget(): void {
   key = null;
 }
 
-function keep(storage: Storage, workbench: Workbench): void {
-  if (key) storage.setItem(key, JSON.stringify(workbench));
+function keep(storage: Storage, work: SavedWork): void {
+  if (key) storage.setItem(key, JSON.stringify(work));
 }
 
 /** The user's own work, even while another's run is on show. */
-export function workbench(): Workbench {
-  const session = useSession.getState();
-  const { run, basis, previous, setAside } = session;
-  const kept = run && basis && !isProvisional(session) ? { id: run.id, basis } : undefined;
+export function savedWork(): SavedWork {
+  const { run, basis, startedHere, fork, previous, setAside } = useSession.getState();
+  const kept = run && !isProvisional(run) ? { id: run.id, basis, startedHere, fork } : undefined;
   return setAside ?? { draft: useDraft.getState(), run: kept, previous };
 }
 
 export function rememberDraft(): void {
-  const { spec } = workbench().draft;
+  const { spec } = savedWork().draft;
   keep(localStorage, { draft: { spec, past: [], future: [] } });
 }
 
-export const rememberTab = () => keep(sessionStorage, workbench());
+/** While commands are under way, the run on show may be another draft's. */
+export function rememberTab(): void {
+  const work = savedWork();
+  keep(sessionStorage, usePending.getState() ? { ...work, run: undefined } : work);
+}
 
-export function recall(): Workbench | null {
+export function recall(): SavedWork | null {
   const text = key && (sessionStorage.getItem(key) ?? localStorage.getItem(key));
   if (!text) return null;
   try {
-    const saved = JSON.parse(text) as Workbench;
+    const saved = JSON.parse(text) as SavedWork;
     const { spec, past, future } = saved.draft;
     const draft = {
       spec: wholeSpec(spec),
