@@ -75,6 +75,10 @@ class Playground:
             self.choose("Share", "Save as JSON")
         return json.loads(download.value.path().read_text(encoding="utf-8"))
 
+    def shown(self):
+        """The id of the saved run on show, by the page's address."""
+        return self.page.evaluate("location.hash").partition("#/runs/")[2] or None
+
     def runs(self):
         """Those that have taken a step, newest first."""
         return [run for run in self.server.call("GET", "runs")["runs"] if run["step"]]

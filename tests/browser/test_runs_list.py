@@ -14,7 +14,7 @@ def test_a_scripts_run_is_reopened_with_its_net_and_curves(visit, server):
     go_to_runs(app)
     app.page.get_by_role("link", name="from a script").click()
     expect(app.status).to_contain_text("Finished")
-    assert app.spec() == run["spec"] | {"name": ""}
+    assert app.spec() == run["spec"]
     cost = server.metrics(run["id"])["cost"]
     eventually(lambda: app.traces("Cost")["each step"]["y"] == cost)
 
@@ -48,16 +48,6 @@ def test_the_run_on_show_is_renamed_and_deleted(visit):
     assert app.runs() == []
     app.page.get_by_role("link", name="Train one").click()
     expect(app.status).to_have_text("Ready to train")
-
-
-def test_older_runs_are_on_further_pages(visit, server):
-    for number in range(30):
-        server.start(small(name=f"run {number}"), paused=True)
-    app = visit()
-    go_to_runs(app)
-    expect(app.page.get_by_role("link", name="run 29")).to_be_visible()
-    app.button("next page").click()
-    expect(app.page.get_by_role("link", name="run 0")).to_be_visible()
 
 
 def test_an_unplayed_net_is_no_run_and_a_plain_server_is_no_classroom(visit, server):

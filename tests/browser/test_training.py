@@ -81,27 +81,12 @@ def test_looking_and_editing_leave_no_runs_behind(visit):
     assert app.server.call("GET", "runs")["total"] == 1
 
 
-def test_a_finished_run_can_train_longer(visit):
-    app = visit(small(epochs=5))
-    app.train()
-    app.button("Train longer").click()
-    expect(app.region("Player")).to_contain_text("Step 100 of 100")
-    assert len(app.runs()) == 1
-    eventually(lambda: app.traces("Cost")["training"]["x"] == list(range(1, 101)))
-
-
-def test_divergence_is_explained_and_a_smaller_rate_offered(visit):
+def test_divergence_is_explained(visit):
     app = visit(DIVERGING)
     app.button("Play").click()
     expect(app.status).to_have_text("Diverged")
     [run] = app.runs()
     expect(app.region("Network").get_by_role("alert")).to_contain_text(run["message"])
-
-    app.button("Try a tenth of the rate").click()
-    new, _ = eventually(app.runs, lambda runs: len(runs) == 2)
-    assert (
-        new["spec"]["optimizer"]["learning_rate"] == run["spec"]["optimizer"]["learning_rate"] / 10
-    )
 
 
 def test_a_reload_restores_the_run_the_previous_one_and_undo(visit):

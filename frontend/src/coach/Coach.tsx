@@ -9,7 +9,7 @@ import { settingName } from "../compare/naming";
 import { breach, useLocks } from "../draft/locks";
 import { load } from "../draft/store";
 import { play } from "../session/controls";
-import { isUntouched, useSession } from "../session/store";
+import { isUntouched } from "../session/store";
 import { dotted } from "../settings/paths";
 import { wholeSpec } from "../settings/schema";
 import classes from "./Coach.module.css";

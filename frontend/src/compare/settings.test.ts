@@ -1,7 +1,10 @@
 import { expect, test } from "vitest";
 import type { Spec } from "../api/types";
 import { dotted } from "../settings/paths";
+import { learnSchema } from "../settings/schema";
 import { differing } from "./settings";
+
+learnSchema({ components: { schemas: { RunSpec: { "x-cosmetic": ["name"] } } } });
 
 const paths = (...specs: object[]) => differing(specs as Spec[]).map(dotted);
 const dense = (units: number) => ({ type: "dense", units });

@@ -47,7 +47,9 @@ function firstPreset(entry: Dataset): Spec | undefined {
 /** Data of the same kind keeps the net. Another kind brings its first preset, if the locks allow. */
 export function choose(entry: Dataset): void {
   const preset = dataset(currentSpec().data.id)?.kind !== entry.kind && firstPreset(entry);
-  load(preset && !breach(useLocks.getState(), preset) ? preset : onData(entry), { keepLocks: true });
+  load(preset && !breach(useLocks.getState(), preset) ? preset : onData(entry), {
+    keepLocks: true,
+  });
 }
 
 /** The draft's data, with each setting that is left empty as the server would fill it. */

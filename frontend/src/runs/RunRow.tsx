@@ -2,11 +2,14 @@ import { Anchor, Checkbox, Group, Table, Text, TextInput } from "@mantine/core";
 import { IconPencil } from "@tabler/icons-react";
 import { useState } from "react";
 import { answer, api, ofRun } from "../api/client";
+import { refetch } from "../api/queries";
 import type { Run } from "../api/types";
 import { wording } from "../charts/measures";
 import { Thumbnail } from "../data/Thumbnail";
+import { currentSpec } from "../draft/store";
 import { linkToRun } from "../session/address";
 import { useSession } from "../session/store";
+import { fieldAt } from "../settings/schema";
 import { count, figure } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { report } from "../ui/report";
@@ -18,10 +21,9 @@ interface Props {
   run: Run;
   ticked: boolean;
   onTick: (ticked: boolean) => void;
-  onChanged: () => void;
 }
 
-export function RunRow({ run, ticked, onTick, onChanged }: Props) {
+export function RunRow({ run, ticked, onTick }: Props) {
   const [renaming, setRenaming] = useState(false);
   const { id, spec } = run;
   const name = runName(run);
@@ -30,7 +32,7 @@ export function RunRow({ run, ticked, onTick, onChanged }: Props) {
     setRenaming(false);
     if (wanted === name) return;
     answer(api.PATCH("/api/runs/{id}", { ...ofRun(id), body: { name: wanted } })).then(
-      onChanged,
+      () => refetch("runs"),
       (error) => report("The run can't be renamed", error),
     );
   }
@@ -39,7 +41,7 @@ export function RunRow({ run, ticked, onTick, onChanged }: Props) {
     await answer(api.DELETE("/api/runs/{id}", ofRun(id)));
     if (useSession.getState().previous?.id === id) useSession.setState({ previous: null });
     onTick(false);
-    onChanged();
+    await refetch("runs");
   }
 
   return (
@@ -60,18 +62,12 @@ export function RunRow({ run, ticked, onTick, onChanged }: Props) {
             {renaming ? (
               <NameInput name={name} onDone={rename} />
             ) : (
-              <Anchor
-                href={linkToRun(id)}
-                fw={550}
-                size="sm"
-                display="block"
-                truncate
-              >
+              <Anchor href={linkToRun(id)} fw={550} size="sm" display="block" truncate>
                 {name}
               </Anchor>
             )}
-            <Text size="xs" c="dimmed" truncate title={recipe(spec)}>
-              {recipe(spec)}
+            <Text size="xs" c="dimmed" truncate title={recipe(spec, run.changes)}>
+              {recipe(spec, run.changes)}
             </Text>
           </div>
         </div>
@@ -117,6 +113,7 @@ function NameInput({ name, onDone }: { name: string; onDone: (name: string) => v
       size="xs"
       maw={320}
       aria-label="Name"
+      maxLength={fieldAt(currentSpec(), ["name"]).maxLength}
       defaultValue={name}
       onFocus={({ target }) => target.select()}
       onBlur={({ target }) => onDone(target.value.trim())}

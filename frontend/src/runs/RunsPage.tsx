@@ -1,12 +1,12 @@
 import { Button, EmptyState, Table } from "@mantine/core";
 import { IconChartLine } from "@tabler/icons-react";
 import { useState } from "react";
-import { answer, api, useConnection } from "../api/client";
-import { useRefreshed } from "../compare/useRefreshed";
+import { api, useConnection } from "../api/client";
+import { useApi } from "../api/queries";
 import { Awaited } from "../ui/Awaited";
 import { Panel } from "../ui/Panel";
 import { scoreTitle } from "./names";
-import { Pages } from "./Pages";
+import { Pages, usePage } from "./Pages";
 import { RunRow } from "./RunRow";
 import classes from "./runs.module.css";
 
@@ -15,14 +15,16 @@ const REFRESH_MS = 2000;
 
 /** Every run, from this page or from a script, newest first. */
 export function RunsPage() {
-  const [page, setPage] = useState(1);
+  const page = usePage();
   const [ticked, setTicked] = useState<string[]>([]);
   const offline = useConnection() === "offline";
 
   const query = { limit: PAGE_SIZE, offset: (page - 1) * PAGE_SIZE };
-  const ask = () => answer(api.GET("/api/runs", { params: { query } }));
-  const { value: list, error, refresh } = useRefreshed(String(page), ask, () => true, REFRESH_MS);
-  if (page > 1 && list?.runs.length === 0) setPage(page - 1);
+  const { data: list, error } = useApi(
+    ["runs", page],
+    (signal) => api.GET("/api/runs", { params: { query }, signal }),
+    { refetchInterval: REFRESH_MS },
+  );
 
   const runs = list?.runs;
   const tick = (id: string) => (on: boolean) =>
@@ -43,7 +45,7 @@ export function RunsPage() {
         note={offline && "Reconnecting: the server doesn’t answer."}
         actions={!!runs?.length && compare}
       >
-        {!runs && <Awaited error={error} height={120} />}
+        {!runs && <Awaited error={error?.message} height={120} />}
         {runs?.length === 0 && (
           <EmptyState
             py={80}
@@ -91,13 +93,12 @@ export function RunsPage() {
                   run={run}
                   ticked={ticked.includes(run.id)}
                   onTick={tick(run.id)}
-                  onChanged={refresh}
                 />
               ))}
             </Table.Tbody>
           </Table>
         )}
-        <Pages total={list?.total ?? 0} size={PAGE_SIZE} page={page} onChange={setPage} />
+        {list && <Pages total={list.total} size={PAGE_SIZE} />}
       </Panel>
     </div>
   );

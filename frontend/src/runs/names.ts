@@ -2,8 +2,9 @@ import { dataset } from "../api/catalogue";
 import type { Run, Spec } from "../api/types";
 import { wording } from "../charts/measures";
 import { layerName } from "../compare/naming";
-import { groupAt } from "../settings/schema";
-import { typed } from "../ui/format";
+import { toPath } from "../settings/paths";
+import { groupAt, isCosmetic } from "../settings/schema";
+import { count, typed } from "../ui/format";
 
 export const started = new Intl.DateTimeFormat("en", {
   month: "short",
@@ -18,9 +19,21 @@ export const runName = ({ spec, name }: Run) => spec.name || (dataset(spec.data.
 export const scoreTitle = (runs: Run[]) =>
   [...new Set(runs.map(({ spec }) => wording("accuracy", spec).title))].sort().join(" or ");
 
+/** The changes that bent a run's curve. More epochs only make it longer. */
+export const changedOnTheWay = (changes: Run["changes"]) =>
+  changes.filter(
+    ({ step, settings }) =>
+      step > 0 &&
+      Object.keys(settings).some((path) => path !== "training.epochs" && !isCosmetic(toPath(path))),
+  );
+
 /** The optimizer and the layers, in one line. */
-export function recipe(spec: Spec): string {
+export function recipe(spec: Spec, changes: Run["changes"] = []): string {
   const layers = spec.layers.map((_, i) => layerName(spec, ["layers", i]));
   const optimizer = `${groupAt(spec, ["optimizer"]).title} at ${typed(spec.optimizer.learning_rate)}`;
-  return `${optimizer} · ${layers.join(" → ") || "no hidden layers"}`;
+  const change = changedOnTheWay(changes).findLast(({ settings }) =>
+    Object.keys(settings).some((path) => path.startsWith("optimizer.")),
+  );
+  const since = change ? ` after a change at step ${count(change.step)}` : "";
+  return `${optimizer}${since} · ${layers.join(" → ") || "no hidden layers"}`;
 }

@@ -72,7 +72,7 @@ async function close(): Promise<void> {
   show(null);
   if (isProvisional(run)) return void (await discard(run.id));
   if (isActive(run) && !startedHere) useSession.setState({ playing: false });
-  const last = startedHere ? await halt(run.id) : run;
+  const last = startedHere && !hasEnded(run) ? await halt(run.id) : run;
   if ((last ?? run).step) useSession.setState({ previous: { id: run.id, task: taskOf(run.spec) } });
 }
 

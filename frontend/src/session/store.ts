@@ -72,13 +72,10 @@ export function rewindTo(step: number | null): void {
 /** The run was made only to be looked at. It isn't listed, and is no loss. */
 export const isProvisional = (run: Run) => !!run.provisional && isUntouched(run);
 
-/**
- * Takes in news of the run, from an answer or from the stream. Either may be the staler, and a run
- * only ever gains changes.
- */
-export function withSettings(run: Run, news: Partial<Run>): Run {
-  const { name, spec, changes } = { ...run, ...news };
-  return changes.length < run.changes.length ? run : { ...run, name, spec, changes };
+/** An answer and the stream may cross on their way, but a run only ever gains changes. */
+export function newerSettings(run: Run, news: Run) {
+  const { name, spec, changes } = news.changes.length < run.changes.length ? run : news;
+  return { name, spec, changes };
 }
 
 /** For an answer about the run. How far it has come is left to the stream. */
@@ -86,5 +83,5 @@ export function updateRun(news: Run): void {
   const { run } = useSession.getState();
   if (run?.id !== news.id) return;
   const { validation, test } = news;
-  useSession.setState({ run: { ...withSettings(run, news), validation, test } });
+  useSession.setState({ run: { ...run, ...newerSettings(run, news), validation, test } });
 }

@@ -4,7 +4,7 @@ import { address, answer, api, hasStatus, ofRun } from "../api/client";
 import type { Wire } from "../api/types";
 import { emptyCurves, extend, extendValidation, POINTS } from "../charts/curves";
 import { useChartOptions, useHistory } from "../charts/store";
-import { isActive, updateRun, useSession, withSettings } from "./store";
+import { isActive, newerSettings, updateRun, useSession } from "./store";
 
 const RETRY_MS = 1000;
 
@@ -69,14 +69,12 @@ function takeStatus(state: Wire["StatusMessage"]): void {
   const turned = state.status !== run.status || state.message !== run.message;
   const rate = (state.step - run.step) / (state.seconds - run.seconds);
   const steady = !turned && rate > 0 && Number.isFinite(rate);
-  const { status, message, progress, step, total_steps, seconds } = state;
+  const { run: whole, ...progress } = state;
   useSession.setState({
-    run: { ...withSettings(run, state), status, message, progress, step, total_steps, seconds },
+    run: { ...run, ...whole, ...progress, ...newerSettings(run, whole ?? run) },
     stepsPerSecond: steady ? (rate + 2 * (before ?? rate)) / 3 : null,
     ...(turned && !stepping && { playing: isActive(state) }),
-    ...(turned && !isActive(state) && { startedHere: false }),
   });
-  // Failures here show as the page going offline.
-  if (turned && !isActive(state)) refresh(run.id).catch(() => {}); // for its final scores
+  // A failure here shows as the page going offline.
   if (turned && run.progress !== null) loadDatasets().catch(() => {}); // a download may have ended
 }

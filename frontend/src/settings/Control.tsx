@@ -22,22 +22,32 @@ export function Control(props: ControlProps) {
   }
   if (allows(schema, "array")) return <Several {...props} />;
   if (choices(schema).size) return <Choice {...props} />;
-  if (allows(schema, "string")) {
-    return (
-      <TextInput
-        id={id}
-        key={String(value)}
-        size="xs"
-        defaultValue={String(value)}
-        onBlur={(event) => onChange(event.target.value)}
-      />
-    );
-  }
+  if (allows(schema, "string")) return <Words {...props} />;
   return (
     <>
-      <Rungs {...props} />
+      <ValueSlider {...props} />
       <NumberField {...props} value={value as number | null} />
     </>
+  );
+}
+
+/** What is typed counts on Enter or on leaving the field. */
+function Words({ id, schema, value, onChange }: ControlProps) {
+  const [typed, setTyped] = useState<string | null>(null);
+  function commit() {
+    if (typed !== null) onChange(typed);
+    setTyped(null);
+  }
+  return (
+    <TextInput
+      id={id}
+      size="xs"
+      maxLength={allows(schema, "string")?.maxLength}
+      value={typed ?? (value as string | null) ?? ""}
+      onChange={({ target }) => setTyped(target.value)}
+      onBlur={commit}
+      onKeyDown={({ key }) => key === "Enter" && commit()}
+    />
   );
 }
 
@@ -93,7 +103,7 @@ function Several({ schema, value, onChange }: ControlProps) {
 }
 
 /** A slider over the suggested values. A whole drag is one edit. */
-function Rungs({ schema, value, onChange }: ControlProps) {
+function ValueSlider({ schema, value, onChange }: ControlProps) {
   const [held, setHeld] = useState<number | null>(null);
   const rungs = ladder(schema);
   if (!rungs.length) return null;

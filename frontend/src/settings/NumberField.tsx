@@ -1,5 +1,7 @@
 import { IconMinus, IconPlus } from "@tabler/icons-react";
 import { type KeyboardEvent, useState } from "react";
+import { parseNumber } from "../ui/parseNumber";
+import { report } from "../ui/report";
 import { stepped } from "./ladder";
 import { allows, type Schema } from "./schema";
 import classes from "./settings.module.css";
@@ -47,7 +49,13 @@ export function NumberField(props: Props) {
     setTyped(null);
     if (!typed.trim()) {
       if (allows(schema, "null")) onChange(null);
-    } else if (Number.isFinite(Number(typed))) onChange(Number(typed));
+      return;
+    }
+    try {
+      onChange(parseNumber(typed));
+    } catch (error) {
+      report(`${schema.title} wasn’t changed`, error);
+    }
   }
 
   function onKeyDown(event: KeyboardEvent) {

@@ -23,6 +23,7 @@ export interface Schema {
   required?: string[];
   minimum?: number;
   maximum?: number;
+  maxLength?: number;
   maxItems?: number;
   "x-formula"?: string;
   "x-suggest"?: { min: number; max: number; log: boolean };

@@ -15,6 +15,7 @@ import { linkTo, openFile, saveFile } from "../draft/sharing";
 import { currentSpec } from "../draft/store";
 import { ExportMenu } from "../export/ExportMenu";
 import { ChallengeMenu } from "../lessons/ChallengeMenu";
+import { changedOnTheWay } from "../runs/names";
 import { useSession } from "../session/store";
 import { useScheme } from "../theme/colours";
 import { copy } from "../ui/copy";
@@ -75,6 +76,19 @@ function SkipLink() {
   );
 }
 
+/** A link or a file holds one set of settings, and not the changes that a run had on its way. */
+function Caveat() {
+  const changed = useSession(({ run }) => !!run && changedOnTheWay(run.changes).length > 0);
+  return (
+    changed && (
+      <Menu.Label maw={240}>
+        This run’s settings changed on the way. A link or file holds only the latest, so it will
+        give another curve.
+      </Menu.Label>
+    )
+  );
+}
+
 const copyLink = () =>
   copy(linkTo(currentSpec()), "Link copied. It opens this net and its settings.");
 
@@ -91,6 +105,7 @@ function Share() {
         <HeaderButton label="Share" icon={<IconShare2 size={16} />} />
       </Menu.Target>
       <Menu.Dropdown>
+        <Caveat />
         <Menu.Item leftSection={<IconLink size={16} />} onClick={() => void copyLink()}>
           Copy link
         </Menu.Item>

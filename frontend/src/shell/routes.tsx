@@ -14,7 +14,7 @@ export const TABS = {
   Playground: "#/",
   Runs: "#/runs",
   Sweeps: "#/sweeps",
-  Lessons: "#lessons",
+  Lessons: "#/lessons",
   Class: "#/class",
 };
 export type Tab = keyof typeof TABS;

@@ -1,10 +1,9 @@
 import { Anchor, Table } from "@mantine/core";
-import { useState } from "react";
 import { answer, api, ofRun } from "../api/client";
 import { useRefreshed } from "../compare/useRefreshed";
 import { DeleteButton } from "../runs/DeleteButton";
 import { started } from "../runs/names";
-import { Pages } from "../runs/Pages";
+import { Pages, usePage } from "../runs/Pages";
 import runClasses from "../runs/runs.module.css";
 import { count } from "../ui/format";
 import { Panel } from "../ui/Panel";
@@ -24,18 +23,17 @@ export function SweepsPage() {
 }
 
 function SweepList() {
-  const [page, setPage] = useState(1);
+  const page = usePage();
   const query = { limit: PAGE_SIZE, offset: (page - 1) * PAGE_SIZE };
   const ask = () => answer(api.GET("/api/sweeps", { params: { query } }));
   const { value: list, refresh } = useRefreshed(String(page), ask, () => true, REFRESH_MS);
-  if (page > 1 && list?.sweeps.length === 0) setPage(page - 1);
 
   async function remove(id: string) {
     await answer(api.DELETE("/api/sweeps/{id}", ofRun(id)));
     refresh();
   }
 
-  if (!list?.sweeps.length) return null;
+  if (!list?.total) return null;
   return (
     <Panel title="Sweeps">
       <Table horizontalSpacing={14} verticalSpacing={6} className={runClasses.table}>
@@ -78,7 +76,7 @@ function SweepList() {
           ))}
         </Table.Tbody>
       </Table>
-      <Pages total={list.total} size={PAGE_SIZE} page={page} onChange={setPage} />
+      <Pages total={list.total} size={PAGE_SIZE} />
     </Panel>
   );
 }

@@ -1,7 +1,9 @@
-import { Button, Popover, SimpleGrid, Stack } from "@mantine/core";
+import { Anchor, Button, Popover, SimpleGrid, Stack } from "@mantine/core";
 import { IconChevronDown } from "@tabler/icons-react";
 import { useChecked } from "../draft/check";
 import { useDraft } from "../draft/store";
+import { rename } from "../session/controls";
+import { isProvisional, useSession } from "../session/store";
 import { Fields, Section, Setting } from "../settings/Setting";
 import classes from "./Transport.module.css";
 
@@ -13,6 +15,24 @@ export function Penalty({ name, stacked }: { name: "l1" | "l2"; stacked?: boolea
     <span className={classes.note}>λ/m {(lambda / examples).toExponential(1)}</span>
   );
   return <Setting path={["regularization", name]} stacked={stacked} note={note} />;
+}
+
+/** The name is for the next run. The one on show takes it only if asked. */
+function Name() {
+  const name = useDraft(({ spec }) => spec.name);
+  const differs = useSession(
+    ({ run }) => !!run && !isProvisional(run) && !run.sweep && run.spec.name !== name,
+  );
+  return (
+    <>
+      <Setting path={["name"]} />
+      {differs && (
+        <Anchor component="button" size="xs" ta="right" onClick={() => void rename(name)}>
+          Rename the run on show too
+        </Anchor>
+      )}
+    </>
+  );
 }
 
 /** The training settings that the bar has no room for. */
@@ -63,7 +83,8 @@ export function MoreSettings() {
               <Fields path={["optimizer"]} where={(name) => name !== "learning_rate"} />
             </Section>
             <Section title="Run">
-              <Fields path={[]} where={(_, { properties, oneOf }) => !properties && !oneOf} />
+              <Name />
+              <Setting path={["seed"]} />
             </Section>
           </Stack>
         </SimpleGrid>

@@ -6,17 +6,11 @@ import { useConnection } from "../api/client";
 import { layerHolding } from "../builder/tree";
 import { useChecked } from "../draft/check";
 import { Fault, Remedy } from "../draft/Fault";
-import { useLockAt } from "../draft/locks";
-import { currentSpec, editAt, undo } from "../draft/store";
-import { play } from "../session/controls";
-import { useSession } from "../session/store";
+import { undo, useSpec } from "../draft/store";
+import { play, unapplied } from "../session/controls";
+import { hasEnded, useSession } from "../session/store";
+import { isCosmetic } from "../settings/schema";
 import classes from "./Transport.module.css";
-
-function retryMoreGently(): void {
-  const rate = currentSpec().optimizer.learning_rate;
-  editAt(["optimizer", "learning_rate"], Number((rate / 10).toPrecision(6)));
-  play();
-}
 
 function Banner({ icon, children }: { icon?: ReactNode; children: ReactNode }) {
   return (
@@ -31,7 +25,10 @@ function Banner({ icon, children }: { icon?: ReactNode; children: ReactNode }) {
 export function Notice() {
   const offline = useConnection() === "offline";
   const problem = useChecked((checked) => checked.problem);
-  const rateIsLocked = !!useLockAt(["optimizer", "learning_rate"]);
+  const draft = useSpec();
+  const waiting = useSession(
+    ({ run }) => !!run && hasEnded(run) && !unapplied(run, draft).every(isCosmetic),
+  );
   const [status, message] = useSession(useShallow(({ run }) => [run?.status, run?.message]));
   if (offline) {
     return (
@@ -50,14 +47,18 @@ export function Notice() {
       </Banner>
     );
   }
+  if (waiting) {
+    return (
+      <Banner icon={<IconInfoCircle size={18} aria-hidden />}>
+        <span>This run ended before your change. It will apply when you next train.</span>
+      </Banner>
+    );
+  }
   if (!message || status === "queued") return null;
   const broken = status === "diverged" || status === "failed";
   return (
     <Banner icon={broken ? undefined : <IconInfoCircle size={18} aria-hidden />}>
       <span>{message}</span>
-      {status === "diverged" && !rateIsLocked && (
-        <Remedy onClick={retryMoreGently}>Try a tenth of the rate</Remedy>
-      )}
       {status === "failed" && <Remedy onClick={play}>Try again</Remedy>}
     </Banner>
   );

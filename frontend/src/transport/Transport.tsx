@@ -8,13 +8,15 @@ import {
 } from "@tabler/icons-react";
 import { Coach } from "../coach/Coach";
 import { useChecked } from "../draft/check";
-import { useLockAt } from "../draft/locks";
+import { useLockAt, useLocks } from "../draft/locks";
 import { reset, step, toggle } from "../session/controls";
+import { usePending } from "../session/queue";
 import { hasEnded, isUntouched, useSession } from "../session/store";
 import type { ControlProps } from "../settings/Control";
 import { ladder } from "../settings/ladder";
 import { Setting } from "../settings/Setting";
 import { findRate } from "../sweeps/starting";
+import { useAction } from "../ui/action";
 import { count } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { WalkButton } from "../walk/WalkButton";
@@ -23,9 +25,10 @@ import { Progress } from "./Progress";
 import classes from "./Transport.module.css";
 
 export function Transport() {
+  const busy = usePending((count) => count > 0);
   return (
     <>
-      <section className={classes.player} aria-label="Player">
+      <section className={classes.player} aria-label="Player" aria-busy={busy}>
         <Buttons />
         <Progress />
         <div className={classes.coach}>
@@ -90,7 +93,9 @@ function Buttons() {
 
 function FindRate() {
   const locked = !!useLockAt(["optimizer", "learning_rate"]);
+  const inChallenge = useLocks((locks) => !!locks?.isChallenge); // it would give the repair away
   const faulty = useChecked(({ problem }) => !!problem);
+  const { act } = useAction(findRate);
   return (
     <IconButton
       label="Find a learning rate"
@@ -98,8 +103,8 @@ function FindRate() {
       iconSize={14}
       size={18}
       ml="auto"
-      disabled={faulty || locked}
-      onClick={() => void findRate()}
+      disabled={faulty || locked || inChallenge}
+      onClick={act}
     />
   );
 }
