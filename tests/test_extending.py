@@ -13,7 +13,7 @@ import json
 import sys
 from importlib.util import find_spec
 
-from nablab.training.moment import Moment
+from nablab.training.state import TrainState
 from nablab.views.walk import check_gradients
 from tests.engine.checker import check
 from tests.engine.test_operations import draw
@@ -25,7 +25,7 @@ for number in range(4):
 check(draw("activation-swish", 0))
 
 spec = json.loads(sys.argv[1])
-assert check_gradients(Moment.of(trainer(spec))).verdict == "agrees"
+assert check_gradients(TrainState.of(trainer(spec))).verdict == "agrees"
 model = trained(spec, steps=390)
 assert model.predict([[0, 0], [1, 1]]).labels == [0, 1]
 assert (model.parameters["3.alpha"] != 0.25).all()

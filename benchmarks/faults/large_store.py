@@ -15,6 +15,7 @@ import numpy as np
 
 from benchmarks.faults.memory import usage
 from benchmarks.launch import wait_for_kernels
+from nablab.engine.measures import SERIES
 from nablab.runs.state import new_run
 from nablab.runs.store import Store
 from nablab.spec import RunSpec
@@ -34,7 +35,7 @@ def write_store(home: Path, steps: int, count: int) -> str:
         with store.transaction() as db:
             store.add_all(runs, db)
         for step in range(0, steps, _BLOCK):
-            progress = Progress(step + 1, numbers, numbers, numbers, numbers, [], [])
+            progress = Progress(step + 1, dict.fromkeys(SERIES, numbers), [], [])
             store.save(runs[0].model_copy(update={"step": step + _BLOCK}), progress)
     return runs[0].id
 

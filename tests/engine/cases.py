@@ -17,7 +17,7 @@ from nablab.engine.ops import (
     similarity,
 )
 from nablab.engine.ops.accuracy import Hits
-from nablab.engine.ops.activations import ACTIVATIONS, Activate
+from nablab.engine.ops.activations import Activate
 from nablab.engine.ops.batch_norm import BatchNorm
 from nablab.engine.ops.convolution import Convolution
 from nablab.engine.ops.dense import Affine
@@ -29,6 +29,7 @@ from nablab.engine.ops.pooling import AveragePool, MaxPool
 from nablab.engine.ops.softmax import Softmax
 from nablab.engine.ops.windows import Window
 from nablab.engine.ops.winograd import Winograd
+from nablab.registry import ACTIVATIONS
 from tests import oracle
 from tests.engine.checker import Case, batched, given, parameter
 

@@ -5,7 +5,7 @@ import pytest
 
 from nablab.engine.graph import Graph, Input, Operation, Parameter, Pass
 from nablab.engine.native import Tape, warmup, zeros
-from nablab.engine.ops.activations import ACTIVATIONS, Activate, Activation
+from nablab.engine.ops.activations import Activate, Activation
 from nablab.engine.ops.arithmetic import Mean
 from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
@@ -18,6 +18,7 @@ from nablab.engine.ops.sequences import OneHot
 from nablab.engine.ops.similarity import UnitLength
 from nablab.engine.ops.softmax import Softmax
 from nablab.engine.ops.windows import Window
+from nablab.registry import ACTIVATIONS
 from tests.engine.cases import CASES
 from tests.engine.checker import build, check
 

@@ -2,7 +2,7 @@
 
 import random
 
-from nablab.engine.ops.activations import ACTIVATIONS
+from nablab.registry import ACTIVATIONS
 from nablab.spec import RunSpec, SpecError
 from nablab.spec.data import FEATURES
 from nablab.training import Trainer, check, load_data

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from nablab.engine.native import exp, log1p, sigmoid
-from nablab.engine.ops.activations import ACTIVATIONS, Activation
+from nablab.engine.ops.activations import Activation
 from nablab.export import numpy_steps, onnx_operations, torch_forward
 from nablab.export.errors import CannotExport
 from nablab.export.tracing import as_python, formula
+from nablab.registry import ACTIVATIONS
 from tests.export.judging import TOLERANCE, error, needs_torch
 from tests.export.nets import layer, trained
 

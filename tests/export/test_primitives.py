@@ -1,24 +1,26 @@
 """A layer that is composed of primitives has every export, a walk and a check, for nothing."""
 
-import sys
+from typing import Literal
 
 import numpy as np
 import pytest
 
 from nablab.engine.graph import Constant, Parameter
 from nablab.engine.ops.arithmetic import Mean, Sum
-from nablab.engine.ops.dropout import Dropout
 from nablab.engine.ops.elementwise import exp, log, rsqrt, sqrt, square
 from nablab.engine.ops.joins import Reshape, Slice, StopGradient, Transpose
 from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.softmax import Softmax
 from nablab.export.scripts import numpy_script, pytorch_script
+from nablab.layers import Built
+from nablab.registry import LAYERS
+from nablab.spec.layers import Layer
 from tests.export.judging import TOLERANCE, error, needs_torch
 from tests.export.nets import layer, trained
 from tests.export.test_scripts import assert_trains_alike
 
 FORMATS = ["onnx", pytest.param("pytorch", marks=needs_torch)]
-STAND_IN = layer("dropout")
+COMPOSED = layer("composed")
 
 
 def learned(name, shape):
@@ -47,23 +49,25 @@ def on_steps(x):
     return on_features(Reshape(Softmax(heads @ Transpose(heads)) @ heads, x.shape))
 
 
-def build_in_place_of_dropout(monkeypatch, compose):
-    for name, module in list(sys.modules.items()):
-        builds = name.startswith(("nablab.training", "nablab.layers"))
-        for attribute, value in list(vars(module).items()) if builds else ():
-            if value is Dropout:
-                monkeypatch.setattr(module, attribute, lambda x, *_: compose(x))
+def register(monkeypatch, compose):
+    class Composed(Layer):
+        type: Literal["composed"] = "composed"
+
+        def build(self, x, context):
+            return Built(x.then(compose(x.node)))
+
+    monkeypatch.setitem(LAYERS, "composed", Composed)
 
 
 ROWS = {
     "data": {"id": "penguins"},
-    "layers": [layer("dense", units=5, activation="tanh"), STAND_IN],
+    "layers": [layer("dense", units=5, activation="tanh"), COMPOSED],
 }
 IMAGES = {
     "data": {"id": "digits"},
-    "layers": [layer("conv", filters=3, activation="tanh"), STAND_IN],
+    "layers": [layer("conv", filters=3, activation="tanh"), COMPOSED],
 }
-TEXTS = {"data": {"id": "first-names"}, "layers": [layer("rnn", units=6), STAND_IN]}
+TEXTS = {"data": {"id": "first-names"}, "layers": [layer("rnn", units=6), COMPOSED]}
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -71,7 +75,7 @@ TEXTS = {"data": {"id": "first-names"}, "layers": [layer("rnn", units=6), STAND_
     ("spec", "compose"), [(ROWS, on_features), (IMAGES, on_pixels), (TEXTS, on_steps)]
 )
 def test_exports_predict_as_the_engine_does(monkeypatch, spec, compose, format):
-    build_in_place_of_dropout(monkeypatch, compose)
+    register(monkeypatch, compose)
     model = trained(spec)
     assert "2.g" in model.parameters
     assert error(model, format) < TOLERANCE
@@ -85,5 +89,5 @@ def test_exports_predict_as_the_engine_does(monkeypatch, spec, compose, format):
     ],
 )
 def test_scripts_take_the_engines_steps(monkeypatch, write, load):
-    build_in_place_of_dropout(monkeypatch, on_features)
+    register(monkeypatch, on_features)
     assert_trains_alike(ROWS, write, load)

@@ -7,9 +7,9 @@ import sys
 import numpy as np
 import pytest
 
-from nablab.engine.ops.activations import ACTIVATIONS
 from nablab.export.arrays import examples, npz_file
 from nablab.export.scripts import numpy_script, pytorch_script
+from nablab.registry import ACTIVATIONS
 from tests.export.judging import imported, needs_torch, questions
 from tests.export.nets import layer, trained, trainer
 from tests.servers import PATIENCE

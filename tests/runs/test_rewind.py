@@ -11,8 +11,7 @@ import pytest
 
 from nablab.runs import UnknownRun, admission, checkpoints, pacing, rewind, store
 from nablab.runs.checkpoints import Position, surplus
-from nablab.training.moment import Moment
-from nablab.training.rehearsal import Rehearsal
+from nablab.training.state import ProbeStep, TrainState
 from tests.runs.test_manager import curves, halted, open_runs, start, step  # noqa: F401
 from tests.servers import eventually
 from tests.specs import DIVERGING, ENDLESS, small, stateful
@@ -168,7 +167,7 @@ def test_a_new_adam_starts_afresh_as_optax_would(open_runs):
     child, adam, state = fork(runs, parent, 30, optimizer={"type": "adam"}), optax.adam(0.01), None
     for at in (30, 31, 32):
         with runs.rewound(child, at) as trainer:
-            rehearsal = Rehearsal(Moment.of(trainer))
+            rehearsal = ProbeStep(TrainState.of(trainer))
             w = trainer.model().parameters["1.W"]
         rehearsal.forward()
         rehearsal.backward()

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from nablab.engine.measures import SERIES
 from nablab.runs import UnknownRun
 from nablab.runs.checkpoints import Checkpoints
 from nablab.runs.database import RESERVE
@@ -33,7 +34,12 @@ def add_run(store, blocks=()):
     store.add(run)
     for size in blocks:
         cost = np.arange(run.step + 1, run.step + size + 1, dtype=np.float32)
-        progress = Progress(run.step + 1, cost, -cost, 0 * cost, 0 * cost + 1, [], [])
+        progress = Progress(
+            run.step + 1,
+            dict(zip(SERIES, (cost, -cost, 0 * cost, 0 * cost + 1), strict=True)),
+            [],
+            [],
+        )
         run = run.model_copy(update={"step": run.step + size})
         store.save(run, progress)
     return run

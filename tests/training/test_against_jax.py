@@ -6,7 +6,7 @@ import numpy as np
 import optax
 import pytest
 
-from nablab.spec.optimizers import Descent
+from nablab.registry import OPTIMIZERS
 from tests.engine.checker import assert_close
 from tests.training.nets import JaxNet, dense, layer, trainer, weights
 
@@ -202,14 +202,12 @@ def test_an_optimizer_follows_the_path_of_optax(name):
     start = {name: array.astype(float) for name, array in weights(ours).items()}
     (expected, _), (costs, penalties) = jax.lax.scan(step, (start, theirs.init(start)), length=12)
     progress = ours.advance(12)
-    np.testing.assert_allclose([progress.cost, progress.penalty], [costs, penalties], rtol=1e-4)
+    np.testing.assert_allclose(
+        [progress.cost, progress.series["penalty"]], [costs, penalties], rtol=1e-4
+    )
     for name, array in weights(ours).items():
         assert_close(array, expected[name], name, 1e-4)
 
 
 def test_every_optimizer_has_a_path():
-    def names(kind):
-        own = [kind.model_fields["type"].default] if "type" in kind.model_fields else []
-        return own + [name for child in kind.__subclasses__() for name in names(child)]
-
-    assert set(names(Descent)) <= set(PATHS)
+    assert set(OPTIMIZERS) <= set(PATHS)

@@ -68,7 +68,7 @@ FAULTS = [
     ({"data": MNIST, "layers": [POOL | {"padding": 2}]}, ("layers", 0), "at most 1"),
     (
         {"data": MNIST, "layers": [layer("parallel", branches=[[], [POOL]])]},
-        ("layers", 0),
+        ("layers", 0, "branches", 1, 0),
         "branch 2 gives 14×14×1",
     ),
     (

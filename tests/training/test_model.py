@@ -6,9 +6,8 @@ import pytest
 
 from nablab.data.dataset import Trials
 from nablab.spec import RunSpec
-from nablab.training.evaluation import one_shot_accuracy
-from nablab.training.feed import augmented
-from nablab.training.samplers import sampler
+from nablab.tasks.one_shot import one_shot_accuracy
+from nablab.training.data_loader import augmented
 from tests import oracle
 from tests.training.nets import dense, layer, trainer, weights
 
@@ -90,7 +89,7 @@ def test_only_training_images_are_augmented():
 def test_a_one_shot_batch_has_several_examples_each_of_several_identities():
     one = trainer(data={"id": "digits"}, loss={"type": "triplet"}, training={"batch_size": 20})
     train, rows, seen = one.dataset.train, np.zeros(20, np.int64), set()
-    batches = sampler(one.spec, train, 20, training=True)
+    batches = one.model().task.sampler(train, 20, training=True)
     for step in range(1500):
         batches.record(rows, np.array([step]))
         identities = train.targets[rows].reshape(4, 5)

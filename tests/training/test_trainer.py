@@ -62,7 +62,7 @@ def test_divergence_names_its_step_and_keeps_the_last_finite_weights():
     progress = one.advance(10**6)
     assert one.ending.status == "diverged"
     assert f"step {one.step + 1} " in one.ending.message
-    assert "learning rate" in one.ending.message
+    assert "overflowed" in one.ending.message
     assert len(progress.cost) == one.step > 0
     assert np.isfinite(progress.cost).all()
     while not stepped.ending:
@@ -151,7 +151,9 @@ def test_the_plateau_schedule_drops_after_each_spell_without_a_new_best():
     optimizer = {"learning_rate": 0.05, "schedule": {"type": "plateau", "patience": 2}}
     one = trainer(**OVERFITTING, optimizer=optimizer, training={"epochs": 60, "validate_every": 1})
     progress, rate, best, waited = one.advance(60), 0.05, np.inf, 0
-    for used, validation in zip(progress.learning_rate, progress.validations, strict=True):
+    for used, validation in zip(
+        progress.series["learning_rate"], progress.validations, strict=True
+    ):
         assert used == pytest.approx(rate)
         waited, best = 0 if validation.cost < best else waited + 1, min(best, validation.cost)
         if waited == 2:

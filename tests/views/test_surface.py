@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nablab.spec.optimizers import Adam, Sgd
-from nablab.training.moment import Moment
+from nablab.training.state import TrainState
 from nablab.views.surface import race, surface
 from tests.training.nets import dense, trainer
 from tests.views.test_walk import NETS
@@ -13,10 +13,10 @@ LINE = {"data": {"id": "plane", "features": ["x"]}, "training": {"batch_size": 1
 
 
 def travelled(one, steps):
-    moments = [Moment.of(one)]
+    moments = [TrainState.of(one)]
     for _ in range(steps):
         one.advance(1)
-        moments.append(Moment.of(one))
+        moments.append(TrainState.of(one))
     return surface(moments[-1], [("run", moments)])
 
 
@@ -39,7 +39,7 @@ def test_two_parameters_get_the_exact_surface_with_its_penalty():
 def test_racers_share_a_start_and_a_good_one_finds_least_squares():
     one = trainer(**LINE)
     racers = [Sgd(learning_rate=0.3), Adam(), Sgd(learning_rate=5), Sgd(learning_rate=1e38)]
-    trails = race(Moment.of(one), racers, 40).trails
+    trails = race(TrainState.of(one), racers, 40).trails
     assert len({(trail.x[0], trail.y[0]) for trail in trails}) == 1
     assert [trail.escaped for trail in trails] == [False, False, True, True]
     best = np.polyfit(*examples(one), 1)

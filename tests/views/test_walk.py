@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from nablab.engine.ops.plain import NumPyOperation
-from nablab.training import layers
-from nablab.training.moment import Moment
+from nablab.layers import dense as layers
+from nablab.training.network import build_network
+from nablab.training.state import TrainState
 from nablab.views.walk import check_gradients, walk
 from nablab.views.walk.formulas import TABLE
 from tests.training.nets import dense, layer, trainer
@@ -72,7 +73,7 @@ def part(array, excerpt):
 def test_the_walk_is_the_step_that_training_takes_next(name):
     one = trainer(**NETS[name])
     one.advance(3)
-    walked = walk(Moment.of(one))
+    walked = walk(TrainState.of(one))
     assert walked.cost == pytest.approx(one.advance(1).cost[0], rel=1e-5)
     state = one.checkpoint()
     trained = [p.name for p in one.model().network.graph.parameters if p.needs_gradient]
@@ -94,7 +95,7 @@ def test_these_nets_use_every_operation_in_the_table():
 
 
 def test_the_numbers_shown_obey_the_formulas_shown():
-    walked = walk(Moment.of(trainer(layers=[dense(3)], training={"batch_size": 4})))
+    walked = walk(TrainState.of(trainer(layers=[dense(3)], training={"batch_size": 4})))
     a = {name: np.array(excerpt.values) for name, excerpt in walked.arrays.items()}
     for name, expected in {
         "Z[1]": a["W[1]"] @ a["X"] + a["b[1]"],
@@ -110,7 +111,7 @@ def test_the_numbers_shown_obey_the_formulas_shown():
 
 def test_the_reply_does_not_grow_with_the_width_or_the_batch():
     wide = trainer(layers=[dense(700)] * 2, training={"batch_size": 400})
-    assert len(walk(Moment.of(wide)).model_dump_json()) < 40_000
+    assert len(walk(TrainState.of(wide)).model_dump_json()) < 40_000
 
 
 HARD = {
@@ -126,7 +127,7 @@ HARD = {
 def test_right_gradients_pass(net, steps):
     one = trainer(**net)
     one.advance(steps)
-    checked = check_gradients(Moment.of(one))
+    checked = check_gradients(TrainState.of(one))
     assert checked.verdict == "agrees", checked
 
 
@@ -149,7 +150,8 @@ def with_cube(monkeypatch):
     monkeypatch.setattr(
         layers, "activate", lambda z, name: Cube(z.shape, z) if name == "elu" else activate(z, name)
     )
-    return Moment.of(trainer(layers=[dense(4, "elu"), *[dense(4, "sigmoid")] * 12]))
+    build_network.cache_clear()
+    return TrainState.of(trainer(layers=[dense(4, "elu"), *[dense(4, "sigmoid")] * 12]))
 
 
 def test_a_students_operation_gets_plain_stops(with_cube):

@@ -17,7 +17,6 @@ from nablab.cluster import wire
 from nablab.cluster.transfer import Bytes, pack
 from nablab.data import Dataset
 from nablab.data.dataset import ProgressCallback
-from nablab.engine.native import zeros
 from nablab.runs import Run
 from nablab.runs.checkpoints import Position
 from nablab.runs.drivers import Place
@@ -26,7 +25,7 @@ from nablab.runs.store import Revision
 from nablab.spec import RunSpec
 from nablab.training import Model
 from nablab.training.events import Ending, Histograms, Progress, Scores
-from nablab.training.network import Network, build_network
+from nablab.training.network import build_network
 from nablab.training.trainer import Checkpoint
 
 Result = TypeVar("Result")
@@ -82,7 +81,6 @@ class Remote:
         self._delays: deque[float] = deque(maxlen=8)
         self._worked = self._waited = 0.0
         self._step_cost: float | None = None  # in processor seconds
-        self._network: Network | None = None
         self._recent: tuple[float, Model] | None = None  # with the time until which it will do
 
     def open(
@@ -139,8 +137,8 @@ class Remote:
             return self._recent[1]
         parameters = self._call("parameters")
         good_until = began + (time.monotonic() - began) / _MODEL_SHARE
-        self._network = self._network or build_network(self._spec, self._dataset.outline)
-        model = Model(self._spec, self._dataset, self._network, zeros(1), self.step)
+        network = build_network(self._spec, self._dataset.outline)
+        model = Model(self._spec, self._dataset, network, network.weights(), self.step)
         for name, array in model.parameters.items():
             array[...] = parameters[name]
         self._recent = good_until, model

@@ -12,8 +12,8 @@ from nablab.coach.repairs import usual_rate
 from nablab.engine.graph import Parameter
 from nablab.engine.native import Array
 from nablab.engine.weights import Weights
+from nablab.training.data_loader import DataLoader
 from nablab.training.events import Histograms, Measure, TensorKind
-from nablab.training.feed import Feed
 from nablab.training.histograms import Histogrammer
 
 _EXAMPLES = 256  # enough that a unit which is silent on all of them may be called dead
@@ -100,7 +100,9 @@ class Evidence:
     @cached_property
     def moved(self) -> float:
         """How far the weights have come, as a share of their size."""
-        before, now = (w.values[: w.penalized].astype(float) for w in (self.initial, self.latest))
+        before, now = (
+            w.values[w.groups[0].penalized].astype(float) for w in (self.initial, self.latest)
+        )
         size = np.linalg.norm(before) or 1.0
         return float(np.linalg.norm(now - before) / size)
 
@@ -120,7 +122,7 @@ class Evidence:
 
     @cached_property
     def _histogrammer(self) -> Histogrammer:
-        feed = Feed(self.spec, self.model.dataset, self.model.network)
+        feed = DataLoader(self.spec, self.model.dataset, self.model.network)
         return Histogrammer(feed, _EXAMPLES, _NUMBERS)
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from nablab.data import Split
 from nablab.engine.native import Array, matmul, zeros
-from nablab.spec.losses import Pair, Quadratic, Triplet
+from nablab.spec.losses import Quadratic
+from nablab.tasks.one_shot import Pair, Triplet
 from nablab.training import Model
 
 _MOST_EXAMPLES, _FEWEST_EXAMPLES, _NUMBERS = 512, 64, 2**24

@@ -9,7 +9,7 @@ import numpy as np
 
 from nablab.engine.native import Array
 from nablab.training import Model
-from nablab.training.calendar import Calendar
+from nablab.training.schedule import StepSchedule
 
 _MOST_COSTS = 2000
 
@@ -33,7 +33,7 @@ class Record:
     def of(
         cls, model: Model, status: str, series: Series, validation: dict[int, float | None]
     ) -> Self:
-        calendar = Calendar.of(model.spec.training, model.dataset.outline)
+        calendar = StepSchedule.of(model.spec.training, model.dataset.outline)
         steps = calendar.total_steps, calendar.steps_per_epoch
         return cls(model, *steps, status == "finished", status == "diverged", series, validation)
 

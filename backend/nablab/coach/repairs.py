@@ -6,8 +6,8 @@ from typing import Any
 
 from nablab.data import Outline
 from nablab.data import outline as outline_of
+from nablab.layers.dense import Dense
 from nablab.spec import RunSpec
-from nablab.spec.layers import Dense
 
 Json = dict[str, Any]
 

@@ -269,6 +269,11 @@ class Pass:
             if isinstance(node, Operation) and node not in self._values:
                 self._values[node] = node.forward(self)
 
+    def forget(self, changed: Collection[Parameter]) -> None:
+        """Have the next `forward` compute afresh whatever depends on these parameters."""
+        for node in _descendants(next(iter(changed)).graph.nodes, changed) - set(changed):
+            self._values.pop(node, None)
+
     def backward(
         self, cost: Node, gradient: Array | None = None, only: Collection[Node] | None = None
     ) -> None:

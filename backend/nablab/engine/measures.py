@@ -5,12 +5,21 @@ import numpy as np
 from nablab.engine.native import Flat, Indices, Matrix, kernel
 
 # The rows of a log, which has a column for each step of one replay.
+SERIES = ("cost", "accuracy", "penalty", "learning_rate")  # a task's own follow these
 COST, ACCURACY, PENALTY, RATE = range(4)
 
 
 @kernel
 def begin_step(rate: Flat, log: Matrix, column: Indices) -> None:
     rate[0] = log[RATE, column[0]]
+
+
+@kernel
+def note_mean(row: Flat, column: Indices, values: Flat, shares: Flat) -> None:
+    mean = np.float64(0)
+    for n in range(values.size):
+        mean += np.float64(shares[n]) * values[n]
+    row[column[0]] = mean
 
 
 @kernel
@@ -30,6 +39,6 @@ def end_step(
         accuracy += np.float64(shares[n]) * hits[n]
     log[COST, column[0]] = cost
     log[ACCURACY, column[0]] = min(accuracy, 1.0)  # the shares are rounded
-    log[PENALTY, column[0]] = penalty[0]
+    log[PENALTY, column[0]] = penalty.sum()
     column[0] += 1
     step[0] += 1

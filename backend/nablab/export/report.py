@@ -15,13 +15,13 @@ from plotly.offline import get_plotlyjs
 from nablab.engine.ops.losses import Quadratic
 from nablab.export import figures, report_results
 from nablab.export.templating import render
+from nablab.layers import LayerSummary
 from nablab.runs import Run
 from nablab.runs.history import History
 from nablab.spec import layers as spec
 from nablab.spec import losses
-from nablab.spec.settings import Settings
+from nablab.spec.settings import Settings, extras_of
 from nablab.training import Model
-from nablab.training.summary import LayerSummary
 from nablab.views import results, siamese
 from nablab.views.budget import Budget
 from nablab.views.errors import Unsuitable
@@ -110,11 +110,8 @@ def _drawn(figure: Figure) -> str:
 def _rows(layers: Sequence[Settings], summaries: list[LayerSummary]) -> Iterator[LayerRow]:
     for layer, summary in zip(layers, summaries, strict=True):
         yield LayerRow(summary, _title(layer), _fields(layer))
-        if isinstance(layer, spec.Residual):
-            yield from _rows(layer.layers, summary.children or [])
-        elif isinstance(layer, spec.Parallel):
-            inner = [one for branch in layer.branches for one in branch]
-            yield from _rows(inner, summary.children or [])
+        if isinstance(layer, spec.Layer):
+            yield from _rows(layer.inner(), summary.children or [])
 
 
 def _title(settings: Settings) -> str:
@@ -129,8 +126,7 @@ def _fields(settings: Settings) -> str:
     """Its plain settings under their titles, less those that are off or left to their default."""
     words = []
     for name, field in type(settings).model_fields.items():
-        value, extra = getattr(settings, name), field.json_schema_extra
-        advanced = isinstance(extra, dict) and extra.get("x-advanced")
+        value, advanced = getattr(settings, name), extras_of(field).get("x-advanced")
         nested = isinstance(value, Settings | list)
         dull = value == field.default and (advanced or not value or value in ("auto", "linear"))
         if not (name in ("type", "id", "steps_per_second") or nested or dull):

@@ -17,7 +17,7 @@ from nablab.training import Blueprint, Model, Trainer, check
 from nablab.training.events import Measure as Statistic
 from nablab.training.events import TensorKind
 from nablab.training.figures import count, figure, percent
-from nablab.training.statistics import rms, share
+from nablab.training.histograms import rms, share
 
 _SMALL = 0.01
 _SHIFT = 3

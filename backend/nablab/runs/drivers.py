@@ -14,7 +14,7 @@ from nablab.runs.store import Revision
 from nablab.spec import RunSpec
 from nablab.training import Blueprint, Model, Trainer
 from nablab.training.events import Ending, Histograms, Progress, Scores
-from nablab.training.moment import revised
+from nablab.training.state import revised
 from nablab.training.trainer import Checkpoint
 
 _OVERHEAD = 16 << 20  # a run's tapes, and its share of images, which all runs have in common

@@ -10,7 +10,6 @@ import numpy as np
 
 from nablab.runs.drivers import Driver
 from nablab.runs.state import Run
-from nablab.runs.store import SERIES
 from nablab.training.events import Histograms, Progress
 
 _SLICE = 0.02  # seconds of steps taken at once: too short for anyone who waits to notice
@@ -175,7 +174,7 @@ def _joined(slices: list[Progress]) -> Progress:
         return slices[0]
     return Progress(
         slices[0].first_step,
-        **{name: np.concatenate([getattr(one, name) for one in slices]) for name in SERIES},
+        {name: np.concatenate([one.series[name] for one in slices]) for name in slices[0].series},
         validations=[validation for one in slices for validation in one.validations],
         histograms=[histograms for one in slices for histograms in one.histograms],
     )

@@ -17,7 +17,7 @@ from nablab.runs.state import Run, UnknownRun
 from nablab.runs.store import Revision, Store
 from nablab.spec import SpecError
 from nablab.training import Trainer, check, load_data
-from nablab.training.moment import differ_only_live, revised, share_memory
+from nablab.training.state import differ_only_live, revised, share_memory
 from nablab.training.trainer import Checkpoint
 
 # A run's last checkpoint up to the first position, if it comes later than the second.

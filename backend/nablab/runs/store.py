@@ -54,7 +54,7 @@ class Saved(NamedTuple):
         validations: list[Scored] = []
         if progress:
             for column, name in enumerate(SERIES):
-                metrics[:, column] = getattr(progress, name)
+                metrics[:, column] = progress.series[name]
             validations = [(v.step, v.cost, v.accuracy) for v in progress.validations]
         sets = {
             one.step: orjson.dumps([vars(tensor) for tensor in one.tensors]) for one in histograms

@@ -34,7 +34,7 @@ STREAM = Lane("stream", 100)
 
 _ROUTES = {
     QUICK: """
-        health status list_presets list_activations check_spec translate_playground_link
+        health status list_presets list_activations start_layer check_spec translate_playground_link
         create_run list_runs get_run edit_run delete_run pause_run resume_run stop_run
         list_sweeps stop_sweep delete_sweep list_lessons list_challenges
         list_datasets get_dataset delete_dataset upload_points upload_progress

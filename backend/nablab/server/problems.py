@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from nablab.spec import SpecError
 from nablab.spec.errors import Location
+from nablab.spec.parts import AnyOf
 
 _MOST = 20
 _LONGEST_QUOTE = 60
@@ -76,13 +77,16 @@ def _followed(loc: Location, kind: Any) -> tuple[Location, Any]:
         elif get_origin(owner) is dict:
             kind = get_args(owner)[1]
         else:
-            kind = getattr(_fields(owner).get(part), "annotation", None)
+            field = _fields(owner).get(part)
+            kind = field and field.rebuild_annotation()
     return tuple(path), owner
 
 
 def _members(kind: Any) -> list[Any]:
     if get_origin(kind) is Annotated:
-        return _members(get_args(kind)[0])
+        inner, *marks = get_args(kind)
+        registered = [mark.members() for mark in marks if isinstance(mark, AnyOf)]
+        return registered[0] if registered else _members(inner)
     if get_origin(kind) in (Union, UnionType):
         return [one for arg in get_args(kind) if arg is not NoneType for one in _members(arg)]
     return [kind]
@@ -135,7 +139,7 @@ def _whereabouts(name: str, owner: Any) -> str:
     groups = [
         repr(group)
         for group, field in _fields(owner).items()
-        if any(name in _fields(kind) for kind in _members(field.annotation))
+        if any(name in _fields(kind) for kind in _members(field.rebuild_annotation()))
     ]
     return f"Put it inside {' or '.join(groups)}." if groups else _choices(name, _fields(owner))
 

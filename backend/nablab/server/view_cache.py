@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field
 from nablab.data import CATALOGUE, DataUnavailable
 from nablab.runs import Run, Runs, WrongState
 from nablab.training import Model, Trainer
-from nablab.training.moment import Moment
+from nablab.training.state import TrainState
 from nablab.views.budget import Budget
 
 View = TypeVar("View", bound=BaseModel)
@@ -150,9 +150,9 @@ def rewound(runs: Runs, run_id: str, step: int | None) -> AbstractContextManager
     return runs.rewound(run_id, run.step if step is None else step)
 
 
-def moment_of(runs: Runs, run_id: str, step: int | None) -> Moment:
+def moment_of(runs: Runs, run_id: str, step: int | None) -> TrainState:
     with rewound(runs, run_id, step) as trainer:
-        return Moment.of(trainer)
+        return TrainState.of(trainer)
 
 
 def require_at_hand(data_id: str) -> None:

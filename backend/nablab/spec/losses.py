@@ -1,20 +1,32 @@
-"""What training minimizes."""
+"""What training minimizes. A loss that brings a task of its own is in that task's file."""
 
-from typing import Annotated, Literal
+from abc import abstractmethod
+from typing import ClassVar, Literal
 
-from pydantic import Field
-
-from nablab.engine.ops.similarity import PAIR_DISTANCES
-from nablab.spec.settings import Option, Settings, about, default_type, one_of, setting
-
-MININGS = {
-    "random": Option("Random", "Any negative. Most are soon too easy to learn from."),
-    "semi_hard": Option("Semi-hard", "The nearest that is farther than the positive."),
-    "hard": Option("Hard", "The nearest of all. It can collapse a young net."),
-}
+from nablab.engine.graph import Node
+from nablab.engine.ops import losses
+from nablab.registry import LOSSES
+from nablab.spec.parts import Part, register
+from nablab.spec.settings import about
 
 
-class AutoLoss(Settings):
+class Loss(Part):
+    task: ClassVar[str | None] = None  # left empty, the data decides
+
+
+class OutputLoss(Loss):
+    """Compares the output layer with a target."""
+
+    needs_probabilities: ClassVar[bool] = False
+    prefers_softmax: ClassVar[bool] = False  # even for two classes
+
+    @abstractmethod
+    def of(self, z: Node, a: Node, y: Node, activation: str) -> Node:
+        """A number for each example, from the scores z, the outputs a and the targets y."""
+
+
+@register(LOSSES)
+class AutoLoss(Loss):
     """Cross-entropy for classes, quadratic cost for numbers."""
 
     model_config = about("Automatic")
@@ -22,7 +34,8 @@ class AutoLoss(Settings):
     type: Literal["auto"] = "auto"
 
 
-class CrossEntropy(Settings):
+@register(LOSSES)
+class CrossEntropy(OutputLoss):
     """How surprised the net is by the right class. A confident mistake is corrected quickly."""
 
     model_config = about(
@@ -30,74 +43,41 @@ class CrossEntropy(Settings):
         r"\mathcal L = \begin{cases} -\sum_j y_j \log a_j & \text{softmax} \\"
         r" -\sum_j [y_j \log a_j + (1 - y_j) \log(1 - a_j)] & \text{sigmoid} \end{cases}",
     )
+    needs_probabilities = True
 
     type: Literal["cross_entropy"] = "cross_entropy"
 
+    def of(self, z: Node, a: Node, y: Node, activation: str) -> Node:
+        return (
+            losses.SigmoidCrossEntropy if activation == "sigmoid" else losses.SoftmaxCrossEntropy
+        )(z, y)
 
-class TwoTermCrossEntropy(Settings):
+
+@register(LOSSES)
+class TwoTermCrossEntropy(OutputLoss):
     """The sigmoid's cost on softmax outputs: it also charges for each wrong class's share."""
 
     model_config = about(
         "Two-term cross-entropy",
         r"\mathcal L = -\sum_j [y_j \log a_j + (1 - y_j) \log(1 - a_j)]",
     )
+    needs_probabilities = prefers_softmax = True
 
     type: Literal["two_term_cross_entropy"] = "two_term_cross_entropy"
 
+    def of(self, z: Node, a: Node, y: Node, activation: str) -> Node:
+        return (
+            losses.SigmoidCrossEntropy if activation == "sigmoid" else losses.TwoTermCrossEntropy
+        )(z, y)
 
-class Quadratic(Settings):
+
+@register(LOSSES)
+class Quadratic(OutputLoss):
     """The squared error. On classes it learns slowly wherever the output is saturated."""
 
     model_config = about("Quadratic", r"\mathcal L = \sum_j (y_j - a_j)^2")
 
     type: Literal["quadratic"] = "quadratic"
 
-
-class OneShot(Settings):
-    """A Siamese net: it learns to tell whether two pictures show the same identity."""
-
-    per_identity: int = setting(
-        4,
-        "Examples per identity",
-        "How many of each go into a batch; more, if there are too few identities to fill it.",
-        suggest=(2, 10),
-        advanced=True,
-        ge=2,
-        le=1024,
-    )
-
-
-class Triplet(OneShot):
-    """Pulls an anchor towards a picture of the same identity, and away from one of another."""
-
-    model_config = about(
-        "Triplet",
-        r"\mathcal L = \max(\lVert f(A) - f(P) \rVert^2 - \lVert f(A) - f(N) \rVert^2"
-        r" + \alpha,\ 0)",
-    )
-
-    type: Literal["triplet"] = "triplet"
-    margin: float = setting(
-        0.2, "Margin", "How much farther the negative must be, α.", suggest=(0, 2), ge=0, le=100
-    )
-    mining: Annotated[str, one_of(MININGS)] = setting(
-        "semi_hard", "Mining", "Which negative each anchor and positive get.", options=MININGS
-    )
-
-
-class Pair(OneShot):
-    """Logistic regression on the differences of two embeddings says "same" or "different"."""
-
-    model_config = about("Pair", r"\hat y = \sigma\left(\sum_k w_k d_k + b\right)")
-
-    type: Literal["pair"] = "pair"
-    distance: Annotated[str, one_of(PAIR_DISTANCES)] = setting(
-        "absolute", "Distance", "How two embeddings are compared.", options=PAIR_DISTANCES
-    )
-
-
-Loss = Annotated[
-    AutoLoss | CrossEntropy | TwoTermCrossEntropy | Quadratic | Triplet | Pair,
-    Field(discriminator="type"),
-    default_type("auto"),
-]
+    def of(self, z: Node, a: Node, y: Node, activation: str) -> Node:
+        return losses.Quadratic(a, y)

@@ -1,11 +1,31 @@
 """How the gradient g becomes a change of the weights."""
 
-from typing import Annotated, Any, Literal
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import Field
-
+from nablab.engine import optimizers
+from nablab.engine.native import Array
+from nablab.registry import OPTIMIZERS, SCHEDULES
+from nablab.spec.parts import AnyOf, Part, register
 from nablab.spec.schedules import Constant, Schedule
-from nablab.spec.settings import Settings, about, default_type, setting
+from nablab.spec.settings import about, setting
+
+
+class Descent(NamedTuple):
+    """What an optimizer works on: some parameters end to end, with the weights first."""
+
+    w: Array
+    g: Array
+    memory: Callable[[str], Array]  # by name, an array like w that starts at zero and is kept
+    weights: int  # how many of w's numbers are weights rather than biases
+    rate: Array
+    steps_done: Array
+    since: int  # the step at which the memory was zero
+
+    @property
+    def all(self) -> range:
+        return range(len(self.w))
 
 
 def _beta(default: float, title: str, averaged: str) -> Any:
@@ -13,7 +33,7 @@ def _beta(default: float, title: str, averaged: str) -> Any:
     return setting(default, title, description, suggest=(0, 0.999), ge=0, le=0.999999)
 
 
-class Descent(Settings):
+class Optimizer(Part):
     learning_rate: float = setting(
         0.01,
         "Learning rate",
@@ -24,7 +44,9 @@ class Descent(Settings):
         live=True,
         ge=0,
     )
-    schedule: Schedule = setting(Constant(), "Schedule", "How the rate changes during the run.")
+    schedule: Annotated[Schedule, AnyOf(SCHEDULES, "constant")] = setting(
+        Constant(), "Schedule", "How the rate changes during the run."
+    )
     clip_norm: float | None = setting(
         None,
         "Gradient clipping",
@@ -37,8 +59,12 @@ class Descent(Settings):
         le=1e30,
     )
 
+    @abstractmethod
+    def update(self, d: Descent) -> None:
+        """Move the parameters one step."""
 
-class Adaptive(Descent):
+
+class Adaptive(Optimizer):
     epsilon: float = setting(
         1e-8,
         "ε",
@@ -51,15 +77,20 @@ class Adaptive(Descent):
     )
 
 
-class Sgd(Descent):
+@register(OPTIMIZERS)
+class Sgd(Optimizer):
     """Plain gradient descent: a step straight downhill."""
 
     model_config = about("SGD", r"W \leftarrow W - \alpha\, g")
 
     type: Literal["sgd"] = "sgd"
 
+    def update(self, d: Descent) -> None:
+        optimizers.sgd(d.all, d.w, d.g, d.rate)
 
-class Momentum(Descent):
+
+@register(OPTIMIZERS)
+class Momentum(Optimizer):
     """Follows a moving average of the gradient, which cancels zigzags."""
 
     model_config = about(
@@ -69,7 +100,11 @@ class Momentum(Descent):
     type: Literal["momentum"] = "momentum"
     beta: float = _beta(0.9, "β", "gradients")
 
+    def update(self, d: Descent) -> None:
+        optimizers.momentum(d.all, d.w, d.g, d.memory("V"), d.rate, self.beta)
 
+
+@register(OPTIMIZERS)
 class AdaGrad(Adaptive):
     """Slows each weight down by all the gradient that it has had so far."""
 
@@ -80,7 +115,11 @@ class AdaGrad(Adaptive):
 
     type: Literal["adagrad"] = "adagrad"
 
+    def update(self, d: Descent) -> None:
+        optimizers.adagrad(d.all, d.w, d.g, d.memory("S"), d.rate, self.epsilon)
 
+
+@register(OPTIMIZERS)
 class RmsProp(Adaptive):
     """Divides each weight's step by the recent size of its gradient."""
 
@@ -92,6 +131,9 @@ class RmsProp(Adaptive):
 
     type: Literal["rmsprop"] = "rmsprop"
     beta: float = _beta(0.9, "β", "squared gradients")
+
+    def update(self, d: Descent) -> None:
+        optimizers.rmsprop(d.all, d.w, d.g, d.memory("S"), d.rate, self.beta, self.epsilon)
 
 
 class Moments(Adaptive):
@@ -105,7 +147,13 @@ class Moments(Adaptive):
         advanced=True,
     )
 
+    def update(self, d: Descent) -> None:
+        v, s = d.memory("V"), d.memory("S")
+        settings = self.beta1, self.beta2, self.epsilon, self.bias_correction
+        optimizers.adam(d.all, d.w, d.g, v, s, d.rate, d.steps_done, d.since, *settings)
 
+
+@register(OPTIMIZERS)
 class Adam(Moments):
     """Momentum and RMSProp together. A good first choice."""
 
@@ -119,6 +167,7 @@ class Adam(Moments):
     type: Literal["adam"] = "adam"
 
 
+@register(OPTIMIZERS)
 class AdamW(Moments):
     """Adam that also shrinks the weights a little at each step, apart from the gradient."""
 
@@ -138,9 +187,9 @@ class AdamW(Moments):
         le=1e30,
     )
 
+    def update(self, d: Descent) -> None:
+        optimizers.decay(range(d.weights), d.w[: d.weights], d.rate, self.weight_decay)
+        super().update(d)
 
-Optimizer = Annotated[
-    Sgd | Momentum | AdaGrad | RmsProp | Adam | AdamW,
-    Field(discriminator="type"),
-    default_type("adam"),
-]
+
+AnyOptimizer = Annotated[Optimizer, AnyOf(OPTIMIZERS, "adam")]

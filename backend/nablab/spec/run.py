@@ -1,14 +1,16 @@
 """A whole run."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import ConfigDict
 
+from nablab.registry import LOSSES
 from nablab.spec.data import DataSpec
 from nablab.spec.layers import Layers, Output
 from nablab.spec.limits import MAX_STEPS, MAX_VALIDATIONS
-from nablab.spec.losses import AutoLoss, Loss, OneShot
-from nablab.spec.optimizers import Adam, Optimizer
+from nablab.spec.losses import AutoLoss, Loss
+from nablab.spec.optimizers import Adam, AnyOptimizer
+from nablab.spec.parts import AnyOf
 from nablab.spec.settings import Settings, about, setting
 
 
@@ -134,11 +136,13 @@ class RunSpec(Settings):
     augmentation: Augmentation = Augmentation()
     layers: Layers = setting([], "Hidden layers", "None makes a linear model.")
     output: Output = Output()
-    loss: Loss = setting(AutoLoss(), "Cost", "What training minimizes, averaged over a batch.")
-    optimizer: Optimizer = setting(Adam(), "Optimizer", "How gradients change the weights.")
+    loss: Annotated[Loss, AnyOf(LOSSES, "auto")] = setting(
+        AutoLoss(), "Cost", "What training minimizes, averaged over a batch."
+    )
+    optimizer: AnyOptimizer = setting(Adam(), "Optimizer", "How gradients change the weights.")
     regularization: Regularization = Regularization()
     training: Training = Training()
 
     @property
     def one_shot(self) -> bool:
-        return isinstance(self.loss, OneShot)
+        return self.loss.task == "one_shot"

@@ -1,18 +1,31 @@
 """How the learning rate changes during a run."""
 
-from typing import Annotated, Any, Literal
+from abc import abstractmethod
+from typing import Any, Literal, NamedTuple
 
-from pydantic import Field
+import numpy as np
 
+from nablab.engine.native import Array
+from nablab.registry import SCHEDULES
 from nablab.spec.limits import MAX_STEPS, MAX_VALIDATIONS
-from nablab.spec.settings import Settings, about, default_type, setting
+from nablab.spec.parts import Part, register
+from nablab.spec.settings import about, setting
+
+
+class Elapsed(NamedTuple):
+    """How far a run has come before each of some steps."""
+
+    steps: Array
+    epochs: Array
+    total_steps: int
+    drops: int  # plateaus so far
 
 
 def _factor(default: float) -> Any:
     return setting(default, "Factor", "Multiplies the rate.", suggest=(0.05, 1), gt=0, le=1)
 
 
-class WarmedUp(Settings):
+class Schedule(Part):
     warmup_steps: int = setting(
         0,
         "Warm-up steps",
@@ -23,24 +36,37 @@ class WarmedUp(Settings):
         le=MAX_STEPS,
     )
 
+    @abstractmethod
+    def apply(self, rate: float, done: Elapsed) -> Array | float:
+        """The rate at each step, apart from warm-up."""
 
-class Constant(WarmedUp):
+
+@register(SCHEDULES)
+class Constant(Schedule):
     """The same rate throughout."""
 
     model_config = about("Constant", r"\alpha")
 
     type: Literal["constant"] = "constant"
 
+    def apply(self, rate: float, done: Elapsed) -> Array | float:
+        return rate
 
-class Cosine(WarmedUp):
+
+@register(SCHEDULES)
+class Cosine(Schedule):
     """Falls smoothly to zero as p, the share of steps done, goes from 0 to 1."""
 
     model_config = about("Cosine", r"\alpha \cdot \frac{1 + \cos \pi p}{2}")
 
     type: Literal["cosine"] = "cosine"
 
+    def apply(self, rate: float, done: Elapsed) -> Array | float:
+        return np.asarray(rate * ((1 + np.cos(np.pi * done.steps / done.total_steps)) / 2))
 
-class Step(WarmedUp):
+
+@register(SCHEDULES)
+class Step(Schedule):
     """Drops every few epochs; e counts the epochs done."""
 
     model_config = about("Step", r"\alpha \cdot \text{factor}^{\lfloor e / \text{every} \rfloor}")
@@ -49,8 +75,12 @@ class Step(WarmedUp):
     factor: float = _factor(0.5)
     every: int = setting(5, "Every", "Epochs between drops.", suggest=(1, 100), ge=1, le=MAX_STEPS)
 
+    def apply(self, rate: float, done: Elapsed) -> Array | float:
+        return np.asarray(rate * self.factor ** (done.epochs // self.every))
 
-class Exponential(WarmedUp):
+
+@register(SCHEDULES)
+class Exponential(Schedule):
     """Shrinks by the same factor after each epoch; e counts the epochs done."""
 
     model_config = about("Exponential", r"\alpha \cdot \text{factor}^e")
@@ -58,8 +88,12 @@ class Exponential(WarmedUp):
     type: Literal["exponential"] = "exponential"
     factor: float = _factor(0.95)
 
+    def apply(self, rate: float, done: Elapsed) -> Array | float:
+        return rate * self.factor**done.epochs
 
-class InverseTime(WarmedUp):
+
+@register(SCHEDULES)
+class InverseTime(Schedule):
     """Falls quickly at first, then ever more slowly; e counts the epochs done."""
 
     model_config = about("Inverse time", r"\frac{\alpha}{1 + \text{decay} \cdot e}")
@@ -69,8 +103,12 @@ class InverseTime(WarmedUp):
         0.1, "Decay", "How quickly it falls.", suggest=(0.001, 10), log=True, ge=0, le=1e30
     )
 
+    def apply(self, rate: float, done: Elapsed) -> Array | float:
+        return rate / (1 + self.decay * done.epochs)
 
-class Plateau(WarmedUp):
+
+@register(SCHEDULES)
+class Plateau(Schedule):
     """Drops each time the validation cost stops improving; k counts the drops."""
 
     model_config = about("On plateau", r"\alpha \cdot \text{factor}^k")
@@ -86,9 +124,5 @@ class Plateau(WarmedUp):
         le=MAX_VALIDATIONS,
     )
 
-
-Schedule = Annotated[
-    Constant | Cosine | Step | Exponential | InverseTime | Plateau,
-    Field(discriminator="type"),
-    default_type("constant"),
-]
+    def apply(self, rate: float, done: Elapsed) -> Array | float:
+        return rate * self.factor**done.drops

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic.dataclasses import dataclass
+from pydantic.fields import FieldInfo
 
 
 class Settings(BaseModel):
@@ -62,17 +63,32 @@ def setting(
         "x-suggest": suggest and {"min": suggest[0], "max": suggest[1], "log": log},
         "x-live": live,
         "x-advanced": advanced,
-        "enum": list(options or ()),
-        "x-options": {
-            name: {"title": one.title, "description": one.description, "formula": one.formula}
-            for name, one in (options or {}).items()
-        },
     }
     given = {key: value for key, value in extras.items() if value}
-    return Field(default, title=title, description=description, json_schema_extra=given, **limits)
+
+    def with_options(schema: dict[str, Any]) -> None:
+        """Only when the schema is asked for, since a registry can grow."""
+        described = {
+            name: {"title": one.title, "description": one.description, "formula": one.formula}
+            for name, one in (options or {}).items()
+        }
+        schema.update(given | {"enum": list(described), "x-options": described})
+
+    extra = given if options is None else with_options
+    return Field(default, title=title, description=description, json_schema_extra=extra, **limits)
 
 
-def one_of(options: Mapping[str, Described]) -> AfterValidator:
+def extras_of(field: FieldInfo | None) -> dict[str, Any]:
+    """What `setting` was told of a field, under the names that the schema has for it."""
+    extra = field.json_schema_extra if field else None
+    if not callable(extra):
+        return extra or {}
+    extras: dict[str, Any] = {}
+    extra(extras)
+    return extras
+
+
+def one_of(options: Mapping[str, object]) -> AfterValidator:
     """Allow only the names in a table, such as the engine's table of activations."""
 
     def require(name: str) -> str:
@@ -81,8 +97,3 @@ def one_of(options: Mapping[str, Described]) -> AfterValidator:
         return name
 
     return AfterValidator(require)
-
-
-def default_type(name: str) -> BeforeValidator:
-    """Let a union's `type` be left out."""
-    return BeforeValidator(lambda given: {"type": name} | given if type(given) is dict else given)

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nablab.spec import RunSpec, SpecError
 from nablab.spec.changes import changed, find
-from nablab.spec.settings import Settings
+from nablab.spec.settings import Settings, extras_of
 from nablab.sweeps import naming
 from nablab.sweeps.records import MAX_ARMS, MAX_SEEDS, Arm, BadArm, require_within_limits
 from nablab.training import check
@@ -91,7 +91,7 @@ class Design(Settings):
         """The value that share of the way along a span, in digits that a person would type."""
         field, _ = find(self.spec, path) or (None, None)
         whole = field is not None and int in (field.annotation, *get_args(field.annotation))
-        extras: Any = (field and field.json_schema_extra) or {}
+        extras = extras_of(field)
         suits = span.min > 0 and extras.get("x-suggest", {}).get("log", False)
         if span.min >= span.max:
             raise SpecError(("vary", path), "`min` must be less than `max`.")

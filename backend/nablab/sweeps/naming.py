@@ -10,6 +10,7 @@ from nablab.data import CATALOGUE, DataUnavailable
 from nablab.data.builtin import SOURCES
 from nablab.spec import RunSpec
 from nablab.spec.changes import find, location
+from nablab.spec.settings import extras_of
 
 _LONGEST = 80
 
@@ -78,7 +79,7 @@ def _worded(spec: RunSpec, path: str) -> str:
         return _group(spec, path, value)
     if path == "data.id" and value in SOURCES:  # an upload's title may be someone else's secret
         return CATALOGUE[value].title
-    extras: Any = (field and field.json_schema_extra) or {}
+    extras = extras_of(field)
     option = extras.get("x-options", {}).get(value)
     return str(option["title"]) if option else _plain(value)
 

@@ -1,8 +1,8 @@
-"""From a spec and its data to a graph, and the trainer that drives it."""
+"""From a spec and its data to a graph, and the trainer. Nothing here names a layer or a task."""
 
-from nablab.training.blueprint import Blueprint, check
-from nablab.training.feed import load_data
-from nablab.training.model import Model, Prediction
+from nablab.training.checking import Blueprint, check
+from nablab.training.data_loader import load_data
+from nablab.training.model import Model
 from nablab.training.trainer import Trainer
 
-__all__ = ["Blueprint", "Model", "Prediction", "Trainer", "check", "load_data"]
+__all__ = ["Blueprint", "Model", "Trainer", "check", "load_data"]

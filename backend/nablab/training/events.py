@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 TensorKind = Literal["weights", "biases", "gradients", "activations"]
 Measure = Literal["size", "update_ratio", "near_zero", "variance", "dead", "saturated", "reach"]
@@ -16,6 +16,9 @@ class Scores(BaseModel):
 
     cost: float | None
     accuracy: float | None
+    series: dict[str, float | None] = Field(
+        {}, description="The task's own measures.", exclude_if=lambda series: not series
+    )
 
 
 class Validation(Scores):
@@ -43,12 +46,13 @@ class Progress:
     """What happened in some steps. The arrays have one entry for each, from `first_step` on."""
 
     first_step: int
-    cost: NDArray[np.float32]
-    accuracy: NDArray[np.float32]
-    penalty: NDArray[np.float32]
-    learning_rate: NDArray[np.float32]
+    series: dict[str, NDArray[np.float32]]  # those of `measures.SERIES`, then the task's own
     validations: list[Validation]
     histograms: list[Histograms]
+
+    @property
+    def cost(self) -> NDArray[np.float32]:
+        return self.series["cost"]
 
 
 @dataclass(frozen=True)

@@ -1,48 +1,43 @@
-"""A net with fixed weights, to ask questions of. Nothing here touches a run's own state."""
+"""A net with its weights, to ask questions of. Nothing here changes them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from nablab.data import Dataset, Split
 from nablab.engine.graph import Node, Pass
-from nablab.engine.native import Array
+from nablab.engine.measures import SERIES
+from nablab.engine.native import Array, Tape, zeros
 from nablab.engine.weights import Weights
 from nablab.spec import RunSpec
-from nablab.training.evaluation import Evaluation, compare
+from nablab.tasks import Prediction, Task
+from nablab.training.data_loader import DataLoader
 from nablab.training.events import Scores
-from nablab.training.feed import Feed
 from nablab.training.network import Network, build_network
-from nablab.training.probe import Probe, Reader, values_of
+from nablab.training.step import Loop
 
-_OUTPUTS_AT_ONCE = 2**22
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """For each input: probabilities and a class, a number twice, or an embedding and no label.
-
-    Text that is to be continued gets its next character. Tagging gets a list, one for each step.
-    """
-
-    outputs: Array | list[Array]
-    labels: list[Any]
+Reader = Callable[[Pass], list[Array]]
+_MAX_NUMBERS = 2**27
 
 
 class Model:
     """Safe to use from several threads. Arrays come and go with the examples first."""
 
-    def __init__(self, spec: RunSpec, dataset: Dataset, network: Network, values: Array, step: int):
+    def __init__(
+        self, spec: RunSpec, dataset: Dataset, network: Network, weights: Weights, step: int
+    ) -> None:
         self.spec, self.dataset, self.network, self.step = spec, dataset, network, step
-        self._feed, self._weights = Feed(spec, dataset, network), Weights(network.graph)
-        self._weights.values[:] = values
+        self.loader, self.weights = DataLoader(spec, dataset, network), weights
+
+    @property
+    def task(self) -> Task:
+        return self.network.task
 
     @property
     def parameters(self) -> dict[str, Array]:
         """By name. "1.W" is (units, inputs), or (size, size, channels, filters)."""
-        return {parameter.name: array for parameter, array in self._weights.arrays.items()}
+        return {parameter.name: array for parameter, array in self.weights.arrays.items()}
 
     def fitted_to(self, inputs: Array, input_gradient: bool = False) -> "Model":
         """The same net, unrolled for sequences as long as these. Its nodes are its own."""
@@ -50,44 +45,22 @@ class Model:
             return self
         outline = replace(self.dataset.outline, shape=inputs.shape[1:])
         network = build_network(self.spec, outline, input_gradient)
-        return Model(self.spec, self.dataset, network, self._weights.values, self.step)
+        weights = network.weights(self.weights.values)
+        return Model(self.spec, self.dataset, network, weights, self.step)
 
     def predict(self, raw_inputs: object) -> Prediction:
         """Raises InputError, naming the input at fault."""
-        inputs, task = self.dataset.encode(raw_inputs), self.dataset.outline.task
+        return self.task.predict(self, raw_inputs)
+
+    def outputs(self, inputs: Array, rows: Array | None = None) -> Array:
+        """The output layer's values for encoded inputs."""
         model = self.fitted_to(inputs)
-        if task in ("next_token", "tagging"):
-            return model._predict_steps(inputs)
-        outputs, indices = model.classify(inputs)
-        if task == "one_shot":
-            return Prediction(outputs, [None] * len(inputs))
-        if task == "regression":
-            outputs = self.dataset.predictions_for(raw_inputs, outputs)
-            return Prediction(outputs, outputs[:, 0].tolist())
-        return Prediction(outputs, self._named(indices))
-
-    def _predict_steps(self, inputs: Array) -> Prediction:
-        """Some inputs at a time: all are padded to the longest, and most outputs aren't kept."""
-        kept, labels = [], []
-        size = max(_OUTPUTS_AT_ONCE // self.network.head.output.size, 1)
-        for start in range(0, len(inputs), size):
-            some = inputs[start : start + size]
-            outputs, indices = self.classify(some)
-            for n, length in enumerate((some >= 0).sum(1)):
-                steps = slice(length) if self.dataset.outline.task == "tagging" else length - 1
-                kept.append(outputs[n, steps].copy())
-                labels.append(self._named(indices[n, steps]))
-        return Prediction(kept, labels)
-
-    def _named(self, indices: Array) -> Any:
-        """The class of one index, or a list of those of several."""
-        classes = self.dataset.outline.classes
-        return [classes[index] for index in indices] if indices.ndim else classes[indices]
+        return model.compute([model.network.head.output], inputs, rows)[0]
 
     def classify(self, inputs: Array, rows: Array | None = None) -> tuple[Array, Array]:
         """The outputs for encoded inputs, and the index of the class that each one picks."""
         head = self.network.head
-        outputs, ranks = self.compute([head.output, head.ranking], inputs, rows)
+        outputs, ranks = self.compute([head.output, head.ranking or head.output], inputs, rows)
         lone = ranks.shape[-1] == 1
         return outputs, (ranks[..., 0] > head.threshold) * 1 if lone else ranks.argmax(-1)
 
@@ -96,11 +69,18 @@ class Model:
     ) -> list[Array]:
         """The values of any nodes, such as `network.outputs["2"]`, for `inputs[rows]`."""
         count = len(inputs if rows is None else rows)
-        return self.probe(values_of(nodes), np.ascontiguousarray(inputs), count)(rows)
+        return self.probe_values(nodes, np.ascontiguousarray(inputs), count)(rows)
 
-    def probe(self, read: Reader, inputs: Array, count: int) -> Probe:
+    def probe(self, read: Reader, inputs: Array, count: int) -> "Probe":
         """Record `read`, which may also go backward, to run on about `count` inputs at a time."""
-        return Probe(self._feed, self._weights, read, inputs, count)
+        return Probe(self, read, inputs, count)
+
+    def probe_values(self, nodes: Sequence[Node], inputs: Array, count: int) -> "Probe":
+        def read(run: Pass) -> list[Array]:
+            run.forward(*nodes)
+            return [run[node] for node in nodes]
+
+        return self.probe(read, inputs, count)
 
     def input_gradient(self, inputs: Array, unit: int) -> Array:
         """How each scaled input moves an output unit's score z: the pixels that mattered."""
@@ -118,8 +98,60 @@ class Model:
 
     def similarity(self, these: Array, those: Array) -> Array:
         """Of two sets of embeddings: minus their squared distance, or the pair head's score z."""
-        assert self.network.head.similarity, "only a one-shot net compares"
-        return compare(self.network.head.similarity, self._weights, these, those)
+        alike, z = self.network.head.similarity, zeros((len(these), len(those)))
+        assert alike, "only a one-shot net compares"
+        w, b = self.weights.arrays[alike.w], self.weights.arrays[alike.b]
+        alike.distance.compare(range(len(z)), z, these.T.copy(), those.T.copy(), w, b)
+        return z
 
     def scores(self, split: Split) -> Scores | None:
-        return Evaluation(self._feed, split, self._weights).scores() if len(split.rows) else None
+        return Evaluation(self, split).scores() if len(split.rows) else None
+
+
+class Probe:
+    """Runs the net over inputs, batch by batch. They may be changed in place between calls."""
+
+    def __init__(self, model: Model, read: Reader, inputs: Array, count: int) -> None:
+        network = model.network
+        fitting = _MAX_NUMBERS // network.numbers_per_example
+        run = Pass(max(min(count, network.evaluation_batch, fitting), 1), model.weights.arrays)
+        self._batch, self._available = np.zeros(run.batch, np.int64), np.arange(len(inputs))
+        with Tape() as self._tape:
+            model.loader.inputs(run, inputs, self._batch)
+            self._views = [np.moveaxis(array, -1, 0) for array in read(run)]
+
+    def __call__(self, rows: Array | None = None) -> list[Array]:
+        """What the reader names, for `inputs[rows]`, with the examples first."""
+        # Indexing first raises on a bad row, which kernels wouldn't.
+        rows, size = self._available if rows is None else self._available[rows], len(self._batch)
+        results = [np.empty((len(rows), *view.shape[1:]), view.dtype) for view in self._views]
+        for start in range(0, len(rows), size):
+            some = rows[start : start + size]
+            self._batch[: len(some)] = some  # a short last batch is filled up with earlier rows
+            self._tape.replay()
+            for result, view in zip(results, self._views, strict=True):
+                result[start : start + len(some)] = view[: len(some)]
+        return results
+
+
+class Evaluation:
+    """Of a whole split. It is recorded once, and reads the weights as they are at the time."""
+
+    def __init__(self, model: Model, split: Split) -> None:
+        alike = model.network.head.similarity
+        batch = alike.size if alike else model.network.evaluation_batch
+        self._loop = Loop(model.loader, split, model.weights, batch)
+        self._scorer = model.task.scorer(model, split)
+
+    def scores(self, threads: int = 1) -> Scores:
+        counts = self._loop.sampler.counts  # a short batch counts for less
+        log = self._loop.run(0, np.zeros(len(counts)), threads)
+        means = dict(zip(self._loop.names, (log * counts).sum(1) / counts.sum(), strict=True))
+        found = {name: _finite(x) for name, x in (means | self._scorer()).items()}
+        own = {name: x for name, x in found.items() if name not in SERIES}
+        return Scores(cost=found["cost"], accuracy=found["accuracy"], series=own)
+
+
+def _finite(number: float) -> float | None:
+    """With no more digits than the float32 sums had, so that 97 right of 100 reads as 0.97."""
+    return float(f"{number:.6g}") if np.isfinite(number) else None

@@ -1,39 +1,53 @@
 """The graph that a spec describes."""
 
+import threading
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from cachetools import LRUCache, cached
 
-import nablab.training.blocks  # noqa: F401  (it registers builders)
 from nablab.data import Outline
 from nablab.engine.graph import Graph, Input, Node, Operation, ancestors
-from nablab.engine.ops.sequences import Lengths, OneHot
+from nablab.engine.native import Array
+from nablab.engine.weights import Weights
+from nablab.layers import BuildContext, Built, LayerSummary, Signal, chain
+from nablab.registry import Registry
 from nablab.spec import RunSpec
-from nablab.spec.losses import Pair, Triplet
-from nablab.training.head import Head, build_head
-from nablab.training.layers import chain, summarize, summed_up
-from nablab.training.one_shot_head import build_one_shot_head
-from nablab.training.site import Built, Signal, Site
-from nablab.training.summary import LayerSummary
+from nablab.tasks import Head, Objective, Task, task_for
 
 _NUMBERS_IN_CACHE = 2**18
 
 
 @dataclass(frozen=True)
 class Network:
+    """It holds no numbers and never changes, so runs and threads share it."""
+
     graph: Graph
+    task: Task
     input: Input
     head: Head
     outputs: dict[str, Node]  # each layer's, by the name in its summary; the output layer's last
     summaries: list[LayerSummary]
 
+    @property
+    def objectives(self) -> tuple[Objective, ...]:
+        return self.head.objectives or (Objective(self.head.loss),)
+
+    def weights(self, values: Array | None = None) -> Weights:
+        """Arrays for its parameters: zeros, or a copy of `values`."""
+        weights = Weights(self.graph, [objective.trains for objective in self.objectives])
+        if values is not None:
+            weights.values[:] = values
+        return weights
+
     @cached_property
     def numbers_per_example(self) -> int:
         """At most how many a pass holds, forward and backward."""
-        used = ancestors(self.head.loss, self.head.output)
+        head = self.head
+        used = ancestors(head.loss, head.output, *(one.loss for one in self.objectives))
         operations = sum(node.memory for node in used if isinstance(node, Operation))
-        return operations + 3 * self.input.size + self.head.target.size
+        return operations + 3 * self.input.size + (head.target.size if head.target else 0)
 
     @property
     def evaluation_batch(self) -> int:
@@ -41,21 +55,23 @@ class Network:
         return min(max(_NUMBERS_IN_CACHE // self.numbers_per_example // 64, 1), 8) * 64
 
 
+def _key(spec: RunSpec, outline: Outline, input_gradient: bool = False) -> tuple[object, ...]:
+    return spec.model_dump_json(), outline, input_gradient, Registry.changes
+
+
+@cached(LRUCache(32), _key, threading.Lock())
 def build_network(spec: RunSpec, outline: Outline, input_gradient: bool = False) -> Network:
     """Raises SpecError, naming the layer at fault, if the shapes can't work."""
-    batch = min(spec.training.batch_size, outline.train_examples)
-    site = Site(outline, spec.seed, batch, loc=("layers",))
+    task, batch = task_for(spec, outline), min(spec.training.batch_size, outline.train_examples)
+    context = BuildContext(
+        spec.seed, batch, outline.padded, task.per_step, task.causal, loc=("layers",)
+    )
     with Graph() as graph:
         x = Input(outline.shape, np.int32 if outline.vocabulary else np.float32, input_gradient)
-        first_node = OneHot(x, outline.vocabulary) if outline.vocabulary else x
-        lengths = Lengths(x) if len(first_node.shape) == 2 else None
-        hidden, summaries = chain(spec.layers, Signal(first_node, lengths=lengths), site)
-        hidden = hidden if site.per_step else summed_up(hidden, site)
-        last, first = site.inside(len(spec.layers) + 1), len(graph.nodes)
-        if isinstance(spec.loss, Triplet | Pair):
-            head = build_one_shot_head(spec, spec.loss, hidden, last)
-        else:
-            head = build_head(spec, hidden, last)
-    summary = summarize(last.name, Built(Signal(head.output)), graph.nodes[first:])
+        hidden, summaries = chain(spec.layers, task.first_signal(x, context), context)
+        hidden = hidden if task.per_step else hidden.summed_up(outline.padded)
+        last, first = context.inside(len(spec.layers) + 1), len(graph.nodes)
+        head = task.head(hidden, last)
+    summary = Built(Signal(head.output)).summary(last.name, graph.nodes[first:])
     summaries.append(summary.model_copy(update={"activation": head.activation}))
-    return Network(graph, x, head, site.outputs | {last.name: head.output}, summaries)
+    return Network(graph, task, x, head, context.outputs | {last.name: head.output}, summaries)

@@ -8,22 +8,16 @@ from typing import Literal
 import numpy as np
 
 from nablab.data import Dataset
-from nablab.engine.measures import ACCURACY, COST, PENALTY, RATE
+from nablab.engine.measures import COST, PENALTY
 from nablab.engine.native import Array
-from nablab.engine.weights import Weights
 from nablab.spec import RunSpec
-from nablab.training import divergence
-from nablab.training.calendar import Calendar, next_multiple
-from nablab.training.evaluation import Evaluation
+from nablab.training.early_stopping import EarlyStopping
 from nablab.training.events import Ending, Histograms, Progress, Scores, Validation
-from nablab.training.feed import Feed
 from nablab.training.histograms import Histogrammer
-from nablab.training.loop import MAX_STEPS_AT_ONCE, Loop
-from nablab.training.model import Model
+from nablab.training.model import Evaluation, Model
 from nablab.training.network import build_network
-from nablab.training.patience import Patience
-from nablab.training.schedule import learning_rates
-from nablab.training.update import Update
+from nablab.training.schedule import StepSchedule, next_multiple
+from nablab.training.step import MAX_STEPS_AT_ONCE, Loop, Update
 
 Checkpoint = dict[str, Array]
 _ANCHOR_SECONDS, _ANCHOR_SECONDS_PER_NUMBER = 0.5, 1e-6  # copying then takes under 1% of the time
@@ -34,17 +28,17 @@ class Trainer:
 
     def __init__(self, spec: RunSpec, dataset: Dataset, optimizer_since: int = 0) -> None:
         self.spec, self.dataset, self.step = spec, dataset, 0
-        self._calendar = Calendar.of(spec.training, dataset.outline)
+        self._schedule = StepSchedule.of(spec.training, dataset.outline)
         self._network = network = build_network(spec, dataset.outline)
-        self._weights = weights = Weights(network.graph)
+        self._weights = weights = network.weights()
         weights.initialize(spec.seed)
         self.optimizer_since = optimizer_since  # the step at which a fork changed the optimizer
         self._update = Update(spec.optimizer, weights, optimizer_since)
-        feed, held_out = Feed(spec, dataset, network), dataset.validation
-        self._training = Loop(feed, dataset.train, weights, self._calendar.batch_size, self._update)
-        self._validation = Evaluation(feed, held_out, weights) if len(held_out.rows) else None
-        self._feed = feed
-        self._patience = Patience()
+        live, held_out = Model(spec, dataset, network, weights, 0), dataset.validation
+        self._loader, batch = live.loader, self._schedule.batch_size
+        self._training = Loop(self._loader, dataset.train, weights, batch, self._update)
+        self._validation = Evaluation(live, held_out) if len(held_out.rows) else None
+        self._stopping = EarlyStopping()
         self._best = weights.values.copy() if spec.training.early_stopping else None
         self._diverged: Ending | None = None
         self._latest: tuple[int, Scores | None] = -1, None  # validation, with its step
@@ -52,32 +46,33 @@ class Trainer:
 
     @property
     def steps_per_epoch(self) -> int:
-        return self._calendar.steps_per_epoch
+        return self._schedule.steps_per_epoch
 
     @property
     def total_steps(self) -> int:
-        return self._calendar.total_steps
+        return self._schedule.total_steps
 
     @property
     def ending(self) -> Ending | None:
         if self._diverged:
             return self._diverged
-        stopped_early = self._patience.exhausted(self.spec)
+        stopped_early = self._stopping.exhausted(self.spec)
         if not stopped_early and self.step < self.total_steps:
             return None
         if self._best is None:
             return Ending("finished")
         why = "Stopped early, as the validation cost no longer fell. " if stopped_early else ""
         return Ending(
-            "finished", f"{why}Kept the best weights, of step {self._patience.best_step:,}."
+            "finished", f"{why}Kept the best weights, of step {self._stopping.best_step:,}."
         )
 
     def advance(self, steps: int, threads: int = 1) -> Progress:
-        first, logs = self.step + 1, [np.empty((4, 0), np.float32)]
+        first, names = self.step + 1, self._training.names
+        logs = [np.empty((len(names), 0), np.float32)]
         validations, histograms = [], []
         until, every = self.step + steps, self.spec.training.histogram_every
         while self.step < until and not self.ending:
-            validation_due = self._calendar.next_validation(self.step)
+            validation_due = self._schedule.next_validation(self.step)
             histograms_due = (
                 min(next_multiple(self.step, every), self.total_steps) if every else until + 1
             )
@@ -87,16 +82,14 @@ class Trainer:
                 validations.append(self._validate(self._validation, threads))
             if self.step == histograms_due:
                 histograms.append(self.histograms())
-        log = np.concatenate(logs, axis=1)
-        return Progress(
-            first, log[COST], log[ACCURACY], log[PENALTY], log[RATE], validations, histograms
-        )
+        series = dict(zip(names, np.concatenate(logs, axis=1), strict=True))
+        return Progress(first, series, validations, histograms)
 
     def change(self, spec: RunSpec) -> None:
         """Take up the live settings, from the next step on."""
         if spec.training.epochs > self.spec.training.epochs:
-            self._patience.since_best = 0  # asking for more overrules early stopping
-        self.spec, self._calendar = spec, Calendar.of(spec.training, self.dataset.outline)
+            self._stopping.since_best = 0  # asking for more overrules early stopping
+        self.spec, self._schedule = spec, StepSchedule.of(spec.training, self.dataset.outline)
         self._update.regularize(spec.regularization, self.dataset.outline.train_examples)
         self._anchor: tuple[float, Checkpoint] | None = None
 
@@ -109,13 +102,15 @@ class Trainer:
 
     @cached_property
     def _histogrammer(self) -> Histogrammer:
-        return Histogrammer(self._feed, optimizer_since=self.optimizer_since)
+        return Histogrammer(self._loader, optimizer_since=self.optimizer_since)
 
     def model(self) -> Model:
         """A copy of the weights. With early stopping, a finished run gives its best."""
         finished = self.ending is not None and self.ending.status == "finished"
         values = self._best if finished and self._best is not None else self._weights.values
-        return Model(self.spec, self.dataset, self._network, values, self.step)
+        return Model(
+            self.spec, self.dataset, self._network, self._network.weights(values), self.step
+        )
 
     def scores(self, split: Literal["validation", "test"]) -> Scores | None:
         if split == "validation" and self._best is None and self._latest[0] == self.step:
@@ -123,7 +118,7 @@ class Trainer:
         return self.model().scores(getattr(self.dataset, split))
 
     def checkpoint(self) -> Checkpoint:
-        counters = {"step": self.step} | asdict(self._patience)
+        counters = {"step": self.step} | asdict(self._stopping)
         arrays = {name: array.copy() for name, array in self._state().items()}
         return arrays | {name: np.array([number]) for name, number in counters.items()}
 
@@ -132,7 +127,9 @@ class Trainer:
             array[...] = checkpoint[name]
         self.step, self._diverged, self._anchor = checkpoint["step"].item(), None, None
         self._latest = -1, None
-        self._patience = Patience(**{name: checkpoint[name].item() for name in asdict(Patience())})
+        self._stopping = EarlyStopping(
+            **{name: checkpoint[name].item() for name in asdict(EarlyStopping())}
+        )
 
     def _state(self) -> dict[str, Array]:
         """Named by parameter, so that a checkpoint doesn't depend on how memory is laid out."""
@@ -145,7 +142,7 @@ class Trainer:
         }
 
     def _rates(self, steps_done: Array) -> Array:
-        return learning_rates(self.spec.optimizer, self._calendar, steps_done, self._patience.drops)
+        return self._schedule.learning_rates(self.spec.optimizer, steps_done, self._stopping.drops)
 
     def _train(self, steps: int, threads: int) -> Array:
         rates = self._rates(np.arange(self.step, self.step + steps))
@@ -170,8 +167,9 @@ class Trainer:
             pass
         fatal = self.step
         self._rewind(anchor, fatal - 1, threads)
-        cost_was_finite = np.isfinite(log[COST, fatal - start - 1])
-        self._diverged = Ending("diverged", divergence.explain(self.spec, fatal, cost_was_finite))
+        what = "weights" if np.isfinite(log[COST, fatal - start - 1]) else "cost"
+        message = f"At step {fatal:,} the {what} overflowed. The last finite weights are kept."
+        self._diverged = Ending("diverged", message)
         return log[:, : self.step - start]
 
     def _is_finite(self, log: Array) -> bool:
@@ -184,6 +182,6 @@ class Trainer:
     def _validate(self, evaluation: Evaluation, threads: int) -> Validation:
         scores = evaluation.scores(threads)
         self._latest = self.step, scores
-        if self._patience.note(self.spec, self.step, scores.cost) and self._best is not None:
+        if self._stopping.note(self.spec, self.step, scores.cost) and self._best is not None:
             self._best[:] = self._weights.values
-        return Validation(step=self.step, cost=scores.cost, accuracy=scores.accuracy)
+        return Validation(step=self.step, **dict(scores))

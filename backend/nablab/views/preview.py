@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 
 from nablab.data import Dataset, Split
 from nablab.spec import RunSpec
-from nablab.training.feed import augmented
+from nablab.training.data_loader import augmented
 from nablab.views.pictures import Pictures
 from nablab.views.plane import radius, shown_rows, target_scale
 from nablab.views.results import GALLERY_SIZE

@@ -8,9 +8,8 @@ from pydantic import BaseModel, Field
 
 from nablab.data import Dataset, Trials
 from nablab.engine.native import Array
-from nablab.spec.losses import Triplet
+from nablab.tasks.one_shot import Triplet, one_shot_accuracy
 from nablab.training import Model
-from nablab.training.evaluation import one_shot_accuracy
 from nablab.views.budget import Budget, affordable
 from nablab.views.drawing import Strokes, as_picture
 from nablab.views.errors import Unsuitable, require_one_shot

@@ -7,7 +7,7 @@ from nablab.engine.graph import Parameter, Pass
 from nablab.engine.native import Array
 from nablab.engine.ops.recurrence import Recurrence
 from nablab.training import Model
-from nablab.training.feed import Feed
+from nablab.training.data_loader import DataLoader
 from nablab.views.errors import Unsuitable, require_sequences
 from nablab.views.feature_maps import LayerPictures, layer_pictures
 from nablab.views.pictures import Pictures, finite
@@ -128,7 +128,7 @@ def _gradient_sizes(
 
     def read(run: Pass) -> list[Array]:
         batch.extend(range(run.batch))
-        Feed(model.spec, dataset, model.network).targets(run, split.targets, rows[batch])
+        DataLoader(model.spec, dataset, model.network).targets(run, split.targets, rows[batch])
         shares = run.buffer(head.loss.shape)
         if head.lengths:
             shares[0 if backward else real[batch] - 1, batch] = 1

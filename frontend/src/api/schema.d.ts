@@ -80,6 +80,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/layers": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Start Layer
+         * @description A layer with settings that make it useful at once at its place in a net.
+         */
+        post: operations["start_layer"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/check": {
         parameters: {
             query?: never;
@@ -1521,6 +1541,11 @@ export interface components {
          */
         AdaGrad: {
             /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "adagrad";
+            /**
              * Learning rate
              * @description The size of each step, α. Too small crawls; too large overshoots.
              * @default 0.01
@@ -1530,8 +1555,8 @@ export interface components {
              * Schedule
              * @description How the rate changes during the run.
              * @default {
-             *       "warmup_steps": 0,
-             *       "type": "constant"
+             *       "type": "constant",
+             *       "warmup_steps": 0
              *     }
              */
             schedule: components["schemas"]["Constant"] | components["schemas"]["Cosine"] | components["schemas"]["Step"] | components["schemas"]["Exponential"] | components["schemas"]["InverseTime"] | components["schemas"]["Plateau"];
@@ -1546,11 +1571,6 @@ export interface components {
              * @default 1e-8
              */
             epsilon: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "adagrad";
         };
         /**
          * Adam
@@ -1558,6 +1578,11 @@ export interface components {
          */
         Adam: {
             /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "adam";
+            /**
              * Learning rate
              * @description The size of each step, α. Too small crawls; too large overshoots.
              * @default 0.01
@@ -1567,8 +1592,8 @@ export interface components {
              * Schedule
              * @description How the rate changes during the run.
              * @default {
-             *       "warmup_steps": 0,
-             *       "type": "constant"
+             *       "type": "constant",
+             *       "warmup_steps": 0
              *     }
              */
             schedule: components["schemas"]["Constant"] | components["schemas"]["Cosine"] | components["schemas"]["Step"] | components["schemas"]["Exponential"] | components["schemas"]["InverseTime"] | components["schemas"]["Plateau"];
@@ -1601,11 +1626,6 @@ export interface components {
              * @default true
              */
             bias_correction: boolean;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "adam";
         };
         /**
          * AdamW
@@ -1613,6 +1633,11 @@ export interface components {
          */
         AdamW: {
             /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "adamw";
+            /**
              * Learning rate
              * @description The size of each step, α. Too small crawls; too large overshoots.
              * @default 0.01
@@ -1622,8 +1647,8 @@ export interface components {
              * Schedule
              * @description How the rate changes during the run.
              * @default {
-             *       "warmup_steps": 0,
-             *       "type": "constant"
+             *       "type": "constant",
+             *       "warmup_steps": 0
              *     }
              */
             schedule: components["schemas"]["Constant"] | components["schemas"]["Cosine"] | components["schemas"]["Step"] | components["schemas"]["Exponential"] | components["schemas"]["InverseTime"] | components["schemas"]["Plateau"];
@@ -1656,11 +1681,6 @@ export interface components {
              * @default true
              */
             bias_correction: boolean;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "adamw";
             /**
              * Weight decay
              * @description How much the weights shrink, d. Biases don't.
@@ -1709,6 +1729,11 @@ export interface components {
          */
         AvgPool: {
             /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "avg_pool";
+            /**
              * Size
              * @description The height and width of a window, f.
              * @default 2
@@ -1725,11 +1750,6 @@ export interface components {
              * @default valid
              */
             padding: ("same" | "valid") | number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "avg_pool";
         };
         /**
          * Batch norm
@@ -1766,16 +1786,16 @@ export interface components {
          */
         Constant: {
             /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "constant";
+            /**
              * Warm-up steps
              * @description The rate climbs from zero over this many steps.
              * @default 0
              */
             warmup_steps: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "constant";
         };
         /**
          * Convolution
@@ -1838,16 +1858,16 @@ export interface components {
          */
         Cosine: {
             /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "cosine";
+            /**
              * Warm-up steps
              * @description The rate climbs from zero over this many steps.
              * @default 0
              */
             warmup_steps: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "cosine";
         };
         /**
          * Cross-entropy
@@ -2077,16 +2097,16 @@ export interface components {
          */
         Exponential: {
             /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "exponential";
+            /**
              * Warm-up steps
              * @description The rate climbs from zero over this many steps.
              * @default 0
              */
             warmup_steps: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "exponential";
             /**
              * Factor
              * @description Multiplies the rate.
@@ -2135,6 +2155,11 @@ export interface components {
              */
             init_scale: number;
             /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "gru";
+            /**
              * Units
              * @description The size of the state.
              * @default 32
@@ -2152,11 +2177,6 @@ export interface components {
              * @default 1
              */
             gate_bias: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "gru";
             /**
              * Gates
              * @description Whether it has a relevance gate.
@@ -2209,16 +2229,16 @@ export interface components {
          */
         InverseTime: {
             /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "inverse_time";
+            /**
              * Warm-up steps
              * @description The rate climbs from zero over this many steps.
              * @default 0
              */
             warmup_steps: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "inverse_time";
             /**
              * Decay
              * @description How quickly it falls.
@@ -2245,6 +2265,11 @@ export interface components {
              */
             init_scale: number;
             /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "lstm";
+            /**
              * Units
              * @description The size of the state.
              * @default 32
@@ -2262,17 +2287,17 @@ export interface components {
              * @default 1
              */
             gate_bias: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "lstm";
         };
         /**
          * Max pool
          * @description Shrinks the image by keeping the largest number in each window.
          */
         MaxPool: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "max_pool";
             /**
              * Size
              * @description The height and width of a window, f.
@@ -2290,11 +2315,6 @@ export interface components {
              * @default valid
              */
             padding: ("same" | "valid") | number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "max_pool";
         };
         /** MetricsMessage */
         MetricsMessage: {
@@ -2341,6 +2361,11 @@ export interface components {
          */
         Momentum: {
             /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "momentum";
+            /**
              * Learning rate
              * @description The size of each step, α. Too small crawls; too large overshoots.
              * @default 0.01
@@ -2350,8 +2375,8 @@ export interface components {
              * Schedule
              * @description How the rate changes during the run.
              * @default {
-             *       "warmup_steps": 0,
-             *       "type": "constant"
+             *       "type": "constant",
+             *       "warmup_steps": 0
              *     }
              */
             schedule: components["schemas"]["Constant"] | components["schemas"]["Cosine"] | components["schemas"]["Step"] | components["schemas"]["Exponential"] | components["schemas"]["InverseTime"] | components["schemas"]["Plateau"];
@@ -2360,11 +2385,6 @@ export interface components {
              * @description A gradient longer than this is scaled down to it.
              */
             clip_norm?: number | null;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "momentum";
             /**
              * β
              * @description The average of gradients reaches about 1/(1 − β) steps back.
@@ -2425,16 +2445,16 @@ export interface components {
          */
         Pair: {
             /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "pair";
+            /**
              * Examples per identity
              * @description How many of each go into a batch; more, if there are too few identities to fill it.
              * @default 4
              */
             per_identity: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "pair";
             /**
              * Distance
              * @description How two embeddings are compared.
@@ -2461,7 +2481,7 @@ export interface components {
              *       []
              *     ]
              */
-            branches: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["Dropout"] | components["schemas"]["BatchNorm"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"])[][];
+            branches: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"])[][];
         };
         /**
          * On plateau
@@ -2469,16 +2489,16 @@ export interface components {
          */
         Plateau: {
             /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "plateau";
+            /**
              * Warm-up steps
              * @description The rate climbs from zero over this many steps.
              * @default 0
              */
             warmup_steps: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "plateau";
             /**
              * Factor
              * @description Multiplies the rate.
@@ -2536,7 +2556,7 @@ export interface components {
              * @description The path beside the shortcut, F.
              * @default []
              */
-            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["Dropout"] | components["schemas"]["BatchNorm"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"])[];
+            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"])[];
             /**
              * Activation
              * @description Applied after the sum.
@@ -2551,6 +2571,11 @@ export interface components {
          */
         RmsProp: {
             /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "rmsprop";
+            /**
              * Learning rate
              * @description The size of each step, α. Too small crawls; too large overshoots.
              * @default 0.01
@@ -2560,8 +2585,8 @@ export interface components {
              * Schedule
              * @description How the rate changes during the run.
              * @default {
-             *       "warmup_steps": 0,
-             *       "type": "constant"
+             *       "type": "constant",
+             *       "warmup_steps": 0
              *     }
              */
             schedule: components["schemas"]["Constant"] | components["schemas"]["Cosine"] | components["schemas"]["Step"] | components["schemas"]["Exponential"] | components["schemas"]["InverseTime"] | components["schemas"]["Plateau"];
@@ -2576,11 +2601,6 @@ export interface components {
              * @default 1e-8
              */
             epsilon: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "rmsprop";
             /**
              * β
              * @description The average of squared gradients reaches about 1/(1 − β) steps back.
@@ -2607,6 +2627,11 @@ export interface components {
              */
             init_scale: number;
             /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "rnn";
+            /**
              * Units
              * @description The size of the state.
              * @default 32
@@ -2618,11 +2643,6 @@ export interface components {
              * @default false
              */
             bidirectional: boolean;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "rnn";
         };
         /** Run */
         Run: {
@@ -2724,7 +2744,7 @@ export interface components {
              * @description None makes a linear model.
              * @default []
              */
-            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["Dropout"] | components["schemas"]["BatchNorm"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"])[];
+            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"])[];
             /**
              * @default {
              *       "init": "auto",
@@ -2745,6 +2765,7 @@ export interface components {
              * Optimizer
              * @description How gradients change the weights.
              * @default {
+             *       "type": "adam",
              *       "learning_rate": 0.01,
              *       "schedule": {
              *         "type": "constant",
@@ -2753,8 +2774,7 @@ export interface components {
              *       "epsilon": 1e-8,
              *       "beta1": 0.9,
              *       "beta2": 0.999,
-             *       "bias_correction": true,
-             *       "type": "adam"
+             *       "bias_correction": true
              *     }
              */
             optimizer: components["schemas"]["Sgd"] | components["schemas"]["Momentum"] | components["schemas"]["AdaGrad"] | components["schemas"]["RmsProp"] | components["schemas"]["Adam"] | components["schemas"]["AdamW"];
@@ -2783,12 +2803,25 @@ export interface components {
             cost: number | null;
             /** Accuracy */
             accuracy: number | null;
+            /**
+             * Series
+             * @description The task's own measures.
+             * @default {}
+             */
+            series: {
+                [key: string]: number | null;
+            };
         };
         /**
          * SGD
          * @description Plain gradient descent: a step straight downhill.
          */
         Sgd: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "sgd";
             /**
              * Learning rate
              * @description The size of each step, α. Too small crawls; too large overshoots.
@@ -2799,8 +2832,8 @@ export interface components {
              * Schedule
              * @description How the rate changes during the run.
              * @default {
-             *       "warmup_steps": 0,
-             *       "type": "constant"
+             *       "type": "constant",
+             *       "warmup_steps": 0
              *     }
              */
             schedule: components["schemas"]["Constant"] | components["schemas"]["Cosine"] | components["schemas"]["Step"] | components["schemas"]["Exponential"] | components["schemas"]["InverseTime"] | components["schemas"]["Plateau"];
@@ -2809,11 +2842,6 @@ export interface components {
              * @description A gradient longer than this is scaled down to it.
              */
             clip_norm?: number | null;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "sgd";
         };
         /** StatusMessage */
         StatusMessage: {
@@ -2858,16 +2886,16 @@ export interface components {
          */
         Step: {
             /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "step";
+            /**
              * Warm-up steps
              * @description The rate climbs from zero over this many steps.
              * @default 0
              */
             warmup_steps: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "step";
             /**
              * Factor
              * @description Multiplies the rate.
@@ -2931,16 +2959,16 @@ export interface components {
          */
         Triplet: {
             /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "triplet";
+            /**
              * Examples per identity
              * @description How many of each go into a batch; more, if there are too few identities to fill it.
              * @default 4
              */
             per_identity: number;
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "triplet";
             /**
              * Margin
              * @description How much farther the negative must be, α.
@@ -4189,6 +4217,14 @@ export interface components {
             augmented: components["schemas"]["Pictures"];
         };
         /**
+         * Layer
+         * @description A hidden layer. Its docstring is its help, and `about` gives its title and formula.
+         */
+        Layer: {
+            /** Type */
+            type: string;
+        };
+        /**
          * LayerPictures
          * @description The first few of a layer's units.
          */
@@ -4587,6 +4623,11 @@ export interface components {
             wait: number;
             view: components["schemas"]["Writing"];
         };
+        /** Loss */
+        Loss: {
+            /** Type */
+            type: string;
+        };
         /**
          * Mark
          * @description A student's best run: one that passed, or else the most accurate on held-out examples.
@@ -4719,6 +4760,26 @@ export interface components {
             /** Biases */
             biases: number[] | null;
         };
+        /** NewLayer */
+        NewLayer: {
+            /** Type */
+            type: string;
+            /**
+             * Shape
+             * @description Of what arrives at its place.
+             */
+            shape: number[];
+            /**
+             * First
+             * @description Whether that is the data itself.
+             */
+            first: boolean;
+            /**
+             * Data
+             * @enum {string}
+             */
+            data: "points" | "table" | "image" | "sequence" | "text";
+        };
         /** OneShot */
         OneShot: {
             /**
@@ -4747,6 +4808,31 @@ export interface components {
              * @enum {string}
              */
             outcome: "agrees" | "unclear" | "differs";
+        };
+        /** Optimizer */
+        Optimizer: {
+            /** Type */
+            type: string;
+            /**
+             * Learning rate
+             * @description The size of each step, α. Too small crawls; too large overshoots.
+             * @default 0.01
+             */
+            learning_rate: number;
+            /**
+             * Schedule
+             * @description How the rate changes during the run.
+             * @default {
+             *       "type": "constant",
+             *       "warmup_steps": 0
+             *     }
+             */
+            schedule: components["schemas"]["Constant"] | components["schemas"]["Cosine"] | components["schemas"]["Step"] | components["schemas"]["Exponential"] | components["schemas"]["InverseTime"] | components["schemas"]["Plateau"];
+            /**
+             * Gradient clipping
+             * @description A gradient longer than this is scaled down to it.
+             */
+            clip_norm?: number | null;
         };
         /**
          * Outcome
@@ -5128,6 +5214,17 @@ export interface components {
             scale: number | null;
             train: components["schemas"]["Dots"];
             validation: components["schemas"]["Dots"];
+        };
+        /** Schedule */
+        Schedule: {
+            /** Type */
+            type: string;
+            /**
+             * Warm-up steps
+             * @description The rate climbs from zero over this many steps.
+             * @default 0
+             */
+            warmup_steps: number;
         };
         /**
          * Score
@@ -5849,6 +5946,48 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ActivationList"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    start_layer: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewLayer"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"];
                 };
             };
             /** @description What to change about the request */

@@ -10,7 +10,7 @@ import { plural, shape, shortCount } from "../ui/format";
 import { nudge, remove, useBuilder } from "./actions";
 import classes from "./Card.module.css";
 import { Details } from "./Details";
-import { caption } from "./looks";
+import { caption, Glyph } from "./looks";
 import { placeOf } from "./tree";
 
 interface Props {
@@ -31,7 +31,7 @@ export function Card({ path, summary, compact, children }: Props) {
   const spec = useSpec();
   const opened = useBuilder((state) => state.opened === key);
   const focusing = useBuilder((state) => state.focusing === key);
-  const { icon: Glyph, title, activation, width } = caption(spec, path, summary);
+  const { icon, title, activation, width } = caption(spec, path, summary);
   const movable = path[0] === "layers";
   const numbered = !compact || !!summary?.children; // as the histograms name it
   const setOpened = (open: boolean) => useBuilder.setState({ opened: open ? key : null });
@@ -77,7 +77,7 @@ export function Card({ path, summary, compact, children }: Props) {
         </Popover.Dropdown>
       </Popover>
       <div className={classes.title}>
-        <Glyph size={14} aria-hidden />
+        <Glyph icon={icon} size={14} />
         <span>
           {title} {compact && activation !== "Linear" && <small>{activation}</small>}
         </span>

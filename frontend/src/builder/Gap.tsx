@@ -5,10 +5,11 @@ import { useDrop } from "react-aria-components";
 import { useLockAt } from "../draft/locks";
 import { currentSpec } from "../draft/store";
 import { dotted, type Path } from "../settings/paths";
-import { choices, fieldAt } from "../settings/schema";
+import { fieldAt, variants } from "../settings/schema";
+import { report } from "../ui/report";
 import { add, move, useBuilder } from "./actions";
 import classes from "./Gap.module.css";
-import { lookOf, SHELVES } from "./looks";
+import { Glyph, lookOf } from "./looks";
 import { canMove, placeOf } from "./tree";
 
 interface Props {
@@ -74,25 +75,25 @@ export const Gap = memo(
 );
 
 function LayerTypes({ gap }: { gap: Path }) {
-  const types = [...choices(fieldAt(currentSpec(), gap))];
-  return SHELVES.map((shelf) => (
-    <Fragment key={shelf}>
-      <Menu.Label>{shelf}</Menu.Label>
-      {types.map(([type, { title, description }]) => {
-        const { icon: Glyph, ...look } = lookOf(type);
-        if ((look.shelf ?? SHELVES[0]) !== shelf) return null;
-        return (
+  const types = [...variants(fieldAt(currentSpec(), gap))];
+  const groups = new Set(types.map(([, schema]) => lookOf(schema).group));
+  const failed = (error: unknown) => report("The layer can't be added", error);
+  return [...groups].map((group) => (
+    <Fragment key={group}>
+      <Menu.Label>{group}</Menu.Label>
+      {types
+        .filter(([, schema]) => lookOf(schema).group === group)
+        .map(([type, schema]) => (
           <Menu.Item
             key={type}
             py={5}
-            title={description}
-            leftSection={<Glyph size={15} color="var(--accent)" aria-hidden />}
-            onClick={() => add(gap, type)}
+            title={schema.description}
+            leftSection={<Glyph icon={lookOf(schema).icon} size={15} color="var(--accent)" />}
+            onClick={() => void add(gap, type).catch(failed)}
           >
-            {title}
+            {schema.title}
           </Menu.Item>
-        );
-      })}
+        ))}
     </Fragment>
   ));
 }

@@ -1,10 +1,11 @@
-"""Activations. To add one, add its formula and its derivative to `ACTIVATIONS`."""
+"""Activations. To add one, add its formula and its derivative to `_BUILT_IN`."""
 
 from dataclasses import dataclass, replace
 
 from nablab.engine.graph import Node
 from nablab.engine.native import exp, inline, sigmoid, tanh
 from nablab.engine.ops.elementwise import Elementwise, Function
+from nablab.registry import ACTIVATIONS
 
 
 @dataclass
@@ -23,7 +24,7 @@ def _gelu_derivative(z: float, a: float) -> float:
 
 
 # "0 if z < 0 else z" keeps a NaN, where max(0, z) would hide that the net has diverged.
-ACTIVATIONS = {
+_BUILT_IN = {
     "linear": Activation(
         "Linear",
         "No activation. Any number of linear layers is no better than one.",
@@ -83,6 +84,7 @@ ACTIVATIONS = {
         rectifies=True,
     ),
 }
+ACTIVATIONS.update(_BUILT_IN)
 
 
 class Activate(Elementwise):

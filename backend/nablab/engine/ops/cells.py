@@ -2,8 +2,8 @@
 
 from nablab.engine.graph import Pass
 from nablab.engine.native import Array, Flat, Part, kernel, matmul, tanh
-from nablab.engine.ops.activations import ACTIVATIONS
 from nablab.engine.ops.recurrence import Flow, Recurrence, Unrolled
+from nablab.registry import ACTIVATIONS
 
 SIGMOID, TANH = ACTIVATIONS["sigmoid"], ACTIVATIONS["tanh"]
 

@@ -1,13 +1,20 @@
 """The server itself, and what it has to offer."""
 
 from importlib.metadata import version
+from typing import Annotated
 
 from fastapi import APIRouter
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from nablab.data.dataset import Kind
+from nablab.layers import Place
 from nablab.presets import PRESETS, Preset
+from nablab.registry import LAYERS
 from nablab.runs.warmup import KernelCount, count_kernels
-from nablab.training.curves import ActivationCurve, activation_curves
+from nablab.spec.layers import AnyLayer
+from nablab.spec.limits import MAX_UNITS
+from nablab.spec.settings import one_of
+from nablab.views.activations import ActivationCurve, activation_curves
 
 VERSION = version("nablab")
 
@@ -29,6 +36,15 @@ class PresetList(BaseModel):
 
 class ActivationList(BaseModel):
     activations: list[ActivationCurve]
+
+
+class NewLayer(BaseModel):
+    type: Annotated[str, one_of(LAYERS)]
+    shape: list[Annotated[int, Field(ge=1)]] = Field(
+        max_length=3, description="Of what arrives at its place."
+    )
+    first: bool = Field(description="Whether that is the data itself.")
+    data: Kind
 
 
 @router.get("/health", openapi_extra={"security": []})
@@ -53,3 +69,10 @@ async def list_presets() -> PresetList:
 def list_activations() -> ActivationList:
     """Each activation's curve and derivative."""
     return ActivationList(activations=activation_curves())
+
+
+@router.post("/layers")
+def start_layer(new: NewLayer) -> AnyLayer:
+    """A layer with settings that make it useful at once at its place in a net."""
+    kind, shape = LAYERS[new.type], tuple(min(size, MAX_UNITS) for size in new.shape)
+    return kind(**kind.starter(Place(shape, new.first, new.data)))

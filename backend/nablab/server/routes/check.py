@@ -4,9 +4,9 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from nablab.data import Outline
+from nablab.layers import LayerSummary
 from nablab.server.dependencies import Policy
 from nablab.spec import RunSpec
-from nablab.training.summary import LayerSummary
 
 router = APIRouter(tags=["runs"])
 

@@ -5,7 +5,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from nablab.server.dependencies import RunService, ViewedStep
 from nablab.server.view_cache import moment_of
-from nablab.spec.optimizers import Optimizer
+from nablab.spec.optimizers import AnyOptimizer
 from nablab.views.surface import Surface, path_steps, race, surface
 
 router = APIRouter(prefix="/runs/{id}/surface", tags=["rewind"])
@@ -14,7 +14,7 @@ router = APIRouter(prefix="/runs/{id}/surface", tags=["rewind"])
 class Race(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    optimizers: list[Optimizer] = Field(min_length=1, max_length=6)
+    optimizers: list[AnyOptimizer] = Field(min_length=1, max_length=6)
     steps: int = Field(100, ge=1, le=1000, strict=True)
 
 

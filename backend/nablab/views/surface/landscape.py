@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 
 from nablab.engine.native import Array
 from nablab.training import check
-from nablab.training.moment import Moment
 from nablab.training.network import build_network
+from nablab.training.state import TrainState
 from nablab.views.budget import Budget, affordable
 from nablab.views.pictures import finite
 from nablab.views.surface.terrain import Terrain
@@ -21,7 +21,7 @@ _FEWEST_EXAMPLES, _MOST_EXAMPLES = 64, 1024
 _MARGIN = 0.25
 _RUNAWAY = 20  # a path is followed to this many times its first cost
 
-Course = tuple[str, Iterable[Moment]]  # a name, and its moments in order
+Course = tuple[str, Iterable[TrainState]]  # a name, and its moments in order
 
 
 class Trail(BaseModel):
@@ -46,7 +46,7 @@ class Surface(BaseModel):
     trails: list[Trail]
 
 
-def path_steps(last: Moment) -> list[int]:
+def path_steps(last: TrainState) -> list[int]:
     """The steps to follow a run by: closer together at first, where it moves fastest."""
     count = min(max(_MOST_NUMBERS // check(last.spec).parameters, 3), _MOST_POINTS)
     if last.step < count:
@@ -54,7 +54,7 @@ def path_steps(last: Moment) -> list[int]:
     return sorted({round(last.step * share**2) for share in np.linspace(0, 1, count)})
 
 
-def surface(moment: Moment, courses: Iterable[Course]) -> Surface:
+def surface(moment: TrainState, courses: Iterable[Course]) -> Surface:
     """The plane goes through the end of the first course. `moment` says which cost is meant."""
     exact = check(moment.spec).parameters == 2
     side, examples = _resolution(moment, exact)
@@ -80,7 +80,7 @@ def surface(moment: Moment, courses: Iterable[Course]) -> Surface:
 class _Track:
     """A course in the whole space of weights, for as long as its cost stays within bounds."""
 
-    def __init__(self, name: str, moments: Iterable[Moment], terrain: Terrain) -> None:
+    def __init__(self, name: str, moments: Iterable[TrainState], terrain: Terrain) -> None:
         self.name, self.escaped = name, False
         self.steps: list[int] = []
         self.costs: list[float] = []
@@ -102,7 +102,7 @@ class _Track:
         return Trail(name=self.name, step=self.steps, x=x, y=y, cost=cost, escaped=self.escaped)
 
 
-def _resolution(moment: Moment, exact: bool) -> tuple[int, int]:
+def _resolution(moment: TrainState, exact: bool) -> tuple[int, int]:
     """The side of the grid, and how many examples each of its points can have."""
     spec, outline = moment.spec, moment.dataset.outline
     network = build_network(spec, outline)

@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 from nablab.data import Dataset
 from nablab.spec import RunSpec, SpecError
 from nablab.spec.changes import merged
-from nablab.spec.optimizers import Optimizer
+from nablab.spec.optimizers import AnyOptimizer
 from nablab.training import Trainer, check
-from nablab.training.moment import Moment
+from nablab.training.state import TrainState
 from nablab.views.errors import Unsuitable
 from nablab.views.surface.landscape import Surface, surface
 
 _MOST_EXAMPLES = 200_000_000  # that all racers together put through the model
 
 
-def race(moment: Moment, optimizers: Sequence[Optimizer], steps: int) -> Surface:
+def race(moment: TrainState, optimizers: Sequence[AnyOptimizer], steps: int) -> Surface:
     """They start where the run started. None of them is a run, and nothing is kept."""
     blueprint = check(moment.spec)
     if blueprint.parameters != 2:
@@ -39,8 +39,8 @@ def race(moment: Moment, optimizers: Sequence[Optimizer], steps: int) -> Surface
     return raced
 
 
-def _descent(spec: RunSpec, dataset: Dataset, steps: int) -> Iterator[Moment]:
+def _descent(spec: RunSpec, dataset: Dataset, steps: int) -> Iterator[TrainState]:
     trainer = Trainer(spec, dataset)
-    yield Moment.of(trainer)
+    yield TrainState.of(trainer)
     while trainer.step < steps and len(trainer.advance(1).cost):
-        yield Moment.of(trainer)
+        yield TrainState.of(trainer)

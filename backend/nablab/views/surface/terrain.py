@@ -7,10 +7,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from nablab.engine.native import Array
-from nablab.spec.layers import Dropout
+from nablab.layers.dropout import Dropout
 from nablab.spec.run import Augmentation
-from nablab.training.moment import Moment
-from nablab.training.rehearsal import Rehearsal, laid_out
+from nablab.training.state import ProbeStep, TrainState
 
 
 class Terrain:
@@ -19,22 +18,22 @@ class Terrain:
     Batch norm uses that batch's statistics, as running ones hold only where they were gathered.
     """
 
-    def __init__(self, moment: Moment, examples: int) -> None:
+    def __init__(self, moment: TrainState, examples: int) -> None:
         spec = moment.spec
         training = spec.training.model_copy(update={"batch_size": examples})
         steady = {"layers": _undropped(spec.layers), "augmentation": Augmentation()}
         spec = spec.model_copy(update=steady | {"training": training})
-        state = moment.state | {"step": np.array([0])}  # the first batch is never a short one
-        self._step = Rehearsal(replace(moment, spec=spec, state=state))
+        state = moment.checkpoint | {"step": np.array([0])}  # the first batch is never a short one
+        self._step = ProbeStep(replace(moment, spec=spec, checkpoint=state))
         self.examples = self._step.run.batch
         weights = self._step.weights
         places = weights.split(np.arange(weights.trained))
         self.names = [parameter.name for parameter in places]
         self._places = np.concatenate([place.ravel() for place in places.values()])
 
-    def position(self, moment: Moment) -> Array:
+    def position(self, moment: TrainState) -> Array:
         """All its trained numbers, end to end."""
-        return np.take(laid_out(moment, self._step.weights), self._places)
+        return np.take(moment.laid_out(self._step.weights), self._places)
 
     def height(self, position: Array) -> float:
         step = self._step

@@ -7,8 +7,7 @@ from pydantic import BaseModel, Field
 
 from nablab.engine.graph import Operation, Parameter
 from nablab.spec.changes import merged
-from nablab.training.moment import Moment
-from nablab.training.rehearsal import Rehearsal
+from nablab.training.state import ProbeStep, TrainState
 from nablab.views.errors import Unsuitable
 from nablab.views.walk.alone import TOLERANCE, Outcome, check_alone
 from nablab.views.walk.formulas import entry_of
@@ -46,9 +45,9 @@ class GradientCheck(BaseModel):
     operations: list[OperationCheck]
 
 
-def check_gradients(moment: Moment) -> GradientCheck:
+def check_gradients(moment: TrainState) -> GradientCheck:
     batch = min(moment.spec.training.batch_size, MOST_EXAMPLES)
-    step = Rehearsal(replace(moment, spec=merged(moment.spec, {"training": {"batch_size": batch}})))
+    step = ProbeStep(replace(moment, spec=merged(moment.spec, {"training": {"batch_size": batch}})))
     names = symbols(step.network)
     with np.errstate(all="ignore"):
         step.forward()
@@ -77,7 +76,7 @@ def check_gradients(moment: Moment) -> GradientCheck:
     )
 
 
-def _slope(step: Rehearsal, parameter: Parameter, name: str) -> Slope:
+def _slope(step: ProbeStep, parameter: Parameter, name: str) -> Slope:
     values, gradient = step.run[parameter], step.run.gradients[parameter]
     index = np.unravel_index(np.abs(gradient).argmax(), gradient.shape)
     theta, claimed = values[index], float(gradient[index])

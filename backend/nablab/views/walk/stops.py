@@ -10,8 +10,7 @@ from pydantic import BaseModel, Field
 
 from nablab.engine.graph import Constant, Node, Operation, Parameter
 from nablab.engine.native import Array
-from nablab.training.moment import Moment
-from nablab.training.rehearsal import Rehearsal
+from nablab.training.state import ProbeStep, TrainState
 from nablab.views.walk.excerpts import Excerpt, excerpt, number
 from nablab.views.walk.formulas import entry_of
 from nablab.views.walk.notation import Symbol, symbols
@@ -45,14 +44,14 @@ class Walk(BaseModel):
     arrays: dict[str, Excerpt]
 
 
-def walk(moment: Moment) -> Walk:
+def walk(moment: TrainState) -> Walk:
     with np.errstate(all="ignore"):  # it may be the step at which the run diverges
         return _Guide(moment).tour()
 
 
 class _Guide:
-    def __init__(self, moment: Moment) -> None:
-        self._moment, self._step = moment, Rehearsal(moment)
+    def __init__(self, moment: TrainState) -> None:
+        self._moment, self._step = moment, ProbeStep(moment)
         self._run, self._head = self._step.run, self._step.network.head
         self._names = symbols(self._step.network)
         self._operations = [node for node in self._names if isinstance(node, Operation)]
@@ -92,7 +91,7 @@ class _Guide:
             formulas=[rf"X = [\, x^{{(1)}} \cdots x^{{(N)}} \,], \quad N = {self._run.batch}"],
             note="This step's examples, as the net is fed them. They lie along the last axis.",
             reads=[],
-            writes=[self._value(x), self._value(self._head.target)],
+            writes=[self._value(node) for node in (x, self._head.target) if node],
         )
 
     def _forward(self, operation: Operation) -> Stop:

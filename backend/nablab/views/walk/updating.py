@@ -5,8 +5,8 @@ from typing import Any
 
 from nablab.engine.graph import Parameter
 from nablab.spec import RunSpec
-from nablab.spec.optimizers import Adam, AdamW, Descent, Moments
-from nablab.training.moment import Moment
+from nablab.spec.optimizers import Adam, AdamW, Moments, Optimizer
+from nablab.training.state import TrainState
 from nablab.views.walk.notation import Symbol
 
 _LETTERS = {
@@ -28,7 +28,7 @@ def update_formulas(spec: RunSpec, parameter: Parameter, symbol: Symbol) -> list
         gradient += r" + \frac{\lambda_2}{m} W"
     formulas = [gradient]
     if how.clip_norm is not None:
-        formulas.append(_formula(Descent.model_fields["clip_norm"].json_schema_extra))
+        formulas.append(_formula(Optimizer.model_fields["clip_norm"].json_schema_extra))
     if isinstance(how, AdamW) and penalized:
         formulas.append(r"W \leftarrow W - \alpha \, d \cdot W")
     if isinstance(how, Moments):
@@ -40,7 +40,7 @@ def update_formulas(spec: RunSpec, parameter: Parameter, symbol: Symbol) -> list
     return [re.sub("W", lambda _: symbol.tex, formula) for formula in formulas]
 
 
-def settings_in_words(moment: Moment, rate: float) -> str:
+def settings_in_words(moment: TrainState, rate: float) -> str:
     how = moment.spec.optimizer
     settings = {"α": rate} | {
         _LETTERS[name]: x for name, x in how if name in _LETTERS and x is not None

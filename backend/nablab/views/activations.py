@@ -5,7 +5,7 @@ import functools
 import numpy as np
 from pydantic import BaseModel
 
-from nablab.engine.ops.activations import ACTIVATIONS
+from nablab.registry import ACTIVATIONS
 
 
 class ActivationCurve(BaseModel):

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from nablab import data
+from nablab.layers import LayerSummary
 from nablab.spec import RunSpec, SpecError
 from nablab.spec.limits import MAX_MEMORY, MAX_PARAMETERS, MAX_STEPS
 from nablab.spec.run import Augmentation
-from nablab.training.calendar import Calendar
+from nablab.tasks import task_for
 from nablab.training.network import Network, build_network
-from nablab.training.summary import LayerSummary
+from nablab.training.schedule import StepSchedule
 
 # Values, gradients and two moments, again in a checkpoint; the best weights; a model to look at;
 # and the first four once more, for histograms.
@@ -33,16 +34,16 @@ def check(spec: RunSpec) -> Blueprint:
     spec = spec.model_copy(update={"data": data.with_defaults(spec.data, spec.one_shot)})
     outline = data.outline(spec.data, spec.one_shot)
     _require_suitable_data(spec, outline)
-    network, calendar = build_network(spec, outline), Calendar.of(spec.training, outline)
-    if calendar.total_steps > MAX_STEPS:
+    network, schedule = build_network(spec, outline), StepSchedule.of(spec.training, outline)
+    if schedule.total_steps > MAX_STEPS:
         raise SpecError(
             ("training", "epochs"),
-            f"That makes {calendar.total_steps:,} steps, and the limit is {MAX_STEPS:,}."
-            f" Use at most {MAX_STEPS // calendar.steps_per_epoch:,} epochs, or larger batches.",
+            f"That makes {schedule.total_steps:,} steps, and the limit is {MAX_STEPS:,}."
+            f" Use at most {MAX_STEPS // schedule.steps_per_epoch:,} epochs, or larger batches.",
         )
     parameters = _count_parameters(network.summaries)
-    memory = _measure_memory(network, parameters, calendar.batch_size, outline.train_examples)
-    steps = calendar.total_steps, calendar.steps_per_epoch
+    memory = _measure_memory(network, parameters, schedule.batch_size, outline.train_examples)
+    steps = schedule.total_steps, schedule.steps_per_epoch
     return Blueprint(spec, outline, network.summaries, parameters, memory, *steps)
 
 
@@ -50,7 +51,7 @@ def _require_suitable_data(spec: RunSpec, outline: data.Outline) -> None:
     if outline.kind != "image" and spec.augmentation != Augmentation():
         message = "Only images can be shifted, flipped or turned. Switch augmentation off."
         raise SpecError(("augmentation",), message, Augmentation().model_dump())
-    if spec.training.balance_classes and outline.task != "classification":
+    if spec.training.balance_classes and not task_for(spec, outline).has_one_class:
         message = "Only data with one class for each example has classes to balance."
         raise SpecError(("training",), message, {"balance_classes": False})
     if outline.validation_examples == 0:

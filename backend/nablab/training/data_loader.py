@@ -22,7 +22,7 @@ def load_data(spec: RunSpec, progress: ProgressCallback = lambda *_: None) -> da
 
 
 @dataclass(frozen=True)
-class Feed:
+class DataLoader:
     spec: RunSpec
     dataset: data.Dataset
     network: Network
@@ -47,11 +47,12 @@ class Feed:
         return run.feed(x, examples.reshape(run.batch, -1))
 
     def targets(self, run: Pass, targets: Array, rows: Array) -> None:
-        y = self.network.head.target
+        if (y := self.network.head.target) is None:
+            return
         if targets.dtype == np.int32:
             batches.take_labels(run[y], targets.reshape(len(targets), -1), rows)
         else:
-            run.feed(y, _gather(targets, rows, zeros(1), np.ones(1, np.float32)))
+            run.feed(y, _gather(targets, rows, zeros(y.size), np.ones(y.size, np.float32)))
 
     def shares(self, run: Pass) -> Array:
         """How much each loss counts in the batch's cost."""

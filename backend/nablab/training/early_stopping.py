@@ -8,7 +8,7 @@ from nablab.spec.schedules import Plateau
 
 
 @dataclass
-class Patience:
+class EarlyStopping:
     best_cost: float = math.inf
     best_step: int = 0
     since_best: int = 0  # validations

@@ -1,0 +1,68 @@
+"""Classification: each example belongs to one class."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nablab.engine.graph import Input
+from nablab.engine.native import Array
+from nablab.engine.ops.accuracy import Hits
+from nablab.engine.ops.sequences import OneHot
+from nablab.layers import BuildContext, Signal
+from nablab.spec import SpecError
+from nablab.spec.losses import CrossEntropy, OutputLoss, Quadratic
+from nablab.tasks.output import output_layer
+from nablab.tasks.task import Head, Prediction, Task, register_task
+
+if TYPE_CHECKING:
+    from nablab.training import Model
+
+_PROBABILITIES = ("sigmoid", "softmax")
+
+
+@register_task
+class Classification(Task):
+    name = "classification"
+    has_one_class = True
+
+    def head(self, hidden: Signal, context: BuildContext) -> Head:
+        classes, (activation, loss) = len(self.outline.classes), self._choices()
+        units = classes if classes > 2 or activation == "softmax" else 1
+        z, output = output_layer(self.spec, hidden, units, activation, context)
+        target = Input(z.shape[:-1], np.int32)
+        y = OneHot(target, units)
+        losses = loss.of(z, output, y, activation)
+        ranking, threshold = (z, 0.0) if activation in _PROBABILITIES else (output, 0.5)
+        hits = Hits(ranking, y, threshold)
+        return Head(z, activation, output, target, losses, hits, ranking, threshold, hidden.lengths)
+
+    def _choices(self) -> tuple[str, OutputLoss]:
+        """The output's activation and the loss, with `auto` decided."""
+        activation = self.spec.output.activation
+        loss = self.spec.loss if isinstance(self.spec.loss, OutputLoss) else None
+        if activation == "auto":
+            several = len(self.outline.classes) > 2 or (loss and loss.prefers_softmax)
+            activation = "softmax" if several else "sigmoid"
+        loss = loss or (CrossEntropy() if activation in _PROBABILITIES else Quadratic())
+        if loss.needs_probabilities and activation not in _PROBABILITIES:
+            message = (
+                f"Cross-entropy needs probabilities, which a {activation} output doesn't give."
+                " Use sigmoid or softmax, or else quadratic cost."
+            )
+            raise SpecError(("output",), message, {"activation": "auto"})
+        return activation, loss
+
+    def predict(self, model: "Model", raw_inputs: object) -> Prediction:
+        inputs = model.dataset.encode(raw_inputs)
+        outputs, indices = model.fitted_to(inputs).classify(inputs)
+        return Prediction(outputs, self.named(indices))
+
+    def named(self, indices: Array) -> Any:
+        """The class of one index, or a list of those of several."""
+        classes = self.outline.classes
+        return [classes[index] for index in indices] if indices.ndim else classes[indices]
+
+    @property
+    def gives(self) -> str:
+        lone = "; a lone one stands for the second class" * (len(self.outline.classes) == 2)
+        return f"an output for each class{lone}"

@@ -1,0 +1,52 @@
+"""Regression: each example has a number to predict."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nablab.data import Split
+from nablab.engine.graph import Input
+from nablab.engine.native import Array
+from nablab.layers import BuildContext, Signal
+from nablab.spec import SpecError
+from nablab.spec.losses import OutputLoss, Quadratic
+from nablab.tasks.output import output_layer
+from nablab.tasks.task import Head, Metric, Prediction, Task, register_task
+
+if TYPE_CHECKING:
+    from nablab.training import Model
+
+
+@register_task
+class Regression(Task):
+    name = "regression"
+    metric = Metric("R²", is_share=False)
+
+    def head(self, hidden: Signal, context: BuildContext) -> Head:
+        spec = self.spec
+        activation = "linear" if spec.output.activation == "auto" else spec.output.activation
+        loss = spec.loss if isinstance(spec.loss, OutputLoss) else Quadratic()
+        if loss.needs_probabilities:
+            message = "Cross-entropy is for classes, but this data has a number to predict."
+            raise SpecError(("loss",), f"{message} Use quadratic cost.", {"type": "quadratic"})
+        if activation == "softmax":
+            message = "Softmax of one number is always 1. Use a linear output to predict a number."
+            raise SpecError(("output",), message, {"activation": "auto"})
+        z, output = output_layer(spec, hidden, 1, activation, context)
+        y = Input(z.shape)
+        return Head(z, activation, output, y, loss.of(z, output, y, activation))
+
+    def accuracy_from_cost(self, split: Split) -> Callable[[Array], Array]:
+        """R², against the spread of the whole split, so that a batch of one has one too."""
+        variance = float(split.targets[split.rows].var(dtype=float))
+        return lambda cost: 1 - cost / variance if variance else np.full_like(cost, np.nan)
+
+    def predict(self, model: "Model", raw_inputs: object) -> Prediction:
+        scaled = model.outputs(model.dataset.encode(raw_inputs))
+        outputs = model.dataset.predictions_for(raw_inputs, scaled)
+        return Prediction(outputs, outputs[:, 0].tolist())
+
+    @property
+    def gives(self) -> str:
+        return "the predicted number, in the target's own units"

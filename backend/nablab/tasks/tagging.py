@@ -1,0 +1,38 @@
+"""Tagging: each step of a sequence belongs to a class."""
+
+from typing import TYPE_CHECKING
+
+from nablab.tasks.classification import Classification
+from nablab.tasks.task import Prediction, register_task
+
+if TYPE_CHECKING:
+    from nablab.training import Model
+
+_OUTPUTS_AT_ONCE = 2**22
+
+
+@register_task
+class Tagging(Classification):
+    name = "tagging"
+    per_step, has_one_class = True, False
+
+    def answered_steps(self, length: int) -> slice | int:
+        return slice(length)
+
+    def predict(self, model: "Model", raw_inputs: object) -> Prediction:
+        """Some inputs at a time: all are padded to the longest, and most outputs aren't kept."""
+        inputs = model.dataset.encode(raw_inputs)
+        model, kept, labels = model.fitted_to(inputs), [], []
+        size = max(_OUTPUTS_AT_ONCE // model.network.head.output.size, 1)
+        for start in range(0, len(inputs), size):
+            some = inputs[start : start + size]
+            outputs, indices = model.classify(some)
+            for n, length in enumerate((some >= 0).sum(1)):
+                steps = self.answered_steps(length)
+                kept.append(outputs[n, steps].copy())
+                labels.append(self.named(indices[n, steps]))
+        return Prediction(kept, labels)
+
+    @property
+    def gives(self) -> str:
+        return "for each step, an output for each class; zeros for padding"

@@ -1,0 +1,123 @@
+"""What every task provides. The trainer knows a task through this alone."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from nablab.data import Outline, Split
+from nablab.engine.graph import Input, Node, Parameter
+from nablab.engine.native import Array
+from nablab.engine.ops.sequences import Lengths, OneHot
+from nablab.engine.ops.similarity import Similarity
+from nablab.engine.randomness import stream_key
+from nablab.layers import BuildContext, Signal
+from nablab.registry import TASKS
+from nablab.spec import RunSpec
+from nablab.tasks.sampling import EachOnce, Sampler
+
+if TYPE_CHECKING:
+    from nablab.training import Model
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A loss, and the parameters that descend it with an optimizer of their own."""
+
+    loss: Node  # a number for each example, or for each of its steps
+    trains: tuple[Parameter, ...] | None = None  # left empty, all of them
+
+
+@dataclass(frozen=True)
+class Head:
+    """The end of a net: its output layer, and what is minimized and measured there."""
+
+    z: Node
+    activation: str  # with `auto` decided
+    output: Node
+    target: Input | None  # where the data's targets are used
+    loss: Node  # its mean is the cost
+    hits: Node | None = None  # its mean is the accuracy
+    ranking: Node | None = None  # decides the class in the output's place, as z can't saturate
+    threshold: float = 0.0  # above this, a lone ranking means the second class
+    lengths: Node | None = None  # where each step of a sequence has a loss
+    similarity: Similarity | None = None  # where the loss compares a batch's examples
+    objectives: tuple[Objective, ...] = ()  # a step takes them in turn; left empty, `loss` alone
+    series: Mapping[str, Node] = field(default_factory=dict)  # their means are noted at each step
+
+
+@dataclass(frozen=True)
+class Metric:
+    """What a run's `accuracy` holds."""
+
+    title: str
+    is_share: bool  # from 0 to 1, and shown as a percentage
+
+    def text(self, value: float) -> str:
+        return f"{value:.1%}" if self.is_share else f"{value:.3f}"
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """For each input: probabilities and a class, a number twice, or an embedding and no label.
+
+    Text that is to be continued gets its next character. Tagging gets a list, one for each step.
+    """
+
+    outputs: Array | list[Array]
+    labels: list[Any]
+
+
+class Task(ABC):
+    name: ClassVar[str]
+    metric: ClassVar[Metric] = Metric("Accuracy", is_share=True)
+    per_step: ClassVar[bool] = False  # every step of a sequence has a target
+    causal: ClassVar[bool] = False  # that target is the next input
+    has_one_class: ClassVar[bool] = False  # for each example
+
+    def __init__(self, spec: RunSpec, outline: Outline) -> None:
+        self.spec, self.outline = spec, outline
+
+    def first_signal(self, x: Input, context: BuildContext) -> Signal:
+        """What the first layer is given."""
+        node = OneHot(x, self.outline.vocabulary) if self.outline.vocabulary else x
+        return Signal(node, lengths=Lengths(x) if node.kind == "sequence" else None)
+
+    @abstractmethod
+    def head(self, hidden: Signal, context: BuildContext) -> Head:
+        """Add the output layer and the loss. Raises SpecError if the settings don't suit."""
+
+    def sampler(self, split: Split, size: int, training: bool) -> Sampler:
+        return EachOnce(split, size, self._order_key if training else None, self.per_step)
+
+    @property
+    def _order_key(self) -> int:
+        return stream_key(self.spec.seed, "batch order")
+
+    def accuracy_from_cost(self, split: Split) -> Callable[[Array], Array] | None:
+        """For a task whose metric follows from the cost, rather than from `Head.hits`."""
+        return None
+
+    def scorer(self, model: "Model", split: Split) -> Callable[[], dict[str, float]]:
+        """Measures of a whole split, by name, on the model's weights as they are at each call.
+
+        One named "accuracy" takes the place of the batches' mean.
+        """
+        return dict
+
+    @abstractmethod
+    def predict(self, model: "Model", raw_inputs: object) -> Prediction:
+        """Answers in the user's own labels and units. Raises InputError."""
+
+    @property
+    @abstractmethod
+    def gives(self) -> str:
+        """What a prediction's outputs are, in words that hold nothing that a user wrote."""
+
+
+AnyTask = TypeVar("AnyTask", bound=type[Task])
+
+
+def register_task(task: AnyTask) -> AnyTask:
+    TASKS[task.name] = task
+    return task

@@ -1,0 +1,115 @@
+"""A trainer's state between two steps: probing its next step, or going on with other settings."""
+
+from dataclasses import asdict, dataclass
+from typing import Self
+
+import numpy as np
+
+from nablab.data import Dataset
+from nablab.engine.native import Array, Tape, zeros
+from nablab.engine.weights import Weights
+from nablab.spec import RunSpec
+from nablab.spec.changes import differences
+from nablab.spec.optimizers import Moments, Optimizer
+from nablab.training.data_loader import DataLoader
+from nablab.training.early_stopping import EarlyStopping
+from nablab.training.network import build_network
+from nablab.training.schedule import StepSchedule
+from nablab.training.step import Step, Update
+from nablab.training.trainer import Checkpoint, Trainer
+
+
+@dataclass(frozen=True)
+class TrainState:
+    """All that decides the next step. It shares no array with the trainer that it came from."""
+
+    spec: RunSpec
+    dataset: Dataset
+    checkpoint: Checkpoint
+    optimizer_since: int
+
+    @classmethod
+    def of(cls, trainer: Trainer) -> Self:
+        return cls(trainer.spec, trainer.dataset, trainer.checkpoint(), trainer.optimizer_since)
+
+    @property
+    def step(self) -> int:
+        return int(self.checkpoint["step"].item())
+
+    def laid_out(self, weights: Weights, group: str = "weights") -> Array:
+        """Its weights, or its V or S, in one array like `weights.values`."""
+        flat = zeros(len(weights.values))
+        for parameter, array in weights.split(flat).items():
+            array[...] = self.checkpoint.get(f"{group}/{parameter.name}", 0)
+        return flat
+
+
+class ProbeStep(Step):
+    """A run's next step, on arrays of its own, in parts that can be looked at in between."""
+
+    def __init__(self, state: TrainState) -> None:
+        spec, outline, split = state.spec, state.dataset.outline, state.dataset.train
+        network, schedule = build_network(spec, outline), StepSchedule.of(spec.training, outline)
+        self.weights = weights = network.weights()
+        weights.values[:] = state.laid_out(weights)
+        self.update = update = Update(spec.optimizer, weights, state.optimizer_since)
+        for name in _optimizer_memory(state.checkpoint):
+            update.memory[name] = state.laid_out(weights, name)[: weights.trained]
+        update.regularize(spec.regularization, outline.train_examples)
+        done, drops = np.array([state.step], np.int64), state.checkpoint["drops"].item()
+        update.rate[:] = schedule.learning_rates(spec.optimizer, done, drops)
+        batches = network.task.sampler(split, schedule.batch_size, training=True)
+        size = int(batches.sizes[state.step % len(batches.sizes)])
+        loader = DataLoader(spec, state.dataset, network)
+        super().__init__(loader, split, batches, size, weights, update, done)
+        with Tape() as self._forward:
+            self.run.forward(network.head.loss)
+
+    def forward(self) -> None:
+        """It can be repeated, after changing `weights`."""
+        self._forward.replay()
+
+    def cost(self, shares: Array) -> float:
+        """The losses of the last forward pass, weighed and summed in float64."""
+        return float((self.run[self.network.head.loss] * shares.astype(float)).sum())
+
+
+def _optimizer_memory(checkpoint: Checkpoint) -> set[str]:
+    return {name.partition("/")[0] for name in checkpoint if "/" in name} - {"weights", "best"}
+
+
+def differ_only_live(old: RunSpec, new: RunSpec) -> bool:
+    """Whether one trainer can serve both."""
+    return all(live for _, _, live in differences(old, new))
+
+
+def share_memory(old: Optimizer, new: Optimizer) -> bool:
+    """Whether V and S mean the same to both."""
+    return old.type == new.type or (isinstance(old, Moments) and isinstance(new, Moments))
+
+
+def revised(trainer: Trainer, spec: RunSpec) -> Trainer:
+    """A trainer that goes on from the same step with `spec`, which has the same parameters."""
+    old = trainer.spec
+    if differ_only_live(old, spec):
+        trainer.change(spec)
+        return trainer
+
+    state = trainer.checkpoint()
+    same_optimizer = share_memory(old.optimizer, spec.optimizer)
+    afresh = set() if same_optimizer else _optimizer_memory(state)
+    if old.optimizer.schedule.type != spec.optimizer.schedule.type:
+        afresh |= {"drops", "since_drop"}
+    if spec.training.epochs > old.training.epochs:
+        afresh.add("since_best")
+    if old.loss != spec.loss or (spec.training.early_stopping and not old.training.early_stopping):
+        # The best cost so far was another kind of cost, or its weights weren't kept.
+        afresh |= set(asdict(EarlyStopping())) - {"drops"}
+        state |= {n.replace("weights/", "best/"): a for n, a in state.items() if "weights/" in n}
+
+    heir = Trainer(
+        spec, trainer.dataset, trainer.optimizer_since if same_optimizer else trainer.step
+    )
+    kept = {name: array for name, array in state.items() if name.split("/")[0] not in afresh}
+    heir.restore(heir.checkpoint() | kept)
+    return heir
