@@ -48,7 +48,7 @@ def test_an_upload_outlives_the_server_and_its_runs_outlive_the_upload(tmp_path)
             server.http.get(f"/api/runs/{run}/views/confusion"),
         ):
             assert refusal.status_code == 409
-            assert refusal.json()["detail"].startswith(f"The upload {entry['id']} has been deleted")
+            assert refusal.json()["detail"].startswith("The upload has been deleted")
 
     with Server(home) as server:
         assert server.call("GET", f"datasets/{entry['id']}") == entry

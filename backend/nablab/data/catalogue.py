@@ -15,7 +15,7 @@ from nablab.data.errors import DataUnavailable
 from nablab.data.reading.table import Alternative
 from nablab.data.source import Source
 from nablab.data.uploads import library, storage
-from nablab.data.uploads.storage import Column
+from nablab.data.uploads.storage import Column, ColumnChoices, Part
 from nablab.spec.data import DataSpec
 from nablab.spec.errors import SpecError
 
@@ -105,7 +105,7 @@ def _unknown(name: str) -> SpecError:
     return SpecError(("data", "id"), f"There is no data set with the id {name!r}. {advice}")
 
 
-_OF_UPLOADS = ("rows", "columns", "notes", "alternatives")
+_OF_UPLOADS = ("rows", "columns", "notes", "alternatives", "parts", "target_guessed")
 
 
 class CatalogueEntry(BaseModel):
@@ -144,6 +144,9 @@ class CatalogueEntry(BaseModel):
     columns: tuple[Column, ...] = Field((), description="Of an uploaded table.")
     notes: tuple[str, ...] = Field((), description="What was skipped, guessed or mended in it.")
     alternatives: tuple[Alternative, ...] = ()
+    parts: dict[Part, int] = Field({}, description="How many examples came in each part.")
+    target_guessed: bool = Field(False, description="Whether other columns could be meant.")
+    chosen: ColumnChoices | None = Field(None, description="What was last chosen for its columns.")
 
 
 class Catalogue(Mapping[str, CatalogueEntry]):
@@ -160,6 +163,8 @@ class Catalogue(Mapping[str, CatalogueEntry]):
             outline = source.outline(defaults)
         missing = source.bytes_to_download()
         own = {field: getattr(upload, field) for field in _OF_UPLOADS} if upload else {}
+        if upload and upload.columns:
+            own["chosen"] = storage.column_choices(storage.folder_of(name))
         return CatalogueEntry(
             **asdict(source.about),
             **asdict(outline),

@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 
 from nablab.data import Outline
-from nablab.data.limits import MAX_CELLS, require_within
+from nablab.data.limits import require_total
 from nablab.data.reading.table import Table
 from nablab.export.errors import CannotExport
 from nablab.runs.history import History, MetricsCursor, to_json
 from nablab.runs.store import SERIES
-from nablab.training import Model
+from nablab.training import Prediction
 from nablab.views.results import class_outputs
 
 _STEPS_AT_ONCE = 8192  # a few milliseconds of writing, during which other requests wait
+_MOST_OUTPUTS = 20_000_000  # rows × classes
 _SCORES = ("cost", "accuracy")
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
 _NUMBER = re.compile(r"[-+][\d.,]*(?:[eE][-+]?\d+)?%?")
@@ -48,13 +49,12 @@ def require_rows(outline: Outline) -> None:
         raise CannotExport(f"This net reads {whole}, not the rows of a table.")
 
 
-def predictions_csv(model: Model, table: Table) -> bytes:
+def require_few_outputs(outline: Outline, rows: int) -> None:
+    require_total(rows, "rows", rows * len(outline.classes), _MOST_OUTPUTS, "outputs")
+
+
+def predictions_csv(outline: Outline, table: Table, prediction: Prediction) -> bytes:
     """The table as it was read, with the answer and each class's output beside every row."""
-    outline = model.dataset.outline
-    require_rows(outline)
-    outputs = len(table.lines) * len(outline.classes)
-    require_within(outputs, MAX_CELLS, "outputs (rows × classes)", "The table")
-    prediction = model.predict(table)
     added: dict[str, list[Any]] = {"prediction": prediction.labels}
     if outline.task == "regression":
         added["prediction"] = [f"{number:.9g}" for number in prediction.labels]

@@ -14,6 +14,10 @@ from tests.data.own.files import stored, workbook, zipped
 TIDY = {"size": [1.5, 2.25, 30.0], "kind": ["cat", "dog", "cat"]}
 
 
+def on_reading(entry):
+    return [note for note in entry.notes if not note.startswith("The target is a guess")]
+
+
 def days(*parts):
     return pytest.approx(
         (datetime(*parts) - datetime(1970, 1, 1)).total_seconds() / 86_400, abs=1e-7
@@ -44,7 +48,7 @@ def days(*parts):
 def test_an_untidy_table_is_the_tidy_one(upload, text, said):
     entry = upload(text)
     assert stored(entry) == TIDY
-    assert said in " ".join(entry.notes) if said else not entry.notes
+    assert said in " ".join(entry.notes) if said else not on_reading(entry)
 
 
 @pytest.mark.parametrize(
@@ -88,12 +92,12 @@ def test_an_ambiguous_column_is_named_and_can_be_read_the_other_way(upload, text
     assert entry.notes[0].startswith("In “a”")
     assert "line 2" in entry.notes[0]
     again = upload(text, choices=entry.alternatives[0].choices)
-    assert (stored(again)["a"][0], again.notes) == (other, ())
+    assert (stored(again)["a"][0], on_reading(again)) == (other, [])
 
 
 def test_one_column_settles_the_decimal_mark_of_another(upload):
     entry = upload("a;b\n1.234;0,5\n2.345;1,5\n")
-    assert (stored(entry)["a"], entry.notes) == ([1234, 2345], ())
+    assert (stored(entry)["a"], on_reading(entry)) == ([1234, 2345], [])
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,7 @@ _CLOCK = re.compile(
 )
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
 _DOTTED = re.compile(r"\d\d?\.\d\d\.\d\d")
+_SERIAL, _SERIAL_EPOCH = re.compile(r"\d{5}(?:[.,]\d+)?"), 25_569
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
@@ -58,8 +59,8 @@ def date_parts(days: Floats) -> tuple[str, ...]:
     )
 
 
-def parse_dates(cells: list[str]) -> Dates:
-    """A time with a zone is taken to UTC."""
+def parse_dates(cells: list[str], serial: bool = False) -> Dates:
+    """A time with a zone is taken to UTC. With `serial`, 45292 is a spreadsheet's 2024-01-01."""
     distinct = set(cells)
 
     # A complex number holds a cell's two readings, so that one pass fills both arrays.
@@ -72,6 +73,8 @@ def parse_dates(cells: list[str]) -> Dates:
     days = set() if any(math.isnan(either(cell).real) for cell in dotted) else set(dotted)
 
     def moment(cell: str) -> complex:
+        if serial and _SERIAL.fullmatch(cell):
+            return (float(cell.replace(",", ".")) - _SERIAL_EPOCH) * (1 + 1j)
         text = " ".join(cell.lower().split()) if len(cell) < 60 else ""
         if cell not in days and (clock := _CLOCK.search(text)):
             time = _time(clock)

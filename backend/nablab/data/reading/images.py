@@ -55,7 +55,7 @@ class ImageFiles:
 
     def pixel_range(self) -> Range | None:
         """One for all the images of more than 8 bits, so that a darker one stays darker."""
-        ends = []
+        ends: list[float] = []
         for name in self._deep:
             with suppress(*_BROKEN):
                 ends += value_range(self._deep_values(name))
@@ -108,7 +108,7 @@ class ImageFiles:
         with self._opened(name) as image:
             image.tile = [tile._replace(args=_swapped(tile.args)) for tile in image.tile]
             low = np.asarray(ImageOps.exif_transpose(image))
-        return (values.astype(np.uint16) << 8 | low)[..., :3]
+        return np.asarray(values.astype(np.uint16) << 8 | low)[..., :3]
 
     def _decode(self, name: str, span: Range | None) -> Image.Image:
         if name in self._deep:

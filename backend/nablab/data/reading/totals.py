@@ -42,7 +42,7 @@ def without_totals(table: Table, numeric: list[str], keep: Container[int]) -> Ta
 
 def _words(table: Table) -> dict[int, str]:
     """By row, the word for a total that it begins with."""
-    words = {}
+    words: dict[int, str] = {}
     for name in table.columns[:_LABEL_COLUMNS]:
         cells = table.column(name)
         short = (cell for cell in set(cells) if len(cell) <= _LONGEST_LABEL)

@@ -5,12 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from os.path import commonprefix
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zipfile import ZipFile
 
 import numpy as np
 import orjson
 import safetensors.numpy
+from numpy.typing import NDArray
 from PIL import Image
 
 from nablab.data import limits
@@ -112,7 +113,7 @@ def keep_images(
     if all((image == image[..., :1]).all() for image in pixels):
         pixels = np.ascontiguousarray(pixels[..., :1])
     codes = {label: code for code, label in enumerate(counts)}
-    arrays = {
+    arrays: dict[str, NDArray[Any]] = {
         "images": pixels[: len(labels)],
         "labels": np.array([codes[label] for label in labels], np.int32),
     }

@@ -21,6 +21,7 @@ from nablab.data.uploads import storage
 from nablab.data.uploads.arrays import Arrays, PixelTable, keep_pixels
 from nablab.data.uploads.image_folders import keep_folders
 from nablab.data.uploads.ownership import principal
+from nablab.data.uploads.plan import note_guesses
 from nablab.data.uploads.storage import Part, Upload, column_file
 from nablab.data.uploads.texts import keep_text
 from nablab.data.uploads.type_inference import TypeInference
@@ -97,6 +98,7 @@ class _Intake:
         if pixels.fits:
             table.remarks.offer(f"Read as images of {pixels.side}×{pixels.side}", form="images")
         columns = TypeInference(table, self._choices).columns(self._progress)
+        guessed = note_guesses(columns, table.remarks)
         upload = Upload(
             form="table",
             title=self._title,
@@ -104,6 +106,7 @@ class _Intake:
             notes=tuple(table.notes),
             alternatives=tuple(table.remarks.alternatives),
             columns=columns,
+            target_guessed=guessed,
             parts=parts or {},
             encoding=self._choices.encoding,
         )

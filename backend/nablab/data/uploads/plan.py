@@ -14,7 +14,7 @@ from nablab.data.reading import categories
 from nablab.data.reading.categories import Categories
 from nablab.data.reading.dates import parse_dates
 from nablab.data.reading.numbers import parse_numbers
-from nablab.data.reading.table import quoted, some
+from nablab.data.reading.table import Remarks, quoted, some
 from nablab.data.scaling import Floats
 from nablab.data.uploads import storage
 from nablab.data.uploads.storage import Column, column_file
@@ -38,6 +38,8 @@ class Field(NamedTuple):
     @property
     def measured_as(self) -> ColumnType | None:
         """Numbers and dates are parsed even to be categories, so that 1 and 1.0 are one."""
+        if self.column.spelt and self.type == "category":
+            return None
         return next((one for one in (self.type, self.column.type) if one in _MEASURED), None)
 
     def cells(self) -> list[str]:
@@ -47,7 +49,7 @@ class Field(NamedTuple):
     def parse(self, cells: list[str]) -> Floats:
         """With the cells' own spelling where they show one, and otherwise with the column's."""
         if self.measured_as == "date":
-            return parse_dates(cells).read_own(self.column.order)
+            return parse_dates(cells, self.column.serial).read_own(self.column.order)
         return self.unmarked(parse_numbers(cells, self.column.unit).read_own(self.column.decimal))
 
     def unmarked(self, values: Floats) -> Floats:
@@ -76,7 +78,9 @@ def _categories(field: Field) -> Categories:
     return categories.of_text(field.cells())
 
 
+MOST_CATEGORIES = 100  # inputs for one column
 _TARGET_NAMES = ("target", "label", "class", "classes", "outcome", "species", "sentiment")
+_SURE_NAMES = ("target", "label")  # a class or a species may be an input
 
 
 @dataclass(frozen=True)
@@ -156,13 +160,53 @@ def _target(fields: list[Field], used: list[Field], data: DataSpec) -> Field:
             )
         return target
     fit = [one for one in used if one.type in ("number", "category") and one.name != data.text]
+    if not any(is_target_name(one.name) for one in fit):
+        for field in fields:
+            meant = field.name.lower() in _SURE_NAMES and field.name not in (data.ignore or ())
+            if meant and field.column.distinct < 2:
+                raise SpecError(
+                    ("data", "target"),
+                    f"{quoted(field.name)} {field.column.left_out}, so there is nothing to learn. "
+                    "Upload a table in which it varies, or predict another column.",
+                )
     if not fit:
         raise SpecError(
             ("data", "target"),
             "No column holds numbers or categories to predict. Name one as `target` and give its "
             "type in `types`, or upload the file as .txt to learn it letter by letter.",
         )
-    return next((one for one in fit if one.name.lower() in _TARGET_NAMES), fit[-1])
+    return next((one for one in fit if is_target_name(one.name)), fit[-1])
+
+
+def is_target_name(name: str) -> bool:
+    return name.lower() in _TARGET_NAMES
+
+
+def note_guesses(columns: tuple[Column, ...], remarks: Remarks) -> bool:
+    """Says what a spec that names no column would do. Gives whether its target is a guess."""
+    try:
+        plan = make_plan(Path(), columns, DataSpec(id=""))
+    except SpecError as error:
+        remarks.note(error.msg)
+        return True
+    target, name = plan.target, quoted(plan.target.name)
+    others = [field.name for field in plan.inputs if field.type != "date"]
+    at_an_end = target.name in (columns[0].name, columns[-1].name)
+    named = target.name.lower() in _SURE_NAMES or (at_an_end and is_target_name(target.name))
+    if guessed := bool(others) and (not named or any(map(is_target_name, others))):
+        remarks.note(f"The target is a guess: {name} is predicted unless you choose another.")
+    if plan.series:
+        remarks.note(f"With no other column to go on, {name} is forecast from its own past.")
+    elif target.column.may_be_codes:
+        taken, other = ("amounts", "category") if target.type == "number" else ("classes", "number")
+        remarks.note(
+            f"The whole numbers in {name} could be classes or amounts. They are taken for "
+            f"{taken}, unless you give it the type {other}."
+        )
+    many = [one for one in plan.inputs if one.column.distinct > MOST_CATEGORIES]
+    if names := [quoted(one.name) for one in many if one.type == "category"]:
+        remarks.note(f"Only the {MOST_CATEGORIES} commonest categories of {some(names)} count.")
+    return guessed
 
 
 def _require_names(columns: tuple[Column, ...], data: DataSpec) -> None:

@@ -1,5 +1,6 @@
 """Points painted on the square from −1 to 1."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -42,12 +43,15 @@ class PaintedPoints(Points):
         super().__init__(about, noise=0)
         del self.defaults["examples"], self.defaults["noise"]
         points = np.array(Painting.model_validate_json(storage.read(folder, _FILE)).points)
-        self._points, self._labels = points[:, :2], points[:, 2].astype(np.int32)
+        self._points, colours = points[:, :2], points[:, 2].astype(np.int32)
+        # In version 1 a colour that was skipped was a class too, and stored nets have its output.
+        classes = np.unique(colours) if upload.version > 1 else np.arange(colours.max() + 1)
+        self._classes = tuple(classes.tolist())
+        self._labels = np.searchsorted(classes, colours).astype(np.int32)
 
     def outline(self, data: DataSpec) -> Outline:
-        # A colour that was skipped keeps its class, so that the others keep their colours.
-        size = {"examples": len(self._labels), "classes": int(self._labels.max()) + 1}
-        return super().outline(data.model_copy(update=size))
+        size = {"examples": len(self._labels), "classes": len(self._classes)}
+        return replace(super().outline(data.model_copy(update=size)), classes=self._classes)
 
     def load(self, data: DataSpec, seed: int, progress: ProgressCallback) -> Dataset:
         return self._dataset(data, seed, self._points, self._labels)

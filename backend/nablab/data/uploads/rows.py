@@ -18,8 +18,8 @@ from nablab.data.reading.numbers import LARGEST, spell
 from nablab.data.reading.table import NO_NUMBER, Table, cell_error, pick, quoted
 from nablab.data.recipe import Ingredient
 from nablab.data.scaling import Floats, Scaling, Statistics
-from nablab.data.uploads.plan import Field
-from nablab.data.uploads.type_inference import MOST_CATEGORIES, MOST_STRAYS
+from nablab.data.uploads.plan import MOST_CATEGORIES, Field
+from nablab.data.uploads.type_inference import MOST_STRAYS
 
 Inputs = NDArray[np.float32]
 

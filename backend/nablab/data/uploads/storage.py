@@ -9,17 +9,18 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 
 from nablab.data.errors import DataUnavailable
+from nablab.data.limits import MAX_COLUMNS
 from nablab.data.reading.table import Alternative, DateOrder, Decimal, Encoding
 from nablab.data.recipe import plain
 from nablab.data.uploads.ownership import principal
 from nablab.home import home, make_home
-from nablab.spec.data import ColumnType
+from nablab.spec.data import MAX_LENGTH, ColumnType
 
 Form = Literal["table", "images", "text", "points"]
 Part = Literal["train", "validation", "test", "unlabelled"]
@@ -46,6 +47,7 @@ class Column(BaseModel):
     order: DateOrder
     parts: tuple[str, ...] = Field(description="The inputs that it gives as a date.")
     strays: tuple[str, ...] = Field(description="Cells that don't fit its type: counted missing.")
+    may_be_codes: bool = Field(False, description="Whether they could be classes or amounts.")
     spelt: bool = Field(False, description="Whether as categories its numbers keep their spelling.")
     serial: bool = Field(False, description="Whether its dates are a spreadsheet's day numbers.")
     percent: bool = Field(False, description="Whether its spreadsheet showed 0.4 as 40%.")
@@ -64,10 +66,24 @@ class Upload(BaseModel):
     classes: dict[str, int] = {}  # how many images each has
     shape: tuple[int, ...] = ()  # of an image
     alphabet: int = 0  # how many different characters a text has
+    target_guessed: bool = False  # whether the default target is only one of several that fit
     encoding: Encoding | None = None  # if one was chosen
     pixel_range: tuple[float, float] | None = None  # the values that became 0 and 255
     # How many examples came in each part. They are stored in this order, unlabelled images apart.
     parts: dict[Part, int] = {}
+
+
+class ColumnChoices(BaseModel):
+    """The settings of `data` that the page starts from. They change no run and no default."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    target: str | None = None
+    text: str | None = None
+    ignore: tuple[str, ...] | None = Field(None, max_length=MAX_COLUMNS)
+    types: dict[str, ColumnType] | None = None
+    missing: dict[str, FiniteFloat] | None = None
+    length: int | None = Field(None, ge=1, le=MAX_LENGTH)
 
 
 def count_parts(parts: Iterable[Part]) -> dict[Part, int]:
@@ -91,7 +107,7 @@ class Gone(DataUnavailable, KeyError):
             "Your instructor has stopped sharing this data. Its runs keep their curves, but can't "
             "predict or train without it."
             if name in principal().withdrawn
-            else f"The upload {name} has been deleted, or is on another computer. Its runs keep "
+            else "The upload has been deleted, or is on another computer. Its runs keep "
             "their curves, but can't predict or train without it. Upload the file again for a new "
             "run."
         )
@@ -175,6 +191,27 @@ def record(folder: Path) -> Upload:
         raise DataUnavailable(
             f"{folder / _RECORD} is damaged, or from a newer nablab. Upload the file again."
         ) from None
+
+
+def column_choices(folder: Path) -> ColumnChoices | None:
+    """A student's own, or else those of the instructor who shares the table."""
+    for student in (principal().student, None):
+        with suppress(FileNotFoundError, ValidationError):
+            return ColumnChoices.model_validate_json(_choices_file(folder, student).read_bytes())
+    return None
+
+
+def save_column_choices(folder: Path, choices: ColumnChoices) -> None:
+    try:
+        with NamedTemporaryFile(dir=folder, delete=False) as file:
+            file.write(choices.model_dump_json().encode())
+        Path(file.name).replace(_choices_file(folder, principal().student))
+    except FileNotFoundError:
+        raise Gone(folder.name) from None
+
+
+def _choices_file(folder: Path, student: str | None) -> Path:
+    return folder / (f"choices-{student}.json" if student else "choices.json")
 
 
 def remove_leftovers() -> None:

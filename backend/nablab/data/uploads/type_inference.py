@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -14,6 +15,7 @@ from nablab.data.reading.categories import Categories
 from nablab.data.reading.dates import Dates, date_parts, likelier_order, parse_dates
 from nablab.data.reading.numbers import Numbers, looks_numeric, parse_numbers, spell
 from nablab.data.reading.table import (
+    JOINT,
     MISSING,
     NO_NUMBER,
     Choices,
@@ -25,12 +27,16 @@ from nablab.data.reading.table import (
     some,
 )
 from nablab.data.scaling import Floats
+from nablab.data.uploads.plan import MOST_CATEGORIES, is_target_name
 from nablab.data.uploads.storage import Column
 
-MOST_CATEGORIES = 100  # inputs for one column
 MOST_STRAYS = 100
 _SAMPLE, _EXAMPLES = 60, 6
 _DATE_NAME = re.compile(r"date|day|datum", re.I)
+_SURE_DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datum)(?![a-z]))|[a-z]Date$")
+_SPELT = re.compile(r"\0(?:0\d+|\d{16,})(?![^\0])")  # 007, or too long for a float
+_DIGIT = re.compile(r"[0-9]")
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]")  # Thai, Japanese, Chinese
 
 
 @dataclass
@@ -71,6 +77,9 @@ class TypeInference:
         for place, name in enumerate(names):
             progress("Working out the columns", 0.8 + place / len(names) * 0.2)
             columns.append(self._column(name, parsed[place]))
+        columns = _with_lone_text(columns)
+        for column in columns:
+            self._describe(column)
         for remark, about in self._said.items():
             self._remarks.note(remark.replace("{}", some(about, 15), 1))
         return tuple(columns)
@@ -83,6 +92,10 @@ class TypeInference:
         decimal = self._decimal(name, cells, numbers) if numbers else "point"
         order = self._order(name, cells, dates) if dates else "day_first"
         readings = {"number": numbers.read(decimal)} if numbers else {}
+        serial = bool(numbers and not dates and _are_serial_dates(name, readings["number"]))
+        if serial:
+            days = {"date": parse_dates(cells, serial).read(order)}
+            readings = days | readings if _SURE_DATE_NAME.search(name) else readings | days
         if dates:  # 20240131 is a number, unless the column's name says otherwise
             days = {"date": dates.read(order)}
             readings = days | readings if _DATE_NAME.search(name) else readings | days
@@ -93,27 +106,41 @@ class TypeInference:
                 break
         else:
             found |= self._worded(name, cells)
-        unit = numbers.unit if numbers else ""
-        if unit and found["type"] == "number":
-            self._say(name, f"In {{}}, numbers are read without their {quoted(unit)}.")
-        if found["left_out"]:
-            self._say(name, f"Left out of the inputs, as each {found['left_out']}: {{}}.")
-        elif found["missing"] and found["type"] != "text":
-            self._say(
-                name,
-                "Values are missing in {}. An input is filled in from the training rows, and a "
-                "row with no target is left out.",
-            )
+        spelt = found["type"] == "number" and bool(_SPELT.search(JOINT + JOINT.join(cells)))
+        if spelt and found["distinct"] <= len(cells) / 3:
+            found["codes"] = True
         return Column(
             name=name,
             can_be=(*readings, "category", "text"),
             examples=tuple(cell[:100] for cell in cells[:_EXAMPLES]),
             decimal=decimal,
-            unit=unit,
+            unit=numbers.unit if numbers else "",
             order=order,
-            parts=date_parts(readings["date"]) if dates else (),
+            parts=date_parts(readings["date"]) if "date" in readings else (),
+            spelt=spelt,
+            serial=serial,
+            percent=name in self._table.percent,
             **found,
         )
+
+    def _describe(self, column: Column) -> None:
+        name, dated = column.name, column.type == "date"
+        if column.unit and column.type == "number":
+            self._say(name, f"In {{}}, numbers are read without their {quoted(column.unit)}.")
+        if column.serial and dated:
+            self._say(name, "A spreadsheet's day numbers are read as dates in {}.")
+        elif column.serial:
+            self._say(name, "If {} holds a spreadsheet's day numbers, give it the type date.")
+        if column.left_out:
+            self._say(name, f"Left out of the inputs, as each {column.left_out}: {{}}.")
+        elif column.type == "text":
+            self._say(name, "Free text, which a net reads on its own and not beside others: {}.")
+        elif column.missing:
+            self._say(
+                name,
+                "Values are missing in {}. An input is filled in from the training rows, and a "
+                "row with no target is left out.",
+            )
 
     def _decimal(self, name: str, cells: list[str], numbers: Numbers) -> Decimal:
         own = numbers.votes()
@@ -189,29 +216,24 @@ class TypeInference:
                 f"{spell(marker)} may mark a missing value in {{}}. It is kept as a number until "
                 "you confirm that.",
             )
-        if _DATE_NAME.search(name) and distinct[0] > 20_000 and distinct[-1] < 60_000:
-            self._say(name, "What may be a spreadsheet's day numbers are read as numbers in {}.")
         alone = len(self._table.columns) == 2
         reason = numbers_left_out(name, present, len(distinct), alone)
         codes = are_codes(distinct, len(present))
-        return found | {"left_out": reason, "marker": marker, "codes": codes}
+        few = 2 < len(distinct) <= min(_MOST_CODES, len(present) / 3) and not (distinct % 1).any()
+        return found | {"left_out": reason, "marker": marker, "codes": codes, "may_be_codes": few}
 
     def _worded(self, name: str, cells: list[str]) -> dict[str, Any]:
         found = categories.of_text(cells)
         missing, distinct = int((found.codes < 0).sum()), len(found.labels)
         prose = distinct > 1 and is_prose(found.labels, len(cells) - missing)
         reason = words_left_out(name, found, prose)
-        free = prose or bool(reason and distinct > 1)
-        if prose:
-            self._say(name, "Free text, which a net reads on its own and not beside others: {}.")
-        elif not free:
+        free = prose or (distinct > 1 and bool(reason)) or _is_unique(found)
+        if not free:
             if len(set(cells) - MISSING) > distinct:
                 self._say(
                     name,
                     "In {}, spellings that differ in case, spacing or a last stop count as one.",
                 )
-            if distinct > MOST_CATEGORIES:
-                self._say(name, f"Only the {MOST_CATEGORIES} commonest categories of {{}} count.")
             if marks := sorted(MISSING.intersection(cells) - {""}):
                 self._say(name, f"In {{}}, {some([*map(quoted, marks)])} means missing.")
         kind = "text" if free else "category"
@@ -225,6 +247,7 @@ _ID_NAME = re.compile(
 _TIME_NAME = re.compile(r"year|month|week|day|date|time|step|period", re.I)
 _MARKER = re.compile(r"-1|-9+|99+|-[1-9]00+")
 FEW_CLASSES = 10
+_MOST_CODES = 30
 
 
 def sameness(distinct: int) -> str | None:
@@ -248,6 +271,8 @@ def numbers_left_out(name: str, present: Floats, distinct: int, alone: bool) -> 
 def is_prose(labels: list[str], present: int) -> bool:
     words = fmean(label.count(" ") + 1 for label in labels[:: len(labels) // 500 + 1])
     varied = len(labels) > present / 2
+    if varied and fmean(len(_UNSPACED.findall(label)) for label in labels[:500]) >= 5:
+        return True
     return (words >= 3 and varied) or (words >= 4 and len(labels) >= 8)
 
 
@@ -256,7 +281,37 @@ def words_left_out(name: str, found: Categories, prose: bool) -> str | None:
     if prose or distinct < 2:
         return sameness(distinct)
     named = _ID_NAME.search(name) and distinct > 0.4 * present
-    return "looks like an id" if named or (present >= 10 and distinct > 0.9 * present) else None
+    coded = _is_unique(found) and _have_digits(found.labels[:: distinct // 500 + 1])
+    return "looks like an id" if named or coded else None
+
+
+def _is_unique(found: Categories) -> bool:
+    present = int((found.codes >= 0).sum())
+    return present >= 10 and len(found.labels) > 0.9 * present
+
+
+def _have_digits(cells: Sequence[str]) -> bool:
+    return sum(bool(_DIGIT.search(cell)) for cell in cells) > len(cells) / 2
+
+
+def _with_lone_text(columns: list[Column]) -> list[Column]:
+    """Too many words for categories are text, if there is nothing else to predict from."""
+    used = [column for column in columns if not column.left_out]
+    if len(used) != 2 or any(column.type in ("text", "date") for column in used):
+        return columns
+    words = [one for one in used if one.type == "category" and not is_target_name(one.name)]
+    most = max(words, key=lambda column: column.distinct, default=None)
+    if not most or most.distinct <= MOST_CATEGORIES or _have_digits(most.examples):
+        return columns
+    if most is used[-1] and used[0].type == "number" and not used[0].codes:
+        return columns  # it is the target, of many classes
+    return [one.model_copy(update={"type": "text"}) if one is most else one for one in columns]
+
+
+def _are_serial_dates(name: str, values: Floats) -> bool:
+    """From 1954 to 2064, as a spreadsheet counts days."""
+    present = values[~np.isnan(values)]
+    return bool(_DATE_NAME.search(name) and ((present > 20_000) & (present < 60_000)).all())
 
 
 def are_codes(distinct: Floats, present: int) -> bool:

@@ -6,15 +6,17 @@ from typing import Annotated
 from fastapi import APIRouter, Form, HTTPException, Query, UploadFile
 from pydantic import BaseModel, Field
 
-from nablab.data import CATALOGUE, CatalogueEntry
+from nablab.data import CATALOGUE, CatalogueEntry, with_defaults
 from nablab.data.builtin import SOURCES
 from nablab.data.playground import Translation, translate
 from nablab.data.reading.table import Choices, quoted, some
 from nablab.data.uploads import library, storage
 from nablab.data.uploads.intake import take_in
 from nablab.data.uploads.points import Painting, keep_painting
+from nablab.data.uploads.storage import ColumnChoices
 from nablab.runs import UnknownRun, WrongState
 from nablab.server.dependencies import Policy, RunService, Visit
+from nablab.spec.data import DataSpec
 
 router = APIRouter(tags=["data sets"])
 
@@ -24,7 +26,7 @@ class DatasetList(BaseModel):
 
 
 class FileUpload(Choices):
-    file: UploadFile = Field(description="A table, a zip of image folders, or plain text.")
+    file: UploadFile = Field(description="A table, a zip of images, .npz arrays, or plain text.")
 
 
 class UploadProgress(BaseModel):
@@ -85,6 +87,17 @@ def get_dataset(id: str) -> CatalogueEntry:
     return CATALOGUE[id]
 
 
+@router.put("/datasets/{id}/chosen")
+def choose_columns(id: str, choices: ColumnChoices) -> CatalogueEntry:
+    """Keeps your use of a table's columns, for the page to start from. No default changes."""
+    _require_known(id)
+    if not CATALOGUE[id].columns:
+        raise HTTPException(409, "Only an uploaded table has columns to choose from.")
+    with_defaults(DataSpec(id=id, **choices.model_dump()))
+    storage.save_column_choices(storage.folder_of(id), choices)
+    return CATALOGUE[id]
+
+
 @router.delete("/datasets/{id}", status_code=204)
 def delete_dataset(
     id: str,
@@ -120,4 +133,4 @@ def delete_dataset(
 
 def _require_known(id: str) -> None:
     if id not in SOURCES and not storage.has(id):
-        raise HTTPException(404, f"There is no such data set. Choose from {', '.join(CATALOGUE)}.")
+        raise HTTPException(404, f"There is no such data set. Choose from {', '.join(SOURCES)}.")

@@ -2,24 +2,33 @@
 
 import io
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import orjson
-from fastapi import APIRouter, Depends, Request, Response, UploadFile
+from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError
 
-from nablab.data.reading.files import read_table
-from nablab.export.csv_files import predictions_csv
+from nablab.data.reading.table import Choices, Remarks, Table
+from nablab.data.uploads.new_inputs import (
+    NewTable,
+    new_images,
+    unknown_categories,
+    unlabelled_images,
+)
+from nablab.export.csv_files import predictions_csv, require_few_outputs, require_rows
+from nablab.export.errors import CannotExport
 from nablab.export.formats import file_name
 from nablab.runs.history import to_json
 from nablab.server.dependencies import RunService
 from nablab.server.downloads import A_FILE, download
 from nablab.server.errors import Invalid
 from nablab.server.problems import Problem, json_problem, validation_problems
+from nablab.training import Prediction
 
 _NPY = "application/x-npy"
-_LONGEST_NOTES = 3000  # bytes: proxies refuse long headers
+_LONGEST_NOTES, _LONGEST_OFFERS = 2_200, 1_200  # bytes: proxies refuse long headers
+_IMAGES_AT_ONCE = 1_000
 
 router = APIRouter(tags=["runs"])
 
@@ -41,6 +50,15 @@ class Predictions(BaseModel):
     labels: list[int | float | str | list[int | str] | None] = Field(
         description="The answer, for each input."
     )
+    notes: list[str] = Field([], description="Given if something in the inputs is in doubt.")
+
+
+class ImagePredictions(Predictions):
+    names: list[str] = Field(description="Each image's path in the zip, or its row in the table.")
+
+
+class TableUpload(Choices):
+    file: UploadFile
 
 
 async def _body(request: Request) -> bytes:
@@ -78,27 +96,86 @@ def predict(id: str, inputs: Annotated[object, Depends(_inputs)], runs: RunServi
 
     Many images or points are read faster as one array, in the format that `numpy.save` writes.
     """
-    prediction = runs.model(id).predict(inputs)
+    model = runs.model(id)
+    prediction = model.predict(inputs)
     answer = {"outputs": prediction.outputs, "labels": prediction.labels}
+    if notes := unknown_categories(model.dataset, model.spec.data.id, inputs):
+        answer["notes"] = notes
     return Response(to_json(answer), media_type="application/json")
 
 
 @router.post("/runs/{id}/table/predict", response_class=Response, responses=A_FILE)
-def predict_table(id: str, file: UploadFile, runs: RunService) -> Response:
+def predict_table(
+    id: str,
+    body: Annotated[TableUpload, Form(media_type="multipart/form-data")],
+    runs: RunService,
+) -> Response:
     """The table as CSV, with a prediction for each row.
 
-    The header `Nablab-Notes` is a JSON list of whatever was skipped or guessed in reading it.
+    The header `Nablab-Notes` is a JSON list of whatever was skipped or guessed in reading it, and
+    `Nablab-Alternatives` one of other ways to read it.
     """
-    name = file_name(runs.get(id), "_predictions.csv")
-    table = read_table(file.file.read(), file.filename or "")
-    response = download(predictions_csv(runs.model(id), table), name, "text/csv")
-    response.headers["Nablab-Notes"] = _within_a_header(table.notes)
+    model, name = runs.model(id), file_name(runs.get(id), "_predictions.csv")
+    dataset, data_id = model.dataset, model.spec.data.id
+    require_rows(dataset.outline)
+    new = NewTable(dataset, data_id, body.file.file.read(), body.file.filename or "", body)
+    require_few_outputs(dataset.outline, len(new.as_read.lines))
+    prediction = model.predict(table := new.conformed())
+    table.notes[:0] = unknown_categories(dataset, data_id, table)
+    return _with_remarks(
+        predictions_csv(dataset.outline, new.as_read, prediction), name, table.remarks
+    )
+
+
+@router.post("/runs/{id}/images/predict", response_model=ImagePredictions)
+def predict_images(
+    id: str,
+    runs: RunService,
+    file: UploadFile | None = None,
+    format: Literal["json", "csv"] = "json",
+) -> Response:
+    """For an image, a zip of any sizes or a table of pixels. With no file, the unlabelled ones."""
+    model = runs.model(id)
+    outline, data_id = model.dataset.outline, model.spec.data.id
+    if outline.kind != "image":
+        raise CannotExport("This net doesn't read images.")
+    if format == "csv" and outline.task == "one_shot":
+        raise CannotExport("This net compares images, and has no classes to list.")
+    names, pixels, remarks = (
+        new_images(outline.shape, data_id, file.file.read(), file.filename or "")
+        if file
+        else unlabelled_images(data_id)
+    )
+    require_few_outputs(outline, len(names))
+    starts = range(0, len(names), _IMAGES_AT_ONCE)
+    batches = [model.predict(pixels[start : start + _IMAGES_AT_ONCE]) for start in starts]
+    outputs = np.concatenate([batch.outputs for batch in batches])
+    labels = [label for batch in batches for label in batch.labels]
+    if format == "json":
+        answer = {"names": names, "outputs": outputs, "labels": labels, "notes": remarks.notes}
+        return Response(to_json(answer), media_type="application/json")
+    table = Table.of(["image"], [names], remarks)
+    content = predictions_csv(outline, table, Prediction(outputs, labels))
+    return _with_remarks(
+        content, file_name(runs.get(id), "_predictions.csv"), Remarks(remarks.notes)
+    )
+
+
+def _with_remarks(content: bytes, name: str, remarks: Remarks) -> Response:
+    response = download(content, name, "text/csv")
+    notes = _fitting(remarks.notes, _LONGEST_NOTES)
+    if more := len(remarks.notes) - len(notes):
+        notes.append(f"And {more:,} more.")
+    offers = [
+        one.model_dump(exclude={"preview"}, exclude_none=True) for one in remarks.alternatives
+    ]
+    response.headers["Nablab-Notes"] = json.dumps(notes)
+    response.headers["Nablab-Alternatives"] = json.dumps(_fitting(offers, _LONGEST_OFFERS))
     return response
 
 
-def _within_a_header(notes: list[str]) -> str:
-    shown = list(notes)
-    while len(json.dumps(shown)) > _LONGEST_NOTES:
+def _fitting(items: list[Any], size: int) -> list[Any]:
+    shown = list(items)
+    while len(json.dumps(shown)) > size:
         shown.pop()
-    more = len(notes) - len(shown)
-    return json.dumps([*shown, f"And {more:,} more."] if more else shown)
+    return shown
