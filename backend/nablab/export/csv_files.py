@@ -14,7 +14,7 @@ from nablab.data.reading.table import Table
 from nablab.export.errors import CannotExport
 from nablab.runs.history import History, MetricsCursor, to_json
 from nablab.runs.store import SERIES
-from nablab.training import Prediction
+from nablab.tasks.task import Prediction
 from nablab.views.results import class_outputs
 
 _STEPS_AT_ONCE = 8192  # a few milliseconds of writing, during which other requests wait

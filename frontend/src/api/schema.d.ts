@@ -419,6 +419,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/datasets/{id}/chosen": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Choose Columns
+         * @description Keeps your use of a table's columns, for the page to start from. No default changes.
+         */
+        put: operations["choose_columns"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/runs/{id}/export": {
         parameters: {
             query?: never;
@@ -771,9 +791,30 @@ export interface paths {
          * Predict Table
          * @description The table as CSV, with a prediction for each row.
          *
-         *     The header `Nablab-Notes` is a JSON list of whatever was skipped or guessed in reading it.
+         *     The header `Nablab-Notes` is a JSON list of whatever was skipped or guessed in reading it, and
+         *     `Nablab-Alternatives` one of other ways to read it.
          */
         post: operations["predict_table"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/images/predict": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Predict Images
+         * @description For an image, a zip of any sizes or a table of pixels. With no file, the unlabelled ones.
+         */
+        post: operations["predict_images"];
         delete?: never;
         options?: never;
         head?: never;
@@ -3212,13 +3253,10 @@ export interface components {
             /** Run */
             run: string;
         };
-        /** Body_predict_table */
-        Body_predict_table: {
-            /**
-             * File
-             * Format: binary
-             */
-            file: string;
+        /** Body_predict_images */
+        Body_predict_images: {
+            /** File */
+            file?: string | null;
         };
         /** Boundary */
         Boundary: {
@@ -3343,6 +3381,22 @@ export interface components {
              * @default []
              */
             alternatives: components["schemas"]["Alternative"][];
+            /**
+             * Parts
+             * @description How many examples came in each part.
+             * @default {}
+             */
+            parts: {
+                [key: string]: number;
+            };
+            /**
+             * Target Guessed
+             * @description Whether other columns could be meant.
+             * @default false
+             */
+            target_guessed: boolean;
+            /** @description What was last chosen for its columns. */
+            chosen?: components["schemas"]["ColumnChoices"] | null;
         };
         /** CellGradient */
         CellGradient: {
@@ -3615,6 +3669,12 @@ export interface components {
              */
             strays: string[];
             /**
+             * May Be Codes
+             * @description Whether they could be classes or amounts.
+             * @default false
+             */
+            may_be_codes: boolean;
+            /**
              * Spelt
              * @description Whether as categories its numbers keep their spelling.
              * @default false
@@ -3632,6 +3692,28 @@ export interface components {
              * @default false
              */
             percent: boolean;
+        };
+        /**
+         * ColumnChoices
+         * @description The settings of `data` that the page starts from. They change no run and no default.
+         */
+        ColumnChoices: {
+            /** Target */
+            target?: string | null;
+            /** Text */
+            text?: string | null;
+            /** Ignore */
+            ignore?: string[] | null;
+            /** Types */
+            types?: {
+                [key: string]: "number" | "category" | "date" | "text";
+            } | null;
+            /** Missing */
+            missing?: {
+                [key: string]: number;
+            } | null;
+            /** Length */
+            length?: number | null;
         };
         /**
          * Condition
@@ -3870,7 +3952,7 @@ export interface components {
             /**
              * File
              * Format: binary
-             * @description A table, a zip of image folders, or plain text.
+             * @description A table, a zip of images, .npz arrays, or plain text.
              */
             file: string;
         };
@@ -4139,6 +4221,30 @@ export interface components {
              * @default []
              */
             shared: string[];
+        };
+        /** ImagePredictions */
+        ImagePredictions: {
+            /**
+             * Outputs
+             * @description The output layer, for each input; in tagging, for each of its steps.
+             */
+            outputs: ((number | null)[] | (number | null)[][])[];
+            /**
+             * Labels
+             * @description The answer, for each input.
+             */
+            labels: (number | string | (number | string)[] | null)[];
+            /**
+             * Notes
+             * @description Given if something in the inputs is in doubt.
+             * @default []
+             */
+            notes: string[];
+            /**
+             * Names
+             * @description Each image's path in the zip, or its row in the table.
+             */
+            names: string[];
         };
         /** Inside */
         Inside: {
@@ -5045,6 +5151,12 @@ export interface components {
              * @description The answer, for each input.
              */
             labels: (number | string | (number | string)[] | null)[];
+            /**
+             * Notes
+             * @description Given if something in the inputs is in doubt.
+             * @default []
+             */
+            notes: string[];
         };
         /** Preset */
         Preset: {
@@ -5586,6 +5698,54 @@ export interface components {
              * @description In a classroom, the id of the student it is for.
              */
             owner?: string | null;
+        };
+        /** TableUpload */
+        TableUpload: {
+            /**
+             * Form
+             * @description What it holds.
+             */
+            form?: ("table" | "text" | "images") | null;
+            /**
+             * Encoding
+             * @description Of text that isn't UTF-8.
+             */
+            encoding?: ("utf-8" | "windows-1252" | "windows-1250" | "windows-1251" | "windows-1253" | "windows-1254" | "windows-1255" | "windows-1256" | "windows-1257" | "cp874" | "gb18030" | "big5" | "cp932" | "cp949" | "mac-roman" | "cp850" | "cp866") | null;
+            /**
+             * Header
+             * @description Whether the first row names the columns.
+             */
+            header?: boolean | null;
+            /**
+             * Decimal
+             * @description What the mark in 1,234 or 1.234 can be.
+             */
+            decimal?: ("point" | "comma") | null;
+            /**
+             * Dates
+             * @description How to read 01/02/2024.
+             */
+            dates?: ("day_first" | "month_first") | null;
+            /**
+             * Sheet
+             * @description The name of a workbook's sheet.
+             */
+            sheet?: string | null;
+            /**
+             * Keep
+             * @description Lines to read as data, whatever they hold.
+             */
+            keep?: number[] | null;
+            /**
+             * Skip
+             * @description Lines to leave out.
+             */
+            skip?: number[] | null;
+            /**
+             * File
+             * Format: binary
+             */
+            file: string;
         };
         /** Timeline */
         Timeline: {
@@ -6854,6 +7014,50 @@ export interface operations {
             };
         };
     };
+    choose_columns: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ColumnChoices"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CatalogueEntry"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
     list_exports: {
         parameters: {
             query?: never;
@@ -7570,7 +7774,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "multipart/form-data": components["schemas"]["Body_predict_table"];
+                "multipart/form-data": components["schemas"]["TableUpload"];
             };
         };
         responses: {
@@ -7581,6 +7785,52 @@ export interface operations {
                 };
                 content: {
                     "*/*": unknown;
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    predict_images: {
+        parameters: {
+            query?: {
+                format?: "json" | "csv";
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "multipart/form-data": components["schemas"]["Body_predict_images"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ImagePredictions"];
                 };
             };
             /** @description What to change about the request */

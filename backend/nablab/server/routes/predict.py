@@ -24,7 +24,7 @@ from nablab.server.dependencies import RunService
 from nablab.server.downloads import A_FILE, download
 from nablab.server.errors import Invalid
 from nablab.server.problems import Problem, json_problem, validation_problems
-from nablab.training import Prediction
+from nablab.tasks.task import Prediction
 
 _NPY = "application/x-npy"
 _LONGEST_NOTES, _LONGEST_OFFERS = 2_200, 1_200  # bytes: proxies refuse long headers
