@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from nablab.engine.native.convolution import Winograd
 from nablab.engine.ops import (
     arithmetic,
     cells,
@@ -28,7 +29,6 @@ from nablab.engine.ops.plain import NumPyOperation
 from nablab.engine.ops.pooling import AveragePool, MaxPool
 from nablab.engine.ops.softmax import Softmax
 from nablab.engine.ops.windows import Window
-from nablab.engine.ops.winograd import Winograd
 from nablab.registry import ACTIVATIONS
 from tests import oracle
 from tests.engine.checker import Case, batched, given, parameter

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nablab.engine.graph import Graph, Input, Operation, Parameter, Pass
-from nablab.engine.native import Tape, warmup, zeros
+from nablab.engine.native import Tape, all_kernels, zeros
 from nablab.engine.ops.activations import Activate, Activation
 from nablab.engine.ops.arithmetic import Mean
 from nablab.engine.ops.dense import Affine
@@ -38,7 +38,7 @@ def test_every_operation_has_a_case():
     def family(kind):
         return [member for child in kind.__subclasses__() for member in (child, *family(child))]
 
-    warmup.kernels()  # imports the whole engine
+    all_kernels()  # imports the whole engine
     tried = {
         k for name in CASES for n in build(draw(name, 0))[1].graph.nodes for k in type(n).mro()
     }
@@ -184,3 +184,12 @@ def test_random_mining_gives_each_negative_its_turn():
 def test_a_constant_encoder_is_finite_and_never_right():
     assert np.isfinite(evaluate(UnitLength, np.zeros((3, 6), "f"))).all()
     assert not evaluate(OneShotHits, np.zeros((6, 6), "f"), WHO)[0].any()
+
+
+def test_every_operation_that_is_trained_through_has_a_formula_of_its_own():
+    used = {type(n) for name in CASES for n in build(draw(name, 0))[1].graph.nodes}
+    ours = {k for k in used if issubclass(k, Operation) and k.__module__.startswith("nablab.")}
+    assert {kind.__name__ for kind in ours if not hasattr(kind, "formula")} == {
+        "Hits",
+        "OneShotHits",
+    }

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load, save
 
-from nablab.engine.native import recycling, tape
+from nablab.engine.native import memory_planner, tape
 from nablab.spec.changes import merged
 from tests.training.nets import bits, dense, layer, trainer, weights
 
@@ -73,9 +73,9 @@ def test_slices_threads_and_a_restart_change_nothing(name):
 @pytest.mark.parametrize("name", SPECS)
 def test_sharing_memory_changes_nothing(name, monkeypatch):
     # Memory that starts as NaNs exposes a kernel that counts on zeros.
-    monkeypatch.setattr(recycling, "zeros", lambda size, dtype: np.full(size, 0xFF, dtype))
+    monkeypatch.setattr(memory_planner, "zeros", lambda size, dtype: np.full(size, 0xFF, dtype))
     sharing = trainer(**SPECS[name])
-    monkeypatch.setattr(tape, "recycle", lambda _, addresses, rows: (addresses, None))
+    monkeypatch.setattr(tape, "plan", lambda _, addresses, *rest: (addresses, None))
     apart = trainer(**SPECS[name])
     assert sharing.advance(5).cost.tolist() == apart.advance(5).cost.tolist()
     assert (bits(sharing), sharing.scores("validation")) == (

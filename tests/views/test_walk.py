@@ -8,7 +8,6 @@ from nablab.layers import dense as layers
 from nablab.training.network import build_network
 from nablab.training.state import TrainState
 from nablab.views.walk import check_gradients, walk
-from nablab.views.walk.formulas import TABLE
 from tests.training.nets import dense, layer, trainer
 
 DIGITS, NAMES = {"id": "digits"}, {"id": "first-names"}
@@ -87,11 +86,6 @@ def test_the_walk_is_the_step_that_training_takes_next(name):
     assert len(set(names)) == len(names)
     assert {stop.node for stop in walked.stops} <= set(names)
     assert not any("$" in formula for stop in walked.stops for formula in stop.formulas)
-
-
-def test_these_nets_use_every_operation_in_the_table():
-    graphs = [trainer(**net).model().network.graph for net in NETS.values()]
-    assert set(TABLE) <= {type(node) for graph in graphs for node in graph.nodes}
 
 
 def test_the_numbers_shown_obey_the_formulas_shown():

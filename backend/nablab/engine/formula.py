@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+NOW, BEFORE = r"^{\langle t \rangle}", r"^{\langle t-1 \rangle}"
+
 
 @dataclass(frozen=True)
 class Formula:
@@ -14,3 +16,8 @@ class Formula:
     does: str
     passes: str = ""  # what happens to the gradient
     where: tuple[str, ...] = ()  # definitions that both directions need
+
+
+def loss_formula(title: str, forward: str, slope: str, does: str, *where: str) -> Formula:
+    passes = "Here the gradient begins: how each example's loss changes with the net's output."
+    return Formula(r"\mathcal L", title, (f"$y = {forward}",), (slope,), does, passes, where)

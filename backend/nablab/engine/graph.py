@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from nablab.engine.formula import Formula
-from nablab.engine.native import Array, add, stretch, temporary, transpose
+from nablab.engine.native import Array, add, as_columns, stretch, temporary
 
 Shape = tuple[int, ...]
 # A row is (features,), a sequence (steps, features), an image (H, W, channels) and tokens (steps,).
@@ -183,6 +183,10 @@ class Operation(Node, ABC):
             "The chain rule hands each input its share of the gradient.",
         )
 
+    def terms(self, run: Pass) -> dict[str, Array]:
+        """What its formulas name besides its inputs, such as a mask, from a pass that has run."""
+        return {}
+
     @abstractmethod
     def forward(self, run: Pass) -> Array:
         """Compute the value from those of the inputs."""
@@ -223,7 +227,6 @@ class Pass:
         self.step = np.zeros(1, np.int64) if step is None else step  # changes between replays
         self.saved: dict[Operation, Any] = {}  # what a forward pass leaves for its backward pass
         self.gradients: dict[Node, Array] = {}
-        self._fed: list[tuple[Array, Array]] = []
         self._values: dict[Node, Array] = dict(parameters.items())
         self._homes: dict[Node, Array] = dict((parameter_gradients or {}).items())
         self._shares: dict[Node, list[Array]] = defaultdict(list)
@@ -236,15 +239,13 @@ class Pass:
             self._values[node] = self.buffer(node.shape, node.dtype)
         return self._values[node]
 
-    def buffer(
-        self, shape: Shape, dtype: DTypeLike = np.float32, over: Array | None = None
-    ) -> Array:
-        """A new array to fill, with this shape for each example. See `temporary` for `over`."""
-        return temporary((*shape, self.batch), dtype, over)
+    def buffer(self, shape: Shape, dtype: DTypeLike = np.float32) -> Array:
+        """A new array to fill, with this shape for each example."""
+        return temporary((*shape, self.batch), dtype)
 
-    def result(self, node: Node, over: Array | None = None) -> Array:
+    def result(self, node: Node) -> Array:
         """A new array in the shape of a node's value, with a batch axis if it has one."""
-        return self.buffer(node.shape, over=over) if node.batched else temporary(node.shape)
+        return self.buffer(node.shape) if node.batched else temporary(node.shape)
 
     def columns(self, node: Node, array: Array | None = None) -> Array:
         """A node's value, or an array like it, with a batch axis: of length 1 if it had none."""
@@ -253,15 +254,7 @@ class Pass:
 
     def feed(self, node: Input, examples: Array) -> None:
         """Give an input its value from a matrix that has a row for each example."""
-        self._values[node] = temporary((*node.shape, self.batch), optional=True)
-        transpose(self[node].reshape(-1, self.batch), examples)
-        self._fed.append((self[node], examples))
-
-    def transposed(self, node: Node) -> Array:
-        """Aᵀ. Where A was fed, that is the matrix it came from, which is quicker to read."""
-        a = self[node]
-        fed = (rows for value, rows in self._fed if np.may_share_memory(a, value))
-        return next(fed, a.T) if a.ndim == 2 else a.mT
+        self._values[node] = as_columns(examples, (*node.shape, self.batch))
 
     def forward(self, *wanted: Node) -> None:
         """Compute the wanted nodes, and whatever they depend on."""
@@ -299,10 +292,10 @@ class Pass:
         """Whether this backward pass needs the node's gradient."""
         return node.needs_gradient and node not in self._skipped
 
-    def gradient_buffer(self, node: Node, over: Array | None = None) -> Array:
+    def gradient_buffer(self, node: Node) -> Array:
         """Where an operation writes its share of an input's gradient."""
         first = node in self._homes and node not in self._shares and self.wants(node)
-        share = self._homes[node] if first else temporary(self[node].shape, over=over)
+        share = self._homes[node] if first else temporary(self[node].shape)
         self.pass_back(node, share)
         return share
 
@@ -314,7 +307,7 @@ class Pass:
         total, *others = self._shares[node]
         home = self._homes.get(node)
         for share in others:
-            both = temporary(total.shape, over=total) if home is None else home
+            both = temporary(total.shape) if home is None else home
             add(both, total, share)
             total = both
         return total if home is None or total is home else stretch(home, total)

@@ -7,11 +7,11 @@ from functools import cache
 
 from pydantic import BaseModel
 
-from nablab.engine.native.warmup import kernels
+from nablab.engine.native import all_kernels
 from nablab.presets import PRESETS
 from nablab.training import Trainer, check, load_data
 
-_all_kernels = cache(kernels)  # finding them reads folders, and progress is asked for often
+_all_kernels = cache(all_kernels)  # finding them reads folders, and progress is asked for often
 
 
 class KernelCount(BaseModel):

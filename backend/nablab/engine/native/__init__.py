@@ -17,7 +17,9 @@ from nablab.engine.native.arguments import (
 from nablab.engine.native.broadcasting import (
     Broadcast,
     add,
+    column_sums,
     divide,
+    feature_sums,
     multiply,
     stretch,
     subtract,
@@ -27,12 +29,10 @@ from nablab.engine.native.broadcasting import (
 from nablab.engine.native.compiler import inline
 from nablab.engine.native.contraction import contract, rows_last
 from nablab.engine.native.functions import exp, log1p, sigmoid, tanh
-from nablab.engine.native.host import LANES
-from nablab.engine.native.kernel import Kernel, kernel
-from nablab.engine.native.matmul import laid_out, matmul, takes_columns
-from nablab.engine.native.prefetching import prefetch
+from nablab.engine.native.instructions import LANES, prefetch
+from nablab.engine.native.kernel import Kernel, all_kernels, kernel, pointwise
+from nablab.engine.native.matmul import as_columns, laid_out, matmul, transpose
 from nablab.engine.native.tape import Tape, python_call, replay, temporary
-from nablab.engine.native.transposition import transpose
 
 __all__ = [
     "LANES",
@@ -51,15 +51,20 @@ __all__ = [
     "Strided",
     "Tape",
     "add",
+    "all_kernels",
+    "as_columns",
+    "column_sums",
     "contract",
     "divide",
     "exp",
+    "feature_sums",
     "inline",
     "kernel",
     "laid_out",
     "log1p",
     "matmul",
     "multiply",
+    "pointwise",
     "prefetch",
     "python_call",
     "replay",
@@ -69,7 +74,6 @@ __all__ = [
     "subtract",
     "sum_into",
     "take",
-    "takes_columns",
     "tanh",
     "temporary",
     "transpose",

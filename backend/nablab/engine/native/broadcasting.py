@@ -8,7 +8,7 @@ import numpy as np
 
 from nablab.engine.native.arguments import Array, Cube, Flat, Images, Indices, Matrix, Part
 from nablab.engine.native.compiler import inline
-from nablab.engine.native.kernel import Kernel, kernel
+from nablab.engine.native.kernel import kernel, pointwise
 from nablab.engine.native.tape import temporary
 
 _AXES = 4  # that a kernel loops over
@@ -46,7 +46,7 @@ class Broadcast:
                     else:
                         out[:] = f(first, second)
 
-        self._alike, self._stretched = Kernel(alike), Kernel(stretched)
+        self._alike, self._stretched = pointwise(alike), pointwise(stretched)
 
     def __call__(self, y: Array, a: Array, b: Array) -> None:
         if a.size == b.size == y.size:
@@ -112,6 +112,40 @@ def _sum(part: Part, sums: Matrix, x: Cube, factor: float) -> None:
                 sums[i, n] += x[i, k, n]
         for n in range(width):
             sums[i, n] *= factor
+
+
+def feature_sums(sums: Array, x: Array) -> None:
+    """sums[f] = Σ x[…, f, n], over the examples and over any pixels or steps."""
+    if x.shape[-1] == 1:
+        column_sums(sums, x)
+        return
+    while x.ndim > 2:
+        x = column_sums(temporary(x.shape[1:]), x)
+    _sum_rows(range(sums.size), sums, x)
+
+
+def column_sums(sums: Array, rows: Array) -> Array:
+    """Add up all the arrays like `sums` that lie end to end in `rows`."""
+    _sum_columns(range(sums.size), sums, rows.reshape(-1, sums.size))
+    return sums
+
+
+@kernel
+def _sum_rows(part: Part, sums: Flat, x: Matrix) -> None:
+    for i in part:
+        total = 0.0
+        for n in range(x.shape[1]):
+            total += x[i, n]
+        sums[i] = total
+
+
+@kernel
+def _sum_columns(part: Part, sums: Flat, x: Matrix) -> None:
+    for f in part:
+        sums[f] = 0.0
+    for i in range(len(x)):
+        for f in part:
+            sums[f] += x[i, f]
 
 
 def take(y: Array, x: Array, places: Array) -> None:

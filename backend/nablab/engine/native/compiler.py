@@ -12,9 +12,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 import platformdirs
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_lock import global_compiler_lock
-
-from nablab.engine.native.pipeline import Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 ENGINE = Path(__file__).parents[1]
@@ -28,11 +27,18 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, **_INTERNAL)(_single_precision(function)))
 
 
+class _Pipeline(CompilerBase):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        # Two arguments never overlap, except where each number is read and then written in place.
+        self.state.flags.noalias = True
+        return [DefaultPassBuilder.define_nopython_pipeline(self.state)]
+
+
 def loops(function: Callable[..., Any]) -> Any:
     """Compile a kernel's body. Its sums may be reordered, the same way each time, to vectorize."""
     # Inlined, so that there is one copy: else a fresh compile and the cache run different bits.
     options = _INTERNAL | {"forceinline": True, "fastmath": {"contract", "nsz", "reassoc"}}
-    return numba.njit(pipeline_class=Pipeline, **options)(_single_precision(function))
+    return numba.njit(pipeline_class=_Pipeline, **options)(_single_precision(function))
 
 
 def _single_precision(function: Callable[..., Any]) -> Callable[..., Any]:

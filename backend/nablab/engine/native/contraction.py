@@ -15,9 +15,7 @@ from numba.extending import intrinsic
 
 from nablab.engine.native.arguments import WORD
 from nablab.engine.native.compiler import entry_point, inline
-from nablab.engine.native.emit import call, instruction
-from nablab.engine.native.host import FLOAT_BYTES, LANES
-from nablab.engine.native.shuffles import transpose_band
+from nablab.engine.native.instructions import FLOAT_BYTES, LANES, call, instruction, transpose_band
 from nablab.engine.native.tile import PROBLEM, Block, Factor, Sizes, dots, outer
 
 _SIDE = 64  # of the block in which a swapped product is made

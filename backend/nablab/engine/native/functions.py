@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import float32
 
 from nablab.engine.native.compiler import inline
-from nablab.engine.native.emit import instruction
+from nablab.engine.native.instructions import instruction
 
 _I32 = ir.IntType(32)
 

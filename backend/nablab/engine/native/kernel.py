@@ -1,7 +1,9 @@
 """A kernel is a Python function over arrays that Numba compiles and a tape can record."""
 
 import hashlib
+import importlib
 import itertools
+import pkgutil
 from collections.abc import Callable
 from pathlib import Path
 from types import CodeType
@@ -25,6 +27,8 @@ NUMBERS_PER_PIECE = 2**15  # below this, handing work to another core costs more
 
 class Kernel(Generic[Arguments]):
     """Calling it records the call on the open tape or, if there is none, runs it at once."""
+
+    pointwise = False
 
     def __init__(self, function: Callable[Arguments, None], variant: str = "", **types: Any):
         """One function can make several named variants, with other `types` for some arguments.
@@ -64,7 +68,7 @@ class Kernel(Generic[Arguments]):
             numbers = sum(arg.size for arg in args if isinstance(arg, np.ndarray))
             extent = len(args[0])
             pieces = max(1, min(extent, MAX_PIECES, numbers // NUMBERS_PER_PIECE))
-        emit(self.load(), extent, pieces, packed)
+        emit(self.load(), extent, pieces, packed, self.pointwise)
 
     def _compile(self) -> Any:
         interpreter(), contraction.link()
@@ -87,6 +91,23 @@ def _fingerprint(code: list[CodeType]) -> str:
 def kernel(function: Callable[Arguments, None]) -> Kernel[Arguments]:
     """Compile a function of arrays and numbers. Floats in it, literals too, are float32."""
     return Kernel(function)
+
+
+def pointwise(function: Callable[Arguments, None]) -> Kernel[Arguments]:
+    """A kernel that fills its first array from the same places of the others of that size.
+
+    So it can work in place, where one of those is never needed again.
+    """
+    made = Kernel(function)
+    made.pointwise = True
+    return made
+
+
+def all_kernels() -> list[Kernel[...]]:
+    """Every kernel of the engine, so that they can be compiled before anyone waits for one."""
+    for module in pkgutil.walk_packages([str(compiler.ENGINE)], "nablab.engine."):
+        importlib.import_module(module.name)
+    return list(KERNELS.values())
 
 
 def _typed_call(_: Any, name: Any, words: Any, start: Any, stop: Any) -> Any:

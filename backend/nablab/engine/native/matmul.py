@@ -1,16 +1,20 @@
-"""Matrix products of any views, on `contract`."""
+"""Matrix products of any views, on `contract`, and the transposes that lay their factors out."""
+
+import weakref
 
 import numpy as np
+from numba import int64
 
 from nablab.engine.native.arguments import Array, Part, Strided
 from nablab.engine.native.contraction import contract
+from nablab.engine.native.instructions import FLOAT_BYTES, LANES, transpose_band
 from nablab.engine.native.kernel import kernel
 from nablab.engine.native.tape import temporary
 from nablab.engine.native.tile import PANEL
-from nablab.engine.native.transposition import contiguous, transpose
 
 _ROWS = 24  # a whole number of tiles of any height
 _ZERO = np.zeros((), np.float32)
+_originals: dict[int, Array] = {}  # of the arrays from `as_columns`, by the id of their memory
 
 
 @kernel
@@ -35,8 +39,8 @@ def _multiply_whole(c: Strided, a: Strided, b: Strided, start: Strided) -> None:
 def matmul(c: Array, a: Array, b: Array, start: Array = _ZERO) -> None:
     """c = a @ b + start, broadcast as in NumPy. A leading axis that c lacks is summed over."""
     *steps, m, n = c.shape
-    k = a.shape[-1]
-    if not (contiguous(b) or (contiguous(b, -2) and takes_columns(a))):
+    k, b = a.shape[-1], _quickest(a, b)
+    if not (contiguous(b) or (contiguous(b, -2) and _takes_columns(a))):
         b = laid_out(b)
     summed = () if steps else np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     leading = (*(steps or [1]), *(summed or [1]))
@@ -63,7 +67,26 @@ def matmul(c: Array, a: Array, b: Array, start: Array = _ZERO) -> None:
         _multiply(range(blocks), c, a, b, start, rows, columns)
 
 
-def takes_columns(a: Array) -> bool:
+def as_columns(rows: Array, shape: tuple[int, ...]) -> Array:
+    """A matrix's transpose, in this shape. It isn't even made if products can read the original."""
+    columns = temporary(shape, optional=True)
+    transpose(columns.reshape(-1, len(rows)), rows)
+    _originals[id(columns.base)] = rows
+    weakref.finalize(columns.base, _originals.pop, id(columns.base))
+    return columns
+
+
+def _quickest(a: Array, b: Array) -> Array:
+    """b's numbers in the matrix that they were turned from, if that is quicker to multiply."""
+    rows = _originals.get(id(b.base))
+    if rows is None:
+        return b
+    if b.shape == rows.T.shape and contiguous(b):
+        return rows.T if len(rows) == 1 or _takes_columns(a) else b
+    return rows if b.shape == rows.shape and contiguous(b, -2) else b
+
+
+def _takes_columns(a: Array) -> bool:
     """Whether a's rows are so few and long that dot products beat turning the other factor."""
     return contiguous(a) and 16 * a.shape[-2] <= a.shape[-1]
 
@@ -73,3 +96,30 @@ def laid_out(view: Array) -> Array:
     copy = temporary(view.shape)
     transpose(copy, view.mT)
     return copy
+
+
+@kernel
+def _transpose(part: Part, target: Strided, source: Strided) -> None:
+    _, _, rows, columns = source.shape
+    bands = (rows + LANES - 1) // LANES
+    _, target_matrix, target_row, _ = target.strides
+    _, source_matrix, source_row, _ = source.strides
+    for index in part:
+        matrix, top = index // bands, index % bands * LANES
+        to = int64(target.ctypes.data) + matrix * target_matrix + top * FLOAT_BYTES
+        of = int64(source.ctypes.data) + matrix * source_matrix + top * source_row
+        transpose_band(to, target_row, of, source_row, rows - top, columns)
+
+
+def transpose(target: Strided, source: Strided) -> None:
+    """target[…, j, i] = source[…, i, j], where both are contiguous along their last axis."""
+    *_, rows, columns = source.shape
+    target = target.reshape(-1, columns, rows, copy=False)
+    source = source.reshape(-1, rows, columns, copy=False)
+    if len(target) != len(source) or not (contiguous(target) and contiguous(source)):
+        raise ValueError(f"can't transpose {source.shape} with strides {source.strides}")
+    _transpose(range(len(source) * -(-rows // LANES)), target, source)
+
+
+def contiguous(array: Strided, axis: int = -1) -> bool:
+    return bool(array.strides[axis] == FLOAT_BYTES or array.shape[axis] == 1)

@@ -15,14 +15,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from nablab.engine.native import team
+from nablab.engine.native import thread_pool
 from nablab.engine.native.arguments import Array, zeros
-from nablab.engine.native.recycling import Temporary, recycle
+from nablab.engine.native.memory_planner import Span, Temporary, plan, span
 
 Packed = list[tuple[object, list[int]]]  # each argument, and the words that stand for it
-interpreter = functools.cache(team.compile_interpreter)
+interpreter = functools.cache(thread_pool.compile_interpreter)
 _recording: ContextVar["Tape | None"] = ContextVar("recording", default=None)
-_helpers = ThreadPoolExecutor(thread_name_prefix="nablab-team")
+_helpers = ThreadPoolExecutor(thread_name_prefix="nablab-kernels")
 
 
 class Tape:
@@ -38,6 +38,7 @@ class Tape:
         self._words: list[int] = []
         self._addresses: list[tuple[int, int]] = []  # where each is in the words, and its row
         self._alive: list[object] = []  # what each of them points into
+        self._pointwise: dict[int, list[Span]] = {}  # the arrays of such a kernel, by its row
         self._callbacks: list[object] = []
 
     def __enter__(self) -> Self:
@@ -52,14 +53,16 @@ class Tape:
         if self._recycling and self.temporaries and self._addresses and not self._callbacks:
             places, rows = np.array(self._addresses).T
             before = program[places]
-            program[places], memory = recycle(self.temporaries, before, rows)
+            program[places], memory = plan(self.temporaries, before, rows, self._pointwise)
             self._alive = [*compress(self._alive, program[places] == before), memory]
             unread = [t.first for t in self.temporaries if t.optional and t.first == t.last >= 0]
-            program[[row + team.PIECES for row in unread]] = 0
-        self._words, self._addresses, self.temporaries = [], [], []
+            program[[row + thread_pool.PIECES for row in unread]] = 0
+        self._words, self._addresses, self.temporaries, self._pointwise = [], [], [], {}
 
-    def add(self, entry: int, extent: int, pieces: int, args: Packed) -> None:
+    def add(self, entry: int, extent: int, pieces: int, args: Packed, pointwise: bool) -> None:
         row = len(self._words)
+        if pointwise:
+            self._pointwise[row] = [span(x) for x, _ in args if isinstance(x, np.ndarray)]
         self._words += [0, entry, extent, pieces]
         for value, words in args:
             if isinstance(value, np.ndarray):
@@ -72,35 +75,31 @@ class Tape:
     def add_callback(self, function: Callable[..., None]) -> None:
         callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)(function)
         self._callbacks.append(callback)
-        self.add(ctypes.cast(callback, ctypes.c_void_p).value or 0, 0, 1, [])
+        self.add(ctypes.cast(callback, ctypes.c_void_p).value or 0, 0, 1, [], False)
 
     def replay(self, times: int = 1, threads: int = 1) -> None:
         replay([self], np.zeros(times, np.intp), threads)
 
 
-def emit(entry: int, extent: int, pieces: int, args: Packed) -> None:
+def emit(entry: int, extent: int, pieces: int, args: Packed, pointwise: bool) -> None:
     if tape := _recording.get():
-        tape.add(entry, extent, pieces, args)
+        tape.add(entry, extent, pieces, args, pointwise)
     else:
         with Tape() as tape:
-            tape.add(entry, extent, pieces, args)
+            tape.add(entry, extent, pieces, args, pointwise)
         tape.replay()
 
 
 def temporary(
-    shape: tuple[int, ...],
-    dtype: DTypeLike = np.float32,
-    over: Array | None = None,
-    optional: bool = False,
+    shape: tuple[int, ...], dtype: DTypeLike = np.float32, optional: bool = False
 ) -> Array:
     """An array that each step writes before it reads it.
 
-    `over` is an input of the kernel that fills it, number by number, which it may overwrite.
     If it is `optional` and nothing reads it, the kernel that fills it is skipped.
     """
     array = zeros(shape, dtype)
     if tape := _recording.get():
-        tape.temporaries.append(Temporary(array, over, optional))
+        tape.temporaries.append(Temporary(array, optional))
     return array
 
 
@@ -126,7 +125,7 @@ def replay(tapes: Sequence[Tape], order: Array, threads: int = 1) -> None:
     lead, assist = interpreter()
     addresses = np.array([tape.address for tape in tapes], np.int64)[order]
     if threads > 1 and any(tape.divisible for tape in tapes):
-        board = zeros(team.BOARD_SIZE, np.int64)
+        board = zeros(thread_pool.BOARD_SIZE, np.int64)
         for _ in range(threads - 1):
             # Nobody waits for a helper: one that comes late finds the board closed.
             _helpers.submit(lambda: assist(board.ctypes.data))

@@ -15,9 +15,14 @@ from numba import int64, types
 from numba.core import cgutils
 
 from nablab.engine.native.arguments import WORD
-from nablab.engine.native.emit import instruction
-from nablab.engine.native.host import FLOAT_BYTES, FREE_MASKS, LANES, REGISTERS
-from nablab.engine.native.vectors import Vectors
+from nablab.engine.native.instructions import (
+    FLOAT_BYTES,
+    FREE_MASKS,
+    LANES,
+    REGISTERS,
+    Vectors,
+    instruction,
+)
 
 
 class Block(NamedTuple):

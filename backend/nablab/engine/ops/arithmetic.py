@@ -38,13 +38,13 @@ class Arithmetic(Operation):
         return replace(self.formula, backward=backward, passes=passes)
 
     def _apply(self, run: Pass, function: native.Broadcast) -> Array:
-        y = run.result(self, over=run[self.b])
+        y = run.result(self)
         function(run.columns(self, y), run.columns(self.a), run.columns(self.b))
         return y
 
     def _with(self, run: Pass, function: native.Broadcast, dy: Array, x: Node) -> Array:
         """function(dY, X), in the shape of Y."""
-        result = run.result(self, over=dy)
+        result = run.result(self)
         function(run.columns(self, result), run.columns(self, dy), run.columns(x))
         return result
 

@@ -6,9 +6,19 @@ pixel first, which keeps them accurate and lets threads share the work.
 
 import numpy as np
 
+from nablab.engine.formula import Formula
 from nablab.engine.graph import Node, Operation, Pass
-from nablab.engine.native import Array, Cube, Flat, Matrix, Part, kernel, zeros
-from nablab.engine.ops.dense import column_sums
+from nablab.engine.native import (
+    Array,
+    Cube,
+    Flat,
+    Matrix,
+    Part,
+    column_sums,
+    kernel,
+    pointwise,
+    zeros,
+)
 
 EPSILON = np.float32(1e-5)
 BETA = np.float32(0.9)
@@ -21,15 +31,32 @@ class BatchNorm(Operation):
     averages of μ, of σ² and of 1; dividing by the last corrects the bias of starting at zero.
     """
 
+    formula = Formula(
+        r"\tilde Z", "Batch norm", (r"$y = $b \, \hat x + $c",),
+        (
+            r"\frac{$b}{\sqrt{\sigma^2 + \varepsilon}} \left( d$y - \overline{d$y}"
+            r" - \hat x \; \overline{d$y \, \hat x} \right)",
+            r"\sum d$y \, \hat x", r"\sum d$y",
+        ),
+        "Each feature is standardized by the batch's own μ and σ², then scaled and shifted.",
+        "μ and σ² depend on every example, which gives the two means under the bars.",
+        (r"\hat x = \frac{$a - \mu}{\sqrt{\sigma^2 + \varepsilon}}, \quad \varepsilon = 10^{-5}",),
+    )  # fmt: skip
+
     def __init__(self, x: Node, gamma: Node, beta: Node, running: Node) -> None:
         super().__init__(x.shape, x, gamma, beta, running)
         self.x, self.gamma, self.beta, self.running = x, gamma, beta, running
         self.channels = x.shape[-1]
         self.pixels = range(x.size // self.channels)
 
+    def terms(self, run: Pass) -> dict[str, Array]:
+        mean, inverse_sd = (each[:, None] for each in run.saved[self])
+        variance = run[self.x].reshape(-1, self.channels, run.batch).var(axis=(0, 2))
+        return {"μ": mean, "σ²": variance[:, None], "x̂": (run[self.x] - mean) * inverse_sd}
+
     def forward(self, run: Pass) -> Array:
         x = run[self.x]
-        y = run.buffer(self.shape, over=x)
+        y = run.buffer(self.shape)
         mean, inverse_sd = run.saved[self] = zeros(self.channels), zeros(self.channels)
         if run.training:
             means, squares = zeros(self.shape), zeros(self.shape)
@@ -51,7 +78,7 @@ class BatchNorm(Operation):
         if run.wants(self.x):
             # In evaluation μ and σ don't depend on X, which drops the last two terms.
             share = 1 / (len(self.pixels) * run.batch) if run.training else 0
-            dx, gamma = run.gradient_buffer(self.x, over=dy), run[self.gamma]
+            dx, gamma = run.gradient_buffer(self.x), run[self.gamma]
             _input_gradient(self.pixels, dx, dy, x, mean, inverse_sd, gamma, dgamma, dbeta, share)
 
 
@@ -96,7 +123,7 @@ def _running_moments(mean: Flat, inverse_sd: Flat, running: Matrix) -> None:
         inverse_sd[c] = 1.0 / np.sqrt((running[1, c] / seen if seen > 0.0 else 1.0) + EPSILON)
 
 
-@kernel
+@pointwise
 def _normalize(
     part: Part, y: Cube, x: Cube, mean: Flat, inverse_sd: Flat, gamma: Flat, beta: Flat
 ) -> None:
@@ -120,7 +147,7 @@ def _pixel_gradients(
             sums[p, c], products[p, c] = total, product * inverse_sd[c]
 
 
-@kernel
+@pointwise
 def _input_gradient(
     part: Part,
     dx: Cube,

@@ -1,11 +1,31 @@
 """One step of each recurrent cell, forward and back. Γ is a gate, and c̃ the candidate."""
 
+from nablab.engine.formula import BEFORE, NOW, Formula
 from nablab.engine.graph import Pass
 from nablab.engine.native import Array, Flat, Part, kernel, matmul, tanh
 from nablab.engine.ops.recurrence import Flow, Recurrence, Unrolled
 from nablab.registry import ACTIVATIONS
 
 SIGMOID, TANH = ACTIVATIONS["sigmoid"], ACTIVATIONS["tanh"]
+_GRU = rf"$y{NOW} = c{NOW} = \Gamma_u \odot \tilde c + (1 - \Gamma_u) \odot c{BEFORE}"
+_GRU_READS = rf"[c{BEFORE}, $a{NOW}]"
+_READS = rf"[$y{BEFORE}, $a{NOW}]"
+
+
+def _cell(title: str, *forward: str) -> Formula:
+    return Formula(
+        "A",
+        title,
+        forward,
+        (
+            r"\left[ $b^\top dz^{\langle t \rangle} \right]_{x}",
+            r"\sum_t dz^{\langle t \rangle} \, {u^{\langle t \rangle}}^\top",
+            r"\sum_t \sum_n dz^{\langle t \rangle}",
+        ),
+        "The same weights are used at every step t, with one block of rows for each gate.",
+        "The gradient goes back through time, and every step adds to that of the shared weights."
+        " dz is the gradient before the gates' activations; u is the old state over the input.",
+    )
 
 
 def _each(array: Array) -> range:
@@ -14,6 +34,8 @@ def _each(array: Array) -> range:
 
 class Rnn(Recurrence):
     """a⟨t⟩ = tanh(W [a⟨t−1⟩, x⟨t⟩] + b)."""
+
+    formula = _cell("RNN", rf"$y{NOW} = \tanh($b \, {_READS} + $c)")
 
     GATES = ("z",)
 
@@ -36,6 +58,15 @@ class Lstm(Recurrence):
 
     The three gates and c̃ all read [a⟨t−1⟩, x⟨t⟩].
     """
+
+    formula = _cell(
+        "LSTM",
+        rf"z = $b \, {_READS} + $c",
+        r"\Gamma_u = \sigma(z_u), \quad \Gamma_f = \sigma(z_f), \quad \Gamma_o = \sigma(z_o),"
+        r" \quad \tilde c = \tanh z_c",
+        rf"c{NOW} = \Gamma_u \odot \tilde c + \Gamma_f \odot c{BEFORE}, \quad"
+        rf" $y{NOW} = \Gamma_o \odot \tanh c{NOW}",
+    )
 
     GATES = ("update", "forget", "output", "candidate")
 
@@ -107,6 +138,12 @@ def _lstm_back(
 class SimpleGru(Recurrence):
     """c⟨t⟩ = Γu c̃ + (1 − Γu) c⟨t−1⟩, where Γu and c̃ both read [c⟨t−1⟩, x⟨t⟩]."""
 
+    formula = _cell(
+        "Simple GRU",
+        rf"z = $b \, {_GRU_READS} + $c, \quad \Gamma_u = \sigma(z_u), \quad \tilde c = \tanh z_c",
+        _GRU,
+    )
+
     GATES: tuple[str, ...] = ("update", "candidate")
 
     def step(self, s: Unrolled, t: int) -> None:
@@ -155,6 +192,14 @@ def _blend_back(
 
 class Gru(SimpleGru):
     """Likewise, but c̃ reads [Γr c⟨t−1⟩, x⟨t⟩], kept in `memory` (Cho and others 2014)."""
+
+    formula = _cell(
+        "GRU",
+        rf"\Gamma_u = \sigma($b_u {_GRU_READS} + $c_u), \quad"
+        rf" \Gamma_r = \sigma($b_r {_GRU_READS} + $c_r)",
+        rf"\tilde c = \tanh($b_c [\Gamma_r \odot c{BEFORE}, $a{NOW}] + $c_c)",
+        _GRU,
+    )
 
     GATES = ("update", "relevance", "candidate")
 

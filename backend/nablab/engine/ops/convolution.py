@@ -4,22 +4,14 @@ At each output pixel it is a small dense layer on the patch below. Padding is ne
 window that hangs over the edge just has fewer terms.
 """
 
-from nablab.engine.graph import Node, Operation, Pass
-from nablab.engine.native import (
-    Array,
-    Flat,
-    Images,
-    Part,
-    Strided,
-    contract,
-    kernel,
-    laid_out,
-    rows_last,
-    temporary,
-)
-from nablab.engine.ops.dense import bias_gradient, column_sums
-from nablab.engine.ops.windows import Window, for_filter_gradient, seeing, seen_by
-from nablab.engine.ops.winograd import Winograd
+import math
+from dataclasses import dataclass, replace
+
+from nablab.engine.formula import Formula
+from nablab.engine.graph import Node, Operation, Pass, Shape
+from nablab.engine.native import Array, Flat, Images, Part, contract, feature_sums, kernel, laid_out
+from nablab.engine.native.convolution import Winograd, filter_gradient
+from nablab.engine.ops.windows import PIXEL, Window, seeing, seen_by
 
 
 class Convolution(Operation):
@@ -28,42 +20,62 @@ class Convolution(Operation):
     X is (H, W, channels, N), W is (size, size, channels, filters) and Z is (H′, W′, filters, N).
     """
 
+    formula = Formula(
+        "Z", "Convolution",
+        (rf"$y_{{ijf}} = $c_f + \sum_{{u,v,c}} $b_{{uvcf}} \, $a_{{{PIXEL}}}",),
+        (
+            r"\sum_{i,j,f} d$y_{ijf} \, \big( $b_f \text{ laid on patch } ij \big)",
+            r"\sum_{i,j,n} d$y_{ijn} \, \big( \text{patch } ij \text{ of } $a_n \big)",
+            r"\sum_{i,j,n} d$y_{ijn}",
+        ),
+        "Each filter f slides over the image, with stride s and padding p.",
+        "A filter is used at every pixel, so every pixel adds to its gradient.",
+    )  # fmt: skip
+
     def __init__(self, x: Node, w: Node, b: Node, window: Window) -> None:
         super().__init__((window.height, window.width, w.shape[-1]), x, w, b)
         self.x, self.w, self.b = x, w, b
         self.geometry = window.stride, window.top, window.left
-        self.winograd = Winograd.if_quicker(window, *w.shape[2:])  # the same sums, by a short cut
+        self.window = window
+        self.method = Winograd.if_quicker(window, *w.shape[2:]) or Direct(self.geometry)
 
     @property
     def memory(self) -> int:
-        if self.winograd is None:
-            return super().memory + 2 * self.size
-        (height, _, channels), (rows, _, filters) = self.x.shape, self.shape
-        return super().memory + self.winograd.width * (2 * height * channels + 3 * rows * filters)
+        return super().memory + self.method.memory(self.x.shape, self.shape)
+
+    def explain(self) -> Formula:
+        return replace(self.formula, where=(self.window.formula,))
 
     def forward(self, run: Pass) -> Array:
-        z, x, w, b = run.buffer(self.shape), run[self.x], run[self.w], run[self.b]
-        if self.winograd:
-            run.saved[self] = self.winograd.forward(z, x, w, b)
-        else:
-            _correlate(range(len(z)), z, x, w, b, *self.geometry)
+        z = run.buffer(self.shape)
+        run.saved[self] = self.method.forward(z, run[self.x], run[self.w], run[self.b])
         return z
 
     def backward(self, run: Pass, dz: Array) -> None:
         if run.wants(self.b):
-            bias_gradient(run.gradient_buffer(self.b), dz)
+            feature_sums(run.gradient_buffer(self.b), dz)
         dw, dx = (run.gradient_buffer(n) if run.wants(n) else None for n in (self.w, self.x))
-        if self.winograd:
-            self.winograd.backward(dw, dx, dz, *run.saved[self])
-            return
+        self.method.backward(dw, dx, dz, *run.saved[self])
+
+
+@dataclass(frozen=True)
+class Direct:
+    """The sums as they are written. Winograd's method gets the same ones by a short cut."""
+
+    geometry: tuple[int, int, int]
+
+    def memory(self, x: Shape, z: Shape) -> int:
+        return 2 * math.prod(z)
+
+    def forward(self, z: Array, x: Array, w: Array, b: Array) -> tuple[Array, Array]:
+        _correlate(range(len(z)), z, x, w, b, *self.geometry)
+        return x, w
+
+    def backward(self, dw: Array | None, dx: Array | None, dz: Array, x: Array, w: Array) -> None:
         if dw is not None:
-            # Each band of the image has its own sum, so that threads can work side by side.
-            bands = temporary((max(2, min(8, dz.size // dw.size)), *dw.shape))
-            x_t, dz_t = run[self.x].mT, for_filter_gradient(dz, dw)
-            _filter_gradient(range(len(bands)), bands, x_t, dz_t, *self.geometry)
-            column_sums(dw, bands)
+            filter_gradient(dw, x, dz, *self.geometry)
         if dx is not None:
-            _input_gradient(range(len(dx)), dx, laid_out(run[self.w].mT), dz, *self.geometry)
+            _input_gradient(range(len(dx)), dx, laid_out(w.mT), dz, *self.geometry)
 
 
 @kernel
@@ -89,30 +101,3 @@ def _input_gradient(
             left, right, v = seeing(k, len(w_t), stride, pad_left, dz.shape[1])
             taps = w_t[u::-stride, v::-stride][: bottom - top, : right - left]
             contract(dx[h, k], taps, dz[top:bottom, left:right], None)
-
-
-@kernel
-def _filter_gradient(
-    part: Part, sums: Images, x_t: Strided, dz_t: Strided, stride: int, pad_top: int, pad_left: int
-) -> None:
-    """dW[u, v, c, f] = Σ X[i·s + u − p, j·s + v − p, c] · dZ[i, j, f], over pixels and examples."""
-    size, (height, width) = sums.shape[1], dz_t.shape[:2]
-    bands = len(sums) // size
-    for band in part:
-        dw = sums[band * size : (band + 1) * size]
-        dw[:] = 0.0
-        for i in range(band * height // bands, (band + 1) * height // bands):
-            top, bottom, u = seen_by(i, size, stride, pad_top, len(x_t))
-            for v in range(size):
-                first = max(-((v - pad_left) // stride), 0)  # the first output whose tap is inside
-                pixels = x_t[top:bottom, first * stride + v - pad_left :: stride][
-                    :, : max(width - first, 0)
-                ]
-                errors = dz_t[i, first : first + pixels.shape[1]]
-                taps = dw[u : u + bottom - top, v]
-                if len(taps) <= taps.shape[1]:
-                    for row in range(len(taps)):
-                        contract(taps[row], pixels[row], errors, taps[row])
-                else:  # with few channels, the filter's rows make the taller product
-                    for c in range(taps.shape[1]):
-                        contract(taps[:, c], rows_last(pixels[..., c]), errors, taps[:, c])

@@ -7,7 +7,7 @@ import numpy as np
 
 from nablab.engine.formula import Formula
 from nablab.engine.graph import Node, Operation, Pass
-from nablab.engine.native import Array, Flat, Kernel, Part, inline
+from nablab.engine.native import Array, Flat, Part, inline, pointwise
 from nablab.engine.native import exp as _exp
 
 
@@ -33,7 +33,7 @@ class Function:
             for i in part:
                 dz[i] = da[i] * g_prime(z[i], a[i])
 
-        self.forward, self.backward = Kernel(forward), Kernel(backward)
+        self.forward, self.backward = pointwise(forward), pointwise(backward)
 
     def __call__(self, z: Node) -> "Elementwise":
         return Elementwise(z, self)
@@ -56,12 +56,12 @@ class Elementwise(Operation):
         return replace(self.formula, title=self.function.title, where=(self.function.formula,))
 
     def forward(self, run: Pass) -> Array:
-        a = run.result(self, over=run[self.z])
+        a = run.result(self)
         self.function.forward(range(a.size), a, run[self.z])
         return a
 
     def backward(self, run: Pass, da: Array) -> None:
-        dz, a = run.gradient_buffer(self.z, over=da), run[self]
+        dz, a = run.gradient_buffer(self.z), run[self]
         z = run[self.z] if self.function.needs_z else a
         self.function.backward(range(da.size), dz, da, z, a)
 

@@ -139,6 +139,12 @@ class Add(Addition):
 class Concatenate(Operation):
     """Join along the channels. Each input gets back its own channels of the gradient."""
 
+    formula = Formula(
+        "C", "Join", (r"$y = [\, $inputs \,]",), (r"\text{its channels of } d$y",),
+        "The parts are laid side by side, along the channels.",
+        "Each part gets back its own channels of the gradient.",
+    )  # fmt: skip
+
     def __init__(self, *parts: Node) -> None:
         if len({part.shape[:-1] for part in parts}) > 1:
             raise ValueError("only the channels may differ")

@@ -6,6 +6,7 @@ Kernels see (steps, outputs, N); only a sequence has more than one step.
 
 import numpy as np
 
+from nablab.engine.formula import loss_formula
 from nablab.engine.graph import Node, Operation, Pass
 from nablab.engine.native import (
     Array,
@@ -20,6 +21,11 @@ from nablab.engine.native import (
     zeros,
 )
 from nablab.engine.ops.softmax import softmax, steps
+
+_TWO_TERMS = r"-\sum_j \left[ $b_j \log \hat y_j + (1 - $b_j) \log (1 - \hat y_j) \right]"
+_ERROR = r"d$y \odot (\hat y - $b)"
+_SOFTMAX = r"\hat y = \operatorname{softmax}($a)"
+_FROM_SCORES = "One loss for each example, worked out from the scores Z so that it stays finite."
 
 
 class Loss(Operation):
@@ -36,6 +42,13 @@ class Loss(Operation):
 
 class Quadratic(Loss):
     """L = Σ (y − z)², where z is whatever the net puts out.   dz = 2 (z − y)."""
+
+    formula = loss_formula(
+        "Quadratic loss",
+        r"\sum_j ($b_j - $a_j)^2",
+        r"d$y \odot 2 ($a - $b)",
+        "One loss for each example: its squared error.",
+    )
 
     def forward(self, run: Pass) -> Array:
         loss = run.buffer(self.shape)
@@ -67,6 +80,9 @@ def _difference(part: Part, dz: Cube, a: Cube, y: Cube, gradient: Matrix, factor
 class CrossEntropy(Loss):
     """Whether a comes from sigmoid or from softmax, dz = a − y."""
 
+    def terms(self, run: Pass) -> dict[str, Array]:
+        return {"ŷ": run.saved[self]}
+
     def backward(self, run: Pass, gradient: Array) -> None:
         dz = run.gradient_buffer(self.z)
         _difference(steps(self.z), dz, run.saved[self], run[self.y], gradient, 1)
@@ -74,6 +90,10 @@ class CrossEntropy(Loss):
 
 class SigmoidCrossEntropy(CrossEntropy):
     """L = −Σ [y log a + (1 − y) log(1 − a)], where a = σ(z)."""
+
+    formula = loss_formula(
+        "Cross-entropy", _TWO_TERMS, _ERROR, _FROM_SCORES, r"\hat y = \sigma($a)"
+    )
 
     def forward(self, run: Pass) -> Array:
         loss, a = run.buffer(self.shape), run.buffer(self.z.shape)
@@ -101,6 +121,10 @@ def _sigmoid_cross_entropy(part: Part, loss: Matrix, a: Cube, z: Cube, y: Cube) 
 class SoftmaxCrossEntropy(CrossEntropy):
     """L = −Σ y log a, where a = softmax(z) and y is one-hot."""
 
+    formula = loss_formula(
+        "Cross-entropy", r"-\sum_j $b_j \log \hat y_j", _ERROR, _FROM_SCORES, _SOFTMAX
+    )
+
     def forward(self, run: Pass) -> Array:
         loss = run.buffer(self.shape)
         run.saved[self], top, total = softmax(run, self.z)
@@ -126,6 +150,18 @@ class TwoTermCrossEntropy(Loss):
     A wrong class j adds −log(1 − aⱼ) to the usual loss, and rⱼ (δᵢⱼ − aᵢ) to dzᵢ, where the odds
     rⱼ = aⱼ / (1 − aⱼ). For the top class 1 − aⱼ may round to zero, so it comes from the others.
     """
+
+    formula = loss_formula(
+        "Two-term cross-entropy",
+        _TWO_TERMS,
+        r"d$y \odot \Big( \hat y - $b + r - \hat y \sum_j r_j \Big)",
+        _FROM_SCORES,
+        _SOFTMAX,
+        r"r = (1 - $b) \frac{\hat y}{1 - \hat y}",
+    )
+
+    def terms(self, run: Pass) -> dict[str, Array]:
+        return {"ŷ": softmax(run, self.z)[0]}
 
     def forward(self, run: Pass) -> Array:
         loss, slope = run.buffer(self.shape), run.buffer(self.z.shape)

@@ -1,9 +1,11 @@
 """The losses of one-shot learning. Each reads z[a, j], how alike example j is to anchor a."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from nablab.engine.formula import Formula, loss_formula
 from nablab.engine.graph import Node, Operation, Pass
 from nablab.engine.native import Array, Flat, Indices, Labels, Matrix, inline, kernel, sigmoid
 from nablab.engine.ops.losses import logistic_loss
@@ -42,9 +44,23 @@ class TripletLoss(Matching):
     (Schroff, Kalenichenko and Philbin 2015).
     """
 
+    formula = loss_formula(
+        "Triplet loss",
+        r"\operatorname*{mean}_p \max($a_{an} - $a_{ap} + \text{margin},\ 0)",
+        r"d$y_a \, w_{aj}",
+        "Each anchor a should be more like each positive p than like a negative n, by the margin."
+        " In row a of w, each active triplet adds 1 at n and −1 at p, divided by the positives.",
+    )
+
     def __init__(self, z: Node, identities: Node, margin: float, mining: str, key: int) -> None:
         super().__init__(z, identities)
         self.settings = margin, MININGS.index(mining), key
+
+    def explain(self) -> Formula:
+        return replace(self.formula, where=(rf"\text{{margin}} = {self.settings[0]:g}",))
+
+    def terms(self, run: Pass) -> dict[str, Array]:
+        return {"w": run.saved[self]}
 
     def forward(self, run: Pass) -> Array:
         loss, run.saved[self] = run.buffer(()), run.buffer(self.z.shape)
@@ -103,6 +119,21 @@ class PairLoss(Matching):
     In the batch's mean, the same pairs together weigh as much as the different ones
     (Koch, Zemel and Salakhutdinov 2015).
     """
+
+    formula = loss_formula(
+        "Pair loss",
+        r"-\sum_j q_{ij} \left[ s \log \hat y + (1 - s) \log (1 - \hat y) \right]",
+        r"d$y \odot q \, (\hat y - s)",
+        "Is it the same identity? The weights q make same and different pairs count half each.",
+        r"\hat y = \sigma($a_{ij}), \quad s = [$b_i = $b_j]",
+    )
+
+    def terms(self, run: Pass) -> dict[str, Array]:
+        who = run[self.identities]
+        same, different = who[:, None] == who, who[:, None] != who
+        kinds = same & ~np.eye(len(who), dtype=bool), different
+        q = sum(pairs * len(who) / 2 / max(pairs.sum(), 1) for pairs in kinds)
+        return {"ŷ": 1 / (1 + np.exp(-run[self.z])), "q": np.asarray(q, np.float32)}
 
     def forward(self, run: Pass) -> Array:
         loss, run.saved[self] = run.buffer(()), run.buffer(self.z.shape)

@@ -4,9 +4,17 @@ from abc import abstractmethod
 from dataclasses import dataclass
 
 from nablab.engine.graph import Node, Operation, Pass
-from nablab.engine.native import Array, add, matmul, zeros
-from nablab.engine.ops.dense import bias_gradient
+from nablab.engine.native import Array, add, feature_sums, matmul, zeros
 from nablab.engine.ops.joins import copy_channels
+
+_SYMBOLS = {
+    "update": "Γu",
+    "forget": "Γf",
+    "output": "Γo",
+    "relevance": "Γr",
+    "candidate": "c̃",
+    "memory": "c",
+}
 
 
 @dataclass
@@ -89,7 +97,7 @@ class Recurrence(Operation):
         if run.wants(self.w):
             self.weight_gradient(s, flow, run.gradient_buffer(self.w))
         if run.wants(self.b):
-            bias_gradient(run.gradient_buffer(self.b), flow.dz)
+            feature_sums(run.gradient_buffer(self.b), flow.dz)
         if run.wants(self.x):
             dx = run.gradient_buffer(self.x)
             copy_channels(dx, 0, flow.d_joined[:-1], self.units, self.features)
@@ -102,3 +110,8 @@ class Recurrence(Operation):
         """What is worth looking at after a forward pass, each as (steps, units, N)."""
         gates = run.saved[self].gates.reshape(self.steps, len(self.GATES), self.units, -1)
         return dict(zip(self.GATES, gates.swapaxes(0, 1), strict=True)) | {"state": run[self]}
+
+    def terms(self, run: Pass) -> dict[str, Array]:
+        shown = {_SYMBOLS[k]: x for k, x in self.internals(run).items() if k in _SYMBOLS}
+        flow = run.saved[self].flow
+        return shown | ({"dz": flow.dz} if flow else {})

@@ -7,12 +7,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nablab.engine.formula import NOW, Formula
 from nablab.engine.graph import Kind, Node, Operation, Pass
 from nablab.engine.native import Array, Cube, Indices, Labels, Matrix, Part, kernel
 
 
 class Embed(Operation):
     """Each token's row of a table (vocabulary, units). Padding, token −1, gives zeros."""
+
+    formula = Formula(
+        "A", "Embedding", (rf"$y{NOW} = $b [ $a{NOW} ]",),
+        (rf"\sum_{{t,n}} \operatorname{{onehot}}($a{NOW}) \, {{d$y{NOW}}}^\top",),
+        "Each token is swapped for its row of the table.",
+        "Only the rows of the tokens in this batch get a gradient.",
+    )  # fmt: skip
 
     def __init__(self, tokens: Node, table: Node) -> None:
         super().__init__((*tokens.shape, table.shape[1]), tokens, table, kind="sequence")
@@ -49,6 +57,11 @@ def _add_to_rows(table: Matrix, dx: Cube, tokens: Labels) -> None:
 class OneHot(Operation):
     """A 1 at each label's class, and zeros for padding. A lone row stands for the second of two."""
 
+    formula = Formula(
+        "O", "One-hot", (r"$y = \operatorname{onehot}($a)",), (),
+        "Each label becomes a 1 at its class. With two classes, one row can stand for the second.",
+    )  # fmt: skip
+
     def __init__(self, labels: Node, classes: int) -> None:
         kind: Kind = "sequence" if labels.kind == "tokens" else "row"
         super().__init__((*labels.shape, classes), labels, kind=kind)
@@ -76,6 +89,11 @@ def _one_hot(part: Part, y: Cube, labels: Labels) -> None:
 class Lengths(Operation):
     """How many steps of each sequence are real. Only tokens are ever padded."""
 
+    formula = Formula(
+        "T", "Lengths", (r"$y = \operatorname{length}($a)",), (),
+        "How many steps of each sequence are real, rather than padding.",
+    )  # fmt: skip
+
     def __init__(self, x: Node) -> None:
         super().__init__((), x)
         self.x, self.needs_gradient = x, False
@@ -100,6 +118,12 @@ def _count_tokens(lengths: Indices, tokens: Labels) -> None:
 
 class Reverse(Operation):
     """Each sequence's real steps in reverse order. The padding stays at the end."""
+
+    formula = Formula(
+        r"\overleftarrow A", "Reverse", (rf"$y{NOW} = $a^{{\langle $b + 1 - t \rangle}}",),
+        (r"\operatorname{reverse}(d$y)",),
+        "Each sequence's real steps are put in reverse order.", "The gradient is reversed too.",
+    )  # fmt: skip
 
     def __init__(self, x: Node, lengths: Node) -> None:
         super().__init__(x.shape, x, lengths)
@@ -128,6 +152,13 @@ LAST, FIRST, MEAN = range(3)
 
 class Summarize(Operation):
     """One number for each feature: that of the LAST real step, of the FIRST, or their MEAN."""
+
+    formula = Formula(
+        "H", "Sum the sequence up", (r"$y = \operatorname{summary}_t \, $a" + NOW,),
+        (r"d$y \text{ at the steps that were used}",),
+        "One row for a sequence: each direction's final state, or else the mean of its steps.",
+        "The other steps get nothing from here.",
+    )  # fmt: skip
 
     def __init__(self, x: Node, lengths: Node, ways: Sequence[int]) -> None:
         super().__init__(x.shape[1:], x, lengths, kind="row")

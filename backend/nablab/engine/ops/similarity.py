@@ -1,20 +1,26 @@
 """Comparing embeddings, as a Siamese net does. Every example is compared with every other."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from nablab.engine.formula import Formula
 from nablab.engine.graph import Node, Operation, Parameter, Pass
-from nablab.engine.native import Array, Flat, Kernel, Matrix, Part, inline, kernel
-from nablab.engine.ops.dense import bias_gradient
+from nablab.engine.native import Array, Flat, Kernel, Matrix, Part, feature_sums, inline, kernel
 
 EPSILON: Any = np.float32(1e-8)
 
 
 class UnitLength(Operation):
     """e = x / ‖x‖.   dx = (de − e (e · de)) / ‖x‖."""
+
+    formula = Formula(
+        "U", "Unit length", (r"$y = \frac{$a}{\lVert $a \rVert}",),
+        (r"\frac{d$y - $y \, ($y \cdot d$y)}{\lVert $a \rVert}",),
+        "Each embedding is scaled to length 1.", "Only a change of direction counts.",
+    )  # fmt: skip
 
     def __init__(self, x: Node) -> None:
         super().__init__(x.shape, x)
@@ -99,7 +105,7 @@ PAIR_DISTANCES = {
     "chi_squared": Distance(
         "Chi-squared",
         "A difference counts for more where both numbers are small.",
-        r"d_k = \frac{(f_k - f'_k)^2}{f_k + f'_k + \varepsilon}",
+        r"d_k = \frac{(f_k - f'_k)^2}{f_k + f'_k + \varepsilon}, \quad \varepsilon = 10^{-8}",
         lambda f, g: (f - g) ** 2 / (f + g + EPSILON),
         lambda f, g: (f - g) / (f + g + EPSILON) * (2.0 - (f - g) / (f + g + EPSILON)),
     ),
@@ -109,9 +115,22 @@ PAIR_DISTANCES = {
 class Similarity(Operation):
     """z[i, j] = Σₖ wₖ d(e[k, i], e[k, j]) + b, for all examples i and j of a batch."""
 
+    formula = Formula(
+        "K", "Compare all pairs", (r"$y_{ij} = \sum_k $b_k \, d_k + $c",),
+        (
+            r"$b_k \sum_j (d$y_{ij} + d$y_{ji}) \frac{\partial d_k}{\partial f_k}",
+            r"\sum_{i,j} d$y_{ij} \, d_k", r"\sum_{i,j} d$y_{ij}",
+        ),
+        "How alike each two examples are: f is the embedding of i, and f′ that of j.",
+        "An embedding hears from every pair that it is in.",
+    )  # fmt: skip
+
     def __init__(self, e: Node, w: Parameter, b: Parameter, distance: Distance, batch: int) -> None:
         super().__init__((batch,), e, w, b)
         self.e, self.w, self.b, self.distance = e, w, b, distance
+
+    def explain(self) -> Formula:
+        return replace(self.formula, where=(self.distance.formula,))
 
     def forward(self, run: Pass) -> Array:
         if run.batch != self.size:
@@ -123,4 +142,4 @@ class Similarity(Operation):
     def backward(self, run: Pass, dz: Array) -> None:
         de, dw, e = run.gradient_buffer(self.e), run.gradient_buffer(self.w), run[self.e]
         self.distance.backward(range(len(e)), de, dw, dz, e, run[self.w])
-        bias_gradient(run.gradient_buffer(self.b), dz.reshape(1, -1))
+        feature_sums(run.gradient_buffer(self.b), dz.reshape(1, -1))

@@ -1,11 +1,19 @@
 """Softmax. Kernels see Z as (steps, classes, N); only a sequence has more than one step."""
 
+from nablab.engine.formula import Formula
 from nablab.engine.graph import Node, Operation, Pass
 from nablab.engine.native import Array, Cube, Matrix, Part, exp, kernel, temporary
 
 
 class Softmax(Operation):
     """aⱼ = exp(zⱼ) / Σₖ exp(zₖ).   dzⱼ = aⱼ (daⱼ − Σₖ aₖ daₖ)."""
+
+    formula = Formula(
+        "A", "Softmax", (r"$y_j = \frac{\exp $a_j}{\sum_k \exp $a_k}",),
+        (r"$y \odot \left( d$y - \sum_k $y_k \, d$y_k \right)",),
+        "The scores become probabilities that add up to 1.",
+        "Raising one score lowers all the other probabilities.",
+    )  # fmt: skip
 
     def __init__(self, z: Node) -> None:
         super().__init__(z.shape, z)

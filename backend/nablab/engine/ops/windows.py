@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from nablab.engine.graph import Shape
-from nablab.engine.native import LANES, Array, inline, laid_out
+from nablab.engine.native import Array, inline
+
+PIXEL = r"is + u - p,\ js + v - q,\ c"  # in LaTeX: what output (i, j) sees at (u, v) of its window
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,11 @@ class Window:
     left: int
     height: int  # of the output
     width: int
+
+    @property
+    def formula(self) -> str:
+        settings = f"0 \\le u, v < {self.size}", f"s = {self.stride}", f"p = {self.top}"
+        return r", \quad ".join([*settings, f"q = {self.left}"])
 
     @classmethod
     def over(
@@ -38,11 +45,6 @@ def total_padding(n: int, size: int, stride: int, padding: Literal["same", "vali
 def as_rows(image: Array) -> Array:
     """(H, W, channels · N): each pixel is one row of numbers."""
     return image.reshape(*image.shape[:2], -1)
-
-
-def for_filter_gradient(dz: Array, w: Array) -> Array:
-    """dZᵀ. With enough channels and filters, a copy pays: vectors can lie along the filters."""
-    return laid_out(dz.mT) if min(w.shape[2] * 2, w.shape[3]) > LANES // 2 else dz.mT
 
 
 @inline

@@ -1,5 +1,6 @@
-"""A convolution with fewer multiplications (Toom 1963, Winograd 1980, Lavin and Gray 2016).
+"""The quick ways to convolve: the filter's gradient in bands, and Winograd's method.
 
+That method takes fewer multiplications (Toom 1963, Winograd 1980, Lavin and Gray 2016).
 Along a row, convolving is multiplying polynomials, and their values multiply point by point. So
 m outputs of an f-tap filter take m + f − 1 products rather than m · f:
 
@@ -15,26 +16,57 @@ from typing import Self
 
 import numpy as np
 
-from nablab.engine.native import (
-    Array,
-    Cube,
-    Flat,
-    Images,
-    Matrix,
-    Part,
-    Strided,
-    contract,
-    kernel,
-    laid_out,
-    matmul,
-    temporary,
-    zeros,
-)
-from nablab.engine.ops.windows import Window, as_rows, for_filter_gradient, seen_by
+from nablab.engine.native.arguments import Array, Cube, Flat, Images, Matrix, Part, Strided, zeros
+from nablab.engine.native.broadcasting import column_sums
+from nablab.engine.native.contraction import contract, rows_last
+from nablab.engine.native.instructions import LANES
+from nablab.engine.native.kernel import kernel
+from nablab.engine.native.matmul import laid_out, matmul
+from nablab.engine.native.tape import temporary
+from nablab.engine.ops.windows import Window, as_rows, seen_by
 
 # Where the polynomials are evaluated, as fractions. More points would lose too many digits.
 _POINTS = [(0, 1), (1, 0), (1, 1), (-1, 1), (2, 1), (-1, 2), (1, 2), (-2, 1)]
 _ONE = _POINTS.index((1, 1))  # what is added here reaches every output of a tile alike: the bias
+
+
+def filter_gradient(dw: Array, x: Array, dz: Array, stride: int, top: int, left: int) -> None:
+    """Each band of the image has its own sum, so that threads can work side by side."""
+    bands = temporary((max(2, min(8, dz.size // dw.size)), *dw.shape))
+    _band_gradient(range(len(bands)), bands, x.mT, _turned(dz, dw), stride, top, left)
+    column_sums(dw, bands)
+
+
+def _turned(dz: Array, w: Array) -> Array:
+    """dZᵀ. With enough channels and filters, a copy pays: vectors can lie along the filters."""
+    return laid_out(dz.mT) if min(w.shape[2] * 2, w.shape[3]) > LANES // 2 else dz.mT
+
+
+@kernel
+def _band_gradient(
+    part: Part, sums: Images, x_t: Strided, dz_t: Strided, stride: int, pad_top: int, pad_left: int
+) -> None:
+    """dW[u, v, c, f] = Σ X[i·s + u − p, j·s + v − p, c] · dZ[i, j, f], over pixels and examples."""
+    size, (height, width) = sums.shape[1], dz_t.shape[:2]
+    bands = len(sums) // size
+    for band in part:
+        dw = sums[band * size : (band + 1) * size]
+        dw[:] = 0.0
+        for i in range(band * height // bands, (band + 1) * height // bands):
+            top, bottom, u = seen_by(i, size, stride, pad_top, len(x_t))
+            for v in range(size):
+                first = max(-((v - pad_left) // stride), 0)  # the first output whose tap is inside
+                pixels = x_t[top:bottom, first * stride + v - pad_left :: stride][
+                    :, : max(width - first, 0)
+                ]
+                errors = dz_t[i, first : first + pixels.shape[1]]
+                taps = dw[u : u + bottom - top, v]
+                if len(taps) <= taps.shape[1]:
+                    for row in range(len(taps)):
+                        contract(taps[row], pixels[row], errors, taps[row])
+                else:  # with few channels, the filter's rows make the taller product
+                    for c in range(taps.shape[1]):
+                        contract(taps[:, c], rows_last(pixels[..., c]), errors, taps[:, c])
 
 
 @cache
@@ -80,6 +112,9 @@ class Winograd:
         """Of a row at the points."""
         return -(-self.window.width // self.outputs) * self.points
 
+    def memory(self, x: tuple[int, ...], z: tuple[int, ...]) -> int:
+        return self.width * (2 * x[0] * x[2] + 3 * z[0] * z[2])
+
     def forward(self, z: Array, x: Array, w: Array, b: Array) -> tuple[Array, Array]:
         """Fills z, and returns what the backward pass needs."""
         a, g, b_t = _matrices(self.outputs, len(w))
@@ -96,9 +131,9 @@ class Winograd:
         dz_tilde = self._at_points(dz, a, 0)
         if dw is not None:
             dw_tilde = temporary(w_tilde.shape)
-            x_t, dz_t = x_tilde.mT, for_filter_gradient(dz_tilde, dw)
+            x_t, dz_t = x_tilde.mT, _turned(dz_tilde, dw)
             of_row = temporary((len(dw) * self.points, *dw.shape[2:]))
-            _filter_gradient(range(len(of_row)), dw_tilde, of_row, x_t, dz_t, self.window.top)
+            _tile_gradient(range(len(of_row)), dw_tilde, of_row, x_t, dz_t, self.window.top)
             matmul(as_rows(dw), g.T, as_rows(dw_tilde))
         if dx is not None:
             flipped, top = laid_out(w_tilde.mT)[::-1], self.window.size - 1 - self.window.top
@@ -159,7 +194,7 @@ def _correlate(
 
 
 @kernel
-def _filter_gradient(
+def _tile_gradient(
     part: Part, dw: Images, of_row: Cube, x_t: Strided, dz_t: Strided, pad_top: int
 ) -> None:
     """Each row is summed apart, since G would magnify the rounding of one long sum."""

@@ -10,11 +10,17 @@ import numpy as np
 
 from nablab.engine.native.arguments import CACHE_LINE, Array, zeros
 
+Span = tuple[int, int]  # an address, and a number of bytes
+Pointwise = dict[int, list[Span]]  # by row: what a pointwise kernel writes, then what it reads
+
+
+def span(array: Array) -> Span:
+    return array.ctypes.data, array.nbytes
+
 
 @dataclass(eq=False)
 class Temporary:
     array: Array
-    over: Array | None  # an input whose place it may take, if that is the input's last use
     optional: bool  # if nothing reads it, the call that fills it can go
     first: int = -1  # rows of the tape
     last: int = -1
@@ -25,7 +31,9 @@ class Temporary:
         return self.offset + self.array.nbytes + -self.array.nbytes % CACHE_LINE
 
 
-def recycle(temporaries: list[Temporary], addresses: Array, rows: Array) -> tuple[Array, Array]:
+def plan(
+    temporaries: list[Temporary], addresses: Array, rows: Array, pointwise: Pointwise
+) -> tuple[Array, Array]:
     """Given the addresses on a tape and the row of each: new ones, and the memory behind them."""
     temporaries = sorted(temporaries, key=lambda one: one.array.ctypes.data)
     starts = np.array([one.array.ctypes.data for one in temporaries])
@@ -36,17 +44,17 @@ def recycle(temporaries: list[Temporary], addresses: Array, rows: Array) -> tupl
     for owner, row in zip(owners[inside].tolist(), rows[inside].tolist(), strict=True):
         one = temporaries[owner]
         one.first, one.last = row if one.first < 0 else one.first, row
-    memory = zeros(_place([one for one in temporaries if one.first >= 0]), np.uint8)
+    memory = zeros(_place([one for one in temporaries if one.first >= 0], pointwise), np.uint8)
     offsets = np.array([one.offset for one in temporaries])
     return np.where(inside, memory.ctypes.data + offsets[owners] + within, addresses), memory
 
 
-def _place(temporaries: list[Temporary]) -> int:
+def _place(temporaries: list[Temporary], pointwise: Pointwise) -> int:
     """Give each the lowest offset that is free when it is first used. Returns the bytes needed."""
     living: list[Temporary] = []
     for one in sorted(temporaries, key=lambda one: one.first):
         living = sorted((old for old in living if old.last >= one.first), key=lambda t: t.offset)
-        if spent := next((old for old in living if _replaces(one, old)), None):
+        if spent := _overwritten(one, living, pointwise.get(one.first, [])):
             one.offset = spent.offset
             living.remove(spent)
         else:
@@ -58,7 +66,9 @@ def _place(temporaries: list[Temporary]) -> int:
     return max((one.end for one in temporaries), default=0)
 
 
-def _replaces(new: Temporary, old: Temporary) -> bool:
-    if new.over is None or old.last != new.first:
-        return False
-    return (new.over.ctypes.data, new.array.nbytes) == (old.array.ctypes.data, old.array.nbytes)
+def _overwritten(new: Temporary, living: list[Temporary], spans: list[Span]) -> Temporary | None:
+    """The input whose place the result of a pointwise kernel can take, if this is its last use."""
+    if spans[:1] != [span(new.array)]:
+        return None
+    dying = {span(old.array): old for old in living if old.last == new.first}
+    return next((dying[x] for x in spans[1:] if x in dying and x[1] == new.array.nbytes), None)

@@ -15,7 +15,7 @@ from numba import boolean, int64, void
 
 from nablab.engine.native.arguments import WORD
 from nablab.engine.native.compiler import entry_point, inline
-from nablab.engine.native.emit import call, instruction
+from nablab.engine.native.instructions import call, instruction
 
 PIECES, HEADER = 3, 4
 # Byte offsets on the board. OFFER holds the front and the back piece, in 16 bits each.
