@@ -250,7 +250,9 @@ DOWNLOADED: list[Stored[Any, Any]] = [
 
 GENERATED = [
     PatternPoints(
-        About("spiral", "Spiral", "Arms that wind round each other: this one needs depth."),
+        About(
+            "spiral", "Spiral", "Arms that wind round each other: a small net can't follow them."
+        ),
         points.spiral,
         noise=0.025,
     ),
