@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from pytest import approx
 from scipy import stats
 from sklearn import metrics as oracle
 from sklearn.dummy import DummyClassifier
@@ -17,19 +16,19 @@ def test_classes_match_scikit_learn(classes, examples):
     predicted = np.where(rng.random(examples) < 0.6, truth, guesses)
     trained_on = np.append(rng.integers(classes, size=20), [1] * 21)
     found = metrics.of_classes(truth, predicted, range(classes), trained_on)
-    assert found.accuracy == approx(oracle.accuracy_score(truth, predicted))
-    assert found.baseline == approx(
+    assert found.accuracy == pytest.approx(oracle.accuracy_score(truth, predicted))
+    assert found.baseline == pytest.approx(
         DummyClassifier().fit(trained_on, trained_on).score(truth, truth)
     )
     expected = oracle.precision_recall_fscore_support(
         truth, predicted, labels=range(classes), zero_division=0
     )
     rows = [(c.precision, c.recall, c.f1, c.examples) for c in found.classes]
-    assert np.array(rows) == approx(np.transpose(expected))
+    assert np.array(rows) == pytest.approx(np.transpose(expected))
     wilson = stats.binomtest(int((truth == predicted).sum()), examples).proportion_ci(
         0.95, "wilson"
     )
-    assert found.interval == approx(tuple(wilson), abs=1e-6)
+    assert found.interval == pytest.approx(tuple(wilson), abs=1e-6)
 
 
 @pytest.mark.parametrize("digits", [0, 1, 8])
@@ -38,12 +37,12 @@ def test_roc_and_thresholds_match_scikit_learn_even_with_ties(digits):
     truth = (rng.random(3000) < 0.2) * 1
     scores = (0.3 * truth + 0.7 * rng.random(3000)).round(digits)
     found = metrics.of_classes(truth, (scores > 0.5) * 1, "ab", truth, scores)
-    assert found.auc == approx(oracle.roc_auc_score(truth, scores))
+    assert found.auc == pytest.approx(oracle.roc_auc_score(truth, scores))
     x, y = found.roc.false_positive_rate, found.roc.true_positive_rate
     curve = zip(*oracle.roc_curve(truth, scores, drop_intermediate=False)[:2], strict=True)
     assert {(0, 0), (1, 1)} <= set(zip(x, y, strict=True)) <= set(curve)
     assert len(x) <= 200
-    assert oracle.auc(x, y) == approx(found.auc, abs=0.002)
+    assert oracle.auc(x, y) == pytest.approx(found.auc, abs=0.002)
     for at in found.thresholds[::10]:
         counts = oracle.confusion_matrix(truth, scores > at.threshold)[:, 1]
         assert [at.false_positives, at.true_positives] == counts.tolist()
@@ -60,11 +59,11 @@ def test_numbers_match_scikit_learn():
     truth = rng.normal(5e6, 3e5, 80)
     predicted, guess = truth + rng.normal(0, 1e5, 80), np.roll(truth, 1)
     found = metrics.of_numbers(truth, predicted, guess)
-    assert found.accuracy == approx(oracle.r2_score(truth, predicted))
-    assert found.baseline == approx(oracle.r2_score(truth, guess))
-    assert found.mae == approx(oracle.mean_absolute_error(truth, predicted))
-    assert found.rmse == approx(oracle.root_mean_squared_error(truth, predicted))
-    assert found.baseline_rmse == approx(oracle.root_mean_squared_error(truth, guess))
+    assert found.accuracy == pytest.approx(oracle.r2_score(truth, predicted))
+    assert found.baseline == pytest.approx(oracle.r2_score(truth, guess))
+    assert found.mae == pytest.approx(oracle.mean_absolute_error(truth, predicted))
+    assert found.rmse == pytest.approx(oracle.root_mean_squared_error(truth, predicted))
+    assert found.baseline_rmse == pytest.approx(oracle.root_mean_squared_error(truth, guess))
 
 
 def test_what_cannot_be_computed_is_null():
@@ -74,7 +73,7 @@ def test_what_cannot_be_computed_is_null():
     equal = metrics.of_numbers(np.full(3, 0.1), truth, 0.1)
     assert (equal.accuracy, equal.interval, equal.baseline_rmse) == (None, None, 0)
     assert metrics.of_numbers(truth, truth, 0).interval == (1, 1)
-    assert metrics.of_numbers(truth[:1], truth[1:2], 0).mae == approx(0.1)
+    assert metrics.of_numbers(truth[:1], truth[1:2], 0).mae == pytest.approx(0.1)
 
 
 def coverage(true_score, simulate):

@@ -1,6 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from sklearn.metrics import confusion_matrix
 
+from nablab.training import Trainer
 from nablab.views import results
 from nablab.views.budget import Budget
 from tests.views.nets import affine, levels, model, scaled, softmax
@@ -80,3 +84,21 @@ def test_predicted_against_true_is_in_the_targets_units():
     view = results.fit(net, Budget.FULL)
     assert view.truth == pytest.approx(raw.validation.targets[rows], abs=1e-5)
     assert view.predicted == pytest.approx(z * known.std() + known.mean(), abs=1e-5)
+
+
+def test_the_matrix_of_a_thousand_classes_is_small_and_names_the_worst_confusions():
+    net = model({"id": "digits"}, steps=0)
+    data, targets = net.dataset, np.arange(len(net.dataset.train.targets), dtype=np.int32) % 1000
+    outline = replace(data.outline, classes=tuple(range(1000)))
+    train = held = replace(data.train, targets=targets)
+    net = Trainer(net.spec, replace(data, outline=outline, train=train, validation=held)).model()
+    seen = results.confusion(net, Budget.FULL)
+    truth, said = targets[held.rows], net.classify(held.inputs, held.rows)[1]
+    counts = confusion_matrix(truth, said, labels=range(1000))
+    assert (seen.counts, seen.right, seen.heat.width) == (None, counts.trace(), 100)
+    assert len(seen.model_dump_json()) < 20_000
+    np.fill_diagonal(counts, 0)
+    assert [counts[one.truth, one.predicted] for one in seen.worst] == [
+        one.count for one in seen.worst
+    ]
+    assert [one.count for one in seen.worst] == np.sort(counts, None)[:-21:-1].tolist()

@@ -7,6 +7,7 @@ import pytest
 
 from nablab.data.uploads.intake import take_in
 from nablab.views.budget import Budget
+from nablab.views.drawing import as_digit
 from nablab.views.errors import Unsuitable
 from nablab.views.preview import preview
 from nablab.views.sequences import forecast, reading, writing
@@ -191,3 +192,12 @@ def test_a_series_of_large_numbers_is_shown_in_its_own_units(tmp_path, monkeypat
     data = take_in("\n".join(["sales", *map(str, sales)]).encode(), "sales.csv")
     shown = forecast(model({"id": data}, [LSTM], steps=1), Budget.FULL)
     np.testing.assert_allclose(shown.repeated, sales[-shown.examples - 1 : -1], rtol=1e-6)
+
+
+def test_the_gates_are_of_the_picture_that_was_given():
+    net = model({"id": "digits"}, [{"type": "lstm", "units": 4}])
+    drawing = (((0, 0), (0, 9)),)
+    pixels = as_digit(drawing, net.dataset.outline)
+    seen = gates(net, drawing)
+    assert (levels(seen.image)[0] == pixels.swapaxes(0, 1)).all()
+    assert seen == gates(net, pixels.tolist()) != gates(net, 0)

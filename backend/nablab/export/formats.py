@@ -42,7 +42,8 @@ def _report(runs: Runs, run: Run) -> Content:
 
     model, data = runs.model(run.id), run.spec.data.id
     title = CATALOGUE[data].title if data in CATALOGUE else data
-    return report(run, model, runs.history(run.id, until=model.step), title)
+    openings = runs.store.openings_behind_test(run.id, model.step)
+    return report(run, model, runs.history(run.id, until=model.step), title, openings)
 
 
 def _onnx(runs: Runs, run: Run) -> Content:

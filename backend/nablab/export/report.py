@@ -25,9 +25,10 @@ from nablab.training import Model
 from nablab.views import results, siamese
 from nablab.views.budget import Budget
 from nablab.views.errors import Unsuitable
+from nablab.views.scores import evaluate
 from nablab.views.sequences import writing
 
-_MOST_CLASSES = 20  # in a confusion matrix that still fits a page
+_MOST_CLASSES = 20  # in a matrix or table that still fits a page
 _MOST_MISTAKES = 16
 
 
@@ -37,9 +38,18 @@ class LayerRow(NamedTuple):
     settings: str
 
 
-def report(run: Run, model: Model, history: History, data_title: str) -> bytes:
+def report(run: Run, model: Model, history: History, data_title: str, openings: int) -> bytes:
+    """`openings` is 0 unless someone has opened this net's test scores, which then show."""
     outline, network = model.dataset.outline, model.network
     metrics = json.loads(b"".join(history.metrics_json(figures.POINTS, figures.SMOOTHING)))
+    curves = figures.curves(metrics, outline.task == "regression")
+    if run.kept_step is not None:
+        curves.add_vline(run.kept_step, line_dash="dash", line_width=1, annotation_text="kept")
+    splits = {"Validation": model.dataset.validation}
+    if openings:
+        splits["Test"] = model.dataset.test
+    evaluations = {name: evaluate(model, one) for name, one in splits.items() if len(one.rows)}
+    shown = [None, *evaluations.values()][-1]
     settings = {
         "Optimizer": _described(run.spec.optimizer),
         "Schedule": _described(run.spec.optimizer.schedule),
@@ -58,11 +68,15 @@ def report(run: Run, model: Model, history: History, data_title: str) -> bytes:
         data_title=data_title,
         version=version("nablab"),
         validation=model.scores(model.dataset.validation),
+        evaluations=evaluations,
+        openings=openings,
+        most_classes=_MOST_CLASSES,
+        roc=_drawn(report_results.roc(shown.roc)) if shown and shown.roc else None,
         layers=list(_rows([*run.spec.layers, _output(model)], network.summaries)),
         parameters=sum(summary.parameters for summary in network.summaries),
         settings=settings,
         spec=json.dumps(run.spec.model_dump(mode="json"), indent=2, ensure_ascii=False),
-        curves=_drawn(figures.curves(metrics, outline.task == "regression")),
+        curves=_drawn(curves),
         plotly=get_plotlyjs(),
         found=_results(model),
     )
@@ -88,7 +102,7 @@ def _results(model: Model) -> dict[str, Any]:
     if outline.task == "regression":
         found["fit"] = fit = results.fit(model, Budget.FULL)
         found["fit_figure"] = _drawn(report_results.predicted_against_true(fit))
-    if outline.task == "classification" and len(outline.classes) <= _MOST_CLASSES:
+    if outline.task == "classification":
         found["confusion"] = results.confusion(model, Budget.FULL)
     if outline.task == "classification" and outline.kind == "image":
         gallery = results.mistakes(model, Budget.FULL)

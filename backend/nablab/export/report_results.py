@@ -8,6 +8,7 @@ from PIL import Image
 from plotly.graph_objects import Figure
 
 from nablab.export.figures import STYLE, TRAINING
+from nablab.metrics import Roc
 from nablab.training import Model
 from nablab.views import plane, results
 from nablab.views.budget import Budget, affordable
@@ -69,6 +70,14 @@ def predicted_against_true(fit: results.Fit) -> Figure:
     marker = {"color": TRAINING, "opacity": 0.6}
     figure.add_scatter(x=fit.truth, y=fit.predicted, mode="markers", marker=marker, name="")
     titles = {"xaxis_title": "True", "yaxis_title": "Predicted"}
+    return figure.update_layout(STYLE | _SQUARE, margin_t=12, **titles)
+
+
+def roc(curve: Roc) -> Figure:
+    figure = Figure().add_scatter(x=[0, 1], y=[0, 1], mode="lines", line_color="#b4b6c8", name="")
+    x, y = curve.false_positive_rate, curve.true_positive_rate
+    figure.add_scatter(x=x, y=y, mode="lines", line_color=TRAINING, name="")
+    titles = {"xaxis_title": "False positive rate", "yaxis_title": "True positive rate"}
     return figure.update_layout(STYLE | _SQUARE, margin_t=12, **titles)
 
 

@@ -76,11 +76,14 @@ class MovingAverage:
         """Values more steps back than this have no say."""
         return math.ceil(50 / (1 - self._beta))
 
-    def extend(self, values: NDArray[np.float32]) -> NDArray[np.float32]:
-        """The average at each of these values, which follow those of the last call."""
-        present = ~np.isnan(values)
-        totals = self._decaying_sums(np.where(present, values, 0), self._total)
-        if present.all() and math.isclose(self._weight, 1 / (1 - self._beta), rel_tol=1e-10):
+    def extend(
+        self, values: NDArray[np.float32], shares: NDArray[np.float64] | float = 1.0
+    ) -> NDArray[np.float32]:
+        """The average at each of these values, which follow the last call's and count by share."""
+        missing = np.isnan(values)
+        present = np.where(missing, 0, shares)
+        totals = self._decaying_sums(np.where(missing, 0, values) * present, self._total)
+        if (present == 1).all() and math.isclose(self._weight, 1 / (1 - self._beta), rel_tol=1e-10):
             weights = np.array([self._weight])  # the bias has worn off
         else:
             weights = self._decaying_sums(present, self._weight)
@@ -180,6 +183,10 @@ class MetricsCursor:
             name: MovingAverage(smoothing) for name in _SCORES if smoothing is not None
         }
         self._started = not after
+        self._short_batches = []
+        if self._averages:
+            assert isinstance(store, Store), "smoothing starts in the store"
+            self._short_batches = store.short_batches(run_id)
 
     @property
     def looks_back(self) -> bool:
@@ -206,8 +213,13 @@ class MetricsCursor:
         columns = self.store.metrics(self._run_id, self.step, until).T.copy()
         series: Series = {"step": np.arange(self.step + 1, until + 1)}
         series |= dict(zip(SERIES, columns, strict=True))
+        shares = np.ones(until - self.step)  # so that every example counts the same
+        for since, steps_per_epoch, share in self._short_batches:
+            start = max(since, self.step)
+            shares[start - self.step :] = 1
+            shares[start - self.step + (-start - 1) % steps_per_epoch :: steps_per_epoch] = share
         for name, average in self._averages.items():
-            series[f"smooth_{name}"] = average.extend(series[name])
+            series[f"smooth_{name}"] = average.extend(series[name], shares)
         self.step = until
         return series
 

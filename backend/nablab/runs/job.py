@@ -227,6 +227,7 @@ class Job:
         scores: dict[str, Any] = {}
         if event != "paused" and trainer.step > 0:
             scores = {"validation": trainer.scores("validation"), "test": trainer.scores("test")}
+            scores["kept_step"] = trainer.ending.kept_step if trainer.ending else None
         histograms = automatic_histograms(self.run, trainer)
         self.save(self.run.after(event, message, **scores), histograms=histograms)
 

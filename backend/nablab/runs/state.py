@@ -73,6 +73,14 @@ class RunState(BaseModel):
     step: int
     total_steps: int
     seconds: float = Field(description="Time spent running, without pauses and waits to start.")
+    kept_step: int | None = Field(
+        None, description="With early stopping, once finished: the step whose weights it kept."
+    )
+
+    @property
+    def model_step(self) -> int:
+        """The step whose weights are the run's net."""
+        return self.step if self.kept_step is None else self.kept_step
 
     @property
     def active(self) -> bool:
@@ -105,6 +113,9 @@ class Run(RunState):
     name: str
     created: datetime
     steps_per_epoch: int
+    epoch_examples: int | None = Field(
+        None, description="How many each epoch goes through. Null if batches are drawn at random."
+    )
     spec: RunSpec = Field(description="The settings now in force, with defaults filled in.")
     changes: list[Change]
     validation: Scores | None = Field(description="The latest scores on held-out examples.")
@@ -143,4 +154,5 @@ def planned(blueprint: Blueprint) -> dict[str, Any]:
         "spec": blueprint.spec,
         "total_steps": blueprint.total_steps,
         "steps_per_epoch": blueprint.steps_per_epoch,
+        "epoch_examples": None if blueprint.spec.one_shot else blueprint.outline.train_examples,
     }

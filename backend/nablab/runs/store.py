@@ -4,11 +4,13 @@ A history is copied or erased in pieces, so that other runs can save their steps
 """
 
 import json
+import math
 import sqlite3
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from functools import lru_cache, partial
+from itertools import groupby
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -60,6 +62,14 @@ class Saved(NamedTuple):
             one.step: orjson.dumps([vars(tensor) for tensor in one.tensors]) for one in histograms
         }
         return cls(step, metrics, validations, sets, metrics.nbytes + sum(map(len, sets.values())))
+
+
+class ShortBatches(NamedTuple):
+    """After `step`, the last batch of each epoch holds only this share of a full one."""
+
+    step: int
+    steps_per_epoch: int
+    share: float
 
 
 class Revision(NamedTuple):
@@ -148,6 +158,42 @@ class Store(Database):
 
     def count_runs(self, owner: str | None = None) -> int:
         return int(self.query(f"SELECT count(*) FROM runs {_LISTED}", owner)[0][0])
+
+    def note_test_opened(self, person: str, run: Run, step: int) -> None:
+        with self.transaction() as db:
+            db.execute(
+                """INSERT INTO test_openings VALUES (?, ?, ?, ?, 1)
+                   ON CONFLICT (person, data, run)
+                   DO UPDATE SET times = times + 1, step = excluded.step""",
+                (person, run.spec.data.id, run.id, step),
+            )
+
+    def test_openings(self, person: str, data_id: str) -> int:
+        """How often they have seen test scores on that data, in any run."""
+        sql = "SELECT total(times) FROM test_openings WHERE person = ? AND data = ?"
+        return int(self.query(sql, person, data_id)[0][0])
+
+    def openings_behind_test(self, run_id: str, step: int) -> int:
+        """Likewise for whoever has seen the test scores of this very net. 0 if nobody has."""
+        sql = "SELECT person, data FROM test_openings WHERE run = ? AND step = ?"
+        return max((self.test_openings(*row) for row in self.query(sql, run_id, step)), default=0)
+
+    def short_batches(self, run_id: str) -> list[ShortBatches]:
+        """For each batch size that the run has, or as a fork will have, in order."""
+        rows = self.query(
+            """SELECT step, json_extract(spec, '$.training.batch_size'),
+                      (SELECT json_extract(record, '$.epoch_examples') FROM runs WHERE id = run)
+               FROM (SELECT 0 AS later, number, run, step, spec FROM revisions WHERE run = ?
+                     UNION ALL SELECT 1, number, run, step, spec FROM upcoming WHERE run = ?)
+               ORDER BY later, number""",
+            *(run_id, run_id),
+        )
+        firsts = [next(same) for _, same in groupby(rows, key=lambda row: row[1])]
+        return [
+            ShortBatches(step, math.ceil(examples / size), ((examples - 1) % size + 1) / size)
+            for step, size, examples in firsts
+            if examples
+        ]
 
     def revisions(self, run_id: str, skip: int = 0) -> list[Revision]:
         return self._specs("revisions", run_id, skip)

@@ -144,10 +144,10 @@ class ViewCache:
 
 
 def rewound(runs: Runs, run_id: str, step: int | None) -> AbstractContextManager[Trainer]:
-    """A trainer to read from, as the run's was after that step, or as it is now."""
+    """A trainer to read from, as the run's was after that step, or when it had its present net."""
     run = runs.get(run_id)
     require_at_hand(run.spec.data.id)
-    return runs.rewound(run_id, run.step if step is None else step)
+    return runs.rewound(run_id, run.model_step if step is None else step)
 
 
 def moment_of(runs: Runs, run_id: str, step: int | None) -> TrainState:

@@ -59,3 +59,4 @@ class Progress:
 class Ending:
     status: Literal["finished", "diverged"]
     message: str | None = None
+    kept_step: int | None = None  # whose weights early stopping kept

@@ -62,9 +62,8 @@ class Trainer:
         if self._best is None:
             return Ending("finished")
         why = "Stopped early, as the validation cost no longer fell. " if stopped_early else ""
-        return Ending(
-            "finished", f"{why}Kept the best weights, of step {self._stopping.best_step:,}."
-        )
+        kept = self._stopping.best_step
+        return Ending("finished", f"{why}Kept the best weights, of step {kept:,}.", kept)
 
     def advance(self, steps: int, threads: int = 1) -> Progress:
         first, names = self.step + 1, self._training.names

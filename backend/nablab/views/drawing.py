@@ -1,4 +1,4 @@
-"""A drawing, made to look like the digits that the net was trained on.
+"""A person's drawing or picture, made to look like the images that the net was trained on.
 
 MNIST's digits were scaled to fit a 20×20 box, and their centre of mass put in the middle of 28×28.
 The strokes are scaled before they are inked, so that a small drawing gets no thicker a pen.
@@ -10,12 +10,16 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
-from nablab.data import Outline
+from nablab.data import Dataset, Outline
 from nablab.engine.native import Array
 from nablab.views.errors import Unsuitable
+from nablab.views.results import held_out_example
 
 Strokes = Sequence[Sequence[tuple[float, float]]]  # x to the right and y down, in any unit
+Pixels = list[list[list[float]]]
+Source = int | Pixels | Strokes  # a held-out example, an image, or a drawing as tuples
 
+_DARK, _LIGHT, _SAMPLE = 16, 128, 60
 _FINE = 8  # it is inked this many times larger, and averaged down
 
 
@@ -33,6 +37,23 @@ _STYLES: dict[tuple[int, ...], _Style] = {
     (8, 8, 1): _Style(6, 8, 1.4, 4),
 }
 _CHARACTERS = _Style(19, 19, 1.2, 14)
+
+
+def image_of(dataset: Dataset, source: Source) -> tuple[Array, int | None]:
+    """As a batch of one, with the index of its class if that is known."""
+    outline, train = dataset.outline, dataset.train
+    if outline.kind != "image":
+        raise Unsuitable(f"A picture needs image data, but the run has {outline.kind} data.")
+    if isinstance(source, int):
+        image, target = held_out_example(dataset, source)
+        return image, int(target)
+    if not isinstance(source, list):
+        draw = as_picture if outline.task == "one_shot" else as_digit
+        return draw(source, outline)[None], None
+    image = np.rint(dataset.encode([source])).clip(0, 255).astype(np.uint8)
+    # People write dark on light, but sets of handwriting are light on black.
+    on_black = np.quantile(train.inputs[train.rows[:_SAMPLE]], 0.25) < _DARK
+    return (255 - image if on_black and np.median(image) > _LIGHT else image), None
 
 
 def as_digit(strokes: Strokes, outline: Outline) -> Array:

@@ -11,10 +11,10 @@ from nablab.engine.native import Array
 from nablab.engine.ops.convolution import Convolution
 from nablab.engine.ops.dense import Affine
 from nablab.training import Model
-from nablab.views.drawing import Strokes, as_digit, as_picture
+from nablab.views.drawing import Source, image_of
 from nablab.views.errors import require_kind
 from nablab.views.pictures import Pictures, finite, shrunk
-from nablab.views.results import class_outputs, held_out_example
+from nablab.views.results import class_outputs
 
 _FEW, _MANY = 12, 64  # pictures of a layer, in brief and in full
 _SIDE, _ROWS = 40, 32
@@ -36,7 +36,7 @@ class LayerPictures(BaseModel):
 
 class Inside(BaseModel):
     image: Pictures = Field(description="What the net was shown.")
-    truth: int | None = Field(description="The index of its class; null for a drawing.")
+    truth: int | None = Field(description="The index of its class; null for your own.")
     predicted: int | None = Field(description="Null in a Siamese net, which has no classes.")
     outputs: list[float] = Field(description="For each class.")
     saliency: Pictures | None = Field(
@@ -47,12 +47,12 @@ class Inside(BaseModel):
     layers: list[LayerPictures] = Field(description="In the order that they are computed.")
 
 
-def inside(model: Model, subject: int | Strokes, full: bool) -> Inside:
-    """For a held-out example or a drawing. In brief it leaves out the layers within blocks."""
+def inside(model: Model, subject: Source, full: bool) -> Inside:
+    """In brief it leaves out the layers within blocks."""
     siamese = model.dataset.outline.task == "one_shot"
     if not siamese:
         require_kind(model.dataset.outline, "image")
-    image, truth = _image(model, subject)
+    image, truth = image_of(model.dataset, subject)
     network, most = model.network, _MANY if full else _FEW
     names = list(network.outputs) if full else [summary.name for summary in network.summaries]
     values = model.compute([network.outputs[name] for name in names], image)
@@ -96,15 +96,6 @@ def first_weights(model: Model, most: int) -> LayerPictures | None:
         units=len(pictures),
         pictures=Pictures.of_signed(shrunk(pictures[:most], _SIDE)),
     )
-
-
-def _image(model: Model, subject: int | Strokes) -> tuple[Array, int | None]:
-    if not isinstance(subject, int):
-        outline = model.dataset.outline
-        draw = as_picture if outline.task == "one_shot" else as_digit
-        return draw(subject, outline)[None], None
-    image, target = held_out_example(model.dataset, subject)
-    return image, int(target)
 
 
 def layer_pictures(name: str, values: Array, most: int, pixels: int) -> LayerPictures:

@@ -18,6 +18,7 @@ _ALL_UP_TO, _FIRST_FEW = 10, 8
 _SIDE = 32
 _MOST_PIXELS = 150_000
 _MOST_ROWS = 512
+_MOST_CLASSES = 10  # as many as have a colour of their own
 _BANDS = 4  # what stands in for classes when a number is predicted
 
 
@@ -27,7 +28,8 @@ class Neurons(BaseModel):
     name: str = Field(description='As in the layer\'s summary. The input is "0".')
     units: int = Field(description="How many it has in all.")
     pictures: Pictures = Field(
-        description="Points: each unit over the plane. A table: one row, its mean for each class."
+        description="Points: each unit over the plane."
+        f" A table: one row, its mean for each of the first {_MOST_CLASSES} classes."
     )
     weights: list[list[float]] | None = Field(
         description="Of a dense layer: for each unit shown, from each one shown before it."
@@ -79,11 +81,12 @@ def _over_the_plane(model: Model, nodes: list[Node], examples: int) -> list[Arra
 
 def _by_class(model: Model, nodes: list[Node], examples: int) -> list[Array]:
     train, classes = model.dataset.train, len(model.dataset.outline.classes)
-    rows = train.rows[: min(examples, _MOST_ROWS)]
+    rows = train.rows[train.targets[train.rows] < _MOST_CLASSES] if classes else train.rows
+    rows = rows[: min(examples, _MOST_ROWS)]
     groups = train.targets[rows]
     if not classes:
         groups = groups.argsort().argsort() * _BANDS // len(rows)
-    members = groups[:, None] == np.arange(classes or _BANDS)
+    members = groups[:, None] == np.arange(min(classes, _MOST_CLASSES) or _BANDS)
     shares = members / np.maximum(members.sum(axis=0), 1)
     values = _first_units(model, nodes, train.inputs[rows])
     return [np.einsum("un,nk->uk", a, shares)[:, None, :, None] for a in values]

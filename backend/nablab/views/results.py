@@ -17,6 +17,8 @@ from nablab.views.plane import MOST_POINTS
 
 GALLERY_SIZE = 30
 _MOST_WHILE_TRAINING = 1000
+_MOST_COUNTED = 100  # classes: beyond, the matrix is too large to send whole
+_WORST = 20
 
 
 class Subset(BaseModel):
@@ -25,8 +27,23 @@ class Subset(BaseModel):
     total: int = Field(description="How many the split has.")
 
 
+class Mistake(BaseModel):
+    truth: int = Field(description="The index of a class.")
+    predicted: int
+    count: int
+
+
 class Confusion(Subset):
-    counts: list[list[int]] = Field(description="By true class, then by predicted class.")
+    right: int
+    counts: list[list[int]] | None = Field(
+        description=f"By true class, then by predicted class. Null past {_MOST_COUNTED} classes."
+    )
+    heat: Pictures = Field(
+        description=f"The matrix in at most {_MOST_COUNTED} rows, which neighbouring classes share."
+        " The diagonal is minus the share that is right. The rest is the root of a cell's"
+        " mistakes over those of the worst cell."
+    )
+    worst: list[Mistake] = Field(description="The commonest mistakes, in order.")
 
 
 class Classified(BaseModel):
@@ -83,9 +100,28 @@ def confusion(model: Model, budget: Budget) -> Confusion:
     classes = len(model.dataset.outline.classes)
     if not classes:
         raise Unsuitable("A confusion matrix needs classes, but this run predicts a number.")
-    tried = _predictions(model, _how_many(model, budget))
-    counts = np.bincount(tried.truth * classes + tried.predicted, minlength=classes**2)
-    return Confusion(**dict(tried.subset), counts=counts.reshape(classes, classes).tolist())
+    tried = _predictions(model, how_many(model, budget))
+    pairs = np.column_stack([tried.truth, tried.predicted])
+    right = tried.truth == tried.predicted
+    side = min(classes, _MOST_COUNTED)
+    hits, misses = (_counts(pairs[some] * side // classes, side) for some in (right, ~right))
+    heat = np.sqrt(misses / max(misses.max(), 1))
+    np.fill_diagonal(heat, -hits.diagonal() / np.maximum((hits + misses).sum(axis=1), 1))
+    cells, times = np.unique(pairs[~right], axis=0, return_counts=True)
+    return Confusion(
+        **dict(tried.subset),
+        right=right.sum(),
+        counts=(hits + misses).tolist() if side == classes else None,
+        heat=Pictures.of_signed(heat[None, :, :, None], scale=1),
+        worst=[
+            Mistake(truth=cells[n, 0], predicted=cells[n, 1], count=times[n])
+            for n in np.argsort(-times, kind="stable")[:_WORST]
+        ],
+    )
+
+
+def _counts(pairs: Array, side: int) -> Array:
+    return np.bincount(pairs[:, 0] * side + pairs[:, 1], minlength=side**2).reshape(side, side)
 
 
 def samples(model: Model) -> Gallery:
@@ -98,7 +134,7 @@ def samples(model: Model) -> Gallery:
 def mistakes(model: Model, budget: Budget, cell: tuple[int, int] | None = None) -> Gallery:
     """The most confident first: of all mistakes, or of one (true, predicted) cell of the matrix."""
     require_kind(model.dataset.outline, "image")
-    tried = _predictions(model, _how_many(model, budget))
+    tried = _predictions(model, how_many(model, budget))
     if cell is None:
         found = np.flatnonzero(tried.truth != tried.predicted)
     else:
@@ -112,7 +148,7 @@ def fit(model: Model, budget: Budget) -> Fit:
     if dataset.outline.classes:
         raise Unsuitable("Predicted against true needs a number, but this run predicts classes.")
     split = held_out(dataset)
-    rows = split.rows[: min(MOST_POINTS, _how_many(model, budget))]
+    rows = split.rows[: min(MOST_POINTS, how_many(model, budget))]
     [outputs] = model.compute([model.network.head.output], split.inputs, rows)
     predicted = dataset.predictions_of(split, rows, outputs)[:, 0]
     return Fit(
@@ -122,7 +158,7 @@ def fit(model: Model, budget: Budget) -> Fit:
     )
 
 
-def _how_many(model: Model, budget: Budget) -> int:
+def how_many(model: Model, budget: Budget) -> int:
     examples = affordable(model.network, budget, kept=1)
     if budget is Budget.FULL:
         return examples

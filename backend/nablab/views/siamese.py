@@ -11,16 +11,15 @@ from nablab.engine.native import Array
 from nablab.tasks.one_shot import Triplet, one_shot_accuracy
 from nablab.training import Model
 from nablab.views.budget import Budget, affordable
-from nablab.views.drawing import Strokes, as_picture
+from nablab.views.drawing import Source, image_of
 from nablab.views.errors import Unsuitable, require_one_shot
 from nablab.views.pictures import Pictures, finite, shrunk
-from nablab.views.results import held_out, held_out_example
+from nablab.views.results import held_out
 
-ALBUM_SIZE, _SIDE = 60, 64
+_ALBUM_SIZE, _SIDE = 60, 64
 _IDENTITIES, _THUMBNAIL = 10, 32
 _POOLS = {Budget.LIVE: 100, Budget.FULL: 400}
 _BINS, _TRIPLETS = 30, 8
-_DARK, _LIGHT = 16, 128
 
 
 class Album(BaseModel):
@@ -68,7 +67,7 @@ class _Pool:
 
 
 def album(dataset: Dataset, side: int = _SIDE) -> Album:
-    split, examples = held_out(dataset), _examples(dataset, ALBUM_SIZE, _IDENTITIES)
+    split, examples = held_out(dataset), _examples(dataset, _ALBUM_SIZE, _IDENTITIES)
     rows = split.rows[examples]
     return Album(
         examples=examples.tolist(),
@@ -90,12 +89,9 @@ def one_shot(model: Model, budget: Budget) -> OneShot:
     split = model.dataset.validation
     if not (trials := split.trials):
         raise Unsuitable("One-shot accuracy needs identities that are held out of training.")
-    ways = trials.support.shape[1]
-    if budget is Budget.LIVE:
-        rounds = max(min(2 * affordable(model.network, budget, kept=1), 200) // ways, 1)
-        trials = Trials(trials.support[:rounds], trials.queries[:rounds], trials.answers[:rounds])
+    trials = affordable_trials(model, budget, trials)
     return OneShot(
-        ways=ways,
+        ways=trials.support.shape[1],
         trials=trials.answers.size,
         accuracy=one_shot_accuracy(
             trials, lambda rows: embed(model, split.inputs[rows]), model.similarity
@@ -106,6 +102,14 @@ def one_shot(model: Model, budget: Budget) -> OneShot:
             lambda these, those: -_squared_distances(these, those),
         ),
     )
+
+
+def affordable_trials(model: Model, budget: Budget, trials: Trials) -> Trials:
+    if budget is Budget.FULL:
+        return trials
+    most = min(2 * affordable(model.network, budget, kept=1), 200)
+    rounds = max(most // trials.support.shape[1], 1)
+    return Trials(trials.support[:rounds], trials.queries[:rounds], trials.answers[:rounds])
 
 
 def pairs(model: Model, budget: Budget) -> Pairs:
@@ -176,34 +180,19 @@ def _squared_distances(these: Array, those: Array) -> Array:
     return np.array([np.square(those - one).sum(axis=1) for one in these])
 
 
-Pixels = list[list[list[float]]]
-Photo = int | Pixels | Strokes  # a held-out example, an image, or a drawing as tuples
-
-
 class Recognition(BaseModel):
     pictures: Pictures = Field(description="As the net saw them: those enrolled, then the query.")
     distances: list[float] = Field(description="From the query to each one enrolled.")
     threshold: float = Field(description="As for pairs. Below it, two show the same identity.")
 
 
-def recognition(model: Model, budget: Budget, photos: Sequence[Photo]) -> Recognition:
+def recognition(model: Model, budget: Budget, photos: Sequence[Source]) -> Recognition:
     """The last photo is the query."""
     require_one_shot(model.dataset.outline)
-    images = np.stack([_image(model.dataset, photo) for photo in photos]).astype(np.float32)
+    images = np.concatenate([image_of(model.dataset, photo)[0] for photo in photos])
     points = embed(model, images)
     return Recognition(
         pictures=Pictures.of_pixels(shrunk(images, _SIDE)),
         distances=(-finite(model.similarity(points[-1:], points)))[0, :-1].tolist(),
         threshold=pairs(model, budget).threshold,
     )
-
-
-def _image(dataset: Dataset, photo: Photo) -> Array:
-    if isinstance(photo, int):
-        return np.asarray(held_out_example(dataset, photo)[0][0])
-    if isinstance(photo, tuple):
-        return as_picture(photo, dataset.outline)
-    image, train = dataset.encode([photo])[0], dataset.train
-    # People write dark on light, but sets of handwriting are light on black.
-    on_black = np.quantile(train.inputs[train.rows[:ALBUM_SIZE]], 0.25) < _DARK
-    return np.asarray(255 - image if on_black and np.median(image) > _LIGHT else image)

@@ -8,6 +8,7 @@ from nablab.engine.native import Array
 from nablab.engine.ops.recurrence import Recurrence
 from nablab.training import Model
 from nablab.training.data_loader import DataLoader
+from nablab.views.drawing import Source, image_of
 from nablab.views.errors import Unsuitable, require_sequences
 from nablab.views.feature_maps import LayerPictures, layer_pictures
 from nablab.views.pictures import Pictures, finite
@@ -65,9 +66,15 @@ def timeline(model: Model, subject: int | str) -> Timeline:
     return Timeline(steps=steps_of(model.dataset, one), layers=layers)
 
 
-def gates(model: Model, subject: int | str) -> Gates:
+def gates(model: Model, subject: str | Source) -> Gates:
     _cells(model)  # a net without any is refused before its input is read
-    inputs = (one := chosen(model.dataset, subject)).inputs
+    dataset, steps, image = model.dataset, None, None
+    if isinstance(subject, str) or (isinstance(subject, int) and dataset.outline.kind != "image"):
+        one = chosen(dataset, subject)
+        inputs, steps = one.inputs, steps_of(dataset, one)
+    else:
+        inputs = image_of(dataset, subject)[0]
+        image = Pictures.of_pixels(inputs.swapaxes(1, 2))
     model = model.fitted_to(inputs)
     cells, named = _cells(model), list[tuple[Recurrence, str]]()
 
@@ -85,12 +92,7 @@ def gates(model: Model, subject: int | str) -> Gates:
     for (cell, name), [a] in zip(named, values, strict=True):
         in_order = a[::-1] if cells[cell].backward else a
         maps[cell].maps[name] = Pictures.of_signed(in_order.T[None, :units, :, None], least=1)
-    is_image = model.dataset.outline.kind == "image"
-    return Gates(
-        steps=None if is_image else steps_of(model.dataset, one),
-        image=Pictures.of_pixels(inputs.swapaxes(1, 2)) if is_image else None,
-        cells=list(maps.values()),
-    )
+    return Gates(steps=steps, image=image, cells=list(maps.values()))
 
 
 def gradients(model: Model) -> Gradients:

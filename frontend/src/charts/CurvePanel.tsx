@@ -1,5 +1,4 @@
-import { Button } from "@mantine/core";
-import { IconZoomReset } from "@tabler/icons-react";
+import { IconArrowsExchange, IconZoomReset } from "@tabler/icons-react";
 import { useDraft } from "../draft/store";
 import { useSession } from "../session/store";
 import { SurfaceButton } from "../surface/SurfaceButton";
@@ -13,7 +12,7 @@ import { CurveOptions } from "./CurveOptions";
 import type { Values } from "./curves";
 import { zoomTo } from "./fetching";
 import { wording } from "./measures";
-import { type Measure, useChartOptions, useHistory } from "./store";
+import { earlierStep, type Measure, useChartOptions, useHistory } from "./store";
 
 const SHOWN = ["curves", "version", "previous", "zoom", "detail"] as const;
 
@@ -27,7 +26,7 @@ function watch(changed: () => void) {
       (now, before) =>
         (now.run?.changes !== before.run?.changes ||
           now.run?.status !== before.run?.status ||
-          now.viewedStep !== before.viewedStep) &&
+          earlierStep(now) !== earlierStep(before)) &&
         changed(),
     ),
   ];
@@ -72,28 +71,23 @@ export function SecondCurvePanel() {
 function Swap({ to }: { to: Exclude<Measure, "cost"> }) {
   const title = useDraft(({ spec }) => wording(to, spec).title);
   return (
-    <Button
-      variant="default"
-      size="compact-xs"
-      fw={500}
-      aria-label={`Chart the ${lowered(title)}`}
+    <IconButton
+      label={`Chart the ${lowered(title)}`}
+      icon={IconArrowsExchange}
       onClick={() => useChartOptions.setState({ second: to })}
-    >
-      <span className="mantine-visible-from-lg">{title}</span>
-      <span className="mantine-hidden-from-lg">{to === "learning_rate" ? "Rate" : title}</span>
-    </Button>
+    />
   );
 }
 
 /** Names each curve, with its value at the step on show. It keeps the status's slow pace. */
 function Legend({ measure }: { measure: Measure }) {
   const run = useSession((session) => session.run);
-  const viewedStep = useSession((session) => session.viewedStep);
+  const earlier = useSession(earlierStep);
   const compared = useHistory(({ previous }) => !!previous);
   const { curves } = useHistory.getState();
   const { format } = wording(measure, useDraft.getState().spec);
   const onShow = (steps: number[], values: Values) =>
-    values[steps.findLastIndex((step) => step <= (viewedStep ?? Infinity))];
+    values[steps.findLastIndex((step) => step <= (earlier ?? Infinity))];
   const now = run?.step ? format(onShow(curves.step, curves[smoothed(measure)])) : "";
   if (measure === "learning_rate") return <b className={classes.value}>{now}</b>;
   const held = run?.step ? onShow(curves.validation.step, curves.validation[measure]) : undefined;

@@ -6,10 +6,10 @@ import { count } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { Panel } from "../ui/Panel";
 import { Chart } from "./Chart";
-import { followViewedStep } from "./fetching";
+import { followEarlierStep } from "./fetching";
 import { histogramFigure } from "./histogramFigure";
 import { Inspector } from "./Inspector";
-import { shownHistograms, useChartOptions, useHistory, useInspected } from "./store";
+import { earlierStep, shownHistograms, useChartOptions, useHistory, useInspected } from "./store";
 
 const KINDS = ["Weights", "Biases", "Gradients", "Activations"].map((label) => ({
   label,
@@ -23,9 +23,9 @@ const watch = (changed: () => void) =>
 
 export function HistogramPanel() {
   const kind = useChartOptions((options) => options.tensors);
-  const viewedStep = useSession((session) => session.viewedStep);
+  const [id, step] = [useSession(({ run }) => run?.id), useSession(earlierStep)];
   const shownStep = useHistory(({ rewound }) => rewound?.step);
-  useEffect(() => void followViewedStep(), [viewedStep]);
+  useEffect(() => void followEarlierStep(), [id, step]);
   const actions = (
     <>
       <NativeSelect

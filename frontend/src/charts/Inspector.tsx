@@ -3,6 +3,7 @@ import { type ReactNode, useState } from "react";
 import type { Wire } from "../api/types";
 import { useSession } from "../session/store";
 import { Dialog } from "../ui/Dialog";
+import { useRunQuery } from "../session/useRunQuery";
 import { count } from "../ui/format";
 import { Chart, type Figure, type Frame } from "./Chart";
 import charts from "./charts.module.css";
@@ -11,7 +12,6 @@ import { layerOf, throughTime } from "./histogramFigure";
 import classes from "./Inspector.module.css";
 import { type Gauge, inOrder, shareColour, shareFigure, SHARES, sizeFigure } from "./layerFigure";
 import { shownHistograms, useHistory, useInspected } from "./store";
-import { usePolled } from "./usePolled";
 
 const SIZES: (Gauge & { reading: string })[] = [
   {
@@ -64,7 +64,7 @@ export function Inspector() {
 
 function Measurements({ first }: { first: string }) {
   const [layer, setLayer] = useState(first);
-  const moments = usePolled(fetchMoments, REFRESH_MS) ?? NONE;
+  const moments = useRunQuery("moments", fetchMoments, REFRESH_MS).data ?? NONE;
   const now = useHistory(shownHistograms);
   const hasRun = useSession(({ run }) => !!run);
   const own = now?.tensors.filter(({ kind }) => kind !== "biases").map(layerOf) ?? [];

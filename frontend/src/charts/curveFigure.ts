@@ -9,7 +9,7 @@ import { count } from "../ui/format";
 import type { Figure, Frame } from "./Chart";
 import { type Curves, line, type Line, type Range, visible } from "./curves";
 import { wording } from "./measures";
-import { type Measure, useChartOptions, useHistory } from "./store";
+import { earlierStep, type Measure, useChartOptions, useHistory } from "./store";
 
 const FEWEST_STEPS = 10;
 const MOST_MARKS = 12;
@@ -71,10 +71,11 @@ function marks(run: Run | null, on: Line, [from, to]: Range, colour: string): Da
   };
 }
 
-/** Marks the step that the timeline has been dragged to. */
-function cursor(step: number, color: string): Partial<Shape> {
+/** Marks the earlier step that is on show. */
+function cursor(step: number, text: string, color: string): Partial<Shape> {
   const line = { color, width: 1.5, dash: "dash" } as const;
-  return { type: "line", x0: step, x1: step, yref: "paper", y0: 0, y1: 1, line };
+  const label = { text, textposition: "middle", font: { color, size: 11 } } as const;
+  return { type: "line", x0: step, x1: step, yref: "paper", y0: 0, y1: 1, line, label };
 }
 
 /** A previous run that blew up leaves by the top, or it would flatten the run that repairs it. */
@@ -97,6 +98,7 @@ export function curveFigure(measure: Measure, { width, scheme }: Frame): Figure 
   const { curves, previous, zoom, detail } = useHistory.getState();
   const { smoothing } = useChartOptions.getState();
   const { run, viewedStep } = useSession.getState();
+  const earlier = earlierStep(useSession.getState());
   const { title, format, ticks, hover } = wording(measure, currentSpec());
   const ink = INK[scheme];
   const range = zoom ?? wholeRange();
@@ -139,11 +141,13 @@ export function curveFigure(measure: Measure, { width, scheme }: Frame): Figure 
   const blank = !last && !previous;
   const checked = held.y.length ? `, and ${format(held.y.at(-1))} on validation` : "";
   const [start, now] = [curves[measure][0], curves[smoothed(measure)].at(-1)].map(format);
+  const kept = run?.kept_step == null ? "" : ` The net of step ${count(run.kept_step)} was kept.`;
   return {
     data,
     layout: {
       hovermode: "x unified",
-      shapes: viewedStep === null ? [] : [cursor(viewedStep, css(ink.text))],
+      shapes:
+        earlier === null ? [] : [cursor(earlier, viewedStep === null ? "kept" : "", css(ink.text))],
       xaxis: {
         title: { text: "Step" },
         range: [...range],
@@ -160,7 +164,7 @@ export function curveFigure(measure: Measure, { width, scheme }: Frame): Figure 
       },
     },
     summary: last
-      ? `${title} went from ${start} to ${now} by step ${count(last)}${checked}.`
+      ? `${title} went from ${start} to ${now} by step ${count(last)}${checked}.${kept}`
       : `${title}: no steps yet.`,
     empty: blank && measure === "cost" ? "Press Play and watch it fall" : "",
     eager: !last && measure === "cost",

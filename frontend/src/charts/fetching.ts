@@ -4,7 +4,7 @@ import type { Run, Wire } from "../api/types";
 import { currentSpec, taskOf } from "../draft/store";
 import { isActive, useSession } from "../session/store";
 import { type Curves, emptyCurves, extend, POINTS, type Range } from "./curves";
-import { useChartOptions, useHistory } from "./store";
+import { earlierStep, useChartOptions, useHistory } from "./store";
 
 const NARROWEST_ZOOM = 4;
 const MOMENTS = 12;
@@ -48,16 +48,16 @@ export const histogramsAt = (id: string, step: number) =>
 let rewinding = false;
 
 /** One request at a time, so that a drag of the timeline skips the steps that it has passed. */
-export async function followViewedStep(): Promise<void> {
-  const { run, viewedStep } = useSession.getState();
-  if (!run || viewedStep === null) return useHistory.setState({ rewound: null });
+export async function followEarlierStep(): Promise<void> {
+  const [{ run }, step] = [useSession.getState(), earlierStep(useSession.getState())];
+  if (!run || step === null) return useHistory.setState({ rewound: null });
   if (rewinding) return;
   rewinding = true;
-  const rewound = await histogramsAt(run.id, viewedStep).catch(() => null);
+  const rewound = await histogramsAt(run.id, step).catch(() => null);
   rewinding = false;
   const now = useSession.getState();
-  if (now.run?.id === run.id && now.viewedStep !== null) useHistory.setState({ rewound });
-  if (now.run?.id !== run.id || now.viewedStep !== viewedStep) await followViewedStep();
+  if (now.run?.id === run.id && earlierStep(now) !== null) useHistory.setState({ rewound });
+  if (now.run?.id !== run.id || earlierStep(now) !== step) await followEarlierStep();
 }
 
 /** Histograms from the run's start to now. A run too quick to have stored many is replayed. */

@@ -1,6 +1,7 @@
 /** What the charts show. They watch these stores directly: React never renders for a new point. */
 import { create } from "zustand";
 import type { Histogram, Wire } from "../api/types";
+import type { Session } from "../session/store";
 import { keptStore } from "../ui/kept";
 import { type Curves, emptyCurves, type Range } from "./curves";
 
@@ -9,7 +10,7 @@ interface History {
   /** Goes up whenever `curves` has grown in place. */
   version: number;
   histograms: Wire["Histograms"] | null;
-  /** Those of the step that the timeline has been dragged to. */
+  /** Those of `earlierStep`. */
   rewound: Wire["Histograms"] | null;
   previous: Curves | null;
   /** The steps in view on every curve, and those steps in finer detail. */
@@ -28,6 +29,9 @@ const blank = () => ({
 export const useHistory = create<History>(() => ({ ...blank(), version: 0, previous: null }));
 
 export const clearHistory = () => useHistory.setState(blank());
+
+/** The earlier step whose net is on show: where the timeline is, or the one that early stopping kept. */
+export const earlierStep = ({ run, viewedStep }: Session) => viewedStep ?? run?.kept_step ?? null;
 
 export const shownHistograms = ({ rewound, histograms }: History) => rewound ?? histograms;
 

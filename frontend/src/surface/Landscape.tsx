@@ -36,7 +36,7 @@ function OfRun({ run }: { run: Run }) {
   const viewedStep = useSession((session) => session.viewedStep);
   const [glimpsed, setGlimpsed] = useState(run.step); // a live run would outrun its surface
   const [race, setRace] = useState<{ body: Wire["Race"]; number: number } | null>(null);
-  const step = viewedStep ?? (run.status === "running" ? glimpsed : run.step);
+  const step = viewedStep ?? run.kept_step ?? (run.status === "running" ? glimpsed : run.step);
   const { body, error, stale } = useAnswer(race ? `race ${race.number}` : String(step), () =>
     race
       ? api.POST("/api/runs/{id}/surface/race", { ...ofRun(run.id), body: race.body })
@@ -49,7 +49,7 @@ function OfRun({ run }: { run: Run }) {
       {body ? <Contours surface={body} /> : <Awaited error={error} height={300} />}
       <div className={classes.side}>
         {body && <Caption surface={body} />}
-        {!race && viewedStep === null && step < run.step && (
+        {!race && viewedStep === null && step < (run.kept_step ?? run.step) && (
           <Button variant="default" size="xs" loading={stale} onClick={() => setGlimpsed(run.step)}>
             Catch up with the run
           </Button>

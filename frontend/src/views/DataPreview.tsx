@@ -25,6 +25,7 @@ export function DataPreview() {
     : `Press Play to download ${entry?.title}.`;
   if (starting) advice = "Predictions appear as soon as the run has started.";
   if (faulty) advice = "Mend the setting at fault to see predictions.";
+  if (!entry) advice = "This data has been deleted, or isn’t shared with you. Choose other data.";
   if (sequences) {
     return (
       <Frame caption={`Training examples. ${advice}`}>

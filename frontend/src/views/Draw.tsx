@@ -1,20 +1,20 @@
 import { Button } from "@mantine/core";
-import { useEffect } from "react";
 import { chance } from "../ui/format";
 import classes from "./Draw.module.css";
 import { Frame } from "./Frame";
 import { Outputs } from "./Outputs";
-import { clearDrawing, Pad } from "./Pad";
+import { Pad } from "./Pad";
 import { Picture } from "./Picture";
-import { usePicked } from "./store";
+import { useDrawing, useOwnPhoto, usePicked } from "./store";
 import { useInside } from "./useView";
 
 /** Draw a digit, and the net reads it as it learns. The cards show the drawing's feature maps. */
 export function Draw() {
-  const [ref, seen] = useInside(false);
-  const drawn = usePicked(({ strokes }) => strokes.length > 0);
+  const [{ ref }, seen] = useInside(false);
+  const [strokes, change] = useDrawing();
+  useOwnPhoto(strokes);
+  const drawn = strokes.length > 0;
   const inside = drawn && seen?.truth === null ? seen : null;
-  useEffect(() => clearDrawing, []);
   const verdict = inside
     ? `It reads ${inside.predicted} (${chance(inside.outputs[inside.predicted ?? 0])}). Ink on orange pixels would make it surer, on blue ones less so.`
     : "Any size and place will do: it is scaled and centred as the training digits were.";
@@ -34,7 +34,13 @@ export function Draw() {
           </figure>
         </div>
         <div className={classes.buttons}>
-          <Button variant="light" size="xs" px={4} disabled={!drawn} onClick={clearDrawing}>
+          <Button
+            variant="light"
+            size="xs"
+            px={4}
+            disabled={!drawn}
+            onClick={() => change(() => [])}
+          >
             Clear
           </Button>
           <Button

@@ -12,9 +12,9 @@ import { Outputs } from "./Outputs";
 import { Picture } from "./Picture";
 import { bytesOf, indices, signed } from "./pixels";
 import { ColourScale } from "./Plot";
-import { usePicked } from "./store";
+import { useExample, usePicked } from "./store";
 import { heldOut, useClasses, useOutline, useShownSpec } from "./subject";
-import { useExample, useInside } from "./useView";
+import { useInside } from "./useView";
 
 type Shown = Wire["LayerPictures"];
 
@@ -59,7 +59,7 @@ function titles(spec: Spec, list: Path): [string, string][] {
 const reveal = (element: HTMLElement | null) => element?.scrollIntoView({ block: "nearest" });
 
 function LayerByLayer() {
-  const [ref, inside] = useInside(true);
+  const [{ ref }, inside] = useInside(true);
   const opened = usePicked((picked) => picked.opened);
   const named = new Map(titles(useShownSpec(), ["layers"]));
   const row = (layer: Shown, title: string) => (
@@ -115,7 +115,7 @@ function Subject({ inside }: { inside: Wire["Inside"] }) {
         <figure>
           <Picture of={inside.image} label="The image" />
           <figcaption>
-            {inside.truth === null ? "Your drawing" : `Labelled ${names[inside.truth]}`}
+            {inside.truth === null ? "Your picture" : `Labelled ${names[inside.truth]}`}
           </figcaption>
         </figure>
         {inside.saliency && (

@@ -12,23 +12,23 @@ import { useView } from "./useView";
 import classes from "./views.module.css";
 
 export function Samples() {
-  const [ref, view] = useView((at) => api.GET("/api/runs/{id}/views/samples", at));
+  const [frame, view] = useView((at) => api.GET("/api/runs/{id}/views/samples", at));
   const right = view?.verdicts.filter(({ truth, predicted }) => truth === predicted).length;
   const caption =
     view &&
     `${right} of these ${view.examples} ${view.split} images are right. Pick one to look inside.`;
   return (
-    <Frame ref={ref} caption={caption}>
+    <Frame {...frame} caption={caption}>
       {view && <Gallery view={view} />}
     </Frame>
   );
 }
 
 export function Mistakes() {
-  const [ref, view] = useView((at) => api.GET("/api/runs/{id}/views/mistakes", at));
+  const [frame, view] = useView((at) => api.GET("/api/runs/{id}/views/mistakes", at));
   const caption = view && `${plural(view.matches, "mistake")} in ${tried(view)}, the surest first.`;
   return (
-    <Frame ref={ref} caption={caption}>
+    <Frame {...frame} caption={caption}>
       {view && <Gallery view={view} withTruth />}
     </Frame>
   );
@@ -42,7 +42,7 @@ export interface Cell {
 /** The images in one cell of the confusion matrix. */
 export function CellImages({ cell, onBack }: { cell: Cell; onBack: () => void }) {
   const names = useClasses();
-  const [ref, view] = useView(({ params }) =>
+  const [frame, view] = useView(({ params }) =>
     api.GET("/api/runs/{id}/views/confusion/{truth}/{predicted}", {
       params: { ...params, path: { ...params.path, ...cell } },
     }),
@@ -62,7 +62,7 @@ export function CellImages({ cell, onBack }: { cell: Cell; onBack: () => void })
     </>
   );
   return (
-    <Frame ref={ref} caption={caption}>
+    <Frame {...frame} caption={caption}>
       {view && <Gallery view={view} />}
     </Frame>
   );
@@ -84,7 +84,7 @@ function Gallery({ view, withTruth }: { view: Wire["Gallery"]; withTruth?: boole
             tabIndex={i ? -1 : 0}
             title={label}
             data-wrong={wrong || undefined}
-            onClick={() => usePicked.setState({ example, strokes: [], opened: "" })}
+            onClick={() => usePicked.setState({ example, opened: "" })}
           >
             <Picture of={view.pictures} index={i} />
             <VisuallyHidden>{label}</VisuallyHidden>

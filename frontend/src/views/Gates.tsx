@@ -9,7 +9,7 @@ import { Picture } from "./Picture";
 import { ColourScale } from "./Plot";
 import { Bars } from "./Read";
 import classes from "./sequences.module.css";
-import { usePicked } from "./store";
+import { usePhoto, usePicked } from "./store";
 import { useOutline } from "./subject";
 import { useView } from "./useView";
 
@@ -35,8 +35,9 @@ export function Gates() {
 }
 
 function HeatMaps() {
-  const [body, outline] = [usePassage(), useOutline()];
-  const [ref, view, , refusal] = useView(
+  const [own, outline] = [usePicked(({ own }) => own), useOutline()];
+  const body = { ...usePassage(), ...usePhoto() };
+  const [{ ref, refusal }, view] = useView(
     (at) => api.POST("/api/runs/{id}/views/gates", { ...at, body }),
     JSON.stringify(body),
   );
@@ -50,7 +51,7 @@ function HeatMaps() {
   return (
     <div ref={ref} className={classes.time}>
       <div className={classes.aside}>
-        <PassageBox steps={view?.steps} refusal={refusal} />
+        {own ? <b>Your picture</b> : <PassageBox steps={view?.steps} refusal={refusal} />}
         <p>
           Each row is a unit, and each column a step. A gate is grey where it is shut and orange
           where it is open.

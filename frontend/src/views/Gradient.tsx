@@ -16,8 +16,8 @@ const power = (exponent: number) => (exponent ? `1e${brief(exponent)}` : "1");
 
 /** How the gradient fades or grows on its way back through time. */
 export function Gradient() {
-  const [ref, view] = useView((at) => api.GET("/api/runs/{id}/views/gradients", at));
-  if (!view) return <Frame ref={ref} />;
+  const [frame, view] = useView((at) => api.GET("/api/runs/{id}/views/gradients", at));
+  if (!view) return <Frame {...frame} />;
   const lines = view.cells.map((cell, i): Line => ({
     name: cellName(cell),
     colour: css(classColour(i)),
@@ -35,7 +35,7 @@ export function Gradient() {
     </>
   );
   return (
-    <Frame ref={ref} caption={caption}>
+    <Frame {...frame} caption={caption}>
       <Lines
         lines={lines}
         across={[0, Math.max(sizes.length - 1, 1)]}

@@ -50,7 +50,7 @@ export function NetPictures() {
 
 function SequenceNet() {
   const body = usePassage();
-  const [ref, timeline] = useView(
+  const [{ ref }, timeline] = useView(
     (at) => api.POST("/api/runs/{id}/views/timeline", { ...at, body }),
     JSON.stringify(body),
   );
@@ -59,7 +59,7 @@ function SequenceNet() {
 }
 
 function DenseNet() {
-  const [ref, diagram] = useView((at) => api.GET("/api/runs/{id}/views/neurons", at));
+  const [{ ref }, diagram] = useView((at) => api.GET("/api/runs/{id}/views/neurons", at));
   useShared("diagram", diagram);
   const shown = useFetched().diagram; // so that the wires come in step with the neurons that they join
   return (
@@ -70,7 +70,7 @@ function DenseNet() {
 }
 
 function ImageNet() {
-  const [ref, inside] = useInside(false);
+  const [{ ref }, inside] = useInside(false);
   useShared("inside", inside);
   return <div ref={ref} className={classes.overlay} />;
 }
@@ -105,7 +105,7 @@ function Maps({ inside, first, last }: { inside: Wire["Inside"]; first: number; 
     onClick: () => usePicked.setState({ opened: weights || isOutput || !last ? "" : `${last}` }),
   });
   if (!last) {
-    const name = inside.truth === null ? "your drawing" : `labelled ${names[inside.truth]}`;
+    const name = inside.truth === null ? "your picture" : `labelled ${names[inside.truth]}`;
     return (
       <button {...open("The image whose maps are shown")}>
         <Picture of={inside.image} />

@@ -5,12 +5,19 @@ import classes from "./views.module.css";
 
 export const areWords = (names: string[]) => names.some((name) => name.length > 2);
 
-/** A bar for each class's output. */
+const MOST_BARS = 10;
+
+/** A bar for each class's output or, of many classes, for the highest. */
 export function Outputs({ inside }: { inside: Wire["Inside"] | null }) {
   const names = useClasses();
+  const shown = [...names.keys()];
+  if (inside && shown.length > MOST_BARS) {
+    shown.sort((a, b) => (inside.outputs[b] ?? 0) - (inside.outputs[a] ?? 0));
+  }
   return (
     <span className={classes.outputs} data-named={areWords(names) || undefined}>
-      {names.map((name, i) => {
+      {shown.slice(0, MOST_BARS).map((i) => {
+        const name = names[i];
         const output = inside?.outputs[i];
         const share = Math.min(1, Math.max(0, output ?? 0));
         return (

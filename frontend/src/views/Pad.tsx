@@ -2,7 +2,7 @@ import { type KeyboardEvent, type PointerEvent, useState } from "react";
 import { ARROWS } from "../ui/arrows";
 import { drawable } from "../ui/drawable";
 import classes from "./Draw.module.css";
-import { type Stroke, usePicked } from "./store";
+import { type Stroke, useDrawing } from "./store";
 
 const SIDE = 280;
 const MOST_POINTS = 5000; // the server's limit
@@ -12,19 +12,16 @@ type Point = Stroke[number];
 
 const within = (value: number) => Math.round(Math.min(SIDE, Math.max(0, value)));
 
-function ink(point: Point, fresh: boolean): void {
-  const { strokes } = usePicked.getState();
-  if (strokes.flat().length >= MOST_POINTS) return;
+function inked(strokes: Stroke[], point: Point, fresh: boolean): Stroke[] {
+  if (strokes.flat().length >= MOST_POINTS) return strokes;
   const last = strokes.at(-1);
-  const next = fresh || !last ? [...strokes, [point]] : strokes.with(-1, [...last, point]);
-  usePicked.setState({ strokes: next });
+  return fresh || !last ? [...strokes, [point]] : strokes.with(-1, [...last, point]);
 }
 
-export const clearDrawing = () => usePicked.setState({ strokes: [] });
-
-/** A slate for a mouse, a finger or the arrow keys. */
+/** A drawing pad for a mouse, a finger or the arrow keys. */
 export function Pad({ invitation }: { invitation: string }) {
-  const strokes = usePicked((picked) => picked.strokes);
+  const [strokes, change] = useDrawing();
+  const ink = (point: Point, fresh: boolean) => change((old) => inked(old, point, fresh));
   const [pen, setPen] = useState({ at: [SIDE / 2, 3 * KEY_STEP] as Point, down: false });
 
   function onPointer(event: PointerEvent<HTMLElement>) {

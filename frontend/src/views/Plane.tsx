@@ -20,7 +20,7 @@ export function Plane() {
   const outline = useOutline();
   const points = usePreview()?.points;
   const neuron = usePicked((picked) => picked.neuron);
-  const [ref, view, title] = useView(
+  const [frame, view, title] = useView(
     (at) =>
       neuron
         ? api.GET("/api/runs/{id}/views/neurons/{layer}/{unit}", {
@@ -58,7 +58,7 @@ export function Plane() {
     </>
   );
   return (
-    <Frame ref={ref} caption={caption}>
+    <Frame {...frame} caption={caption}>
       <Plot
         range={radius ? [-radius, radius] : null}
         names={["x", "y"]}

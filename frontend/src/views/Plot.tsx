@@ -1,7 +1,7 @@
 /** Axes, curves over them, and keys that say what the colours mean. */
 import type { ReactNode } from "react";
 import { classColour, css, diverging, useScheme } from "../theme/colours";
-import { brief } from "../ui/format";
+import { brief, count } from "../ui/format";
 import classes from "./Plot.module.css";
 import { useClasses } from "./subject";
 import keys from "./views.module.css";
@@ -53,6 +53,7 @@ export interface Line {
   points: [x: number, y: number][];
   dashed?: boolean;
   filled?: boolean;
+  width?: number;
 }
 
 interface LinesProps {
@@ -71,16 +72,17 @@ export function Lines({ lines, across, up, names, label, mark = brief }: LinesPr
   return (
     <Plot range={across} rise={{ range: up, mark }} names={names} label={label}>
       <svg viewBox="0 0 100 100" width="100%" height="100%" preserveAspectRatio="none">
-        {lines.map(({ name, colour, points, dashed, filled }) => (
+        {lines.map(({ name, colour, points, dashed, filled, width }) => (
           <polyline
             key={name}
             points={points.map(([x, y]) => [share(x, across), 100 - share(y, up)]).join(" ")}
             fill={filled ? colour : "none"}
             fillOpacity={0.3}
             stroke={colour}
-            strokeWidth={dashed || filled ? 1.2 : 1.8}
+            strokeWidth={width ?? (dashed || filled ? 1.2 : 1.8)}
             strokeDasharray={dashed ? "3 3" : undefined}
             strokeLinejoin="round"
+            strokeLinecap={width ? "round" : undefined}
             vectorEffect="non-scaling-stroke"
           />
         ))}
@@ -114,15 +116,20 @@ export function ColourScale({ from, to }: { from: string; to: string }) {
   );
 }
 
+/** As many classes as have a colour of their own. */
+export const MOST_COLOURED = 10;
+
 export function ClassKey() {
+  const names = useClasses();
   return (
     <span className={keys.keys}>
-      {useClasses().map((name, i) => (
-        <span key={name} className={keys.key}>
+      {names.slice(0, MOST_COLOURED).map((name, i) => (
+        <span key={name} className={keys.key} title={name}>
           <i style={{ background: css(classColour(i)) }} />
-          {name}
+          <span>{name}</span>
         </span>
       ))}
+      {names.length > MOST_COLOURED && `the first ${MOST_COLOURED} of ${count(names.length)}`}
     </span>
   );
 }

@@ -5,7 +5,7 @@ import { classColour, css } from "../theme/colours";
 import { brief, chance } from "../ui/format";
 import { Frame } from "./Frame";
 import { PassageBox, usePassage, visible } from "./passage";
-import { ClassKey } from "./Plot";
+import { ClassKey, MOST_COLOURED } from "./Plot";
 import classes from "./sequences.module.css";
 import { openGates } from "./store";
 import { useClasses, useOutline, useRecurrent } from "./subject";
@@ -18,22 +18,20 @@ export function Read() {
   const body = usePassage();
   const recurrent = useRecurrent();
   const [task, names] = [useOutline()?.task, useClasses().map(visible)];
-  const [ref, view, , refusal] = useView(
+  const [frame, view] = useView(
     (at) => api.POST("/api/runs/{id}/views/reading", { ...at, body }),
     JSON.stringify(body),
   );
   const caption = task === "classification" && (
-    <>
-      The verdict if it stopped at each step. <ClassKey />
-    </>
+    <>The verdict if it stopped at each step. {names.length <= MOST_COLOURED && <ClassKey />}</>
   );
   const guess = task === "next_token" ? "its guess at the next character" : "the tag that it gives";
   const about =
     task === "regression" ? "The input, step by step." : `Under each step, ${guess}: red if wrong.`;
   return (
-    <Frame ref={ref} caption={caption || about}>
+    <Frame {...frame} caption={caption || about}>
       <div className={classes.stack}>
-        <PassageBox steps={view?.steps} refusal={refusal} />
+        <PassageBox steps={view?.steps} refusal={frame.refusal} />
         <p className={classes.verdict}>
           <span>{view && verdict(view, names, task)}</span>
           {recurrent && (
@@ -68,6 +66,8 @@ function verdict({ answers, outputs, truth }: Reading, names: string[], task?: s
 /** `whole`: one verdict grows over the sequence, rather than each step having its own. */
 function Chips({ view, names, whole }: { view: Reading; names: string[]; whole: boolean }) {
   const answers = new Map(view.answers.map((answer) => [answer.step, answer]));
+  // Where red marks a mistake, no class may be red, so all share one colour.
+  const byClass = whole && names.length <= MOST_COLOURED;
   const even = 1 / names.length;
   return (
     <ol className={classes.chips} tabIndex={0} aria-label="The answer at each step">
@@ -77,7 +77,7 @@ function Chips({ view, names, whole }: { view: Reading; names: string[]; whole: 
         const { predicted, confidence, truth } = answer;
         const sureness = Math.min(1, Math.max(0, (confidence - even) / (1 - even)));
         const name = names[predicted] ?? "";
-        const colour = classColour(names.length > 10 ? 0 : predicted);
+        const colour = classColour(byClass ? predicted : 0);
         return (
           <li
             key={step}
@@ -85,7 +85,7 @@ function Chips({ view, names, whole }: { view: Reading; names: string[]; whole: 
             data-wrong={(!whole && truth !== null && truth !== predicted) || undefined}
           >
             <span style={{ background: css(colour, 0.06 + 0.4 * sureness) }}>{visible(token)}</span>
-            <small>{whole && name.length > 1 ? `${Math.round(100 * confidence)}%` : name}</small>
+            <small>{byClass && name.length > 1 ? `${Math.round(100 * confidence)}%` : name}</small>
           </li>
         );
       })}

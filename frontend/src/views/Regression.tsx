@@ -8,7 +8,7 @@ import { useView } from "./useView";
 
 /** Regression: predicted against true. Predictions past the axes are held at the edge, in red. */
 export function Fit() {
-  const [ref, fit] = useView((at) => api.GET("/api/runs/{id}/views/fit", at));
+  const [frame, fit] = useView((at) => api.GET("/api/runs/{id}/views/fit", at));
   const truth = fit?.truth ?? [0];
   const [least, most] = [Math.min(...truth), Math.max(...truth)];
   const margin = (most - least) / 8 || 1;
@@ -18,7 +18,7 @@ export function Fit() {
   const beyond = fit?.predicted.some((value) => value === null || value < low || value > high);
   const reading = beyond ? "Red ones are off the chart." : "A perfect net is on the line.";
   return (
-    <Frame ref={ref} caption={fit && `${about} ${reading}`}>
+    <Frame {...frame} caption={fit && `${about} ${reading}`}>
       <Plot range={fit && [low, high]} names={["true", "predicted"]} label={about || "No fit yet"}>
         <svg viewBox="0 0 200 200">
           <path d="M0 200L200 0" stroke="var(--wire)" strokeWidth={0.8} strokeDasharray="3 2" />
@@ -36,9 +36,9 @@ export function Fit() {
 
 /** One step ahead, over the held-out end of a series. */
 export function Forecast() {
-  const [ref, view] = useView((at) => api.GET("/api/runs/{id}/views/forecast", at));
+  const [frame, view] = useView((at) => api.GET("/api/runs/{id}/views/forecast", at));
   const feature = useOutline()?.features[0] ?? "value";
-  if (!view) return <Frame ref={ref} />;
+  if (!view) return <Frame {...frame} />;
   const { truth, predicted, repeated, split } = view;
   const line = (name: string, colour: string, values: (number | null)[]): Line => ({
     name,
@@ -61,7 +61,7 @@ export function Forecast() {
     </>
   );
   return (
-    <Frame ref={ref} caption={caption}>
+    <Frame {...frame} caption={caption}>
       <Lines
         lines={lines}
         across={[1, truth.length]}

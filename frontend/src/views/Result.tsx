@@ -1,6 +1,9 @@
-import { SegmentedControl } from "@mantine/core";
-import { type ComponentType, use, useState } from "react";
+import { Menu, SegmentedControl } from "@mantine/core";
+import { IconChevronDown } from "@tabler/icons-react";
+import { type ComponentType, use } from "react";
 import { useSession } from "../session/store";
+import { IconButton } from "../ui/IconButton";
+import { tabStore } from "../ui/kept";
 import { Panel } from "../ui/Panel";
 import { Confusion } from "./Confusion";
 import { DataPreview } from "./DataPreview";
@@ -12,6 +15,7 @@ import { Gradient } from "./Gradient";
 import { Plane } from "./Plane";
 import { Read } from "./Read";
 import { Fit, Forecast } from "./Regression";
+import { Scores } from "./Scores";
 import { Distances, EmbeddingMap, Hardest } from "./Siamese";
 import {
   kindOf,
@@ -26,30 +30,35 @@ import classes from "./views.module.css";
 import { Who } from "./Who";
 import { Write } from "./Write";
 
+const MOST_TABS = 4;
+
+const useTab = tabStore("result", { wish: "" });
+
 /** The views that suit the data, by their tabs' names. The first is shown first. */
 function viewsOf(outline: Outline, recurrent: boolean): Record<string, ComponentType> {
   const [kind, { classes, task }] = [kindOf(outline), outline];
-  if (task === "one_shot") return { Map: EmbeddingMap, Pairs: Distances, Triplets: Hardest, Who };
+  if (task === "one_shot")
+    return { Map: EmbeddingMap, Scores, Pairs: Distances, Who, Triplets: Hardest };
   if (kind === "sequence") return { ...sequenceViews(outline), ...(recurrent && { Gradient }) };
-  if (!classes.length) return kind === "points" ? { Surface: Plane, Fit } : { Fit };
-  if (kind === "points") return { Boundary: Plane, Matrix: Confusion };
-  if (kind === "table") return { Matrix: Confusion };
+  if (!classes.length) return kind === "points" ? { Surface: Plane, Scores, Fit } : { Fit, Scores };
+  if (kind === "points") return { Boundary: Plane, Scores, Matrix: Confusion };
+  if (kind === "table") return { Matrix: Confusion, Scores };
   const digits = classes.length === 10 && classes.every((name, i) => name === i);
-  return { Samples, Matrix: Confusion, Mistakes, ...(digits && { Draw }) };
+  return { Samples, Scores, Matrix: Confusion, ...(digits && { Draw }), Mistakes };
 }
 
 function sequenceViews({ task, features }: Outline): Record<string, ComponentType> {
-  if (task === "next_token") return { Write, Read };
-  if (task === "tagging") return { Read };
-  if (task === "classification") return { Read, Matrix: Confusion };
-  return features.length === 1 ? { Forecast, Fit, Read } : { Fit, Read };
+  if (task === "next_token") return { Write, Scores, Read };
+  if (task === "tagging") return { Read, Scores };
+  if (task === "classification") return { Read, Scores, Matrix: Confusion };
+  return features.length === 1 ? { Forecast, Scores, Fit, Read } : { Fit, Scores, Read };
 }
 
 export function Result() {
-  const [wish, setWish] = useState("");
+  const { wish } = useTab();
   return (
     <>
-      <ResultPanel title="Result" wish={wish} onWish={setWish} />
+      <ResultPanel title="Result" wish={wish} onWish={(wish) => useTab.setState({ wish })} />
       <CloseUps />
     </>
   );
@@ -85,20 +94,51 @@ export function ResultPanel({ title, wish, onWish }: Props) {
   const answers = useSession(({ run }) => isOther || !!run?.step || hasWeights(run));
   const wanted = views[tab];
   const View = wanted && (answers || wanted === Plane || wanted === Draw) ? wanted : DataPreview;
-  const tabs = names.length > 1 && (
-    <SegmentedControl
-      aria-label="View of the result"
-      size="xs"
-      classNames={{ root: classes.tabs, label: classes.tab }}
-      withItemsBorders={false}
-      data={names}
-      value={tab}
-      onChange={onWish}
-    />
-  );
+  const tabs = names.length > 1 && <Tabs names={names} tab={tab} onChange={onWish} />;
   return (
     <Panel title={title} actions={tabs}>
       <View key={id} />
     </Panel>
+  );
+}
+
+interface TabsProps {
+  names: string[];
+  tab: string;
+  onChange: (tab: string) => void;
+}
+
+/** Those past the fourth are in a menu. One that is chosen there takes the fourth's place. */
+function Tabs({ names, tab, onChange }: TabsProps) {
+  const first = names.slice(0, MOST_TABS);
+  const shown = first.includes(tab) ? first : first.with(-1, tab);
+  const rest = names.filter((name) => !shown.includes(name));
+  return (
+    <div className={classes.tabs}>
+      <SegmentedControl
+        key={shown.join()}
+        aria-label="View of the result"
+        size="xs"
+        classNames={{ root: classes.control, label: classes.tab }}
+        withItemsBorders={false}
+        data={shown}
+        value={tab}
+        onChange={onChange}
+      />
+      {rest.length > 0 && (
+        <Menu position="bottom-end">
+          <Menu.Target>
+            <IconButton label="More views" icon={IconChevronDown} iconSize={14} size={24} />
+          </Menu.Target>
+          <Menu.Dropdown>
+            {rest.map((name) => (
+              <Menu.Item key={name} onClick={() => onChange(name)}>
+                {name}
+              </Menu.Item>
+            ))}
+          </Menu.Dropdown>
+        </Menu>
+      )}
+    </div>
   );
 }

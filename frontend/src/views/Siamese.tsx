@@ -13,7 +13,7 @@ import { useOutline, useShownSpec } from "./subject";
 import { useView } from "./useView";
 
 function Accuracy() {
-  const [ref, view] = useView((at) => api.GET("/api/runs/{id}/views/one-shot", at));
+  const [{ ref }, view] = useView((at) => api.GET("/api/runs/{id}/views/one-shot", at));
   return (
     <span ref={ref} className={classes.accuracy}>
       {view && (
@@ -27,7 +27,7 @@ function Accuracy() {
 }
 
 export function EmbeddingMap() {
-  const [ref, view] = useView((at) => api.GET("/api/runs/{id}/views/embedding", at));
+  const [frame, view] = useView((at) => api.GET("/api/runs/{id}/views/embedding", at));
   const unseen = !!useOutline()?.validation_examples;
   const [laid, setLaid] = useState<{ view: Wire["EmbeddingMap"]; points: Point[] }>();
   if (view && view !== laid?.view) setLaid({ view, points: layOut(view.distances, laid?.points) });
@@ -39,7 +39,7 @@ export function EmbeddingMap() {
     </>
   );
   return (
-    <Frame ref={ref} caption={caption}>
+    <Frame {...frame} caption={caption}>
       {view && laid && (
         <div className={classes.map} role="img" aria-label={`Map of the embedding. ${about}`}>
           {fitted(laid.points).map(([x, y], i) => {
@@ -57,9 +57,9 @@ export function EmbeddingMap() {
 }
 
 export function Distances() {
-  const [ref, view] = useView((at) => api.GET("/api/runs/{id}/views/pairs", at));
+  const [frame, view] = useView((at) => api.GET("/api/runs/{id}/views/pairs", at));
   const triplet = useShownSpec().loss.type === "triplet";
-  if (!view) return <Frame ref={ref} />;
+  if (!view) return <Frame {...frame} />;
   const { edges, threshold } = view;
   const bars = (name: string, colour: string, counts: number[]): Line => {
     const total = counts.reduce((a, b) => a + b, 0);
@@ -88,7 +88,7 @@ export function Distances() {
     </>
   );
   return (
-    <Frame ref={ref} caption={caption}>
+    <Frame {...frame} caption={caption}>
       <Lines
         lines={[...both, cut]}
         across={[edges[0] ?? 0, edges.at(-1) ?? 1]}
@@ -101,11 +101,11 @@ export function Distances() {
 }
 
 export function Hardest() {
-  const [ref, view] = useView((at) => api.GET("/api/runs/{id}/views/triplets", at));
+  const [frame, view] = useView((at) => api.GET("/api/runs/{id}/views/triplets", at));
   const caption =
     "An anchor, its farthest match and the nearest stranger, with their distances. Red: the stranger is nearer.";
   return (
-    <Frame ref={ref} caption={view && caption}>
+    <Frame {...frame} caption={view && caption}>
       {view && (
         <div className={classes.triplets} tabIndex={0} role="group" aria-label="Hardest triplets">
           {view.distances.map(([match = 0, stranger = 0], i) => (

@@ -1,21 +1,28 @@
 /** One-shot recognition: enrol a picture of each identity, then ask about another. */
 import { Button, FileButton } from "@mantine/core";
-import { useEffect, useRef, useState } from "react";
+import { useRef, useState } from "react";
 import { api } from "../api/client";
 import type { Wire } from "../api/types";
 import { moveByArrows } from "../ui/arrows";
 import { brief } from "../ui/format";
 import { Frame } from "./Frame";
-import { clearDrawing, Pad } from "./Pad";
+import { Pad } from "./Pad";
 import { Picture } from "./Picture";
 import classes from "./siamese.module.css";
-import { usePicked } from "./store";
+import {
+  keptForData,
+  NO_PHOTO,
+  NO_STROKES,
+  useDrawing,
+  useExample,
+  useOwnPhoto,
+  usePicked,
+} from "./store";
 import { useClasses, useOutline } from "./subject";
-import { useExample, usePreview, useView } from "./useView";
+import { usePreview, useView } from "./useView";
 
 const MOST_ENROLLED = 10; // the server's limit
 const ENROLLED_AT_FIRST = 2;
-const NO_PHOTO: Wire["Photo"] = { example: 0, strokes: [] };
 
 interface Entry {
   /** Of whom it shows. A picture of the user's own has none until it is enrolled. */
@@ -23,78 +30,105 @@ interface Entry {
   photo: Wire["Photo"];
 }
 
+interface Work {
+  source: "held out" | "drawing" | "file";
+  /** Null until the person first enrols or removes a picture. */
+  enrolled: Entry[] | null;
+  file: Wire["Photo"]["pixels"];
+  /** How many pictures of their own have been given a name. */
+  named: number;
+}
+
+const useWork = keptForData<Work>("enrolled", {
+  source: "held out",
+  enrolled: null,
+  file: null,
+  named: 0,
+});
+
 /** Enrol one picture of someone, then ask whom another shows. */
 export function Who() {
   const album = usePreview()?.album;
   if (!album) return <Frame />;
-  return <Recognition key={album.pictures.data} album={album} />;
+  return <Recognition album={album} />;
 }
 
 function Recognition({ album }: { album: Wire["Album"] }) {
   const [names, outline, example] = [useClasses(), useOutline(), useExample()];
-  const strokes = usePicked((picked) => picked.strokes);
+  const [[drawn, changeDrawing], [work, change]] = [useDrawing(), useWork()];
+  const set = (part: Partial<Work>) => change((old) => ({ ...old, ...part }));
+  const [unreadable, setUnreadable] = useState(false);
+  const forgetFile = useRef<() => void>(null);
   const entries = album.examples.map((example, i) => ({
     name: `#${names[album.identities[i] ?? 0]}`,
     photo: { ...NO_PHOTO, example },
   }));
-  const [enrolled, setEnrolled] = useState<Entry[]>(() =>
-    // The last picture of each, so that the first query is a different one.
-    entries.filter(({ name }, i) => name !== entries[i + 1]?.name).slice(0, ENROLLED_AT_FIRST),
-  );
-  const [drawing, setDrawing] = useState(false);
-  const [file, setFile] = useState<Entry | "unreadable" | null>(null);
-  const [own, setOwn] = useState(1);
-  const forgetFile = useRef<() => void>(null);
-  useEffect(() => clearDrawing, []);
+  const shapeOf = (pixels: number[][][]) =>
+    [pixels, pixels[0], pixels[0]?.[0]].map((a) => a?.length).join();
+  /** Another seed holds out other pictures, and another image size needs other pixels. */
+  const suits = ({ name, photo }: Entry) =>
+    photo.pixels
+      ? shapeOf(photo.pixels) === outline?.shape.join()
+      : photo.strokes.length > 0 ||
+        entries.some((one) => one.name === name && one.photo.example === photo.example);
+  // At first the last picture of each, so that the first query is a different one.
+  const all =
+    work.enrolled ??
+    entries.filter(({ name }, i) => name !== entries[i + 1]?.name).slice(0, ENROLLED_AT_FIRST);
+  const enrolled = all.filter(suits).slice(0, MOST_ENROLLED);
+  const without = (name?: string | null) => all.filter((one) => one.name !== name);
 
-  let query: Entry = entries.find(({ photo }) => photo.example === example) ?? {
+  const drawing = work.source === "drawing";
+  const strokes = drawing ? drawn : NO_STROKES;
+  const own = {
     name: null,
-    photo: { ...NO_PHOTO, example },
+    photo: { ...NO_PHOTO, strokes, pixels: work.source === "file" ? work.file : null },
   };
-  if (file && file !== "unreadable") query = file;
-  if (strokes.length) query = { name: null, photo: { ...NO_PHOTO, strokes } };
+  const given = suits(own);
+  useOwnPhoto(strokes, given ? own.photo.pixels : null);
+  const heldOut = entries.find(({ photo }) => photo.example === example) ?? entries[0];
+  const query: Entry = given || !heldOut ? own : heldOut;
+  const blank = work.source !== "held out" && !given;
   const body = { enrolled: enrolled.map(({ photo }) => photo), query: query.photo };
-  const [ref, view, answered] = useView(
+  const [frame, view, answered] = useView(
     (at) => api.POST("/api/runs/{id}/views/recognition", { ...at, body }),
     JSON.stringify([...enrolled, query]),
   );
   // The answer may be to an earlier question, and is shown with that question's names.
   const shown = JSON.parse(answered ?? "[]") as Entry[];
 
-  function use(source: { drawing?: boolean; file?: typeof file }) {
-    clearDrawing();
-    setDrawing(!!source.drawing);
-    setFile(source.file ?? null);
+  function use(source: Work["source"]) {
+    setUnreadable(false);
+    if (source === "drawing" && drawing) changeDrawing(() => []);
+    set({ source });
   }
   function enrol() {
-    const name = query.name ?? `Own ${own}`;
-    if (!query.name) setOwn(own + 1);
-    setEnrolled([...enrolled.filter((one) => one.name !== name), { ...query, name }]);
-    if (drawing) clearDrawing();
+    const named = work.named + (query.name ? 0 : 1);
+    const name = query.name ?? `Own ${named}`;
+    set({ named, enrolled: [...without(name), { ...query, name }] });
+    if (drawing) changeDrawing(() => []);
   }
-  function open(chosen: File | null) {
+  async function open(chosen: File | null) {
     if (!chosen || !outline) return;
     forgetFile.current?.(); // so that the same one can be chosen again
-    pixelsOf(chosen, outline.shape).then(
-      (pixels) => use({ file: { name: null, photo: { ...NO_PHOTO, pixels } } }),
-      () => use({ file: "unreadable" }),
-    );
+    const file = await pixelsOf(chosen, outline.shape).catch(() => null);
+    setUnreadable(!file);
+    set({ source: "file", file });
   }
 
   const look = (on: boolean) => ({ size: "compact-xs", variant: on ? "light" : "default" });
-  const blank = drawing && !strokes.length;
   const full = enrolled.length >= MOST_ENROLLED && !enrolled.some((e) => e.name === query.name);
   const sources = (
     <div className={classes.sources}>
-      <Button {...look(!drawing && !file)} onClick={() => use({})}>
+      <Button {...look(work.source === "held out")} onClick={() => use("held out")}>
         Held out
       </Button>
-      <Button {...look(drawing)} onClick={() => use({ drawing: true })}>
+      <Button {...look(drawing)} onClick={() => use("drawing")}>
         {strokes.length ? "Clear" : "Draw"}
       </Button>
-      <FileButton accept="image/*" resetRef={forgetFile} onChange={open}>
+      <FileButton accept="image/*" resetRef={forgetFile} onChange={(chosen) => void open(chosen)}>
         {(props) => (
-          <Button {...look(!!file)} {...props}>
+          <Button {...look(work.source === "file")} {...props}>
             Image file
           </Button>
         )}
@@ -102,11 +136,11 @@ function Recognition({ album }: { album: Wire["Album"] }) {
     </div>
   );
   const nearest = view?.distances.indexOf(Math.min(...view.distances));
-  let says = view && verdict(view, shown);
-  if (blank) says = "Draw something to enrol or to ask about.";
-  if (file === "unreadable") says = "The browser can’t read that file as an image.";
+  let says = view ? verdict(view, shown) : frame.refusal;
+  if (blank) says = `${drawing ? "Draw something" : "Choose a file"} to enrol or to ask about.`;
+  if (unreadable) says = "The browser can’t read that file as an image.";
   return (
-    <Frame ref={ref} caption={sources}>
+    <Frame {...frame} caption={sources}>
       <div className={classes.who}>
         <div className={classes.query}>
           <div>
@@ -124,7 +158,7 @@ function Recognition({ album }: { album: Wire["Album"] }) {
               type="button"
               title={`Remove ${shown[i]?.name}`}
               data-match={(!blank && i === nearest && distance < view.threshold) || undefined}
-              onClick={() => setEnrolled(enrolled.filter(({ name }) => name !== shown[i]?.name))}
+              onClick={() => set({ enrolled: without(shown[i]?.name) })}
             >
               <Picture of={view.pictures} index={i} smooth />
               <b>{shown[i]?.name}</b> {blank ? "–" : brief(distance)}
@@ -132,7 +166,7 @@ function Recognition({ album }: { album: Wire["Album"] }) {
           ))}
         </div>
         {drawing ? (
-          <div className={classes.slate}>
+          <div className={classes.pad}>
             <Pad invitation="Draw here" />
           </div>
         ) : (
@@ -145,7 +179,7 @@ function Recognition({ album }: { album: Wire["Album"] }) {
                 title={`A picture of ${name}`}
                 aria-pressed={photo === query.photo}
                 onClick={() => {
-                  use({});
+                  use("held out");
                   usePicked.setState({ example: photo.example });
                 }}
               >

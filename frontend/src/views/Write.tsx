@@ -1,24 +1,27 @@
 import { Slider, TextInput } from "@mantine/core";
 import { IconDice5 } from "@tabler/icons-react";
-import { useState } from "react";
 import { api } from "../api/client";
 import { IconButton } from "../ui/IconButton";
 import { Frame } from "./Frame";
 import classes from "./sequences.module.css";
+import { keptForData } from "./store";
 import { useOutline } from "./subject";
 import { useView } from "./useView";
 
+const usePrompt = keptForData("prompts", { prompt: "", temperature: 0.8, seed: 0 });
+
 /** Text that the net makes up as it learns. */
 export function Write() {
-  const [body, setBody] = useState({ prompt: "", temperature: 0.8, seed: 0 });
+  const [body, change] = usePrompt();
+  const set = (part: Partial<typeof body>) => change((old) => ({ ...old, ...part }));
   const names = useOutline()?.padded;
-  const [ref, view, , refusal] = useView(
+  const [frame, view] = useView(
     (at) => api.POST("/api/runs/{id}/views/writing", { ...at, body }),
     JSON.stringify(body),
   );
   const caption = "A low temperature takes the likeliest characters, and a high one takes risks.";
   return (
-    <Frame ref={ref} caption={caption}>
+    <Frame {...frame} caption={caption}>
       <div className={classes.stack}>
         <div className={classes.box}>
           <TextInput
@@ -28,13 +31,13 @@ export function Write() {
             maxLength={200}
             spellCheck={false}
             value={body.prompt}
-            error={!!body.prompt && refusal}
-            onChange={(event) => setBody({ ...body, prompt: event.currentTarget.value })}
+            error={!!body.prompt && frame.refusal}
+            onChange={(event) => set({ prompt: event.currentTarget.value })}
           />
           <IconButton
             label="Sample again"
             icon={IconDice5}
-            onClick={() => setBody({ ...body, seed: body.seed + 1 })}
+            onClick={() => set({ seed: body.seed + 1 })}
           />
         </div>
         <div className={classes.temperature}>
@@ -46,7 +49,7 @@ export function Write() {
             max={2}
             step={0.1}
             value={body.temperature}
-            onChange={(temperature) => setBody({ ...body, temperature })}
+            onChange={(temperature) => set({ temperature })}
           />
           {body.temperature.toFixed(1)}
         </div>

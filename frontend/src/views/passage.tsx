@@ -5,13 +5,14 @@ import type { Wire } from "../api/types";
 import { count } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import classes from "./sequences.module.css";
-import { usePicked } from "./store";
-import { heldOut, type Outline, useOutline, useShownSpec } from "./subject";
-import { useExample } from "./useView";
+import { keptForData, useExample, usePicked } from "./store";
+import { heldOut, type Outline, useOutline } from "./subject";
+
+/** While there is any, it takes the example's place. */
+const useTyped = keptForData<string | null>("typed", null);
 
 export function usePassage(): Wire["Passage"] {
-  const { id } = useShownSpec().data;
-  const text = usePicked(({ typed }) => (typed?.data === id ? typed.text : null));
+  const [text] = useTyped();
   return { example: useExample(), text };
 }
 
@@ -32,19 +33,20 @@ export const spelled = (tokens: string[], outline?: Outline) =>
 
 interface Props {
   steps?: Wire["Transcript"] | null;
-  refusal: string | null;
+  refusal?: string;
 }
 
 /** Type something for the net to read, or leaf through the held-out examples. */
 export function PassageBox({ steps, refusal }: Props) {
-  const [outline, { example, text }, data] = [useOutline(), usePassage(), useShownSpec().data.id];
+  const [outline, example, [text, setText]] = [useOutline(), useExample(), useTyped()];
   const total = outline ? heldOut(outline) : 1;
-  const turn = (by: number) => () =>
-    usePicked.setState({ example: (example + by + total) % total, typed: null, strokes: [] });
+  const turn = (by: number) => () => {
+    setText(() => null);
+    usePicked.setState({ example: (example + by + total) % total });
+  };
   // Nobody would type forty symbols, so there the example is given to edit.
   const symbols = outline?.kind === "sequence";
-  const type = (text: string) =>
-    usePicked.setState({ typed: text || symbols ? { data, text } : null });
+  const type = (text: string) => setText(() => (text || symbols ? text : null));
   return (
     <div className={classes.box}>
       {outline?.vocabulary ? (

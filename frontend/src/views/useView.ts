@@ -1,11 +1,15 @@
-/** Keeps a picture of the run on show current: one request at a time, and only while in sight. */
-import { use, useEffect, useEffectEvent, useRef, useState } from "react";
+/** Fetching pictures: of the run on show, kept current while they are in sight, and of its data. */
+import { useDebouncedValue, useInViewport } from "@mantine/hooks";
+import { useQuery } from "@tanstack/react-query";
+import { use, useEffect, useId } from "react";
+import { useShallow } from "zustand/shallow";
 import { useCatalogue } from "../api/catalogue";
-import { answer, api, hasStatus, useConnection } from "../api/client";
+import { answer, api, hasStatus } from "../api/client";
+import { queries, useApi } from "../api/queries";
 import type { Run, Spec, Wire } from "../api/types";
 import { useSession } from "../session/store";
-import { usePicked, useRefusal } from "./store";
-import { heldOut, OtherRunContext, useOutline, useShownSpec } from "./subject";
+import { usePhoto } from "./store";
+import { OtherRunContext, useShownSpec } from "./subject";
 
 interface Look<View> {
   step: number;
@@ -14,137 +18,121 @@ interface Look<View> {
 }
 
 /** Which run, and which of its steps: what every request for a picture holds. */
-type At = {
+export type At = {
   params: { path: { id: string }; query: { step?: number } };
 };
 
 type Ask<View> = (at: At) => Parameters<typeof answer<Look<View>>>[0];
 
+/** A picture or a refusal, with what was asked and how long to wait before asking it again. */
+interface Reply<View> extends Partial<Look<View>> {
+  question: string;
+  moment: string;
+  refusal?: string;
+  restMs: number;
+}
+
 const RETRY_MS = 1500;
 const STILL_MS = 200; // after a picture that showed no new step
+const SHORTEST_REST_MS = 20;
 const BETWEEN_QUESTIONS_MS = 60;
+const SETTLE_MS = 30;
+const LIVE = "live";
 
 export const hasWeights = (run: Run | null): run is Run =>
   !!run && run.status !== "queued" && run.status !== "failed";
 
+/** The run that the pictures are of. `moment` changes whenever a resting run has other weights. */
+export function useShownRun() {
+  const other = use(OtherRunContext)?.run;
+  return useSession(
+    useShallow((session) => {
+      const run = other ?? session.run;
+      const step = (other ? null : session.viewedStep) ?? undefined;
+      const now = run?.status === "running" ? LIVE : `${run?.step} ${run?.status}`;
+      const moment = step === undefined ? now : `${step}`;
+      const trained = !!(step ?? run?.step);
+      return {
+        id: run?.id ?? "",
+        step,
+        moment,
+        ready: hasWeights(run),
+        trained,
+        live: moment === LIVE,
+      };
+    }),
+  );
+}
+
 /**
- * Give the first result to an element as its `ref`. `question` changes when `ask` would ask for
- * something else; the last picture stays until the next has come. The last result is why the
- * server refused the latest question, if it did.
+ * Spread the first result over a `Frame`, or give its `ref` to an element. `question` changes when
+ * `ask` would ask for something else. The last picture stays until the next, or a refusal, has
+ * come, and the third result is the question that it answers.
  */
 export function useView<View>(ask: Ask<View>, question = "") {
-  const other = use(OtherRunContext)?.run;
-  const id = useSession(({ run }) => (other ?? run)?.id);
-  const [element, setElement] = useState<Element | null>(null);
-  const [seen, setSeen] = useState<{ id: string; question: string; view: View } | null>(null);
-  const [refusal, setRefusal] = useState<string | null>(null);
-  const current = useEffectEvent(() => ({ ask, question }));
-  const wake = useRef(() => {});
-
-  useEffect(() => {
-    if (!id || !element) return;
-    const life = new AbortController();
-    let [busy, inSight, failed, answered, due] = [false, false, false, 0, 0];
-    let last = { question: "", moment: "" };
-    let timer: number | undefined;
-    let shownStep: number | undefined;
-
-    async function look() {
-      clearTimeout(timer);
-      const { run, viewedStep } = other ? { run: other, viewedStep: null } : useSession.getState();
-      if (busy || life.signal.aborted || !inSight || document.hidden) return;
-      if (!hasWeights(run) || run.id !== id) return;
-      const { ask, question } = current();
-      const running = run.status === "running" && viewedStep === null;
-      const moment = viewedStep === null ? `${run.step} ${run.status}` : `${viewedStep}`;
-      // A live run's step is told only a few times a second, and its pictures can move faster.
-      const live = running && !failed;
-      if (!live && question === last.question && moment === last.moment) return;
-      const urgent = question !== last.question || (!running && !failed);
-      const early = (urgent ? answered + BETWEEN_QUESTIONS_MS : due) - performance.now();
-      if (early > 0) return void (timer = window.setTimeout(() => void look(), early));
-      busy = true;
+  const { id, step, moment, ready, live } = useShownRun();
+  const { ref, inViewport } = useInViewport();
+  const enabled = ready && inViewport;
+  // The key leaves out the question, so that a pen's stroke has one request under way at a time.
+  const queryKey = ["view", useId(), id];
+  const { data, dataUpdatedAt, refetch } = useQuery({
+    queryKey,
+    async queryFn(): Promise<Reply<View>> {
       try {
-        const params = { path: { id: run.id }, query: { step: viewedStep ?? undefined } };
-        const { step, wait, view } = await answer(ask({ params }));
-        if (life.signal.aborted) return;
-        setSeen({ id: run.id, question, view });
-        // A picture that was kept from an earlier step has to be asked for again.
-        last = { question, moment: viewedStep === null && step < run.step ? "" : moment };
-        failed = false;
-        useRefusal.setState(null, true);
-        setRefusal(null);
-        due = performance.now() + Math.max(1000 * wait, step === shownStep ? STILL_MS : 0);
-        shownStep = step;
+        const look = await answer(ask({ params: { path: { id }, query: { step } } }));
+        const still = look.step === queries.getQueryData<Reply<View>>(queryKey)?.step;
+        const restMs = Math.max(1000 * look.wait, still ? STILL_MS : SHORTEST_REST_MS);
+        return { ...look, question, moment, restMs };
       } catch (error) {
-        last = { question, moment: hasStatus(error, 0, 401) ? "" : moment };
-        failed = true;
-        setRefusal((error as Error).message);
-        if (!life.signal.aborted) useRefusal.setState((error as Error).message, true);
-        due = performance.now() + RETRY_MS;
+        if (hasStatus(error, 0)) throw error; // it is asked again until the server is back
+        return { refusal: (error as Error).message, question, moment, restMs: RETRY_MS };
       }
-      [busy, answered] = [false, performance.now()];
-      void look();
-    }
+    },
+    enabled,
+    refetchInterval: ({ state }) => live && state.data?.restMs,
+    staleTime: Infinity,
+    gcTime: 0,
+    structuralSharing: false,
+  });
 
-    wake.current = () => void look();
-    const sight = new IntersectionObserver((entries) => {
-      inSight = !!entries.at(-1)?.isIntersecting;
-      void look();
-    });
-    sight.observe(element);
-    document.addEventListener("visibilitychange", wake.current, life);
-    const unsubscribe = useSession.subscribe(wake.current);
-    return () => {
-      life.abort();
-      sight.disconnect();
-      unsubscribe();
-    };
-  }, [id, element, other]);
+  const outdated = enabled && !!data && (data.question !== question || data.moment !== moment);
+  useEffect(() => {
+    if (!outdated) return;
+    const due = dataUpdatedAt + BETWEEN_QUESTIONS_MS - Date.now();
+    const timer = setTimeout(() => void refetch({ cancelRefetch: false }), due);
+    return () => clearTimeout(timer);
+  }, [outdated, data, dataUpdatedAt, refetch]);
 
-  useEffect(() => wake.current(), [question]);
-  const shown = seen?.id === id ? seen : null;
-  return [setElement, shown?.view ?? null, shown?.question, refusal] as const;
+  return [{ ref, refusal: data?.refusal }, data?.view ?? null, data?.question] as const;
 }
 
-/** The example that is picked, within what the data has. */
-export function useExample(): number {
-  const outline = useOutline();
-  return usePicked(({ example }) => example) % (outline ? heldOut(outline) : 1);
-}
-
-/** What an image net makes of the picked example or drawing. */
+/** What an image net makes of the picked example, or of the person's own picture. */
 export function useInside(full: boolean) {
-  const body = { example: useExample(), strokes: usePicked(({ strokes }) => strokes), full };
+  const body = { ...usePhoto(), full };
   return useView(
     (at) => api.POST("/api/runs/{id}/views/inside", { ...at, body }),
     JSON.stringify(body),
   );
 }
 
-const SETTLE_MS = 30;
-
 /** The draft's data as pictures. Null until they come, and while the data isn't downloaded. */
 export function usePreview(): Wire["Preview"] | null {
   const { data, seed, augmentation, loss } = useShownSpec();
-  const { id } = data;
-  const body = JSON.stringify({ data, seed, augmentation, loss: { type: loss.type } });
-  const atHand = useCatalogue(({ datasets }) => datasets.find((one) => one.id === id)?.available);
-  const online = useConnection() === "online";
-  const [seen, setSeen] = useState<{ id: string; preview: Wire["Preview"] } | null>(null);
-  useEffect(() => {
-    if (!atHand || !online) return;
-    let wanted = true;
-    const timer = setTimeout(() => {
-      answer(api.POST("/api/datasets/preview", { body: JSON.parse(body) as Spec })).then(
-        (preview) => wanted && setSeen({ id, preview }),
-        () => {}, // the setting at fault says why itself
-      );
-    }, SETTLE_MS);
-    return () => {
-      wanted = false;
-      clearTimeout(timer);
-    };
-  }, [id, body, atHand, online]);
-  return seen?.id === id ? seen.preview : null;
+  const wanted = JSON.stringify({ data, seed, augmentation, loss: { type: loss.type } });
+  const [settled] = useDebouncedValue(wanted, SETTLE_MS);
+  const atHand = useCatalogue(
+    ({ datasets }) => !!datasets.find((one) => one.id === data.id)?.available,
+  );
+  // A refusal goes unshown: the setting at fault says why itself.
+  const preview = useApi(
+    ["preview", data.id, wanted],
+    () => api.POST("/api/datasets/preview", { body: JSON.parse(wanted) as Spec }),
+    {
+      enabled: atHand && settled === wanted,
+      gcTime: 0,
+      staleTime: Infinity,
+      placeholderData: (last, query) => (query?.queryKey[1] === data.id ? last : undefined),
+    },
+  );
+  return preview.data ?? null;
 }

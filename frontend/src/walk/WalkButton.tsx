@@ -13,7 +13,7 @@ export function WalkButton() {
   const [moment, setMoment] = useState<Moment | null>(null);
   function open() {
     const { run, viewedStep } = useSession.getState();
-    if (run) setMoment({ id: run.id, step: viewedStep ?? run.step });
+    if (run) setMoment({ id: run.id, step: viewedStep ?? run.kept_step ?? run.step });
   }
   return (
     <>

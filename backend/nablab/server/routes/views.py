@@ -11,11 +11,13 @@ from nablab.server.view_cache import Look, ViewCache, require_at_hand
 from nablab.spec import RunSpec
 from nablab.training import load_data
 from nablab.views import (
+    drawing,
     feature_maps,
     neurons,
     plane,
     preview,
     results,
+    scores,
     sequences,
     siamese,
     unrolled,
@@ -27,24 +29,33 @@ MAX_STROKE_POINTS = 5000
 MAX_ENROLLED = 10
 
 
-async def _looks(request: Request, step: ViewedStep = None) -> ViewCache:
-    looks: ViewCache = request.app.state.view_cache
-    return looks.viewing(step)
+async def _views(request: Request, step: ViewedStep = None) -> ViewCache:
+    views: ViewCache = request.app.state.view_cache
+    return views.viewing(step)
 
 
-LookService = Annotated[ViewCache, Depends(_looks)]
+Views = Annotated[ViewCache, Depends(_views)]
 Index = Annotated[int, Path(ge=0, le=10**9)]
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 Stroke = Annotated[tuple[tuple[Coordinate, Coordinate], ...], Field(min_length=1)]
 
 
-class Drawn(BaseModel):
+class Photo(BaseModel):
+    """A held-out example, a drawing or an image of one's own."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     example: int = Field(0, ge=0, description="Its place in the split, as in a gallery.")
     strokes: tuple[Stroke, ...] = Field(
         (), description="A drawing instead: lines of [x, y], with y downward, at any size."
     )
+    pixels: drawing.Pixels | None = Field(
+        None, description="An image instead: H×W×C, from 0 to 255, of the data's shape."
+    )
+
+    @property
+    def source(self) -> drawing.Source:
+        return (self.strokes or self.example) if self.pixels is None else self.pixels
 
     @model_validator(mode="after")
     def _not_too_long(self) -> Self:
@@ -53,7 +64,7 @@ class Drawn(BaseModel):
         return self
 
 
-class Subject(Drawn):
+class Subject(Photo):
     """The image to look at."""
 
     full: bool = Field(False, description="More maps, layers within blocks, and the saliency.")
@@ -69,54 +80,60 @@ def preview_data(spec: RunSpec) -> preview.Preview:
 
 
 @router.get("/runs/{id}/views/boundary")
-def view_boundary(id: str, looks: LookService) -> Look[plane.Boundary]:
-    return looks.at(id, "plane", plane.boundary)
+def view_boundary(id: str, views: Views) -> Look[plane.Boundary]:
+    return views.at(id, "plane", plane.boundary)
 
 
 @router.get("/runs/{id}/views/neurons")
-def view_neurons(id: str, looks: LookService) -> Look[neurons.Diagram]:
-    return looks.at(id, "neurons", lambda model, _: neurons.diagram(model))
+def view_neurons(id: str, views: Views) -> Look[neurons.Diagram]:
+    return views.at(id, "neurons", lambda model, _: neurons.diagram(model))
 
 
 @router.get("/runs/{id}/views/neurons/{layer}/{unit}")
-def view_neuron(id: str, layer: str, unit: Index, looks: LookService) -> Look[plane.Boundary]:
+def view_neuron(id: str, layer: str, unit: Index, views: Views) -> Look[plane.Boundary]:
     """One neuron over the plane. Units count from 0, and layer 0 is the input."""
     asked = layer, unit
-    return looks.at(id, "plane", lambda model, budget: plane.neuron(model, budget, *asked), asked)
+    return views.at(id, "plane", lambda model, budget: plane.neuron(model, budget, *asked), asked)
 
 
 @router.get("/runs/{id}/views/fit")
-def view_fit(id: str, looks: LookService) -> Look[results.Fit]:
-    return looks.at(id, "fit", results.fit)
+def view_fit(id: str, views: Views) -> Look[results.Fit]:
+    return views.at(id, "fit", results.fit)
+
+
+@router.get("/runs/{id}/views/scores")
+def view_scores(id: str, views: Views) -> Look[scores.Evaluation]:
+    """As `evaluation` on validation, but while the run trains, on the first examples alone."""
+    return views.at(id, "scores", scores.scores)
 
 
 @router.get("/runs/{id}/views/confusion")
-def view_confusion(id: str, looks: LookService) -> Look[results.Confusion]:
-    return looks.at(id, "confusion", results.confusion)
+def view_confusion(id: str, views: Views) -> Look[results.Confusion]:
+    return views.at(id, "confusion", results.confusion)
 
 
 @router.get("/runs/{id}/views/confusion/{truth}/{predicted}")
-def view_cell(id: str, truth: Index, predicted: Index, looks: LookService) -> Look[results.Gallery]:
+def view_cell(id: str, truth: Index, predicted: Index, views: Views) -> Look[results.Gallery]:
     cell = truth, predicted
-    return looks.at(id, "cell", lambda model, budget: results.mistakes(model, budget, cell), cell)
+    return views.at(id, "cell", lambda model, budget: results.mistakes(model, budget, cell), cell)
 
 
 @router.get("/runs/{id}/views/samples")
-def view_samples(id: str, looks: LookService) -> Look[results.Gallery]:
-    return looks.at(id, "samples", lambda model, _: results.samples(model))
+def view_samples(id: str, views: Views) -> Look[results.Gallery]:
+    return views.at(id, "samples", lambda model, _: results.samples(model))
 
 
 @router.get("/runs/{id}/views/mistakes")
-def view_mistakes(id: str, looks: LookService) -> Look[results.Gallery]:
-    return looks.at(id, "mistakes", results.mistakes)
+def view_mistakes(id: str, views: Views) -> Look[results.Gallery]:
+    return views.at(id, "mistakes", results.mistakes)
 
 
 @router.post("/runs/{id}/views/inside")
-def view_inside(id: str, subject: Subject, looks: LookService) -> Look[feature_maps.Inside]:
+def view_inside(id: str, subject: Subject, views: Views) -> Look[feature_maps.Inside]:
     """Filters, feature maps and outputs, for one image or a drawn digit."""
-    image, name = subject.strokes or subject.example, "maps" if subject.full else "cards"
-    return looks.at(
-        id, name, lambda model, _: feature_maps.inside(model, image, subject.full), subject
+    name, asked = "maps" if subject.full else "cards", subject.model_dump_json()
+    return views.at(
+        id, name, lambda model, _: feature_maps.inside(model, subject.source, subject.full), asked
     )
 
 
@@ -143,54 +160,47 @@ class Passage(BaseModel):
         return self.example if self.text is None else self.text
 
 
+class Unrolled(Passage, Photo):
+    """A sequence, or an image that is read row by row."""
+
+
 @router.post("/runs/{id}/views/writing")
-def view_writing(id: str, body: Prompt, looks: LookService) -> Look[sequences.Writing]:
+def view_writing(id: str, body: Prompt, views: Views) -> Look[sequences.Writing]:
     """Sampled text."""
     asked = body.prompt, body.temperature, body.seed
-    return looks.at(
+    return views.at(
         id, "text", lambda model, budget: sequences.writing(model, budget, *asked), asked
     )
 
 
 @router.post("/runs/{id}/views/reading")
-def view_reading(id: str, body: Passage, looks: LookService) -> Look[sequences.Reading]:
+def view_reading(id: str, body: Passage, views: Views) -> Look[sequences.Reading]:
     """The answer at each step of one sequence."""
     one = body.subject
-    return looks.at(id, "reading", lambda model, budget: sequences.reading(model, budget, one), one)
+    return views.at(id, "reading", lambda model, budget: sequences.reading(model, budget, one), one)
 
 
 @router.post("/runs/{id}/views/timeline")
-def view_timeline(id: str, body: Passage, looks: LookService) -> Look[unrolled.Timeline]:
+def view_timeline(id: str, body: Passage, views: Views) -> Look[unrolled.Timeline]:
     """What each layer makes of one sequence."""
-    return looks.at(id, "timeline", lambda model, _: unrolled.timeline(model, body.subject), body)
+    return views.at(id, "timeline", lambda model, _: unrolled.timeline(model, body.subject), body)
 
 
 @router.post("/runs/{id}/views/gates")
-def view_gates(id: str, body: Passage, looks: LookService) -> Look[unrolled.Gates]:
-    return looks.at(id, "gates", lambda model, _: unrolled.gates(model, body.subject), body)
+def view_gates(id: str, body: Unrolled, views: Views) -> Look[unrolled.Gates]:
+    one, asked = body.source if body.text is None else body.text, body.model_dump_json()
+    return views.at(id, "gates", lambda model, _: unrolled.gates(model, one), asked)
 
 
 @router.get("/runs/{id}/views/gradients")
-def view_gradients(id: str, looks: LookService) -> Look[unrolled.Gradients]:
+def view_gradients(id: str, views: Views) -> Look[unrolled.Gradients]:
     """The gradient's size at each step back in time."""
-    return looks.at(id, "gradients", lambda model, _: unrolled.gradients(model))
+    return views.at(id, "gradients", lambda model, _: unrolled.gradients(model))
 
 
 @router.get("/runs/{id}/views/forecast")
-def view_forecast(id: str, looks: LookService) -> Look[sequences.Forecast]:
-    return looks.at(id, "forecast", sequences.forecast)
-
-
-class Photo(Drawn):
-    """A held-out example, a drawing or an image of one's own."""
-
-    pixels: siamese.Pixels | None = Field(
-        None, description="An image instead: H×W×C, from 0 to 255, of the data's shape."
-    )
-
-    @property
-    def source(self) -> siamese.Photo:
-        return (self.strokes or self.example) if self.pixels is None else self.pixels
+def view_forecast(id: str, views: Views) -> Look[sequences.Forecast]:
+    return views.at(id, "forecast", sequences.forecast)
 
 
 class Enrolment(BaseModel):
@@ -201,31 +211,31 @@ class Enrolment(BaseModel):
 
 
 @router.get("/runs/{id}/views/embedding")
-def view_embedding(id: str, looks: LookService) -> Look[siamese.EmbeddingMap]:
-    return looks.at(id, "embedding", lambda model, _: siamese.embedding(model))
+def view_embedding(id: str, views: Views) -> Look[siamese.EmbeddingMap]:
+    return views.at(id, "embedding", lambda model, _: siamese.embedding(model))
 
 
 @router.get("/runs/{id}/views/one-shot")
-def view_one_shot(id: str, looks: LookService) -> Look[siamese.OneShot]:
+def view_one_shot(id: str, views: Views) -> Look[siamese.OneShot]:
     """One-shot accuracy, beside that of raw pixels."""
-    return looks.at(id, "one-shot", siamese.one_shot)
+    return views.at(id, "one-shot", siamese.one_shot)
 
 
 @router.get("/runs/{id}/views/pairs")
-def view_pairs(id: str, looks: LookService) -> Look[siamese.Pairs]:
-    return looks.at(id, "pairs", siamese.pairs)
+def view_pairs(id: str, views: Views) -> Look[siamese.Pairs]:
+    return views.at(id, "pairs", siamese.pairs)
 
 
 @router.get("/runs/{id}/views/triplets")
-def view_triplets(id: str, looks: LookService) -> Look[siamese.Triplets]:
-    return looks.at(id, "triplets", siamese.triplets)
+def view_triplets(id: str, views: Views) -> Look[siamese.Triplets]:
+    return views.at(id, "triplets", siamese.triplets)
 
 
 @router.post("/runs/{id}/views/recognition")
-def view_recognition(id: str, body: Enrolment, looks: LookService) -> Look[siamese.Recognition]:
+def view_recognition(id: str, body: Enrolment, views: Views) -> Look[siamese.Recognition]:
     """How far one picture is from each of those enrolled. Nothing is stored."""
     photos = [photo.source for photo in (*body.enrolled, body.query)]
-    return looks.at(
+    return views.at(
         id,
         "recognition",
         lambda model, budget: siamese.recognition(model, budget, photos),
