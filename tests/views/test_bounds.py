@@ -23,7 +23,7 @@ def every_view(net, budget=Budget.LIVE):
         yield from (boundary(net, budget), neuron(net, budget, "1", 0), diagram(net))
     else:
         yield from (results.samples(net), results.mistakes(net, budget))
-        yield from (inside(net, 0, full=True), inside(net, [[(0, 0), (1, 5)]], full=False))
+        yield from (inside(net, 0, full=True), inside(net, ([(0, 0), (1, 5)],), full=False))
 
 
 @pytest.mark.parametrize(

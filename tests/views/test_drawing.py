@@ -38,7 +38,7 @@ def scribbled(strokes, size, rng):
     lean = np.array([[rng.uniform(0.85, 1.15), 0], [rng.uniform(-0.25, 0.1), 1]])
     corner = rng.uniform(0, 280 - size, 2)
     shaky = [np.add(stroke, rng.normal(0, 0.02, (len(stroke), 2))) for stroke in strokes]
-    return [(stroke @ lean * size / 1.5 + corner).round().tolist() for stroke in shaky]
+    return tuple((stroke @ lean * size / 1.5 + corner).round().tolist() for stroke in shaky)
 
 
 def centre_of_mass(image):

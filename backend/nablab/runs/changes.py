@@ -30,7 +30,7 @@ def edited(run: Run, part: dict[str, Any]) -> Run:
         return run.model_copy(update=fields)
 
     if run.status == "finished" and blueprint.total_steps > run.total_steps:
-        run = run.after("extended", test=None)
+        run = run.after("extended", test=None, kept_step=None)
     elif run.ended:
         allowed = "name or add epochs" if run.status == "finished" else "name"
         raise WrongState(f"The run has {run.status}, so you can only change its {allowed}.")

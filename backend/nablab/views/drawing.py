@@ -15,9 +15,9 @@ from nablab.engine.native import Array
 from nablab.views.errors import Unsuitable
 from nablab.views.results import held_out_example
 
-Strokes = Sequence[Sequence[tuple[float, float]]]  # x to the right and y down, in any unit
+Strokes = tuple[Sequence[tuple[float, float]], ...]  # x to the right and y down, in any unit
 Pixels = list[list[list[float]]]
-Source = int | Pixels | Strokes  # a held-out example, an image, or a drawing as tuples
+Source = int | Pixels | Strokes  # a held-out example, an image or a drawing
 
 _DARK, _LIGHT, _SAMPLE = 16, 128, 60
 _FINE = 8  # it is inked this many times larger, and averaged down
@@ -47,7 +47,7 @@ def image_of(dataset: Dataset, source: Source) -> tuple[Array, int | None]:
     if isinstance(source, int):
         image, target = held_out_example(dataset, source)
         return image, int(target)
-    if not isinstance(source, list):
+    if isinstance(source, tuple):
         draw = as_picture if outline.task == "one_shot" else as_digit
         return draw(source, outline)[None], None
     image = np.rint(dataset.encode([source])).clip(0, 255).astype(np.uint8)
