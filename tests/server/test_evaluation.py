@@ -68,6 +68,16 @@ def test_a_number_is_scored_in_its_own_units(server):
     )
 
 
+def test_a_series_is_scored_against_its_last_value(server):
+    run = server.train({"data": {"id": "sunspots"}, "training": {"epochs": 3}})
+    seen, shown = evaluation(server, run), server.call("GET", f"runs/{run['id']}/views/forecast")
+    truth, said = shown["view"]["truth"], shown["view"]["predicted"]
+    last = [shown["view"]["repeated"][0], *truth[:-1]]
+    assert max(truth) > 100
+    assert seen["mae"] == pytest.approx(oracle.mean_absolute_error(truth, said))
+    assert seen["baseline_rmse"] == pytest.approx(oracle.root_mean_squared_error(truth, last))
+
+
 @pytest.mark.parametrize(
     ("fields", "baseline_is"),
     [
@@ -75,6 +85,7 @@ def test_a_number_is_scored_in_its_own_units(server):
         ({"data": {"id": "first-names"}}, "commonest class"),
         ({"data": {"id": "lookahead"}}, "commonest class"),
         ({"data": {"id": "adding"}}, "training mean"),
+        ({"data": {"id": "sunspots"}}, "last value"),
         ({"data": {"id": "digits"}, "loss": {"type": "pair"}}, "random choice"),
     ],
 )

@@ -77,11 +77,16 @@ def _classes(model: Model, split: Split) -> tuple[Metrics, int, Baseline]:
 
 
 def _numbers(model: Model, split: Split) -> tuple[Metrics, int, Baseline]:
+    """A series' R² is that of its change, since a trend gives any forecast one near 1."""
     dataset, rows = model.dataset, split.rows
     [outputs] = model.compute([model.network.head.output], split.inputs, rows)
-    truth, predicted = dataset.unscale(split.targets[rows]), dataset.unscale(outputs)[:, 0]
-    mean = float(dataset.unscale(dataset.train.targets[dataset.train.rows]).mean())
-    return metrics.of_numbers(truth, predicted, mean), len(rows), "training mean"
+    truth = dataset.targets_of(split, rows)
+    predicted = dataset.predictions_of(split, rows, outputs)[:, 0]
+    if (last := dataset.last_values(split, rows)) is None:
+        mean = float(dataset.targets_of(dataset.train, dataset.train.rows).mean())
+        return metrics.of_numbers(truth, predicted, mean), len(rows), "training mean"
+    stretches = rows.argsort().argsort() // math.isqrt(len(rows))  # errors come in runs
+    return metrics.of_numbers(truth - last, predicted - last, 0, stretches), len(rows), "last value"
 
 
 def _one_shot(model: Model, split: Split) -> tuple[Metrics, int, Baseline]:

@@ -3,11 +3,10 @@ import { IconX } from "@tabler/icons-react";
 import type { ReactNode } from "react";
 import { useCatalogue } from "../api/catalogue";
 import type { Run } from "../api/types";
-import { wording } from "../charts/measures";
 import { useChecked } from "../draft/check";
 import { forkAt } from "../session/controls";
 import { isFreshFork, isUntouched, rewindTo, useSession } from "../session/store";
-import { count, duration, lowered, plural, shortCount } from "../ui/format";
+import { count, duration, plural, shortCount } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { Timeline } from "./Timeline";
 import { TrainLonger } from "./TrainLonger";
@@ -61,12 +60,6 @@ function outlook(run: Run | null, rate: number | null, compiled: number): ReactN
   return run?.status === "finished" && <TrainLonger />;
 }
 
-function testScore(run: Run | null): string | null {
-  if (run?.status !== "finished" || !run.test) return null;
-  const { title, format } = wording("accuracy", run.spec);
-  return `Test ${lowered(title)} ${format(run.test.accuracy)}`;
-}
-
 /** What the run is doing, how far it has come, and how long it has left. */
 export function Progress() {
   const { run, playing, stepsPerSecond, viewedStep } = useSession();
@@ -76,7 +69,6 @@ export function Progress() {
   const step = viewedStep ?? run?.step ?? 0;
   const waiting = run?.status === "queued" && run.progress !== null;
   const share = waiting ? (run.progress ?? 0) : step / (plan?.total_steps ?? 1);
-  const score = viewedStep === null && testScore(run);
   const broken = run?.status === "diverged" || run?.status === "failed";
   return (
     <div className={classes.progress}>
@@ -112,21 +104,13 @@ export function Progress() {
       </Timeline>
       <div className={classes.line}>
         {plan && (
-          <span className={score ? classes.ifAnyRoom : undefined}>
-            Step {count(step)}
-            <span className={score ? classes.ifRoom : undefined}>
-              {" "}
-              of {count(plan.total_steps)}
-            </span>
+          <span>
+            Step {count(step)} of {count(plan.total_steps)}
           </span>
         )}
-        {score ? (
-          <span className={classes.score}>{score}</span>
-        ) : (
-          <span className={classes.ifRoom}>
-            {plan && epochs(step, plan.steps_per_epoch, plan.spec.training.epochs)}
-          </span>
-        )}
+        <span className={classes.ifRoom}>
+          {plan && epochs(step, plan.steps_per_epoch, plan.spec.training.epochs)}
+        </span>
       </div>
     </div>
   );
