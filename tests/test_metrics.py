@@ -28,7 +28,7 @@ def test_classes_match_scikit_learn(classes, examples):
     wilson = stats.binomtest(int((truth == predicted).sum()), examples).proportion_ci(
         0.95, "wilson"
     )
-    assert found.interval == pytest.approx(tuple(wilson), abs=1e-6)
+    assert found.interval == pytest.approx(list(wilson), abs=1e-6)
 
 
 @pytest.mark.parametrize("digits", [0, 1, 8])
@@ -72,7 +72,7 @@ def test_what_cannot_be_computed_is_null():
     assert overflowed.accuracy is overflowed.interval is overflowed.rmse is None
     equal = metrics.of_numbers(np.full(3, 0.1), truth, 0.1)
     assert (equal.accuracy, equal.interval, equal.baseline_rmse) == (None, None, 0)
-    assert metrics.of_numbers(truth, truth, 0).interval == (1, 1)
+    assert metrics.of_numbers(truth, truth, 0).interval == [1, 1]
     assert metrics.of_numbers(truth[:1], truth[1:2], 0).mae == pytest.approx(0.1)
 
 

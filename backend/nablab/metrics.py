@@ -47,7 +47,7 @@ class Metrics(BaseModel):
     """What doesn't apply, or isn't finite, is null."""
 
     accuracy: float | None = Field(description="From 0 to 1; for a number, R².")
-    interval: tuple[float, float] | None = Field(description="The 95% interval of `accuracy`.")
+    interval: list[float] | None = Field(description="The ends of `accuracy`'s 95% interval.")
     baseline: float | None = Field(description="The `accuracy` of a guess that needs no net.")
     classes: list[ClassScores] | None = None
     auc: float | None = Field(None, description="For two classes: the area under `roc`.")
@@ -101,7 +101,7 @@ def of_hits(hits: Array, baseline: float, groups: Array | None = None) -> Metric
         n, z = min(n, p * (1 - p) / error**2) if error else count, _student(count - 1)
     middle = (p + z**2 / (2 * n)) / (1 + z**2 / n)
     half = z * math.sqrt(p * (1 - p) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)
-    interval = min(max(middle - half, 0), p), max(min(middle + half, 1), p)
+    interval = [min(max(middle - half, 0), p), max(min(middle + half, 1), p)]
     return Metrics(accuracy=p, interval=interval, baseline=baseline)
 
 
@@ -121,7 +121,7 @@ def of_numbers(
         low, high = _finite(1 - unexplained * factor), _finite(1 - unexplained / factor)
         return Metrics(
             accuracy=_finite(1 - unexplained),
-            interval=None if low is None or high is None else (low, high),
+            interval=None if low is None or high is None else [low, high],
             baseline=_finite(1 - missed / variance),
             mae=_finite(np.abs(predicted - truth).mean()),
             rmse=_finite(np.sqrt(errors.mean())),

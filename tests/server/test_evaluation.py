@@ -150,7 +150,7 @@ def test_runs_that_0_1_0_stopped_early_get_their_kept_step():
     for message in (f"{why}Kept the best weights, of step 1,240.", None):
         record = json.dumps({"message": message, "spec": OVERFITS})
         db.execute("INSERT INTO runs VALUES (NULL, ?, ?, NULL, 0, NULL)", (str(message), record))
-    migrate(db)
+    migrate(db, _MIGRATIONS)
     records = [json.loads(record) for [record] in db.execute("SELECT record FROM runs")]
     assert [record.get("kept_step") for record in records] == [1240, None]
 

@@ -46,12 +46,12 @@ _MIGRATIONS = [
     CREATE INDEX upcoming_by_run ON upcoming (run);
     """,
     """
-<<<<<<< HEAD
     UPDATE runs SET record = as_released(record);
     UPDATE sweeps SET record = as_released(record);
     UPDATE revisions SET spec = as_released(spec);
     UPDATE upcoming SET spec = as_released(spec);
-=======
+    """,
+    """
     -- Only the message said which step's weights early stopping had kept.
     UPDATE runs SET record = json_set(record, '$.kept_step', CAST(replace(substr(
         json_extract(record, '$.message'), instr(json_extract(record, '$.message'), 'of step ') + 8
@@ -63,7 +63,6 @@ _MIGRATIONS = [
         person TEXT NOT NULL, data TEXT NOT NULL, run TEXT NOT NULL, step INTEGER NOT NULL,
         times INTEGER NOT NULL, PRIMARY KEY (person, data, run)
     ) WITHOUT ROWID;
->>>>>>> 9538a40 (Score any run, count openings of the test set, and name the kept step)
     """,
 ]
 

@@ -149,7 +149,7 @@ function Errors({ of }: { of: Evaluation }) {
     ["Root mean square error (RMSE)", of.rmse],
     ["The baseline’s RMSE", of.baseline_rmse],
   ] as const;
-  const amount = (value: number | null) =>
+  const amount = (value?: number | null) =>
     value && value >= 100 && value < 1e12 ? count(value) : figure(value);
   return (
     <table>
