@@ -46,6 +46,7 @@ class Threshold(BaseModel):
 class Metrics(BaseModel):
     """What doesn't apply, or isn't finite, is null."""
 
+    answers: int = Field(description="One for each example, or each step, or each one-shot trial.")
     accuracy: float | None = Field(description="From 0 to 1; for a number, R².")
     interval: list[float] | None = Field(description="The ends of `accuracy`'s 95% interval.")
     baseline: float | None = Field(description="The `accuracy` of a guess that needs no net.")
@@ -97,12 +98,12 @@ def of_hits(hits: Array, baseline: float, groups: Array | None = None) -> Metric
     if groups is not None:  # as many independent answers as would give the same standard error
         error, count = _standard_error(hits - p, groups)
         if count < 2:
-            return Metrics(accuracy=p, interval=None, baseline=baseline)
+            return Metrics(answers=len(hits), accuracy=p, interval=None, baseline=baseline)
         n, z = min(n, p * (1 - p) / error**2) if error else count, _student(count - 1)
     middle = (p + z**2 / (2 * n)) / (1 + z**2 / n)
     half = z * math.sqrt(p * (1 - p) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)
     interval = [min(max(middle - half, 0), p), max(min(middle + half, 1), p)]
-    return Metrics(accuracy=p, interval=interval, baseline=baseline)
+    return Metrics(answers=len(hits), accuracy=p, interval=interval, baseline=baseline)
 
 
 def of_numbers(
@@ -120,6 +121,7 @@ def of_numbers(
         factor = np.exp(_student(count - 1) * error) if count > 2 else np.nan
         low, high = _finite(1 - unexplained * factor), _finite(1 - unexplained / factor)
         return Metrics(
+            answers=len(truth),
             accuracy=_finite(1 - unexplained),
             interval=None if low is None or high is None else [low, high],
             baseline=_finite(1 - missed / variance),

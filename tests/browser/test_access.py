@@ -136,6 +136,7 @@ def test_a_phone_shows_scores_and_the_coach_in_words(visit, server):
     spec = {"data": {"id": "mnist-small"}, "training": {"epochs": 1, "batch_size": 16}}
     app = visit(spec | {"optimizer": {"type": "adam", "learning_rate": 1e-7}}, **PHONE)
     app.train()
+    [run] = app.runs()
     for words in ("Finished", "The learning rate is too low"):
         expect(app.region("Player").get_by_text(words)).to_be_in_viewport(ratio=1)
     assert violations(app.page) == []

@@ -86,6 +86,7 @@ def test_a_series_is_scored_against_its_last_value(server):
         ({"data": {"id": "lookahead"}}, "commonest class"),
         ({"data": {"id": "adding"}}, "training mean"),
         ({"data": {"id": "sunspots"}}, "last value"),
+        ({"data": {"id": "sunspots", "forecast": "change"}}, "last value"),
         ({"data": {"id": "digits"}, "loss": {"type": "pair"}}, "random choice"),
     ],
 )
@@ -145,7 +146,7 @@ def test_after_early_stopping_everything_is_of_the_kept_net(server):
 
 def test_runs_that_0_1_0_stopped_early_get_their_kept_step():
     db = sqlite3.connect(":memory:")
-    db.executescript(f"{_MIGRATIONS[0]} PRAGMA user_version = 1;")
+    db.executescript(f"{_MIGRATIONS[0]} PRAGMA user_version = 2;")
     why = "Stopped early, as the validation cost no longer fell. "
     for message in (f"{why}Kept the best weights, of step 1,240.", None):
         record = json.dumps({"message": message, "spec": OVERFITS})

@@ -6,7 +6,7 @@ import pytest
 
 from nablab.data.dataset import Trials
 from nablab.spec import RunSpec
-from nablab.tasks.one_shot import one_shot_accuracy
+from nablab.tasks.one_shot import one_shot_hits
 from nablab.training.data_loader import augmented
 from tests import oracle
 from tests.training.nets import dense, layer, trainer, weights
@@ -116,4 +116,4 @@ def test_one_shot_accuracy_matches_the_predicted_embeddings(loss):
 
 def test_a_tie_is_not_counted_as_correct():
     trials = Trials(np.array([[0, 1]]), np.array([[2, 3]]), np.array([[0, 1]]))
-    assert one_shot_accuracy(trials, lambda rows: np.ones((4, 3)), lambda a, b: a @ b.T) == 0
+    assert not one_shot_hits(trials, lambda rows: np.ones((4, 3)), lambda a, b: a @ b.T).any()

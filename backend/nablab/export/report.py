@@ -25,7 +25,6 @@ from nablab.training import Model
 from nablab.views import results, siamese
 from nablab.views.budget import Budget
 from nablab.views.errors import Unsuitable
-from nablab.views.scores import evaluate
 from nablab.views.sequences import writing
 
 _MOST_CLASSES = 20  # in a matrix or table that still fits a page
@@ -48,7 +47,11 @@ def report(run: Run, model: Model, history: History, data_title: str, openings: 
     splits = {"Validation": model.dataset.validation}
     if openings:
         splits["Test"] = model.dataset.test
-    evaluations = {name: evaluate(model, one) for name, one in splits.items() if len(one.rows)}
+    evaluations = {
+        name: found
+        for name, one in splits.items()
+        if len(one.rows) and (found := model.task.evaluate(model, one))
+    }
     shown = [None, *evaluations.values()][-1]
     settings = {
         "Optimizer": _described(run.spec.optimizer),

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from nablab import metrics
+from nablab.data import Split
 from nablab.engine.graph import Input
 from nablab.engine.native import Array
 from nablab.engine.ops.accuracy import Hits
@@ -12,12 +14,13 @@ from nablab.layers import BuildContext, Signal
 from nablab.spec import SpecError
 from nablab.spec.losses import CrossEntropy, OutputLoss, Quadratic
 from nablab.tasks.output import output_layer
-from nablab.tasks.task import Head, Prediction, Task, register_task
+from nablab.tasks.task import Evaluation, Head, Prediction, Task, register_task
 
 if TYPE_CHECKING:
     from nablab.training import Model
 
 _PROBABILITIES = ("sigmoid", "softmax")
+OUTPUTS_AT_ONCE = 2**22
 
 
 @register_task
@@ -51,6 +54,27 @@ class Classification(Task):
             )
             raise SpecError(("output",), message, {"activation": "auto"})
         return activation, loss
+
+    def evaluate(self, model: "Model", split: Split) -> Evaluation:
+        """Where each step has a class, padding is left out and a sequence's steps are a group."""
+        predicted, second = [], []
+        size = max(OUTPUTS_AT_ONCE // model.network.head.output.size, 1)
+        for start in range(0, len(split.rows), size):
+            outputs, indices = model.classify(split.inputs, split.rows[start : start + size])
+            predicted.append(indices)
+            second.append(np.nan_to_num(outputs[..., -1]))
+        train = model.dataset.train
+        truth, trained_on = split.targets[split.rows], train.targets[train.rows]
+        real = truth >= 0
+        found = metrics.of_classes(
+            truth[real],
+            np.concatenate(predicted)[real],
+            self.outline.classes,
+            trained_on[trained_on >= 0],
+            np.concatenate(second)[real],
+            groups=real.nonzero()[0] if self.per_step else None,
+        )
+        return Evaluation(**dict(found), examples=len(truth), baseline_is="commonest class")
 
     def predict(self, model: "Model", raw_inputs: object) -> Prediction:
         inputs = model.dataset.encode(raw_inputs)

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 
+from nablab import metrics
 from nablab.data import Split
 from nablab.data.dataset import Trials
 from nablab.engine import batches
@@ -23,7 +25,7 @@ from nablab.spec.losses import Loss
 from nablab.spec.parts import register
 from nablab.spec.settings import Option, about, one_of, setting
 from nablab.tasks.sampling import Sampler
-from nablab.tasks.task import Head, Prediction, Task, register_task
+from nablab.tasks.task import Evaluation, Head, Prediction, Task, register_task
 
 if TYPE_CHECKING:
     from nablab.training import Model
@@ -146,8 +148,17 @@ class OneShot(Task):
             return dict
         embed = model.probe_values([model.network.head.output], split.inputs, len(split.rows))
         return lambda: {
-            "accuracy": one_shot_accuracy(trials, lambda rows: embed(rows)[0], model.similarity)
+            "accuracy": one_shot_hits(trials, lambda rows: embed(rows)[0], model.similarity).mean()
         }
+
+    def evaluate(self, model: "Model", split: Split) -> Evaluation | None:
+        """Trials share their pictures, so those about one identity are a group."""
+        if not (trials := split.trials):
+            return None
+        hits = one_shot_hits(trials, partial(model.outputs, split.inputs), model.similarity)
+        identities = split.targets[trials.queries.ravel()]
+        found = metrics.of_hits(hits, 1 / trials.support.shape[1], identities)
+        return Evaluation(**dict(found), examples=len(split.rows), baseline_is="random choice")
 
     def predict(self, model: "Model", raw_inputs: object) -> Prediction:
         embeddings = model.outputs(model.dataset.encode(raw_inputs))
@@ -172,16 +183,16 @@ class ByIdentity(Sampler):
         batches.pick_identities(rows, self._rows, self._starts, step, self._identities, self._key)
 
 
-def one_shot_accuracy(
+def one_shot_hits(
     trials: Trials, embed: Callable[[Array], Array], alike: Callable[[Array, Array], Array]
-) -> float:
-    """The share of queries that are most like the right support picture. A tie is wrong."""
+) -> Array:
+    """For each query, whether it is most like the right support picture. A tie is wrong."""
     rows = np.union1d(trials.support, trials.queries)
-    embeddings, right = embed(rows), 0
+    embeddings, hits = embed(rows), []
     for support, queries, answers in zip(
         trials.support, trials.queries, trials.answers, strict=True
     ):
         z = alike(*(embeddings[np.searchsorted(rows, some)] for some in (queries, support)))
         beaten = z < np.take_along_axis(z, answers[:, None], axis=1)
-        right += int((beaten.sum(1) == len(support) - 1).sum())
-    return right / trials.answers.size
+        hits.append(beaten.sum(1) == len(support) - 1)
+    return np.concatenate(hits)

@@ -1,10 +1,13 @@
 """Regression: each example has a number to predict."""
 
+import math
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nablab import metrics
 from nablab.data import Split
 from nablab.engine.graph import Input
 from nablab.engine.native import Array
@@ -12,7 +15,7 @@ from nablab.layers import BuildContext, Signal
 from nablab.spec import SpecError
 from nablab.spec.losses import OutputLoss, Quadratic
 from nablab.tasks.output import output_layer
-from nablab.tasks.task import Head, Metric, Prediction, Task, register_task
+from nablab.tasks.task import Evaluation, Head, Metric, Prediction, Task, register_task
 
 if TYPE_CHECKING:
     from nablab.training import Model
@@ -41,6 +44,21 @@ class Regression(Task):
         """R², against the spread of the whole split, so that a batch of one has one too."""
         variance = float(split.targets[split.rows].var(dtype=float))
         return lambda cost: 1 - cost / variance if variance else np.full_like(cost, np.nan)
+
+    def evaluate(self, model: "Model", split: Split) -> Evaluation:
+        """R² is that of what the net predicts, which for a series may be the change."""
+        dataset, rows = model.dataset, split.rows
+        truth = dataset.targets_of(split, rows)
+        predicted = dataset.predictions_of(split, rows, model.outputs(split.inputs, rows))[:, 0]
+        about = partial(Evaluation, examples=len(rows), title=self.metric.title)
+        if (last := dataset.last_values(split, rows)) is None:
+            mean = float(dataset.targets_of(dataset.train, dataset.train.rows).mean())
+            found = metrics.of_numbers(truth, predicted, mean)
+            return about(**dict(found), baseline_is="training mean")
+        origin, title = (last, "R² of the change") if dataset.relative else (0, "R²")
+        stretches = rows.argsort().argsort() // math.isqrt(len(rows))  # errors come in runs
+        found = metrics.of_numbers(truth - origin, predicted - origin, last - origin, stretches)
+        return about(**dict(found), baseline_is="last value", title=title)
 
     def predict(self, model: "Model", raw_inputs: object) -> Prediction:
         scaled = model.outputs(model.dataset.encode(raw_inputs))

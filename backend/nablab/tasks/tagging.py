@@ -2,13 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from nablab.tasks.classification import Classification
+from nablab.tasks.classification import OUTPUTS_AT_ONCE, Classification
 from nablab.tasks.task import Prediction, register_task
 
 if TYPE_CHECKING:
     from nablab.training import Model
-
-_OUTPUTS_AT_ONCE = 2**22
 
 
 @register_task
@@ -23,7 +21,7 @@ class Tagging(Classification):
         """Some inputs at a time: all are padded to the longest, and most outputs aren't kept."""
         inputs = model.dataset.encode(raw_inputs)
         model, kept, labels = model.fitted_to(inputs), [], []
-        size = max(_OUTPUTS_AT_ONCE // model.network.head.output.size, 1)
+        size = max(OUTPUTS_AT_ONCE // model.network.head.output.size, 1)
         for start in range(0, len(inputs), size):
             some = inputs[start : start + size]
             outputs, indices = model.classify(some)

@@ -3,7 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
+
+from pydantic import Field
 
 from nablab.data import Outline, Split
 from nablab.engine.graph import Input, Node, Parameter
@@ -12,6 +14,7 @@ from nablab.engine.ops.sequences import Lengths, OneHot
 from nablab.engine.ops.similarity import Similarity
 from nablab.engine.randomness import stream_key
 from nablab.layers import BuildContext, Signal
+from nablab.metrics import Metrics
 from nablab.registry import TASKS
 from nablab.spec import RunSpec
 from nablab.tasks.sampling import EachOnce, Sampler
@@ -68,6 +71,12 @@ class Prediction:
     labels: list[Any]
 
 
+class Evaluation(Metrics):
+    title: str = Field("accuracy", description="What `accuracy` holds, in words.")
+    examples: int = Field(description="How many were scored.")
+    baseline_is: Literal["commonest class", "training mean", "last value", "random choice"]
+
+
 class Task(ABC):
     name: ClassVar[str]
     metric: ClassVar[Metric] = Metric("Accuracy", is_share=True)
@@ -104,6 +113,10 @@ class Task(ABC):
         One named "accuracy" takes the place of the batches' mean.
         """
         return dict
+
+    def evaluate(self, model: "Model", split: Split) -> Evaluation | None:
+        """Scores on all of a split's rows, if the task has right answers."""
+        return None
 
     @abstractmethod
     def predict(self, model: "Model", raw_inputs: object) -> Prediction:

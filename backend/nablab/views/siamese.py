@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from nablab.data import Dataset, Trials
 from nablab.engine.native import Array
-from nablab.tasks.one_shot import Triplet, one_shot_accuracy
+from nablab.tasks.one_shot import Triplet, one_shot_hits
 from nablab.training import Model
 from nablab.views.budget import Budget, affordable
 from nablab.views.drawing import Source, image_of
@@ -93,14 +93,14 @@ def one_shot(model: Model, budget: Budget) -> OneShot:
     return OneShot(
         ways=trials.support.shape[1],
         trials=trials.answers.size,
-        accuracy=one_shot_accuracy(
+        accuracy=one_shot_hits(
             trials, lambda rows: embed(model, split.inputs[rows]), model.similarity
-        ),
-        raw_pixels=one_shot_accuracy(
+        ).mean(),
+        raw_pixels=one_shot_hits(
             trials,
             lambda rows: split.inputs[rows].reshape(len(rows), -1).astype(np.float32),
             lambda these, those: -_squared_distances(these, those),
-        ),
+        ).mean(),
     )
 
 

@@ -439,6 +439,43 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/runs/{id}/evaluation": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Evaluation
+         * @description On the whole split. Each answer for `test` counts as an opening of the test set.
+         */
+        get: operations["get_evaluation"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/evaluation/openings": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Test Openings */
+        get: operations["get_test_openings"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/runs/{id}/export": {
         parameters: {
             query?: never;
@@ -1213,6 +1250,26 @@ export interface paths {
         };
         /** View Fit */
         get: operations["view_fit"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/scores": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * View Scores
+         * @description As `evaluation` on validation, but while the run trains, on the first examples alone.
+         */
+        get: operations["view_scores"];
         put?: never;
         post?: never;
         delete?: never;
@@ -2711,6 +2768,11 @@ export interface components {
              * @description Time spent running, without pauses and waits to start.
              */
             seconds: number;
+            /**
+             * Kept Step
+             * @description With early stopping, once finished: the step whose weights it kept.
+             */
+            kept_step?: number | null;
             /** Id */
             id: string;
             /** Name */
@@ -2722,6 +2784,11 @@ export interface components {
             created: string;
             /** Steps Per Epoch */
             steps_per_epoch: number;
+            /**
+             * Epoch Examples
+             * @description How many each epoch goes through. Null if batches are drawn at random.
+             */
+            epoch_examples?: number | null;
             /** @description The settings now in force, with defaults filled in. */
             spec: components["schemas"]["RunSpec"];
             /** Changes */
@@ -2910,6 +2977,12 @@ export interface components {
              * @description Time spent running, without pauses and waits to start.
              */
             seconds: number;
+            /**
+             * Kept Step
+             * @description With early stopping, once finished: the step whose weights it kept.
+             * @default null
+             */
+            kept_step: number | null;
             /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
@@ -3542,6 +3615,28 @@ export interface components {
             /** Results */
             results: components["schemas"]["StudentResult"][];
         };
+        /**
+         * ClassScores
+         * @description A share of nothing, such as the precision of a class that is never predicted, is 0.
+         */
+        ClassScores: {
+            /** Label */
+            label: number | string;
+            /**
+             * Precision
+             * @description The share of those taken for this class that are.
+             */
+            precision: number;
+            /**
+             * Recall
+             * @description The share of this class that is found.
+             */
+            recall: number;
+            /** F1 */
+            f1: number;
+            /** Examples */
+            examples: number;
+        };
         /** Classified */
         Classified: {
             /**
@@ -3743,11 +3838,20 @@ export interface components {
              * @description How many the split has.
              */
             total: number;
+            /** Right */
+            right: number;
             /**
              * Counts
-             * @description By true class, then by predicted class.
+             * @description By true class, then by predicted class. Null past 100 classes.
              */
-            counts: number[][];
+            counts: number[][] | null;
+            /** @description The matrix in at most 100 rows, which neighbouring classes share. The diagonal is minus the share that is right. The rest is the root of a cell's mistakes over those of the worst cell. */
+            heat: components["schemas"]["Pictures"];
+            /**
+             * Worst
+             * @description The commonest mistakes, in order.
+             */
+            worst: components["schemas"]["Mistake"][];
         };
         /** Curves */
         Curves: {
@@ -3849,6 +3953,67 @@ export interface components {
         EnrolmentChange: {
             /** Open */
             open: boolean;
+        };
+        /** Evaluation */
+        Evaluation: {
+            /**
+             * Answers
+             * @description One for each example, or each step, or each one-shot trial.
+             */
+            answers: number;
+            /**
+             * Accuracy
+             * @description From 0 to 1; for a number, R².
+             */
+            accuracy: number | null;
+            /**
+             * Interval
+             * @description The ends of `accuracy`'s 95% interval.
+             */
+            interval: number[] | null;
+            /**
+             * Baseline
+             * @description The `accuracy` of a guess that needs no net.
+             */
+            baseline: number | null;
+            /** Classes */
+            classes?: components["schemas"]["ClassScores"][] | null;
+            /**
+             * Auc
+             * @description For two classes: the area under `roc`.
+             */
+            auc?: number | null;
+            roc?: components["schemas"]["Roc"] | null;
+            /**
+             * Thresholds
+             * @description From 0 to 1, by 0.01.
+             */
+            thresholds?: components["schemas"]["Threshold"][] | null;
+            /**
+             * Mae
+             * @description In the target's units, as is `rmse`.
+             */
+            mae?: number | null;
+            /** Rmse */
+            rmse?: number | null;
+            /** Baseline Rmse */
+            baseline_rmse?: number | null;
+            /**
+             * Title
+             * @description What `accuracy` holds, in words.
+             * @default accuracy
+             */
+            title: string;
+            /**
+             * Examples
+             * @description How many were scored.
+             */
+            examples: number;
+            /**
+             * Baseline Is
+             * @enum {string}
+             */
+            baseline_is: "commonest class" | "training mean" | "last value" | "random choice";
         };
         /**
          * Excerpt
@@ -4252,7 +4417,7 @@ export interface components {
             image: components["schemas"]["Pictures"];
             /**
              * Truth
-             * @description The index of its class; null for a drawing.
+             * @description The index of its class; null for your own.
              */
             truth: number | null;
             /**
@@ -4546,6 +4711,20 @@ export interface components {
              */
             wait: number;
             view: components["schemas"]["EmbeddingMap"];
+        };
+        /** Look[Evaluation] */
+        Look_Evaluation_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Evaluation"];
         };
         /** Look[Fit] */
         Look_Fit_: {
@@ -4841,6 +5020,18 @@ export interface components {
             learning_rate: number[];
             validation: components["schemas"]["Curves"];
         };
+        /** Mistake */
+        Mistake: {
+            /**
+             * Truth
+             * @description The index of a class.
+             */
+            truth: number;
+            /** Predicted */
+            predicted: number;
+            /** Count */
+            count: number;
+        };
         /**
          * Neurons
          * @description The first few units of a layer.
@@ -4856,7 +5047,7 @@ export interface components {
              * @description How many it has in all.
              */
             units: number;
-            /** @description Points: each unit over the plane. A table: one row, its mean for each class. */
+            /** @description Points: each unit over the plane. A table: one row, its mean for each of the first 10 classes. */
             pictures: components["schemas"]["Pictures"];
             /**
              * Weights
@@ -5295,12 +5486,95 @@ export interface components {
              */
             return_code: string;
         };
+        /** Roc */
+        Roc: {
+            /** False Positive Rate */
+            false_positive_rate: number[];
+            /** True Positive Rate */
+            true_positive_rate: number[];
+        };
         /** Ruling */
         Ruling: {
             /** Solved */
             solved: boolean;
             /** Conditions */
             conditions: components["schemas"]["Condition"][];
+        };
+        /** RunEvaluation */
+        RunEvaluation: {
+            /**
+             * Answers
+             * @description One for each example, or each step, or each one-shot trial.
+             */
+            answers: number;
+            /**
+             * Accuracy
+             * @description From 0 to 1; for a number, R².
+             */
+            accuracy: number | null;
+            /**
+             * Interval
+             * @description The ends of `accuracy`'s 95% interval.
+             */
+            interval: number[] | null;
+            /**
+             * Baseline
+             * @description The `accuracy` of a guess that needs no net.
+             */
+            baseline: number | null;
+            /** Classes */
+            classes?: components["schemas"]["ClassScores"][] | null;
+            /**
+             * Auc
+             * @description For two classes: the area under `roc`.
+             */
+            auc?: number | null;
+            roc?: components["schemas"]["Roc"] | null;
+            /**
+             * Thresholds
+             * @description From 0 to 1, by 0.01.
+             */
+            thresholds?: components["schemas"]["Threshold"][] | null;
+            /**
+             * Mae
+             * @description In the target's units, as is `rmse`.
+             */
+            mae?: number | null;
+            /** Rmse */
+            rmse?: number | null;
+            /** Baseline Rmse */
+            baseline_rmse?: number | null;
+            /**
+             * Title
+             * @description What `accuracy` holds, in words.
+             * @default accuracy
+             */
+            title: string;
+            /**
+             * Examples
+             * @description How many were scored.
+             */
+            examples: number;
+            /**
+             * Baseline Is
+             * @enum {string}
+             */
+            baseline_is: "commonest class" | "training mean" | "last value" | "random choice";
+            /**
+             * Test Openings
+             * @description How often you have asked for test scores on this run's data, in any run.
+             */
+            test_openings: number;
+            /**
+             * Split
+             * @enum {string}
+             */
+            split: "validation" | "test";
+            /**
+             * Step
+             * @description Of the weights that were scored.
+             */
+            step: number;
         };
         /** RunList */
         RunList: {
@@ -5537,6 +5811,11 @@ export interface components {
                 number
             ][][];
             /**
+             * Pixels
+             * @description An image instead: H×W×C, from 0 to 255, of the data's shape.
+             */
+            pixels?: number[][][] | null;
+            /**
              * Full
              * @description More maps, layers within blocks, and the saliency.
              * @default false
@@ -5747,6 +6026,26 @@ export interface components {
              */
             file: string;
         };
+        /** TestOpenings */
+        TestOpenings: {
+            /**
+             * Test Openings
+             * @description How often you have asked for test scores on this run's data, in any run.
+             */
+            test_openings: number;
+        };
+        /**
+         * Threshold
+         * @description What follows from choosing the second class wherever its output is above `threshold`.
+         */
+        Threshold: {
+            /** Threshold */
+            threshold: number;
+            /** True Positives */
+            true_positives: number;
+            /** False Positives */
+            false_positives: number;
+        };
         /** Timeline */
         Timeline: {
             steps: components["schemas"]["Transcript"];
@@ -5814,6 +6113,37 @@ export interface components {
                 number,
                 number
             ][];
+        };
+        /**
+         * Unrolled
+         * @description A sequence, or an image that is read row by row.
+         */
+        Unrolled: {
+            /**
+             * Example
+             * @description Its place in the held-out split.
+             * @default 0
+             */
+            example: number;
+            /**
+             * Strokes
+             * @description A drawing instead: lines of [x, y], with y downward, at any size.
+             * @default []
+             */
+            strokes: [
+                number,
+                number
+            ][][];
+            /**
+             * Pixels
+             * @description An image instead: H×W×C, from 0 to 255, of the data's shape.
+             */
+            pixels?: number[][][] | null;
+            /**
+             * Text
+             * @description Text to read instead.
+             */
+            text?: string | null;
         };
         /** UploadProgress */
         UploadProgress: {
@@ -7036,6 +7366,90 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["CatalogueEntry"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    get_evaluation: {
+        parameters: {
+            query?: {
+                split?: "validation" | "test";
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunEvaluation"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    get_test_openings: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TestOpenings"];
                 };
             };
             /** @description What to change about the request */
@@ -8908,6 +9322,49 @@ export interface operations {
             };
         };
     };
+    view_scores: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Evaluation_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
     view_confusion: {
         parameters: {
             query?: {
@@ -9284,7 +9741,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["Passage"];
+                "application/json": components["schemas"]["Unrolled"];
             };
         };
         responses: {

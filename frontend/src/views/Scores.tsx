@@ -101,13 +101,12 @@ function Breakdown({ of }: { of: Evaluation }) {
 }
 
 function Headline({
-  of: { accuracy, interval, baseline, baseline_is, classes: rows },
+  of: { title, accuracy, interval, baseline, baseline_is, classes: rows },
 }: {
   of: Evaluation;
 }) {
   const isShare = !!rows || baseline_is === "random choice";
   const write = isShare ? percent : figure;
-  const name = isShare ? "accuracy" : baseline_is === "last value" ? "R² of the change" : "R²";
   const [low = 0, high = 0] = interval ?? [];
   const floor = Math.max(-1, Math.min(0, low, baseline ?? 0)); // R² has none of its own
   const place = (value: number) => `${(100 * Math.max(0, value - floor)) / (1 - floor)}%`;
@@ -120,7 +119,7 @@ function Headline({
     <div className={classes.headline}>
       <p>
         <span>
-          <strong>{write(accuracy)}</strong> {name}
+          <strong>{write(accuracy)}</strong> {title}
         </span>
         {interval && (
           <span>

@@ -7,7 +7,8 @@ from pydantic import BaseModel, Field
 
 from nablab.server.dependencies import RunService, Visit
 from nablab.server.routes.views import Views
-from nablab.views.scores import Evaluation, evaluate, split_named
+from nablab.tasks.task import Evaluation
+from nablab.views.scores import evaluation
 
 router = APIRouter(prefix="/runs/{id}/evaluation", tags=["evaluation"])
 
@@ -32,7 +33,7 @@ def get_evaluation(
     split: Literal["validation", "test"] = "validation",
 ) -> RunEvaluation:
     """On the whole split. Each answer for `test` counts as an opening of the test set."""
-    seen = views.at(id, split, lambda model, _: evaluate(model, split_named(model, split)))
+    seen = views.at(id, split, lambda model, _: evaluation(model, split))
     run = runs.get(id)
     if split == "test":
         runs.store.note_test_opened(_person(visit), run, seen.step)

@@ -9,6 +9,7 @@ from nablab.data import outline, with_defaults
 from nablab.server.dependencies import ViewedStep
 from nablab.server.view_cache import Look, ViewCache, require_at_hand
 from nablab.spec import RunSpec
+from nablab.tasks.task import Evaluation
 from nablab.training import load_data
 from nablab.views import (
     drawing,
@@ -102,9 +103,11 @@ def view_fit(id: str, views: Views) -> Look[results.Fit]:
 
 
 @router.get("/runs/{id}/views/scores")
-def view_scores(id: str, views: Views) -> Look[scores.Evaluation]:
+def view_scores(id: str, views: Views) -> Look[Evaluation]:
     """As `evaluation` on validation, but while the run trains, on the first examples alone."""
-    return views.at(id, "scores", scores.scores)
+    return views.at(
+        id, "scores", lambda model, budget: scores.evaluation(model, "validation", budget)
+    )
 
 
 @router.get("/runs/{id}/views/confusion")
