@@ -56,7 +56,7 @@ def _sequences(name):
     return lambda rng: {"id": name, "length": rng.randint(3, 9), "train_examples": 80}
 
 
-_ROWS = ["dense", "dense", "activation", "dropout", "batch_norm"]
+_ROWS = ["dense", "dense", "activation", "dropout", "batch_norm", "layer_norm"]
 _STEPS = [*_ROWS, "rnn", "gru", "gru", "lstm", "global_avg_pool", "flatten"]
 _TOKENS = [*_STEPS, "embedding", "embedding"]
 _IMAGES = [*_STEPS, *["conv"] * 8, *["max_pool", "avg_pool"] * 3]

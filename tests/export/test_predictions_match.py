@@ -10,13 +10,14 @@ from nablab.export import formats, onnx_model, scripts
 from nablab.export.errors import CannotExport
 from nablab.export.operations import operations
 from nablab.presets import PRESETS
-from nablab.spec import RunSpec, layers
+from nablab.registry import LAYERS
+from nablab.spec import RunSpec
 from nablab.spec.data import FEATURES
 from tests.export.judging import TOLERANCE, answers, error, is_dense, needs_torch
 from tests.export.nets import layer, random_spec, trained
 from tests.test_presets import DOWNLOADED
 
-KINDS = [f"{kind.__name__}(" for kind in layers.Layer.__origin__.__args__]
+KINDS = [f"{kind.__name__}(" for kind in LAYERS.values()]
 FORMATS = ["onnx", pytest.param("pytorch", marks=needs_torch)]
 EACH_PRESET = [
     pytest.param(one, id=one.id, marks=[pytest.mark.needs_data(data)] * (data in DOWNLOADED))
@@ -116,12 +117,12 @@ def test_every_feature_has_its_exports():
 
 
 @pytest.mark.parametrize("format", ["onnx", "pytorch", "numpy"])
-def test_an_operation_with_no_exporter_is_refused(format):
+def test_an_operation_with_no_exporter_is_refused(format, monkeypatch):
     class Mystery(Operation):
         forward = backward = np.negative
 
     model = trained({"data": {"id": "xor"}})
-    operations(model.network)[0].__class__ = Mystery
+    monkeypatch.setattr(operations(model.network)[0], "__class__", Mystery)
     with pytest.raises(CannotExport, match="Mystery"):
         formats.FORMATS[format].require(model.network)
     with pytest.raises(CannotExport, match="Mystery"):

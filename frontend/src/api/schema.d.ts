@@ -2345,6 +2345,17 @@ export interface components {
             decay: number;
         };
         /**
+         * Layer norm
+         * @description Gives the features of each example, step or pixel mean 0 and variance 1, then a scale.
+         */
+        LayerNorm: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "layer_norm";
+        };
+        /**
          * LSTM
          * @description A recurrent cell with a memory of its own, and gates to write, forget and read it.
          */
@@ -2579,7 +2590,7 @@ export interface components {
              *       []
              *     ]
              */
-            branches: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"])[][];
+            branches: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"])[][];
         };
         /**
          * On plateau
@@ -2654,7 +2665,7 @@ export interface components {
              * @description The path beside the shortcut, F.
              * @default []
              */
-            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"])[];
+            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"])[];
             /**
              * Activation
              * @description Applied after the sum.
@@ -2852,7 +2863,7 @@ export interface components {
              * @description None makes a linear model.
              * @default []
              */
-            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"])[];
+            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"])[];
             /**
              * @default {
              *       "init": "auto",
@@ -6477,7 +6488,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"];
+                    "application/json": components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"];
                 };
             };
             /** @description What to change about the request */

@@ -1,0 +1,37 @@
+"""Layer normalization (Ba, Kiros and Hinton, 2016)."""
+
+from typing import Literal
+
+from nablab.engine.graph import Constant, Node
+from nablab.engine.ops.arithmetic import Mean
+from nablab.engine.ops.elementwise import rsqrt, square
+from nablab.layers.building import BuildContext, Built, Signal
+from nablab.layers.parameters import biases
+from nablab.registry import LAYERS
+from nablab.spec.layers import Card, Layer
+from nablab.spec.parts import register
+from nablab.spec.settings import about
+
+EPSILON = 1e-5
+
+
+def normalize(x: Node, name: str) -> Node:
+    gamma, beta = biases(f"{name}.gamma", x.shape[-1], 1), biases(f"{name}.beta", x.shape[-1])
+    centred = x - Mean(x).named("μ", "The mean")
+    variance = Mean(square(centred)).named("σ²", "The variance")
+    return gamma * (centred * rsqrt(variance + Constant(EPSILON).named("ε"))) + beta
+
+
+@register(LAYERS)
+class LayerNorm(Layer):
+    """Gives the features of each example, step or pixel mean 0 and variance 1, then a scale."""
+
+    model_config = about(
+        "Layer norm", r"\tilde Z = \gamma \frac{Z - \mu}{\sqrt{\sigma^2 + \varepsilon}} + \beta"
+    )
+    card, order = Card("M5 3c0 6 14 5 14 9s-14 3-14 9"), 20
+
+    type: Literal["layer_norm"] = "layer_norm"
+
+    def build(self, x: Signal, context: BuildContext) -> Built:
+        return Built(x.then(normalize(x.node, context.name)))
