@@ -83,6 +83,7 @@ export function followIdentity(): void {
 export const signOut = () =>
   inTurn("You are still signed in", async () => {
     await dropProvisional();
+    localStorage.setItem(SIGNED_IN, ""); // a tab may learn of it before the answer comes
     await answer(api.POST("/api/classroom/sign-out"));
     localStorage.removeItem(SIGNED_IN);
     startAfresh();
