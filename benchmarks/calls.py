@@ -1,5 +1,6 @@
 """Time all but training, on small and ten-times-larger inputs: `python -m benchmarks.calls`."""
 
+import io
 import statistics
 import tempfile
 import time
@@ -78,8 +79,8 @@ def building(server: Server) -> Timings:
 
 
 def asking(server: Server) -> Timings:
-    def predict(run_id: str, body: bytes) -> None:
-        headers = {"Content-Type": "application/json"}
+    def predict(run_id: str, body: bytes, media_type: str = "application/json") -> None:
+        headers = {"Content-Type": media_type}
         server.http.post(
             f"/api/runs/{run_id}/predict", content=body, headers=headers
         ).raise_for_status()
@@ -94,6 +95,11 @@ def asking(server: Server) -> Timings:
                 f"`predict`, `{name}`, batch of {count:,}",
                 typical(partial(predict, run_id, body)),
             )
+        np.save(file := io.BytesIO(), pixels.astype(np.uint8))
+        yield (
+            f"`predict`, `{name}`, batch of {count:,} as `.npy`",
+            typical(partial(predict, run_id, file.getvalue(), "application/x-npy")),
+        )
         for method, view, options in (("GET", "confusion", None), ("POST", "inside", {})):
             look = partial(server.call, method, f"runs/{run_id}/views/{view}", options)
             yield f"Picture `{view}`, `{name}`", once(look)

@@ -105,7 +105,7 @@ def test_the_wall_outlasts_a_failure_and_says_what_is_not_comparable(visit, serv
     teacher.button("Assign to the class").click()
     expect(tile(teacher, "Ada")).to_contain_text("Not started")
     ada.train(small(data={"id": "blobs"}))
-    expect(tile(teacher, "Ada")).to_contain_text("1 run not comparable")
+    expect(tile(teacher, "Ada")).to_contain_text("1 not comparable")
     expect(tile(teacher, "Ada")).not_to_contain_text("%")
     assert len(failed) == 2
 

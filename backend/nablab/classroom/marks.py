@@ -26,6 +26,7 @@ from nablab.classroom.records import (
 from nablab.data import DataUnavailable, outline
 from nablab.export.csv_files import inert
 from nablab.lessons import Trained
+from nablab.registry import TASKS
 from nablab.runs import Run, Runs, UnknownRun, WrongState
 from nablab.runs.failures import STORAGE_ERRORS
 from nablab.runs.state import Status
@@ -211,8 +212,9 @@ class Marks:
 
 
 def is_regression(spec: RunSpec) -> bool:
+    """Whether its accuracy is R²."""
     with suppress(SpecError, DataUnavailable):
-        return outline(spec.data, spec.one_shot).task == "regression"
+        return not TASKS[outline(spec.data, spec.one_shot).task].metric.is_share
     return False
 
 

@@ -10,10 +10,10 @@ export const accuracyText = (value: number | null | undefined, regression: boole
 export const markText = ({ validation, regression }: Wire["Mark"]) =>
   accuracyText(validation?.accuracy, regression);
 
-/** "3 attempts", "1 run not comparable": whichever there are. */
+/** "3 attempts", "1 not comparable": whichever there are. */
 export const countsOf = ({ attempts, not_comparable }: Standing) => [
   ...(attempts ? [plural(attempts, "attempt")] : []),
-  ...(not_comparable ? [`${plural(not_comparable, "run")} not comparable`] : []),
+  ...(not_comparable ? [`${not_comparable} not comparable`] : []),
 ];
 
 export const NOT_COMPARABLE =

@@ -1,5 +1,6 @@
 """Using a run's net."""
 
+import gc
 import io
 import json
 from typing import Annotated, Any, Literal
@@ -72,12 +73,15 @@ def _inputs(request: Request, body: Annotated[bytes, Depends(_body)]) -> object:
             return np.atleast_1d(np.lib.format.read_array(io.BytesIO(body), allow_pickle=False))
         except Exception as error:  # a damaged header fails in many ways
             raise Invalid([Problem.at((), f"This can't be read as .npy ({error}).")]) from None
+    gc.disable()  # 1,000 images are 800,000 new lists, which it would walk again and again
     try:
         return PredictRequest.model_validate(orjson.loads(body)).inputs
     except orjson.JSONDecodeError as error:
         raise Invalid([json_problem(error)]) from None
     except ValidationError as error:
         raise Invalid(validation_problems(error.errors(), PredictRequest)) from None
+    finally:
+        gc.enable()
 
 
 _BODIES = {

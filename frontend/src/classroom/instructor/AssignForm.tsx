@@ -75,7 +75,7 @@ export function AssignForm({ replaces, onClose }: { replaces?: string; onClose: 
           </SimpleGrid>
           <Textarea
             label="Instructions"
-            rows={challenge ? 4 : 3}
+            rows={4}
             maxLength={5000}
             placeholder={
               challenge?.story.replaceAll("\n", " ") ?? "What should they try, or reach?"

@@ -79,7 +79,7 @@ function Student({ tile, measure, onManage }: Props) {
               <b>
                 {run.comparable
                   ? accuracyText(run.validation?.accuracy, run.regression)
-                  : "No mark"}
+                  : "Not comparable"}
               </b>
             )}
           </div>
