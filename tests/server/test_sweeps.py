@@ -69,6 +69,56 @@ def test_scores_and_curves_are_those_of_the_same_runs_trained_alone(server):
     np.testing.assert_allclose(at_the_end, batches[:, -12:].mean(1), 1e-5)
 
 
+@pytest.mark.parametrize("examples", [100, 81])  # of 81, one fold's epochs are a step shorter
+def test_folds_take_the_place_of_seeds(server, examples):
+    spec = small(8, seed=3, data={"id": "moons", "examples": examples})
+    sweep = wait(server, start(server, spec, {RATE: [0.001, 0.1]}, folds=5))
+    assert (sweep["status"], sweep["folds"], sweep["seeds"]) == ("finished", 5, [3] * 5)
+    fast = sweep["arms"][1]
+    alone = [
+        server.train(
+            spec
+            | {"data": spec["data"] | {"folds": 5, "fold": fold}}
+            | {"optimizer": {"learning_rate": 0.1}}
+        )
+        for fold in range(1, 6)
+    ]
+    costs = [run["validation"]["cost"] for run in alone]
+    assert fast["scores"]["validation_cost"]["values"] == costs
+    assert len(set(costs)) == 5
+    assert [server.run(run)["total_steps"] for run in fast["runs"]] == [
+        run["step"] for run in alone
+    ]
+    assert curves(server, sweep, "validation_cost")[1]["mean"][-1] == pytest.approx(np.mean(costs))
+
+
+def test_a_sweep_is_repeated_on_more_seeds(server):
+    few = wait(server, start(server, small(seed=7), {RATE: [0.001, 0.1]}, seeds=2))
+    more = wait(server, server.call("POST", f"sweeps/{few['id']}/repeat", {"seeds": 4}))
+    assert (more["name"], more["seeds"]) == (few["name"], [7, 8, 9, 10])
+    for old, new in zip(few["arms"], more["arms"], strict=True):
+        assert new["wording"] == {
+            RATE: {"name": "Learning rate", "value": str(old["settings"][RATE])}
+        }
+        assert (
+            new["scores"]["training_cost"]["values"][:2] == old["scores"]["training_cost"]["values"]
+        )
+
+
+def test_settings_and_changes_are_put_into_words(server):
+    parent = server.train(small())
+    words = server.call("POST", "wording", parent["spec"])
+    assert words["layers.0.units"] == {"name": "Layer 1 units", "value": "4"}
+    assert words["optimizer.type"] == {"name": "Optimizer", "value": "Adam"}
+    assert words["optimizer.beta1"] == {"name": "β₁", "value": "0.9"}
+    changes = {"optimizer": {"type": "sgd"}, "training": {"batch_size": 1}}
+    fork = server.call("POST", f"runs/{parent['id']}/fork", {"step": 20, "changes": changes})
+    assert server.call("GET", f"runs/{fork['id']}/revisions") == [
+        {"step": 0, "label": "", "steps_per_epoch": parent["steps_per_epoch"]},
+        {"step": 20, "label": "SGD, Batch size 1", "steps_per_epoch": fork["steps_per_epoch"]},
+    ]
+
+
 def test_an_arm_that_diverges_is_a_result(server):
     sweep = wait(server, start(server, DIVERGING, {RATE: [0.01, 1000]}, seeds=2))
     assert sweep["status"] == "finished"
@@ -103,6 +153,8 @@ def test_the_rate_that_is_found_beats_a_poor_one(server):
         ({"vary": {"optimiser.type": ["sgd"]}}, ["vary", "optimiser.type"], "'optimizer'?"),
         ({"vary": {"optimizer.type": [["sgd"]]}}, ["vary", "optimizer.type"], '["sgd"]'),
         ({"vary": {"seed": [1, 2]}}, ["vary", "seed"], "`seeds`"),
+        ({"vary": {"data.fold": [1, 2]}, "folds": 3}, ["vary", "data.fold"], "The folds"),
+        ({"folds": 1}, ["folds"], "2"),
         ({"vary": {RATE: []}}, ["vary", RATE], "at least 1"),
         ({"vary": {RATE: {"min": 0, "max": 1, "log": True}}}, ["vary", RATE], "above 0"),
         ({"vary": {RATE: {"min": 1, "max": 1}}}, ["vary", RATE], "less than"),

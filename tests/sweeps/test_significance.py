@@ -69,3 +69,21 @@ def test_an_arm_as_good_as_any_is_seldom_called_worse(arms):
     costs = np.exp(trials).tolist()
     called = [verdicts(*trial, higher_is_better=False)[0] == "worse" for trial in costs]
     assert np.mean(called) < LEVEL
+
+
+def test_a_tie_a_gap_within_the_spread_and_too_few_seeds_are_told_apart():
+    best = [0.08, 0.1, 0.093]
+    scores = [scored(arm) for arm in (best, best, [0.1, 0.085, 0.095], [2, 0.1, 0.135])]
+    rank(scores, higher_is_better=False)
+    assert [score.verdict for score in scores] == ["best", *["within_noise"] * 3]
+    assert [score.doubt for score in scores] == [None, "tie", None, "too_few"]
+
+
+def test_folds_count_for_less_than_seeds():
+    first, second = [0.9, 0.8, 0.85, 0.95, 0.7], [0.85, 0.79, 0.8, 0.9, 0.69]
+    gaps = np.subtract(first, second)
+    t = gaps.mean() / np.sqrt((1 / 5 + 1 / 4) * gaps.var(ddof=1))
+    scores = [scored(first), scored(second)]
+    rank(scores, higher_is_better=True, folds=5)
+    assert scores[1].p == pytest.approx(2 * stats.t.sf(t, 4))
+    assert (verdicts(first, second)[1], scores[1].verdict) == ("worse", "within_noise")

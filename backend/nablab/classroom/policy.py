@@ -117,7 +117,7 @@ class StudentPolicy(AccessPolicy):
                     self._require_kept(spec)
             except SpecError as error:
                 raise BadArm(arm.label, arm.settings, error) from None
-        if not lesson and len(seeds) > 1 and self.is_locked("seed"):
+        if not lesson and len(set(seeds)) > 1 and self.is_locked("seed"):
             raise SpecError(("seeds",), "The assignment locks the seed. Use 1 seed.")
         self._disk_quota.require_room_for_sweep(self.owner, [arm.spec for arm in arms], len(seeds))
         self._run_quota.require_free(self.owner)

@@ -36,13 +36,13 @@ _ROUTES = {
     QUICK: """
         health status list_presets list_activations start_layer check_spec translate_playground_link
         create_run list_runs get_run edit_run delete_run pause_run resume_run stop_run
-        list_sweeps stop_sweep delete_sweep list_lessons list_challenges
+        word_settings list_sweeps stop_sweep delete_sweep list_lessons list_challenges
         list_datasets get_dataset delete_dataset upload_points upload_progress choose_columns
         who_am_i join_class return_to_class sign_out make_script_token renew_return_code
         delete_lesson_runs
     """,
     HEAVY: "race_optimizers predict preview_data judge_challenge",
-    BULK: "fork_run create_sweep find_learning_rate run_lesson",
+    BULK: "fork_run create_sweep repeat_sweep find_learning_rate run_lesson",
     UPLOAD: "upload_dataset predict_table predict_images",
     STEPPING: "step_run",
     STREAM: "stream",

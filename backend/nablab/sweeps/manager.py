@@ -5,13 +5,15 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
+from itertools import repeat
 
 from cachetools import LRUCache
 
 from nablab.runs import Run, Runs, UnknownRun, WrongState
 from nablab.runs.failures import STORAGE_ERRORS
 from nablab.runs.state import new_run
-from nablab.spec import RunSpec, SpecError
+from nablab.spec import SpecError
+from nablab.spec.changes import changed
 from nablab.sweeps.dispatcher import Admit, Dispatcher
 from nablab.sweeps.records import (
     Arm,
@@ -57,10 +59,14 @@ class Sweeps:
         lesson: str | None = None,
         owner: str | None = None,
     ) -> Sweep:
-        """Train every arm on every seed. If any arm can't work, nothing is made."""
+        """Train every arm on every seed. If any arm can't work, nothing is made.
+
+        One seed given k times stands for the k folds that the arms' data is cut into.
+        """
         require_within_limits(len(arms), len(seeds))
         sweep_id = secrets.token_hex(6)
-        planned = [_planned(arm, seeds, sweep_id, owner) for arm in arms]
+        folds = len(seeds) if len(set(seeds)) < len(seeds) else None
+        planned = [_planned(arm, seeds, folds, sweep_id, owner) for arm in arms]
         runs = [run for _, of_arm in planned for run in of_arm]
         plan = Plan(
             id=sweep_id,
@@ -69,6 +75,7 @@ class Sweeps:
             status="running",
             lesson=lesson,
             seeds=list(seeds),
+            folds=folds,
             spec=runs[0].spec,
             total=len(runs),
             owner=owner,
@@ -90,6 +97,13 @@ class Sweeps:
             results.judgement = results.judgement or self.judge(sweep)
             sweep.holds, sweep.outcome = results.judgement or (None, None)
         return sweep
+
+    def arms(self, sweep_id: str) -> list[Arm]:
+        """As they were given, with the first seed."""
+        return [
+            Arm(label=arm.label, spec=self.runs.get(arm.runs[0]).spec, settings=arm.settings)
+            for arm in self._plans.get(sweep_id).arms
+        ]
 
     def curves(self, sweep_id: str, measure: Measure) -> MeanCurves:
         plan = self._plans.get(sweep_id)
@@ -137,17 +151,22 @@ class Sweeps:
 
 
 def _planned(
-    arm: Arm, seeds: Sequence[int], sweep_id: str, owner: str | None
+    arm: Arm, seeds: Sequence[int], folds: int | None, sweep_id: str, owner: str | None
 ) -> tuple[PlannedArm, list[Run]]:
     try:
         blueprint = check(arm.spec)
+        # Seeds leave the sizes as they are, but folds may differ in size.
+        later = [check(changed(arm.spec, {"data.fold": i + 1})) for i in range(1, folds or 0)]
     except SpecError as error:
         raise BadArm(arm.label, arm.settings, error) from None
     runs = []
-    for seed in seeds:
-        spec = _for_seed(blueprint.spec, arm.label, seed)
-        fields = {"spec": spec, "name": spec.name, "sweep": sweep_id, "message": _WAITING}
-        runs.append(new_run(blueprint, owner).model_copy(update=fields))
+    for seed, own in zip(seeds, [blueprint, *later] if folds else repeat(blueprint), strict=False):
+        which = f"fold {own.spec.data.fold}" if folds else f"seed {seed}"
+        flat_out = own.spec.training.model_copy(update={"steps_per_second": None})
+        name = f"{arm.label[:160]}, {which}"
+        spec = own.spec.model_copy(update={"name": name, "seed": seed, "training": flat_out})
+        fields = {"spec": spec, "name": name, "sweep": sweep_id, "message": _WAITING}
+        runs.append(new_run(own, owner).model_copy(update=fields))
     data = blueprint.outline
     counted = data.task == "classification" and data.validation_examples
     return PlannedArm(
@@ -158,9 +177,3 @@ def _planned(
         steps_per_epoch=blueprint.steps_per_epoch,
         grain=1 / data.validation_examples if counted else 0,
     ), runs
-
-
-def _for_seed(spec: RunSpec, label: str, seed: int) -> RunSpec:
-    flat_out = spec.training.model_copy(update={"steps_per_second": None})
-    name = f"{label[:160]}, seed {seed}"
-    return spec.model_copy(update={"name": name, "seed": seed, "training": flat_out})

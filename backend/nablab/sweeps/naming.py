@@ -1,22 +1,44 @@
 """Settings and their values, in the words of the page's forms."""
 
 import json
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from nablab.data import CATALOGUE, DataUnavailable
 from nablab.data.builtin import SOURCES
 from nablab.spec import RunSpec
-from nablab.spec.changes import find, location
+from nablab.spec.changes import find, location, paths_in
 from nablab.spec.settings import extras_of
 
 _LONGEST = 80
 
 
-def title(spec: RunSpec, paths: list[str]) -> str:
-    varied, data = " × ".join(_names(spec, paths)) or "seeds", spec.data.id
+class Wording(BaseModel):
+    name: str = Field(examples=["Layer 1 units"])
+    value: str = Field(examples=["8", "Dense (8, Tanh)"])
+
+
+def wording(spec: RunSpec, paths: Iterable[str] | None = None) -> dict[str, Wording]:
+    """Of these paths, or else of all that the spec has."""
+    return {
+        path: Wording(name=_full_name(spec, path), value=_short(_worded(spec, path)))
+        for path in (paths_in(spec) if paths is None else paths)
+    }
+
+
+def change(spec: RunSpec, paths: Iterable[str]) -> str:
+    """Of one that led to this spec: "SGD, Learning rate 0.1"."""
+    return ", ".join(
+        words.value if path.endswith(".type") else f"{words.name} {words.value}"
+        for path, words in wording(spec, paths).items()
+    )
+
+
+def title(spec: RunSpec, paths: list[str], folds: int | None = None) -> str:
+    varied, data = " × ".join(_names(spec, paths)) or ("folds" if folds else "seeds"), spec.data.id
     with suppress(KeyError, DataUnavailable):  # checking the arms will say what is wrong
         data = CATALOGUE[data].title
     return f"{varied[0].upper()}{varied[1:]} on {data}"
@@ -31,9 +53,7 @@ def label(spec: RunSpec, paths: list[str]) -> str:
 
 def setting(spec: RunSpec, path: str) -> str:
     """In quotes, to stand in a sentence: “Batch size” or “Layer 2 units”."""
-    owner, own = _name(spec, path.removesuffix(".type"))
-    name = f"{owner} {own}".strip() if path.startswith(("layers.", "output.")) else own
-    return f"“{name[0].upper()}{name[1:]}”"
+    return f"“{_full_name(spec, path)}”"
 
 
 def setting_at(spec: RunSpec, path: str) -> str:
@@ -50,6 +70,12 @@ def as_given(settings: dict[str, Any]) -> str:
         f"{path[:_LONGEST]} = {_short(value if isinstance(value, str) else _json(value))}"
         for path, value in settings.items()
     )
+
+
+def _full_name(spec: RunSpec, path: str) -> str:
+    owner, own = _name(spec, path := path.removesuffix(".type"))
+    name = f"{owner} {own}".strip() if path.startswith(("layers.", "output.")) else own
+    return name[0].upper() + name[1:] if name[0].isascii() else name  # β is no B
 
 
 def _names(spec: RunSpec, paths: list[str]) -> list[str]:
@@ -72,6 +98,10 @@ def _name(spec: RunSpec, path: str) -> tuple[str, str]:
 
 def _worded(spec: RunSpec, path: str) -> str:
     field, value = find(spec, path) or (None, None)
+    if path.endswith(".type") and (group := find(spec, path.removesuffix(".type"))):
+        return str(group.value.model_config.get("title", value))
+    if path == "training.steps_per_second" and value is None:
+        return "flat out"
     if isinstance(value, list | tuple):
         items = [_worded(spec, f"{path}.{i}") for i in range(len(value))]
         return (" → " if path.startswith("layers") else " + ").join(items) or "none"

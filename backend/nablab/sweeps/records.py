@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, Field, ValidationError
 
 from nablab.spec import RunSpec, SpecError
+from nablab.sweeps.naming import Wording
 
 MAX_ARMS = 256
 MAX_SEEDS = 100
@@ -40,7 +41,8 @@ class SweepSummary(BaseModel):
     status: Status
     message: str | None = Field(None, description="Why it failed.")
     lesson: str | None = Field(description="The id of the lesson that it tests.")
-    seeds: list[int]
+    seeds: list[int] = Field(description="One for each run of an arm. All folds have the same.")
+    folds: int | None = Field(None, description="How many, if it cross-validates.")
     spec: RunSpec = Field(description="Of the first run.")
     total: int = Field(description="How many runs it has.")
     owner: str | None = Field(None, description="In a classroom, the id of the student it is for.")
@@ -62,9 +64,15 @@ class Score(BaseModel):
     spread: float | None = Field(description="The standard deviation over seeds.")
     verdict: Verdict = Field("untested", description="Against the arm with the best mean.")
     p: float | None = Field(None, description="Of the paired t-test against that arm, uncorrected.")
+    doubt: Literal["tie", "too_few"] | None = Field(
+        None,
+        description="Why it isn't `worse`: its mean is the best's, or the gap is wider than the"
+        " best's spread but the seeds are too few to tell.",
+    )
 
 
 class ArmResult(PlannedArm):
+    wording: dict[str, Wording] = Field(description="Of its `settings`.")
     finished: int
     diverged: int
     seconds: float | None = Field(description="The mean time that a finished run spent training.")
@@ -123,9 +131,9 @@ class MustWait(Exception):
 def require_within_limits(arms: int, seeds: int) -> None:
     if not 1 <= arms <= MAX_ARMS:
         message = f"That makes {arms:,} arms, and a sweep has from 1 to {MAX_ARMS}."
-        raise SpecError(("vary",), f"{message} Use fewer values, or draw some with `samples`.")
+        raise SpecError(("vary",), f"{message} Use fewer values, or draw samples at random.")
     if not 1 <= seeds <= MAX_SEEDS:
         raise SpecError(("seeds",), f"Use from 1 to {MAX_SEEDS} seeds.")
     if arms * seeds > MAX_RUNS:
         message = f"That makes {arms * seeds:,} runs, and the limit is {MAX_RUNS:,}."
-        raise SpecError(("seeds",), f"{message} Use at most {MAX_RUNS // arms} seeds.")
+        raise SpecError(("seeds",), f"{message} Use at most {MAX_RUNS // arms} seeds or folds.")

@@ -10,6 +10,7 @@ import numpy as np
 from nablab.runs import Run, Runs
 from nablab.runs.history import MetricsCursor
 from nablab.spec import RunSpec
+from nablab.sweeps.naming import wording
 from nablab.sweeps.records import (
     ArmResult,
     Judgement,
@@ -91,7 +92,12 @@ class Results:
             runs = [trace.run for of_arm in traces for trace in of_arm]
         for measure in MEASURES:
             grain = max(arm.grain for arm in arms) if measure == "validation_accuracy" else 0
-            rank([arm.scores[measure] for arm in arms], measure.endswith("accuracy"), grain)
+            rank(
+                [arm.scores[measure] for arm in arms],
+                measure.endswith("accuracy"),
+                grain,
+                plan.folds,
+            )
         return Sweep(
             **dict(plan) | {"arms": arms},
             runs=[run.id for run in runs],
@@ -123,6 +129,7 @@ def _result(arm: PlannedArm, traces: list[Trace]) -> ArmResult:
     steps = sum(trace.run.step for trace in traces)
     return ArmResult(
         **dict(arm),
+        wording=wording(traces[0].run.spec, arm.settings),
         finished=len(seconds),
         diverged=diverged,
         seconds=statistics.fmean(seconds) if seconds else None,
@@ -132,29 +139,33 @@ def _result(arm: PlannedArm, traces: list[Trace]) -> ArmResult:
 
 
 def _mean_curve(traces: list[Trace], measure: Measure) -> MeanCurve:
-    at_step: dict[int, list[float]] = {}
+    """At the steps of the run that has come furthest, over those that have reached each."""
+    length = traces[0].run.total_steps
+    if any(trace.run.status == "finished" for trace in traces):  # as the scores do
+        traces = [trace for trace in traces if trace.run.status != "stopped"]
+    curves = []
     for trace in traces:
-        for step, value in trace.curves[measure].items():
-            if value is not None and math.isfinite(value):
-                at_step.setdefault(step, []).append(value)
-    # A run that ends early ends between the others' points, where it alone would be the mean.
-    reached = [max(trace.curves[measure], default=0) for trace in traces]
-    strays = {
-        end for end in reached if len(at_step.get(end, ())) < sum(far >= end for far in reached)
-    }
-    steps = sorted(at_step.keys() - strays)
+        points = [point for point in trace.curves[measure].items() if _finite(point[1]) is not None]
+        if points:
+            steps, values = np.array(points).T
+            # One fold may have an example more than another, and so a step more in each epoch.
+            curves.append((np.round(steps * length / trace.run.total_steps), values))
+    if not curves:
+        return MeanCurve(step=[], mean=[], low=[], high=[])
+    steps = np.unique(max((steps for steps, _ in curves), key=lambda steps: steps[-1]))
+    table = np.array([np.interp(steps, *curve, right=np.nan) for curve in curves])
     return MeanCurve(
-        step=steps,
-        mean=[statistics.fmean(at_step[step]) for step in steps],
-        low=[min(at_step[step]) for step in steps],
-        high=[max(at_step[step]) for step in steps],
+        step=steps.tolist(),
+        mean=np.nanmean(table, 0).tolist(),
+        low=np.nanmin(table, 0).tolist(),
+        high=np.nanmax(table, 0).tolist(),
     )
 
 
 def _suitable_measure(specs: list[RunSpec]) -> Measure:
     """Costs of different kinds can't be compared, but their accuracies can."""
     same_cost = all(spec.loss == specs[0].loss for spec in specs)
-    if all(spec.data.validation != 0 for spec in specs):
+    if all(spec.data.validation != 0 or spec.data.folds for spec in specs):
         return "validation_cost" if same_cost else "validation_accuracy"
     return "training_cost" if same_cost else "training_accuracy"
 

@@ -22,11 +22,16 @@ def t_tails(t: float, freedom: int) -> float:
     return max(0.0, 1 - (2 / math.pi * (angle + inside) if odd else inside))
 
 
-def paired_p(first: Values, second: Values, grain: float = 0.0) -> float | None:
+def paired_p(
+    first: Values, second: Values, grain: float = 0.0, overlap: float = 0.0
+) -> float | None:
     """The two-sided paired t-test, over the seeds that both have. It needs two.
 
     An accuracy moves in steps of `grain`, so a few differences can be equal by chance. Their
     deviation is taken to be at least that of rounding two numbers to such steps.
+
+    Folds share most of their training examples, so they aren't independent. Nadeau and Bengio's
+    correction adds `overlap`, the ratio of validation to training examples, to the 1/n.
     """
     gaps = [a - b for a, b in zip(first, second, strict=True) if a is not None and b is not None]
     if len(gaps) < 2:
@@ -34,7 +39,7 @@ def paired_p(first: Values, second: Values, grain: float = 0.0) -> float | None:
     mean, deviation = statistics.fmean(gaps), max(_deviation(gaps), grain / math.sqrt(6))
     if deviation == 0:
         return float(mean == 0)
-    return t_tails(mean / deviation * math.sqrt(len(gaps)), len(gaps) - 1)
+    return t_tails(mean / deviation / math.sqrt(1 / len(gaps) + overlap), len(gaps) - 1)
 
 
 def scored(values: Values, diverged: bool = False) -> Score:
@@ -47,7 +52,9 @@ def scored(values: Values, diverged: bool = False) -> Score:
     )
 
 
-def rank(scores: Sequence[Score], higher_is_better: bool, grain: float = 0.0) -> None:
+def rank(
+    scores: Sequence[Score], higher_is_better: bool, grain: float = 0.0, folds: int | None = None
+) -> None:
     """Give each score its verdict against the best.
 
     Any of the other arms could have come out on top by luck, so the level is divided among them.
@@ -59,17 +66,24 @@ def rank(scores: Sequence[Score], higher_is_better: bool, grain: float = 0.0) ->
         return
     best = max(standing, key=lambda score: sign * (score.mean or 0))
     best.verdict = "best"
+    overlap = 1 / (folds - 1) if folds else 0
     for score in standing:
         ours, theirs = best.values, score.values
         if not higher_is_better:
             ours, theirs = _shares(ours, theirs), _shares(theirs, ours)
-        if score is best or (p := paired_p(ours, theirs, grain)) is None:
+        if score is best:
+            continue
+        gap = abs((best.mean or 0) - (score.mean or 0))
+        tie = math.isclose(best.mean or 0, score.mean or 0)
+        score.doubt = "tie" if tie else "too_few" if gap > max(best.spread or 0, grain) else None
+        if (p := paired_p(ours, theirs, grain, overlap)) is None:
             continue
         # While seeds are missing, the best mean may be behind on those that the two share.
         pairs = zip(ours, theirs, strict=True)
         behind = sign * sum(a - b for a, b in pairs if a is not None and b is not None) > 0
-        score.p = p
-        score.verdict = "worse" if behind and p < LEVEL / (len(scores) - 1) else "within_noise"
+        score.p, score.verdict = p, "within_noise"
+        if behind and p < LEVEL / (len(scores) - 1):
+            score.verdict, score.doubt = "worse", None
 
 
 def _shares(costs: Values, others: Values) -> list[float | None]:

@@ -7,6 +7,7 @@ from nablab.data import Outline
 from nablab.layers import LayerSummary
 from nablab.server.dependencies import Policy
 from nablab.spec import RunSpec
+from nablab.sweeps.naming import Wording, wording
 
 router = APIRouter(tags=["runs"])
 
@@ -34,3 +35,9 @@ def check_spec(spec: RunSpec, policy: Policy) -> Checked:
         input=blueprint.outline,
         spec=blueprint.spec,
     )
+
+
+@router.post("/wording")
+def word_settings(spec: RunSpec) -> dict[str, Wording]:
+    """The name and value of each setting, by dotted path, in the words of the page."""
+    return wording(spec)

@@ -12,10 +12,11 @@ from nablab.server.errors import Invalid
 from nablab.server.problems import Problem, spec_problem, validation_problems
 from nablab.spec import RunSpec, SpecError
 from nablab.spec.changes import dotted, location
+from nablab.spec.settings import Settings
 from nablab.sweeps import BadArm, Sweep
-from nablab.sweeps.design import Design, rate_trial
+from nablab.sweeps.design import Design, rate_trial, seeds_from
 from nablab.sweeps.naming import as_given
-from nablab.sweeps.records import MeanCurves, Measure, SweepSummary
+from nablab.sweeps.records import MAX_SEEDS, MeanCurves, Measure, SweepSummary
 
 router = APIRouter(prefix="/sweeps", tags=["sweeps"])
 
@@ -25,9 +26,13 @@ class SweepList(BaseModel):
     total: int = Field(description="How many there are on all pages.")
 
 
+class Repeat(Settings):
+    seeds: int = Field(ge=1, le=MAX_SEEDS)
+
+
 @router.post("", status_code=201)
 def create_sweep(design: Design, policy: Policy) -> Sweep:
-    """Train every arm on every seed. If any arm can't work, nothing starts."""
+    """Train every arm on every seed or fold. If any arm can't work, nothing starts."""
     try:
         return policy.sweep(design.title(), design.arms(), design.seed_list())
     except BadArm as error:
@@ -66,6 +71,16 @@ def get_sweep_curves(
 ) -> MeanCurves:
     """Each arm's mean over the seeds, with the lowest and the highest."""
     return sweeps.curves(id, measure)
+
+
+@router.post("/{id}/repeat", status_code=201)
+def repeat_sweep(id: str, body: Repeat, sweeps: SweepService, policy: Policy) -> Sweep:
+    """A new sweep of the same arms, on so many seeds."""
+    old = sweeps.get(id)
+    try:
+        return policy.sweep(old.name, sweeps.arms(id), seeds_from(old.spec, body.seeds))
+    except BadArm as error:
+        raise Invalid(_arm_problems(error)) from None
 
 
 @router.post("/{id}/stop")
