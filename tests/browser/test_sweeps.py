@@ -31,7 +31,7 @@ def test_runs_are_overlaid_over_the_settings_that_differ(visit, server):
     app.button("Compare 2 runs").click()
 
     settings = app.page.get_by_role("table", name="Settings that differ").locator("tbody").first
-    expect(settings.locator("th, td")).to_have_text(["Layer 1: Units", "4", "9"])
+    expect(settings.locator("th, td")).to_have_text(["Layer 1 units", "4", "9"])
     assert lines(app)["wide"]["y"] == server.metrics(wide["id"])["validation"]["cost"]
     for axis, end in [("Epoch", 5), ("Time", wide["seconds"])]:
         app.page.get_by_text(axis, exact=True).click()
@@ -45,7 +45,7 @@ def test_a_sweep_is_mended_run_sorted_and_opened(visit, server):
     app.field("Values of setting 1").fill("0.0001, 0.1")
     app.button("Add a setting").click()
     app.type("Values of setting 2", "0, 6")
-    expect(app.page.get_by_text("layers.0.units = 0")).to_be_visible()
+    expect(app.page.get_by_text("With “Layer 1 units” at 0")).to_be_visible()
     assert violations(app.page) == []
     app.field("Values of setting 2").fill("2, 6")
     app.button("Start 20 runs").click()
@@ -58,7 +58,7 @@ def test_a_sweep_is_mended_run_sorted_and_opened(visit, server):
     eventually(lambda: lines(app)[best["label"]]["y"][-1:] == [pytest.approx(mean, 1e-4)])
     heat = app.page.get_by_role("table", name="Heat map")
     expect(heat.locator("[data-verdict=best]")).to_have_text(f"{mean:.3f}")
-    expect(heat).to_contain_text("Layer 1: Units down, Learning rate across")
+    expect(heat).to_contain_text("Layer 1 units down, Learning rate across")
     assert violations(app.page) == []
 
     app.button("Validation cost").click()
@@ -102,9 +102,87 @@ def test_a_sweep_is_stopped_and_deleted(visit):
     follow(app, "Sweeps")
     app.button("Start 20 runs").click()
     app.button("Stop").click()
-    expect(app.page.get_by_text("20 runs, stopped")).to_be_visible()
+    expect(app.page.get_by_text("0 of 20 runs done, stopped")).to_be_visible()
     follow(app, "All sweeps")
     row = app.page.get_by_role("row", name="Learning rate on XOR")
     row.get_by_role("button", name="Delete").click()
     app.button("Delete for good").click()
     expect(row).to_be_hidden()
+
+
+def compare(app, *runs):
+    app.page.evaluate("ids => location.hash = `#/compare/${ids}`", ",".join(r["id"] for r in runs))
+    expect(app.page.get_by_role("table", name="Settings that differ")).to_be_visible()
+
+
+def test_a_fork_and_its_shorter_parent_are_one_line_up_to_the_fork(visit, server):
+    parent = server.train(small(100, name="parent"))
+    changes = {"name": "fork", "training": {"batch_size": 2, "epochs": 200}}
+    fork = server.call("POST", f"runs/{parent['id']}/fork", {"step": 800, "changes": changes})
+    app = visit()
+    compare(app, parent, server.wait(fork["id"]))
+    app.field("Measure").select_option("Training cost")
+    for axis, at, end in [("Step", 800, 8000), ("Epoch", 80, 80 + 7200 / 40)]:
+        app.page.get_by_text(axis, exact=True).click()
+        drawn = eventually(
+            lambda: lines(app),
+            lambda drawn, end=end: (
+                len(drawn["parent"]["x"]) > 200 and drawn["fork"]["x"][-1] == end
+            ),
+        )
+        shared = [
+            [(x, y) for x, y in zip(line["x"], line["y"], strict=True) if x <= at]
+            for line in drawn.values()
+        ]
+        assert shared[0] == shared[1] != []
+
+
+def test_accuracy_and_r_squared_each_go_by_their_name(visit, server):
+    runs = server.train(small(data={"id": "plane"})), server.train(small())
+    app = visit()
+    compare(app, *runs)
+    accuracy = f"{runs[1]['validation']['accuracy']:.1%}"
+    cells = app.page.get_by_role("row", name="Validation accuracy").get_by_role("cell")
+    expect(cells).to_have_text(["–", accuracy])
+    expect(app.page.get_by_role("row", name="Validation R²").get_by_role("cell").last).to_have_text(
+        "–"
+    )
+    app.field("Measure").select_option("Validation accuracy or R²")
+
+
+def show(app, server, spec, vary, **fields):
+    sweep = server.call("POST", "sweeps", {"spec": spec, "vary": vary, **fields})
+    app.page.evaluate("id => location.hash = `#/sweeps/${id}`", sweep["id"])
+    expect(app.page.get_by_text(f"{sweep['total']} runs, finished")).to_be_visible()
+
+
+def test_a_tie_is_no_lead_and_too_few_seeds_can_be_made_more(visit, server):
+    app = visit()
+    show(app, server, small(), {"optimizer.clip_norm": [1000, 2000, 3000]})
+    expect(app.page.get_by_text("They tie")).not_to_contain_text("lower ones")
+    show(app, server, small(40), {"optimizer.learning_rate": [0.0001, 0.1]}, seeds=1)
+    expect(app.page.get_by_role("cell", name="Too few seeds to tell")).to_be_visible()
+    app.button("Try 10 seeds").click()
+    expect(app.page.get_by_text("Its lead is more than noise")).to_be_visible()
+    expect(app.page.get_by_text("means over 10 seeds")).to_be_visible()
+
+
+def test_odd_values_get_plain_words_and_folds_cross_validate(visit):
+    app = visit(small(20))
+    follow(app, "Sweeps")
+    for typed, told in [
+        ("", "Give at least 1 value to try."),
+        ("low to high", "With “Learning rate” at low: This should be a valid number."),
+        ("1 to 0.1", "first number must be less than its last"),
+        ("0,01", "Write a decimal with a point"),
+    ]:
+        app.type("Values of setting 1", typed)
+        expect(app.page.get_by_text(told)).to_be_visible()
+    app.field("Values of setting 1").fill("0.001, 0.1")
+    app.page.get_by_text("Folds", exact=True).click()
+    app.button("Start 10 runs").click()
+    expect(app.page.get_by_text("10 runs, finished")).to_be_visible()
+    expect(app.page.get_by_text("means over 5 folds")).to_be_visible()
+    app.button("Use the best").click()
+    expect(app.status).to_be_visible()
+    assert (app.spec()["optimizer"]["learning_rate"], app.spec()["data"]["folds"]) == (0.1, None)

@@ -1,6 +1,7 @@
 import { IconArrowsExchange, IconZoomReset } from "@tabler/icons-react";
 import { useDraft } from "../draft/store";
 import { useSession } from "../session/store";
+import { useChangeLabels } from "../settings/wording";
 import { SurfaceButton } from "../surface/SurfaceButton";
 import { lowered } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
@@ -36,6 +37,7 @@ function watch(changed: () => void) {
 export function CurvePanel({ measure }: { measure: Measure }) {
   const title = useDraft(({ spec }) => wording(measure, spec).title);
   const zoomed = useHistory(({ zoom }) => !!zoom);
+  const labels = useChangeLabels();
   const actions = (
     <>
       {zoomed && (
@@ -56,7 +58,7 @@ export function CurvePanel({ measure }: { measure: Measure }) {
     <Panel title={title} note={<Legend measure={measure} />} actions={actions}>
       <Chart
         watch={watch}
-        figure={(frame) => curveFigure(measure, frame)}
+        figure={(frame) => curveFigure(measure, frame, labels)}
         onZoom={(range) => void zoomTo(range)}
       />
     </Panel>

@@ -1,7 +1,6 @@
 /** A measure against the step: raw and smoothed, validation, the previous run, and live changes. */
 import type { Data, LayoutAxis, ScatterLine, Shape } from "plotly.js";
-import type { Run, Spec, Wire } from "../api/types";
-import { settingName, settingValue } from "../compare/naming";
+import type { Run } from "../api/types";
 import { currentSpec } from "../draft/store";
 import { useSession } from "../session/store";
 import { css, INK } from "../theme/colours";
@@ -39,20 +38,19 @@ export const smoothed = (measure: Measure) =>
 const validation = ({ validation }: Curves, measure: Measure): Line =>
   measure === "learning_rate" ? { x: [], y: [] } : { x: validation.step, y: validation[measure] };
 
-function described(spec: Spec, { settings }: Wire["Change"]): string {
-  const one = ([path, value]: [string, unknown]) =>
-    path.endsWith(".type")
-      ? settingValue(spec, path, value)
-      : `${settingName(spec, path)} ${settingValue(spec, path, value)}`;
-  return Object.entries(settings).map(one).join(", ");
-}
-
 /** A diamond on the curve for each live change. Only the last is labelled; hovering names any. */
-function marks(run: Run | null, on: Line, [from, to]: Range, colour: string): Data {
+function marks(
+  run: Run | null,
+  names: string[],
+  on: Line,
+  [from, to]: Range,
+  colour: string,
+): Data {
   const changes = (run?.changes ?? [])
+    .map(({ step }, i) => ({ step, label: names[i] ?? "" }))
     .filter(({ step }) => step > 0 && step >= from && step <= to)
     .slice(-MOST_MARKS);
-  const labels = changes.map((change) => described(run?.spec ?? currentSpec(), change));
+  const labels = changes.map(({ label }) => label);
   const late = (changes.at(-1)?.step ?? 0) > (from + to) / 2;
   const y = changes.map(({ step }) => on.y[on.x.findLastIndex((x) => x <= step)] ?? null);
   const high = (y.at(-1) ?? 0) > Math.max(...on.y.map(Number)) / 2;
@@ -94,7 +92,11 @@ function valueAxis(measure: Measure, log: boolean, blank: boolean): Partial<Layo
   return { type: "linear", autorangeoptions: { clipmin: -1, clipmax: 1.05, include: 1 } }; // R² has no floor
 }
 
-export function curveFigure(measure: Measure, { width, scheme }: Frame): Figure {
+export function curveFigure(
+  measure: Measure,
+  { width, scheme }: Frame,
+  changeLabels: string[],
+): Figure {
   const { curves, previous, zoom, detail } = useHistory.getState();
   const { smoothing } = useChartOptions.getState();
   const { run, viewedStep } = useSession.getState();
@@ -135,7 +137,7 @@ export function curveFigure(measure: Measure, { width, scheme }: Frame): Figure 
   }
   const held = validation(curves, measure);
   data.push(training, trace("validation", held, { color: css(ink.validation) }));
-  data.push(marks(run, training, range, scheme === "dark" ? "#fff" : "#1d1e2b"));
+  data.push(marks(run, changeLabels, training, range, scheme === "dark" ? "#fff" : "#1d1e2b"));
 
   const last = curves.step.at(-1);
   const blank = !last && !previous;

@@ -2,7 +2,7 @@
 import { dataset } from "../api/catalogue";
 import type { Spec, Wire } from "../api/types";
 import { placeOf } from "../builder/tree";
-import { layerName } from "../compare/naming";
+import { layerName } from "../builder/layerName";
 import { getAt, isObject, toPath } from "../settings/paths";
 import { fieldAt, groupAt, isCosmetic } from "../settings/schema";
 import { lowered, plural, typed } from "../ui/format";

@@ -5,7 +5,7 @@ import { answer, api, ofRun } from "../api/client";
 import type { Run, Wire } from "../api/types";
 import { useInspected } from "../charts/store";
 import { usePolled } from "../charts/usePolled";
-import { settingName } from "../compare/naming";
+import { useWording } from "../settings/wording";
 import { breach, useLocks } from "../draft/locks";
 import { load } from "../draft/store";
 import { play } from "../session/controls";
@@ -100,7 +100,8 @@ function Explained({
   const locks = useLocks();
   const offered = finding.changes.length > 0 && !locks?.isChallenge;
   const broken = offered && breach(locks, wholeSpec(finding.fix));
-  const lock = locks && broken && `“${settingName(locks.spec, dotted(broken))}”. ${locks.reason}`;
+  const wording = useWording(locks?.spec);
+  const lock = locks && broken && `“${wording[dotted(broken)]?.name ?? "…"}”. ${locks.reason}`;
   function showLayers() {
     close();
     useInspected.setState({ layer: "1" });

@@ -1,46 +1,24 @@
 import { Anchor, Button, Table, Text } from "@mantine/core";
+import { useQueries, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { answer, api, ofRun } from "../api/client";
-import type { Run, Wire } from "../api/types";
-import { runName, scoreTitle } from "../runs/names";
+import { dataset } from "../api/catalogue";
+import type { Run } from "../api/types";
+import { runName } from "../runs/names";
 import runClasses from "../runs/runs.module.css";
 import { linkToRun } from "../session/address";
 import { isActive } from "../session/store";
-import { dotted, getAt } from "../settings/paths";
+import { dotted } from "../settings/paths";
+import { type Wording, wordingQuery } from "../settings/wording";
 import { Awaited } from "../ui/Awaited";
 import { count, duration, plural } from "../ui/format";
 import { Panel } from "../ui/Panel";
 import classes from "./compare.module.css";
-import { isCost, type Line, lineColour, type Measure, measureWording } from "./lines";
-import { settingName, settingValue } from "./naming";
+import { lineColour, type Measure, measureWording } from "./lines";
 import { focusing, Overlay, Swatch } from "./Overlay";
+import { curveOf, loadCompared } from "./runLines";
 import { differing } from "./settings";
-import { useRefreshed } from "./useRefreshed";
 
 const REFRESH_MS = 1000;
-
-interface Compared {
-  run: Run;
-  metrics: Wire["Metrics"];
-}
-
-async function load(id: string): Promise<Compared> {
-  const run = await answer(api.GET("/api/runs/{id}", ofRun(id)));
-  const smoothing = 1 - 1 / Math.min(1000, Math.max(1, run.step / 50));
-  const params = { path: { id }, query: { points: 600, smoothing } };
-  return { run, metrics: await answer(api.GET("/api/runs/{id}/metrics", { params })) };
-}
-
-function lineOf({ run, metrics }: Compared, measure: Measure): Omit<Line, "colour" | "label"> {
-  const name = isCost(measure) ? "cost" : "accuracy";
-  const held = measure.startsWith("validation");
-  return {
-    step: held ? metrics.validation.step : metrics.step,
-    value: held ? metrics.validation[name] : (metrics[`smooth_${name}`] ?? []),
-    stepsPerEpoch: run.steps_per_epoch,
-    secondsPerStep: run.seconds / Math.max(1, run.step - (run.parent?.step ?? 0)),
-  };
-}
 
 /** Runs of the same name are numbered. */
 function labelAmong(runs: Run[], run: Run): string {
@@ -48,33 +26,29 @@ function labelAmong(runs: Run[], run: Run): string {
   return runName(run) + (namesakes.length > 1 ? ` ${namesakes.indexOf(run) + 1}` : "");
 }
 
-function nameAmong(runs: Run[], path: string): string {
-  const having = runs.find(({ spec }) => getAt(spec, path.split(".")) !== undefined);
-  return having ? settingName(having.spec, path) : path;
-}
-
 /** A setting that was changed on the way says from which step it held. */
-function settingText(run: Run, path: string): string {
+function settingText(run: Run, path: string, wording: Wording = {}): string {
   const change = run.changes.findLast(({ step, settings }) => step && path in settings);
   const since = change ? `, after step ${count(change.step)}` : "";
-  return settingValue(run.spec, path) + since;
+  const upload = path === "data.id" && dataset(run.spec.data.id)?.title; // the server keeps it private
+  return (upload || (wording[path]?.value ?? "–")) + since;
 }
 
 /** Any runs on one chart, over a table of the settings in which they differ. */
 export function ComparePage({ ids }: { ids: string[] }) {
   const [chosen, setMeasure] = useState<Measure>();
   const [focus, setFocus] = useState<number | null>(null);
-  const { value: all, error } = useRefreshed(
-    ids.join(),
-    () => Promise.all(ids.map(load)),
-    (all) => all.some(({ run }) => isActive(run)),
-    REFRESH_MS,
-  );
+  const { data: all, error } = useQuery({
+    queryKey: ["compared", ids],
+    queryFn: () => loadCompared(ids),
+    refetchInterval: ({ state }) => !!state.data?.some(({ run }) => isActive(run)) && REFRESH_MS,
+  });
   const held = all?.every(({ run }) => run.validation);
   const measure = chosen ?? (held ? "validation_cost" : "training_cost");
   const runs = all?.map(({ run }) => run) ?? [];
   const lines = all?.map((one, i) => ({
-    ...lineOf(one, measure),
+    ...curveOf(all, one, measure),
+    spec: one.run.spec,
     label: labelAmong(runs, one.run),
     colour: lineColour(i, ids.length),
   }));
@@ -86,13 +60,13 @@ export function ComparePage({ ids }: { ids: string[] }) {
   return (
     <div className={runClasses.page}>
       <Panel title="Comparison" actions={back}>
-        {all?.[0] && lines ? (
+        {lines && !error ? (
           <>
-            <Overlay {...{ lines, measure, focus }} spec={all[0].run.spec} onMeasure={setMeasure} />
+            <Overlay {...{ lines, measure, focus }} onMeasure={setMeasure} />
             <Differences runs={runs} onFocus={setFocus} />
           </>
         ) : (
-          <Awaited error={error} height={320} />
+          <Awaited error={error?.message} height={320} />
         )}
       </Panel>
     </div>
@@ -100,23 +74,34 @@ export function ComparePage({ ids }: { ids: string[] }) {
 }
 
 function Differences({ runs, onFocus }: { runs: Run[]; onFocus: (index: number | null) => void }) {
+  const wordings = useQueries({ queries: runs.map(({ spec }) => wordingQuery(spec)) }).map(
+    ({ data }) => data,
+  );
+  const nameOf = (path: string) => wordings.find((wording) => wording?.[path])?.[path]?.name;
   const changed = runs.flatMap(({ changes }) =>
     changes.flatMap(({ step, settings }) => (step ? Object.keys(settings) : [])),
   );
   const steered = changed.filter((path) => /^(optimizer|regularization)\./.test(path));
   const paths = [...new Set([...differing(runs.map(({ spec }) => spec)).map(dotted), ...steered])];
-  const row = (title: string, text: (run: Run) => string, key = title) => (
+  const row = (title: string, text: (run: Run, index: number) => string, key = title) => (
     <Table.Tr key={key}>
       <Table.Th scope="row">{title}</Table.Th>
       {runs.map((run, i) => (
         <Table.Td key={run.id} {...focusing(i, onFocus)}>
-          {text(run)}
+          {text(run, i)}
         </Table.Td>
       ))}
     </Table.Tr>
   );
-  const score = (name: "cost" | "accuracy") => (run: Run) =>
-    measureWording(`validation_${name}`, run.spec).format(run.validation?.[name]);
+  /** A row for each measure by its name, so that an R² never stands under "accuracy". */
+  const scoreRows = (name: "cost" | "accuracy") => {
+    const kinds = runs.map(({ spec }) => measureWording(`validation_${name}`, spec));
+    return [...new Set(kinds.map(({ title }) => title))].map((title) =>
+      row(title, (run, i) =>
+        kinds[i]?.title === title ? kinds[i].format(run.validation?.[name]) : "–",
+      ),
+    );
+  };
   return (
     <>
       <Table.ScrollContainer type="native" minWidth={0}>
@@ -135,11 +120,15 @@ function Differences({ runs, onFocus }: { runs: Run[]; onFocus: (index: number |
             </Table.Tr>
           </Table.Thead>
           <Table.Tbody>
-            {paths.map((path) => row(nameAmong(runs, path), (run) => settingText(run, path), path))}
+            {paths
+              .filter(nameOf)
+              .map((path) =>
+                row(nameOf(path) ?? "", (run, i) => settingText(run, path, wordings[i]), path),
+              )}
           </Table.Tbody>
           <Table.Tbody className={classes.outcomes}>
-            {row("Validation cost", score("cost"))}
-            {row(scoreTitle(runs), score("accuracy"))}
+            {scoreRows("cost")}
+            {scoreRows("accuracy")}
             {row("Trained for", (run) => `${plural(run.step, "step")}, ${duration(run.seconds)}`)}
           </Table.Tbody>
         </Table>

@@ -1,6 +1,5 @@
 import { Checkbox, NativeSelect, SegmentedControl } from "@mantine/core";
 import { useState } from "react";
-import type { Spec } from "../api/types";
 import { Chart } from "../charts/Chart";
 import { css, type Rgb } from "../theme/colours";
 import classes from "./compare.module.css";
@@ -12,14 +11,12 @@ import {
   linesFigure,
   type Measure,
   MEASURES,
-  measureWording,
+  sharedWording,
   type View,
 } from "./lines";
 
 interface Props {
   lines: Line[];
-  /** Any of the runs': it says whether accuracy is R². */
-  spec: Spec;
   measure: Measure;
   onMeasure: (measure: Measure) => void;
   focus: number | null;
@@ -32,7 +29,7 @@ const AXES = [
   { value: "time", label: "Time" },
 ];
 
-export function Overlay({ lines, spec, measure, onMeasure, focus, firstAxis = "step" }: Props) {
+export function Overlay({ lines, measure, onMeasure, focus, firstAxis = "step" }: Props) {
   const [axis, setAxis] = useState(firstAxis);
   const [chosenLog, setLog] = useState<boolean>();
   const log = chosenLog ?? spanDecades(lines);
@@ -43,7 +40,7 @@ export function Overlay({ lines, spec, measure, onMeasure, focus, firstAxis = "s
         <NativeSelect
           size="xs"
           aria-label="Measure"
-          data={MEASURES.map((value) => ({ value, label: measureWording(value, spec).title }))}
+          data={MEASURES.map((value) => ({ value, label: sharedWording(value, lines).title }))}
           value={measure}
           onChange={({ target }) => onMeasure(target.value as Measure)}
         />
@@ -60,7 +57,7 @@ export function Overlay({ lines, spec, measure, onMeasure, focus, firstAxis = "s
       </div>
       <Chart
         onZoom={setZoom}
-        figure={() => linesFigure(lines, { measure, axis, log, focus, zoom }, spec)}
+        figure={() => linesFigure(lines, { measure, axis, log, focus, zoom })}
       />
     </div>
   );

@@ -14,12 +14,12 @@ type Values = (number | null)[];
 export interface Line {
   label: string;
   colour: Rgb;
-  step: number[];
+  /** It says whether its accuracy is R². */
+  spec: Spec;
+  x: Record<Axis, number[]>;
   value: Values;
   /** The edges of a band around it. */
   spread?: [low: Values, high: Values];
-  stepsPerEpoch: number;
-  secondsPerStep: number;
 }
 
 export const MEASURES: Measure[] = [
@@ -39,6 +39,14 @@ export function measureWording(measure: Measure, spec: Spec) {
   const own = wording(isCost(measure) ? "cost" : "accuracy", spec);
   const split = measure.startsWith("training") ? "Training" : "Validation";
   return { ...own, title: `${split} ${lowered(own.title)}` };
+}
+
+/** Of runs that may differ in kind: "Validation accuracy or R²", in plain numbers. */
+export function sharedWording(measure: Measure, lines: Pick<Line, "spec">[]) {
+  const kinds = lines.map(({ spec }) => measureWording(measure, spec));
+  const [first = "", ...others] = [...new Set(kinds.map(({ title }) => title))].sort().reverse();
+  const title = [first, ...others.map((other) => other.replace(/^\S+ /, ""))].join(" or ");
+  return { title, ticks: others.length ? "~g" : kinds[0]?.ticks };
 }
 
 /** An arm's final training score is that of its last batches, not of the finished net. */
@@ -66,14 +74,14 @@ export interface View {
   zoom: readonly [number, number] | null;
 }
 
-export function linesFigure(lines: Line[], view: View, spec: Spec): Figure {
+export function linesFigure(lines: Line[], view: View): Figure {
   const { measure, axis, focus, zoom } = view;
-  const { title, format, ticks, hover } = measureWording(measure, spec);
+  const { title, ticks } = sharedWording(measure, lines);
   const log = view.log && isCost(measure);
   const bands: Data[] = [];
   const curves = lines.map((line, i): Data => {
-    const scale = { step: 1, epoch: 1 / line.stepsPerEpoch, time: line.secondsPerStep }[axis];
-    const x = line.step.map((step) => step * scale);
+    const x = line.x[axis];
+    const own = measureWording(measure, line.spec);
     const color = css(line.colour, focus === null || focus === i ? 1 : 0.18);
     if (line.spread && (focus === null ? lines.length <= MOST_BANDS : focus === i)) {
       const edge = { x, mode: "lines", line: { width: 0 }, hoverinfo: "skip" } as const;
@@ -88,11 +96,13 @@ export function linesFigure(lines: Line[], view: View, spec: Spec): Figure {
       mode: x.length === 1 ? "markers" : "lines",
       line: { color, width: focus === i ? 2.5 : lines.length > 20 ? 1.2 : 2 },
       marker: { color },
-      hovertemplate: `%{fullData.name}<br>%{y:${hover}} at %{x:,.4~r}<extra></extra>`,
+      hovertemplate: `%{fullData.name}<br>${own.title} %{y:${own.hover}} at %{x:,.4~r}<extra></extra>`,
     };
   });
-  const drawn = lines.filter(({ step }) => step.length);
-  const ends = drawn.slice(0, DISTINCT_COLOURS).map((l) => `${l.label} ${format(l.value.at(-1))}`);
+  const drawn = lines.filter(({ value }) => value.length);
+  const ends = drawn
+    .slice(0, DISTINCT_COLOURS)
+    .map((l) => `${l.label} ${measureWording(measure, l.spec).format(l.value.at(-1))}`);
   return {
     data: [...bands, ...curves],
     layout: {

@@ -1,6 +1,6 @@
 import { Button, Group } from "@mantine/core";
 import type { Wire } from "../api/types";
-import { settingName } from "../compare/naming";
+import { useWording } from "../settings/wording";
 import { report } from "../ui/report";
 import { beginChallenge } from "./attempt";
 import { Judge } from "./Judge";
@@ -11,7 +11,8 @@ import { challengeKey, note, useEntry } from "./progress";
 export function Challenge({ challenge }: { challenge: Wire["ChallengeEntry"] }) {
   const key = challengeKey(challenge.id);
   const { hints = 0, done } = useEntry(key);
-  const free = challenge.may_change.map((path) => settingName(challenge.spec, path));
+  const wording = useWording(challenge.spec);
+  const free = challenge.may_change.flatMap((path) => wording[path]?.name ?? []);
   const { id, title, goals } = challenge;
   const begin = () =>
     void beginChallenge(challenge).catch((error) => report("The challenge can’t start", error));

@@ -1,6 +1,6 @@
 import type { Layer, LayerSummary, Spec } from "../api/types";
 import { listsIn, stages } from "../builder/tree";
-import { layerName } from "../compare/naming";
+import { layerName } from "../builder/layerName";
 import { getAt, type Path } from "../settings/paths";
 import { plural, shape } from "../ui/format";
 import { LayerPictures, NetPictures } from "../views/LayerPictures";

@@ -1,7 +1,7 @@
 import { dataset } from "../api/catalogue";
 import type { Run, Spec } from "../api/types";
 import { wording } from "../charts/measures";
-import { layerName } from "../compare/naming";
+import { layerName } from "../builder/layerName";
 import { toPath } from "../settings/paths";
 import { groupAt, isCosmetic } from "../settings/schema";
 import { count, typed } from "../ui/format";

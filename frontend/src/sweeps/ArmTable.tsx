@@ -8,7 +8,7 @@ import { linkToRun } from "../session/address";
 import { count, duration } from "../ui/format";
 import classes from "./sweeps.module.css";
 import { type Arm, scoreOf, type Sweep } from "./useSweep";
-import { VERDICTS } from "./verdict";
+import { standing, VERDICTS } from "./verdict";
 
 interface Props {
   sweep: Sweep;
@@ -61,29 +61,25 @@ function columnsOf(sweep: Sweep, measure: Measure): Column[] {
       </Anchor>
     </>
   );
-  function standing(arm: Arm) {
-    const { verdict } = scoreOf(arm, measure);
-    return (
-      <span className={classes.verdict} data-verdict={verdict}>
-        {VERDICTS[verdict]}
-        {verdict === "diverged" && ` on ${arm.diverged} of ${arm.runs.length}`}
-      </span>
-    );
-  }
+  const against = (arm: Arm) => (
+    <span className={classes.verdict} data-verdict={scoreOf(arm, measure).verdict}>
+      {standing(sweep, arm, measure)}
+    </span>
+  );
   const time = ({ seconds }: Arm) => (seconds === null ? "–" : duration(seconds));
   return [
     { title: "Arm", cell: name, rank: (_, index) => index },
     scoreColumn(sweep, measure),
     {
       title: "Against the best",
-      cell: standing,
+      cell: against,
       rank: (arm) => STANDING.indexOf(scoreOf(arm, measure).verdict),
     },
     scoreColumn(sweep, other),
     { title: "Parameters", cell: (arm) => count(arm.parameters), rank: (arm) => arm.parameters },
     { title: "Time", cell: time, rank: (arm) => arm.seconds },
     {
-      title: "Seeds done",
+      title: sweep.folds ? "Folds done" : "Seeds done",
       cell: (arm) => `${arm.finished} of ${arm.runs.length}`,
       rank: (arm) => arm.finished,
     },

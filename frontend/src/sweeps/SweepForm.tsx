@@ -17,24 +17,19 @@ import { useSpec } from "../draft/store";
 import { recipe } from "../runs/names";
 import { NumberField } from "../settings/NumberField";
 import { toPath } from "../settings/paths";
-import type { Schema } from "../settings/schema";
+import { useWording } from "../settings/wording";
+import { useAction } from "../ui/action";
 import { plural } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { Panel } from "../ui/Panel";
-import { valuesOf, type Variable, variables } from "./choices";
-import { findRate, showSweep } from "./starting";
+import { ambiguity, valuesOf, type Variable, variables } from "./choices";
+import { findRate, MAX_ARMS, MAX_FOLDS, MAX_SEEDS, showSweep } from "./starting";
 import classes from "./sweeps.module.css";
 
 interface Row {
   path: string;
   typed: string;
 }
-
-const AMOUNT: Schema = {
-  type: "integer",
-  minimum: 1,
-  "x-suggest": { min: 1, max: 100, log: true },
-};
 
 const rowFor = ({ path, suggestion }: Variable): Row => ({ path, typed: suggestion });
 
@@ -43,34 +38,42 @@ export function SweepForm() {
   const spec = useSpec();
   const filled = useChecked(({ blueprint }) => blueprint?.spec);
   const locks = useLocks();
-  const offered = variables(filled ?? spec).filter(({ path }) => !isLocked(locks, toPath(path)));
+  const wording = useWording(filled ?? spec);
+  const offered = variables(filled ?? spec, wording).filter(
+    ({ path }) => !isLocked(locks, toPath(path)),
+  );
   const first = offered.find(({ path }) => path === "optimizer.learning_rate") ?? offered[0];
   const [rows, setRows] = useState(first ? [rowFor(first)] : []);
   const [random, setRandom] = useState(false);
   const [samples, setSamples] = useState(20);
   const [seeds, setSeeds] = useState(isLocked(locks, ["seed"]) ? 1 : 5);
+  const [crossValidate, setCrossValidate] = useState(false);
+  const [folds, setFolds] = useState(5);
   const [error, setError] = useState<Error>();
-  const [busy, setBusy] = useState(false);
 
   const vary = Object.fromEntries(rows.map(({ path, typed }) => [path, valuesOf(typed)]));
   const sizes = Object.values(vary).map((given) => ("count" in given ? given.count : given.length));
   const arms = random ? samples : sizes.reduce((product, size) => product * size, 1);
   const unused = offered.filter(({ path }) => !(path in vary));
   const problems = error instanceof ApiError ? error.problems : [];
-  const faultAt = (path: string) => problems.find(({ loc }) => loc[1] === path)?.msg;
+  /** The server names a setting by its path, as a script would. */
+  const faultAt = (path: string) =>
+    rows.reduce(
+      (message, row) => message?.replaceAll(`${row.path} =`, `“${wording[row.path]?.name}” at`),
+      problems.find(({ loc }) => loc[1] === path)?.msg,
+    );
 
   function change(next: Row[]) {
     setRows(next);
     setError(undefined);
   }
 
-  function start() {
-    const body = { spec, vary, seeds, samples: random ? samples : null, name: "" };
-    setBusy(true);
-    void answer(api.POST("/api/sweeps", { body }))
-      .then(showSweep, setError)
-      .finally(() => setBusy(false));
-  }
+  const { act: start, busy } = useAction(async () => {
+    if (rows.some(({ typed }) => ambiguity(typed))) return;
+    const sizes = { seeds, folds: crossValidate ? folds : null, samples: random ? samples : null };
+    const body = { spec, vary, name: "", ...sizes };
+    await answer(api.POST("/api/sweeps", { body })).then(showSweep, setError);
+  });
 
   function options(row: Row) {
     const free = offered.filter((one) => one.path === row.path || unused.includes(one));
@@ -95,7 +98,7 @@ export function SweepForm() {
   );
   return (
     <Panel title="New sweep" actions={find}>
-      <form className={classes.form} onSubmit={(event) => (event.preventDefault(), start())}>
+      <form className={classes.form} onSubmit={start}>
         <Text size="sm" c="dimmed">
           Tries variations of the net in the playground: {dataset(spec.data.id)?.title} ·{" "}
           {recipe(spec)} · {plural(spec.training.epochs, "epoch")}
@@ -116,7 +119,7 @@ export function SweepForm() {
               size="xs"
               aria-label={`Values of setting ${i + 1}`}
               value={row.typed}
-              error={faultAt(row.path)}
+              error={ambiguity(row.typed) ?? faultAt(row.path)}
               onChange={({ target }) => change(rows.with(i, { ...row, typed: target.value }))}
             />
             <IconButton
@@ -144,20 +147,26 @@ export function SweepForm() {
           </Text>
         </Group>
         <Group align="end" gap="sm">
-          <Input.Wrapper size="xs" label="Combinations" labelElement="div">
-            <SegmentedControl
-              size="xs"
-              display="flex"
-              aria-label="Combinations"
-              data={["Grid", "Random"]}
-              value={random ? "Random" : "Grid"}
-              onChange={(value) => setRandom(value === "Random")}
-            />
-          </Input.Wrapper>
-          {random && <Amount label="Draws" value={samples} onChange={setSamples} />}
-          <Amount label="Seeds" value={seeds} onChange={setSeeds} />
+          <Either
+            label="Combinations"
+            options={["Grid", "Random"]}
+            second={random}
+            onChange={setRandom}
+          />
+          {random && <Amount label="Draws" max={MAX_ARMS} value={samples} onChange={setSamples} />}
+          <Either
+            label="Repeat on"
+            options={["Seeds", "Folds"]}
+            second={crossValidate}
+            onChange={setCrossValidate}
+          />
+          {crossValidate ? (
+            <Amount label="Folds" min={2} max={MAX_FOLDS} value={folds} onChange={setFolds} />
+          ) : (
+            <Amount label="Seeds" max={MAX_SEEDS} value={seeds} onChange={setSeeds} />
+          )}
           <Button type="submit" size="xs" ml="auto" loading={busy}>
-            Start {plural(arms * seeds, "run")}
+            Start {plural(arms * (crossValidate ? folds : seeds), "run")}
           </Button>
         </Group>
         {error && !rows.some(({ path }) => faultAt(path)) && (
@@ -168,15 +177,44 @@ export function SweepForm() {
   );
 }
 
-function Amount(props: { label: string; value: number; onChange: (value: number) => void }) {
+interface EitherProps {
+  label: string;
+  options: [string, string];
+  second: boolean;
+  onChange: (second: boolean) => void;
+}
+
+const Either = ({ label, options, second, onChange }: EitherProps) => (
+  <Input.Wrapper size="xs" label={label} labelElement="div">
+    <SegmentedControl
+      size="xs"
+      display="flex"
+      aria-label={label}
+      data={options}
+      value={options[Number(second)]}
+      onChange={(value) => onChange(value === options[1])}
+    />
+  </Input.Wrapper>
+);
+
+interface AmountProps {
+  label: string;
+  min?: number;
+  max: number;
+  value: number;
+  onChange: (value: number) => void;
+}
+
+function Amount({ label, min = 1, max, value, onChange }: AmountProps) {
   const id = useId();
+  const suggest = { min, max: Math.min(max, 100), log: true };
   return (
-    <Input.Wrapper id={id} size="xs" w={96} label={props.label}>
+    <Input.Wrapper id={id} size="xs" w={96} label={label}>
       <NumberField
         id={id}
-        schema={{ title: props.label, ...AMOUNT }}
-        value={props.value}
-        onChange={(value) => props.onChange(Math.max(1, Math.round(value ?? 1)))}
+        schema={{ title: label, type: "integer", minimum: min, maximum: max, "x-suggest": suggest }}
+        value={value}
+        onChange={(typed) => onChange(Math.max(min, Math.min(Math.round(typed ?? min), max)))}
       />
     </Input.Wrapper>
   );

@@ -1,4 +1,4 @@
-import { Button } from "@mantine/core";
+import { Button, Group } from "@mantine/core";
 import { answer, api, hasStatus, ofRun } from "../api/client";
 import type { Measure } from "../compare/lines";
 import { differing } from "../compare/settings";
@@ -6,13 +6,18 @@ import { currentSpec, load } from "../draft/store";
 import runClasses from "../runs/runs.module.css";
 import { dotted, setAt } from "../settings/paths";
 import { wholeSpec } from "../settings/schema";
+import { ActionButton } from "../ui/action";
 import { Awaited } from "../ui/Awaited";
 import { count, plural } from "../ui/format";
 import { Panel } from "../ui/Panel";
 import { report } from "../ui/report";
+import { MAX_RUNS, MAX_SEEDS, showSweep } from "./starting";
 import { SweepResults } from "./SweepResults";
 import classes from "./sweeps.module.css";
 import { type Arm, bestArm, type Sweep, useSweep } from "./useSweep";
+import { isUnsettled } from "./verdict";
+
+const ENOUGH_SEEDS = 10;
 
 const stop = (id: string) =>
   answer(api.POST("/api/sweeps/{id}/stop", ofRun(id))).catch(
@@ -20,10 +25,11 @@ const stop = (id: string) =>
   );
 
 /** The arm's settings become the draft. If that is the same net, it keeps its length and pace. */
-async function adopt({ runs: [first = ""], settings }: Arm): Promise<void> {
+async function adopt({ folds }: Sweep, { runs: [first = ""], settings }: Arm): Promise<void> {
   const { spec } = await answer(api.GET("/api/runs/{id}", ofRun(first)));
   const draft = currentSpec();
-  const theirs = wholeSpec({ ...spec, name: "" });
+  const data = folds ? { ...spec.data, folds: null, fold: null } : spec.data;
+  const theirs = wholeSpec({ ...spec, name: "", data });
   const sameData = draft.data.id === spec.data.id;
   const apart = differing([draft, theirs]).map(dotted);
   const sameNet = sameData && !apart.some((path) => /^layers/.test(path) && !(path in settings));
@@ -33,27 +39,43 @@ async function adopt({ runs: [first = ""], settings }: Arm): Promise<void> {
   location.hash = "#/";
 }
 
-function Adopt({ sweep, measure }: { sweep: Sweep; measure: Measure }) {
+function NextSteps({ sweep, measure }: { sweep: Sweep; measure: Measure }) {
   const best = bestArm(sweep, measure);
   if (!best || sweep.status === "running") return null;
-  return (
-    <Button
-      size="xs"
-      flex="none"
-      onClick={() => void adopt(best).catch((error) => report("It can't be used", error))}
-    >
-      Use the best
-    </Button>
+  const done = Math.max(...sweep.arms.map(({ finished }) => finished));
+  const seeds = Math.min(
+    Math.max(2 * done, ENOUGH_SEEDS),
+    MAX_SEEDS,
+    Math.floor(MAX_RUNS / sweep.arms.length),
   );
+  const repeat = () =>
+    answer(api.POST("/api/sweeps/{id}/repeat", { ...ofRun(sweep.id), body: { seeds } })).then(
+      showSweep,
+    );
+  return (
+    <Group gap="xs" flex="none">
+      {isUnsettled(sweep, measure) && !sweep.folds && seeds > done && (
+        <ActionButton size="xs" variant="default" action={repeat} failure="The sweep can't start">
+          Try {seeds} seeds
+        </ActionButton>
+      )}
+      <ActionButton size="xs" action={() => adopt(sweep, best)} failure="It can't be used">
+        Use the best
+      </ActionButton>
+    </Group>
+  );
+}
+
+function progress({ status, ended, total, arms }: Sweep): string {
+  const runs = plural(total, "run");
+  if (status === "finished") return `${runs}, finished`;
+  if (status === "running") return `${count(ended)} of ${runs} done`;
+  const done = arms.reduce((sum, { finished, diverged }) => sum + finished + diverged, 0);
+  return `${count(done)} of ${runs} done, ${status}`;
 }
 
 export function SweepPage({ id }: { id: string }) {
   const { sweep, error } = useSweep(id);
-  const note =
-    sweep &&
-    (sweep.status === "running"
-      ? `${count(sweep.ended)} of ${plural(sweep.total, "run")} done`
-      : `${plural(sweep.total, "run")}, ${sweep.status}`);
   const actions = (
     <>
       {sweep?.status === "running" && (
@@ -68,11 +90,11 @@ export function SweepPage({ id }: { id: string }) {
   );
   return (
     <div className={`${runClasses.page} ${classes.sweep}`}>
-      <Panel title={sweep?.name ?? "Sweep"} note={note} actions={actions}>
+      <Panel title={sweep?.name ?? "Sweep"} note={sweep && progress(sweep)} actions={actions}>
         {sweep ? (
           <SweepResults
             sweep={sweep}
-            action={(measure) => <Adopt sweep={sweep} measure={measure} />}
+            action={(measure) => <NextSteps sweep={sweep} measure={measure} />}
           />
         ) : (
           <Awaited error={error} height={340} />

@@ -2,12 +2,11 @@ import { Progress, Text } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { type Line, lineColour, type Measure } from "../compare/lines";
 import { Overlay } from "../compare/Overlay";
-import { plural } from "../ui/format";
 import { ArmTable } from "./ArmTable";
 import { SettingsMap } from "./SettingsMap";
 import classes from "./sweeps.module.css";
-import { type Sweep, useMeanCurves } from "./useSweep";
-import { conclusion, edgeHint } from "./verdict";
+import { type Sweep, unitOf, useMeanCurves } from "./useSweep";
+import { conclusion, edgeHint, sample } from "./verdict";
 
 interface Props {
   sweep: Sweep;
@@ -27,11 +26,14 @@ export function SweepResults({ sweep, firstMeasure, action }: Props) {
     return {
       label: arm.label,
       colour: lineColour(i, sweep.arms.length),
-      step,
+      spec: sweep.spec,
+      x: {
+        step,
+        epoch: step.map((at) => at / arm.steps_per_epoch),
+        time: step.map((at) => at * arm.seconds_per_step),
+      },
       value: mean,
       spread: [low, high],
-      stepsPerEpoch: arm.steps_per_epoch,
-      secondsPerStep: arm.seconds_per_step,
     };
   });
   // Steps of different sizes aren't a fair yardstick.
@@ -55,7 +57,6 @@ export function SweepResults({ sweep, firstMeasure, action }: Props) {
       <div className={classes.figures}>
         <Overlay
           {...{ lines, measure, focus }}
-          spec={sweep.spec}
           onMeasure={setMeasure}
           firstAxis={alike ? "step" : "epoch"}
         />
@@ -63,9 +64,10 @@ export function SweepResults({ sweep, firstMeasure, action }: Props) {
       </div>
       <ArmTable sweep={sweep} measure={measure} onFocus={setFocus} />
       <Text size="xs" c="dimmed" px={14} py="xs">
-        Lines are means over {plural(sweep.seeds.length, "seed")}, which all arms share; a band runs
-        from the lowest seed to the highest, and ± is the standard deviation. “Within noise” means
-        that a paired t-test can’t tell the arm from the best, not that they are equal.
+        Scores are means over {sample(sweep)}, and all arms share their {unitOf(sweep)}s. A band
+        runs from the lowest {unitOf(sweep)} to the highest, and ± is the standard deviation.
+        “Within noise” means that a paired t-test can’t tell the arm from the best, not that they
+        are equal.
         {measure.startsWith("training") &&
           " Batch scores are means over the last twentieth of the steps, so they differ from a finished net’s training scores."}
       </Text>

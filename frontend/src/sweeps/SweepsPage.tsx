@@ -1,6 +1,6 @@
 import { Anchor, Table } from "@mantine/core";
 import { answer, api, ofRun } from "../api/client";
-import { useRefreshed } from "../compare/useRefreshed";
+import { refetch, useApi } from "../api/queries";
 import { DeleteButton } from "../runs/DeleteButton";
 import { started } from "../runs/names";
 import { Pages, usePage } from "../runs/Pages";
@@ -25,12 +25,15 @@ export function SweepsPage() {
 function SweepList() {
   const page = usePage();
   const query = { limit: PAGE_SIZE, offset: (page - 1) * PAGE_SIZE };
-  const ask = () => answer(api.GET("/api/sweeps", { params: { query } }));
-  const { value: list, refresh } = useRefreshed(String(page), ask, () => true, REFRESH_MS);
+  const { data: list } = useApi(
+    ["sweeps", query],
+    (signal) => api.GET("/api/sweeps", { params: { query }, signal }),
+    { refetchInterval: REFRESH_MS },
+  );
 
   async function remove(id: string) {
     await answer(api.DELETE("/api/sweeps/{id}", ofRun(id)));
-    refresh();
+    await refetch("sweeps");
   }
 
   if (!list?.total) return null;

@@ -1,10 +1,10 @@
 /** What the form offers to vary, and how what is typed becomes a request. */
 import type { Spec, Wire } from "../api/types";
 import { placeOf } from "../builder/tree";
-import { settingName, settingSchema } from "../compare/naming";
 import { ladder } from "../settings/ladder";
-import { dotted, getAt, isObject, type Path } from "../settings/paths";
+import { dotted, getAt, isObject, type Path, toPath } from "../settings/paths";
 import { allows, choices, fieldAt, groupAt } from "../settings/schema";
+import type { Wording } from "../settings/wording";
 
 export interface Variable {
   path: string;
@@ -14,9 +14,14 @@ export interface Variable {
   suggestion: string;
 }
 
-const NOT_OFFERED = /^(name|seed|data\.id|training\.(steps_per_second|\w+_every)|loss\.type)$/;
+const NOT_OFFERED =
+  /^(name|seed|data\.(id|folds?)|training\.(steps_per_second|\w+_every)|loss\.type)$/;
 const SPAN = /^(\S+)\s+to\s+(\S+)$/;
 const MOST_OPTIONS = 4;
+
+/** A union's `type` stands for the union: `optimizer.type` is the optimizer. */
+export const settingSchema = (spec: Spec, path: string) =>
+  fieldAt(spec, toPath(path.replace(/\.type$/, "")));
 
 function suggestion(spec: Spec, path: Path): string {
   const now = getAt(spec, path);
@@ -38,7 +43,7 @@ function leaves(value: unknown, path: Path): Path[] {
   return Object.entries(value).flatMap(([key, inner]) => leaves(inner, [...path, key]));
 }
 
-export function variables(spec: Spec): Variable[] {
+export function variables(spec: Spec, wording: Wording): Variable[] {
   const first = ["optimizer", "layers", "training", "regularization"].reverse();
   const precedence = (path: Path) => first.indexOf(String(path[0]));
   return leaves(spec, [])
@@ -50,7 +55,7 @@ export function variables(spec: Spec): Variable[] {
       const owner = path.slice(0, -1);
       return {
         path: dotted(path),
-        label: settingName(spec, dotted(path)),
+        label: wording[dotted(path)]?.name ?? "…",
         group:
           path[0] === "layers"
             ? `Layer ${placeOf(owner)}, ${groupAt(spec, owner).title}`
@@ -67,12 +72,19 @@ function parsed(word: string): unknown {
   return Number.isFinite(Number(word)) ? Number(word) : word;
 }
 
+/** "0,01" could be one number or two. */
+export const ambiguity = (typed: string) =>
+  /(?<![\d.])0,\d/.test(typed)
+    ? "Write a decimal with a point, as in 0.01, and put a space after each comma."
+    : undefined;
+
 /** "1, 2, 4" is a list, and "0.001 to 1" a span. */
 export function valuesOf(typed: string): unknown[] | Wire["Span"] {
   const [, min, max] = SPAN.exec(typed.trim()) ?? [];
-  if (min && max) return { min: Number(min), max: Number(max), count: 5 };
+  if ([min, max].every((end) => Number.isFinite(Number(end))))
+    return { min: Number(min), max: Number(max), count: 5 };
   return typed
-    .split(/[,\s]+/)
+    .split(/[,;\s]+/)
     .filter(Boolean)
     .map(parsed);
 }

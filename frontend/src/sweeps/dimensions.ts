@@ -1,6 +1,5 @@
 /** A sweep's varied settings and its scores as axes. */
 import { isCost, type Measure } from "../compare/lines";
-import { settingName, settingValue } from "../compare/naming";
 import { scoreOf, type Sweep } from "./useSweep";
 
 export interface MapProps {
@@ -48,13 +47,13 @@ export function dimension(
   };
 }
 
-export const variedSettings = ({ arms, spec }: Sweep): Dimension[] =>
+export const variedSettings = ({ arms }: Sweep): Dimension[] =>
   Object.keys(arms[0]?.settings ?? {})
     .map((path) =>
       dimension(
-        settingName(spec, path),
+        arms[0]?.wording[path]?.name ?? path,
         arms.map((arm) => arm.settings[path]),
-        (value) => settingValue(spec, path, value),
+        (value) => arms.find((arm) => arm.settings[path] === value)?.wording[path]?.value ?? "",
       ),
     )
     .filter(({ ticks }) => ticks.length > 1);

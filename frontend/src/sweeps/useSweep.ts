@@ -1,7 +1,7 @@
-import { answer, api, ofRun } from "../api/client";
+import { api, ofRun } from "../api/client";
+import { useApi } from "../api/queries";
 import type { Wire } from "../api/types";
 import type { Measure } from "../compare/lines";
-import { useRefreshed } from "../compare/useRefreshed";
 
 export type Sweep = Wire["Sweep"];
 export type Arm = Wire["ArmResult"];
@@ -9,7 +9,8 @@ export type Score = Wire["Score"];
 
 const REFRESH_MS = 400;
 
-const isRunning = ({ status }: Sweep) => status === "running";
+/** What each of an arm's runs has to itself. */
+export const unitOf = ({ folds }: Sweep) => (folds ? "fold" : "seed");
 
 export const scoreOf = (arm: Arm, measure: Measure) => arm.scores[measure] as Score;
 
@@ -18,16 +19,26 @@ export const bestArm = (sweep: Sweep, measure: Measure) =>
 
 /** The sweep, kept current while it runs. */
 export function useSweep(id: string): { sweep?: Sweep; error?: string } {
-  const ask = () => answer(api.GET("/api/sweeps/{id}", ofRun(id)));
-  const { value, error } = useRefreshed(id, ask, isRunning, REFRESH_MS);
-  return { sweep: value, error };
+  const { data, error } = useApi<Sweep>(
+    ["sweeps", id],
+    (signal) => api.GET("/api/sweeps/{id}", { ...ofRun(id), signal }),
+    {
+      refetchInterval: ({ state }) =>
+        !state.error && state.data?.status === "running" && REFRESH_MS,
+    },
+  );
+  return { sweep: error ? undefined : data, error: error?.message };
 }
 
-export function useMeanCurves(sweep: Sweep, measure: Measure): Wire["MeanCurve"][] | undefined {
-  const params = { path: { id: sweep.id }, query: { measure } };
-  async function ask() {
-    const live = isRunning(sweep); // as of asking, so that the last answer is a whole one
-    return { live, ...(await answer(api.GET("/api/sweeps/{id}/curves", { params }))) };
-  }
-  return useRefreshed(`${sweep.id} ${measure}`, ask, ({ live }) => live, REFRESH_MS).value?.arms;
+export function useMeanCurves({ id, status }: Sweep, measure: Measure) {
+  const params = { path: { id }, query: { measure } };
+  return useApi<Wire["MeanCurves"]>(
+    ["sweeps", id, measure, status], // its end asks once more
+    (signal) => api.GET("/api/sweeps/{id}/curves", { params, signal }),
+    {
+      refetchInterval: status === "running" && REFRESH_MS,
+      placeholderData: (last, query) =>
+        query?.queryKey[1] === id && last?.measure === measure ? last : undefined,
+    },
+  ).data?.arms;
 }
