@@ -45,7 +45,7 @@ def test_a_sweep_is_mended_run_sorted_and_opened(visit, server):
     app.field("Values of setting 1").fill("0.0001, 0.1")
     app.button("Add a setting").click()
     app.type("Values of setting 2", "0, 6")
-    expect(app.page.get_by_text("With “Layer 1 units” at 0")).to_be_visible()
+    expect(app.page.get_by_text("and “Layer 1 units” at 0")).to_be_visible()
     assert violations(app.page) == []
     app.field("Values of setting 2").fill("2, 6")
     app.button("Start 20 runs").click()
@@ -172,7 +172,7 @@ def test_odd_values_get_plain_words_and_folds_cross_validate(visit):
     follow(app, "Sweeps")
     for typed, told in [
         ("", "Give at least 1 value to try."),
-        ("low to high", "With “Learning rate” at low: This should be a valid number."),
+        ("low to high", "With “Learning rate” at low: This should be a number."),
         ("1 to 0.1", "first number must be less than its last"),
         ("0,01", "Write a decimal with a point"),
     ]:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from nablab.spec.data import MAX_FOLDS
 from nablab.sweeps.design import MAX_PATHS
 from nablab.sweeps.records import MAX_ARMS, MAX_RUNS, MAX_SEEDS
 from tests.servers import Server, eventually
@@ -208,5 +209,5 @@ def test_the_manual_is_true(server):
     manual = (Path(__file__).parents[2] / "docs" / "sweeps.md").read_text(encoding="utf-8")
     [example] = re.findall(r"```json\n(.*?)```", manual, re.DOTALL)
     assert wait(server, server.call("POST", "sweeps", json.loads(example)))["ended"] == 18
-    limits = [MAX_PATHS, MAX_ARMS, MAX_SEEDS, MAX_RUNS]
+    limits = [MAX_PATHS, MAX_ARMS, MAX_SEEDS, MAX_FOLDS, MAX_RUNS]
     assert re.findall(r"\| ([\d,]+) \|", manual) == [f"{limit:,}" for limit in limits]

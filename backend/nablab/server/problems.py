@@ -119,6 +119,12 @@ def _advice(error: Mapping[str, Any], owner: Any) -> str:
             return "This should be an object, in { }."
         case "list_type" | "tuple_type":
             return "This should be a list, in [ ]."
+        case "float_parsing":
+            return "This should be a number."
+        case "int_parsing" | "int_from_float":
+            return "This should be a whole number."
+        case "bool_parsing":
+            return "This should be true or false."
         case "recursion_loop":
             return "This is nested too deeply."
         case "string_unicode":
