@@ -66,7 +66,7 @@ def test_a_sweep_is_mended_run_sorted_and_opened(visit, server):
     expect(top).to_have_text(best["label"])
     top.click()
     expect(app.status).to_contain_text("Finished")
-    assert app.spec() == server.run(best["runs"][0])["spec"] | {"name": ""}
+    assert app.spec() == server.run(best["runs"][0])["spec"]
 
 
 def test_one_click_finds_a_rate_and_another_uses_it(visit):

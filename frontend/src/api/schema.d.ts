@@ -120,6 +120,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/wording": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Word Settings
+         * @description The name and value of each setting, by dotted path, in the words of the page.
+         */
+        post: operations["word_settings"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/classroom": {
         parameters: {
             query?: never;
@@ -858,6 +878,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/runs/{id}/revisions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Revisions
+         * @description The run's start, and then each of its `changes`.
+         */
+        get: operations["list_revisions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/runs/{id}/fork": {
         parameters: {
             query?: never;
@@ -1077,7 +1117,7 @@ export interface paths {
         put?: never;
         /**
          * Create Sweep
-         * @description Train every arm on every seed. If any arm can't work, nothing starts.
+         * @description Train every arm on every seed or fold. If any arm can't work, nothing starts.
          */
         post: operations["create_sweep"];
         delete?: never;
@@ -1141,6 +1181,26 @@ export interface paths {
         get: operations["get_sweep_curves"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/sweeps/{id}/repeat": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Repeat Sweep
+         * @description A new sweep of the same arms, on so many seeds.
+         */
+        post: operations["repeat_sweep"];
         delete?: never;
         options?: never;
         head?: never;
@@ -3237,6 +3297,13 @@ export interface components {
              * @description The validation accuracy that one example is worth.
              */
             grain: number;
+            /**
+             * Wording
+             * @description Of its `settings`.
+             */
+            wording: {
+                [key: string]: components["schemas"]["Wording"];
+            };
             /** Finished */
             finished: number;
             /** Diverged */
@@ -3886,7 +3953,8 @@ export interface components {
             spec: components["schemas"]["RunSpec"];
             /**
              * Vary
-             * @description For each dotted path, its values or their span.
+             * @description For each dotted path, up to 8, its values or their span.
+             * @default {}
              * @example {
              *       "optimizer.learning_rate": [
              *         0.001,
@@ -3904,6 +3972,11 @@ export interface components {
              * @default 3
              */
             seeds: number;
+            /**
+             * Folds
+             * @description Cross-validate on so many folds, in place of seeds.
+             */
+            folds?: number | null;
             /**
              * Samples
              * @description Draw this many arms at random, in place of a grid.
@@ -5489,6 +5562,11 @@ export interface components {
             /** Detail */
             detail: string;
         };
+        /** Repeat */
+        Repeat: {
+            /** Seeds */
+            seeds: number;
+        };
         /** ReturnCode */
         ReturnCode: {
             /**
@@ -5652,6 +5730,11 @@ export interface components {
              * @description Of the paired t-test against that arm, uncorrected.
              */
             p?: number | null;
+            /**
+             * Doubt
+             * @description Why it isn't `worse`: its mean is the best's, or the gap is wider than the best's spread but the seeds are too few to tell.
+             */
+            doubt?: ("tie" | "too_few") | null;
         };
         /** ServerStatus */
         ServerStatus: {
@@ -5890,8 +5973,16 @@ export interface components {
              * @description The id of the lesson that it tests.
              */
             lesson: string | null;
-            /** Seeds */
+            /**
+             * Seeds
+             * @description One for each run of an arm. All folds have the same.
+             */
             seeds: number[];
+            /**
+             * Folds
+             * @description How many, if it cross-validates.
+             */
+            folds?: number | null;
             /** @description Of the first run. */
             spec: components["schemas"]["RunSpec"];
             /**
@@ -5974,8 +6065,16 @@ export interface components {
              * @description The id of the lesson that it tests.
              */
             lesson: string | null;
-            /** Seeds */
+            /**
+             * Seeds
+             * @description One for each run of an arm. All folds have the same.
+             */
             seeds: number[];
+            /**
+             * Folds
+             * @description How many, if it cross-validates.
+             */
+            folds?: number | null;
             /** @description Of the first run. */
             spec: components["schemas"]["RunSpec"];
             /**
@@ -6294,6 +6393,35 @@ export interface components {
              */
             stuck: boolean;
         };
+        /** WordedRevision */
+        WordedRevision: {
+            /**
+             * Step
+             * @description It was in force for the steps after this.
+             */
+            step: number;
+            /**
+             * Label
+             * @description What was changed. Empty for the settings of the start.
+             */
+            label: string;
+            /** Steps Per Epoch */
+            steps_per_epoch: number;
+        };
+        /** Wording */
+        Wording: {
+            /**
+             * Name
+             * @example Layer 1 units
+             */
+            name: string;
+            /**
+             * Value
+             * @example 8
+             * @example Dense (8, Tanh)
+             */
+            value: string;
+        };
         /** Writing */
         Writing: {
             /**
@@ -6531,6 +6659,50 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Checked"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    word_settings: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RunSpec"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        [key: string]: components["schemas"]["Wording"];
+                    };
                 };
             };
             /** @description What to change about the request */
@@ -8278,6 +8450,46 @@ export interface operations {
             };
         };
     };
+    list_revisions: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WordedRevision"][];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
     fork_run: {
         parameters: {
             query?: {
@@ -9055,6 +9267,50 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["MeanCurves"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    repeat_sweep: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Repeat"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Sweep"];
                 };
             };
             /** @description What to change about the request */
