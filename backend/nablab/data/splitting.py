@@ -22,6 +22,7 @@ TRAIN, VALIDATION, TEST = range(3)
 TEST_SHARE = 0.15
 _FEWEST_FOR_A_TEST = 100  # examples
 _FEWEST_UNITS = 5  # dates, groups, or different examples of each class, to be worth dividing
+_LEAST_LEFT = 0.2  # of a class in a given training part, once copies are taken out
 
 Numbers = NDArray[np.int64]  # one for each example
 
@@ -229,7 +230,7 @@ def _too_few(units: str) -> SpecError:
 def _apart_from_copies(examples: Examples) -> Numbers | None:
     """The given parts, with −1 for each copy of an example in a later part.
 
-    None if that would leave a class with next to nothing to train on.
+    None if that would leave too little of a class to train on.
     """
     parts, copies, labels = examples.parts, examples.copies, examples.labels
     if parts is None or copies is None:
@@ -240,7 +241,7 @@ def _apart_from_copies(examples: Examples) -> Numbers | None:
     before, after = (
         np.bincount(labels[one == TRAIN], minlength=labels.max() + 1) for one in (parts, apart)
     )
-    return apart if (after >= np.minimum(before, _FEWEST_UNITS)).all() else None
+    return apart if (after >= _LEAST_LEFT * before).all() else None
 
 
 def interleaved(labels: NDArray[np.int32], rows: Rows) -> Rows:
