@@ -129,6 +129,10 @@ class CatalogueEntry(BaseModel):
     test_examples: int
     vocabulary: int = Field(description="How many different tokens there are; 0 for numbers.")
     padded: bool = Field(description="Whether sequences differ in length.")
+    words: bool = Field(description="Whether the tokens are words, and not characters.")
+    series: bool = Field(description="Whether a series is forecast from its own past.")
+    splits: tuple[str, ...] = Field(description="What `data.split` can be, besides `auto`.")
+    split_reason: str = Field(description="How it is split, and why.")
     one_shot: bool = Field(description="Whether it is meant for one-shot recognition.")
     credit: str | None
     licence: str | None

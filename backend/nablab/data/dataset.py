@@ -36,6 +36,7 @@ class Outline:
     test_examples: int
     vocabulary: int = 0  # how many different tokens there are; 0 where inputs are numbers
     padded: bool = False  # whether sequences differ in length
+    words: bool = False  # whether the tokens are words, and not characters
     series: bool = False  # whether a series is forecast from its own past
     split: str = "random"  # `data.split`, or what `auto` chose
     splits: tuple[str, ...] = ()  # what `data.split` can be for this data

@@ -32,7 +32,7 @@ class Examples:
     """What is known of how the examples belong together. Equal numbers mean the same."""
 
     labels: NDArray[np.int32]  # classes, to be kept in proportion; zeros where there are none
-    ways: tuple[str, ...] = ("random", "time")  # the splits that can be made
+    ways: tuple[str, ...] = ("random",)  # the splits that can be made
     windows: bool = False  # whether they are cut from one long series or text, in its order
     parts: Numbers | None = None  # TRAIN, VALIDATION or TEST, as the upload came
     times: Numbers | None = None  # later is larger; without them, the examples' own order
@@ -298,7 +298,7 @@ def _unrelated(count: int) -> Examples:
 @lru_cache(maxsize=32)
 def windows_in_order(count: int) -> Examples:
     """Of one long text or series."""
-    return Examples.unlabelled(count, windows=True)
+    return Examples.unlabelled(count, ways=("time",), windows=True)
 
 
 @lru_cache(maxsize=64)

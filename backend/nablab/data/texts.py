@@ -5,6 +5,7 @@ import string
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 from zipfile import Path as Member
@@ -313,7 +314,7 @@ class Sentiment(Text[list[Sentence]]):
         whole = Outline(
             "text", "classification", shape, classes, (), examples, 0, 0, self.vocabulary, True
         )
-        return held_out(whole, data)
+        return held_out(replace(whole, words=True), data)
 
     def _read(self, paths: list[Path]) -> list[Sentence]:
         with opened_zip(paths[0]) as archive:

@@ -36,6 +36,7 @@ TOKENS = {
     "characters": Option("Characters", "Each character is a step."),
 }
 FORECASTS = {
+    "auto": Option("Automatic", "The change for your own series, and the value for sunspots."),
     "change": Option(
         "The change",
         "The net sees each window relative to its last value, and so can follow a trend.",
@@ -123,8 +124,8 @@ class DataSpec(Settings):
         ge=1,
         le=MAX_LENGTH,
     )
-    forecast: Annotated[str, one_of(FORECASTS)] | None = setting(
-        None, "Forecast", "What the net predicts of a series' next step.", options=FORECASTS
+    forecast: Annotated[str, one_of(FORECASTS)] = setting(
+        "auto", "Forecast", "What the net predicts of a series' next step.", options=FORECASTS
     )
     series_by: tuple[str, ...] | None = setting(
         None,

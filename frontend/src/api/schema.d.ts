@@ -2097,9 +2097,10 @@ export interface components {
             /**
              * Forecast
              * @description What the net predicts of a series' next step.
-             * @enum {unknown}
+             * @default auto
+             * @enum {string}
              */
-            forecast?: "change" | "value";
+            forecast: "auto" | "change" | "value";
             /**
              * A series for each
              * @description The columns that tell several series apart, such as a shop. No window mixes two.
@@ -3478,6 +3479,26 @@ export interface components {
              * @description Whether sequences differ in length.
              */
             padded: boolean;
+            /**
+             * Words
+             * @description Whether the tokens are words, and not characters.
+             */
+            words: boolean;
+            /**
+             * Series
+             * @description Whether a series is forecast from its own past.
+             */
+            series: boolean;
+            /**
+             * Splits
+             * @description What `data.split` can be, besides `auto`.
+             */
+            splits: string[];
+            /**
+             * Split Reason
+             * @description How it is split, and why.
+             */
+            split_reason: string;
             /**
              * One Shot
              * @description Whether it is meant for one-shot recognition.
@@ -5274,6 +5295,11 @@ export interface components {
              * @default false
              */
             padded: boolean;
+            /**
+             * Words
+             * @default false
+             */
+            words: boolean;
             /**
              * Series
              * @default false

@@ -3,12 +3,11 @@ import { IconAdjustmentsHorizontal, IconPlus, IconWand } from "@tabler/icons-rea
 import { useCatalogue } from "../api/catalogue";
 import type { Dataset } from "../api/types";
 import { useMe } from "../classroom/identity";
-import { useChecked } from "../draft/check";
 import { LockMark } from "../draft/LockMark";
 import { useLockAt } from "../draft/locks";
 import { load, useDraft } from "../draft/store";
 import { Fields, Section } from "../settings/Setting";
-import { count, shortCount } from "../ui/format";
+import { count } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { Panel } from "../ui/Panel";
 import { useOffer, useSettledData } from "./choosing";
@@ -16,6 +15,7 @@ import classes from "./DataPanel.module.css";
 import { DataPicker } from "./DataPicker";
 import { AT_HAND, DataSettings } from "./DataSettings";
 import { show } from "./own/store";
+import { SplitSetting, SplitSummary } from "./Split";
 
 export function DataPanel() {
   const id = useDraft(({ spec }) => spec.data.id);
@@ -53,6 +53,7 @@ function AtHand({ entry }: { entry: Dataset }) {
     entry.settings.includes(name) && (name !== "length" || settled.length !== null);
   return (
     <Section>
+      <SplitSetting entry={entry} />
       <Fields
         path={["data"]}
         where={(name) => AT_HAND.includes(name) && applies(name)}
@@ -66,7 +67,6 @@ const fileSize = (bytes: number) =>
   bytes < 999_500 ? `${count(Math.max(bytes / 1e3, 1))} kB` : `${count(bytes / 1e6)} MB`;
 
 function About({ entry }: { entry: Dataset }) {
-  const sizes = useChecked(({ blueprint }) => blueprint?.input) ?? entry;
   const shared = useMe((me) => me.shared.includes(entry.id));
   const offer = useOffer(entry);
   const { target } = useSettledData(entry);
@@ -80,10 +80,7 @@ function About({ entry }: { entry: Dataset }) {
             The net predicts <b>{target}</b>.
           </>
         )}
-        <div>
-          {shortCount(sizes.train_examples)} to train, {shortCount(sizes.validation_examples)} to
-          validate
-        </div>
+        <SplitSummary entry={entry} />
         {shared && <div>Shared with the class.</div>}
         {!entry.available && <div>Play downloads {fileSize(entry.download_bytes)}, once.</div>}
       </div>

@@ -1,10 +1,13 @@
 import { Popover, Stack, Text } from "@mantine/core";
 import type { ReactElement } from "react";
 import { dataset } from "../api/catalogue";
-import { useDraft } from "../draft/store";
+import type { Dataset } from "../api/types";
+import { useChecked } from "../draft/check";
+import { isSiamese, useDraft } from "../draft/store";
 import { Fields, Section } from "../settings/Setting";
 import { AugmentationPreview } from "../views/DataPreview";
-import { OF_COLUMNS } from "./choosing";
+import { OF_COLUMNS, useSettledData } from "./choosing";
+import { SeriesSetting } from "./Split";
 
 /** The settings that the Data panel shows itself. */
 export const AT_HAND = ["noise", "examples", "classes", "length", "validation"];
@@ -17,15 +20,7 @@ export function DataSettings({ children }: { children: ReactElement }) {
       <Popover.Target>{children}</Popover.Target>
       <Popover.Dropdown p="md">
         <Stack data-autofocus tabIndex={-1}>
-          <Section title={entry?.title}>
-            <Fields
-              path={["data"]}
-              where={(name) =>
-                ![...AT_HAND, ...OF_COLUMNS].includes(name) && !!entry?.settings.includes(name)
-              }
-              fallbacks={entry?.defaults}
-            />
-          </Section>
+          {entry && <Rest entry={entry} />}
           {entry?.kind === "image" && (
             <Section title="Augmentation">
               <Fields path={["augmentation"]} />
@@ -40,5 +35,29 @@ export function DataSettings({ children }: { children: ReactElement }) {
         </Stack>
       </Popover.Dropdown>
     </Popover>
+  );
+}
+
+function Rest({ entry }: { entry: Dataset }) {
+  const settled = useSettledData(entry);
+  const checked = useChecked(({ blueprint }) => blueprint?.input);
+  const { series } = checked ?? entry;
+  // Under a triplet or pair loss there is no choice of split: whole identities are held out.
+  const divisible = !useDraft(({ spec }) => isSiamese(spec));
+  const shown: Record<string, boolean> = {
+    split: false,
+    forecast: series,
+    tokens: settled.text !== null,
+    test: divisible,
+    folds: divisible || settled.folds !== null,
+    fold: settled.folds !== null || settled.fold !== null,
+  };
+  const applies = (name: string) =>
+    entry.settings.includes(name) && (shown[name] ?? ![...AT_HAND, ...OF_COLUMNS].includes(name));
+  return (
+    <Section title={entry.title}>
+      {series && entry.columns.length > 0 && <SeriesSetting entry={entry} />}
+      <Fields path={["data"]} where={applies} fallbacks={settled} />
+    </Section>
   );
 }

@@ -9,7 +9,7 @@ import { wholeSpec } from "../settings/schema";
 import { starter } from "./own/starters";
 
 /** The settings that name a table's columns. */
-export const OF_COLUMNS = ["target", "text", "ignore", "types", "missing"];
+export const OF_COLUMNS = ["target", "text", "ignore", "types", "missing", "group", "series_by"];
 
 /** Under a triplet or pair loss, whole identities are held out, and more of them. */
 const defaultsOf = (entry: Dataset, spec: Spec) =>
@@ -26,8 +26,13 @@ function epochsOn(entry: Dataset, before: Dataset | undefined, epochs: number): 
 export function onData(entry: Dataset): Spec {
   const spec = currentSpec();
   const before = dataset(spec.data.id);
-  // A length would turn a table into a series.
-  const bound = entry.columns.length ? [...OF_COLUMNS, "length"] : [];
+  // Each set calls for a split of its own, and a length would turn a table into a series.
+  const bound = [
+    "split",
+    "tokens",
+    "forecast",
+    ...(entry.columns.length ? [...OF_COLUMNS, "length"] : []),
+  ];
   const kept = differences(before ? defaultsOf(before, spec) : spec.data, spec.data)
     .filter(([name]) => entry.settings.includes(String(name)) && !bound.includes(String(name)))
     .map(([name = ""]) => [name, getAt(spec.data, [name])] as const);

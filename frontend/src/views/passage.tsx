@@ -16,8 +16,7 @@ export function usePassage(): Wire["Passage"] {
   return { example: useExample(), text };
 }
 
-export const hasWords = (outline?: Outline) =>
-  outline?.kind === "text" && outline.task === "classification";
+export const hasWords = (outline?: Outline) => !!outline?.words;
 
 const SIGNS = new Map([
   ["\n", "↵"],

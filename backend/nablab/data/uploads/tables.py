@@ -71,9 +71,9 @@ class UploadedTable(Source):
     origin = "upload"
 
     def __init__(self, about: About, folder: Path, upload: Upload) -> None:
-        choices = ("target", "ignore", "types", "missing", "text", "length", "forecast")
+        choices = ("target", "ignore", "types", "missing", "text", "length")
         unset = dict.fromkeys((*choices, "series_by", "group"))
-        super().__init__(about, 0.2, **unset, tokens="auto")
+        super().__init__(about, 0.2, **unset, tokens="auto", forecast="auto")
         self._folder, self._upload = folder, upload
 
     def _plan(self, data: DataSpec) -> tuple[Plan, _Use]:
@@ -126,7 +126,7 @@ class UploadedTable(Source):
             whole = Outline(
                 "text", task, (steps,), classes, (), len(rows), 0, 0, size.vocabulary, padded=True
             )
-            return held_out(whole, data, _examples(use))
+            return held_out(replace(whole, words=data.tokens == "words"), data, _examples(use))
         names = tuple(name for field in use.inputs for name in input_names(field))
         if len(rows) * len(names) > MAX_INPUT_NUMBERS:
             raise SpecError(
@@ -291,7 +291,7 @@ def _windows(use: _Use, keys: tuple[str, ...], length: int) -> tuple[Windows, Ex
         times = moments(dates)[ends] if dates else times
     return windows, Examples.unlabelled(
         len(ends),
-        ways=("time", "group", "random"),
+        ways=("time", "group"),
         windows=True,
         times=times,
         dated_by=quoted(dates[0].name) if dates else None,

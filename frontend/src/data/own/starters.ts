@@ -33,9 +33,16 @@ function design(outline: Outline): { layers: object[]; rate: number; steps: numb
 export function starter(outline: Outline) {
   const { layers, rate, steps } = design(outline);
   const epochs = Math.round(steps / Math.ceil((outline.train_examples || 1) / BATCH));
+  // Unchecked, a net finds patterns in a series' noise, and does worse than its last value.
+  const series = outline.kind === "sequence";
   return {
     layers,
+    regularization: series ? { l2: 5 } : {},
     optimizer: { type: "adam", learning_rate: rate },
-    training: { batch_size: BATCH, epochs: Math.min(Math.max(epochs, 3), 500) },
+    training: {
+      batch_size: BATCH,
+      epochs: Math.min(Math.max(epochs, 3), 500),
+      ...(series && { early_stopping: 40, validate_every: 5 }),
+    },
   };
 }
