@@ -121,7 +121,7 @@ def test_the_coach_offers_no_repair_that_breaks_a_lock(new_page, server):
     expect(ada.button("Try a tenth of the rate")).to_have_count(0)
 
 
-def test_the_coach_repairs_without_its_locked_extras(new_page, server):
+def test_the_coach_repairs_within_the_locks(new_page, server):
     spec = DIVERGING | {"training": {"epochs": 5}}
     server.call("PUT", "classroom/assignment", {"spec": spec, "locked": ["training.epochs"]})
     ada = join(new_page(), server, "Ada")
@@ -129,9 +129,7 @@ def test_the_coach_repairs_without_its_locked_extras(new_page, server):
     ada.page.get_by_role("button", name="Coach:").click()
     expect(ada.page.get_by_role("dialog")).to_contain_text("Set the learning rate")
     expect(ada.page.get_by_role("dialog")).not_to_contain_text("Train for")
-    [run] = ada.server.call("GET", "runs")["runs"]
-    finding, *_ = server.call("GET", f"runs/{run['id']}/findings")["findings"]
-    assert "training.epochs" in finding["extras"]
+    expect(ada.page.get_by_role("dialog")).to_contain_text("Tried:")
     ada.button("Run the repair").click()
     expect(ada.status).to_contain_text("Finished")
 

@@ -21,6 +21,7 @@ def test_one_click_runs_the_repair_beside_the_original(visit):
     app.train()
     app.button("Coach: The learning rate is too low").click()
     expect(app.page.get_by_role("dialog")).to_contain_text("Weights have moved by")
+    tried = app.page.get_by_text("Tried:").locator("..").inner_text()
     app.button("Run the repair").press("Enter")
     expect(app.button("Play").or_(app.button("Pause"))).to_be_focused()
     repaired, sick = eventually(
@@ -28,12 +29,13 @@ def test_one_click_runs_the_repair_beside_the_original(visit):
     )
     assert sick["spec"]["optimizer"]["learning_rate"] == 1e-6
     assert repaired["validation"]["cost"] < 0.5 * sick["validation"]["cost"]
+    assert f"{repaired['validation']['accuracy']:.1%}." in tried
     eventually(lambda: app.last_step(trace="previous run") == app.last_step() == 2000)
     expect(app.page.get_by_role("button", name="Coach")).to_be_hidden()
 
 
 def test_a_run_that_blew_up_does_not_flatten_its_repair(visit):
-    app = visit(small(20, optimizer={"type": "adam", "learning_rate": 1000}))
+    app = visit(small(200, optimizer={"type": "adam", "learning_rate": 1000}))
     app.train()
     app.button("Coach: The learning rate is too high").click()
     app.button("Run the repair").click()
@@ -57,6 +59,14 @@ def test_a_vanishing_gradient_shows_in_the_layers(visit):
     ridges = eventually(lambda: drawn(app, "Gradients"), lambda ridges: len(ridges) == 12)
     assert (ridges[0]["name"], ridges[-1]["name"]) == ("Step 0", "Step 400")
     assert violations(app.page) == []
+
+
+def test_see_it_in_the_layers_opens_the_layer_at_fault(visit):
+    app = visit(small(200, layers=[dense(8), dense(8, "relu") | {"init": "zeros"}]))
+    app.train()
+    app.button("Coach: The units started as copies").click()
+    app.button("See it in the layers").click()
+    expect(app.field("Layer")).to_have_value("2")
 
 
 def test_a_layer_opens_its_own_histograms(visit):

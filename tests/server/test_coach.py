@@ -1,7 +1,13 @@
 """Findings through REST."""
 
 import numpy as np
+import pytest
 
+from nablab.lessons import read_library
+from nablab.runs import Runs, WrongState
+from nablab.server.routes.coach import Coach
+from nablab.server.view_cache import ViewCache
+from nablab.spec import RunSpec
 from tests.servers import Server, eventually
 from tests.specs import DIVERGING, ENDLESS, small
 
@@ -20,9 +26,13 @@ def test_a_fix_is_a_spec_that_can_be_posted_as_it_is(server):
     sick = server.train(DIVERGING)
     assert codes(server, sick["id"]) == ["learning_rate_too_high", "diverged"]
     found = findings(server, sick["id"])[0]
-    _, longer = found["changes"]  # the first is the rate, which is the cure
-    assert found["extras"] == {"training.epochs": longer}
+    assert (found["changes"], found["extras"]) == (["Set the learning rate to 0.1"], {})
     repaired = server.train(found["fix"])
+    assert found["tried"][1] == {
+        "label": "validation R²",
+        "before": "overflow",
+        "after": f"{repaired['validation']['accuracy']:.3f}",
+    }
     assert repaired["validation"]["accuracy"] > 0.9
     assert findings(server, repaired["id"]) == []
 
@@ -39,7 +49,8 @@ def test_a_run_that_overflows_at_its_first_step(server):
     layers = [{"type": "dense", "init_scale": 1e30}] * 3
     run = server.train(small(layers=layers))
     assert run["step"] == 0
-    assert codes(server, run["id"]) == ["exploding_gradient", "diverged"]
+    cause, *_, effect = codes(server, run["id"])
+    assert (cause, effect) == ("exploding_gradient", "diverged")
 
 
 def test_an_old_run_keeps_its_findings_and_measures(tmp_path):
@@ -62,6 +73,8 @@ def test_an_ignored_rare_class_is_found_and_the_repair_catches_it(server):
     [finding] = findings(server, sick["id"])
     assert finding["code"] == "class_imbalance"
     assert "fraud" in finding["message"]
+    assert "raises the validation cost" in finding["changes"][-1]
+    assert finding["tried"][0]["label"] == "validation balanced accuracy"
 
     def caught(run):
         inputs = [{"x": x, "y": y} for x, y in points[rare].tolist()]
@@ -85,4 +98,46 @@ def test_a_rate_that_is_dropped_during_a_run(server):
     server.wait(run_id)
     [finding] = findings(server, run_id)
     assert "After step 150 " in finding["message"]
-    assert finding["fix"]["optimizer"]["learning_rate"] == 0.01
+    assert finding["fix"]["optimizer"]["learning_rate"] >= 0.01
+
+
+def test_a_rate_that_was_lowered_too_late_is_named(server):
+    layers = [{"type": "dense", "units": 8, "activation": "tanh"}] * 2
+    spec = {"data": {"id": "spiral"}, "layers": layers, "training": {"epochs": 200}}
+    run_id = server.start(spec | {"optimizer": {"learning_rate": 3}}, paused=True)
+    server.call("POST", f"runs/{run_id}/step", {"steps": 500})
+    server.call("PATCH", f"runs/{run_id}", {"optimizer": {"learning_rate": 0.01}})
+    server.call("POST", f"runs/{run_id}/resume")
+    server.wait(run_id)
+    assert "Until step 500 the rate was 3," in findings(server, run_id)[0]["message"]
+
+
+@pytest.mark.parametrize("name", ["runaway", "identical-twins", "heavy-penguins", "memorizer"])
+def test_a_challenges_net_gets_only_its_symptom(server, name):
+    spec = read_library().challenges[name].spec.model_dump(mode="json")
+    spec["training"]["steps_per_second"] = None
+    run = server.train(spec)
+    answer = server.call("GET", f"runs/{run['id']}/findings")
+    [finding] = answer["findings"]
+    assert answer["withheld"]
+    assert finding["code"] in ("diverged", "underfitting", "overfitting")
+    assert (finding["changes"], finding["tried"], finding["fix"]) == ([], [], run["spec"])
+    assert server.http.post("/api/sweeps/learning-rate", json=spec).status_code == 409
+
+    variant = server.train(spec | {"seed": 1})["id"]
+    assert findings(server, variant)[0]["tried"]
+    [finding] = server.call("GET", f"runs/{variant}/findings", challenge=True)["findings"]
+    assert finding["changes"] == []
+
+
+def test_trials_stop_when_nobody_waits_and_leave_no_runs(tmp_path):
+    runs = Runs(tmp_path)
+    try:
+        coach, run_id = Coach(runs, ViewCache(runs)), runs.create(RunSpec(**DIVERGING)).id
+        eventually(lambda: runs.get(run_id).ended)
+        with pytest.raises(WrongState, match="nobody is waiting"):
+            coach.findings(run_id, abandoned=lambda: True)
+        assert coach.findings(run_id).findings[0].tried
+        assert runs.count() == 1
+    finally:
+        runs.close()

@@ -1,7 +1,7 @@
-"""The coach reads a run's measurements, says what is wrong, and proposes a repair."""
+"""The coach measures a run, tries repairs on its seed, and offers the one that helped."""
 
-from nablab.coach.diagnosis import diagnose
-from nablab.coach.findings import Finding
-from nablab.coach.record import Record
+from nablab.coach.diagnosis import Finding, describe, diagnose
+from nablab.coach.evidence import Record
+from nablab.coach.trials import Trials
 
-__all__ = ["Finding", "Record", "diagnose"]
+__all__ = ["Finding", "Record", "Trials", "describe", "diagnose"]

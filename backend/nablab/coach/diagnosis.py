@@ -1,67 +1,296 @@
-"""Asking each rule in turn."""
+"""Choosing between a run's possible faults by trying their repairs."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from typing import cast
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
+from pydantic import BaseModel, Field
 
-from nablab.coach import fit_rules, rate_rules, setup_rules, signal_rules
-from nablab.coach.evidence import Evidence
-from nablab.coach.findings import Code, Fact, Fault, Finding
-from nablab.coach.record import Record
-from nablab.coach.repairs import Repair
+from nablab.coach.causes import Cause, Code, Remedy, effects, suspects, symptom
+from nablab.coach.evidence import Evidence, Record
+from nablab.coach.repairs import Repair, usual_steps
+from nablab.coach.trials import Budget, Outcome, Trials, work
 from nablab.spec import RunSpec, SpecError
 from nablab.training import check
+from nablab.training.figures import figure, percent
 
-# Causes come before what they cause. A rule's name is its code.
-RULES: list[Callable[[Evidence], Fault | None]] = [
-    setup_rules.unnormalized_inputs,
-    setup_rules.symmetry,
-    rate_rules.learning_rate_too_high,
-    signal_rules.exploding_gradient,
-    signal_rules.saturated,
-    signal_rules.vanishing_gradient,
-    signal_rules.dead_units,
-    signal_rules.collapsed_embeddings,
-    rate_rules.diverged,
-    rate_rules.learning_rate_too_low,
-    setup_rules.no_nonlinearity,
-    fit_rules.class_imbalance,
-    fit_rules.overfitting,
-    fit_rules.underfitting,
-]
 _FEWEST_STEPS = 20
+_GAIN = 0.045  # in accuracy: less isn't worth a student's attention
+_SAME = 0.02  # two repairs that end so close are equally good, and the smaller wins
+_LAST_RESORT = 0.05  # how much more a larger net or a longer run must gain than a rival repair
+_COST_FALLS_TO = 0.9
 
 
-def diagnose(record: Record) -> list[Finding]:
-    if record.model.step < _FEWEST_STEPS and not (record.finished or record.diverged):
+class Fact(BaseModel):
+    label: str
+    value: str
+
+
+class Comparison(BaseModel):
+    """One score at the end of the run, without the repair and with it."""
+
+    label: str
+    before: str
+    after: str
+
+
+class Finding(BaseModel):
+    code: Code
+    title: str
+    message: str
+    evidence: list[Fact]
+    layer: str | None = Field(description="The layer whose histograms show it.")
+    changes: list[str] = Field(description="How `fix` differs from the run, in words.")
+    extras: dict[str, str] = Field(
+        description="Those of `changes` that help but aren't the cure, by the setting's path."
+    )
+    fix: RunSpec = Field(description="It repairs all the findings together.")
+    tried: list[Comparison] = Field(
+        description="What a trial of `fix` showed. Empty if the repair is untried."
+    )
+
+
+def diagnose(
+    record: Record,
+    trials: Trials,
+    allowed: Callable[[RunSpec], bool] = lambda _: True,
+    pause: Callable[[], None] = lambda: None,
+) -> list[Finding]:
+    """The causes, then their effects. A repair that isn't `allowed` needs a likely cause."""
+    if _too_early(record):
         return []
     with np.errstate(all="ignore"):  # a sick net's numbers overflow
-        run, findings = Evidence(record), []
-        repair = Repair(run.spec, run.outline, record.steps_per_epoch)
-        fix, changes, extras = run.spec, [], {}
-        for rule in RULES:
-            if fault := rule(run):
-                for step in fault.repairs:
-                    step(repair)
-                    with suppress(SpecError):  # past a limit, the last valid repair stands
-                        fix, changes = check(repair.spec).spec, list(repair.changes)
-                        extras = dict(repair.extras)
-                findings.append(_finding(cast(Code, rule.__name__), fault, changes, extras, fix))
-                run.found.append(rule.__name__)
-    return findings
+        run = Evidence(record)
+        if not (run.had_its_chance or run.ailing or run.rare_class or symptom(run)):
+            return []
+        if candidate := _Search(run, trials, allowed, pause).best():
+            return _findings(run, candidate)
+    return describe(record, memorizing=False)
 
 
-def _finding(
-    code: Code, fault: Fault, changes: list[str], extras: dict[str, str], fix: RunSpec
-) -> Finding:
+def describe(record: Record, memorizing: bool = True) -> list[Finding]:
+    """Only what the charts show, with no cause and no repair."""
+    if _too_early(record):
+        return []
+    with np.errstate(all="ignore"):
+        seen = symptom(Evidence(record))
+    if seen is None or (seen.code == "overfitting" and not memorizing):
+        return []
+    return [_finding(seen, _Candidate({}, [], record.model.spec, {}, {}))]
+
+
+def _too_early(record: Record) -> bool:
+    return record.model.step < _FEWEST_STEPS and record.status not in ("finished", "diverged")
+
+
+Plan = dict[Cause, Remedy]
+
+
+@dataclass
+class _Candidate:
+    plan: Plan
+    causes: list[Cause]  # those to name
+    spec: RunSpec
+    changes: dict[str, str]
+    extras: dict[str, str]
+    outcome: Outcome | None = None
+    tried: tuple[Comparison, ...] = ()
+
+
+class _Search:
+    """Finds the smallest repair that does about as well as all the usual remedies together."""
+
+    def __init__(
+        self,
+        run: Evidence,
+        trials: Trials,
+        allowed: Callable[[RunSpec], bool],
+        pause: Callable[[], None],
+    ) -> None:
+        self._run, self._causes = run, suspects(run)
+        codes = {cause.code for cause in self._causes if cause.likely}
+        self._balanced = "class_imbalance" in codes or run.spec.training.balance_classes
+        self._overfits = "overfitting" in codes
+        self._budget, self._allowed = Budget(trials, self._balanced, pause), allowed
+        self._outcomes: dict[str, Outcome | None] = {}
+
+    def best(self) -> _Candidate | None:
+        run = self._run
+        likely = [cause for cause in self._causes if cause.likely]
+        if not (likely or run.had_its_chance or (run.stuck and run.had_a_while)):
+            return None
+        before = None if run.ended else self._budget.attempt(run.record.revisions)
+        if before is None and run.had_its_chance:
+            before = Outcome.of(run.model, run.diverged, self._balanced)
+        if before is None:
+            return self._untried(likely)
+        self._before = before
+        if self._score(before) > 1 - _GAIN and not (self._overfits or before.diverged):
+            return None
+        if (found := self._search(likely) or self._helpful(self._usual(likely))) is None:
+            guess = self._untried(likely)
+            return guess if guess and self._try(guess) is None else None
+        found.tried = tuple(self._compare(found))
+        return found
+
+    def _search(self, likely: list[Cause]) -> _Candidate | None:
+        everything = self._helpful(self._everything())
+        goal = self._merit(everything) - _SAME if everything else 1.0
+        found = list(self._singles(likely, goal))
+        if everything and all(self._merit(one) < goal for one in found):
+            found.append(self._pruned(everything))
+        settled = any(len(one.plan) == 1 and self._merit(one) >= goal for one in found)
+        # Where even the usual settings do no better, only a stuck run deserves more trials.
+        if not settled and (everything or self._run.stuck):
+            found += self._singles([cause for cause in self._causes if not cause.likely], goal)
+        return max(found, key=lambda one: self._merit(one) - _SAME * len(one.plan), default=None)
+
+    def _singles(self, causes: list[Cause], goal: float) -> Iterator[_Candidate]:
+        """Each remedy that helps by itself, until one reaches the goal."""
+        for cause in causes:
+            for remedy in cause.remedies:
+                if single := self._helpful({cause: remedy}):
+                    yield single
+                    if self._merit(single) >= goal:
+                        return
+
+    def _pruned(self, whole: _Candidate) -> _Candidate:
+        """Without each remedy that it can do without, the least suspected first.
+
+        A cause is named only if a trial without its remedy did worse, or else if it is likely.
+        """
+        best, named = self._merit(whole), {}
+        for cause in sorted([*whole.plan][::-1], key=lambda c: (c.likely, not c.last_resort)):
+            less = self._candidate({c: one for c, one in whole.plan.items() if c is not cause})
+            if less and self._helps(less) and self._merit(less) >= best - _SAME:
+                whole, best = less, max(best, self._merit(less))
+            elif less is None or less.outcome or cause.likely:
+                named[cause] = self._applied([whole.plan[cause]]).changes
+        cure = {path for changes in named.values() for path in changes}
+        if not cure:
+            return whole
+        return replace(
+            whole,
+            causes=[cause for cause in whole.plan if named.get(cause)],
+            extras={path: words for path, words in whole.changes.items() if path not in cure},
+        )
+
+    def _helpful(self, plan: Plan) -> _Candidate | None:
+        candidate = self._candidate(plan)
+        return candidate if candidate and self._helps(candidate) else None
+
+    def _untried(self, likely: list[Cause]) -> _Candidate | None:
+        """With no likely cause, a plain symptom gets all the usual remedies under its own name."""
+        if guess := self._candidate(self._usual(likely)):
+            return guess
+        seen = symptom(self._run)
+        if seen and not seen.remedies and (guess := self._candidate(self._everything())):
+            return replace(guess, causes=[seen])
+        return None
+
+    def _everything(self) -> Plan:
+        return self._usual(cause for cause in self._causes if cause.usual)
+
+    def _usual(self, causes: Iterable[Cause]) -> Plan:
+        return {cause: cause.remedies[0] for cause in causes if cause.remedies}
+
+    def _candidate(self, plan: Plan) -> _Candidate | None:
+        """Of the remedies that change something and leave a valid spec. None if there are none."""
+        run, repair = self._run, self._applied(())
+        kept: Plan = {}
+        for cause, remedy in plan.items():
+            more = self._applied([*kept.values(), remedy])
+            if more.changes != repair.changes and self._is_valid(more, cause.likely):
+                kept[cause], repair = remedy, more
+        if not kept:
+            return None
+        cure = dict(repair.changes)
+        if work(repair.spec) > self._budget.per_trial / 3:  # a needlessly long run
+            shorter = self._applied(kept.values())
+            shorter.train_at_most(3 * usual_steps(run.outline))
+            if self._allowed(shorter.spec) and work(shorter.spec) <= self._budget.per_trial:
+                repair = shorter
+        extras = {path: words for path, words in repair.changes.items() if path not in cure}
+        return _Candidate(kept, list(kept), check(repair.spec).spec, repair.changes, extras)
+
+    def _applied(self, remedies: Iterable[Remedy]) -> Repair:
+        repair = Repair(self._run.spec, self._run.outline)
+        for remedy in remedies:
+            remedy(repair)
+        return repair
+
+    def _is_valid(self, repair: Repair, likely: bool) -> bool:
+        try:
+            spec = check(repair.spec).spec
+        except SpecError:
+            return False
+        return likely or self._allowed(spec)
+
+    def _try(self, candidate: _Candidate) -> Outcome | None:
+        if (key := candidate.spec.model_dump_json()) not in self._outcomes:
+            self._outcomes[key] = self._budget.attempt([(0, candidate.spec)])
+        candidate.outcome = self._outcomes[key]
+        return candidate.outcome
+
+    def _score(self, outcome: Outcome) -> float:
+        return outcome.balanced_accuracy if self._balanced else outcome.accuracy
+
+    def _merit(self, candidate: _Candidate) -> float:
+        assert candidate.outcome
+        last_resort = any(cause.last_resort for cause in candidate.plan)
+        return self._score(candidate.outcome) - _LAST_RESORT * last_resort
+
+    def _helps(self, candidate: _Candidate) -> bool:
+        """Neither score gets worse and one gets clearly better, so repairs can't go in circles."""
+        if (after := self._try(candidate)) is None or after.diverged:
+            return False
+        before = self._before
+        gain = self._score(after) - self._score(before)
+        if self._balanced or after.loss != before.loss:
+            return gain >= _GAIN
+        cheaper = after.cost < _COST_FALLS_TO * before.cost
+        if before.diverged or (self._overfits and any(map(_is_overfitting, candidate.plan))):
+            return cheaper and gain >= 0
+        return cheaper and gain >= _GAIN
+
+    def _compare(self, candidate: _Candidate) -> Iterable[Comparison]:
+        before, after, outline = self._before, candidate.outcome, self._run.outline
+        assert after
+        split = "validation" if outline.validation_examples else "training"
+
+        def compared(name: str, show: Callable[[float], str], old: float, new: float) -> Comparison:
+            was = "overflow" if before.diverged else show(old)
+            return Comparison(label=f"{split} {name}", before=was, after=show(new))
+
+        if self._balanced:
+            yield compared("balanced accuracy", percent, self._score(before), self._score(after))
+        elif after.loss == before.loss:
+            yield compared("cost", figure, before.cost, after.cost)
+        if outline.classes:
+            yield compared("accuracy", percent, before.accuracy, after.accuracy)
+        else:
+            yield compared("R²", figure, before.accuracy, after.accuracy)
+
+
+def _is_overfitting(cause: Cause) -> bool:
+    return cause.code == "overfitting"
+
+
+def _findings(run: Evidence, candidate: _Candidate) -> list[Finding]:
+    causes = sorted(candidate.causes, key=lambda cause: not cause.likely)
+    causes += [one for one in effects(run) if all(one.code != cause.code for cause in causes)]
+    return [_finding(cause, candidate) for cause in causes]
+
+
+def _finding(cause: Cause, candidate: _Candidate) -> Finding:
     return Finding(
-        code=code,
-        title=fault.title,
-        message=fault.message,
-        evidence=[Fact(label=label, value=value) for label, value in fault.evidence.items()],
-        changes=changes,
-        extras=extras,
-        fix=fix,
+        code=cause.code,
+        title=cause.title,
+        message=cause.message,
+        evidence=[Fact(label=label, value=value) for label, value in cause.evidence.items()],
+        layer=cause.layer,
+        changes=list(candidate.changes.values()),
+        extras=candidate.extras,
+        fix=candidate.spec,
+        tried=list(candidate.tried),
     )

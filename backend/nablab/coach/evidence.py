@@ -1,42 +1,72 @@
-"""What the rules read: a run's curves, and measurements of its first and latest weights."""
+"""What the coach knows of a run: its curves, its fit, and its first and latest weights."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from nablab.coach.fit import fed, measure_fit, sample
-from nablab.coach.record import Record
-from nablab.coach.repairs import usual_rate
+from nablab.data import Split
 from nablab.engine.graph import Parameter
-from nablab.engine.native import Array
+from nablab.engine.native import Array, matmul, zeros
+from nablab.engine.ops.losses import Quadratic
 from nablab.engine.weights import Weights
-from nablab.training.data_loader import DataLoader
+from nablab.spec import RunSpec
+from nablab.spec.losses import Triplet
+from nablab.training import Model
+from nablab.training.calendar import Calendar
 from nablab.training.events import Histograms, Measure, TensorKind
+from nablab.training.feed import Feed
 from nablab.training.histograms import Histogrammer
 
-_EXAMPLES = 256  # enough that a unit which is silent on all of them may be called dead
-_NUMBERS = 2**24
+_MOST_COSTS = 2000
+_MOST_EXAMPLES, _FEWEST_EXAMPLES, _NUMBERS = 512, 64, 2**24
+_DEAD_ON = 256  # examples: a unit that is silent on so many may be called dead
+_NEIGHBOURS = 5
 _SOME_STEPS, _LONG_STEPS, _LONG_EPOCHS = 300, 5000, 500
+
+# Each spec that a run has had, with the step after which it was in force.
+Revisions = Sequence[tuple[int, RunSpec]]
+
+
+@dataclass(frozen=True)
+class Record:
+    """A run so far."""
+
+    model: Model
+    status: str
+    revisions: Revisions
+    # Reads a number for each step after the first that is given, up to the second.
+    series: Callable[[Literal["cost", "learning_rate"], int, int], Array]
+    validation: dict[int, float | None]  # costs, by step
 
 
 class Evidence:
     """The costly parts are measured only if a rule asks."""
 
     def __init__(self, record: Record) -> None:
-        self.record, self.model, self.diverged = record, record.model, record.diverged
+        self.record, self.model = record, record.model
         self.spec, self.outline = self.model.spec, self.model.dataset.outline
-        self.found: list[str] = []  # the codes of the deeper causes that were found already
+        self.step, self.calendar = self.model.step, Calendar.of(self.spec.training, self.outline)
+        self.diverged = record.status == "diverged"
+        self.ended = self.diverged or record.status == "finished"
         self.validation = [math.inf if c is None else c for c in record.validation.values()]
+        last = min(math.ceil(self.step / 10), _MOST_COSTS)
         early, late = (
-            costs.astype(float) if len(costs) else np.array([math.inf])
-            for costs in (record.early_costs(), record.late_costs())
+            record.series("cost", *steps).astype(float) if self.step else np.array([math.inf])
+            for steps in ((0, min(self.step, _MOST_COSTS)), (self.step - last, self.step))
         )
         self.first_cost, self.late_cost = float(early[0]), float(late.mean())
         self.peak_cost = float(max(early.max(), late.max()))
-        self.fit = measure_fit(self.model, self.late_cost)
-        self.haste = self.spec.optimizer.learning_rate / usual_rate(self.spec, self.outline)
+        self.baseline = baseline_cost(self.model)
+        self.fit = _measure_fit(self.model) or Fit(self.late_cost / (self.baseline or math.inf))
+
+    @property
+    def behind(self) -> bool:
+        """It fits its training examples noticeably worse than a simple method does."""
+        return self.diverged or self.fit.error > (self.fit.attainable or 0.15) + 0.08
 
     @property
     def stuck(self) -> bool:
@@ -54,29 +84,41 @@ class Evidence:
 
     @property
     def ailing(self) -> bool:
-        """Stuck, or ending on a high cost. It takes a measured cause to make that a fault."""
-        return self.stuck or self.costs_over(0.3)
-
-    def costs_over(self, share_of_chance: float) -> bool:
-        return max([self.late_cost, *self.validation[-1:]]) > share_of_chance * self.fit.chance
-
-    @property
-    def widths(self) -> list[int]:
-        return [summary.shape[-1] for summary in self.model.network.summaries[:-1]]
+        """Stuck, or on a high cost."""
+        return self.stuck or max([self.late_cost, *self.validation[-1:]]) > 0.3 * self.baseline
 
     @property
     def had_a_while(self) -> bool:
-        return self.had_its_chance or self.model.step >= _SOME_STEPS
+        return self.had_its_chance or self.step >= _SOME_STEPS
 
     @property
     def had_its_chance(self) -> bool:
         """Every net starts badly: only late is doing badly a fault in itself."""
-        record = self.record
-        long = max(_LONG_STEPS, _LONG_EPOCHS * record.steps_per_epoch)
-        return record.finished or self.model.step >= min(0.8 * record.total_steps, long)
+        long = max(_LONG_STEPS, _LONG_EPOCHS * self.calendar.steps_per_epoch)
+        return self.ended or self.step >= min(0.8 * self.calendar.total_steps, long)
 
-    def after(self, *codes: str) -> bool:
-        return any(code in self.found for code in codes)
+    def rate_at(self, step: int) -> float:
+        return float(self.record.series("learning_rate", step - 1, step)[0])
+
+    @cached_property
+    def costs(self) -> tuple[float, float] | None:
+        """Of the weights that the run keeps, on training and on validation examples."""
+        data = self.model.dataset
+        if self.spec.one_shot or not len(data.validation.rows):
+            return None
+        scores = [self.model.scores(sample(self.model, s)) for s in (data.train, data.validation)]
+        trained, held_out = (s.cost if s and s.cost is not None else math.inf for s in scores)
+        return trained, held_out
+
+    @cached_property
+    def rare_class(self) -> tuple[int, int] | None:
+        """The rarest and the commonest class, if one is four times the other."""
+        if self.outline.task != "classification":
+            return None
+        train = self.model.dataset.train
+        classes, counts = np.unique(train.targets[train.rows], return_counts=True)
+        uneven = counts.max() >= 4 * counts.min()
+        return (int(classes[counts.argmin()]), int(classes[counts.argmax()])) if uneven else None
 
     @cached_property
     def initial(self) -> Weights:
@@ -100,16 +142,13 @@ class Evidence:
     @cached_property
     def moved(self) -> float:
         """How far the weights have come, as a share of their size."""
-        before, now = (
-            w.values[w.groups[0].penalized].astype(float) for w in (self.initial, self.latest)
-        )
-        size = np.linalg.norm(before) or 1.0
-        return float(np.linalg.norm(now - before) / size)
+        before, now = (w.values[: w.penalized].astype(float) for w in (self.initial, self.latest))
+        return float(np.linalg.norm(now - before) / (np.linalg.norm(before) or 1.0))
 
     @cached_property
     def input_sizes(self) -> Array:
         """The root mean square of each input that varies."""
-        x = fed(self.model, sample(self.model, self.model.dataset.train)).astype(float)
+        x = _fed(self.model, sample(self.model, self.model.dataset.train)).astype(float)
         return np.asarray(np.sqrt(np.square(x).mean(0))[np.ptp(x, axis=0) > 0])
 
     @cached_property
@@ -118,12 +157,12 @@ class Evidence:
 
     @cached_property
     def now(self) -> "Reading":
-        return Reading(self._histogrammer.take(self.model.step, self.latest))
+        return Reading(self._histogrammer.take(self.step, self.latest))
 
     @cached_property
     def _histogrammer(self) -> Histogrammer:
-        feed = DataLoader(self.spec, self.model.dataset, self.model.network)
-        return Histogrammer(feed, _EXAMPLES, _NUMBERS)
+        feed = Feed(self.spec, self.model.dataset, self.model.network)
+        return Histogrammer(feed, _DEAD_ON, _NUMBERS)
 
 
 @dataclass(frozen=True)
@@ -151,8 +190,105 @@ class Reading:
             if tensor.kind == "gradients"
         }
         sizes = self.by_layer("gradients", "size")
-        return {layer: size * math.sqrt(counts[layer]) for layer, size in sizes.items()}
+        # Numbers that overflowed are in no bin.
+        return {layer: size * math.sqrt(counts[layer] or 1) for layer, size in sizes.items()}
 
 
-def layer_of(name: str) -> str:
-    return name.rpartition(".")[0]
+def layer_of(tensor_name: str) -> str:
+    return tensor_name.rpartition(".")[0]
+
+
+def sample(model: Model, split: Split, label: int | None = None) -> Split:
+    """As much of a split, or of one of its classes, as is quick to run the net on."""
+    count = max(_NUMBERS // model.network.numbers_per_example, _FEWEST_EXAMPLES)
+    rows = split.rows if label is None else split.rows[split.targets[split.rows] == label]
+    return replace(split, rows=rows[: min(count, _MOST_EXAMPLES)])
+
+
+def recall(model: Model, split: Split, label: int) -> float:
+    """The share of one class's examples that the net recognises."""
+    own = sample(model, split, label)
+    return float((model.classify(own.inputs, own.rows)[1] == label).mean())
+
+
+def baseline_cost(model: Model) -> float:
+    """The cost of the best guess that ignores the input, under the loss that the net has."""
+    loss = model.spec.loss
+    if model.spec.one_shot:
+        return loss.margin if isinstance(loss, Triplet) else math.log(2)
+    y, _ = _targets(model, _as_trained_on(model))
+    if isinstance(model.network.head.loss, Quadratic):
+        return float(y.var(0, dtype=float).sum())
+    shares = y.mean(0, dtype=float)
+    shares = np.append(shares, 1 - shares.sum())  # a lone output leaves the first class implied
+    return -float((shares[shares > 0] * np.log(shares[shares > 0])).sum())
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Errors are squared, and given as shares of a blind guess's: 0 is perfect and 1 is chance."""
+
+    error: float
+    attainable: float | None = None  # by averaging each example's nearest neighbours
+    mistakes: float = math.inf  # with classes: wrong answers, as a share of a blind guess's
+
+
+def _measure_fit(model: Model) -> Fit | None:
+    """On training examples. A net whose outputs have no targets has only its cost to show."""
+    if model.spec.one_shot:
+        return None
+    split, outline = _as_trained_on(model), model.dataset.outline
+    y, real = _targets(model, split)
+    if not (spread := float(y.var(0, dtype=float).sum())):
+        return Fit(0.0)
+    outputs, answers = model.classify(split.inputs, split.rows)
+
+    def error_of(guesses: Array) -> float:
+        error = float(np.square(guesses - y, dtype=float).sum(1).mean()) / spread
+        return error if math.isfinite(error) else math.inf
+
+    mistakes = math.inf
+    if outline.classes:
+        labels = split.targets[split.rows][real]
+        shares = np.bincount(labels) / len(labels)
+        mistakes = float((answers[real] != labels).mean() / (1 - shares @ shares))
+    comparable = outline.kind in ("points", "table", "image") and len(y) > 4 * _NEIGHBOURS
+    attainable = min(error_of(_by_neighbours(_fed(model, split), y)), 1) if comparable else None
+    return Fit(error_of(outputs[real]), attainable, mistakes)
+
+
+def _targets(model: Model, split: Split) -> tuple[Array, Array]:
+    """What the outputs should be, a row for each, and which of the targets aren't padding."""
+    targets, classes = split.targets[split.rows], model.dataset.outline.classes
+    if not classes:
+        return targets.reshape(len(targets), -1), np.ones(len(targets), bool)
+    units = np.arange(len(classes))[-model.network.head.output.shape[-1] :]
+    return (targets[targets >= 0, None] == units).astype(np.float32), targets >= 0
+
+
+def _fed(model: Model, split: Split) -> Array:
+    """The numbers that the net is given, a row for each example."""
+    scaled = (split.inputs[split.rows] - model.dataset.offset) * model.dataset.scale
+    return np.asarray(scaled, np.float32).reshape(len(split.rows), -1)
+
+
+def _as_trained_on(model: Model) -> Split:
+    """A net that was told to weigh all classes alike is judged on as many of each."""
+    train = model.dataset.train
+    if not model.spec.training.balance_classes:
+        return sample(model, train)
+    classes = [sample(model, train, label).rows for label in np.unique(train.targets[train.rows])]
+    fewest = min(map(len, classes))
+    return sample(model, replace(train, rows=np.stack([c[:fewest] for c in classes], 1).ravel()))
+
+
+def _by_neighbours(x: Array, y: Array) -> Array:
+    """For each example, the mean target of the others that are nearest."""
+    x = x - x.mean(0)
+    if x.shape[1] < 64:  # columns may be in any units, while pixels share theirs
+        x = x / np.maximum(x.std(0), np.finfo(np.float32).tiny)
+    products = zeros((len(x), len(x)))
+    matmul(products, x, np.ascontiguousarray(x.T))
+    distances = products.diagonal() - 2 * products  # squared, less what is constant in a row
+    np.fill_diagonal(distances, np.inf)
+    return np.asarray(y[distances.argpartition(_NEIGHBOURS)[:, :_NEIGHBOURS]].mean(1))

@@ -1,207 +1,235 @@
-"""The changes that the coach can make to a spec."""
+"""The changes that the coach can make to a spec. Each moves a setting towards the usual."""
 
 import math
 from collections.abc import Iterator
 from typing import Any
 
+from nablab import data
 from nablab.data import Outline
-from nablab.data import outline as outline_of
-from nablab.layers.dense import Dense
 from nablab.spec import RunSpec
 
 Json = dict[str, Any]
 
-_RECURRENT = ("rnn", "gru", "lstm")
-_ROOMY = 32  # units
+ROOMY = {"units": 32, "filters": 16}
+USUAL_BATCH = 32
 _DEEP = 6  # layers
-_STEPS_FOR_POINTS, _STEPS_FOR_OTHERS = 2000, 400
-_RATE = "optimizer.learning_rate"
 
 
 def usual_rate(spec: RunSpec, outline: Outline) -> float:
-    """A learning rate at which this optimizer does well on data of this kind."""
+    """A learning rate at which this optimizer does well on such data, in a net so deep."""
     large = outline.kind == "image" and math.prod(outline.shape) > 100
     if spec.optimizer.type in ("sgd", "momentum"):
-        return 0.3 if outline.classes and outline.kind != "image" else 0.1
-    if spec.optimizer.type == "adagrad":
-        return 0.02 if large else 0.1
-    return 0.002 if large else 0.01
+        rate = 0.3 if outline.classes and outline.kind != "image" else 0.1
+    elif spec.optimizer.type == "adagrad":
+        rate = 0.02 if large else 0.1
+    else:
+        rate = 0.002 if large else 0.01
+    depth = sum("init" in layer for _, layer in named_layers(spec.model_dump()["layers"]))
+    return rate * (0.3 if depth > _DEEP else 1)
+
+
+def usual_steps(outline: Outline) -> int:
+    """Enough for a healthy net. Curves in the plane take long to bend."""
+    return 2500 if outline.kind == "points" else 1000
+
+
+def named_layers(layers: list[Json], prefix: str = "") -> Iterator[tuple[str, Json]]:
+    """Each hidden layer's settings under the name on its card, those within blocks too."""
+    for place, layer in enumerate(layers, 1):
+        yield f"{prefix}{place}", layer
+        branches = layer.get("branches", [layer.get("layers", [])])
+        yield from named_layers([one for b in branches for one in b], f"{prefix}{place}.")
+
+
+def is_recurrent(layer: Json) -> bool:
+    return "bidirectional" in layer
+
+
+def width(layer: Json) -> float:
+    """As a share of a roomy layer's. One with no width of its own never narrows the net."""
+    return float(min((layer[n] / ROOMY[n] for n in ROOMY if n in layer), default=math.inf))
 
 
 class Repair:
     """A spec on its way to health, and what has been done to it."""
 
-    def __init__(self, spec: RunSpec, outline: Outline, steps_per_epoch: int) -> None:
-        self._spec, self._first_rate = spec.model_dump(), spec.optimizer.learning_rate
-        self._outline, self._steps_per_epoch = outline, steps_per_epoch
-        self.changes: list[str] = []
-        self.extras: dict[str, str] = {}  # the changes that aren't the cure, by path
+    def __init__(self, spec: RunSpec, outline: Outline) -> None:
+        self._spec, self._outline = spec.model_dump(), outline
+        self.changes: dict[str, str] = {}  # in words, by the path of what they change
 
     @property
     def spec(self) -> RunSpec:
         return RunSpec.model_validate(self._spec)
 
+    def start_again(self) -> None:
+        self.changes["start"] = "Start again, with the settings that the run has now"
+
     def scale_inputs(self) -> None:
-        self._set(self._spec["data"], "Standardize the inputs", normalize="standard")
+        self._set("data.normalize", "standard", "Standardize the inputs")
+
+    def add_features(self, features: tuple[str, ...]) -> None:
+        shown = (*self._spec["data"]["features"], *features)
+        self._set("data.features", shown, f"Add {' and '.join(features)} to the features")
+
+    def use_all_examples(self) -> None:
+        """For no more steps than it needs, as each epoch is now longer."""
+        steps = max(self._steps(), usual_steps(self._outline))
+        self._set("data.train_examples", None, "Train on all the examples")
+        self._outline = data.outline(self.spec.data, self.spec.one_shot)
+        self.train_at_most(steps)
+
+    def use_automatic_output(self) -> None:
+        if not self.spec.one_shot:
+            self._set("output.activation", "auto", "Use the automatic output activation")
+            self._set("loss", {"type": "auto"}, "Use the automatic cost")
 
     def draw_weights_afresh(self) -> None:
         for layer in (*self._layers(), self._spec["output"]):
             if "init" in layer:
-                self._set(layer, "Use automatic initial weights", init="auto", init_scale=1.0)
+                usual = {"init": "auto", "init_scale": 1.0}
+                self._update(layer, "init", "Use automatic initial weights", **usual)
 
-    def use_usual_rate(self) -> None:
-        self._set_rate(self._safe_rate())
+    def drop_penalty(self, name: str) -> None:
+        self._set(f"regularization.{name}", 0.0, f"Switch {name.upper()} off")
 
-    def slow_down(self) -> None:
-        rate = min(self._safe_rate(), float(f"{self._first_rate / 10:.3g}"))
-        self._set_rate(rate)
+    def penalize(self, times: float = 1) -> None:
+        l2 = times * max(10 * self._spec["regularization"]["l2"], 1.0)
+        self._set("regularization.l2", l2, f"Set L2 to {l2:g}")
 
-    def keep_rate_sensible(self) -> None:
-        """A rate that was tuned to a sick net may not suit the repaired one."""
-        rate = self._spec["optimizer"]["learning_rate"]
-        slowest = 0.2 if self._outline.kind == "points" else 0.08  # curves take long to bend
-        if not slowest < rate / self._safe_rate() < 2.5:
-            self._set_rate(
-                self._safe_rate(), extra=rate == self._first_rate or _RATE in self.extras
-            )
+    def lower_weight_decay(self) -> None:
+        if self._spec["optimizer"].get("weight_decay", 0) > 0.01:
+            self._set("optimizer.weight_decay", 0.01, "Lower the weight decay to 0.01")
 
-    def keep_rate_up(self, first: float, tiny: float) -> None:
-        optimizer = self._spec["optimizer"]
-        if optimizer["learning_rate"] < tiny:
-            self._set_rate(float(f"{first:.3g}"))
-        if optimizer["schedule"]["type"] != "constant":
-            cosine = {"type": "cosine", "warmup_steps": optimizer["schedule"]["warmup_steps"]}
-            self._set(optimizer, "Use the cosine schedule, which falls late", schedule=cosine)
-        self.keep_rate_sensible()
+    def lower_dropout(self) -> None:
+        for layer in self._layers():
+            if layer.get("rate", 0) > 0.2:
+                self._update(layer, "rate", "Lower dropout to 0.1", rate=0.1)
+
+    def drop_augmentation(self) -> None:
+        plain = RunSpec.model_fields["augmentation"].default.model_dump()
+        self._set("augmentation", plain, "Switch augmentation off")
 
     def use_adam(self) -> None:
         optimizer = self._spec["optimizer"]
         if optimizer["type"] not in ("adam", "adamw"):
-            kept = {name: optimizer[name] for name in ("schedule", "clip_norm")}
-            self._spec["optimizer"] = {"type": "adam", **kept}
-            self._note("Use Adam")
-            self.use_usual_rate()
+            kept = {name: optimizer[name] for name in ("learning_rate", "schedule", "clip_norm")}
+            self._set("optimizer", {"type": "adam", **kept}, "Use Adam")
+            self.set_rate()
 
-    def clip(self) -> None:
-        if (self._spec["optimizer"]["clip_norm"] or math.inf) > 1:
-            words = self.extras["optimizer.clip_norm"] = "Clip the gradient at 1"
-            self._set(self._spec["optimizer"], words, clip_norm=1.0)
+    def reset_optimizer_setting(self, name: str) -> None:
+        if field := type(self.spec.optimizer).model_fields.get(name):
+            words = f"Put “{field.title}” back to its default"
+            self._set(f"optimizer.{name}", field.default, words)
 
-    def give_time(self) -> None:
-        """A run too short for even a healthy net would hide what the repair did."""
-        steps = _STEPS_FOR_POINTS if self._outline.kind == "points" else _STEPS_FOR_OTHERS
-        epochs, training = math.ceil(steps / self._steps_per_epoch), self._spec["training"]
-        if training["epochs"] < epochs:
-            words = self.extras["training.epochs"] = f"Train for {epochs:,} epochs"
-            self._set(training, words, epochs=epochs)
+    def set_rate(self, times_usual: float = 1) -> None:
+        rate = float(f"{times_usual * usual_rate(self.spec, self._outline):.2g}")
+        self._set("optimizer.learning_rate", rate, f"Set the learning rate to {rate:g}")
 
-    def add_activations(self) -> None:
-        self._replace_activations("linear", "Give each hidden layer an activation")
+    def use_cosine(self) -> None:
+        cosine = {"type": "cosine", "warmup_steps": self._schedule["warmup_steps"]}
+        self._set("optimizer.schedule", cosine, "Use the cosine schedule, which falls late")
 
-    def replace_sigmoids(self) -> None:
-        self._replace_activations("sigmoid", "Replace sigmoid with tanh, or ReLU in wide layers")
+    def drop_warmup(self) -> None:
+        self._set("optimizer.schedule.warmup_steps", 0, "Do without the warm-up")
 
-    def let_relus_leak(self) -> None:
-        for layer in self._layers():
-            if layer.get("activation") == "relu":
-                self._set(layer, "Replace ReLU with leaky ReLU", activation="leaky_relu")
+    def use_usual_batches(self) -> None:
+        self._set("training.batch_size", USUAL_BATCH, f"Use batches of {USUAL_BATCH}")
+
+    def train_at_least(self, steps: int) -> None:
+        if self._steps() < steps:
+            self._train_for(steps)
+
+    def train_at_most(self, steps: int) -> None:
+        if self._steps() > steps:
+            self._train_for(steps)
+
+    def stop_early(self, patience: int | None) -> None:
+        words = "Stop early, and keep the best weights" if patience else "Switch early stopping off"
+        self._set("training.early_stopping", patience, words)
+
+    def balance_classes(self) -> None:
+        words = "Make all classes count alike, though that raises the validation cost"
+        self._set("training.balance_classes", True, words)
+
+    def mine_gently(self) -> None:
+        if "mining" in self._spec["loss"]:
+            self._set("loss.mining", "semi_hard", "Mine semi-hard negatives")
+
+    def set_activation(self, names: list[str], activation: str, title: str) -> None:
+        for name, layer in named_layers(self._spec["layers"]):
+            if name in names:
+                words = f"Use {title} in {listed(names)}"
+                self._update(layer, f"{names[0]}.activation", words, activation=activation)
 
     def remember_longer(self) -> None:
         """A gate that keeps σ(bias) at each step remembers for about e^bias steps."""
         bias = float(max(round(math.log(self._outline.shape[0])), 1))
-        for layer in self._layers():
-            if layer["type"] in _RECURRENT:
-                kind = "gru" if layer["type"] == "rnn" else layer["type"]
-                words = f"Use gated cells, with a gate bias of {bias:g}"
-                self._set(layer, words, type=kind, gate_bias=bias)
+        for layer in filter(is_recurrent, self._layers()):
+            if "gate_bias" not in layer:
+                words = f"Use a GRU, with a gate bias of {bias:g}"
+                self._update(layer, "type", words, type="gru", gate_bias=bias)
+            else:
+                self._update(layer, "gate_bias", f"Set the gate bias to {bias:g}", gate_bias=bias)
 
-    def enlarge(self) -> None:
-        for layer in self._layers():
-            for size, least in (("units", _ROOMY), ("filters", _ROOMY // 2)):
-                if layer.get(size, least) < least:
-                    self._set(layer, "Widen the narrow layers", **{size: least})
-        weighted = sum("init" in layer for layer in self._layers())
+    def read_both_ways(self) -> None:
+        for layer in filter(is_recurrent, self._layers()):
+            self._update(layer, "bidirectional", "Read in both directions", bidirectional=True)
+
+    def widen(self, names: list[str]) -> None:
+        for name, layer in named_layers(self._spec["layers"]):
+            for size in ROOMY.keys() & layer.keys() if name in names else ():
+                words = f"Give layer {name} {ROOMY[size]} {size}"
+                self._update(layer, f"{name}.{size}", words, **{size: ROOMY[size]})
+
+    def deepen(self) -> None:
+        units = ROOMY["units"]
         if self._outline.kind in ("sequence", "text"):
-            if not any(layer["type"] in _RECURRENT for layer in self._layers()):
-                self._append({"type": "gru", "units": _ROOMY}, "Add a GRU")
+            wanted = 0 if any(map(is_recurrent, self._layers())) else 1
+            layer, words = {"type": "gru", "units": units}, "a GRU"
         else:
-            for _ in range((2 if self._outline.kind == "points" else 1) - weighted):
-                layer = Dense(units=_ROOMY, activation="relu").model_dump()
-                self._append(layer, f"Add hidden layers of {_ROOMY} ReLU units")
+            weighted = sum("init" in layer for layer in self._layers())
+            wanted = (2 if self._outline.kind == "points" else 1) - weighted
+            layer = {"type": "dense", "units": units, "activation": "relu"}
+            words = "two hidden ReLU layers" if wanted == 2 else "a hidden ReLU layer"
+        if wanted > 0:
+            self._spec["layers"] += [dict(layer) for _ in range(wanted)]
+            self.changes["layers"] = f"Add {words} of {units} units"
 
-    def loosen(self) -> None:
-        self._set(self._spec["regularization"], "Switch L1 and L2 off", l1=0.0, l2=0.0)
-        if self._spec["optimizer"].get("weight_decay", 0) > 0.1:
-            self._set(self._spec["optimizer"], "Lower the weight decay", weight_decay=0.01)
-        for layer in self._layers():
-            if layer.get("rate", 0) > 0.2:
-                self._set(layer, "Lower dropout to 0.2", rate=0.2)
+    @property
+    def _schedule(self) -> Json:
+        schedule: Json = self._spec["optimizer"]["schedule"]
+        return schedule
 
-    def stop_early(self, patience: int) -> None:
-        words = "Stop early, and keep the best weights"
-        self._set(self._spec["training"], words, early_stopping=patience)
+    def _steps_per_epoch(self) -> int:
+        return math.ceil(self._outline.train_examples / int(self._spec["training"]["batch_size"]))
 
-    def use_all_examples(self) -> None:
-        """For about as many steps as before, as each epoch is now longer."""
-        data, training = self._spec["data"], self._spec["training"]
-        self._set(data, "Train on all the examples", train_examples=None)
-        examples = outline_of(self.spec.data, self.spec.one_shot).train_examples
-        steps = training["epochs"] * self._steps_per_epoch
-        self._steps_per_epoch = math.ceil(examples / training["batch_size"])
-        epochs = max(math.ceil(steps / self._steps_per_epoch), min(training["epochs"], 5))
-        self._set(training, f"Train for {epochs:,} of these longer epochs", epochs=epochs)
+    def _steps(self) -> int:
+        return int(self._spec["training"]["epochs"]) * self._steps_per_epoch()
 
-    def penalize(self) -> None:
-        l2 = max(10 * self._spec["regularization"]["l2"], 1.0)
-        self._set(self._spec["regularization"], f"Set L2 to {l2:g}", l2=l2)
+    def _train_for(self, steps: int) -> None:
+        epochs = math.ceil(steps / self._steps_per_epoch())
+        self._set("training.epochs", epochs, f"Train for {epochs:,} epoch{'s' * (epochs > 1)}")
 
-    def balance_classes(self) -> None:
-        words = "Make all classes count alike, though that raises the validation cost"
-        self._set(self._spec["training"], words, balance_classes=True)
+    def _layers(self) -> list[Json]:
+        return [layer for _, layer in named_layers(self._spec["layers"])]
 
-    def mine_gently(self) -> None:
-        if self._spec["loss"].get("mining") == "hard":
-            self._set(self._spec["loss"], "Mine semi-hard negatives", mining="semi_hard")
+    def _set(self, path: str, value: object, words: str) -> None:
+        *groups, name = path.split(".")
+        settings = self._spec
+        for group in groups:
+            settings = settings[group]
+        if settings[name] != value:
+            settings[name], self.changes[path] = value, words
 
-    def _safe_rate(self) -> float:
-        deep = sum("init" in layer for layer in self._layers()) > _DEEP
-        return round(usual_rate(self.spec, self._outline) * (0.3 if deep else 1), 6)
-
-    def _set_rate(self, rate: float, extra: bool = False) -> None:
-        words = "Set the learning rate to"
-        self.changes = [change for change in self.changes if not change.startswith(words)]
-        self._spec["optimizer"]["learning_rate"] = rate
-        self.extras.pop(_RATE, None)
-        if rate != self._first_rate:
-            self._note(f"{words} {rate:g}")
-            if extra:
-                self.extras[_RATE] = self.changes[-1]
-
-    def _replace_activations(self, old: str, words: str) -> None:
-        for layer in self._layers():
-            if layer.get("activation") == old:
-                narrow = layer["type"] != "conv" and layer.get("units", 0) < _ROOMY
-                self._set(layer, words, activation="tanh" if narrow else "relu")
-
-    def _layers(self) -> Iterator[Json]:
-        return _nested(self._spec["layers"])
-
-    def _append(self, layer: Json, words: str) -> None:
-        self._spec["layers"].append(layer)
-        self._note(words)
-
-    def _set(self, settings: Json, words: str, **values: object) -> None:
-        if any(settings.get(name) != value for name, value in values.items()):
-            settings.update(values)
-            self._note(words)
-
-    def _note(self, words: str) -> None:
-        if words not in self.changes:
-            self.changes.append(words)
+    def _update(self, layer: Json, what: str, words: str, **values: object) -> None:
+        if any(layer.get(name) != value for name, value in values.items()):
+            layer.update(values)
+            self.changes[f"layers.{what}"] = words
 
 
-def _nested(layers: list[Json]) -> Iterator[Json]:
-    for layer in layers:
-        yield layer
-        for inner in (layer.get("layers", []), *layer.get("branches", [])):
-            yield from _nested(inner)
+def listed(names: list[str]) -> str:
+    if len(names) == 1:
+        return f"layer {names[0]}"
+    if len(names) > 4:
+        return f"{len(names)} layers"
+    return f"layers {', '.join(names[:-1])} and {names[-1]}"

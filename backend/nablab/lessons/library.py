@@ -12,7 +12,8 @@ from pydantic import ValidationError
 from nablab.home import home
 from nablab.lessons.challenge import Challenge
 from nablab.lessons.lesson import Lesson
-from nablab.lessons.parts import explain
+from nablab.lessons.parts import changed_paths, explain
+from nablab.spec import RunSpec
 
 PACKAGED = (Path(__file__).with_name("course"), Path(__file__).with_name("challenges"))
 MAX_BYTES = 100_000
@@ -23,6 +24,11 @@ class Library:
     lessons: dict[str, Lesson] = field(default_factory=dict)
     challenges: dict[str, Challenge] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)  # one for each file that was left out
+
+    def poses(self, spec: RunSpec) -> bool:
+        """Whether this is the very net that some challenge gives to be repaired."""
+        given = (one.spec for one in self.challenges.values() if one.spec.data.id == spec.data.id)
+        return any(not changed_paths(one, spec, ()) for one in given)
 
 
 def read_library() -> Library:

@@ -29,7 +29,7 @@ from nablab.server.authorization import AUTHORIZED, CallLimit
 from nablab.server.errors import ERROR_RESPONSES, handle_errors
 from nablab.server.limits import BodyLimit, ConnectionLimit, LoginThrottle
 from nablab.server.routes import about
-from nablab.server.routes.coach import findings_of
+from nablab.server.routes.coach import Coach
 from nablab.server.view_cache import ViewCache
 from nablab.sweeps import Sweeps
 
@@ -114,11 +114,12 @@ def create_app(service: Runs, access: Access, static: Path = STATIC) -> FastAPI:
     app.state.sweeps = room.sweeps if room else Sweeps(service)
     app.state.course = Course(app.state.sweeps)
     app.state.view_cache = view_cache = ViewCache(service, room.limits.students if room else 0)
+    app.state.coach = coach = Coach(service, view_cache)
     app.add_middleware(BodyLimit)
     if room:
         app.state.call_limit, app.state.throttle = CallLimit(), LoginThrottle()
         app.add_middleware(ConnectionLimit, room)
-        room.start(lambda run_id: findings_of(service, view_cache, run_id).findings)
+        room.start(lambda run_id: coach.findings(run_id).findings)
     app.add_middleware(Guard, access)
     page, not_found = Page(static), app.router.default
 

@@ -29,6 +29,7 @@ QUICK = Lane("quick", 4)
 HEAVY = Lane("heavy", 3, 16)
 BULK = Lane("bulk", 1, 8)  # each takes much disk at once, so two mustn't count on the same room
 UPLOAD = Lane("upload", 1, 2)  # each holds its file in memory
+COACH = Lane("coach", 1, 4)  # its trials may take seconds, and mustn't hold up pictures
 STEPPING = Lane("stepping", 4)  # a call lasts as long as its steps, and mustn't block a pause
 STREAM = Lane("stream", 100)
 
@@ -44,6 +45,7 @@ _ROUTES = {
     HEAVY: "race_optimizers predict preview_data judge_challenge",
     BULK: "fork_run create_sweep repeat_sweep find_learning_rate run_lesson",
     UPLOAD: "upload_dataset predict_table predict_images",
+    COACH: "get_findings",
     STEPPING: "step_run",
     STREAM: "stream",
 }

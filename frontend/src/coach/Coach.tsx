@@ -1,36 +1,29 @@
 import { Button, Popover } from "@mantine/core";
 import { IconPlayerPlayFilled, IconStethoscope } from "@tabler/icons-react";
 import { useState } from "react";
-import { answer, api, ofRun } from "../api/client";
+import { answer, api } from "../api/client";
 import type { Run, Wire } from "../api/types";
 import { useInspected } from "../charts/store";
-import { usePolled } from "../charts/usePolled";
-import { useWording } from "../settings/wording";
 import { breach, useLocks } from "../draft/locks";
 import { load } from "../draft/store";
 import { play } from "../session/controls";
 import { isUntouched } from "../session/store";
+import { useRunQuery } from "../session/useRunQuery";
 import { dotted } from "../settings/paths";
 import { wholeSpec } from "../settings/schema";
+import { useWording } from "../settings/wording";
 import classes from "./Coach.module.css";
-import { withinLocks } from "./withinLocks";
 
 type Finding = Wire["Finding"];
+type Findings = Wire["Findings"];
 
 const REFRESH_MS = 3000;
-const SEEN_IN_LAYERS: Finding["code"][] = [
-  "symmetry",
-  "exploding_gradient",
-  "saturated",
-  "vanishing_gradient",
-  "dead_units",
-  "learning_rate_too_high",
-  "learning_rate_too_low",
-];
 
-async function fetchFindings(run: Run): Promise<Finding[]> {
-  if (isUntouched(run)) return [];
-  return (await answer(api.GET("/api/runs/{id}/findings", ofRun(run.id)))).findings;
+async function fetchFindings(run: Run, signal: AbortSignal): Promise<Findings> {
+  if (isUntouched(run)) return { findings: [], withheld: false };
+  const query = { challenge: !!useLocks.getState()?.isChallenge };
+  const params = { path: { id: run.id }, query };
+  return answer(api.GET("/api/runs/{id}/findings", { params, signal })); // aborting ends its trials
 }
 
 function repair({ fix }: Finding): void {
@@ -41,17 +34,16 @@ function repair({ fix }: Finding): void {
 
 /** Nothing at all, until something is wrong with the run on show. */
 export function Coach() {
-  const findings = usePolled(fetchFindings, REFRESH_MS) ?? [];
-  return (
-    <div aria-live="polite">
-      {findings[0] && <Advice title={findings[0].title} findings={findings} />}
-    </div>
-  );
+  const inChallenge = useLocks((locks) => !!locks?.isChallenge);
+  const { data } = useRunQuery(inChallenge ? "symptoms" : "findings", fetchFindings, REFRESH_MS);
+  const [first] = data?.findings ?? [];
+  const stale = inChallenge && !data?.withheld; // from before the challenge began
+  return <div aria-live="polite">{data && first && !stale && <Advice first={first} {...data} />}</div>;
 }
 
-function Advice({ title, findings }: { title: string; findings: Finding[] }) {
+function Advice({ first, findings, withheld }: Findings & { first: Finding }) {
   const [opened, setOpened] = useState(false);
-  const locks = useLocks();
+  const { title } = first;
   return (
     <Popover
       opened={opened}
@@ -74,14 +66,17 @@ function Advice({ title, findings }: { title: string; findings: Finding[] }) {
       </Popover.Target>
       <Popover.Dropdown mah="calc(100dvh - 130px)">
         <div data-autofocus tabIndex={-1}>
-          {findings.map((finding, i) => (
+          {findings.map((finding) => (
             <Explained
-              key={finding.code}
-              finding={withinLocks(finding, locks)}
-              root={!i}
+              key={finding.title}
+              finding={finding}
+              root={finding === first}
               close={() => setOpened(false)}
             />
           ))}
+          <div className={classes.repair}>
+            {withheld ? <p>In a challenge, the repair is yours to find.</p> : <Repair {...first} />}
+          </div>
         </div>
       </Popover.Dropdown>
     </Popover>
@@ -89,7 +84,7 @@ function Advice({ title, findings }: { title: string; findings: Finding[] }) {
 }
 
 function Explained({
-  finding,
+  finding: { title, message, evidence, layer },
   root,
   close,
 }: {
@@ -97,55 +92,69 @@ function Explained({
   root: boolean;
   close: () => void;
 }) {
-  const locks = useLocks();
-  const offered = finding.changes.length > 0 && !locks?.isChallenge;
-  const broken = offered && breach(locks, wholeSpec(finding.fix));
-  const wording = useWording(locks?.spec);
-  const lock = locks && broken && `“${wording[dotted(broken)]?.name ?? "…"}”. ${locks.reason}`;
-  function showLayers() {
+  function showLayer() {
     close();
-    useInspected.setState({ layer: "1" });
+    useInspected.setState({ layer });
   }
   return (
     <details className={classes.finding} open={root}>
       <summary>
         {!root && <span>Also: </span>}
-        {finding.title}
+        {title}
       </summary>
-      <p>{finding.message}</p>
+      <p>{message}</p>
       <dl>
-        {finding.evidence.map(({ label, value }) => (
+        {evidence.map(({ label, value }) => (
           <div key={label}>
             <dt>{label}</dt>
             <dd>{value}</dd>
           </div>
         ))}
       </dl>
-      {locks?.isChallenge && root && <p>In a challenge, the repair is yours to find.</p>}
-      {offered && (
+      {layer && (
+        <Button size="xs" variant="default" onClick={showLayer}>
+          See it in the layers
+        </Button>
+      )}
+    </details>
+  );
+}
+
+function Repair(finding: Finding) {
+  const locks = useLocks();
+  const wording = useWording(locks?.spec);
+  const { changes, fix, tried } = finding;
+  if (!changes.length) return <p>The coach knows no repair that helps here.</p>;
+  const broken = breach(locks, wholeSpec(fix));
+  const scores = tried.map(({ label, before, after }) => `${label} ${before}\u00a0→\u00a0${after}`);
+  return (
+    <>
+      <p>
+        <b>The repair.</b> {changes.join(". ")}.
+      </p>
+      {tried.length ? (
         <p>
-          <b>The repair.</b> {finding.changes.join(". ")}.{" "}
-          {lock
-            ? `It can’t be run from here, since it changes ${lock}`
-            : "This run stays on the charts, to compare."}
+          <b>Tried:</b> {scores.join(", ")}. These are final scores, on the same seed.
+        </p>
+      ) : (
+        <p>
+          <b>Untried.</b> This run is too costly to try it on first, so the repair may not help.
         </p>
       )}
-      <div className={classes.actions}>
-        {offered && !lock && (
-          <Button
-            size="xs"
-            leftSection={<IconPlayerPlayFilled size={13} aria-hidden />}
-            onClick={() => repair(finding)}
-          >
-            Run the repair
-          </Button>
-        )}
-        {SEEN_IN_LAYERS.includes(finding.code) && (
-          <Button size="xs" variant="default" onClick={showLayers}>
-            See it in the layers
-          </Button>
-        )}
-      </div>
-    </details>
+      {locks && broken ? (
+        <p>
+          It can’t be run from here, since it changes “{wording[dotted(broken)]?.name ?? "…"}”.{" "}
+          {locks.reason}
+        </p>
+      ) : (
+        <Button
+          size="xs"
+          leftSection={<IconPlayerPlayFilled size={13} aria-hidden />}
+          onClick={() => repair(finding)}
+        >
+          Run the repair
+        </Button>
+      )}
+    </>
   );
 }

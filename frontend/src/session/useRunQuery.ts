@@ -4,13 +4,17 @@ import type { Run } from "../api/types";
 import { isActive, useSession } from "./store";
 
 /** An answer about the run on show: asked for every so often while it trains, and when it halts. */
-export function useRunQuery<T>(name: string, ask: (run: Run) => Promise<T>, everyMs: number) {
+export function useRunQuery<T>(
+  name: string,
+  ask: (run: Run, signal: AbortSignal) => Promise<T>,
+  everyMs: number,
+) {
   const [id, haltedAt] = useSession(
     useShallow(({ run }) => [run?.id, run && !isActive(run) && `${run.status} ${run.step}`]),
   );
   return useQuery({
     queryKey: [name, id, haltedAt],
-    queryFn: () => ask(useSession.getState().run as Run),
+    queryFn: ({ signal }) => ask(useSession.getState().run as Run, signal),
     enabled: id !== undefined,
     refetchInterval: !haltedAt && everyMs,
     gcTime: 0,

@@ -1,15 +1,24 @@
-"""What is wrong with a run."""
+"""What is wrong with a run, and the repair that helped when it was tried."""
 
-import numpy as np
-from fastapi import APIRouter, Request
-from pydantic import BaseModel
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated
 
-from nablab.coach import Finding, Record, diagnose
+from anyio import from_thread
+from fastapi import APIRouter, Query, Request
+from pydantic import BaseModel, Field
+
+from nablab.coach import Finding, Record, Trials, describe, diagnose
 from nablab.engine.native import Array
-from nablab.runs import Runs
+from nablab.lessons import read_library
+from nablab.runs import Run, Runs, WrongState
 from nablab.runs.store import SERIES
-from nablab.server.dependencies import RunService
-from nablab.server.view_cache import ViewCache
+from nablab.server.dependencies import Policy, RunService
+from nablab.server.view_cache import ALL_SHARES, ViewCache
+from nablab.spec import RunSpec
+from nablab.spec.changes import find, paths_in
 from nablab.training import Model
 
 router = APIRouter(tags=["coach"])
@@ -17,31 +26,93 @@ router = APIRouter(tags=["coach"])
 
 class Findings(BaseModel):
     findings: list[Finding]
+    withheld: bool = Field(False, description="In a challenge, causes and repairs are left out.")
+
+
+class Coach:
+    """Findings are kept like any view of a run. Trials also give way to the runs that train."""
+
+    def __init__(self, runs: Runs, views: ViewCache) -> None:
+        self._runs, self._views, self._trials = runs, views, Trials()
+        self._lock = threading.Lock()
+        self._due = 0.0  # when all trials so far will have rested
+
+    def findings(
+        self,
+        run_id: str,
+        is_locked: Callable[[str], bool] = lambda _: False,
+        abandoned: Callable[[], bool] = lambda: False,
+    ) -> Findings:
+        run = self._runs.get(run_id)
+        locked = tuple(filter(is_locked, paths_in(run.spec)))
+
+        def allowed(fix: RunSpec) -> bool:
+            return all(find(fix, path) == find(run.spec, path) for path in locked)
+
+        def examine(record: Record) -> Findings:
+            pause = self._pacer(abandoned)
+            return Findings(findings=diagnose(record, self._trials, allowed, pause))
+
+        return self._look(run, examine, locked)
+
+    def symptoms(self, run_id: str) -> Findings:
+        def examine(record: Record) -> Findings:
+            return Findings(findings=describe(record), withheld=True)
+
+        return self._look(self._runs.get(run_id), examine, None)
+
+    def _look(
+        self, run: Run, examine: Callable[[Record], Findings], locked: tuple[str, ...] | None
+    ) -> Findings:
+        if run.status in ("queued", "failed") or not (run.step or run.status == "diverged"):
+            return Findings(findings=[], withheld=locked is None)
+        asked = run.spec.model_dump_json(), locked
+        return self._views.at(
+            run.id, "findings", lambda model, _: examine(self._record(run.id, model)), asked
+        ).view
+
+    def _record(self, run_id: str, model: Model) -> Record:
+        run, history = self._runs.get(run_id), self._runs.history(run_id, until=model.step)
+
+        def series(name: str, after: int, until: int) -> Array:
+            return history.store.metrics(run_id, after, until)[:, SERIES.index(name)]
+
+        status = run.status if run.step == model.step else "running"  # it may have ended since
+        validation = history.validation()
+        by_step = dict(zip(validation["step"], validation["cost"], strict=True))
+        return Record(model, status, self._runs.store.revisions(run_id), series, by_step)
+
+    def _pacer(self, abandoned: Callable[[], bool]) -> Callable[[], None]:
+        """While any run trains, all trials together keep to a share of one core, taking turns."""
+        counted = time.thread_time()
+
+        def pause() -> None:
+            nonlocal counted
+            if self._runs.closed or abandoned():
+                raise WrongState("The coach has stopped, as nobody is waiting for its answer.")
+            spent, counted = time.thread_time() - counted, time.thread_time()
+            if self._runs.active():
+                with self._lock:
+                    now = time.monotonic()
+                    due = self._due = max(self._due, now - spent) + spent / ALL_SHARES
+                time.sleep(max(due - now, 0))
+
+        return pause
 
 
 @router.get("/runs/{id}/findings")
-def get_findings(id: str, runs: RunService, request: Request) -> Findings:
-    """The root cause comes first. During a run, asking often gives the same answer again."""
-    return findings_of(runs, request.app.state.view_cache, id)
-
-
-def findings_of(runs: Runs, looks: ViewCache, id: str) -> Findings:
+def get_findings(
+    id: str,
+    runs: RunService,
+    policy: Policy,
+    request: Request,
+    challenge: Annotated[bool, Query(description="Answer as in a challenge.")] = False,
+) -> Findings:
+    """The causes come first. During a run, asking often gives the same answer again."""
+    coach: Coach = request.app.state.coach
     run = runs.get(id)
-    if run.status in ("queued", "failed") or not (run.step or run.status == "diverged"):
-        return Findings(findings=[])
-    asked = run.spec.model_dump_json()
-    return looks.at(id, "findings", lambda model, _: _examine(runs, id, model), asked).view
-
-
-def _examine(runs: Runs, run_id: str, model: Model) -> Findings:
-    run, history = runs.get(run_id), runs.history(run_id, until=model.step)
-
-    def series(name: str, after: int, until: int) -> Array:
-        if after == until:
-            return np.empty(0)
-        return history.store.metrics(run_id, after, until)[:, SERIES.index(name)]
-
-    status = run.status if run.step == model.step else "running"  # it may have ended since
-    validation = history.validation()
-    by_step = dict(zip(validation["step"], validation["cost"], strict=True))
-    return Findings(findings=diagnose(Record.of(model, status, series, by_step)))
+    is_own = run.owner == policy.owner  # an instructor may know what ails a student's run
+    given = runs.store.revisions(id)[0].spec
+    if challenge or policy.in_challenge(run.spec) or (is_own and read_library().poses(given)):
+        return coach.symptoms(id)
+    return coach.findings(id, policy.is_locked, partial(from_thread.run, request.is_disconnected))

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
+from nablab.lessons import read_library
 from nablab.runs import WrongState
 from nablab.server.dependencies import LARGEST_INTEGER, Policy, SweepService, Whose
 from nablab.server.errors import Invalid
@@ -42,7 +43,7 @@ def create_sweep(design: Design, policy: Policy) -> Sweep:
 @router.post("/learning-rate", status_code=201)
 def find_learning_rate(spec: RunSpec, policy: Policy) -> Sweep:
     """A sweep of short runs at rates from 0.0001 to 10."""
-    if policy.in_challenge(spec):
+    if policy.in_challenge(spec) or read_library().poses(spec):
         raise WrongState("In a challenge, finding the learning rate is up to you.")
     return create_sweep(rate_trial(spec, policy.is_locked), policy)
 
