@@ -20,6 +20,9 @@ from nablab.coach import Finding, Trials, diagnose
 from nablab.coach.trials import work
 from nablab.presets import PRESETS
 from nablab.spec import RunSpec, SpecError
+from nablab.spec.changes import dotted
+from nablab.spec.run import COSMETIC
+from nablab.spec.settings import extras_of
 from nablab.training import check
 from tests.coach.records import Trained, train
 
@@ -29,7 +32,6 @@ MOST_REPAIRS = 3
 CLEARLY_WORSE, MENDED, HEALTHY = 0.1, 0.05, 0.02  # accuracy below the preset's
 # The others change the problem itself, so that accuracies couldn't be compared.
 DATA_SETTINGS = ("normalize", "features", "train_examples")
-COSMETIC = ("name", "seed", "steps_per_second", "histogram_every")
 KINDS = {
     "optimizer": ["sgd", "momentum", "adagrad", "rmsprop", "adam", "adamw"],
     "schedule": ["constant", "cosine", "step", "exponential", "inverse_time", "plateau"],
@@ -43,8 +45,8 @@ def redrawn(settings: BaseModel, rng: random.Random, at: Path = ()) -> Iterator[
     """A random value for each setting, from its list of options or its slider's whole range."""
     for name, field in type(settings).model_fields.items():
         value, path = getattr(settings, name), (*at, name)
-        extras = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
-        if name in COSMETIC or (at == ("data",) and name not in DATA_SETTINGS):
+        extras = extras_of(field)
+        if dotted(path) in (*COSMETIC, "seed") or (at == ("data",) and name not in DATA_SETTINGS):
             continue
         if name in KINDS:
             kept = value.model_dump(include={"learning_rate", "schedule", "clip_norm"})

@@ -24,7 +24,7 @@ def train(spec: RunSpec, looks: int = 1, later: dict[int, RunSpec] | None = None
     slices, records = [], []
 
     def series(name: str, after: int, until: int) -> np.ndarray:
-        return np.concatenate([getattr(progress, name) for progress in slices])[after:until]
+        return np.concatenate([progress.series[name] for progress in slices])[after:until]
 
     while not trainer.ending:
         if later and len(records) in later:

@@ -9,7 +9,7 @@ import pytest
 
 from nablab.coach import Trials, describe, diagnose
 from nablab.coach.causes import Code, roughly
-from nablab.coach.evidence import baseline_cost
+from nablab.coach.evidence import Evidence
 from nablab.presets import PRESETS
 from nablab.spec import RunSpec
 from nablab.spec.changes import merged
@@ -179,7 +179,7 @@ def test_a_rate_that_is_dropped_once_the_net_has_arrived(data):
 def test_the_baseline_is_that_of_the_loss_in_force():
     def baseline(activation):
         run = train(spec("circle", [], epochs=1, output={"activation": activation}))
-        return baseline_cost(run.records[-1].model)
+        return Evidence(run.records[-1]).baseline
 
     assert baseline("tanh") == pytest.approx(0.25, abs=0.01)  # the variance of a coin
     assert baseline("sigmoid") == pytest.approx(math.log(2), abs=0.01)

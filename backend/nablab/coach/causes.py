@@ -666,7 +666,7 @@ def _dead_units(run: Evidence) -> Cause | None:
 
 
 def _distinct_units(run: Evidence, w: Parameter) -> tuple[int, int]:
-    values = run.latest.arrays[w]
+    values = run.model.weights.arrays[w]
     units_last = values.ndim == 4 or w.name.endswith(".E")
     rows = values.reshape(-1, w.shape[-1]).T if units_last else values
     rounded = np.round(1000 * (rows / (abs(rows).max() or 1))).astype(np.int16)

@@ -11,6 +11,7 @@ from nablab.coach.evidence import Evidence, Record
 from nablab.coach.repairs import Repair, usual_steps
 from nablab.coach.trials import Budget, Outcome, Trials, work
 from nablab.spec import RunSpec, SpecError
+from nablab.spec.changes import merged
 from nablab.training import check
 from nablab.training.figures import figure, percent
 
@@ -119,6 +120,8 @@ class _Search:
         likely = [cause for cause in self._causes if cause.likely]
         if not (likely or run.had_its_chance or (run.stuck and run.had_a_while)):
             return None
+        if work(merged(run.spec, {"training": {"epochs": 1}})) > self._budget.per_trial:
+            return self._untried(likely)  # even scoring it would be slow
         before = None if run.ended else self._budget.attempt(run.record.revisions)
         if before is None and run.had_its_chance:
             before = Outcome.of(run.model, run.diverged, self._balanced)
@@ -160,7 +163,7 @@ class _Search:
         A cause is named only if a trial without its remedy did worse, or else if it is likely.
         """
         best, named = self._merit(whole), {}
-        for cause in sorted([*whole.plan][::-1], key=lambda c: (c.likely, not c.last_resort)):
+        for cause in sorted(whole.plan, key=lambda one: (not one.likely, one.last_resort))[::-1]:
             less = self._candidate({c: one for c, one in whole.plan.items() if c is not cause})
             if less and self._helps(less) and self._merit(less) >= best - _SAME:
                 whole, best = less, max(best, self._merit(less))
@@ -266,10 +269,9 @@ class _Search:
             yield compared("balanced accuracy", percent, self._score(before), self._score(after))
         elif after.loss == before.loss:
             yield compared("cost", figure, before.cost, after.cost)
-        if outline.classes:
-            yield compared("accuracy", percent, before.accuracy, after.accuracy)
-        else:
-            yield compared("R²", figure, before.accuracy, after.accuracy)
+        metric = self._run.model.task.metric
+        name, show = (metric.title.lower(), percent) if metric.is_share else (metric.title, figure)
+        yield compared(name, show, before.accuracy, after.accuracy)
 
 
 def _is_overfitting(cause: Cause) -> bool:

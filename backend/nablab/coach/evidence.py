@@ -11,15 +11,12 @@ import numpy as np
 from nablab.data import Split
 from nablab.engine.graph import Parameter
 from nablab.engine.native import Array, matmul, zeros
-from nablab.engine.ops.losses import Quadratic
 from nablab.engine.weights import Weights
 from nablab.spec import RunSpec
-from nablab.spec.losses import Triplet
 from nablab.training import Model
-from nablab.training.calendar import Calendar
 from nablab.training.events import Histograms, Measure, TensorKind
-from nablab.training.feed import Feed
 from nablab.training.histograms import Histogrammer
+from nablab.training.schedule import StepSchedule
 
 _MOST_COSTS = 2000
 _MOST_EXAMPLES, _FEWEST_EXAMPLES, _NUMBERS = 512, 64, 2**24
@@ -49,7 +46,10 @@ class Evidence:
     def __init__(self, record: Record) -> None:
         self.record, self.model = record, record.model
         self.spec, self.outline = self.model.spec, self.model.dataset.outline
-        self.step, self.calendar = self.model.step, Calendar.of(self.spec.training, self.outline)
+        self.step, self.calendar = (
+            self.model.step,
+            StepSchedule.of(self.spec.training, self.outline),
+        )
         self.diverged = record.status == "diverged"
         self.ended = self.diverged or record.status == "finished"
         self.validation = [math.inf if c is None else c for c in record.validation.values()]
@@ -60,8 +60,10 @@ class Evidence:
         )
         self.first_cost, self.late_cost = float(early[0]), float(late.mean())
         self.peak_cost = float(max(early.max(), late.max()))
-        self.baseline = baseline_cost(self.model)
-        self.fit = _measure_fit(self.model) or Fit(self.late_cost / (self.baseline or math.inf))
+        split, task = _as_trained_on(self.model), self.model.task
+        self.baseline = task.baseline_cost(self.model.network.head, split.targets[split.rows])
+        by_cost = Fit(self.late_cost / (self.baseline or math.inf))
+        self.fit = _measure_fit(self.model, split) or by_cost
 
     @property
     def behind(self) -> bool:
@@ -74,7 +76,7 @@ class Evidence:
         error, attainable = self.fit.error, self.fit.attainable
         if attainable is not None:
             return self.diverged or error > attainable + 0.15
-        return self.diverged or error > (0.93 if self.outline.task == "next_token" else 0.8)
+        return self.diverged or error > (0.93 if self.model.task.causal else 0.8)
 
     @property
     def far_off(self) -> bool:
@@ -113,7 +115,7 @@ class Evidence:
     @cached_property
     def rare_class(self) -> tuple[int, int] | None:
         """The rarest and the commonest class, if one is four times the other."""
-        if self.outline.task != "classification":
+        if not self.model.task.has_one_class:
             return None
         train = self.model.dataset.train
         classes, counts = np.unique(train.targets[train.rows], return_counts=True)
@@ -122,15 +124,8 @@ class Evidence:
 
     @cached_property
     def initial(self) -> Weights:
-        weights = Weights(self.model.network.graph)
+        weights = self.model.network.weights()
         weights.initialize(self.spec.seed)
-        return weights
-
-    @cached_property
-    def latest(self) -> Weights:
-        weights, values = Weights(self.model.network.graph), self.model.parameters
-        for parameter, array in weights.arrays.items():
-            array[...] = values[parameter.name]
         return weights
 
     @cached_property
@@ -142,7 +137,8 @@ class Evidence:
     @cached_property
     def moved(self) -> float:
         """How far the weights have come, as a share of their size."""
-        before, now = (w.values[: w.penalized].astype(float) for w in (self.initial, self.latest))
+        both = self.initial, self.model.weights
+        before, now = (w.values[w.groups[0].penalized].astype(float) for w in both)
         return float(np.linalg.norm(now - before) / (np.linalg.norm(before) or 1.0))
 
     @cached_property
@@ -157,12 +153,11 @@ class Evidence:
 
     @cached_property
     def now(self) -> "Reading":
-        return Reading(self._histogrammer.take(self.step, self.latest))
+        return Reading(self._histogrammer.take(self.step, self.model.weights))
 
     @cached_property
     def _histogrammer(self) -> Histogrammer:
-        feed = Feed(self.spec, self.model.dataset, self.model.network)
-        return Histogrammer(feed, _DEAD_ON, _NUMBERS)
+        return Histogrammer(self.model.loader, _DEAD_ON, _NUMBERS)
 
 
 @dataclass(frozen=True)
@@ -211,19 +206,6 @@ def recall(model: Model, split: Split, label: int) -> float:
     return float((model.classify(own.inputs, own.rows)[1] == label).mean())
 
 
-def baseline_cost(model: Model) -> float:
-    """The cost of the best guess that ignores the input, under the loss that the net has."""
-    loss = model.spec.loss
-    if model.spec.one_shot:
-        return loss.margin if isinstance(loss, Triplet) else math.log(2)
-    y, _ = _targets(model, _as_trained_on(model))
-    if isinstance(model.network.head.loss, Quadratic):
-        return float(y.var(0, dtype=float).sum())
-    shares = y.mean(0, dtype=float)
-    shares = np.append(shares, 1 - shares.sum())  # a lone output leaves the first class implied
-    return -float((shares[shares > 0] * np.log(shares[shares > 0])).sum())
-
-
 @dataclass(frozen=True)
 class Fit:
     """Errors are squared, and given as shares of a blind guess's: 0 is perfect and 1 is chance."""
@@ -233,11 +215,11 @@ class Fit:
     mistakes: float = math.inf  # with classes: wrong answers, as a share of a blind guess's
 
 
-def _measure_fit(model: Model) -> Fit | None:
+def _measure_fit(model: Model, split: Split) -> Fit | None:
     """On training examples. A net whose outputs have no targets has only its cost to show."""
-    if model.spec.one_shot:
+    head, outline = model.network.head, model.dataset.outline
+    if head.similarity or not head.target:
         return None
-    split, outline = _as_trained_on(model), model.dataset.outline
     y, real = _targets(model, split)
     if not (spread := float(y.var(0, dtype=float).sum())):
         return Fit(0.0)

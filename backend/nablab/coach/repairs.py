@@ -6,6 +6,7 @@ from typing import Any
 
 from nablab import data
 from nablab.data import Outline
+from nablab.registry import LAYERS
 from nablab.spec import RunSpec
 
 Json = dict[str, Any]
@@ -42,7 +43,7 @@ def named_layers(layers: list[Json], prefix: str = "") -> Iterator[tuple[str, Js
 
 
 def is_recurrent(layer: Json) -> bool:
-    return "bidirectional" in layer
+    return bool(LAYERS[layer["type"]].recurrent)
 
 
 def width(layer: Json) -> float:
@@ -172,8 +173,9 @@ class Repair:
                 self._update(layer, "gate_bias", f"Set the gate bias to {bias:g}", gate_bias=bias)
 
     def read_both_ways(self) -> None:
-        for layer in filter(is_recurrent, self._layers()):
-            self._update(layer, "bidirectional", "Read in both directions", bidirectional=True)
+        for layer in self._layers():
+            if "bidirectional" in layer:
+                self._update(layer, "bidirectional", "Read in both directions", bidirectional=True)
 
     def widen(self, names: list[str]) -> None:
         for name, layer in named_layers(self._spec["layers"]):

@@ -15,11 +15,12 @@ from cachetools import LRUCache
 from nablab.coach.evidence import Revisions, recall
 from nablab.data import Outline
 from nablab.spec import RunSpec
-from nablab.spec.changes import merged
+from nablab.spec.changes import changed, find
+from nablab.spec.run import COSMETIC
 from nablab.training import Model, Trainer, check, load_data
-from nablab.training.calendar import Calendar
-from nablab.training.moment import revised
 from nablab.training.network import build_network
+from nablab.training.schedule import StepSchedule
+from nablab.training.state import revised
 
 BUDGET = 3e9  # for all the trials of one diagnosis
 _FEWEST_TRIALS = 5  # no single one may take more than its share of so many
@@ -28,7 +29,6 @@ _SLICE = 1e7
 _PER_TRIAL, _PER_VALIDATION, _PER_STEP = 5e6, 1e5, 2e3
 _PER_PARAMETER, _PER_NUMBER, _PER_PRODUCT = 0.3, 0.2, 0.015
 _VECTOR = 16  # a smaller batch takes as long
-_PLAIN = {"name": "", "training": {"steps_per_second": None, "histogram_every": None}}
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Trials:
         """`pause` is called before each short slice of work. It may wait, or raise to give up."""
         changes: list[tuple[int, RunSpec]] = []
         for step, spec in revisions:
-            plain = merged(spec, _PLAIN)
+            plain = changed(spec, _cosmetic_defaults(spec))
             if not changes or plain != changes[-1][1]:
                 changes.append((step, plain))
         key = balanced, *((step, spec.model_dump_json()) for step, spec in changes)
@@ -99,6 +99,10 @@ class Budget:
         return self._trials.outcome(revisions, self._balanced, self._pause)
 
 
+def _cosmetic_defaults(spec: RunSpec) -> dict[str, object]:
+    return {path: found.field.default for path in COSMETIC if (found := find(spec, path))}
+
+
 def work(spec: RunSpec) -> float:
     """Of a whole run. One that needs much memory is never tried."""
     blueprint = check(spec)
@@ -109,7 +113,7 @@ def work(spec: RunSpec) -> float:
 
 def _work_per_step(spec: RunSpec, outline: Outline) -> float:
     """With its share of the validations, in which an example costs a third as much."""
-    network, calendar = build_network(spec, outline), Calendar.of(spec.training, outline)
+    network, calendar = build_network(spec, outline), StepSchedule.of(spec.training, outline)
     parameters = network.graph.parameters
     # A weight is used once at each pixel, or at each step of a sequence.
     products = sum(p.size * math.prod(use.shape[:-1]) for p in parameters for use in p.consumers)

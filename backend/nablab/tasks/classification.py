@@ -8,6 +8,7 @@ from nablab import metrics
 from nablab.data import Split
 from nablab.engine.graph import Input
 from nablab.engine.native import Array
+from nablab.engine.ops import losses as loss_ops
 from nablab.engine.ops.accuracy import Hits
 from nablab.engine.ops.sequences import OneHot
 from nablab.layers import BuildContext, Signal
@@ -75,6 +76,14 @@ class Classification(Task):
             groups=real.nonzero()[0] if self.per_step else None,
         )
         return Evaluation(**dict(found), examples=len(truth), baseline_is="commonest class")
+
+    def baseline_cost(self, head: Head, targets: Array) -> float:
+        """Of answering with the classes' shares. Padding is negative."""
+        shares = np.bincount(targets[targets >= 0]) / np.count_nonzero(targets >= 0)
+        if isinstance(head.loss, loss_ops.Quadratic):
+            lone = head.output.shape[-1] == 1  # it stands for both classes
+            return float(shares @ (1 - shares)) / (2 if lone else 1)
+        return -float(shares[shares > 0] @ np.log(shares[shares > 0]))
 
     def predict(self, model: "Model", raw_inputs: object) -> Prediction:
         inputs = model.dataset.encode(raw_inputs)

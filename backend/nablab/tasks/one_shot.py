@@ -143,6 +143,9 @@ class OneShot(Task):
         examples = len(split.rows) if training else _VALIDATION_EXAMPLES
         return ByIdentity(split, size, examples, self.loss.per_identity, self._order_key)
 
+    def baseline_cost(self, head: Head, targets: Array) -> float:
+        return self.loss.margin if isinstance(self.loss, Triplet) else float(np.log(2))
+
     def scorer(self, model: "Model", split: Split) -> Callable[[], dict[str, float]]:
         if not (trials := split.trials):
             return dict

@@ -60,6 +60,9 @@ class Regression(Task):
         found = metrics.of_numbers(truth - origin, predicted - origin, last - origin, stretches)
         return about(**dict(found), baseline_is="last value", title=title)
 
+    def baseline_cost(self, head: Head, targets: Array) -> float:
+        return float(targets.var(dtype=float))
+
     def predict(self, model: "Model", raw_inputs: object) -> Prediction:
         scaled = model.outputs(model.dataset.encode(raw_inputs))
         outputs = model.dataset.predictions_for(raw_inputs, scaled)

@@ -1,5 +1,6 @@
 """What every task provides. The trainer knows a task through this alone."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -106,6 +107,10 @@ class Task(ABC):
     def accuracy_from_cost(self, split: Split) -> Callable[[Array], Array] | None:
         """For a task whose metric follows from the cost, rather than from `Head.hits`."""
         return None
+
+    def baseline_cost(self, head: Head, targets: Array) -> float:
+        """Of the best guess that ignores the input, which the coach compares with. ∞ if unknown."""
+        return math.inf
 
     def scorer(self, model: "Model", split: Split) -> Callable[[], dict[str, float]]:
         """Measures of a whole split, by name, on the model's weights as they are at each call.
