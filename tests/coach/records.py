@@ -33,7 +33,8 @@ def train(spec: RunSpec, looks: int = 1, later: dict[int, RunSpec] | None = None
         slices.append(trainer.advance(math.ceil(trainer.total_steps / looks)))
         status = trainer.ending.status if trainer.ending else "running"
         validation = {one.step: one.cost for progress in slices for one in progress.validations}
-        records.append(Record(trainer.model(), status, revisions, series, validation))
+        kept = trainer.ending.kept_step if trainer.ending else None
+        records.append(Record(trainer.model(), status, revisions, series, validation, kept))
     scores = trainer.scores("validation")
     if status == "diverged" or not scores or scores.cost is None or scores.accuracy is None:
         return Trained(records, math.inf, -math.inf)

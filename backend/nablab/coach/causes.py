@@ -692,7 +692,7 @@ def _fit_facts(run: Evidence) -> dict[str, str]:
 def _overfit_facts(run: Evidence) -> dict[str, str]:
     if not (run.costs and run.validation):
         return _fit_facts(run)
-    best, step = min(zip(run.validation, run.record.validation, strict=True))
+    best, step = min(zip(run.validation, run.record.validation, strict=False))
     return {
         "Training cost": _number(run.costs[0]),
         "Validation cost": _number(run.costs[1]),

@@ -38,6 +38,7 @@ class Record:
     # Reads a number for each step after the first that is given, up to the second.
     series: Callable[[Literal["cost", "learning_rate"], int, int], Array]
     validation: dict[int, float | None]  # costs, by step
+    kept_step: int | None = None  # whose weights the model has, if early stopping chose them
 
 
 class Evidence:
@@ -52,11 +53,13 @@ class Evidence:
         )
         self.diverged = record.status == "diverged"
         self.ended = self.diverged or record.status == "finished"
-        self.validation = [math.inf if c is None else c for c in record.validation.values()]
-        last = min(math.ceil(self.step / 10), _MOST_COSTS)
+        end = record.kept_step or self.step  # the curves after it are of a discarded net
+        costs = [cost for step, cost in record.validation.items() if step <= end]
+        self.validation = [math.inf if cost is None else cost for cost in costs]
+        last = min(math.ceil(end / 10), _MOST_COSTS)
         early, late = (
             record.series("cost", *steps).astype(float) if self.step else np.array([math.inf])
-            for steps in ((0, min(self.step, _MOST_COSTS)), (self.step - last, self.step))
+            for steps in ((0, min(end, _MOST_COSTS)), (end - last, end))
         )
         self.first_cost, self.late_cost = float(early[0]), float(late.mean())
         self.peak_cost = float(max(early.max(), late.max()))

@@ -329,7 +329,7 @@ export interface paths {
         };
         /**
          * Get Findings
-         * @description The root cause comes first. During a run, asking often gives the same answer again.
+         * @description The causes come first. During a run, asking often gives the same answer again.
          */
         get: operations["get_findings"];
         put?: never;
@@ -3910,6 +3910,18 @@ export interface components {
             length?: number | null;
         };
         /**
+         * Comparison
+         * @description One score at the end of the run, without the repair and with it.
+         */
+        Comparison: {
+            /** Label */
+            label: string;
+            /** Before */
+            before: string;
+            /** After */
+            after: string;
+        };
+        /**
          * Condition
          * @description One condition, in words that carry the measured numbers.
          */
@@ -4240,6 +4252,11 @@ export interface components {
             /** Evidence */
             evidence: components["schemas"]["Fact"][];
             /**
+             * Layer
+             * @description The layer whose histograms show it.
+             */
+            layer: string | null;
+            /**
              * Changes
              * @description How `fix` differs from the run, in words.
              */
@@ -4251,13 +4268,24 @@ export interface components {
             extras: {
                 [key: string]: string;
             };
-            /** @description It also repairs the findings before this one. */
+            /** @description It repairs all the findings together. */
             fix: components["schemas"]["RunSpec"];
+            /**
+             * Tried
+             * @description What a trial of `fix` showed. Empty if the repair is untried.
+             */
+            tried: components["schemas"]["Comparison"][];
         };
         /** Findings */
         Findings: {
             /** Findings */
             findings: components["schemas"]["Finding"][];
+            /**
+             * Withheld
+             * @description In a challenge, causes and repairs are left out.
+             * @default false
+             */
+            withheld: boolean;
         };
         /** FirstAdmission */
         FirstAdmission: {
@@ -7226,7 +7254,10 @@ export interface operations {
     };
     get_findings: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Answer as in a challenge. */
+                challenge?: boolean;
+            };
             header?: never;
             path: {
                 id: string;

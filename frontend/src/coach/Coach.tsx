@@ -38,7 +38,9 @@ export function Coach() {
   const { data } = useRunQuery(inChallenge ? "symptoms" : "findings", fetchFindings, REFRESH_MS);
   const [first] = data?.findings ?? [];
   const stale = inChallenge && !data?.withheld; // from before the challenge began
-  return <div aria-live="polite">{data && first && !stale && <Advice first={first} {...data} />}</div>;
+  return (
+    <div aria-live="polite">{data && first && !stale && <Advice first={first} {...data} />}</div>
+  );
 }
 
 function Advice({ first, findings, withheld }: Findings & { first: Finding }) {

@@ -80,7 +80,8 @@ class Coach:
         status = run.status if run.step == model.step else "running"  # it may have ended since
         validation = history.validation()
         by_step = dict(zip(validation["step"], validation["cost"], strict=True))
-        return Record(model, status, self._runs.store.revisions(run_id), series, by_step)
+        revisions = self._runs.store.revisions(run_id)
+        return Record(model, status, revisions, series, by_step, run.kept_step)
 
     def _pacer(self, abandoned: Callable[[], bool]) -> Callable[[], None]:
         """While any run trains, all trials together keep to a share of one core, taking turns."""
