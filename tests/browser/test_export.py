@@ -40,9 +40,9 @@ def test_the_menu_saves_what_the_api_gives(visit, server):
 def test_what_doesnt_suit_the_net_says_why(visit):
     app = visit({"data": {"id": "digits"}, "layers": [{"type": "conv"}]})
     app.button("Export").press("Enter")
-    for item, why in [("NumPy", "dense nets"), ("Predict a table", "images")]:
-        expect(app.page.get_by_role("menuitem", name=item)).to_be_disabled()
-        expect(app.page.get_by_role("menuitem", name=item)).to_contain_text(why)
+    expect(app.page.get_by_role("menuitem", name="NumPy")).to_be_disabled()
+    expect(app.page.get_by_role("menuitem", name="NumPy")).to_contain_text("dense nets")
+    expect(app.page.get_by_role("menuitem", name="Predict images")).to_be_enabled()
     expect(app.page.get_by_role("menuitem", name="Report")).to_be_focused()
     app.page.keyboard.press("ArrowDown")
     expect(app.page.get_by_role("menuitem", name="Metrics")).to_be_focused()

@@ -93,8 +93,12 @@ def test_painted_points_are_trained_on(visit):
         app.page.mouse.down()
         app.page.mouse.move(box["x"] + 400, box["y"] + height * box["height"], steps=15)
         app.page.mouse.up()
-    app.button("Use these points").click()
+    app.page.mouse.click(5, 300)
+    app.button("Add your own data").click()
+    app.button("Paint points").click()
+    app.button("Use these points").dblclick()
     expect(app.region("Data")).to_contain_text("64 points that you painted")
+    expect(app.page.get_by_role("radio", name="Painting")).to_have_count(1)
     app.type("Learning rate", 0.3)
     app.train()
     inputs = {"inputs": [[0, 0.6], [0, -0.6]]}
@@ -127,3 +131,45 @@ def test_the_dialogs_are_accessible_and_fit(visit, options):
     app.button("Done").click()
     expect(app.page.get_by_role("dialog")).to_be_hidden()
     assert (violations(app.page), overflow(app.page)[0]) == ([], 0)
+
+
+def test_the_page_asks_what_to_predict_and_the_answers_outlast_other_data(visit):
+    app = visit()
+    rows = "".join(f"{(1, 2, 5)[n % 3]},{n % 7}.5,{n % 11}.5\n" for n in range(60))
+    drop(app.region("Data"), "glass.csv", f"type,a,b\n{rows}")
+    dialog = app.page.get_by_role("dialog")
+    expect(dialog).to_contain_text("Which column should the net predict?")
+    app.field("Predict").select_option("type")
+    with app.page.expect_response(
+        lambda one: "chosen" in one.url and "category" in one.request.post_data
+    ):
+        app.button("Classes").click()
+    expect(dialog).not_to_contain_text("?")
+    app.button("Done").click()
+    app.pick("2-D", "Spiral")
+    app.page.reload()
+    app.pick("Yours", "glass.csv")
+    data = app.spec()["data"]
+    assert (data["target"], data["types"]) == ("type", {"type": "category"})
+
+
+def test_an_encoding_is_chosen_and_a_skipped_row_is_put_back(visit):
+    app = visit()
+    text = "группа,рост\n" + "первая,1\nвторая,2\n" * 3 + "Total,9\n"
+    app.button("Add your own data").click()
+    with app.page.expect_file_chooser() as chooser:
+        app.page.get_by_role("button", name="Choose a file").click()
+    chooser.value.set_files({"name": "a.csv", "mimeType": "", "buffer": text.encode("cp1251")})
+    app.field("Encoding").select_option("windows-1251")
+    expect(app.field("Predict")).to_have_value("рост")
+    app.button("Put back line 8").click()
+    expect(app.page.get_by_role("dialog")).to_contain_text("7 rows")
+    expect(app.field("Predict")).to_have_value("рост")
+
+
+def test_dropped_json_is_records_unless_it_is_a_spec(visit):
+    app = visit()
+    drop(app.region("Data"), "net.json", '{"data": {"id": "xor"}}')
+    expect(app.page.get_by_role("radio", name="XOR")).to_be_checked()
+    drop(app.region("Data"), "pets.json", '[{"a": 1, "b": "x"}, {"a": 2, "b": "y"}]')
+    expect(app.field("Predict")).to_have_value("b")

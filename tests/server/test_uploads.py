@@ -124,3 +124,44 @@ def test_what_cannot_be_taken_is_refused_and_not_kept(server):
     assert upload(server, bytes(MAX_BYTES + 100_000)).status_code == 413
     assert server.http.delete("/api/datasets/spiral").status_code == 409
     assert server.call("GET", "datasets") == before
+
+
+def test_a_skipped_colour_is_no_class(server):
+    points = [[n / 20, side / 2, 3 * (side > 0)] for n in range(20) for side in (-1, 1)]
+    entry = server.call("POST", "datasets/points", {"points": points})
+    run = server.train(spec(entry))["id"]
+    answer = server.call("POST", f"runs/{run}/predict", {"inputs": [[0.5, -0.5], [0.5, 0.5]]})
+    assert entry["classes"] == answer["labels"] == [0, 3]
+
+
+def test_images_are_predicted_from_files_and_from_the_unlabelled_part(server):
+    files = {f"train/{one}/{n}.png": picture(one) for one in ("red", "blue") for n in range(4)}
+    entry = upload(server, zipped(files | {"test/=1.png": picture("blue")}), "a.zip").json()
+    path = f"/api/runs/{server.train(spec(entry))['id']}/images/predict"
+    new = zipped({"a.jpg": picture("red", (90, 40), "JPEG"), "b.txt": "", "c.png": picture("blue")})
+    answer = server.http.post(path, files={"file": ("new.zip", new)}).json()
+    assert (answer["names"], answer["labels"]) == (["a.jpg", "c.png"], ["red", "blue"])
+    assert "b.txt" in answer["notes"][0]
+    assert server.http.post(path, files={"file": ("a", picture("red"))}).json()["labels"] == ["red"]
+    assert server.http.post(path, files={"file": ("a.png", b"no")}).status_code == 422
+    assert server.http.post(f"{path}?format=csv").text.split()[1].startswith("test/=1.png,blue,")
+
+
+def test_predicting_a_table_takes_choices_and_names_an_unknown_category(server):
+    run = server.train(spec(upload(server, flowers()).json()))["id"]
+    new = {"file": ("new.csv", "size,colour,picked\n19,rde,2024-03-04\n1,red,\n1,red,\n2,red,\n")}
+    response = server.http.post(f"/api/runs/{run}/table/predict", files=new, data={"skip": [3, 4]})
+    assert [line.split(",")[0] for line in response.text.split()] == ["size", "19", "2"]
+    assert "“rde”" in json.loads(response.headers["Nablab-Notes"])[0]
+    answer = server.call("POST", f"runs/{run}/predict", {"inputs": [[19, "rde", None]]})
+    assert "“rde”" in answer["notes"][0]
+
+
+def test_chosen_columns_are_kept_and_change_no_default(server):
+    entry = upload(server, flowers()).json()
+    path = f"datasets/{entry['id']}"
+    server.call("PUT", f"{path}/chosen", {"target": "size", "ignore": ["picked"]})
+    assert server.http.put(f"/api/{path}/chosen", json={"target": "sise"}).status_code == 422
+    now = server.call("GET", path)
+    assert (now["chosen"]["target"], now["chosen"]["ignore"]) == ("size", ["picked"])
+    assert now | {"chosen": None} == entry

@@ -15,7 +15,7 @@ from nablab.data.errors import DataUnavailable
 from nablab.data.reading.table import Alternative
 from nablab.data.source import Source
 from nablab.data.uploads import library, storage
-from nablab.data.uploads.storage import Column, ColumnChoices, Part
+from nablab.data.uploads.storage import Column, ColumnChoices, Guess, Part
 from nablab.spec.data import DataSpec
 from nablab.spec.errors import SpecError
 
@@ -105,7 +105,7 @@ def _unknown(name: str) -> SpecError:
     return SpecError(("data", "id"), f"There is no data set with the id {name!r}. {advice}")
 
 
-_OF_UPLOADS = ("rows", "columns", "notes", "alternatives", "parts", "target_guessed")
+_OF_UPLOADS = ("rows", "columns", "notes", "alternatives", "parts", "guesses")
 
 
 class CatalogueEntry(BaseModel):
@@ -149,7 +149,7 @@ class CatalogueEntry(BaseModel):
     notes: tuple[str, ...] = Field((), description="What was skipped, guessed or mended in it.")
     alternatives: tuple[Alternative, ...] = ()
     parts: dict[Part, int] = Field({}, description="How many examples came in each part.")
-    target_guessed: bool = Field(False, description="Whether other columns could be meant.")
+    guesses: dict[Guess, str] = Field({}, description="The notes on a guessed target or task.")
     chosen: ColumnChoices | None = Field(None, description="What was last chosen for its columns.")
 
 

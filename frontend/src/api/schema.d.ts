@@ -3562,11 +3562,13 @@ export interface components {
                 [key: string]: number;
             };
             /**
-             * Target Guessed
-             * @description Whether other columns could be meant.
-             * @default false
+             * Guesses
+             * @description The notes on a guessed target or task.
+             * @default {}
              */
-            target_guessed: boolean;
+            guesses: {
+                [key: string]: string;
+            };
             /** @description What was last chosen for its columns. */
             chosen?: components["schemas"]["ColumnChoices"] | null;
         };

@@ -6,7 +6,7 @@ import { breach, isLocked, useLocks } from "../draft/locks";
 import { currentSpec, isSiamese, load, useDraft, useSpec } from "../draft/store";
 import { differences, getAt } from "../settings/paths";
 import { wholeSpec } from "../settings/schema";
-import { starter } from "./own/starters";
+import { firstDraft, starter } from "./own/starters";
 
 /** The settings that name a table's columns. */
 export const OF_COLUMNS = ["target", "text", "ignore", "types", "missing", "group", "series_by"];
@@ -36,7 +36,7 @@ export function onData(entry: Dataset): Spec {
   const kept = differences(before ? defaultsOf(before, spec) : spec.data, spec.data)
     .filter(([name]) => entry.settings.includes(String(name)) && !bound.includes(String(name)))
     .map(([name = ""]) => [name, getAt(spec.data, [name])] as const);
-  const data = { id: entry.id, ...Object.fromEntries(kept) };
+  const data = { id: entry.id, ...Object.fromEntries(kept), ...entry.chosen };
   const augmentation = entry.kind === "image" ? spec.augmentation : undefined;
   const { epochs } = spec.training;
   const fixed = isLocked(useLocks.getState(), ["training", "epochs"]);
@@ -45,7 +45,7 @@ export function onData(entry: Dataset): Spec {
 }
 
 function firstPreset(entry: Dataset): Spec | undefined {
-  if (entry.origin === "upload") return wholeSpec({ data: { id: entry.id }, ...starter(entry) });
+  if (entry.origin === "upload") return wholeSpec(firstDraft(entry));
   return useCatalogue.getState().presets.find(({ spec }) => spec.data.id === entry.id)?.spec;
 }
 

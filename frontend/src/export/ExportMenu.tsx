@@ -13,8 +13,10 @@ import {
   IconTopologyStar3,
 } from "@tabler/icons-react";
 import { useState } from "react";
+import { useCatalogue } from "../api/catalogue";
 import { answer, api, ofRun } from "../api/client";
 import type { Wire } from "../api/types";
+import { isSiamese } from "../draft/store";
 import { useSession } from "../session/store";
 import { plural } from "../ui/format";
 import { HeaderButton } from "../ui/HeaderButton";
@@ -36,6 +38,10 @@ const ICONS: Record<string, Icon> = {
 /** The files that the run on show can be taken away as. */
 export function ExportMenu() {
   const id = useSession(({ run }) => run?.id);
+  const dataId = useSession(({ run }) => run && !isSiamese(run.spec) && run.spec.data.id);
+  const images = useCatalogue(({ datasets }) =>
+    datasets.find((one) => one.id === dataId && one.kind === "image"),
+  );
   const [opened, setOpened] = useState(false);
   const [offer, setOffer] = useState<Wire["Exports"] & { id: string }>();
   const [saving, setSaving] = useState(0);
@@ -87,16 +93,20 @@ export function ExportMenu() {
           ))}
           <Menu.Divider />
           <Item
-            title="Predict a table…"
-            description="Drop in new rows, and get the net's answers"
-            obstacle={current?.table_obstacle ?? null}
+            title={images ? "Predict images…" : "Predict a table…"}
+            description={`Drop in new ${images ? "images" : "rows"}, and get the net's answers`}
+            obstacle={images ? null : (current?.table_obstacle ?? null)}
             icon={IconTableImport}
             onClick={() => setPredictingWith(id)}
           />
         </Menu.Dropdown>
       </Menu>
       {predictingWith && (
-        <PredictTable run={predictingWith} onClose={() => setPredictingWith(undefined)} />
+        <PredictTable
+          run={predictingWith}
+          images={images}
+          onClose={() => setPredictingWith(undefined)}
+        />
       )}
     </>
   );

@@ -1,35 +1,57 @@
-import { Alert, Button, List, Text } from "@mantine/core";
+import { Alert, Button, Group, List, Text } from "@mantine/core";
 import { useFileDialog, useWindowEvent } from "@mantine/hooks";
 import { IconAlertCircle, IconCheck, IconTableImport } from "@tabler/icons-react";
 import { useState } from "react";
+import type { Dataset } from "../api/types";
+import { withChoices } from "../data/own/sending";
+import type { Choices } from "../data/own/store";
 import { Dialog } from "../ui/Dialog";
+import { plural } from "../ui/format";
 import { saveBlob } from "../ui/save";
 import classes from "./export.module.css";
-import { type Predictions, predictTable } from "./saving";
+import { type Predictions, predictImages, predictTable } from "./saving";
 
 type Outcome = Predictions | Error | "working" | null;
 
-/** A dialog that takes a table, and saves it with the predictions of that run. */
-export function PredictTable({ run, onClose }: { run: string; onClose: () => void }) {
+interface Props {
+  run: string;
+  /** The run's data set, if it is of images. */
+  images?: Dataset;
+}
+
+/** A dialog that takes a table or images, and saves the predictions of that run. */
+export function PredictTable({ onClose, ...props }: Props & { onClose: () => void }) {
   return (
-    <Dialog title="Predict a table" width={440} onClose={onClose}>
-      <DropZone run={run} />
+    <Dialog
+      title={props.images ? "Predict images" : "Predict a table"}
+      width={440}
+      onClose={onClose}
+    >
+      <DropZone {...props} />
     </Dialog>
   );
 }
 
-function DropZone({ run }: { run: string }) {
+function DropZone({ run, images }: Props) {
   const [outcome, setOutcome] = useState<Outcome>(null);
+  const [last, setLast] = useState<{ file?: File; choices: Choices }>({ choices: {} });
   const [over, setOver] = useState(false);
   const files = useFileDialog({ multiple: false, resetOnOpen: true, onChange: take });
+  const unlabelled = images?.parts.unlabelled;
 
-  function take(chosen: FileList | null) {
-    if (!chosen?.[0] || outcome === "working") return;
+  function predict(file?: File, choices: Choices = {}) {
+    if (outcome === "working") return;
     setOutcome("working");
-    predictTable(run, chosen[0]).then((predictions) => {
+    setLast({ file, choices });
+    const asked = file && !images ? predictTable(run, file, choices) : predictImages(run, file);
+    asked.then((predictions) => {
       saveBlob(predictions.blob, predictions.name);
       setOutcome(predictions);
     }, setOutcome);
+  }
+
+  function take(chosen: FileList | null) {
+    if (chosen?.[0]) predict(chosen[0]);
   }
 
   // The whole window takes the file, before the page behind can make a data set of it.
@@ -47,10 +69,13 @@ function DropZone({ run }: { run: string }) {
     <>
       <div className={classes.zone} data-over={over || undefined}>
         <IconTableImport size={32} stroke={1.3} aria-hidden />
-        <Text fw={500}>Drop a CSV, TSV or Excel file here</Text>
+        <Text fw={500}>
+          {images ? "Drop an image, or a zip of them, here" : "Drop a CSV, Excel or JSON file here"}
+        </Text>
         <Text size="xs" c="dimmed">
-          It needs the columns that the net was trained on. You get it back as CSV, with a
-          prediction beside each row.
+          {images
+            ? "They may have any size. You get a CSV file with a prediction for each."
+            : "It needs the columns that the net was trained on. You get it back as CSV, with a prediction beside each row."}
         </Text>
         <Button
           variant="light"
@@ -61,13 +86,24 @@ function DropZone({ run }: { run: string }) {
         >
           Choose a file
         </Button>
+        {unlabelled && (
+          <Button variant="subtle" size="xs" onClick={() => predict()}>
+            Predict your {plural(unlabelled, "unlabelled image")}
+          </Button>
+        )}
       </div>
-      {outcome && outcome !== "working" && <Verdict outcome={outcome} />}
+      {outcome && outcome !== "working" && (
+        <Verdict
+          outcome={outcome}
+          onChoice={(more) => predict(last.file, withChoices(last.choices, more))}
+        />
+      )}
     </>
   );
 }
 
-function Verdict({ outcome }: { outcome: Predictions | Error }) {
+function Verdict(props: { outcome: Predictions | Error; onChoice: (choices: Choices) => void }) {
+  const { outcome, onChoice } = props;
   if (outcome instanceof Error) {
     return (
       <Alert className={classes.verdict} color="red" icon={<IconAlertCircle />}>
@@ -83,6 +119,13 @@ function Verdict({ outcome }: { outcome: Predictions | Error }) {
           <List.Item key={note}>{note}</List.Item>
         ))}
       </List>
+      <Group gap={6} mt={outcome.alternatives.length && "xs"}>
+        {outcome.alternatives.map(({ label, choices }) => (
+          <Button key={label} variant="default" size="compact-xs" onClick={() => onChoice(choices)}>
+            {label}
+          </Button>
+        ))}
+      </Group>
     </Alert>
   );
 }

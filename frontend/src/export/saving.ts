@@ -1,6 +1,8 @@
 /** Asking the server for a file, and handing it to the browser. */
 import { address, answer, api } from "../api/client";
 import type { Wire } from "../api/types";
+import { formWith } from "../data/own/sending";
+import type { Choices } from "../data/own/store";
 import { save, saveBlob } from "../ui/save";
 
 export async function saveExport(id: string, { format, file_name }: Wire["ExportFormat"]) {
@@ -14,22 +16,44 @@ export async function saveExport(id: string, { format, file_name }: Wire["Export
 export interface Predictions {
   blob: Blob;
   name: string;
-  /** Whatever was skipped or guessed in reading the table. */
+  /** Whatever was skipped or guessed in reading the file, and other ways to read it. */
   notes: string[];
+  alternatives: Wire["Alternative"][];
 }
 
-export async function predictTable(id: string, table: File): Promise<Predictions> {
-  const form = new FormData();
-  form.append("file", table);
-  const request = api.POST("/api/runs/{id}/table/predict", {
-    params: { path: { id } },
-    body: { file: table.name },
-    bodySerializer: () => form,
-    parseAs: "blob",
-  });
+async function predictions(
+  request: Promise<{ data?: Blob; error?: unknown; response: Response }>,
+  source: string,
+): Promise<Predictions> {
   const blob = await answer(request);
-  const notes = JSON.parse(
-    (await request).response.headers.get("Nablab-Notes") ?? "[]",
-  ) as string[];
-  return { blob, name: `${table.name.replace(/\.\w+$/, "")}_predictions.csv`, notes };
+  const { headers } = (await request).response;
+  const listed = <Item>(name: string) => JSON.parse(headers.get(name) ?? "[]") as Item[];
+  return {
+    blob,
+    name: `${source.replace(/\.\w+$/, "")}_predictions.csv`,
+    notes: listed("Nablab-Notes"),
+    alternatives: listed("Nablab-Alternatives"),
+  };
 }
+
+export const predictTable = (id: string, table: File, choices: Choices) =>
+  predictions(
+    api.POST("/api/runs/{id}/table/predict", {
+      params: { path: { id } },
+      body: { file: table.name },
+      bodySerializer: () => formWith(table, choices),
+      parseAs: "blob",
+    }),
+    table.name,
+  );
+
+/** With no file, those of the upload's images that came without a class. */
+export const predictImages = (id: string, file?: File) =>
+  predictions(
+    api.POST("/api/runs/{id}/images/predict", {
+      params: { path: { id }, query: { format: "csv" } },
+      ...(file && { body: { file: file.name }, bodySerializer: () => formWith(file, {}) }),
+      parseAs: "blob",
+    }),
+    file?.name ?? "unlabelled",
+  );

@@ -48,8 +48,22 @@ def picture(colour, size=(12, 12), format="PNG", mode="RGB"):
     return buffer.getvalue()
 
 
+def arrays(**named):
+    buffer = io.BytesIO()
+    np.savez(buffer, **named)
+    return buffer.getvalue()
+
+
+class Percent(float):
+    """A cell that shows 0.4 as 40%."""
+
+
+def sheet_column(name, *values):
+    return {f"B{row}": value for row, value in enumerate((name, *values), 2)}
+
+
 def workbook(**sheets):
-    """An XLSX file. Each sheet is a dict of values by cell, such as B2."""
+    """An XLSX file. Each sheet is a dict of values by cell, such as B2. See Percent."""
     main = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
     office = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
     package = "http://schemas.openxmlformats.org/package/2006"
@@ -57,7 +71,7 @@ def workbook(**sheets):
     def cell(place, value):
         if isinstance(value, str):
             return f'<c r="{place}" t="inlineStr"><is><t>{escape(value)}</t></is></c>'
-        return f'<c r="{place}"><v>{value}</v></c>'
+        return f'<c r="{place}" s="{int(isinstance(value, Percent))}"><v>{value}</v></c>'
 
     def links(*targets):
         each = "".join(
@@ -69,6 +83,8 @@ def workbook(**sheets):
     listed = "".join(f'<sheet name="{name}" r:id="{name}"/>' for name in sheets)
     files = {
         "[Content_Types].xml": f'<Types xmlns="{package}/content-types"/>',
+        "xl/styles.xml": f'<styleSheet xmlns="{main}"><cellXfs><xf numFmtId="0"/>'
+        '<xf numFmtId="9"/></cellXfs></styleSheet>',
         "_rels/.rels": links(("book", "officeDocument", "xl/workbook.xml")),
         "xl/workbook.xml": f'<workbook xmlns="{main}" xmlns:r="{office}">'
         f"<sheets>{listed}</sheets></workbook>",

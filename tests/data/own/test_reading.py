@@ -1,5 +1,6 @@
 """Untidy tables give what tidy ones give, and whatever is skipped or guessed is said."""
 
+import gzip
 import os
 from datetime import datetime
 from pathlib import Path
@@ -9,13 +10,13 @@ import pytest
 from nablab.data import Unreadable, limits
 from nablab.data.reading.files import read_table
 from nablab.data.reading.table import Choices
-from tests.data.own.files import stored, workbook, zipped
+from tests.data.own.files import sheet_column, stored, workbook, zipped
 
 TIDY = {"size": [1.5, 2.25, 30.0], "kind": ["cat", "dog", "cat"]}
 
 
 def on_reading(entry):
-    return [note for note in entry.notes if not note.startswith("The target is a guess")]
+    return [note for note in entry.notes if note not in entry.guesses.values()]
 
 
 def days(*parts):
@@ -207,3 +208,108 @@ def test_published_tables_load_with_no_settings(upload, name, rows, types):
     entry = upload(path.read_bytes(), name)
     assert (entry.rows, "".join(column.type[0] for column in entry.columns)) == (rows, types)
     assert entry.train_examples + entry.validation_examples + entry.test_examples == rows
+
+
+SHOPS = "shop,sales,staff\n" + "".join(f"s{n},{n * n}.5,{n % 3 + 1}\n" for n in range(1, 7))
+
+
+@pytest.mark.parametrize(
+    ("more", "skipped"),
+    [
+        ("Total,94,12\n", 1),
+        ("Gesamt,94,12\n", 1),
+        (",94,\n", 1),
+        ("Sum,94,12\nAverage,15.7,2\n", 2),
+        ("North total,94,12\ns7,1,1\ns8,2,2\nSouth total,3,3\nGrand total,97,15\n", 3),
+        ("Total,95,7\n", 0),
+        ("Average,15.7,2\nAverage,3,1\n", 0),
+        ("Average,3,1\nAverage,4,1\nTotal,101,14\n", 1),
+        ("s7,,\ns8,,\n", 0),
+        ("\nSource: us,,\n", 1),
+    ],
+)
+def test_a_last_row_is_skipped_only_if_it_can_be_shown_not_to_be_data(more, skipped):
+    table = read_table((SHOPS + more).encode())
+    assert len(table.lines) == 6 + len(more.strip().splitlines()) - skipped
+
+
+def test_every_skipped_line_can_be_put_back_and_any_line_left_out():
+    text = f"Shops\n{SHOPS}# checked\nshop,sales,staff\nTotal,94,12\n".encode()
+    lines = [line for one in read_table(text).remarks.alternatives for line in one.choices.keep]
+    assert sorted(lines) == [1, 9, 10, 11]
+    table = read_table(text, choices=Choices(keep=lines, skip=[3]))
+    assert table.lines.tolist() == [1, *range(4, 12)]
+
+
+def test_rows_with_no_answer_yet_are_data_even_at_the_top():
+    table = read_table(b"review,stars\nso good,\nso bad,\nfine,4\npoor,1\nokay,3\nwell,\n")
+    assert table.column("stars") == ["", "", "4", "1", "3", ""]
+
+
+@pytest.mark.parametrize("names", ["400,450,500", "400,425,500,mass"])
+def test_numbers_can_be_names(names):
+    rows = "".join(",".join([f"{n}.5"] * len(names.split(","))) + "\n" for n in range(5))
+    assert read_table(f"{names}\n{rows}".encode()).columns == tuple(names.split(","))
+
+
+@pytest.mark.parametrize("rows", ["1,5,x\n1,6,y\n2,7,x\n", "1.5,5,x\n2.5,6,y\n3.5,7,x\n"])
+def test_a_lost_name_is_not_taken_for_that_of_the_first_column(rows):
+    with pytest.raises(Unreadable, match="Line 1 has 2 names, but the rows have 3 values"):
+        read_table(f"a,b\n{rows}".encode())
+
+
+def test_typed_cells_are_not_read_with_the_decimal_mark_of_text(upload):
+    book = workbook(A=sheet_column("mass", 1.234, "0,5", 2.875))
+    assert stored(upload(book, "a.xlsx")) == {"mass": [1.234, 0.5, 2.875]}
+
+
+def test_a_stray_cell_is_named_before_the_sheet_is_expanded(upload):
+    table = sheet_column("a", *range(50))
+    with pytest.raises(Unreadable, match="reaches to Z1048576"):
+        upload(workbook(A=table | {"Z1048576": "x"}), "a.xlsx")
+    assert upload(workbook(A=table, B={"A1": 1, "Z1048576": 1}), "a.xlsx").rows == 50
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding", "damage"),
+    [("первая", "windows-1251", b""), ("第一组", "gb18030", b""), ("grün", "utf-8", b"\xe9")],
+)
+def test_an_encoding_is_chosen_by_its_preview(upload, word, encoding, damage):
+    content = f"a,b\n1,{word}\n2,x".encode(encoding) + damage + b"\n"
+    [right] = [one for one in upload(content).alternatives if word in (one.preview or "")]
+    assert stored(upload(content, choices=right.choices))["b"][0] == word
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[{"size": 1.234, "kind": "cat"}, {"kind": "dog"}]',
+        '{"size": 1.234, "kind": "cat"}\n\n{"size": NaN, "kind": "dog"}\n',
+        '{"count": 2, "items": [{"size": 1.234, "kind": "cat"}, {"size": null, "kind": "dog"}]}',
+        '{"size": [1.234, null], "kind": ["cat", "dog"]}',
+        '{"size": {"0": 1.234, "1": null}, "kind": {"0": "cat", "1": "dog"}}',
+        '{"0": {"size": 1.234, "kind": "cat"}, "1": {"kind": "dog"}}',
+        '{"columns": ["size", "kind"], "data": [[1.234, "cat"], [null, "dog"]]}',
+    ],
+    ids=range(7),
+)
+def test_json_records_are_a_table(upload, text):
+    expected = {"size": [1.234, None], "kind": ["cat", "dog"]}
+    assert stored(upload(text, "pets.json")) == expected
+    assert stored(upload(gzip.compress(text.encode()), "pets.txt.gz")) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [('{"a": 1}\n{"a": }', "line 2"), ("[1, 2]", "records"), ("[" * 9999, "deep")],
+    ids=range(3),
+)
+def test_json_that_is_no_table_is_refused(upload, text, cause):
+    with pytest.raises(Unreadable, match=cause):
+        upload(text, "a.json")
+
+
+def test_a_refusal_says_how_many_rows_would_fit(upload, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CELLS", 900)
+    with pytest.raises(Unreadable, match="300 such rows would fit"):
+        upload("a,b,c\n" + "1,2,3\n" * 400)

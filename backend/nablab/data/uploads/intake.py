@@ -98,7 +98,7 @@ class _Intake:
         if pixels.fits:
             table.remarks.offer(f"Read as images of {pixels.side}×{pixels.side}", form="images")
         columns = TypeInference(table, self._choices).columns(self._progress)
-        guessed = note_guesses(columns, table.remarks)
+        guesses = note_guesses(columns, table.remarks)
         upload = Upload(
             form="table",
             title=self._title,
@@ -106,7 +106,7 @@ class _Intake:
             notes=tuple(table.notes),
             alternatives=tuple(table.remarks.alternatives),
             columns=columns,
-            target_guessed=guessed,
+            guesses=guesses,
             parts=parts or {},
             encoding=self._choices.encoding,
         )

@@ -17,7 +17,7 @@ from nablab.data.reading.numbers import parse_numbers
 from nablab.data.reading.table import Remarks, quoted, some
 from nablab.data.scaling import Floats
 from nablab.data.uploads import storage
-from nablab.data.uploads.storage import Column, column_file
+from nablab.data.uploads.storage import Column, Guess, column_file
 from nablab.spec.data import ColumnType, DataSpec
 from nablab.spec.errors import SpecError
 
@@ -182,31 +182,33 @@ def is_target_name(name: str) -> bool:
     return name.lower() in _TARGET_NAMES
 
 
-def note_guesses(columns: tuple[Column, ...], remarks: Remarks) -> bool:
-    """Says what a spec that names no column would do. Gives whether its target is a guess."""
+def note_guesses(columns: tuple[Column, ...], remarks: Remarks) -> dict[Guess, str]:
+    """Says what a spec that names no column would do, where that isn't plain."""
     try:
         plan = make_plan(Path(), columns, DataSpec(id=""))
     except SpecError as error:
         remarks.note(error.msg)
-        return True
+        return {"target": error.msg}
+    many = [one for one in plan.inputs if one.column.distinct > MOST_CATEGORIES]
+    if names := [quoted(one.name) for one in many if one.type == "category"]:
+        remarks.note(f"Only the {MOST_CATEGORIES} commonest categories of {some(names)} count.")
     target, name = plan.target, quoted(plan.target.name)
     others = [field.name for field in plan.inputs if field.type != "date"]
     at_an_end = target.name in (columns[0].name, columns[-1].name)
     named = target.name.lower() in _SURE_NAMES or (at_an_end and is_target_name(target.name))
-    if guessed := bool(others) and (not named or any(map(is_target_name, others))):
-        remarks.note(f"The target is a guess: {name} is predicted unless you choose another.")
+    guesses: dict[Guess, str] = {}
+    if others and (not named or any(map(is_target_name, others))):
+        guesses["target"] = f"The target is a guess: {name} is predicted unless you choose another."
     if plan.series:
-        remarks.note(f"With no other column to go on, {name} is forecast from its own past.")
+        guesses["task"] = f"With no other column to go on, {name} is forecast from its own past."
     elif target.column.may_be_codes:
         taken, other = ("amounts", "category") if target.type == "number" else ("classes", "number")
-        remarks.note(
+        guesses["task"] = (
             f"The whole numbers in {name} could be classes or amounts. They are taken for "
             f"{taken}, unless you give it the type {other}."
         )
-    many = [one for one in plan.inputs if one.column.distinct > MOST_CATEGORIES]
-    if names := [quoted(one.name) for one in many if one.type == "category"]:
-        remarks.note(f"Only the {MOST_CATEGORIES} commonest categories of {some(names)} count.")
-    return guessed
+    remarks.notes += guesses.values()
+    return guesses
 
 
 def _require_names(columns: tuple[Column, ...], data: DataSpec) -> None:

@@ -23,6 +23,7 @@ from nablab.home import home, make_home
 from nablab.spec.data import MAX_LENGTH, ColumnType
 
 Form = Literal["table", "images", "text", "points"]
+Guess = Literal["target", "task"]
 Part = Literal["train", "validation", "test", "unlabelled"]
 PARTS: tuple[Part, ...] = get_args(Part)
 
@@ -66,7 +67,7 @@ class Upload(BaseModel):
     classes: dict[str, int] = {}  # how many images each has
     shape: tuple[int, ...] = ()  # of an image
     alphabet: int = 0  # how many different characters a text has
-    target_guessed: bool = False  # whether the default target is only one of several that fit
+    guesses: dict[Guess, str] = {}  # those of the notes that the page asks about
     encoding: Encoding | None = None  # if one was chosen
     pixel_range: tuple[float, float] | None = None  # the values that became 0 and 255
     # How many examples came in each part. They are stored in this order, unlabelled images apart.

@@ -107,8 +107,8 @@ class TypeInference:
         else:
             found |= self._worded(name, cells)
         spelt = found["type"] == "number" and bool(_SPELT.search(JOINT + JOINT.join(cells)))
-        if spelt and found["distinct"] <= len(cells) / 3:
-            found["codes"] = True
+        if spelt and not found["codes"] and found["distinct"] <= len(cells) / 3:
+            found |= {"codes": True, "may_be_codes": True}
         return Column(
             name=name,
             can_be=(*readings, "category", "text"),

@@ -39,8 +39,8 @@ export function AddData() {
         <IconFileUpload size={28} stroke={1.5} aria-hidden />
         <b>Choose a file, or drop one anywhere</b>
         <span>
-          A table (CSV, TSV, XLSX), a zip with a folder of images for each class, or plain text. Up
-          to {MAX_MEGABYTES} MiB.
+          A table (CSV, XLSX, JSON), a zip with a folder of images for each class, NumPy arrays
+          (.npz), or plain text. Up to {MAX_MEGABYTES} MiB.
         </span>
       </button>
       <Button variant="default" leftSection={<IconBrush size={16} />} onClick={() => show("paint")}>

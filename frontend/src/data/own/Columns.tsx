@@ -1,5 +1,5 @@
-import { Checkbox, NativeSelect, Pagination, SimpleGrid } from "@mantine/core";
-import { useState } from "react";
+import { Button, Checkbox, NativeSelect, Pagination, SimpleGrid } from "@mantine/core";
+import { type ReactNode, useState } from "react";
 import type { Dataset, Wire } from "../../api/types";
 import { useChecked } from "../../draft/check";
 import { useSpec } from "../../draft/store";
@@ -21,8 +21,27 @@ export function Columns({ entry }: { entry: Dataset }) {
   const predicted = columns.find(({ name }) => name === target);
   const source = text ? TEXT + text : length ? SERIES : TABLE;
   const texts = columns.filter((one) => typeOf(one, data) === "text");
+  const askTarget = !!entry.guesses.target && !data.target && !!target;
+  const askTask = predicted?.may_be_codes && source !== SERIES && !data.types?.[predicted.name];
   return (
     <>
+      {askTarget && (
+        <Question text="Which column should the net predict? Choose one below, or confirm the guess.">
+          <Button variant="default" size="xs" maw={260} onClick={() => setTarget(target)}>
+            Yes, {target}
+          </Button>
+        </Question>
+      )}
+      {!askTarget && askTask && (
+        <Question text={`Are the numbers in “${predicted.name}” classes, or amounts?`}>
+          <Button variant="default" size="xs" onClick={() => setType(predicted, "category")}>
+            Classes
+          </Button>
+          <Button variant="default" size="xs" onClick={() => setType(predicted, "number")}>
+            Amounts
+          </Button>
+        </Question>
+      )}
       <SimpleGrid cols={{ base: 1, xs: 2 }} spacing="sm">
         <NativeSelect
           label="Predict"
@@ -87,6 +106,15 @@ export function Columns({ entry }: { entry: Dataset }) {
         onChange={setPage}
       />
     </>
+  );
+}
+
+export function Question({ text, children }: { text: string; children: ReactNode }) {
+  return (
+    <div className={classes.question} role="group" aria-label={text}>
+      <b>{text}</b>
+      {children}
+    </div>
   );
 }
 

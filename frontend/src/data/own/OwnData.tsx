@@ -3,6 +3,7 @@ import { useWindowEvent } from "@mantine/hooks";
 import { IconFileUpload } from "@tabler/icons-react";
 import { useRef, useState } from "react";
 import { useCatalogue } from "../../api/catalogue";
+import type { Spec } from "../../api/types";
 import { openFile } from "../../draft/sharing";
 import { useDraft } from "../../draft/store";
 import { report } from "../../ui/report";
@@ -64,6 +65,17 @@ export function OwnData() {
   );
 }
 
+/** JSON that names its data set is a spec. Any other holds records. */
+async function isSpec(file: File): Promise<boolean> {
+  if (!/\.json$/i.test(file.name) || file.size > 2 ** 20) return false;
+  try {
+    const { data, layers } = JSON.parse(await file.text()) as Partial<Spec>;
+    return typeof data?.id === "string" || Array.isArray(layers);
+  } catch {
+    return false;
+  }
+}
+
 /** Whether a file is being dragged over the page. A part that takes the drop itself comes first. */
 function useDrops(): boolean {
   const [dragging, setDragging] = useState(false);
@@ -85,7 +97,7 @@ function useDrops(): boolean {
     const [file, ...others] = event.dataTransfer?.files ?? [];
     if (others.length)
       report("Drop one file at a time", "Zip images, with a folder for each class.");
-    else if (file) void (/\.json$/i.test(file.name) ? openFile(file) : upload(file));
+    else if (file) void isSpec(file).then((spec) => (spec ? openFile(file) : upload(file)));
   });
   useWindowEvent("paste", (event) => {
     const text = event.clipboardData?.getData("text") ?? "";

@@ -1,20 +1,23 @@
 import { Button, Group, Stack, Text } from "@mantine/core";
 import { type KeyboardEvent, type PointerEvent, useState } from "react";
 import { classColour, css } from "../../theme/colours";
+import { ActionButton } from "../../ui/action";
 import { drawable } from "../../ui/drawable";
 import { plural } from "../../ui/format";
 import { ARROWS } from "../../ui/arrows";
 import { keepPainting } from "./actions";
 import { Refusal } from "./AddData";
 import classes from "./own.module.css";
-
-type Point = [x: number, y: number, label: number];
+import { type Point, usePainting } from "./store";
 
 const [COLOURS, MOST_POINTS, SPRAY, STEP] = [[0, 1, 2, 3, 4], 5000, 0.07, 0.1];
 const within = (value: number) => Math.round(1000 * Math.min(1, Math.max(-1, value))) / 1000;
 
+const setStrokes = (next: (strokes: Point[][]) => Point[][]) =>
+  usePainting.setState(({ strokes }) => ({ strokes: next(strokes) }));
+
 export function Paint() {
-  const [strokes, setStrokes] = useState<Point[][]>([]);
+  const { strokes } = usePainting();
   const [label, setLabel] = useState(0);
   const [[x, y], setBrush] = useState([0, 0] as [number, number]);
   const points = strokes.flat();
@@ -73,9 +76,17 @@ export function Paint() {
           size="xs"
           ml="auto"
           disabled={!strokes.length}
-          onClick={() => setStrokes(strokes.slice(0, -1))}
+          onClick={() => setStrokes((all) => all.slice(0, -1))}
         >
           Undo stroke
+        </Button>
+        <Button
+          variant="default"
+          size="xs"
+          disabled={!strokes.length}
+          onClick={() => setStrokes(() => [])}
+        >
+          Clear
         </Button>
       </Group>
       <svg
@@ -101,7 +112,9 @@ export function Paint() {
         <Text size="sm" c="dimmed" role="status">
           {points.length ? plural(points.length, "point") : "Drag to paint two or more classes"}
         </Text>
-        <Button onClick={() => void keepPainting(points)}>Use these points</Button>
+        <ActionButton action={() => keepPainting(points)} failure="The points can't be used">
+          Use these points
+        </ActionButton>
       </Group>
     </Stack>
   );

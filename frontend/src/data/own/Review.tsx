@@ -1,15 +1,16 @@
-import { Button, Group, Stack, Text } from "@mantine/core";
+import { Button, Group, NativeSelect, Stack, Text } from "@mantine/core";
 import { useState } from "react";
 import { useCatalogue } from "../../api/catalogue";
 import type { Dataset } from "../../api/types";
 import { useMe } from "../../classroom/identity";
 import { ShareSwitch } from "../../classroom/instructor/Sharing";
-import { editAt, useDraft } from "../../draft/store";
+import { useDraft } from "../../draft/store";
 import { count } from "../../ui/format";
 import { report } from "../../ui/report";
 import { readAgain, remove } from "./actions";
-import { Columns } from "./Columns";
+import { Columns, Question } from "./Columns";
 import classes from "./own.module.css";
+import { change } from "./roles";
 import { show, useOwn } from "./store";
 
 /** What became of an upload, and how the draft uses it. */
@@ -17,13 +18,15 @@ export function Review({ entry }: { entry: Dataset }) {
   const atHand = useOwn(({ last }) => last?.id === entry.id);
   const borrowed = useCatalogue((catalogue) => catalogue.borrowed?.id === entry.id);
   const lent = useMe(({ student, shared }) => !!student && shared.includes(entry.id));
-  const alternatives = atHand ? entry.alternatives : [];
+  const alternatives = atHand ? entry.alternatives.filter(({ preview }) => !preview) : [];
+  const asked = Object.values(entry.guesses);
   return (
     <Stack gap="sm">
       <Text size="sm" lineClamp={3}>
         {entry.description} {entry.kind === "image" && `${entry.classes.join(", ")}.`}
       </Text>
-      <Notes title="How it was read" notes={entry.notes} />
+      {atHand && <Encodings />}
+      <Notes title="How it was read" notes={entry.notes.filter((note) => !asked.includes(note))} />
       <Group gap="xs" className={classes.offers}>
         <Markers entry={entry} />
         {alternatives.map((one) => (
@@ -53,6 +56,26 @@ export function Notes({ title, notes }: { title: string; notes: readonly string[
   );
 }
 
+/** Only a reader can tell which encoding gives the right letters. */
+function Encodings() {
+  const last = useOwn((own) => own.last);
+  if (!last?.encodings.length) return null;
+  return (
+    <Question text="Which of these has the right letters?">
+      <NativeSelect
+        aria-label="Encoding"
+        flex="2 1 300px"
+        value={last.choices.encoding ?? undefined}
+        onChange={(event) => void readAgain(last.encodings[event.target.selectedIndex]!)}
+        data={last.encodings.map(({ choices, preview }) => ({
+          value: choices.encoding ?? "",
+          label: `${preview} (${choices.encoding})`,
+        }))}
+      />
+    </Question>
+  );
+}
+
 /** One question for each number that seems to mean “missing”. */
 function Markers({ entry }: { entry: Dataset }) {
   const missing = useDraft(({ spec }) => spec.data.missing) ?? {};
@@ -61,13 +84,13 @@ function Markers({ entry }: { entry: Dataset }) {
     const names = entry.columns.filter((one) => one.marker === marker).map(({ name }) => name);
     const confirmed = names.every((name) => missing[name] === marker);
     const others = Object.entries(missing).filter(([name]) => !names.includes(name));
-    const next = [...others, ...(confirmed ? [] : names.map((name) => [name, marker]))];
+    const next = [...others, ...(confirmed ? [] : names.map((name) => [name, marker] as const))];
     return (
       <Button
         key={marker}
         variant={confirmed ? "default" : "light"}
         size="xs"
-        onClick={() => editAt(["data", "missing"], next.length ? Object.fromEntries(next) : null)}
+        onClick={() => change({ missing: next.length ? Object.fromEntries(next) : null })}
       >
         {confirmed ? `Keep ${count(marker)} as a number` : `Treat ${count(marker)} as missing`}
       </Button>

@@ -5,9 +5,9 @@ import type { Dataset, Wire } from "../../api/types";
 import { currentSpec, load } from "../../draft/store";
 import { wholeSpec } from "../../settings/schema";
 import { onData } from "../choosing";
-import { send } from "./sending";
-import { starter } from "./starters";
-import { type Choices, show, useOwn } from "./store";
+import { send, withChoices } from "./sending";
+import { firstDraft } from "./starters";
+import { type Choices, show, useOwn, usePainting } from "./store";
 
 export const MAX_MEGABYTES = 100;
 
@@ -23,32 +23,35 @@ async function explaining(subject: string, work: () => Promise<void>): Promise<v
 /** The net stays if it was made for the same kind of data. */
 async function adopt(entry: Dataset): Promise<void> {
   await loadDatasets();
-  const data = { id: entry.id };
   if (dataset(currentSpec().data.id)?.kind === "points" && entry.kind === "points")
     load(onData(entry));
-  else load(wholeSpec({ data, ...starter(entry) }));
+  else load(wholeSpec(firstDraft(entry)));
   location.hash = "#/";
 }
 
-export const upload = (file: File, choices: Choices = {}) =>
+export const upload = (file: File, choices: Choices = {}, offered: Wire["Alternative"][] = []) =>
   explaining(`${file.name}: `, async () => {
     useOwn.getState().progress?.cancel();
     show("add");
     if (file.size > MAX_MEGABYTES * 2 ** 20) {
-      throw new Error(`The file is over the limit of ${MAX_MEGABYTES} MiB. Use a smaller one.`);
+      const share = Math.floor((100 * MAX_MEGABYTES * 2 ** 20) / file.size);
+      throw new Error(
+        `The file is over the limit of ${MAX_MEGABYTES} MiB: about ${share}% of it would fit. ` +
+          "Zip a table, and shrink photos: a few hundred pixels a side is plenty.",
+      );
     }
     const entry = await send(file, choices);
     if (!entry) return;
     await adopt(entry);
-    useOwn.setState({ dialog: "review", last: { id: entry.id, file, choices } });
+    const encodings = choices.encoding ? offered : entry.alternatives.filter((one) => one.preview);
+    useOwn.setState({ dialog: "review", last: { id: entry.id, file, choices, encodings } });
   });
 
 /** The first reading goes, unless a run was trained on it. */
 export async function readAgain({ choices }: Wire["Alternative"]): Promise<void> {
   const { last } = useOwn.getState();
   if (!last) return;
-  const given = Object.entries(choices).filter(([, value]) => value !== null);
-  await upload(last.file, { ...last.choices, ...Object.fromEntries(given) });
+  await upload(last.file, withChoices(last.choices, choices), last.encodings);
   if (useOwn.getState().last !== last)
     await explaining("", async () => void (await remove(last.id)));
 }
@@ -60,6 +63,7 @@ export const keepPainting = (points: Wire["Painting"]["points"]) =>
     while (taken.includes(`Painting ${number}`)) number++;
     const body = { title: `Painting ${number}`, points };
     await adopt(await answer(api.POST("/api/datasets/points", { body })));
+    usePainting.setState({ strokes: [] });
     show(null);
   });
 

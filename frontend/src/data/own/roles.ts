@@ -1,6 +1,9 @@
-/** Each column's part in the draft. The upload itself never changes. */
+/** Each column's part in the draft, which the server keeps for the next visit to this upload. */
+import { useCatalogue } from "../../api/catalogue";
+import { answer, api, hasStatus } from "../../api/client";
 import type { Spec, Wire } from "../../api/types";
 import { currentSpec, editAt } from "../../draft/store";
+import { report } from "../../ui/report";
 
 type Data = Spec["data"];
 type Column = Wire["Column"];
@@ -14,7 +17,25 @@ export const typeOf = (column: Column, data: Data) => givenType(column, data) ??
 export const isUsed = (column: Column, data: Data) =>
   !data.ignore?.includes(column.name) && (!column.left_out || !!givenType(column, data));
 
-export const change = (part: Partial<Data>) => editAt(["data"], { ...currentSpec().data, ...part });
+let saving = Promise.resolve(); // one at a time, so that the last choice is the one that stays
+
+export function change(part: Partial<Data>): void {
+  editAt(["data"], { ...currentSpec().data, ...part });
+  const { id, target, text, ignore, types, missing, length } = currentSpec().data;
+  const body = { target, text, ignore, types, missing, length };
+  saving = saving.then(async () => {
+    try {
+      const params = { path: { id } };
+      const entry = await answer(api.PUT("/api/datasets/{id}/chosen", { params, body }));
+      useCatalogue.setState(({ datasets }) => ({
+        datasets: datasets.map((one) => (one.id === id ? entry : one)),
+      }));
+    } catch (error) {
+      // Choices that can't work are already explained beside the columns.
+      if (!hasStatus(error, 422)) report("Your choice of columns can't be kept", error);
+    }
+  });
+}
 
 function ignoring(name: string, ignored: boolean): Data["ignore"] {
   const others = currentSpec().data.ignore?.filter((one) => one !== name) ?? [];

@@ -5,14 +5,26 @@ import { type Choices, useOwn } from "./store";
 
 const POLL_MS = 200;
 
-/** Null if it was cancelled. */
-export async function send(file: File, choices: Choices): Promise<Dataset | null> {
-  const [request, form] = [new XMLHttpRequest(), new FormData()];
-  const ticket = Math.random().toString(36).slice(2);
+/** Lines that were put back, or left out, stay so. */
+export function withChoices(before: Choices, more: Choices): Choices {
+  const given = Object.entries(more).filter(([, value]) => value !== null);
+  const lines = (name: "keep" | "skip") => [...(before[name] ?? []), ...(more[name] ?? [])];
+  return { ...before, ...Object.fromEntries(given), keep: lines("keep"), skip: lines("skip") };
+}
+
+export function formWith(file: File, choices: Choices): FormData {
+  const form = new FormData();
   for (const [name, value] of Object.entries(choices)) {
-    if (value !== null) form.set(name, String(value));
+    for (const one of [value ?? []].flat()) form.append(name, String(one));
   }
   form.set("file", file);
+  return form;
+}
+
+/** Null if it was cancelled. */
+export async function send(file: File, choices: Choices): Promise<Dataset | null> {
+  const [request, form] = [new XMLHttpRequest(), formWith(file, choices)];
+  const ticket = Math.random().toString(36).slice(2);
 
   let [cancelled, timer] = [false, 0];
   const cancel = () => {

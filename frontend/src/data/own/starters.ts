@@ -1,5 +1,5 @@
 /** A net to begin with on data that no preset was made for. */
-import type { Wire } from "../../api/types";
+import type { Dataset, Wire } from "../../api/types";
 
 type Outline = Pick<Wire["Outline"], "kind" | "task" | "shape" | "train_examples">;
 
@@ -45,4 +45,11 @@ export function starter(outline: Outline) {
       ...(series && { early_stopping: 40, validate_every: 5 }),
     },
   };
+}
+
+/** With an upload's columns as they were last chosen. */
+export function firstDraft(entry: Dataset) {
+  const { id, chosen } = entry;
+  const kind = chosen?.text ? "text" : chosen?.length ? "sequence" : entry.kind;
+  return { data: { id, ...chosen }, ...starter({ ...entry, kind }) };
 }
