@@ -11,6 +11,7 @@ import { createRoot } from "react-dom/client";
 import { queries } from "./api/queries";
 import { start } from "./session/start";
 import { App } from "./shell/App";
+import { keepFocusNear } from "./shell/focus";
 import { Crashed } from "./shell/Gate";
 import { theme, variables } from "./theme/theme";
 
@@ -32,4 +33,5 @@ function show(page: ReactNode): void {
   );
 }
 
+keepFocusNear();
 show(<App started={start()} />);

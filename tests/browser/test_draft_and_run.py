@@ -73,6 +73,7 @@ def test_train_longer_acts_once_at_the_new_rate_and_keeps_the_keyboard(visit):
     expect(app.page.get_by_text("This run ended before your change")).to_be_visible()
     app.button("Train longer").dblclick(delay=60)
     expect(app.region("Player")).to_contain_text("Step 100 of 100")
+    expect(app.button("Play")).to_be_focused()
     [run] = app.runs()
     settings = {"optimizer.learning_rate": 0.002, "training.epochs": 10}
     assert run["changes"] == [{"step": 50, "settings": settings}]
@@ -110,3 +111,17 @@ def test_runs_and_pages_of_runs_have_addresses(visit, server):
     expect(app.status).to_contain_text("Finished")
     app.page.go_back()
     expect(link).to_be_visible()
+
+
+def test_the_keyboard_stays_near_a_control_that_goes(visit, server):
+    server.train(small(name="older"))
+    app = visit(small())
+    app.train()
+    app.button("Reset").press("Enter")
+    expect(app.button("Play")).to_be_focused()
+    app.button("Undo").press("Enter")
+    expect(app.button("Redo")).to_be_focused()
+    app.page.get_by_role("link", name="Runs", exact=True).press("Enter")
+    app.button("Delete").first.press("Enter")
+    app.button("Delete for good").press("Enter")
+    expect(app.field("Compare older")).to_be_focused()

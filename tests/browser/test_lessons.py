@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.browser.playground import Playground
 from tests.browser.test_access import violations
+from tests.servers import eventually
 from tests.specs import small
 
 
@@ -108,3 +109,23 @@ def test_repair_a_net(visit):
     expect(playground.field("Batch size")).to_be_enabled()
     open_entry(playground, "The cost that runs away")
     expect(page.get_by_role("heading", name="you have solved this")).to_be_visible()
+
+
+def test_two_tabs_and_an_older_browser_add_to_one_progress(visit, server):
+    first = visit()
+    older = '{"state": {"entries": {"softmax": {"done": true}}}, "version": 0}'
+    first.page.evaluate("text => localStorage.setItem('nablab-lessons', text)", older)
+    first.page.reload()
+    second = Playground(first.page.context.new_page(), server).open()
+    for tab in (first, second):
+        open_entry(tab, "Sixteen identical twins")
+    first.button("Give me a hint").click()
+    open_entry(second, "Why activations must be non-linear")
+    second.page.get_by_role("radio").first.check()
+    progress = eventually(
+        lambda: server.call("GET", "progress"), lambda all: "non-linearity" in all
+    )
+    assert (progress["challenge/identical-twins"]["hints"], progress["softmax"]["done"]) == (
+        1,
+        True,
+    )

@@ -27,6 +27,8 @@ def test_a_link_carries_the_spec_through_signing_in(visit, new_page, server):
     receiver = Playground(new_page(), server)
     receiver.page.goto(link)
     expect(receiver.page.get_by_text("needs its token")).to_be_visible()
+    receiver.type("Token", "mistyped")
+    expect(receiver.page.get_by_text("isn’t this server’s token")).to_be_visible()
     receiver.type("Token", server.token)
     assert receiver.spec() == sender.spec()
     assert receiver.spec()["name"] == NAME
@@ -54,7 +56,7 @@ def test_a_file_may_leave_defaults_out_and_the_saved_one_trains(visit):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("{nope", "JSON"),
+        ("{nope", "isn’t valid JSON"),
         ("{}", "“data” is missing"),
         ('{"data": {"id": "xor"}, "layers": [{"type": "dense", "unit": 3}]}', "layers.0.unit"),
         ('{"data": {"id": "xor"}, "layers": [{"type": "magic"}]}', "layers.0"),

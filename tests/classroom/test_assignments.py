@@ -1,8 +1,9 @@
 import pytest
 
-from nablab.classroom.assignments import all_but, broken_lock
+from nablab.classroom.assignments import broken_lock
 from nablab.classroom.records import Assignment
 from nablab.lessons import read_library
+from nablab.lessons.parts import all_but
 from nablab.spec.changes import merged
 from nablab.training import check
 from tests.classes import assign, sheet

@@ -172,3 +172,9 @@ def test_data_that_is_no_longer_shared_is_said_to_be_so(teacher, ada):
     assert "stopped sharing" in ada.refused(409, "POST", f"runs/{run}/resume")
     [problem] = ada.refused(422, "POST", "runs", {"data": {"id": data}})
     assert "stopped sharing" in problem["msg"]
+
+
+def test_each_person_has_their_own_progress(teacher, ada):
+    ada.call("PATCH", "progress/softmax", {"done": True})
+    assert list(ada.call("GET", "progress")) == ["softmax"]
+    assert teacher.call("GET", "progress") == {}

@@ -113,3 +113,15 @@ def test_refusals(server):
     assert post("/api/challenges/runaway/judge", json={}).status_code == 422
     assert post("/api/challenges/none/judge", json=unplayed).status_code == 404
     assert post("/api/lessons/none/run").status_code == 404
+
+
+def test_progress_is_merged_field_by_field(server):
+    server.call("PATCH", "progress/hidden-layer", {"prediction": "Worse", "sweep": "abc"})
+    server.call("PATCH", "progress/hidden-layer", {"done": True, "sweep": None})
+    server.call("PATCH", "progress/challenge/runaway", {"hints": 1})
+    blank = dict.fromkeys(("prediction", "sweep", "hints", "done"))
+    assert server.call("GET", "progress") == {
+        "hidden-layer": blank | {"prediction": "Worse", "done": True},
+        "challenge/runaway": blank | {"hints": 1},
+    }
+    assert server.http.patch("/api/progress/runaway", json={"done": True}).status_code == 404

@@ -31,6 +31,10 @@ def test_an_upload_outlives_the_server_and_its_runs_outlive_the_upload(tmp_path)
         run = server.train(spec(entry))["id"]
         predicted = server.call("POST", f"runs/{run}/predict", ROSE)
         assert predicted["labels"] == ["rose"]
+        exports = {
+            name: server.http.get(f"/api/runs/{run}/export/{name}").content
+            for name in ("csv", "safetensors", "onnx")
+        }
 
     (tmp_path / "spec.json").write_text(json.dumps(spec(entry)))
     printed = subprocess.check_output(
@@ -39,10 +43,14 @@ def test_an_upload_outlives_the_server_and_its_runs_outlive_the_upload(tmp_path)
     )
     assert json.loads(printed)["status"] == "finished"
 
-    def assert_only_the_curves_are_left(server):
+    def assert_what_is_left(server):
         assert len(server.metrics(run)["cost"]) == server.run(run)["step"] == 20
         assert run in [one["id"] for one in server.call("GET", "runs")["runs"]]
         assert server.call("PATCH", f"runs/{run}", {"name": "orphan"})["name"] == "orphan"
+        formats = server.call("GET", f"runs/{run}/export")["formats"]
+        assert {one["format"] for one in formats if not one["obstacle"]} == exports.keys()
+        for name, content in exports.items():
+            assert len(server.http.get(f"/api/runs/{run}/export/{name}").content) == len(content)
         for refusal in (
             server.http.post(f"/api/runs/{run}/predict", json=ROSE),
             server.http.get(f"/api/runs/{run}/views/confusion"),
@@ -60,9 +68,9 @@ def test_an_upload_outlives_the_server_and_its_runs_outlive_the_upload(tmp_path)
         assert server.run(live)["status"] == "stopped"
         assert not list(home.glob("uploads/*"))
         assert server.http.post("/api/check", json=spec(entry)).status_code == 422
-        assert_only_the_curves_are_left(server)
+        assert_what_is_left(server)
     with Server(home) as server:
-        assert_only_the_curves_are_left(server)
+        assert_what_is_left(server)
 
 
 def test_deleting_the_data_of_a_sweep_asks_first(server):

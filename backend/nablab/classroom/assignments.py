@@ -12,8 +12,9 @@ from nablab.classroom.records import Assignment, ClassStore, NotFound, StoredAss
 from nablab.data import CATALOGUE
 from nablab.data.uploads import storage
 from nablab.lessons import read_library
+from nablab.lessons.parts import all_but
 from nablab.spec import RunSpec, SpecError
-from nablab.spec.changes import changed, find, location, paths_in
+from nablab.spec.changes import changed, find, location
 from nablab.spec.run import COSMETIC
 from nablab.sweeps.naming import setting_at
 from nablab.training import check
@@ -133,15 +134,6 @@ def _require_lockable(spec: RunSpec, field: str, paths: Sequence[str]) -> None:
                 f"The spec has no setting {path!r} to lock or free. Give a path such as data or"
                 " optimizer.learning_rate. Name, pace and histograms are always free.",
             )
-
-
-def all_but(spec: RunSpec, free: Sequence[str]) -> list[str]:
-    """The fewest paths that lock everything else."""
-    paths = list(paths_in(spec))
-    opened = {"", *(path for path in paths if any(one.startswith(f"{path}.") for one in free))}
-    opened -= {path for path in opened if any(f"{path}.".startswith(f"{one}.") for one in free)}
-    unlocked = {*opened, *free, *COSMETIC}
-    return [path for path in paths if path.rpartition(".")[0] in opened and path not in unlocked]
 
 
 def broken_lock(assignment: Assignment, spec: RunSpec) -> str | None:

@@ -27,6 +27,7 @@ from nablab.classroom.wall import Coach, WallMonitor
 from nablab.data.builtin import SOURCES
 from nablab.data.uploads import library, storage
 from nablab.data.uploads.ownership import Principal, acting_for
+from nablab.lessons.progress import ProgressStore
 from nablab.runs import Run, Runs, UnknownRun, WrongState
 from nablab.spec import RunSpec, SpecError
 from nablab.sweeps import Sweeps, UnknownSweep
@@ -113,6 +114,7 @@ class Classroom:
         for folder in storage.folders_of(student_id):
             with suppress(storage.Gone):
                 library.delete(folder.name)
+        ProgressStore(self.runs.store).erase(student_id)
         self.marks.erase(student_id)
         self.roster.erase(student_id)
 

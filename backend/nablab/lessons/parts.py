@@ -1,13 +1,13 @@
 """What lesson files and challenge files have in common."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
 from pydantic import BaseModel, StringConstraints, ValidationError
 
 from nablab.lessons.measures import require_measurable
 from nablab.spec import RunSpec, SpecError
-from nablab.spec.changes import differences, merged
+from nablab.spec.changes import differences, merged, paths_in
 from nablab.spec.run import COSMETIC
 from nablab.training import check
 
@@ -41,6 +41,15 @@ def changed_paths(given: RunSpec, tried: RunSpec, on_the_way: Iterable[str]) -> 
     found = differences(check(given).spec, check(tried).spec)
     paths = dict.fromkeys([*(".".join(map(str, loc)) for loc, *_ in found), *on_the_way])
     return [path for path in paths if path not in COSMETIC]
+
+
+def all_but(spec: RunSpec, free: Sequence[str]) -> list[str]:
+    """The fewest paths that lock everything else."""
+    paths = list(paths_in(spec))
+    opened = {"", *(path for path in paths if any(one.startswith(f"{path}.") for one in free))}
+    opened -= {path for path in opened if any(f"{path}.".startswith(f"{one}.") for one in free)}
+    unlocked = {*opened, *free, *COSMETIC}
+    return [path for path in paths if path.rpartition(".")[0] in opened and path not in unlocked]
 
 
 def explain(error: ValidationError) -> str:

@@ -7,6 +7,7 @@ from nablab.lessons.lesson import Outcome
 from nablab.lessons.library import read_library
 from nablab.lessons.measures import Trained
 from nablab.lessons.parts import changed_paths
+from nablab.lessons.progress import ProgressStore
 from nablab.runs import Run, WrongState
 from nablab.spec import RunSpec
 from nablab.sweeps import Judgement, Sweep, Sweeps
@@ -15,6 +16,7 @@ from nablab.sweeps import Judgement, Sweep, Sweeps
 class Course:
     def __init__(self, sweeps: Sweeps) -> None:
         self._sweeps, self._runs = sweeps, sweeps.runs
+        self.progress = ProgressStore(sweeps.runs.store)
         self._read = lru_cache(4096)(self._measure)
         sweeps.judge = self._judgement
 

@@ -83,6 +83,9 @@ class Checkpoints:
             if not position.within(end):
                 self._path(run_id, position).unlink()
 
+    def folder_of(self, run_id: str) -> Path:
+        return self._folder / run_id
+
     def delete(self, run_id: str) -> None:
         shutil.rmtree(self._folder / run_id, ignore_errors=True)
 

@@ -64,6 +64,12 @@ _MIGRATIONS = [
         times INTEGER NOT NULL, PRIMARY KEY (person, data, run)
     ) WITHOUT ROWID;
     """,
+    """
+    -- How far a person has come in a lesson or challenge. The server's owner is ''.
+    CREATE TABLE progress (
+        person TEXT NOT NULL, entry TEXT NOT NULL, record TEXT NOT NULL, PRIMARY KEY (person, entry)
+    ) WITHOUT ROWID;
+    """,
 ]
 
 

@@ -213,6 +213,10 @@ class Runs:
         with self._rewinder.at(run, run.step) as trainer:
             return trainer.model()
 
+    def folder_of(self, run_id: str) -> Path:
+        """Where its checkpoints are. Whatever is put there is deleted with the run."""
+        return self._checkpoints.folder_of(run_id)
+
     def history(self, run_id: str, after: int = 0, until: int | None = None) -> History:
         step = self.get(run_id).step
         return History.of(self.store, run_id, after, step if until is None else min(until, step))

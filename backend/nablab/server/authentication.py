@@ -120,8 +120,10 @@ class Guard:
 
     def _sign_in(self, request: HTTPConnection) -> Response:
         """Swap the token for a cookie, and take it out of the address bar."""
-        response = RedirectResponse("./", 303, {"Cache-Control": "no-store"})
-        if self._access.redeem(request.query_params["token"]):
+        known = self._access.redeem(request.query_params["token"])
+        target = "./" if known else "./?wrong-token"
+        response = RedirectResponse(target, 303, {"Cache-Control": "no-store"})
+        if known:
             set_cookie(request, response, self._access.cookie)
         return response
 

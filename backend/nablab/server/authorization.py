@@ -35,6 +35,7 @@ STREAM = Lane("stream", 100)
 
 _ROUTES = {
     QUICK: """
+        get_progress update_progress
         health status list_presets list_activations start_layer check_spec translate_playground_link
         create_run list_runs get_run edit_run delete_run pause_run resume_run stop_run
         word_settings list_sweeps stop_sweep delete_sweep list_lessons list_challenges

@@ -42,10 +42,21 @@ export function saveFile(spec: Spec): void {
   saveBlob(json, `${spec.name || spec.data.id}.json`);
 }
 
+function parse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (cause) {
+    throw new Error(
+      "It isn’t valid JSON, so it may be damaged. Share can save a net in this form.",
+      { cause },
+    );
+  }
+}
+
 export async function openFile(file: File): Promise<void> {
   try {
     if (file.size > MAX_FILE_BYTES) throw new Error("It is over 1 MB, too large to be a spec.");
-    load(wholeSpec(JSON.parse(await file.text())));
+    load(wholeSpec(parse(await file.text())));
     location.hash = "#/";
   } catch (error) {
     report(`${file.name} can't be opened`, error);

@@ -1,11 +1,11 @@
 /** Each arm's run on the first seed, side by side. The playground is left as it is. */
+import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { answer, api, ofRun } from "../api/client";
 import type { Histogram, Run, Wire } from "../api/types";
 import { Chart } from "../charts/Chart";
 import { histogramsAt } from "../charts/fetching";
 import { histogramFigure } from "../charts/histogramFigure";
-import { useRefreshed } from "../compare/useRefreshed";
 import { Awaited } from "../ui/Awaited";
 import { count, plural } from "../ui/format";
 import { Panel } from "../ui/Panel";
@@ -25,10 +25,13 @@ async function load({ label, runs: [id = ""] }: Wire["ArmResult"]) {
 }
 
 export function ArmViews({ view, arms }: Props) {
-  const { value: exhibits, error } = useRefreshed("", () => Promise.all(arms.map(load)));
+  const { data: exhibits, error } = useQuery({
+    queryKey: ["arms", arms.map(({ runs }) => runs[0])],
+    queryFn: () => Promise.all(arms.map(load)),
+  });
   const [tab, setTab] = useState("");
   const [touched, setTouched] = useState<OtherRun | null>(null);
-  if (!exhibits) return <Awaited error={error} height={380} />;
+  if (!exhibits) return <Awaited error={error?.message} height={380} />;
 
   function panel(exhibit: OtherRun, label: string) {
     if (view === "result") return <ResultPanel title={label} wish={tab} onWish={setTab} />;
@@ -56,13 +59,16 @@ export function ArmViews({ view, arms }: Props) {
 }
 
 function Histograms({ title, run, kind }: { title: string; run: Run; kind: Histogram["kind"] }) {
-  const { value: last, error } = useRefreshed(run.id, () => histogramsAt(run.id, run.step));
+  const { data: last, error } = useQuery({
+    queryKey: ["last histograms", run.id],
+    queryFn: () => histogramsAt(run.id, run.step),
+  });
   return (
     <Panel title={title} note={`at step ${count(run.step)}`}>
       {last ? (
         <Chart figure={(frame) => histogramFigure(last.tensors, kind, frame)} />
       ) : (
-        <Awaited error={error} height={300} />
+        <Awaited error={error?.message} height={300} />
       )}
     </Panel>
   );

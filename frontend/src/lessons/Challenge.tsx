@@ -1,27 +1,26 @@
 import { Button, Group } from "@mantine/core";
 import type { Wire } from "../api/types";
 import { useWording } from "../settings/wording";
-import { report } from "../ui/report";
+import { ActionButton } from "../ui/action";
 import { beginChallenge } from "./attempt";
 import { Judge } from "./Judge";
 import classes from "./lessons.module.css";
 import { Prose } from "./parts";
-import { challengeKey, note, useEntry } from "./progress";
+import { challengeKey, useEntry } from "./progress";
 
 export function Challenge({ challenge }: { challenge: Wire["ChallengeEntry"] }) {
-  const key = challengeKey(challenge.id);
-  const { hints = 0, done } = useEntry(key);
   const wording = useWording(challenge.spec);
   const free = challenge.may_change.flatMap((path) => wording[path]?.name ?? []);
+  const [progress, note] = useEntry(challengeKey(challenge.id));
+  const hints = progress.hints ?? 0;
   const { id, title, goals } = challenge;
-  const begin = () =>
-    void beginChallenge(challenge).catch((error) => report("The challenge can’t start", error));
   return (
     <div className={classes.columns}>
       <div>
         <Prose text={challenge.story} />
         <p>
-          You may change: <b>{free.join(", ")}</b>. Everything else is locked.
+          You may change: <b>{free.join(", ")}</b>. Everything else is
+          locked.
         </p>
         <ol className={classes.hints} aria-label="Hints" aria-live="polite">
           {challenge.hints.slice(0, hints).map((hint, index) => (
@@ -29,9 +28,14 @@ export function Challenge({ challenge }: { challenge: Wire["ChallengeEntry"] }) 
           ))}
         </ol>
         <Group gap="sm" mb="xs">
-          <Button onClick={begin}>Open in the playground</Button>
+          <ActionButton
+            action={() => beginChallenge(challenge)}
+            failure="The challenge can’t start"
+          >
+            Open in the playground
+          </ActionButton>
           {hints < challenge.hints.length && (
-            <Button variant="default" onClick={() => note(key, { hints: hints + 1 })}>
+            <Button variant="default" onClick={() => note({ hints: hints + 1 })}>
               {hints ? "Another hint" : "Give me a hint"}
             </Button>
           )}
@@ -41,7 +45,7 @@ export function Challenge({ challenge }: { challenge: Wire["ChallengeEntry"] }) 
         </p>
       </div>
       <div className={classes.box}>
-        <h3>{done ? "Goals: you have solved this" : "Goals"}</h3>
+        <h3>{progress.done ? "Goals: you have solved this" : "Goals"}</h3>
         <Judge {...{ id, title, goals }} />
       </div>
     </div>

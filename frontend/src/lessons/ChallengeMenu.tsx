@@ -1,12 +1,12 @@
 import { Anchor, Button, Group, Popover, Text } from "@mantine/core";
 import { IconTarget } from "@tabler/icons-react";
-import { leaveChallenge } from "./attempt";
+import { leaveChallenge, useAttempt } from "./attempt";
 import { Judge } from "./Judge";
-import { challengeKey, linkTo, useProgress } from "./progress";
+import { challengeKey, linkTo } from "./progress";
 
 /** The challenge under way, which follows the student into the playground. */
 export function ChallengeMenu() {
-  const attempt = useProgress((progress) => progress.attempt);
+  const { attempt } = useAttempt();
   if (!attempt) return null;
   return (
     <Popover position="bottom-end" width={340} shadow="md" trapFocus returnFocus>

@@ -23,9 +23,9 @@ const intoView = (element: HTMLElement | null) =>
 
 /** A list beside the sheet or, on a narrow screen, a menu above it. */
 export function Contents({ chapters, open }: Props) {
-  const entries = useProgress((progress) => progress.entries);
+  const entries = useProgress().data;
   const all = chapters.flatMap(({ items }) => items);
-  const isDone = ({ key }: Item) => entries[key]?.done;
+  const isDone = ({ key }: Item) => entries?.[key]?.done;
   return (
     <>
       <NativeSelect

@@ -3,12 +3,14 @@ import { useState } from "react";
 import { answer, api } from "../api/client";
 import type { Wire } from "../api/types";
 import { useSession } from "../session/store";
+import type { Attempt } from "./attempt";
 import { Conditions } from "./parts";
-import { type Attempt, challengeKey, note } from "./progress";
+import { challengeKey, useEntry } from "./progress";
 
 /** Has the server measure the run that the playground shows. */
 export function Judge({ id, goals }: Attempt) {
   const run = useSession((session) => session.run?.id);
+  const [, note] = useEntry(challengeKey(id));
   const moment = useSession(({ run }) => `${id} ${run?.id} ${run?.status}`);
   const [said, setSaid] = useState<{ moment: string; verdict?: Wire["Ruling"]; error?: string }>();
   const judge = (run: string) =>
@@ -17,7 +19,7 @@ export function Judge({ id, goals }: Attempt) {
     ).then(
       (verdict) => {
         setSaid({ moment, verdict });
-        if (verdict.solved) note(challengeKey(id), { done: true });
+        if (verdict.solved) note({ done: true });
       },
       (error: Error) => setSaid({ moment, error: error.message }),
     );

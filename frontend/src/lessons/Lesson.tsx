@@ -3,31 +3,26 @@ import { IconPlayerPlayFilled } from "@tabler/icons-react";
 import { useState } from "react";
 import { answer, api } from "../api/client";
 import type { Wire } from "../api/types";
+import { ActionButton } from "../ui/action";
 import { plural } from "../ui/format";
 import { Formula } from "../ui/Formula";
-import { report } from "../ui/report";
 import { Experiment } from "./Experiment";
 import classes from "./lessons.module.css";
 import { openInPlayground, Prose } from "./parts";
-import { note, useEntry } from "./progress";
+import { useEntry } from "./progress";
 
 /** Read, predict, run, and see what was measured. */
 export function Lesson({ lesson }: { lesson: Wire["LessonEntry"] }) {
-  const key = lesson.id;
-  const { prediction, sweep } = useEntry(key);
-  const [starting, setStarting] = useState(false);
+  const [{ prediction, sweep }, note] = useEntry(lesson.id);
   const [started, setStarted] = useState<string>();
   const arms = Object.entries(lesson.arms);
-  const run = () => {
-    setStarting(true);
-    answer(api.POST("/api/lessons/{id}/run", { params: { path: { id: lesson.id } } }))
-      .then(({ id }) => {
-        setStarted(id);
-        note(key, { sweep: id });
-      })
-      .catch((error: unknown) => report("The lesson can’t start", error))
-      .finally(() => setStarting(false));
-  };
+  async function run() {
+    const { id } = await answer(
+      api.POST("/api/lessons/{id}/run", { params: { path: { id: lesson.id } } }),
+    );
+    setStarted(id);
+    note({ sweep: id });
+  }
   return (
     <>
       <div className={classes.columns}>
@@ -40,7 +35,7 @@ export function Lesson({ lesson }: { lesson: Wire["LessonEntry"] }) {
           <Radio.Group
             label={lesson.question}
             value={prediction ?? null}
-            onChange={(choice) => note(key, { prediction: choice })}
+            onChange={(choice) => note({ prediction: choice })}
             readOnly={!!sweep}
           >
             {lesson.choices.map((choice) => (
@@ -48,23 +43,15 @@ export function Lesson({ lesson }: { lesson: Wire["LessonEntry"] }) {
             ))}
           </Radio.Group>
           <Group mt="md" gap="sm">
-            {sweep ? (
-              <Button
-                variant="default"
-                onClick={() => note(key, { sweep: undefined, prediction: undefined })}
-              >
-                Start over
-              </Button>
-            ) : (
-              <Button
-                leftSection={<IconPlayerPlayFilled size={14} />}
-                disabled={!prediction}
-                loading={starting}
-                onClick={run}
-              >
-                Run the experiment
-              </Button>
-            )}
+            <ActionButton
+              variant={sweep ? "default" : "filled"}
+              leftSection={!sweep && <IconPlayerPlayFilled size={14} />}
+              disabled={!sweep && !prediction}
+              action={sweep ? () => note({ sweep: null, prediction: null }) : run}
+              failure="The lesson can’t start"
+            >
+              {sweep ? "Start over" : "Run the experiment"}
+            </ActionButton>
             <span className={classes.aside}>
               {plural(arms.length, "net")}, each on {plural(lesson.seeds, "seed")}
             </span>

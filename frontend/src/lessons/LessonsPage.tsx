@@ -2,37 +2,39 @@ import { Alert, Button, Group } from "@mantine/core";
 import { useHash } from "@mantine/hooks";
 import { IconArrowRight } from "@tabler/icons-react";
 import { useEffect } from "react";
-import { api, useConnection } from "../api/client";
-import { useAnswer } from "../api/useAnswer";
+import { api } from "../api/client";
+import { useApi } from "../api/queries";
 import { Awaited } from "../ui/Awaited";
 import { Challenge } from "./Challenge";
 import { Contents, type Item } from "./Contents";
 import { Lesson } from "./Lesson";
 import classes from "./lessons.module.css";
-import { challengeKey, linkTo, useProgress } from "./progress";
+import { challengeKey, linkTo, useBookmark, useProgress } from "./progress";
 
 /** The course's contents beside the lesson or challenge that is open. */
 export function LessonsPage() {
-  const connection = useConnection();
-  const course = useAnswer(connection, () => api.GET("/api/lessons"));
-  const tasks = useAnswer(connection, () => api.GET("/api/challenges"));
-  if (!course.body || !tasks.body)
-    return <Awaited error={course.error ?? tasks.error} height={200} />;
+  const progress = useProgress();
+  const course = useApi(["lessons"], () => api.GET("/api/lessons"));
+  const tasks = useApi(["challenges"], () => api.GET("/api/challenges"));
+  if (!course.data || !tasks.data || !progress.data)
+    return (
+      <Awaited error={(course.error ?? tasks.error ?? progress.error)?.message} height={200} />
+    );
   const items: Item[] = [
-    ...course.body.lessons.map((lesson) => ({
+    ...course.data.lessons.map((lesson) => ({
       key: lesson.id,
       title: lesson.title,
       chapter: lesson.chapter,
       body: <Lesson lesson={lesson} />,
     })),
-    ...tasks.body.challenges.map((challenge) => ({
+    ...tasks.data.challenges.map((challenge) => ({
       key: challengeKey(challenge.id),
       title: challenge.title,
       chapter: "Challenges",
       body: <Challenge challenge={challenge} />,
     })),
   ];
-  return <Course items={items} problems={course.body.problems} />;
+  return <Course items={items} problems={course.data.problems} />;
 }
 
 /** “Next” goes with its sheet, which would leave the keyboard nowhere. */
@@ -42,7 +44,7 @@ function catchFocus(heading: HTMLElement | null): void {
 
 function Course({ items, problems }: { items: Item[]; problems: string[] }) {
   const [hash] = useHash({ getInitialValueInEffect: false });
-  const last = useProgress((progress) => progress.open);
+  const last = useBookmark.getState().open; // only read, so as not to follow another tab
   const chapters = [...new Set(items.map(({ chapter }) => chapter))].map((name) => ({
     name,
     items: items.filter(({ chapter }) => chapter === name),
@@ -55,7 +57,7 @@ function Course({ items, problems }: { items: Item[]; problems: string[] }) {
   const open = item?.key ?? null;
   useEffect(() => {
     if (!open) return;
-    useProgress.setState({ open });
+    useBookmark.setState({ open });
     history.replaceState(null, "", linkTo(open)); // the address is then a link to it
     scrollTo(0, 0);
   }, [open, hash]);

@@ -1,21 +1,20 @@
 import { Loader, Table } from "@mantine/core";
 import { useEffect } from "react";
 import { api } from "../api/client";
+import { useApi } from "../api/queries";
 import type { Wire } from "../api/types";
-import { useAnswer } from "../api/useAnswer";
 import classes from "./lessons.module.css";
 import { Conditions, Prose } from "./parts";
-import { note, useEntry } from "./progress";
+import { useEntry } from "./progress";
 
 /** What the server measured on this student's own runs. */
 export function Outcome({ lesson, sweep }: { lesson: Wire["LessonEntry"]; sweep: string }) {
-  const key = lesson.id;
-  const { prediction } = useEntry(key);
-  const { body: outcome, error } = useAnswer(sweep, () =>
+  const [{ prediction }, note] = useEntry(lesson.id);
+  const { data: outcome, error } = useApi(["outcome", sweep], () =>
     api.GET("/api/sweeps/{id}/outcome", { params: { path: { id: sweep } } }),
   );
-  useEffect(() => void (outcome && note(key, { done: true })), [key, outcome]);
-  if (error) return <p role="alert">{error}</p>;
+  useEffect(() => void (outcome && note({ done: true })), [note, outcome]);
+  if (error) return <p role="alert">{error.message}</p>;
   if (!outcome) return <Loader size="sm" m="md" aria-label="Measuring" role="status" />;
   const opening = prediction === lesson.answer ? "You were right:" : "Not quite. The answer is";
   return (

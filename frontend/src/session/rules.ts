@@ -3,8 +3,7 @@ import { useMe } from "../classroom/identity";
 import { assignmentLocks, useWork } from "../classroom/student/assignment";
 import { useLocks } from "../draft/locks";
 import { useDraft } from "../draft/store";
-import { challengeLocks } from "../lessons/attempt";
-import { useProgress } from "../lessons/progress";
+import { challengeLocks, useAttempt } from "../lessons/attempt";
 import { useSession } from "./store";
 
 function applyLocks(): void {
@@ -15,6 +14,6 @@ function applyLocks(): void {
 }
 
 export function followRules(): void {
-  for (const store of [useMe, useWork, useProgress, useDraft]) store.subscribe(applyLocks);
+  for (const store of [useMe, useWork, useAttempt, useDraft]) store.subscribe(applyLocks);
   applyLocks();
 }

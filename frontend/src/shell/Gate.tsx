@@ -3,6 +3,10 @@ import { Button, Code, EmptyState, Group, Loader, TextInput } from "@mantine/cor
 import { IconBug, IconKey } from "@tabler/icons-react";
 import { undo } from "../draft/store";
 
+/** The server says so in the address, which is then tidied. */
+export const hadWrongToken = location.search === "?wrong-token";
+if (hadWrongToken) history.replaceState(null, "", location.pathname + location.hash);
+
 /** Submitting it does what the printed link does. The fragment, a shared spec, survives that. */
 export function NoToken() {
   return (
@@ -21,13 +25,14 @@ export function NoToken() {
       }
     >
       <form action={`./${location.hash}`}>
-        <Group gap="xs" mt="sm" wrap="nowrap">
+        <Group gap="xs" mt="sm" wrap="nowrap" align="flex-start">
           <TextInput
             name="token"
             type="password"
             aria-label="Token"
             placeholder="Token"
             required
+            error={hadWrongToken && "That isn’t this server’s token."}
             w={220}
           />
           <Button type="submit">Open</Button>

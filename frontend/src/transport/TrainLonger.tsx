@@ -8,7 +8,10 @@ import { useAction } from "../ui/action";
 export function TrainLonger() {
   const locked = useLockAt(["training", "epochs"]);
   const swept = useSession(({ run }) => !!run?.sweep);
-  const { act } = useAction(trainLonger);
+  const { act } = useAction(() => {
+    document.getElementById("play")?.focus(); // this button is about to go
+    return trainLonger();
+  });
   if (locked || swept) return null;
   return (
     <Anchor component="button" inherit fw={550} onClick={act}>

@@ -14,6 +14,7 @@ from nablab.data.uploads import library, storage
 from nablab.data.uploads.intake import take_in
 from nablab.data.uploads.points import Painting, keep_painting
 from nablab.data.uploads.storage import ColumnChoices
+from nablab.export.archive import archive
 from nablab.runs import UnknownRun, WrongState
 from nablab.server.dependencies import Policy, RunService, Visit
 from nablab.spec.data import DataSpec
@@ -122,12 +123,16 @@ def delete_dataset(
         raise HTTPException(
             409,
             f"{count} on this data: {some(names, 3)}. Without "
-            "it, a run keeps its curves but can't predict or train. To go ahead, add ?force=true.",
+            "it, a run can't predict or train, but keeps its curves and exports its weights."
+            " To go ahead, add ?force=true.",
         )
     for run in dependent:
         if run.active:
             with suppress(WrongState, UnknownRun):  # it may just have ended
                 runs.stop(run.id)
+    for run in seen:
+        if run.step and not run.sweep and run.owner == (visit.student and visit.student.id):
+            archive(runs, run)
     library.delete(id)
 
 

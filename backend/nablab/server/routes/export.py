@@ -7,15 +7,20 @@ from fastapi import APIRouter, HTTPException, Path, Response
 from pydantic import BaseModel, Field
 
 from nablab.data import outline
+from nablab.data.builtin import SOURCES
+from nablab.data.uploads import storage
+from nablab.export.archive import archived
 from nablab.export.csv_files import require_rows
 from nablab.export.errors import CannotExport
 from nablab.export.formats import FORMATS, file_name
+from nablab.runs import Run
 from nablab.server.dependencies import RunService, Visit
 from nablab.server.downloads import A_FILE, download
 from nablab.server.view_cache import require_at_hand
 from nablab.training.network import build_network
 
 router = APIRouter(prefix="/runs/{id}/export", tags=["export"])
+_GONE = "This needs the run's data, which has been deleted or is no longer shared."
 
 
 class ExportFormat(BaseModel):
@@ -34,19 +39,27 @@ class Exports(BaseModel):
 @router.get("")
 def list_exports(id: str, runs: RunService) -> Exports:
     run = runs.get(id)
-    data = outline(run.spec.data, run.spec.one_shot)
-    network = build_network(run.spec, data)
+    if _has_lost_its_data(run):
+        obstacles = {
+            name: None if name == "csv" or archived(runs, run, name) else _GONE for name in FORMATS
+        }
+        table_obstacle: str | None = _GONE
+    else:
+        data = outline(run.spec.data, run.spec.one_shot)
+        network = build_network(run.spec, data)
+        obstacles = {name: _obstacle(one.require, network) for name, one in FORMATS.items()}
+        table_obstacle = _obstacle(require_rows, data)
     formats = [
         ExportFormat(
             format=name,
             title=format.title,
             description=format.description,
             file_name=file_name(run, format.ending),
-            obstacle=_obstacle(format.require, network),
+            obstacle=obstacles[name],
         )
         for name, format in FORMATS.items()
     ]
-    return Exports(formats=formats, table_obstacle=_obstacle(require_rows, data))
+    return Exports(formats=formats, table_obstacle=table_obstacle)
 
 
 @router.get("/{format}", response_class=Response, responses=A_FILE)
@@ -60,9 +73,15 @@ def export_run(
     run = runs.get(id)
     if (chosen := FORMATS.get(format)) is None:
         raise HTTPException(404, f"There is no such format. Choose from {', '.join(FORMATS)}.")
+    if _has_lost_its_data(run) and (path := archived(runs, run, format)):
+        return download(path.read_bytes(), file_name(run, chosen.ending), chosen.media_type)
     if visit.student and format != "csv":  # a net in memory still has data that was taken back
         require_at_hand(run.spec.data.id)
     return download(chosen.write(runs, run), file_name(run, chosen.ending), chosen.media_type)
+
+
+def _has_lost_its_data(run: Run) -> bool:
+    return run.spec.data.id not in SOURCES and not storage.has(run.spec.data.id)
 
 
 def _obstacle(require: Callable[[Any], None], subject: object) -> str | None:

@@ -5,9 +5,11 @@ from typing import Annotated, Self, get_args
 from fastapi import APIRouter, Body, Depends, HTTPException, Request
 from pydantic import BaseModel, Field
 
-from nablab.lessons import Course, Lesson, Outcome, Ruling, read_library
+from nablab.lessons import Challenge, Course, Lesson, Outcome, Ruling, read_library
 from nablab.lessons.challenge import Task
 from nablab.lessons.lesson import Teaching
+from nablab.lessons.parts import all_but
+from nablab.lessons.progress import Progress
 from nablab.runs import WrongState
 from nablab.server.dependencies import Policy, SweepService
 from nablab.spec import RunSpec
@@ -37,6 +39,16 @@ class LessonList(BaseModel):
 class ChallengeEntry(Task):
     id: str
     goals: list[str]
+    locked: list[str] = Field(description="The dotted paths of all that it keeps fixed.")
+
+    @classmethod
+    def of(cls, id: str, challenge: Challenge) -> Self:
+        return cls(
+            id=id,
+            goals=challenge.worded_goals(),
+            locked=all_but(challenge.spec, challenge.may_change),
+            **challenge.model_dump(include={*Task.model_fields}),
+        )
 
 
 class ChallengeList(BaseModel):
@@ -80,12 +92,7 @@ def get_lesson_outcome(id: str, course: CourseService, sweeps: SweepService) -> 
 @router.get("/challenges")
 def list_challenges() -> ChallengeList:
     """Without their solutions."""
-    entries = [
-        ChallengeEntry(
-            id=id, goals=one.worded_goals(), **one.model_dump(include={*Task.model_fields})
-        )
-        for id, one in read_library().challenges.items()
-    ]
+    entries = [ChallengeEntry.of(id, one) for id, one in read_library().challenges.items()]
     return ChallengeList(challenges=entries)
 
 
@@ -101,3 +108,18 @@ def judge_challenge(
         raise HTTPException(404, "There is no challenge with this id.")
     policy.require_run(run)
     return course.judge(challenge, run)
+
+
+@router.get("/progress")
+def get_progress(course: CourseService, policy: Policy) -> dict[str, Progress]:
+    """Your own, by a lesson's id, or `challenge/` and a challenge's."""
+    return course.progress.of(policy.owner)
+
+
+@router.patch("/progress/{entry:path}", status_code=204)
+def update_progress(entry: str, news: Progress, course: CourseService, policy: Policy) -> None:
+    """A field that is left out stays as it is, and a null clears it."""
+    library = read_library()
+    if entry not in {*library.lessons, *(f"challenge/{id}" for id in library.challenges)}:
+        raise HTTPException(404, "There is no lesson or challenge with this id.")
+    course.progress.update(policy.owner, entry, news)

@@ -2,7 +2,7 @@ import { Anchor, Button, Stack, Tabs, TextInput } from "@mantine/core";
 import { type ReactNode, useRef, useState } from "react";
 import { answer, api } from "../../api/client";
 import type { Wire } from "../../api/types";
-import { NoToken } from "../../shell/Gate";
+import { hadWrongToken, NoToken } from "../../shell/Gate";
 import { takeJoinCode, useMe } from "../identity";
 import { FormError, Secret } from "../parts";
 import { useAction } from "../../ui/action";
@@ -35,7 +35,7 @@ export function Join() {
   const { open, revoked, wasSignedIn } = useMe();
   const cause = revoked ? REVOKED[revoked] : wasSignedIn && FORGOTTEN;
   const [admission, setAdmission] = useState<Wire["FirstAdmission"]>();
-  const [instructor, setInstructor] = useState(false);
+  const [instructor, setInstructor] = useState(hadWrongToken);
   if (admission) return <Welcome {...admission} />;
   const other = (
     <Anchor component="button" size="xs" c="dimmed" onClick={() => setInstructor(!instructor)}>
