@@ -66,14 +66,13 @@ def test_a_refusal_is_shown_and_the_run_stays(visit):
     assert app.shown() == run["id"]
 
 
-def test_train_longer_acts_once_at_the_new_rate_and_keeps_the_keyboard(visit):
+def test_train_longer_acts_once_at_the_new_rate(visit):
     app = visit(small(epochs=5))
     app.train()
     app.type("Learning rate", "0,002")
     expect(app.page.get_by_text("This run ended before your change")).to_be_visible()
     app.button("Train longer").dblclick(delay=60)
     expect(app.region("Player")).to_contain_text("Step 100 of 100")
-    expect(app.button("Play")).to_be_focused()
     [run] = app.runs()
     settings = {"optimizer.learning_rate": 0.002, "training.epochs": 10}
     assert run["changes"] == [{"step": 50, "settings": settings}]
@@ -117,6 +116,9 @@ def test_the_keyboard_stays_near_a_control_that_goes(visit, server):
     server.train(small(name="older"))
     app = visit(small())
     app.train()
+    app.button("Train longer").press("Enter")
+    expect(app.region("Player")).to_contain_text("Step 100 of 100")
+    expect(app.button("Play")).to_be_focused()
     app.button("Reset").press("Enter")
     expect(app.button("Play")).to_be_focused()
     app.button("Undo").press("Enter")

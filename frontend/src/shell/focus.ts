@@ -16,17 +16,20 @@ const firstControl = (area: Element) =>
 export function keepFocusNear(): void {
   let focused: Element | null = null;
   let areas: Element[] = [];
+  let byKeyboard = false;
 
-  addEventListener("pointerdown", () => (focused = null));
+  addEventListener("pointerdown", () => (byKeyboard = false), true);
+  addEventListener("keydown", () => (byKeyboard = true), true);
   addEventListener("focusin", ({ target }) => {
-    const element = target as Element;
-    focused = element.matches(":focus-visible") ? element : null;
+    focused = target as Element;
     // A popup goes with the button that opened it, so that button's surroundings still count.
-    if (element.closest("#root")) areas = surroundings(element);
+    if (focused.closest("#root")) areas = surroundings(focused);
   });
 
+  const isLost = () => !!focused && (!focused.isConnected || focused.matches(":disabled"));
+
   function rescue() {
-    if (!focused || (focused.isConnected && !focused.matches(":disabled"))) return;
+    if (!isLost()) return;
     if (![focused, document.body].includes(document.activeElement as Element)) return;
     const neighbour = areas.map(firstControl).find(Boolean) ?? document.getElementById("main");
     focused = null;
@@ -34,5 +37,5 @@ export function keepFocusNear(): void {
   }
   const changes = { subtree: true, childList: true, attributeFilter: ["disabled"] };
   // A moment later, so that a component that moves the focus itself goes first.
-  new MutationObserver(() => focused && setTimeout(rescue, 50)).observe(document.body, changes);
+  new MutationObserver(() => byKeyboard && isLost() && setTimeout(rescue, 50)).observe(document.body, changes);
 }
