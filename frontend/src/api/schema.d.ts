@@ -813,6 +813,46 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/progress": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Progress
+         * @description Your own, by a lesson's id, or `challenge/` and a challenge's.
+         */
+        get: operations["get_progress"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/progress/{entry}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /**
+         * Update Progress
+         * @description A field that is left out stays as it is, and a null clears it.
+         */
+        patch: operations["update_progress"];
+        trace?: never;
+    };
     "/api/runs/{id}/predict": {
         parameters: {
             query?: never;
@@ -3636,6 +3676,11 @@ export interface components {
             id: string;
             /** Goals */
             goals: string[];
+            /**
+             * Locked
+             * @description The dotted paths of all that it keeps fixed.
+             */
+            locked: string[];
         };
         /** ChallengeList */
         ChallengeList: {
@@ -5548,6 +5593,26 @@ export interface components {
         Problems: {
             /** Detail */
             detail: components["schemas"]["Problem"][];
+        };
+        /**
+         * Progress
+         * @description In one lesson or challenge. It is the person's own record, and never a mark.
+         */
+        Progress: {
+            /** Prediction */
+            prediction?: string | null;
+            /**
+             * Sweep
+             * @description The lesson's latest experiment.
+             */
+            sweep?: string | null;
+            /**
+             * Hints
+             * @description How many have been shown.
+             */
+            hints?: number | null;
+            /** Done */
+            done?: boolean | null;
         };
         /** Prompt */
         Prompt: {
@@ -8341,6 +8406,88 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Ruling"];
                 };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    get_progress: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        [key: string]: components["schemas"]["Progress"];
+                    };
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    update_progress: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                entry: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Progress"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description What to change about the request */
             422: {

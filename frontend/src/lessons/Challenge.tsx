@@ -19,8 +19,7 @@ export function Challenge({ challenge }: { challenge: Wire["ChallengeEntry"] }) 
       <div>
         <Prose text={challenge.story} />
         <p>
-          You may change: <b>{free.join(", ")}</b>. Everything else is
-          locked.
+          You may change: <b>{free.join(", ")}</b>. Everything else is locked.
         </p>
         <ol className={classes.hints} aria-label="Hints" aria-live="polite">
           {challenge.hints.slice(0, hints).map((hint, index) => (

@@ -37,5 +37,8 @@ export function keepFocusNear(): void {
   }
   const changes = { subtree: true, childList: true, attributeFilter: ["disabled"] };
   // A moment later, so that a component that moves the focus itself goes first.
-  new MutationObserver(() => byKeyboard && isLost() && setTimeout(rescue, 50)).observe(document.body, changes);
+  new MutationObserver(() => byKeyboard && isLost() && setTimeout(rescue, 50)).observe(
+    document.body,
+    changes,
+  );
 }
