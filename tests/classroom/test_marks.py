@@ -95,6 +95,15 @@ def test_a_pause_between_validations_shows_the_score_that_was_judged(teacher, ad
     assert f"Yours: {best['validation']['accuracy']:.1%}" in sheet(teacher)["Ada"]["goals"]
 
 
+def test_a_run_that_stopped_early_is_marked_by_the_weights_that_it_kept(teacher, ada):
+    spec = small(optimizer={"learning_rate": 1, "type": "adam"})
+    spec["training"] |= {"epochs": 200, "early_stopping": 3}
+    run = ada.train(assign(teacher, spec=spec)["spec"])
+    best = result(teacher, ada)["best"]
+    assert best["step"] == run["kept_step"] < run["step"]
+    assert best["validation"] == pytest.approx(run["validation"], rel=1e-4)
+
+
 def test_a_challenge_keeps_its_paragraphs_and_refuses_the_rate_finder(teacher, ada, challenge):
     assert challenge["instructions"] == "Reach it. Then stop.\n\nGood luck."
     assert "up to you" in ada.refused(409, "POST", "sweeps/learning-rate", challenge["spec"])

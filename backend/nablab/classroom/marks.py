@@ -187,7 +187,7 @@ class Marks:
             name=run.spec.name or data_name(run.spec.data.id),
             data=run.spec.data.id,
             seed=run.spec.seed,
-            step=run.step,
+            step=run.model_step,
             parameters=check(run.spec).parameters,
             regression=is_regression(run.spec),
             validation=model.scores(model.dataset.validation),
