@@ -47,6 +47,7 @@ def bodies(ids):
         {"spec": small(), "vary": {"data": [{"id": ids["data"], "examples": None}]}},
         {"step": 0, "changes": spec},
         {"run": ids["run"]},
+        {},  # a PUT needs a body to get as far as the id
     ]
 
 
@@ -79,7 +80,7 @@ def test_on_every_route_anothers_id_is_like_an_unknown_one(request, whose, bob):
         if "/classroom" in route:
             continue
         if re.match(r"/api/(runs|sweeps|datasets)/{id}", route):
-            assert compare(method, route, 0) == 404, (method, route)
+            assert compare(method, route, -1 if method == "PUT" else 0) == 404, (method, route)
         elif method == "GET":
             listing = ask(bob, method, filled(route, UNKNOWN))[1]
             assert not any(name in listing for name in theirs.values()), route
