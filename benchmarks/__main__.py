@@ -13,11 +13,12 @@ from dataclasses import asdict
 
 from benchmarks import random_specs
 from benchmarks.arithmetic import flops_per_step, peak_flops
-from benchmarks.launch import CORES, WORKLOADS, Spec, on_cores, server_on, steps_per_second
+from benchmarks.launch import CORES, WORKLOADS, on_cores, server_on, steps_per_second
 from benchmarks.peers.workload import Workload
 from nablab.spec import RunSpec
 from nablab.training import Blueprint, check
 from tests.servers import Server
+from tests.specs import Spec
 
 
 def ours(server: Server, spec: Spec) -> float:

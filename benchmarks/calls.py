@@ -12,11 +12,12 @@ import httpx
 import numpy as np
 import orjson
 
-from benchmarks.launch import CORES, WORKLOADS, Spec, server_on, wait_for_kernels
+from benchmarks.launch import CORES, WORKLOADS, server_on
 from nablab.presets import PRESETS
 from nablab.spec import RunSpec
 from nablab.training import Trainer, check, load_data
-from tests.servers import Server, eventually, receive
+from tests.servers import Server, eventually, receive, wait_for_kernels
+from tests.specs import Spec
 
 Timings = Iterator[tuple[str, float]]
 

@@ -7,14 +7,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import orjson
 
 from nablab.spec.limits import MAX_STEPS
-from tests.servers import ENDED, Server, eventually
+from tests.servers import ENDED, Server, wait_for_kernels
+from tests.specs import Spec
 
-Spec = dict[str, Any]
 CORES = sorted(os.sched_getaffinity(0))
 WORKLOADS = {
     path.stem: json.loads(path.read_bytes())
@@ -42,15 +41,6 @@ def server_on(cores: list[int], *options: str) -> Iterator[Server]:
         with server, on_cores([core for core in CORES if core not in cores] or cores):
             wait_for_kernels(server)
             yield server
-
-
-def wait_for_kernels(server: Server) -> None:
-    def ready() -> bool:
-        time.sleep(0.05)  # asking takes time from compiling
-        kernels = server.call("GET", "status")["kernels"]
-        return bool(0 < kernels["total"] == kernels["ready"])
-
-    eventually(ready)
 
 
 def lasting(spec: Spec, epochs: int) -> Spec:

@@ -10,38 +10,8 @@ import argparse
 import sys
 import time
 
-from nablab.lessons import Challenge, Lesson, Ruling, Trained, read_library
-from nablab.lessons.lesson import Readings
-from nablab.spec import RunSpec
-from nablab.spec.changes import merged
-from nablab.training import Trainer, check, load_data
-
-
-def train(spec: RunSpec) -> Trained:
-    """Its seconds are this thread's, so that a busy machine doesn't change them."""
-    spec = check(spec).spec
-    trainer = Trainer(spec, load_data(spec))
-    trainer.advance(1)  # which may compile
-    started = time.thread_time()
-    trainer.advance(trainer.total_steps)
-    return Trained(trainer.model(), time.thread_time() - started)
-
-
-def run_arms(lesson: Lesson, seed_set: int = 0) -> dict[str, list[Readings]]:
-    seeds = lesson.seed_list(seed_set)
-    return {
-        label: [lesson.read(train(merged(spec, {"seed": seed}))) for seed in seeds]
-        for label, spec in lesson.specs.items()
-    }
-
-
-def holds_with_equal_arms(lesson: Lesson, readings: dict[str, list[Readings]]) -> bool:
-    """Runs are deterministic, so an arm's readings are also those of any copy of it."""
-    return any(lesson.judge(dict.fromkeys(readings, runs)).holds for runs in readings.values())
-
-
-def attempt(challenge: Challenge, part: dict[str, object]) -> Ruling:
-    return challenge.judge(train(merged(challenge.spec, part)))
+from nablab.lessons import Challenge, Lesson, read_library
+from tests.lessons.training import attempt, holds_with_equal_arms, run_arms
 
 
 def verify_lesson(lesson: Lesson, sets: int) -> tuple[bool, list[str]]:

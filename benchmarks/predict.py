@@ -15,11 +15,12 @@ import numpy as np
 import orjson
 
 from benchmarks.calls import typical
-from benchmarks.launch import CORES, WORKLOADS, Spec, server_on
+from benchmarks.launch import CORES, WORKLOADS, server_on
 from nablab.data import CATALOGUE
 from nablab.spec import RunSpec
 from nablab.training import Trainer, check, load_data
 from tests.servers import Server
+from tests.specs import Spec
 
 COUNTS = (1, 1_000)
 DENSE = [{"type": "dense", "units": 32, "activation": "relu"}]

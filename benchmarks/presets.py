@@ -7,19 +7,8 @@ import argparse
 import sys
 import time
 
-from nablab.presets import PRESETS, Preset
-from nablab.training import Trainer, check, load_data
-from nablab.training.events import Scores
-
-
-def train(preset: Preset, seed: int) -> Scores:
-    """The scores on the test set, or on the validation set where there is none."""
-    spec = check(preset.spec.model_copy(update={"seed": seed})).spec
-    trainer = Trainer(spec, load_data(spec))
-    trainer.advance(trainer.total_steps)
-    scores = trainer.scores("test") or trainer.scores("validation")
-    assert scores is not None
-    return scores
+from nablab.presets import PRESETS
+from tests.test_presets import train
 
 
 def main() -> int:

@@ -6,8 +6,9 @@ python -m benchmarks.sweeps
 import statistics
 import time
 
-from benchmarks.launch import CORES, Spec, server_on, steps_per_second
+from benchmarks.launch import CORES, server_on, steps_per_second
 from tests.servers import Server
+from tests.specs import Spec
 
 REPEATS = 3
 SMALL: Spec = {

@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote, urlencode
 
@@ -142,3 +143,20 @@ def receive(socket, is_last):
 def column(messages, kind, name):
     """One series, joined across the messages of a kind."""
     return [value for message in messages if message["type"] == kind for value in message[name]]
+
+
+def wait_for_kernels(server):
+    def ready():
+        time.sleep(0.05)  # asking takes time from compiling
+        kernels = server.call("GET", "status")["kernels"]
+        return 0 < kernels["total"] == kernels["ready"]
+
+    eventually(ready)
+
+
+@contextmanager
+def ready_server():
+    """In a home of its own, with its kernels loaded."""
+    with tempfile.TemporaryDirectory() as home, Server(home) as server:
+        wait_for_kernels(server)
+        yield server

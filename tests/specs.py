@@ -1,5 +1,8 @@
 """Small run specs for tests."""
 
+from typing import Any
+
+Spec = dict[str, Any]
 STEPS_PER_EPOCH = 10
 ENDLESS = 10_000_000  # epochs: the most that the limit on steps allows
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from benchmarks.presets import train
 from nablab.data import CATALOGUE
-from nablab.presets import PRESETS
-from nablab.training import check
+from nablab.presets import PRESETS, Preset
+from nablab.training import Trainer, check, load_data
+from nablab.training.events import Scores
 
 BY_ID = {preset.id: preset for preset in PRESETS}
 DOWNLOADED = {
@@ -22,6 +22,16 @@ OFFLINE = [preset.id for preset in PRESETS if preset.spec.data.id not in DOWNLOA
 ON_MNIST = [
     pytest.param(f"mnist-{n}", marks=pytest.mark.needs_data("mnist")) for n in ("softmax", "mlp")
 ]
+
+
+def train(preset: Preset, seed: int) -> Scores:
+    """The scores on the test set, or on the validation set where there is none."""
+    spec = check(preset.spec.model_copy(update={"seed": seed})).spec
+    trainer = Trainer(spec, load_data(spec))
+    trainer.advance(trainer.total_steps)
+    scores = trainer.scores("test") or trainer.scores("validation")
+    assert scores is not None
+    return scores
 
 
 @pytest.mark.parametrize("name", [*OFFLINE, *ON_MNIST])

@@ -11,7 +11,7 @@ import orjson
 from websockets.asyncio.client import connect
 
 from benchmarks.classroom.calls import Line, Timings
-from benchmarks.launch import Spec
+from tests.specs import Spec
 
 _BETWEEN_CALLS = 5  # seconds
 # As the page asks, but with so many points that no step is thinned away.

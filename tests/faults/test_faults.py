@@ -1,4 +1,4 @@
-"""The scripts of benchmarks/faults, at a small size."""
+"""The scripts of this folder, at a small size."""
 
 import os
 import subprocess
@@ -13,11 +13,10 @@ if sys.platform != "linux":
 
 from schemathesis import GenerationMode
 
-from benchmarks.faults import api, full_disk, kills, memory, specs
-from benchmarks.faults.checks import assert_no_orphans
-from benchmarks.faults.fixtures import upload_table
-from benchmarks.launch import wait_for_kernels
-from tests.servers import Server
+from tests.faults import api, full_disk, kills, memory, specs
+from tests.faults.checks import assert_no_orphans
+from tests.faults.fixtures import upload_table
+from tests.servers import Server, wait_for_kernels
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +49,7 @@ def test_uploads_and_downloads_that_a_kill_cut_short_are_cleared_away(tmp_path):
 def test_a_full_disk_damages_nothing(tmp_path):
     if subprocess.run(full_disk.with_small_disk(tmp_path, "true"), capture_output=True).returncode:
         pytest.skip("this system lets nobody mount a disk in a namespace")
-    script = [sys.executable, "-m", "benchmarks.faults.full_disk", "1"]
+    script = [sys.executable, "-m", "tests.faults.full_disk", "1"]
     subprocess.run(script, cwd=Path(__file__).parents[2], check=True)
 
 

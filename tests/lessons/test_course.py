@@ -1,15 +1,16 @@
 """The packaged course on the students' seeds. benchmarks/lessons.py tries two more sets."""
 
 import re
+import subprocess
 import sys
 
 import pytest
 
-from benchmarks.lessons import attempt, holds_with_equal_arms, main, run_arms
 from nablab.data.builtin import SOURCES
 from nablab.lessons.library import PACKAGED, Library, add_folder
 from tests.lessons.examples import CHALLENGE, LESSON
-from tests.manual import blocks
+from tests.lessons.training import attempt, holds_with_equal_arms, run_arms
+from tests.manual import ROOT, blocks
 
 COURSE = Library()
 for folder in PACKAGED:
@@ -42,11 +43,11 @@ def test_a_challenge_fails_as_given_and_can_be_solved(name):
     assert attempt(challenge, challenge.solution).solved
 
 
-def test_the_manuals_command_verifies_its_lesson_and_challenge(tmp_path, monkeypatch, capsys):
+def test_the_manuals_command_verifies_its_lesson_and_challenge(tmp_path, monkeypatch):
     (tmp_path / "03-width.toml").write_text(LESSON, "utf-8")
     (tmp_path / "crawler.toml").write_text(CHALLENGE, "utf-8")
     monkeypatch.setenv("NABLAB_LESSONS", str(tmp_path))
     [arguments] = re.findall(r"-m benchmarks.lessons (\w[^#]*)", blocks("lessons.md", "sh")[0])
-    monkeypatch.setattr(sys, "argv", ["lessons", "crawler", *arguments.split()])
-    assert main() == 0
-    assert re.findall(r"(\w+) +ok", capsys.readouterr().out) == ["width", "crawler"]
+    command = [sys.executable, "-m", "benchmarks.lessons", "crawler", *arguments.split()]
+    printed = subprocess.check_output(command, cwd=ROOT, text=True)
+    assert re.findall(r"(\w+) +ok", printed) == ["width", "crawler"]

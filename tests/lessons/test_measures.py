@@ -3,11 +3,11 @@ import math
 import numpy as np
 import pytest
 
-from benchmarks.lessons import train
 from nablab.lessons.challenge import Goal
 from nablab.lessons.checks import Check
 from nablab.lessons.measures import MEASURES
 from nablab.spec import RunSpec
+from tests.lessons.training import train
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,11 @@ from contextlib import closing
 
 import httpx
 import pytest
-from tests.runs.test_service import halted, start
 
 from nablab.runs import Runs
 from nablab.server.app import create_app
 from nablab.server.authentication import Access
+from tests.runs.test_manager import halted, start
 from tests.specs import small
 
 

@@ -21,7 +21,7 @@ from nablab.data.uploads import storage
 from nablab.runs import Run, Runs, UnknownRun, WrongState
 from nablab.runs.drivers import bytes_needed
 from nablab.runs.failures import STORAGE_ERRORS
-from nablab.runs.store import SERIES, Store
+from nablab.runs.store import Store
 from nablab.spec import RunSpec, SpecError
 from nablab.sweeps import Sweeps, UnknownSweep
 from nablab.sweeps.records import MustWait
@@ -97,15 +97,16 @@ class Inventory:
 
     def _measure(self, run: StoredRun) -> int:
         """From counts, which only read indexes. It errs on the high side."""
-        [(blocks, validations, sets, largest_set)] = self._store.query(
+        [(blocks, width, validations, sets, largest_set)] = self._store.query(
             """SELECT (SELECT count(*) FROM metrics WHERE run = ?1),
+                   (SELECT width FROM metrics WHERE run = ?1 ORDER BY step DESC LIMIT 1),
                    (SELECT count(*) FROM validations WHERE run = ?1),
                    (SELECT count(*) FROM histograms WHERE run = ?1),
                    (SELECT max(size) FROM (SELECT length(tensors) AS size FROM histograms
                                            WHERE run = ?1 ORDER BY step DESC LIMIT ?2))""",
             *(run.id, _SAMPLE),
         )
-        metrics = blocks * _row_size(4 * len(SERIES) * run.step // max(blocks, 1))
+        metrics = blocks * _row_size(4 * (width or 0) * run.step // max(blocks, 1))
         history = metrics + sets * _row_size(largest_set or 0) + validations * _row_size(0)
         return _row_size(run.records) + int(history) + _folder_size(self._checkpoints / run.id)
 

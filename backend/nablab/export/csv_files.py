@@ -11,9 +11,9 @@ import numpy as np
 from nablab.data import Outline
 from nablab.data.limits import require_total
 from nablab.data.reading.table import Table
+from nablab.engine.measures import SERIES
 from nablab.export.errors import CannotExport
-from nablab.runs.history import History, MetricsCursor, to_json
-from nablab.runs.store import SERIES
+from nablab.runs.history import History, to_json
 from nablab.tasks.task import Prediction
 from nablab.views.results import class_outputs
 
@@ -26,18 +26,21 @@ _NUMBER = re.compile(r"[-+][\d.,]*(?:[eE][-+]?\d+)?%?")
 
 def metrics_csv(history: History) -> Iterator[bytes]:
     """A row for each step. The validation columns are empty between validations."""
-    names = ["step", *SERIES, *(f"validation_{name}" for name in _SCORES)]
-    yield ",".join(names).encode() + b"\r\n"
     validation = history.validation()
+    scores = {name: validation[name] for name in _SCORES} | validation.get("series", {})
     validated = np.array(validation["step"], int)
-    scores = np.array([validation[name] for name in _SCORES], np.float32).T
-    cursor = MetricsCursor(history.store, history.run_id, 0, None)
-    for piece in cursor.pieces(history.until, _STEPS_AT_ONCE):
+    values = np.array(list(scores.values()), np.float32).T
+    names = ["step", *SERIES, *(f"validation_{name}" for name in scores), *history.own]
+    header = io.StringIO()
+    csv.writer(header).writerow(names)
+    yield header.getvalue().encode()
+    for piece in history.cursor().pieces(history.until, _STEPS_AT_ONCE):
         steps = piece["step"]
-        table = np.full((len(steps), len(names) - 1), np.nan, np.float32)
-        table[:, : len(SERIES)] = np.column_stack([piece[name] for name in SERIES])
+        held_out = np.full((len(steps), len(scores)), np.nan, np.float32)
         here = (validated >= steps[0]) & (validated <= steps[-1])
-        table[validated[here] - steps[0], len(SERIES) :] = scores[here]
+        held_out[validated[here] - steps[0]] = values[here]
+        own = [piece[f"series.{name}"] for name in history.own]
+        table = np.column_stack([*(piece[name] for name in SERIES), held_out, *own])
         # JSON's writer is far quicker with numbers than the csv module.
         rows = to_json(table)[2:-2].replace(b"null", b"").split(b"],[")
         yield b"".join([b"%d,%b\r\n" % row for row in zip(steps.tolist(), rows, strict=True)])

@@ -79,6 +79,7 @@ def forked(parent: Run, revisions: list[Revision], step: int, part: dict[str, An
     settings = changed_settings(then, blueprint.spec)
     fields = {
         "step": step,
+        "series": parent.series,
         "parent": Origin(id=parent.id, step=step),
         "changes": [*shared, Change(step=step, settings=settings)] if settings else shared,
     }

@@ -70,6 +70,11 @@ _MIGRATIONS = [
         person TEXT NOT NULL, entry TEXT NOT NULL, record TEXT NOT NULL, PRIMARY KEY (person, entry)
     ) WITHOUT ROWID;
     """,
+    """
+    -- A task's own series. A block's columns past the fourth are the first of its run's `series`.
+    ALTER TABLE metrics ADD COLUMN width INTEGER NOT NULL DEFAULT 4;
+    ALTER TABLE validations ADD COLUMN series TEXT;
+    """,
 ]
 
 

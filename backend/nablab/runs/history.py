@@ -1,7 +1,8 @@
 """Reading a run's history in pieces, smoothed and thinned, so memory doesn't grow with it."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,10 +11,12 @@ import orjson
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from nablab.runs.store import SERIES, Saved, Scored, Store
+from nablab.engine.measures import SERIES
+from nablab.runs.store import Saved, Scored, Store, rows_between, widened
 from nablab.training.events import Histograms
 
 # Arrays of one length, by name: "step", which ascends, "cost", "accuracy" and any others.
+# A task's own are "series.NAME", so that they can have any name.
 Series = dict[str, NDArray[Any]]
 
 MIN_POINTS = 6  # both ends, and the lowest and highest cost and accuracy
@@ -28,6 +31,15 @@ _SCORES = ("cost", "accuracy")
 
 def joined(pieces: Sequence[Series]) -> Series:
     return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+
+
+def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
+    """For the wire: "series.kl" becomes "kl" within "series"."""
+    tree: dict[str, Any] = {}
+    for key, value in flat.items():
+        group, _, name = key.partition(".")
+        tree[group] = tree.get(group, {}) | {name: value} if name else value
+    return tree
 
 
 def selected(series: Series, which: slice | NDArray[np.intp]) -> Series:
@@ -125,9 +137,7 @@ class Recent:
 
     def metrics(self, run_id: str, after: int, until: int) -> NDArray[np.float32]:
         saves = [saved for saved in self.saves if saved.step > after]
-        table = np.concatenate([saved.metrics for saved in saves])
-        start = saves[-1].step - len(table)
-        return table[after - start : until - start]
+        return rows_between([saved.metrics for saved in saves], saves[-1].step, after, until)
 
     def validations(self, run_id: str, after: int, until: int) -> list[Scored]:
         rows = (row for saved in self.saves if saved.step > after for row in saved.validations)
@@ -147,11 +157,13 @@ class Curves(BaseModel):
     step: list[int]
     cost: list[float]
     accuracy: list[float | None] = Field(description="From 0 to 1; for regression, R².")
+    series: dict[str, list[float | None]] | None = Field(None, description="A task's own, if any.")
 
 
 class TrainingCurves(Curves):
     smooth_cost: list[float] | None = Field(None, description="Only with `smoothing`.")
     smooth_accuracy: list[float | None] | None = Field(None, description="Only with `smoothing`.")
+    smooth_series: dict[str, list[float | None]] | None = None
 
 
 class Metrics(TrainingCurves):
@@ -175,23 +187,32 @@ Source = Store | Recent
 class MetricsCursor:
     """Reads the steps after `step` in order, smoothing on the way."""
 
-    def __init__(self, store: Source, run_id: str, after: int, smoothing: float | None) -> None:
+    def __init__(
+        self,
+        store: Source,
+        run_id: str,
+        after: int,
+        smoothing: float | None,
+        own: Sequence[str] = (),
+    ) -> None:
         self.store = store
+        self.own = own  # the run's `series`, for a reader that wants them
         self._run_id = run_id
         self.step = after
-        self._averages = {
-            name: MovingAverage(smoothing) for name in _SCORES if smoothing is not None
-        }
+        self._averages: dict[str, MovingAverage] = defaultdict(
+            lambda: MovingAverage(smoothing or 0)
+        )
+        self._smooths = smoothing is not None
         self._started = not after
         self._short_batches = []
-        if self._averages:
+        if self._smooths:
             assert isinstance(store, Store), "smoothing starts in the store"
             self._short_batches = store.short_batches(run_id)
 
     @property
     def looks_back(self) -> bool:
         """Whether it has yet to read steps before its own."""
-        return bool(self._averages) and not self._started
+        return self._smooths and not self._started
 
     def pieces(self, until: int, size: int = _PIECE) -> Iterator[Series]:
         if self.looks_back and self.step < until:
@@ -210,16 +231,18 @@ class MetricsCursor:
         return pieces[0] if len(pieces) == 1 else thinned(joined(pieces), width, origin)
 
     def _read(self, until: int) -> Series:
-        columns = self.store.metrics(self._run_id, self.step, until).T.copy()
+        own = [f"series.{name}" for name in self.own]
+        names = [*SERIES, *own]
+        table = widened(self.store.metrics(self._run_id, self.step, until), len(names))
         series: Series = {"step": np.arange(self.step + 1, until + 1)}
-        series |= dict(zip(SERIES, columns, strict=True))
+        series |= dict(zip(names, table[:, : len(names)].T.copy(), strict=True))
         shares = np.ones(until - self.step)  # so that every example counts the same
         for since, steps_per_epoch, share in self._short_batches:
             start = max(since, self.step)
             shares[start - self.step :] = 1
             shares[start - self.step + (-start - 1) % steps_per_epoch :: steps_per_epoch] = share
-        for name, average in self._averages.items():
-            series[f"smooth_{name}"] = average.extend(series[name], shares)
+        for name in (*_SCORES, *own) if self._smooths else ():
+            series[f"smooth_{name}"] = self._averages[name].extend(series[name], shares)
         self.step = until
         return series
 
@@ -232,15 +255,25 @@ class History:
     run_id: str
     after: int
     until: int
+    own: Sequence[str] = ()  # the run's `series`
 
     @classmethod
-    def of(cls, store: Store, run_id: str, after: int, until: int) -> "History":
+    def of(
+        cls, store: Store, run_id: str, after: int, until: int, own: Sequence[str] = ()
+    ) -> "History":
         """As clients ask: after step 0 means everything, the initial weights' histograms too."""
-        return cls(store, run_id, after or -1, until)
+        return cls(store, run_id, after or -1, until, own)
 
-    def validation(self) -> dict[str, list[Any]]:
+    def cursor(self, smoothing: float | None = None) -> MetricsCursor:
+        return MetricsCursor(self.store, self.run_id, max(0, self.after), smoothing, self.own)
+
+    def validation(self) -> dict[str, Any]:
+        """A `Curves`."""
         rows = self.store.validations(self.run_id, self.after, self.until)
-        return {name: [row[i] for row in rows] for i, name in enumerate(("step", *_SCORES))}
+        usual = {name: [row[i] for row in rows] for i, name in enumerate(("step", *_SCORES))}
+        names = dict.fromkeys(name for *_, own in rows for name in own)
+        series = {name: [own.get(name) for *_, own in rows] for name in names}
+        return usual | {"series": series} if series else usual
 
     def histograms(self, most: int | None) -> Iterator[dict[str, Any]]:
         """All sets, or `most` of them evenly spread, ending with the newest."""
@@ -259,20 +292,25 @@ class History:
 
     def metrics_json(self, points: int | None, smoothing: float | None) -> Iterator[bytes]:
         """A `Metrics`, bit by bit."""
-        after = max(0, self.after)
-        smooth = [f"smooth_{name}" for name in _SCORES if smoothing is not None]
-        few = None
-        if points is not None and after < self.until:
-            cursor = MetricsCursor(self.store, self.run_id, after, smoothing)
-            few = [cursor.thinned(self.until, bucket_width(self.until - after, points))]
-        yield b"{"
-        for name in ["step", *SERIES, *smooth]:
-            beta = smoothing if name in smooth else None
-            pieces = few or MetricsCursor(self.store, self.run_id, after, beta).pieces(self.until)
-            yield to_json(name) + b":"
-            yield from _json_list(piece[name] for piece in pieces)
-            yield b","
-        yield b'"validation":' + to_json(self.validation()) + b"}"
+        steps, few = self.until - max(0, self.after), None
+        if points is not None and steps > 0:
+            few = [self.cursor(smoothing).thinned(self.until, bucket_width(steps, points))]
+        own = [f"series.{name}" for name in self.own]
+        smooth = [f"smooth_{name}" for name in (*_SCORES, *own) if smoothing is not None]
+
+        def members(keys: dict[str, Any]) -> Iterator[bytes]:
+            for index, (name, key) in enumerate(keys.items()):
+                yield (b"," if index else b"{") + to_json(name) + b":"
+                if isinstance(key, dict):
+                    yield from members(key)
+                    yield b"}"
+                else:
+                    beta = smoothing if key in smooth else None
+                    pieces = few or self.cursor(beta).pieces(self.until)
+                    yield from _json_list(piece[key] for piece in pieces)
+
+        yield from members(nested({key: key for key in ["step", *SERIES, *own, *smooth]}))
+        yield b',"validation":' + to_json(self.validation()) + b"}"
 
 
 def batches(parts: Iterable[bytes], size: int = 1 << 18) -> Iterator[list[bytes]]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from nablab.engine.measures import SERIES
 from nablab.runs.changes import changed_settings, repeated, steers
 from nablab.runs.checkpoints import Checkpoints
 from nablab.runs.drivers import HERE, Driver
@@ -202,9 +203,12 @@ class Job:
             histograms = histograms + self._slicer.histograms_if_due(run, trainer)
 
         fields: dict[str, Any] = {"step": trainer.step, "seconds": run.seconds + seconds}
+        fields["series"] = [*dict.fromkeys([*SERIES, *run.series, *progress.series])][len(SERIES) :]
         if progress.validations:
             last = progress.validations[-1]
-            fields["validation"] = Scores(cost=last.cost, accuracy=last.accuracy)
+            fields["validation"] = Scores(
+                cost=last.cost, accuracy=last.accuracy, series=last.series
+            )
         self.save(run.model_copy(update=fields), progress, histograms)
 
         trainer = self._follow_parent()

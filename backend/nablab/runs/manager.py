@@ -96,8 +96,10 @@ class Runs:
         require_reached(parent, step)
         run, shared, upcoming = forked(parent, revisions, step, part)
         run = run.model_copy(update={"owner": owner})
-        for _, cost, accuracy in self.store.validations(run_id, 0, step)[-1:]:
-            run = run.model_copy(update={"validation": Scores(cost=cost, accuracy=accuracy)})
+        for _, cost, accuracy, own in self.store.validations(run_id, 0, step)[-1:]:
+            run = run.model_copy(
+                update={"validation": Scores(cost=cost, accuracy=accuracy, series=own)}
+            )
         try:
             self.store.begin_fork(run, shared, upcoming)
             self._checkpoints.copy(run_id, run.id, Position(step, shared))
@@ -218,8 +220,9 @@ class Runs:
         return self._checkpoints.folder_of(run_id)
 
     def history(self, run_id: str, after: int = 0, until: int | None = None) -> History:
-        step = self.get(run_id).step
-        return History.of(self.store, run_id, after, step if until is None else min(until, step))
+        run = self.get(run_id)
+        until = run.step if until is None else min(until, run.step)
+        return History.of(self.store, run_id, after, until, run.series)
 
     async def stream(
         self, run_id: str, after: int = 0, points: int | None = None, smoothing: float | None = None

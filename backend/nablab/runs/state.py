@@ -118,6 +118,7 @@ class Run(RunState):
     )
     spec: RunSpec = Field(description="The settings now in force, with defaults filled in.")
     changes: list[Change]
+    series: list[str] = Field([], description="Its task's own series in the metrics, by name.")
     validation: Scores | None = Field(description="The latest scores on held-out examples.")
     test: Scores | None = Field(description="Scores on the test set, once the run has ended.")
     halted: datetime | None = Field(None, description="When it last paused or ended.")

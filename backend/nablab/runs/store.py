@@ -11,12 +11,14 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from functools import lru_cache, partial
 from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple, Self
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from nablab.engine.measures import SERIES
 from nablab.runs.checkpoints import Checkpoints
 from nablab.runs.database import Database
 from nablab.runs.failures import STORAGE_ERRORS
@@ -24,9 +26,8 @@ from nablab.runs.state import Run, UnknownRun
 from nablab.spec import RunSpec
 from nablab.training.events import Histograms, Progress
 
-SERIES = ("cost", "accuracy", "penalty", "learning_rate")
-Scored = tuple[int, float | None, float | None]  # a validation's step, cost and accuracy
-
+# A validation: its step, cost and accuracy, and the task's own measures.
+Scored = tuple[int, float | None, float | None, dict[str, float | None]]
 
 MAX_HISTOGRAMS = 5_000
 
@@ -45,23 +46,29 @@ BREATH = 0.001  # seconds; without it, a lock goes back to the thread that just 
 
 class Saved(NamedTuple):
     step: int  # its last
-    metrics: NDArray[np.float32]  # a row for each step, and a column for each of `SERIES`
+    metrics: NDArray[np.float32]  # a row for each step, and a column for each series
     validations: list[Scored]
     histograms: dict[int, bytes]  # by step, the JSON list of tensors
     size: int  # in bytes
 
     @classmethod
-    def of(cls, step: int, progress: Progress | None, histograms: Sequence[Histograms]) -> Self:
-        metrics = np.empty((len(progress.cost) if progress else 0, len(SERIES)), "<f4")
-        validations: list[Scored] = []
+    def of(cls, run: Run, progress: Progress | None, histograms: Sequence[Histograms]) -> Self:
+        names = (*SERIES, *run.series)
+        metrics = np.empty((len(progress.cost) if progress else 0, len(names)), "<f4")
+        validations = (
+            [(v.step, v.cost, v.accuracy, v.series) for v in progress.validations]
+            if progress
+            else []
+        )
         if progress:
-            for column, name in enumerate(SERIES):
-                metrics[:, column] = progress.series[name]
-            validations = [(v.step, v.cost, v.accuracy) for v in progress.validations]
+            for column, name in enumerate(names):
+                metrics[:, column] = progress.series.get(name, np.nan)
         sets = {
             one.step: orjson.dumps([vars(tensor) for tensor in one.tensors]) for one in histograms
         }
-        return cls(step, metrics, validations, sets, metrics.nbytes + sum(map(len, sets.values())))
+        return cls(
+            run.step, metrics, validations, sets, metrics.nbytes + sum(map(len, sets.values()))
+        )
 
 
 class ShortBatches(NamedTuple):
@@ -130,7 +137,7 @@ class Store(Database):
         self, run: Run, progress: Progress | None = None, histograms: Sequence[Histograms] = ()
     ) -> Saved:
         """Save a run together with what has happened since it was last saved."""
-        saved = Saved.of(run.step, progress, histograms)
+        saved = Saved.of(run, progress, histograms)
         with self.transaction() as db:
             _update(db, run)
             _add_history(db, run.id, saved)
@@ -210,23 +217,31 @@ class Store(Database):
         return [Revision(step, RunSpec.model_validate_json(spec)) for step, spec in rows]
 
     def metrics(self, run_id: str, after: int, until: int) -> NDArray[np.float32]:
-        """A row for each step and a column for each of `SERIES`. All the steps must exist."""
+        """A row for each step, all of which must exist. The columns: `SERIES`, then the run's."""
         rows = self.query(
-            """SELECT step, block FROM metrics WHERE run = ? AND step > ? AND step <=
+            """SELECT step, width, block FROM metrics WHERE run = ? AND step > ? AND step <=
                (SELECT min(step) FROM metrics WHERE run = ? AND step >= ?) ORDER BY step""",
             *(run_id, after, run_id, until),
         )
         if not rows:
             raise UnknownRun
-        table = np.frombuffer(b"".join([block for _, block in rows]), "<f4")
-        table = table.reshape(-1, len(SERIES))
-        start = rows[-1][0] - len(table)
-        return table[after - start : until - start]
+        tables = [
+            np.frombuffer(b"".join([block for _, _, block in alike]), "<f4").reshape(-1, width)
+            for width, alike in groupby(rows, itemgetter(1))
+        ]
+        return rows_between(tables, rows[-1][0], after, until)
 
     def validations(self, run_id: str, after: int, until: int) -> list[Scored]:
-        return self.query(
-            f"SELECT step, cost, accuracy FROM validations {_IN_RANGE}", run_id, after, until
+        rows = self.query(
+            f"SELECT step, cost, accuracy, series FROM validations {_IN_RANGE}",
+            run_id,
+            after,
+            until,
         )
+        return [
+            (step, cost, accuracy, json.loads(own) if own else {})
+            for step, cost, accuracy, own in rows
+        ]
 
     def histogram_steps(self, run_id: str, after: int, until: int) -> list[int]:
         rows = self.query(f"SELECT step FROM histograms {_IN_RANGE}", run_id, after, until)
@@ -269,6 +284,21 @@ class Store(Database):
         return [f'{record[:-1]},"changes":{changes}}}' for record, changes in rows]
 
 
+def rows_between(
+    tables: list[NDArray[np.float32]], last: int, after: int, until: int
+) -> NDArray[np.float32]:
+    """Of blocks that end at step `last`. A series that began late is NaN before that."""
+    width = tables[-1].shape[1]
+    whole = np.concatenate([widened(table, width) for table in tables]) if tables[1:] else tables[0]
+    start = last - len(whole)
+    return whole[after - start : until - start]
+
+
+def widened(table: NDArray[np.float32], width: int) -> NDArray[np.float32]:
+    missing = width - table.shape[1]
+    return np.pad(table, ((0, 0), (0, missing)), constant_values=np.nan) if missing > 0 else table
+
+
 def _record(run: Run) -> str:
     # The changes have their own table: the record is rewritten often, and must stay small.
     return run.model_dump_json(exclude={"changes"})
@@ -292,10 +322,11 @@ def _add_revision(db: sqlite3.Connection, run: Run, settings: str | None) -> Non
 
 def _add_history(db: sqlite3.Connection, run_id: str, saved: Saved) -> None:
     if len(saved.metrics):
-        db.execute("INSERT INTO metrics VALUES (?, ?, ?)", (run_id, saved.step, saved.metrics.data))
+        block = run_id, saved.step, saved.metrics.data, saved.metrics.shape[1]
+        db.execute("INSERT INTO metrics VALUES (?, ?, ?, ?)", block)
     if saved.validations:
-        rows = [(run_id, *row) for row in saved.validations]
-        db.executemany("INSERT OR REPLACE INTO validations VALUES (?, ?, ?, ?)", rows)
+        rows = [(run_id, *row, json.dumps(own) if own else None) for *row, own in saved.validations]
+        db.executemany("INSERT OR REPLACE INTO validations VALUES (?, ?, ?, ?, ?)", rows)
     if saved.histograms:
         sets = [(run_id, *each) for each in saved.histograms.items()]
         db.executemany("INSERT OR IGNORE INTO histograms VALUES (?, ?, ?)", sets)
@@ -303,20 +334,21 @@ def _add_history(db: sqlite3.Connection, run_id: str, saved: Saved) -> None:
 
 def copy_history(store: Store, source: str, fork: str, step: int) -> None:
     """All that was measured up to and including `step`."""
-    _copy_rows(store, "histograms", "tensors", source, fork, step)
-    _copy_rows(store, "metrics", "block", source, fork, step - 1)
-    names = {"source": source, "fork": fork, "step": step, "row": 4 * len(SERIES)}
+    _copy_rows(store, "histograms", ["tensors"], source, fork, step)
+    _copy_rows(store, "metrics", ["block", "width"], source, fork, step - 1)
+    names = {"source": source, "fork": fork, "step": step}
     with store.transaction() as db:
         # The block that holds the last shared step is cut off there.
         db.execute(
             """INSERT INTO metrics
-               SELECT :fork, :step, substr(block, 1, length(block) - :row * (step - :step))
+               SELECT :fork, :step, substr(block, 1, length(block) - 4 * width * (step - :step)),
+                   width
                FROM metrics WHERE run = :source AND step >= :step AND :step
                ORDER BY step LIMIT 1""",
             names,
         )
         db.execute(
-            """INSERT INTO validations SELECT :fork, step, cost, accuracy
+            """INSERT INTO validations SELECT :fork, step, cost, accuracy, series
                FROM validations WHERE run = :source AND step <= :step""",
             names,
         )
@@ -332,16 +364,20 @@ def piece_end(sizes: sqlite3.Cursor) -> int | None:
     return None
 
 
-def _copy_rows(store: Store, table: str, column: str, source: str, fork: str, until: int) -> None:
+def _copy_rows(
+    store: Store, table: str, columns: list[str], source: str, fork: str, until: int
+) -> None:
+    """The first of the columns is the large one."""
     rows = f"FROM {table} WHERE run = ? AND step > ? AND step <= ? ORDER BY step"
     after = -1
     while after < until:
         with store.transaction() as db:
-            sizes = db.execute(f"SELECT step, length({column}) {rows}", (source, after, until))
+            sizes = db.execute(f"SELECT step, length({columns[0]}) {rows}", (source, after, until))
             if (end := piece_end(sizes)) is None:
                 end = until
             db.execute(
-                f"INSERT INTO {table} SELECT ?, step, {column} {rows}", (fork, source, after, end)
+                f"INSERT INTO {table} SELECT ?, step, {', '.join(columns)} {rows}",
+                (fork, source, after, end),
             )
         after = end
         time.sleep(BREATH)

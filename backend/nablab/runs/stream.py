@@ -17,6 +17,7 @@ from nablab.runs.history import (
     TrainingCurves,
     batches,
     bucket_width,
+    nested,
     selected,
     to_json,
 )
@@ -103,6 +104,7 @@ class Stream:
     async def _read(self, run: Run) -> AsyncIterator[bytes]:
         """A viewer that keeps up is served from memory, and needs no other thread."""
         recent = self._job.recent
+        self._metrics.own = run.series
         keeps_up = self._live and recent.since < self._metrics.step and not self._metrics.looks_back
         self._metrics.store = source = recent if keeps_up else self._store
         self._history = replace(self._history, store=source)
@@ -168,7 +170,7 @@ def _metrics_messages(metrics: Series) -> Iterator[bytes]:
     size = _NUMBERS_PER_MESSAGE // len(varying)
     for start in range(0, len(metrics["step"]), size):
         part = selected(varying, slice(start, start + size))
-        yield to_json({"type": "metrics", **part, **constant})
+        yield to_json({"type": "metrics", **nested(part), **constant})
 
 
 async def _at_most(seconds: float | None, event: asyncio.Event) -> None:

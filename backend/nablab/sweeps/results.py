@@ -8,7 +8,6 @@ from typing import get_args
 import numpy as np
 
 from nablab.runs import Run, Runs
-from nablab.runs.history import MetricsCursor
 from nablab.spec import RunSpec
 from nablab.sweeps.naming import wording
 from nablab.sweeps.records import (
@@ -45,8 +44,7 @@ class Trace:
         if until <= self._read_to:
             return
         history = runs.history(run.id, self._read_to, until)
-        cursor = MetricsCursor(history.store, run.id, self._read_to, None)
-        for piece in cursor.pieces(until, width * math.ceil(50_000 / width)):
+        for piece in history.cursor().pieces(until, width * math.ceil(50_000 / width)):
             starts = np.arange(0, len(piece["step"]), width)
             sizes = np.diff(starts, append=len(piece["step"]))
             steps = piece["step"][starts + sizes - 1].tolist()

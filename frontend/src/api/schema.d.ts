@@ -2538,6 +2538,14 @@ export interface components {
              */
             accuracy: (number | null)[];
             /**
+             * Series
+             * @description A task's own, if any.
+             * @default null
+             */
+            series: {
+                [key: string]: (number | null)[];
+            } | null;
+            /**
              * Smooth Cost
              * @description Only with `smoothing`.
              * @default null
@@ -2549,6 +2557,13 @@ export interface components {
              * @default null
              */
             smooth_accuracy: (number | null)[] | null;
+            /**
+             * Smooth Series
+             * @default null
+             */
+            smooth_series: {
+                [key: string]: (number | null)[];
+            } | null;
             /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
@@ -2905,6 +2920,12 @@ export interface components {
             spec: components["schemas"]["RunSpec"];
             /** Changes */
             changes: components["schemas"]["Change"][];
+            /**
+             * Series
+             * @description Its task's own series in the metrics, by name.
+             * @default []
+             */
+            series: string[];
             /** @description The latest scores on held-out examples. */
             validation: components["schemas"]["Scores"] | null;
             /** @description Scores on the test set, once the run has ended. */
@@ -3231,6 +3252,14 @@ export interface components {
              * @description From 0 to 1; for regression, R².
              */
             accuracy: (number | null)[];
+            /**
+             * Series
+             * @description A task's own, if any.
+             * @default null
+             */
+            series: {
+                [key: string]: (number | null)[];
+            } | null;
             /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
@@ -4022,6 +4051,13 @@ export interface components {
              * @description From 0 to 1; for regression, R².
              */
             accuracy: (number | null)[];
+            /**
+             * Series
+             * @description A task's own, if any.
+             */
+            series?: {
+                [key: string]: (number | null)[];
+            } | null;
         };
         /** DatasetList */
         DatasetList: {
@@ -5179,6 +5215,13 @@ export interface components {
              */
             accuracy: (number | null)[];
             /**
+             * Series
+             * @description A task's own, if any.
+             */
+            series?: {
+                [key: string]: (number | null)[];
+            } | null;
+            /**
              * Smooth Cost
              * @description Only with `smoothing`.
              */
@@ -5188,6 +5231,10 @@ export interface components {
              * @description Only with `smoothing`.
              */
             smooth_accuracy?: (number | null)[] | null;
+            /** Smooth Series */
+            smooth_series?: {
+                [key: string]: (number | null)[];
+            } | null;
             /**
              * Penalty
              * @description The L1 and L2 terms, which `cost` leaves out.

@@ -11,10 +11,10 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
 
 from nablab.coach import Finding, Record, Trials, describe, diagnose
+from nablab.engine.measures import SERIES
 from nablab.engine.native import Array
 from nablab.lessons import read_library
 from nablab.runs import Run, Runs, WrongState
-from nablab.runs.store import SERIES
 from nablab.server.dependencies import Policy, RunService
 from nablab.server.view_cache import ALL_SHARES, ViewCache
 from nablab.spec import RunSpec

@@ -1,6 +1,6 @@
 """`kill -9` at random moments, again and again on one home folder.
 
-python -m benchmarks.faults.kills [COUNT] [SEED]
+python -m tests.faults.kills [COUNT] [SEED]
 """
 
 import os
@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.faults.checks import (
+from tests.faults.checks import (
     advance,
     assert_intact,
     assert_no_orphans,
@@ -22,9 +22,9 @@ from benchmarks.faults.checks import (
     outcome,
     undisturbed,
 )
-from benchmarks.faults.users import FILLER, TASKS, Ledger, User, spec_of
-from benchmarks.launch import Spec
+from tests.faults.users import FILLER, TASKS, Ledger, User, spec_of
 from tests.servers import NABLAB, Server, eventually
+from tests.specs import Spec
 
 STARTING_EVERY = 5  # every fifth kill, and the first, meets a server that is opening its home
 

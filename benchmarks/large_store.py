@@ -1,6 +1,6 @@
 """A large store: how long listing takes, and how long others wait while a long run is deleted.
 
-python -m benchmarks.faults.large_store [STEPS] [RUNS]
+python -m benchmarks.large_store [STEPS] [RUNS]
 """
 
 import statistics
@@ -13,15 +13,14 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.faults.memory import usage
-from benchmarks.launch import wait_for_kernels
 from nablab.engine.measures import SERIES
 from nablab.runs.state import new_run
 from nablab.runs.store import Store
 from nablab.spec import RunSpec
 from nablab.training import check
 from nablab.training.events import Progress
-from tests.servers import Server
+from tests.faults.memory import usage
+from tests.servers import Server, wait_for_kernels
 from tests.specs import ENDLESS, stateful
 
 _BLOCK = 5_000  # steps: about what a small net takes in a turn

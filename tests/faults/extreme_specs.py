@@ -12,11 +12,11 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from benchmarks.launch import Spec
 from nablab.data import CATALOGUE
 from nablab.spec import RunSpec, SpecError
 from nablab.training import Blueprint, check
 from tests.export.nets import random_spec
+from tests.specs import Spec
 
 _STRUCTURE = {"type", "id", "data", "layers", "branches"}
 _LARGEST = 1e308

@@ -6,9 +6,9 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.launch import Spec
 from nablab.spec.limits import MAX_STEPS
 from tests.servers import Server
+from tests.specs import Spec
 
 POINTS = {"inputs": [[0.5, -0.2], [-1, 0.3]]}
 

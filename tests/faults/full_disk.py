@@ -1,6 +1,6 @@
 """A real disk that fills up, under runs, a sweep and requests.
 
-python -m benchmarks.faults.full_disk [ROUNDS]
+python -m tests.faults.full_disk [ROUNDS]
 
 It mounts a small tmpfs in a namespace of its own, which needs Linux but no privileges.
 """
@@ -12,7 +12,9 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from benchmarks.faults.checks import (
+from tests.classes import ClassServer
+from tests.data.own.files import flowers
+from tests.faults.checks import (
     advance,
     assert_intact,
     assert_no_orphans,
@@ -20,9 +22,7 @@ from benchmarks.faults.checks import (
     outcome,
     undisturbed,
 )
-from benchmarks.faults.fixtures import upload_table
-from tests.classes import ClassServer
-from tests.data.own.files import flowers
+from tests.faults.fixtures import upload_table
 from tests.servers import Server, eventually
 from tests.specs import ENDLESS, PLODDING, small, stateful
 
@@ -144,7 +144,7 @@ def _delete(server: Server, disk: Path, run_id: str) -> None:
 def main(rounds: str = "10", disk: str = "") -> None:
     with tempfile.TemporaryDirectory() as folder:
         if not disk:
-            again = [sys.executable, "-m", "benchmarks.faults.full_disk", rounds, folder]
+            again = [sys.executable, "-m", "tests.faults.full_disk", rounds, folder]
             sys.exit(subprocess.call(with_small_disk(Path(folder), *again)))
         with Server(folder) as twin:
             for seed in range(int(rounds)):

@@ -1,6 +1,6 @@
 """Random valid specs through a server: a few steps each, then every picture and file of the run.
 
-python -m benchmarks.faults.specs [COUNT] [FIRST_SEED]
+python -m tests.faults.specs [COUNT] [FIRST_SEED]
 """
 
 import json
@@ -11,9 +11,8 @@ from collections import Counter
 
 import httpx
 
-from benchmarks.faults.extreme_specs import extreme_spec
-from benchmarks.launch import CORES, server_on
-from tests.servers import ENDED, Server, strict_json
+from tests.faults.extreme_specs import extreme_spec
+from tests.servers import ENDED, Server, ready_server, strict_json
 
 HANG = 60  # seconds
 
@@ -69,7 +68,7 @@ def try_specs(server: Server, seeds: range, each: int = 3) -> Counter[str]:
 
 
 def main(count: int = 2_000, first: int = 0) -> None:
-    with server_on(CORES) as server:
+    with ready_server() as server:
         began = time.monotonic()
         outcomes = try_specs(server, range(first, first + count))
     print(dict(outcomes), f"in {time.monotonic() - began:.0f} s")

@@ -1,6 +1,6 @@
 """Schemathesis on a real server: requests that follow the schema, and requests that break it.
 
-python -m benchmarks.faults.api [alone|owner|student] [CASES] [SEED]
+python -m tests.faults.api [alone|owner|student] [CASES] [SEED]
 
 The last two roles are in a classroom. CASES is for each operation, and each of the two kinds.
 """
@@ -17,9 +17,9 @@ import requests
 import schemathesis
 from schemathesis import checks
 
-from benchmarks.faults.fixtures import Fixtures
-from benchmarks.faults.specs import HANG
 from tests.classes import ClassServer
+from tests.faults.fixtures import Fixtures
+from tests.faults.specs import HANG
 from tests.servers import Server, strict_json
 
 _LAST = "sign-out"  # it ends the student's token

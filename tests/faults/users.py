@@ -11,10 +11,9 @@ import httpx
 import orjson
 from websockets import WebSocketException
 
-from benchmarks.launch import Spec
 from tests.data.own.files import flowers
 from tests.servers import Server
-from tests.specs import ENDLESS, small, stateful
+from tests.specs import ENDLESS, Spec, small, stateful
 
 FILLER = "filler"  # the name of the long runs, which are there only to be forked and deleted
 _TABLE = flowers(5_000)

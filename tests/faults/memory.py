@@ -1,7 +1,7 @@
 """Whether memory stays flat, over many runs and beside a viewer that never reads.
 
-python -m benchmarks.faults.memory runs [COUNT]
-python -m benchmarks.faults.memory viewer [SECONDS]
+python -m tests.faults.memory runs [COUNT]
+python -m tests.faults.memory viewer [SECONDS]
 """
 
 import socket
@@ -14,8 +14,7 @@ import psutil
 from websockets.client import ClientProtocol
 from websockets.uri import parse_uri
 
-from benchmarks.launch import CORES, server_on
-from tests.servers import Server
+from tests.servers import Server, ready_server
 from tests.specs import ENDLESS, small, stateful
 
 SAMPLES = 10
@@ -100,7 +99,7 @@ def stuck_viewer(server: Server, seconds: float, pace: int = 100) -> list[Usage]
 
 
 def main(which: str, size: str = "") -> None:
-    with server_on(CORES) as server:
+    with ready_server() as server:
         print("At the start:", usage(server))
         if which == "runs":
             many_runs(server, int(size or 2_000))
