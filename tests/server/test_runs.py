@@ -231,3 +231,13 @@ def test_the_mlp_workload_learns_mnist_with_every_iteration_streamed_once(server
     assert (run["status"], run["total_steps"]) == ("finished", 3 * 860)
     assert run["test"]["accuracy"] > 0.96
     assert column(messages, "metrics", "step") == list(range(1, 3 * 860 + 1))
+
+
+def test_steps_set_a_runs_length_until_epochs_replace_them(server):
+    run = server.train({"data": {"id": "xor"}, "training": {"steps": 17}})
+    assert (run["status"], run["step"]) == ("finished", 17)
+    path = f"runs/{run['id']}"
+    assert server.call("PATCH", path, {"training": {"steps": 30}})["total_steps"] == 30
+    assert server.http.patch(f"/api/{path}", json={"training": {"steps": 5}}).status_code == 422
+    longer = server.call("PATCH", path, {"training": {"epochs": 10}})
+    assert longer["total_steps"] == 10 * run["steps_per_epoch"]

@@ -206,9 +206,13 @@ class Repair:
         return math.ceil(self._outline.train_examples / int(self._spec["training"]["batch_size"]))
 
     def _steps(self) -> int:
-        return int(self._spec["training"]["epochs"]) * self._steps_per_epoch()
+        training = self._spec["training"]
+        return int(training["steps"] or training["epochs"] * self._steps_per_epoch())
 
     def _train_for(self, steps: int) -> None:
+        if self._spec["training"]["steps"]:
+            self._set("training.steps", steps, f"Train for {steps:,} steps")
+            return
         epochs = math.ceil(steps / self._steps_per_epoch())
         self._set("training.epochs", epochs, f"Train for {epochs:,} epoch{'s' * (epochs > 1)}")
 

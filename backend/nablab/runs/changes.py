@@ -40,6 +40,11 @@ def edited(run: Run, part: dict[str, Any]) -> Run:
             ("training", "epochs"),
             f"The run is already at step {run.step:,}. Choose {least:,} or more, or stop it.",
         )
+    elif "training.steps" in settings and blueprint.total_steps <= run.step:
+        raise SpecError(
+            ("training", "steps"),
+            f"The run is already at step {run.step:,}. Choose more, or stop it.",
+        )
     changes = [*run.changes, Change(step=run.step, settings=settings)]
     return run.model_copy(update=fields | {"changes": changes})
 
@@ -113,6 +118,9 @@ def _plan(old: RunSpec, new: RunSpec, step: int, part: dict[str, Any]) -> Bluepr
         raise SpecError(("loss",), f"This cost needs another output layer. {_ADVICE}")
     if after.total_steps > step or after.total_steps == before.total_steps:
         return after
+    if new.training.steps:
+        message = f"That ends before the fork begins, at step {step:,}. Choose more."
+        raise SpecError(("training", "steps"), message)
     done = math.ceil(step / after.steps_per_epoch)
     if "epochs" in part.get("training", {}):
         least = step // after.steps_per_epoch + 1

@@ -76,7 +76,7 @@ def require_live(old: RunSpec, new: RunSpec) -> None:
         if not live:
             raise SpecError(
                 loc,
-                "This can't change during a run: start a new one. Name, pace, epochs,"
+                "This can't change during a run: start a new one. Name, pace, epochs, steps,"
                 " learning rate and regularization can.",
             )
 
@@ -94,6 +94,8 @@ def _merge(old: Any, new: Any) -> Any:
         # Another type of layer or optimizer keeps the settings that it has too, such as `units`.
         shared = set(_fields_of_type(new["type"]))
         old = {name: value for name, value in old.items() if name in shared}
+    if "epochs" in new and "steps" in old:  # a length in epochs replaces one in steps
+        old = old | {"steps": None}
     return old | {name: _merge(old.get(name), value) for name, value in new.items()}
 
 

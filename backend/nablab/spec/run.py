@@ -71,6 +71,17 @@ class Training(Settings):
         ge=1,
         le=MAX_STEPS,
     )
+    steps: int | None = setting(
+        None,
+        "Steps",
+        "The length of the run, in place of epochs. Left empty, the epochs decide.",
+        suggest=(100, 100_000),
+        log=True,
+        live=True,
+        advanced=True,
+        ge=1,
+        le=MAX_STEPS,
+    )
     steps_per_second: float | None = setting(
         None,
         "Pace",

@@ -141,8 +141,12 @@ def rate_trial(spec: RunSpec, is_locked: Callable[[str], bool] = lambda path: Fa
     """Rates half a decade apart, each tried on a short run."""
     plan = check(spec)
     affordable = _TRIAL_WORK / (plan.parameters * plan.outline.train_examples)
-    epochs = min(spec.training.epochs, _TRIAL_STEPS // plan.steps_per_epoch, int(affordable))
-    shorter = {} if is_locked("training.epochs") else {"training.epochs": max(1, epochs)}
+    epochs = min(min(plan.total_steps, _TRIAL_STEPS) // plan.steps_per_epoch, int(affordable))
+    steps = min(plan.total_steps, _TRIAL_STEPS, max(1, epochs) * plan.steps_per_epoch)
+    length = (
+        {"training.steps": steps} if spec.training.steps else {"training.epochs": max(1, epochs)}
+    )
+    shorter = {} if is_locked(*length) else length
     return Design(
         spec=changed(spec, shorter),
         vary={"optimizer.learning_rate": _RATES},

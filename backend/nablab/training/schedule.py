@@ -27,7 +27,7 @@ class StepSchedule:
     def of(cls, training: Training, outline: Outline) -> Self:
         batch = min(training.batch_size, outline.train_examples)
         per_epoch = math.ceil(outline.train_examples / batch)
-        total = per_epoch * training.epochs
+        total = training.steps or per_epoch * training.epochs
         # Evaluating an example costs about a third of training on it, so validation takes about a
         # fifteenth of the time. Even so, a short run gets eight points to draw a curve through.
         cheap = min(5 * outline.validation_examples // batch, math.ceil(total / 8))

@@ -100,7 +100,10 @@ def revised(trainer: Trainer, spec: RunSpec) -> Trainer:
     afresh = set() if same_optimizer else _optimizer_memory(state)
     if old.optimizer.schedule.type != spec.optimizer.schedule.type:
         afresh |= {"drops", "since_drop"}
-    if spec.training.epochs > old.training.epochs:
+    if (
+        spec.training.epochs > old.training.epochs
+        or (spec.training.steps or 0) > trainer.total_steps
+    ):
         afresh.add("since_best")
     if old.loss != spec.loss or (spec.training.early_stopping and not old.training.early_stopping):
         # The best cost so far was another kind of cost, or its weights weren't kept.

@@ -86,9 +86,10 @@ class Trainer:
 
     def change(self, spec: RunSpec) -> None:
         """Take up the live settings, from the next step on."""
-        if spec.training.epochs > self.spec.training.epochs:
+        schedule = StepSchedule.of(spec.training, self.dataset.outline)
+        if schedule.total_steps > self.total_steps:
             self._stopping.since_best = 0  # asking for more overrules early stopping
-        self.spec, self._schedule = spec, StepSchedule.of(spec.training, self.dataset.outline)
+        self.spec, self._schedule = spec, schedule
         self._update.regularize(spec.regularization, self.dataset.outline.train_examples)
         self._anchor: tuple[float, Checkpoint] | None = None
 

@@ -3174,6 +3174,11 @@ export interface components {
              */
             epochs: number;
             /**
+             * Steps
+             * @description The length of the run, in place of epochs. Left empty, the epochs decide.
+             */
+            steps?: number | null;
+            /**
              * Pace
              * @description Steps per second, for watching. Left empty, flat out.
              */

@@ -5,7 +5,8 @@ import { placeOf } from "../builder/tree";
 import { layerName } from "../builder/layerName";
 import { getAt, isObject, toPath } from "../settings/paths";
 import { fieldAt, groupAt, isCosmetic } from "../settings/schema";
-import { lowered, plural, typed } from "../ui/format";
+import { lengthOf } from "../runs/names";
+import { lowered, typed } from "../ui/format";
 
 export interface Part {
   title: string;
@@ -32,7 +33,7 @@ export function partsOf(spec: Spec): Part[] {
     ["Optimizer", chosen("optimizer"), allBut("optimizer", rate)],
     ["Learning rate", typed(spec.optimizer.learning_rate), [rate]],
     ["Batch size", spec.training.batch_size, [batch]],
-    ["Length of training", plural(spec.training.epochs, "epoch"), allBut("training", batch)],
+    ["Length of training", lengthOf(spec), allBut("training", batch)],
     ["Regularization", l1 || l2 ? `L1 ${typed(l1)}, L2 ${typed(l2)}` : "None", ["regularization"]],
     ["Cost function", chosen("loss"), ["loss"]],
     ["Seed", spec.seed, ["seed"]],

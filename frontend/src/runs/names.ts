@@ -4,7 +4,7 @@ import { wording } from "../charts/measures";
 import { layerName } from "../builder/layerName";
 import { toPath } from "../settings/paths";
 import { groupAt, isCosmetic } from "../settings/schema";
-import { count, typed } from "../ui/format";
+import { count, plural, typed } from "../ui/format";
 
 export const started = new Intl.DateTimeFormat("en", {
   month: "short",
@@ -19,12 +19,14 @@ export const runName = ({ spec, name }: Run) => spec.name || (dataset(spec.data.
 export const scoreTitle = (runs: Run[]) =>
   [...new Set(runs.map(({ spec }) => wording("accuracy", spec).title))].sort().join(" or ");
 
-/** The changes that bent a run's curve. More epochs only make it longer. */
+/** The changes that bent a run's curve. More epochs or steps only make it longer. */
 export const changedOnTheWay = (changes: Run["changes"]) =>
   changes.filter(
     ({ step, settings }) =>
       step > 0 &&
-      Object.keys(settings).some((path) => path !== "training.epochs" && !isCosmetic(toPath(path))),
+      Object.keys(settings).some(
+        (path) => !/^training\.(epochs|steps)$/.test(path) && !isCosmetic(toPath(path)),
+      ),
   );
 
 /** The optimizer and the layers, in one line. */
@@ -37,3 +39,6 @@ export function recipe(spec: Spec, changes: Run["changes"] = []): string {
   const since = change ? ` after a change at step ${count(change.step)}` : "";
   return `${optimizer}${since} · ${layers.join(" → ") || "no hidden layers"}`;
 }
+
+export const lengthOf = ({ training }: Spec) =>
+  training.steps ? plural(training.steps, "step") : plural(training.epochs, "epoch");

@@ -184,14 +184,16 @@ export const rename = (name: string) =>
 export const unapplied = (run: Run, draft: Spec) =>
   differences(run.spec, draft).filter((path) => isLive(draft, path) && dotted(path) !== "name");
 
-/** Goes on with the draft's live settings, to its epochs if they are more, or else to twice as many. */
+/** Goes on with the draft's live settings, to its length if that is more, or else twice as far. */
 export function trainLonger(): Promise<void> {
   const [{ run }, draft] = [session(), currentSpec()];
   return command("The run can't go on", async () => {
     if (!run) return;
-    const [had, wanted] = [run.spec.training.epochs, draft.training.epochs];
+    const unit = draft.training.steps ? "steps" : "epochs";
+    const had = Math.ceil(run.total_steps / (unit === "steps" ? 1 : run.steps_per_epoch));
+    const wanted = draft.training[unit] ?? 0;
     const changes = copied(unapplied(run, draft), draft, {});
-    await patch(run.id, setAt(changes, ["training", "epochs"], wanted > had ? wanted : 2 * had));
+    await patch(run.id, setAt(changes, ["training", unit], wanted > had ? wanted : 2 * had));
     useSession.setState({ startedHere: true });
   });
 }

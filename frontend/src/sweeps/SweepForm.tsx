@@ -14,7 +14,7 @@ import { answer, api, ApiError } from "../api/client";
 import { useChecked } from "../draft/check";
 import { isLocked, useLocks } from "../draft/locks";
 import { useSpec } from "../draft/store";
-import { recipe } from "../runs/names";
+import { lengthOf, recipe } from "../runs/names";
 import { NumberField } from "../settings/NumberField";
 import { toPath } from "../settings/paths";
 import { useWording } from "../settings/wording";
@@ -101,7 +101,7 @@ export function SweepForm() {
       <form className={classes.form} onSubmit={start}>
         <Text size="sm" c="dimmed">
           Tries variations of the net in the playground: {dataset(spec.data.id)?.title} ·{" "}
-          {recipe(spec)} · {plural(spec.training.epochs, "epoch")}
+          {recipe(spec)} · {lengthOf(spec)}
         </Text>
         {rows.map((row, i) => (
           <div key={i} className={classes.row}>

@@ -109,7 +109,8 @@ export function Progress() {
           </span>
         )}
         <span className={classes.ifRoom}>
-          {plan && epochs(step, plan.steps_per_epoch, plan.spec.training.epochs)}
+          {plan &&
+            epochs(step, plan.steps_per_epoch, Math.ceil(plan.total_steps / plan.steps_per_epoch))}
         </span>
       </div>
     </div>
