@@ -12,7 +12,7 @@ import { queries } from "./api/queries";
 import { start } from "./session/start";
 import { App } from "./shell/App";
 import { keepFocusNear } from "./shell/focus";
-import { Crashed } from "./shell/Gate";
+import { Crashed } from "./shell/Placeholders";
 import { theme, variables } from "./theme/theme";
 
 const root = createRoot(document.getElementById("root") as HTMLElement, {

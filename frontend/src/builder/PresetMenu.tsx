@@ -7,7 +7,12 @@ import { currentSpec, load } from "../draft/store";
 /** Nets that are known to work. */
 export function PresetMenu() {
   return (
-    <Menu position="bottom-end" width={420} menuItemTabIndex={0}>
+    <Menu
+      position="bottom-end"
+      width={420}
+      menuItemTabIndex={0}
+      middlewares={{ flip: true, shift: true, size: true }}
+    >
       <Menu.Target>
         <Button
           variant="light"
@@ -18,7 +23,7 @@ export function PresetMenu() {
           Presets
         </Button>
       </Menu.Target>
-      <Menu.Dropdown mah="min(560px, 70dvh)">
+      <Menu.Dropdown style={{ overflowY: "auto" }}>
         <Presets label="For this data" current />
         <Presets label="For other data" current={false} />
       </Menu.Dropdown>

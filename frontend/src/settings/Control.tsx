@@ -1,6 +1,6 @@
 import { Chip, NativeSelect, Slider, Switch, TextInput } from "@mantine/core";
 import { useState } from "react";
-import { ladder } from "./ladder";
+import { roundValues } from "./roundValues";
 import { NumberField } from "./NumberField";
 import { getAt } from "./paths";
 import { allows, choices, type Schema, switched } from "./schema";
@@ -105,22 +105,22 @@ function Several({ schema, value, onChange }: ControlProps) {
 /** A slider over the suggested values. A whole drag is one edit. */
 function ValueSlider({ schema, value, onChange }: ControlProps) {
   const [held, setHeld] = useState<number | null>(null);
-  const rungs = ladder(schema);
-  if (!rungs.length) return null;
-  const resting = rungs.findLastIndex((rung) => rung <= Number(value));
+  const values = roundValues(schema);
+  if (!values.length) return null;
+  const resting = values.findLastIndex((one) => one <= Number(value));
   return (
     <Slider
       className={classes.slider}
       size="xs"
       thumbSize={12}
       thumbLabel={`${schema.title} slider`}
-      max={rungs.length - 1}
-      label={(index) => rungs[index]}
+      max={values.length - 1}
+      label={(index) => values[index]}
       value={held ?? Math.max(0, resting)}
       onChange={setHeld}
       onChangeEnd={(index) => {
         setHeld(null);
-        onChange(rungs[index]);
+        onChange(values[index]);
       }}
     />
   );

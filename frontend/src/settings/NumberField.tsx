@@ -2,7 +2,7 @@ import { IconMinus, IconPlus } from "@tabler/icons-react";
 import { type KeyboardEvent, useState } from "react";
 import { parseNumber } from "../ui/parseNumber";
 import { report } from "../ui/report";
-import { stepped } from "./ladder";
+import { stepped } from "./roundValues";
 import { allows, type Schema } from "./schema";
 import classes from "./settings.module.css";
 

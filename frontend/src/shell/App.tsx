@@ -4,7 +4,7 @@ import { useConnection } from "../api/client";
 import { isInstructor, useMe } from "../classroom/identity";
 import { Join } from "../classroom/student/Join";
 import { OwnData } from "../data/own/OwnData";
-import { NoToken, Waiting } from "./Gate";
+import { NoToken, Waiting } from "./Placeholders";
 import { Header } from "./Header";
 import { route } from "./routes";
 import classes from "./shell.module.css";

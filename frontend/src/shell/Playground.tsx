@@ -17,7 +17,7 @@ export function Playground({ strip }: { strip: ReactNode }) {
     <div className={classes.playground}>
       <Transport />
       {strip}
-      <div className={classes.bench} data-wide={wide || undefined}>
+      <div className={classes.panels} data-wide={wide || undefined}>
         <DataPanel />
         <NetworkPanel />
         <Result />

@@ -1,7 +1,7 @@
 /** What the form offers to vary, and how what is typed becomes a request. */
 import type { Spec, Wire } from "../api/types";
 import { placeOf } from "../builder/tree";
-import { ladder } from "../settings/ladder";
+import { roundValues } from "../settings/roundValues";
 import { dotted, getAt, isObject, type Path, toPath } from "../settings/paths";
 import { allows, choices, fieldAt, groupAt } from "../settings/schema";
 import type { Wording } from "../settings/wording";
@@ -29,11 +29,11 @@ function suggestion(spec: Spec, path: Path): string {
   const named = [...choices(schema).keys()].filter((name) => name !== now);
   if (named.length) return [`${now as string | null}`, ...named].slice(0, MOST_OPTIONS).join(", ");
   if (allows(schema, "boolean")) return "false, true";
-  const rungs = ladder(schema);
-  const stride = Math.max(1, Math.round(rungs.length / 7));
-  const at = rungs.findLastIndex((rung) => rung <= Number(now));
-  const first = Math.max(0, Math.min(at - 2 * stride, rungs.length - 1 - 3 * stride));
-  const spread = rungs.filter((_, i) => i >= first && (i - first) % stride === 0);
+  const values = roundValues(schema);
+  const stride = Math.max(1, Math.round(values.length / 7));
+  const at = values.findLastIndex((one) => one <= Number(now));
+  const first = Math.max(0, Math.min(at - 2 * stride, values.length - 1 - 3 * stride));
+  const spread = values.filter((_, i) => i >= first && (i - first) % stride === 0);
   return spread.slice(0, MOST_OPTIONS).join(", ");
 }
 

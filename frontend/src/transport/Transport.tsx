@@ -13,7 +13,7 @@ import { reset, step, toggle } from "../session/controls";
 import { usePending } from "../session/queue";
 import { hasEnded, isUntouched, useSession } from "../session/store";
 import type { ControlProps } from "../settings/Control";
-import { ladder } from "../settings/ladder";
+import { roundValues } from "../settings/roundValues";
 import { Setting } from "../settings/Setting";
 import { findRate } from "../sweeps/starting";
 import { useAction } from "../ui/action";
@@ -36,7 +36,12 @@ export function Transport() {
         </div>
       </section>
       <section className={classes.settings} aria-label="Training settings">
-        <Setting stacked path={["training", "steps_per_second"]} control={Pace} />
+        <Setting
+          stacked
+          path={["training", "steps_per_second"]}
+          control={Pace}
+          note={<span className={classes.note}>steps/s</span>}
+        />
         <Setting stacked path={["optimizer"]} />
         <Setting stacked path={["optimizer", "learning_rate"]} note={<FindRate />} />
         <Setting stacked path={["training", "batch_size"]} />
@@ -111,10 +116,12 @@ function FindRate() {
 
 function Pace({ id, schema, value, onChange }: ControlProps) {
   const pace = value as number | null;
-  const paces = [...new Set([...ladder(schema), ...(pace ? [pace] : [])])].sort((a, b) => a - b);
+  const paces = [...new Set([...roundValues(schema), ...(pace ? [pace] : [])])].sort(
+    (a, b) => a - b,
+  );
   const data = paces.map((one) => ({
     value: String(one),
-    label: `${one < 10 ? one : count(one)} ${one === 1 ? "step" : "steps"}/s`,
+    label: one < 10 ? String(one) : count(one),
   }));
   return (
     <NativeSelect

@@ -2,7 +2,7 @@ import { Anchor, Button, Stack, Tabs, TextInput } from "@mantine/core";
 import { type ReactNode, useRef, useState } from "react";
 import { answer, api } from "../../api/client";
 import type { Wire } from "../../api/types";
-import { hadWrongToken, NoToken } from "../../shell/Gate";
+import { hadWrongToken, NoToken } from "../../shell/Placeholders";
 import { takeJoinCode, useMe } from "../identity";
 import { FormError, Secret } from "../parts";
 import { useAction } from "../../ui/action";

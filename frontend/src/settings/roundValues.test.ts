@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ladder, stepped } from "./ladder";
+import { roundValues, stepped } from "./roundValues";
 import type { Schema } from "./schema";
 
 const range = (min: number, max: number, log: boolean) => ({ "x-suggest": { min, max, log } });
@@ -15,11 +15,11 @@ test.each<[Schema, number[]]>([
     { type: "number", ...range(0, 0.25, false) },
     [0, 0.02, 0.04, 0.06, 0.08, 0.1, 0.12, 0.14, 0.16, 0.18, 0.2, 0.22, 0.24, 0.25],
   ],
-])("%j has round rungs", (schema, rungs) => {
-  expect(ladder(schema)).toEqual(rungs);
+])("%j has round values", (schema, values) => {
+  expect(roundValues(schema)).toEqual(values);
 });
 
-test("a typed value steps to the rungs on either side, even from beyond the range", () => {
+test("a typed value steps to the values on either side, even from beyond the range", () => {
   expect([stepped(RATE, 0.02, -1), stepped(RATE, 0.02, 1)]).toEqual([0.01, 0.03]);
   expect([stepped(RATE, 1000, -1), stepped(RATE, 1000, 1)]).toEqual([1, undefined]);
 });

@@ -19,27 +19,27 @@ function evenly(min: number, max: number, whole: boolean): number[] {
   return Array.from({ length: 21 }, (_, i) => round((first + i) * step));
 }
 
-export function ladder(schema: Schema): number[] {
+export function roundValues(schema: Schema): number[] {
   const suggested = schema["x-suggest"];
   if (!suggested) return [];
   const { min, max, log } = suggested;
   const whole = !!allows(schema, "integer");
-  let rungs: number[];
-  if (!log) rungs = evenly(min, max, whole);
-  else if (!whole) rungs = powers(10, [1, 3], min, max);
-  else if (Math.log2(max) % 1) rungs = powers(10, [1, 2, 3, 5], min, max);
-  else rungs = [5, 7, 10, ...powers(2, [1, 1.5], min, max).filter(Number.isInteger)];
+  let values: number[];
+  if (!log) values = evenly(min, max, whole);
+  else if (!whole) values = powers(10, [1, 3], min, max);
+  else if (Math.log2(max) % 1) values = powers(10, [1, 2, 3, 5], min, max);
+  else values = [5, 7, 10, ...powers(2, [1, 1.5], min, max).filter(Number.isInteger)];
   const off = schema.default === 0 ? [0] : []; // a penalty's range is logarithmic, yet starts at 0
-  const within = rungs.filter((rung) => rung > min && rung < max);
+  const within = values.filter((one) => one > min && one < max);
   return [...new Set([...off, min, ...within, max])].sort((a, b) => a - b);
 }
 
 /** The next value up or down: null where the setting switches off, undefined at the end. */
 export function stepped(schema: Schema, value: number | null, direction: 1 | -1) {
-  const rungs = ladder(schema);
+  const values = roundValues(schema);
   const lowest = (allows(schema, "integer") ?? allows(schema, "number"))?.minimum ?? 0;
-  if (value === null) return direction > 0 ? (rungs[0] ?? lowest) : undefined;
-  const candidates = rungs.length ? rungs : [value - 1, value + 1].filter((one) => one >= lowest);
-  if (direction > 0) return candidates.find((rung) => rung > value);
-  return candidates.findLast((rung) => rung < value) ?? (allows(schema, "null") ? null : undefined);
+  if (value === null) return direction > 0 ? (values[0] ?? lowest) : undefined;
+  const candidates = values.length ? values : [value - 1, value + 1].filter((one) => one >= lowest);
+  if (direction > 0) return candidates.find((one) => one > value);
+  return candidates.findLast((one) => one < value) ?? (allows(schema, "null") ? null : undefined);
 }
