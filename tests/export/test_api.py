@@ -133,7 +133,8 @@ def test_onnx_takes_a_users_table_as_its_metadata_says(server):
     facts = {k: json.loads(v) for k, v in onnx.get_modelmeta().custom_metadata_map.items()}
     assert (facts["spec"]["name"], facts["target"]) == (tables.NAME, tables.TARGET)
     assert facts["columns"] == [tables.SIZE, tables.COLOUR, "pressure", "when"]
-    numbers = list(map(imported(export(server, run_id, "numpy").content).from_row, rows))
+    script = imported(export(server, run_id, "numpy").content)
+    numbers = script.row_inputs(rows, facts["spellings"], facts["inputs"])
     [outputs] = onnx.run(None, {"inputs": np.array(numbers, np.float64)})
     expected = predict(server, run_id, rows)
     np.testing.assert_allclose(outputs, expected["outputs"], atol=1e-4)

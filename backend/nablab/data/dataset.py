@@ -123,7 +123,7 @@ class Dataset:
 
     def inputs_of(self, split: Split, rows: Rows) -> Floats:
         """These rows' numbers, or steps of numbers, back in their own units."""
-        offset, scale = offset_and_scale(self.recipe)
+        offset, scale = offset_and_scale(self.recipe["inputs"])
         inputs = split.inputs[rows] / np.where(scale > 0, scale, np.inf) + offset
         return self._plus_last(inputs, self.last_values(split, rows))
 

@@ -1,12 +1,23 @@
-"""How raw columns or text become a net's inputs, as plain JSON for exports to carry."""
+"""How raw cells or text become a net's inputs: a recipe in JSON, and the code that follows it.
 
+Training, `predict` and the exported scripts all run this code. A script carries a copy of its
+source, so it may use nothing but NumPy and the standard library.
+"""
+
+import math
 import re
+import reprlib
 import unicodedata
 from collections.abc import Mapping, Sequence
-from typing import Literal, NotRequired, TypedDict
+from numbers import Real
+from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
 
+from nablab.data.reading.categories import Categories, likeness, of_numbers, of_text
+from nablab.data.reading.dates import DATE_PARTS, parse_dates
+from nablab.data.reading.numbers import LARGEST, parse_numbers, spell
+from nablab.data.reading.table import NO_NUMBER, DateOrder, Decimal, quoted
 from nablab.data.scaling import Floats, Scaling
 
 
@@ -29,16 +40,33 @@ class Ingredient(TypedDict):
     scale: float
 
 
-class Tokenizer(TypedDict):
-    """How text becomes indices into `Dataset.tokens`."""
+class Spelling(TypedDict):
+    """How the cells of a user's column are read."""
+
+    kind: Literal["number", "date", "text"]
+    decimal: Decimal
+    unit: str
+    order: DateOrder
+    serial: bool  # whether a date may be a spreadsheet's day number
+    marker: float | None  # a number that means missing
+    strays: list[str] | None  # unreadable cells that count as missing; None if all do
+
+
+class _TokenizerOptions(TypedDict, total=False):
+    start: int  # put before each text
+    unknown: int  # stands for any token that isn't listed
+    composed: bool  # whether a letter and its accent are joined, as in Unicode's NFKC
+    spaces: Literal["trimmed", "removed"]
+    swaps: dict[str, str]  # characters that are read as others
+    longest: int  # a text is cut to so many tokens, and an empty one is `unknown`
+
+
+class Tokenizer(_TokenizerOptions):
+    """How text becomes indices into the vocabulary."""
 
     unit: Literal["character", "word"]
     case: Literal["lower", "upper", "kept"]
     plain: bool  # whether accents are removed, and curly quotes and dashes made straight
-    start: NotRequired[int]  # put before each text
-    unknown: NotRequired[int]  # stands for any token that isn't listed
-    composed: NotRequired[bool]  # whether a letter and its accent are joined, as in Unicode's NFKC
-    longest: NotRequired[int]  # a text is cut to so many tokens, and an empty one is `unknown`
 
 
 class Recipe(TypedDict):
@@ -46,11 +74,11 @@ class Recipe(TypedDict):
     inputs: list[Ingredient]  # none for text
     tokenizer: Tokenizer | None
     target: str | None  # the column that is predicted, in a user's table
+    spellings: NotRequired[dict[str, Spelling]]  # of each of those columns, in a user's table
     relative: NotRequired[bool]  # a window's last value is taken from it, and added to the answer
 
 
-def offset_and_scale(recipe: Recipe) -> tuple[Floats, Floats]:
-    inputs = recipe["inputs"]
+def offset_and_scale(inputs: list[Ingredient]) -> tuple[Floats, Floats]:
     return np.array([one["offset"] for one in inputs]), np.array([one["scale"] for one in inputs])
 
 
@@ -77,6 +105,110 @@ def scaled(
     return Recipe(columns=columns, inputs=inputs, tokenizer=None, target=None)
 
 
+# Rows
+
+
+class BadCell(ValueError):
+    def __init__(self, row: int, column: str, cause: str) -> None:
+        super().__init__(f"In row {row}, in {column!r}, {cause}.")
+        self.row, self.column, self.cause = row, column, cause
+
+
+def row_inputs(
+    rows: Sequence[Mapping[str, Any]], spellings: dict[str, Spelling], inputs: list[Ingredient]
+) -> Floats:
+    """Rows by column name as a number for each input, not yet scaled."""
+    blocks = []
+    for name, how in spellings.items():
+        own = [one for one in inputs if one["column"] == name]
+        blocks.append(column_inputs(read_column([row[name] for row in rows], how, own), own))
+    return np.hstack(blocks)
+
+
+def read_column(cells: list[Any], how: Spelling, inputs: list[Ingredient]) -> Floats | Categories:
+    """New cells of the column that gives these inputs. Raises BadCell."""
+    name = inputs[0]["column"] or ""
+    if how["kind"] == "text":
+        return of_text(_cell_texts(cells, name))
+    values = _cell_values(cells, how, name)
+    return values if inputs[0]["kind"] in ("number", "date") else of_numbers(values)
+
+
+def column_inputs(column: Floats | Categories, inputs: list[Ingredient]) -> Floats:
+    """A missing value is filled in. A category that wasn't trained on is all zeros."""
+    fill = inputs[0]["fill"]
+    if isinstance(column, Categories):
+        slots = {likeness(one["category"]): n for n, one in enumerate(inputs) if one["category"]}
+        # A missing value's code, −1, picks the fill.
+        found = np.array([slots.get(likeness(label), -1) for label in (*column.labels, str(fill))])
+        return np.asarray(found[column.codes, None] == np.arange(len(inputs)), float)
+    values = np.where(np.isnan(column), float(fill or 0), column)
+    return np.column_stack(
+        [DATE_PARTS[one["part"]](values) if one["part"] else values for one in inputs]
+    )
+
+
+def gaps(spellings: dict[str, Spelling], inputs: list[Ingredient]) -> tuple[Floats, Floats]:
+    """For rows that are given as numbers: each input's marker and fill, or NaN if it has none."""
+    pairs = [
+        (spellings[one["column"] or ""]["marker"], one["fill"])
+        if one["kind"] == "number"
+        else (None, None)
+        for one in inputs
+    ]
+    markers, fills = np.array(pairs, float).T
+    return markers, fills
+
+
+def parse_cells(cells: list[str], how: Spelling) -> Floats:
+    """With the cells' own spelling where they show one, and otherwise with the column's."""
+    if how["kind"] == "date":
+        return parse_dates(cells, how["serial"]).read_own(how["order"])
+    return parse_numbers(cells, how["unit"]).read_own(how["decimal"])
+
+
+def unmarked(values: Floats, how: Spelling) -> Floats:
+    if how["kind"] == "date" or how["marker"] is None:
+        return values
+    return np.where(values == how["marker"], np.nan, values)
+
+
+def _cell_values(cells: list[Any], how: Spelling, name: str) -> Floats:
+    """A cell that can't be read is refused, unless training counted its like as missing."""
+    types, typed = set(map(type, cells)), np.full(len(cells), math.nan)
+    # What is a number already has no decimal mark to settle, and so is never parsed.
+    if how["kind"] == "number" and types != {str}:
+        if types <= {int, float} and max(map(abs, cells)) <= LARGEST:
+            return unmarked(np.array(cells, float), how)
+        exact = [_is_number(cell) and abs(cell) <= LARGEST for cell in cells]
+        typed[exact] = [cell for cell, own in zip(cells, exact, strict=True) if own]
+        cells = ["" if own else cell for cell, own in zip(cells, exact, strict=True)]
+    texts = _cell_texts(cells, name)
+    values = parse_cells(texts, how)
+    if how["strays"] is not None:
+        for row in np.flatnonzero(np.isnan(values)).tolist():
+            if texts[row] not in NO_NUMBER and texts[row] not in how["strays"]:
+                raise BadCell(row, name, f"expected a {how['kind']}, but got {quoted(texts[row])}")
+    return unmarked(np.where(np.isnan(typed), values, typed), how)
+
+
+def _is_number(cell: object) -> bool:
+    return isinstance(cell, Real) and not isinstance(cell, bool)
+
+
+def _cell_texts(cells: list[Any], name: str) -> list[str]:
+    def text(row: int, cell: Any) -> str:
+        if isinstance(cell, list | dict) or (_is_number(cell) and abs(cell) > LARGEST):
+            raise BadCell(row, name, f"{reprlib.repr(cell)} can't be a cell's value")
+        return "" if cell is None else spell(float(cell)) if _is_number(cell) else str(cell)
+
+    return [
+        cell.strip() if isinstance(cell, str) else text(row, cell) for row, cell in enumerate(cells)
+    ]
+
+
+# Text
+
 WORD = re.compile(r"\w+(?:'\w+)*|[!?]")
 TYPEWRITER = str.maketrans("‘’ʼ´`“”‐‑–—\t", "'''''\"\"---- ")
 
@@ -96,6 +228,10 @@ def pieces(text: str, how: Tokenizer) -> list[str]:
     text = unicodedata.normalize("NFKC", text) if how.get("composed") else text
     if how["case"] != "kept":
         text = text.casefold() if how["case"] == "lower" else text.upper()
+    if "spaces" in how:
+        text = text.strip() if how["spaces"] == "trimmed" else "".join(text.split())
+    if "swaps" in how:
+        text = text.translate(str.maketrans(how["swaps"]))
     return (WORD.findall(text) if how["unit"] == "word" else list(text))[: how.get("longest")]
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from nablab.data.dataset import PADDING, Dataset, Division, Outline, ProgressCallback, Rows, Split
 from nablab.data.encoding import encode_steps
-from nablab.data.recipe import Tokenizer, plain, scaled
+from nablab.data.recipe import Tokenizer, pieces, scaled
 from nablab.data.scaling import Floats, Scaling, Statistics
 from nablab.data.source import About, Source, require_steps, require_windows
 from nablab.data.splitting import (
@@ -27,6 +27,7 @@ from nablab.spec.errors import SpecError
 
 LETTERS = tuple("ABCD")  # what must be remembered; the digits only get in the way
 SYMBOLS = Alphabet("".join(LETTERS) + "0123456789")
+_BY_SYMBOL = Tokenizer(unit="character", case="upper", plain=True, spaces="removed")
 
 
 class GeneratedSequences(Source):
@@ -58,12 +59,11 @@ class GeneratedSymbols(GeneratedSequences):
         outline = self.outline(data)
         labels = targets if targets.ndim == 1 else np.zeros(len(targets), np.int32)
         rows = split_rows(Examples(labels), data, seed)
-        how = Tokenizer(unit="character", case="upper", plain=True)
-        return token_dataset(outline, inputs, targets, rows, SYMBOLS.tokens, _symbols, how)
+        return token_dataset(outline, inputs, targets, rows, SYMBOLS.tokens, _symbols, _BY_SYMBOL)
 
 
 def _symbols(text: str) -> list[int]:
-    return SYMBOLS.ids("".join(plain(text).upper().split()))
+    return SYMBOLS.ids(pieces(text, _BY_SYMBOL))
 
 
 class Recall(GeneratedSymbols):

@@ -19,7 +19,7 @@ from nablab.data.errors import DataUnavailable, InputError
 from nablab.data.files import PackagedFiles, RemoteFiles
 from nablab.data.formats import members, opened_zip, read_text, reading
 from nablab.data.reading.table import Table, cell_error, pick
-from nablab.data.recipe import Recipe, Tokenizer, pieces, plain
+from nablab.data.recipe import Recipe, Tokenizer, pieces
 from nablab.data.scaling import Scaling
 from nablab.data.source import MOST_STEPS, About, Stored, require_steps, require_windows
 from nablab.data.splitting import (
@@ -45,7 +45,7 @@ class Alphabet:
         self.tokens = tuple(characters)
         self._ids = {character: index for index, character in enumerate(characters)}
 
-    def ids(self, text: str) -> list[int]:
+    def ids(self, text: Iterable[str]) -> list[int]:
         try:
             return [self._ids[character] for character in text]
         except KeyError as error:
@@ -199,6 +199,7 @@ class Names(Text[list[list[int]]]):
     """A name a line. Token 0, the line break, starts each input and ends each target."""
 
     alphabet = Alphabet("\n" + string.ascii_lowercase)
+    how = Tokenizer(unit="character", case="lower", plain=True, start=0, spaces="trimmed")
 
     def outline(self, data: DataSpec) -> Outline:
         return _next_token(self.alphabet, self.size(), data, padded=True)
@@ -212,7 +213,6 @@ class Names(Text[list[list[int]]]):
         inputs[:, 0] = 0
         inputs[targets == PADDING] = PADDING
         rows = split_rows(Examples.unlabelled(len(names)), data, seed)
-        how = Tokenizer(unit="character", case="lower", plain=True, start=0)
         return token_dataset(
             outline,
             inputs,
@@ -220,7 +220,7 @@ class Names(Text[list[list[int]]]):
             rows,
             self.alphabet.tokens,
             lambda t: [0, *self._letters(t)],
-            how,
+            self.how,
         )
 
     def _read(self, paths: list[Path]) -> list[list[int]]:
@@ -229,7 +229,7 @@ class Names(Text[list[list[int]]]):
             return _two_or_more([name for name in names if name], "names")
 
     def _letters(self, name: str) -> list[int]:
-        letters = self.alphabet.ids(plain(name).casefold().strip())
+        letters = self.alphabet.ids(pieces(name, self.how))
         if 0 in letters:
             raise ValueError("a name can't have a line break in it")
         return letters
@@ -239,6 +239,8 @@ class Shakespeare(Text[Tokens]):
     """One long text, cut into windows that don't overlap. Its end is held out."""
 
     alphabet = Alphabet("\n !$&',-.3:;?" + string.ascii_uppercase + string.ascii_lowercase)
+    # The plays have only single quotes.
+    how = Tokenizer(unit="character", case="kept", plain=True, swaps={'"': "'"})
 
     def defaults_for(self, data: DataSpec) -> dict[str, Any]:
         return self.defaults | {"split": "time"}
@@ -251,9 +253,8 @@ class Shakespeare(Text[Tokens]):
         outline = self._outline(data, len(text))
         inputs, targets = in_windows(text, *outline.shape)
         rows = split_rows(windows_in_order(len(inputs)), data, seed)
-        how = Tokenizer(unit="character", case="kept", plain=True)
         return token_dataset(
-            outline, inputs, targets, rows, self.alphabet.tokens, self._characters, how
+            outline, inputs, targets, rows, self.alphabet.tokens, self._characters, self.how
         )
 
     def _outline(self, data: DataSpec, characters: int) -> Outline:
@@ -271,7 +272,7 @@ class Shakespeare(Text[Tokens]):
             return text
 
     def _characters(self, text: str) -> list[int]:
-        return self.alphabet.ids(plain(text).replace('"', "'"))  # the plays have only this quote
+        return self.alphabet.ids(pieces(text, self.how))
 
 
 class Sentence(NamedTuple):

@@ -54,11 +54,11 @@ class Interface:
 
     @property
     def offset(self) -> Floats:
-        return offset_and_scale(self.dataset.recipe)[0]
+        return offset_and_scale(self.dataset.recipe["inputs"])[0]
 
     @property
     def scale(self) -> Floats:
-        return offset_and_scale(self.dataset.recipe)[1]
+        return offset_and_scale(self.dataset.recipe["inputs"])[1]
 
     @property
     def target(self) -> tuple[float, float]:

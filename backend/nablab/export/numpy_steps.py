@@ -22,7 +22,7 @@ from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.softmax import Softmax
 from nablab.export.errors import CannotExport
 from nablab.export.operations import moments, operations, require_known, start_of, value
-from nablab.export.tracing import as_python, formula
+from nablab.export.tracing import as_python, formula, functions_in
 from nablab.training import Model
 from nablab.training.network import Network
 
@@ -55,6 +55,7 @@ class NumpyNet:
         self.names: dict[Node, str] = {model.network.input: "X"}
         self.forward: list[str] = []
         self.backward: list[str] = []
+        self.helpers: set[str] = set()  # the template's functions that the lines call
         self.rectifies = False  # whether fresh weights should be He's
         # Cross-entropy's gradient is simplest at Z, past the last activation.
         start = head.z if isinstance(head.loss, CrossEntropy) else head.output
@@ -151,10 +152,13 @@ ACTIVATIONS = {
 def _elementwise(node: Elementwise, net: NumpyNet) -> Lines:
     z, a = net[node.z], net.name(node, "A" if isinstance(node, Activate) else "U")
     known = ACTIVATIONS.get(node.name) if isinstance(node, Activate) else None
-    g, slope = known or (
-        as_python(formula(node.function.value, "{z}"), "np"),
-        f"({as_python(formula(node.function.derivative, '{z}', '{a}'), 'np')})",
-    )
+    if known and isinstance(node, Activate):
+        g, slope = known
+        net.helpers |= {node.name} & {"sigmoid", "gelu"}
+    else:
+        terms = formula(node.function.value, "{z}"), formula(node.function.derivative, "{z}", "{a}")
+        g, slope = as_python(terms[0], "np"), f"({as_python(terms[1], 'np')})"
+        net.helpers |= (functions_in(terms[0]) | functions_in(terms[1])) & {"sigmoid"}
     net.rectifies |= isinstance(node, Activate) and node.activation.rectifies
     return [f"{a} = {g.format(z=z)}"], net.chain(node.z, f"d{a} * {slope.format(z=z, a=a)}")
 
@@ -215,6 +219,7 @@ def _noise(node: Noise, net: NumpyNet) -> Lines:
 @step.register
 def _softmax(node: Softmax, net: NumpyNet) -> Lines:
     z, a = net[node.z], net.name(node, "A")
+    net.helpers.add("softmax")
     return [f"{a} = softmax({z})"], net.chain(node.z, f"{a} * (d{a} - (d{a} * {a}).sum(axis=0))")
 
 
@@ -229,6 +234,7 @@ def _dropout(node: Dropout, net: NumpyNet) -> Lines:
 def _batch_norm(node: BatchNorm, net: NumpyNet) -> Lines:
     x, y = net.names[node.x], net.name(node, "N")
     gamma, beta = net.keep(f"gamma{y[1:]}", node.gamma), net.keep(f"beta{y[1:]}", node.beta)
+    net.helpers.add("normalize")
     mean, variance = moments(value(net.model, node.running))
     net.statistics |= {f"mean{y[1:]}": mean[:, None], f"variance{y[1:]}": variance[:, None]}
     for name, start in {"gamma": 1, "beta": 0, "mean": 0, "variance": 1}.items():

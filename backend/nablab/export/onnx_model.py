@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from onnx import helper
 
+from nablab.data.recipe import gaps
 from nablab.engine.ops.sequences import LAST
 from nablab.export.errors import look_up
 from nablab.export.interface import Interface, metadata
@@ -61,6 +62,13 @@ def _scaled(g: OnnxGraph, interface: Interface) -> str:
         x, y = g.slice(INPUT, 1, 0, 1), g.slice(INPUT, 1, 1, 2)
         features = [look_up(FEATURES, name, "ONNX")(g, x, y) for name in interface.features]
         raw = g.add("Concat", *features, axis=1)
+    if spellings := interface.dataset.recipe.get("spellings"):
+        markers, fills = (
+            g.constant(one, interface.dtype)
+            for one in gaps(spellings, interface.dataset.recipe["inputs"])
+        )
+        missing = g.add("Or", g.add("IsNaN", raw), g.add("Equal", raw, markers))
+        raw = g.add("Where", missing, fills, raw)
     if interface.dataset.relative:
         raw = g.add("Sub", raw, _last_step(g, interface))
     offset = g.constant(interface.offset, interface.dtype, "input.offset")

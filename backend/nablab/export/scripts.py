@@ -2,19 +2,18 @@
 
 import base64
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
-from nablab.data.reading.dates import CYCLES
-from nablab.data.reading.table import MISSING
-from nablab.data.recipe import TYPEWRITER, WORD, Ingredient
+from nablab.data.recipe import Recipe, gaps, row_inputs, token_ids
 from nablab.engine.native import Array
 from nablab.export.arrays import examples, npz_file
+from nablab.export.copied_source import copy_source
 from nablab.export.errors import look_up, no_exporter
 from nablab.export.interface import Interface
 from nablab.export.numpy_steps import NumpyNet
 from nablab.export.operations import value
-from nablab.export.templating import literal, render
+from nablab.export.templating import render
 from nablab.export.torch_forward import TorchNet
 from nablab.spec.run import Augmentation
 from nablab.training import Model
@@ -30,11 +29,6 @@ FEATURES = {
     "xy": "x * y",
     "sin_x": "np.sin(2 * np.pi * x)",
     "sin_y": "np.sin(2 * np.pi * y)",
-}
-DATE_PARTS = {"days": "days"} | {
-    f"{cycle}_{of}": f"wave(np.{of}, {period})"
-    for cycle, period in CYCLES.items()
-    for of in ("sin", "cos")
 }
 SCHEDULES = {
     "constant": "",
@@ -52,15 +46,13 @@ def pytorch_script(model: Model, data_file: str) -> bytes:
         net.modules["pair"] = f"nn.Linear({alike.w.size}, 1)"
         net.state["pair.weight"] = value(model, alike.w)[None]
         net.state["pair.bias"] = value(model, alike.b)
-    code = " ".join([*net.modules.values(), *net.lines])
-    return _script("pytorch.py", model, net.state, data_file, net=net, code=code)
+    return _script("pytorch.py", model, net.state, data_file, net=net)
 
 
 def numpy_script(model: Model, data_file: str) -> bytes:
     net = NumpyNet(model)
     weights = net.parameters | net.statistics
-    code = " ".join([*net.forward, *net.backward])
-    return _script("numpy.py", model, weights, data_file, net=net, code=code)
+    return _script("numpy.py", model, weights, data_file, net=net)
 
 
 def _script(
@@ -80,16 +72,13 @@ def _script(
         template,
         **values,
         unknown=_unknown,
-        reader=_reader,
-        missing=sorted(MISSING),
+        copied=copy_source(*_preparation(dataset.recipe)),
         spec=spec,
         step=model.step,
         outline=outline,
         recipe=dataset.recipe,
         interface=interface,
         tokens=dataset.tokens,
-        word=WORD.pattern,
-        typewriter=["".join(map(chr, side)) for side in (TYPEWRITER, TYPEWRITER.values())],
         features=[look_up(FEATURES, name, "script") for name in interface.features],
         units=model.network.head.output.shape[-1],
         loss=type(model.network.head.loss).__name__,
@@ -103,13 +92,11 @@ def _script(
     )
 
 
-def _reader(ingredient: Ingredient) -> str:
-    """The script's function from a cell to this input."""
-    if ingredient["kind"] == "category":
-        return f"category({literal(ingredient['category'])})"
-    if ingredient["kind"] == "date":
-        return look_up(DATE_PARTS, ingredient["part"] or "", "script")
-    return look_up({"number": "float", "unused": "lambda cell: 0"}, ingredient["kind"], "script")
+def _preparation(recipe: Recipe) -> tuple[Callable[..., Any], ...]:
+    """The functions that the script calls to follow this recipe."""
+    if recipe["tokenizer"]:
+        return (token_ids,)
+    return (row_inputs, gaps) if "spellings" in recipe else ()
 
 
 def _packed(arrays: Mapping[str, Array]) -> str:

@@ -53,6 +53,8 @@ class TorchNet:
         self.functions: dict[str, str] = {}  # what each returns for z, by its name
         self.state: dict[str, Array] = {}
         self.lines: list[str] = []
+        self.helpers: set[str] = set()  # the template's functions and classes that the lines call
+        self.has_batch_norm = False
         self._code: dict[Node, str] = {network.input: "x"}
         names = {node: f"a{name}" for name, node in reversed(network.outputs.items())}
         names[network.head.z] = "z"
@@ -101,6 +103,10 @@ class TorchNet:
         self.modules[name] = constructor
         self.state |= {f"{name}.{key}": array for key, array in state.items()}
         return f"self.{name}"
+
+    def helper(self, name: str) -> str:
+        self.helpers.add(name)
+        return name
 
     def weights(self, w: Node, b: Node) -> dict[str, Array]:
         return {"weight": value(self.model, w), "bias": value(self.model, b)}
@@ -226,6 +232,7 @@ def _dropout(node: Dropout, net: TorchNet) -> str:
 def _batch_norm(node: BatchNorm, net: TorchNet) -> str:
     mean, variance = moments(value(net.model, node.running))
     state = {"running_mean": mean, "running_var": variance, "num_batches_tracked": np.array(0)}
+    net.has_batch_norm = True
     constructor = f"nn.BatchNorm{1 + is_image(node)}d({node.channels})"
     norm = net.module("norm", node.gamma, constructor, **net.weights(node.gamma, node.beta) | state)
     return f"{norm}({net[node.x]}.mT).mT" if node.kind == "sequence" else f"{norm}({net[node.x]})"
@@ -285,7 +292,7 @@ def _pool(node: MaxPool | AveragePool, net: TorchNet) -> str:
         return f"F.{kind}_pool2d({x}, {size}, stride={stride}{options if top else ''})"
     sides = _sides(margins(node, *node.geometry))
     if kind == "avg":
-        return f"padded_average({x}, {size}, {stride}, {sides})"
+        return f"{net.helper('padded_average')}({x}, {size}, {stride}, {sides})"
     return f"F.max_pool2d(F.pad({x}, {sides}, value=-torch.inf), {size}, stride={stride})"
 
 
@@ -310,7 +317,7 @@ def _lengths(node: Lengths, net: TorchNet) -> str:
 
 @expression.register
 def _reverse(node: Reverse, net: TorchNet) -> str:
-    return f"reverse({net[node.x]}, {net[node.lengths]})"
+    return f"{net.helper('reverse')}({net[node.x]}, {net[node.lengths]})"
 
 
 @expression.register
@@ -320,14 +327,15 @@ def _summarize(node: Summarize, net: TorchNet) -> str:
         x = net[node.x] + f"[..., {start}:{stop}]" * (stop - start < node.size)
         function = "last_step" if way == LAST else "mean_of_steps"
         first = f"{net[node.x]}[:, 0, {start}:{stop}]"
-        parts.append(first if way == FIRST else f"{function}({x}, {net[node.lengths]})")
+        parts.append(first if way == FIRST else f"{net.helper(function)}({x}, {net[node.lengths]})")
     return parts[0] if len(parts) == 1 else f"torch.cat([{', '.join(parts)}], -1)"
 
 
 @expression.register
 def _recurrence(node: cells.Rnn | cells.Lstm | cells.SimpleGru, net: TorchNet) -> str:
     """The script has a class of the same name for each of these cells."""
-    cell = type(node).__name__
+    net.helper("Recurrent")
+    cell = net.helper(type(node).__name__)
     state = {"W": value(net.model, node.w), "b": value(net.model, node.b)}
     layer = net.module(cell.lower(), node.w, f"{cell}({node.features}, {node.units})", **state)
     return f"{layer}({net[node.x]})"

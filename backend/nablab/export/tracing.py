@@ -87,6 +87,12 @@ def _on_terms(function: Any) -> Callable[..., Any]:
     )
 
 
+def functions_in(term: Term | float) -> set[str]:
+    if not isinstance(term, Term) or not term.arguments:
+        return set()
+    return {term.name}.union(*map(functions_in, term.arguments))
+
+
 def as_python(term: Term | float, library: str) -> str:
     """For `np` or `torch`. A NumPy script brings its own sigmoid."""
 

@@ -6,15 +6,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import orjson
 
 from nablab.data.limits import MAX_CLASSES
 from nablab.data.reading import categories
 from nablab.data.reading.categories import Categories
-from nablab.data.reading.dates import parse_dates
-from nablab.data.reading.numbers import parse_numbers
 from nablab.data.reading.table import Remarks, quoted, some
+from nablab.data.recipe import Spelling, parse_cells, unmarked
 from nablab.data.scaling import Floats
 from nablab.data.uploads import storage
 from nablab.data.uploads.storage import Column, Guess, column_file
@@ -46,14 +44,19 @@ class Field(NamedTuple):
         cells: list[str] = orjson.loads(storage.read(self.folder, column_file(self.place)))
         return cells
 
-    def parse(self, cells: list[str]) -> Floats:
-        """With the cells' own spelling where they show one, and otherwise with the column's."""
-        if self.measured_as == "date":
-            return parse_dates(cells, self.column.serial).read_own(self.column.order)
-        return self.unmarked(parse_numbers(cells, self.column.unit).read_own(self.column.decimal))
-
-    def unmarked(self, values: Floats) -> Floats:
-        return values if self.marker is None else np.where(values == self.marker, np.nan, values)
+    @property
+    def spelling(self) -> Spelling:
+        column, kind = self.column, self.measured_as
+        lenient = kind != column.type or len(column.strays) == MOST_STRAYS
+        return Spelling(
+            kind=kind if kind == "number" or kind == self.type == "date" else "text",
+            decimal=column.decimal,
+            unit=column.unit,
+            order=column.order,
+            serial=column.serial,
+            marker=self.marker,
+            strays=None if lenient else list(column.strays),
+        )
 
     def values(self) -> Floats:
         """Shared between runs: never write to them."""
@@ -68,7 +71,7 @@ _MEASURED = ("number", "date")
 
 @lru_cache(maxsize=64)
 def _values(field: Field) -> Floats:
-    return field.parse(field.cells())
+    return unmarked(parse_cells(field.cells(), field.spelling), field.spelling)
 
 
 @lru_cache(maxsize=64)
@@ -79,6 +82,7 @@ def _categories(field: Field) -> Categories:
 
 
 MOST_CATEGORIES = 100  # inputs for one column
+MOST_STRAYS = 100  # unreadable cells of one column that are kept by name
 _TARGET_NAMES = ("target", "label", "class", "classes", "outcome", "species", "sentiment")
 _SURE_NAMES = ("target", "label")  # a class or a species may be an input
 

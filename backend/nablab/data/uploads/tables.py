@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from nablab.data.dataset import Dataset, Division, Outline, ProgressCallback, Rows, Split, Task
 from nablab.data.limits import MAX_INPUT_NUMBERS
 from nablab.data.reading.table import quoted, some
-from nablab.data.recipe import Recipe, Tokenizer, pieces, token_ids
+from nablab.data.recipe import Tokenizer, pieces, token_ids
 from nablab.data.scaling import Scaling
 from nablab.data.sequences import Windows, series_dataset, series_outline
 from nablab.data.source import MOST_STEPS, About, Source, require_steps, require_windows
@@ -196,13 +196,11 @@ def _rows(use: _Use, outline: Outline, data: DataSpec, division: Division) -> Da
     layout = [field.name for field in use.fields]
     encoder = RowEncoder(list(use.inputs), layout, rows[division.train], data.normalize)
     return Dataset(
-        replace(outline, features=tuple(one["name"] for one in encoder.ingredients)),
+        replace(outline, features=tuple(one["name"] for one in encoder.recipe["inputs"])),
         *Split.each(encoder.stored(rows), targets, division),
         encoder=encoder,
         target_scaling=scaling,
-        recipe=Recipe(
-            columns=encoder.names, inputs=encoder.ingredients, tokenizer=None, target=None
-        ),
+        recipe=encoder.recipe,
     )
 
 

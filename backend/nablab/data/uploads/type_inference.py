@@ -27,10 +27,9 @@ from nablab.data.reading.table import (
     some,
 )
 from nablab.data.scaling import Floats
-from nablab.data.uploads.plan import MOST_CATEGORIES, is_target_name
+from nablab.data.uploads.plan import MOST_CATEGORIES, MOST_STRAYS, is_target_name
 from nablab.data.uploads.storage import Column
 
-MOST_STRAYS = 100
 _SAMPLE, _EXAMPLES = 60, 6
 _DATE_NAME = re.compile(r"date|day|datum", re.I)
 _SURE_DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datum)(?![a-z]))|[a-z]Date$")
