@@ -33,6 +33,9 @@ def test_a_recurrent_net_writes_names_from_a_prompt(visit):
     expect(app.field("What the net wrote").locator("p")).to_have_text([likeliest] * 16)
     app.field("Prompt").fill("R2")
     expect(app.region("Result")).to_contain_text("'2' is not among the characters")
+    expect(app.field("What the net wrote").locator("p")).to_have_count(0)
+    app.page.reload()
+    expect(app.field("Prompt")).to_have_value("R2")
     assert not violations(app.page)
 
 
@@ -46,6 +49,10 @@ def test_typed_symbols_change_the_verdict_and_the_gates(visit):
             [*letter, *"1234"]
         )
         expect(app.region("Result")).to_contain_text(f"It says {letter}")
+    app.field("Text for the net to read").fill("D12?")
+    expect(app.region("Result")).not_to_contain_text("It says")
+    app.field("Text for the net to read").fill("D1234")
+    app.page.reload()
     app.page.get_by_text("Open the gates").click()
     expect(app.field("Heat maps").locator("canvas")).to_have_count(4)
     expect(app.field("Heat maps")).to_contain_text("D1234")
@@ -74,10 +81,12 @@ def test_a_siamese_net_knows_an_enrolled_file_and_drawing_again(visit):
     chooser = result.locator("input[type=file]")
     chooser.set_input_files({"name": "a.png", "mimeType": "image/png", "buffer": b"no image"})
     expect(result).to_contain_text("can’t read that file")
+    expect(app.button("Enrol")).to_be_disabled()
     with app.page.expect_response(lambda reply: "pixels" in (reply.request.post_data or "")):
         chooser.set_input_files(
             {"name": "b.png", "mimeType": "image/png", "buffer": file.getvalue()}
         )
+    expect(app.region("Network")).to_contain_text("your picture")
     app.button("Enrol").click()
     expect(app.field("Enrolled")).to_contain_text("Own 1")
     app.field("Album").get_by_role("button").first.click()
@@ -93,3 +102,25 @@ def test_a_siamese_net_knows_an_enrolled_file_and_drawing_again(visit):
     app.button("Enrol").click()
     draw()
     expect(result).to_contain_text("It says Own 2")
+    show(app, "Map")
+    show(app, "Who")
+    app.train()
+    app.page.reload()
+    expect(result).to_contain_text("It says Own 2")
+
+
+def test_a_drawing_is_kept_and_the_gates_are_of_it(visit):
+    layers = [{"type": "gru", "units": 4}]
+    app = visit({"data": {"id": "digits"}, "layers": layers, "training": {"epochs": 1}})
+    app.train()
+    show(app, "Draw")
+    app.region("Result").get_by_role("application").click(position={"x": 20, "y": 20})
+    show(app, "Samples")
+    expect(app.region("Network")).to_contain_text("labelled")
+    app.page.reload()
+    show(app, "Draw")
+    expect(app.region("Result")).to_contain_text("It reads")
+    with app.page.expect_request("**/views/gates") as asked:
+        app.page.get_by_text("Open the gates").click()
+    assert len(asked.value.post_data_json["strokes"]) == 1
+    expect(app.page.get_by_role("dialog")).to_contain_text("Your picture")

@@ -23,7 +23,11 @@ def pixels(canvas):
 
 
 def show(app, tab):
-    app.region("Result").get_by_text(tab, exact=True).click()
+    tabs = app.field("View of the result")
+    if tab in tabs.inner_text().split():
+        tabs.get_by_text(tab, exact=True).click()
+    else:
+        app.choose("More views", tab)
 
 
 def view(app, name):
@@ -134,7 +138,7 @@ def test_a_digit_is_drawn_with_mouse_or_keys_while_training_goes_on(visit):
     mouse.move(box["x"] + 25, box["y"] + 60)
     mouse.up()
     expect(result).to_contain_text("It reads 7")
-    expect(app.region("Network")).to_contain_text("your drawing")
+    expect(app.region("Network")).to_contain_text("your picture")
     assert violations(app.page) == []
 
     app.button("Clear").click()

@@ -15,7 +15,7 @@ from tests.specs import DIVERGING, small
 
 OVERFITS = {
     "data": {"id": "moons", "examples": 60, "noise": 0.4, "validation": 0.5},
-    "layers": [{"type": "dense", "units": 32}] * 2,
+    "layers": [{"type": "dense", "units": 32, "activation": "relu"}] * 2,
     "optimizer": {"type": "adam", "learning_rate": 0.03},
     "training": {"epochs": 300, "early_stopping": 5, "validate_every": 10},
 }

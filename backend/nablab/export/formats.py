@@ -42,7 +42,7 @@ def _report(runs: Runs, run: Run) -> Content:
 
     model, data = runs.model(run.id), run.spec.data.id
     title = CATALOGUE[data].title if data in CATALOGUE else data
-    openings = runs.store.openings_behind_test(run.id, model.step)
+    openings = runs.store.openings_behind_test(run.id, run.kept_step or model.step)
     return report(run, model, runs.history(run.id, until=model.step), title, openings)
 
 

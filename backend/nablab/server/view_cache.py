@@ -118,6 +118,7 @@ class ViewCache:
                 if run.active:  # the lesser of two costs, so that one hiccup doesn't freeze it
                     cached.due += self._rest(of_run, run, min(cost, cached.cost))
                     cached.cost = cost
+            step = run.model_step if step == run.step else step
             return Look(step=step, wait=max(cached.due - time.monotonic(), 0), view=view)
 
     def _rest(self, of_run: _RunViews, run: Run, cost: float) -> float:

@@ -1,7 +1,7 @@
 /** Axes, curves over them, and keys that say what the colours mean. */
 import type { ReactNode } from "react";
 import { classColour, css, diverging, useScheme } from "../theme/colours";
-import { brief, count } from "../ui/format";
+import { brief, count, minus } from "../ui/format";
 import classes from "./Plot.module.css";
 import { useClasses } from "./subject";
 import keys from "./views.module.css";
@@ -12,6 +12,15 @@ function ticks(low: number, high: number): number[] {
   const step = power * ([1, 2, 5].find((m) => (high - low) / (m * power) < 6) ?? 10);
   const first = Math.ceil(low / step);
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step);
+}
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 7 });
+
+/** Ticks are round, so all their digits are few, and neighbours such as 1001 and 1002 differ. */
+function tickLabel(value: number): string {
+  const size = Math.abs(value);
+  if (size < 1e-4 || size >= 1e15) return brief(value);
+  return minus(size < 1e4 ? String(Number(value.toPrecision(7))) : compact.format(value));
 }
 
 export type Range = [low: number, high: number];
@@ -28,7 +37,7 @@ interface Props {
 /** The largest square that fits, with an axis below and one on the left. */
 export function Plot({ range, rise, names, label, children }: Props) {
   const across: Range = range ?? [0, 0];
-  const axis = (side: "left" | "bottom", name: string, [low, high]: Range, write = brief) => (
+  const axis = (side: "left" | "bottom", name: string, [low, high]: Range, write = tickLabel) => (
     <div className={side === "left" ? classes.across : classes.up}>
       {(high > low ? ticks(low, high) : []).map((mark) => (
         <span key={mark} style={{ [side]: `${(100 * (mark - low)) / (high - low)}%` }}>
@@ -68,7 +77,7 @@ interface LinesProps {
 const share = (value: number, [low, high]: Range) =>
   Math.min(200, Math.max(-100, (100 * (value - low)) / (high - low || 1)));
 
-export function Lines({ lines, across, up, names, label, mark = brief }: LinesProps) {
+export function Lines({ lines, across, up, names, label, mark = tickLabel }: LinesProps) {
   return (
     <Plot range={across} rise={{ range: up, mark }} names={names} label={label}>
       <svg viewBox="0 0 100 100" width="100%" height="100%" preserveAspectRatio="none">

@@ -99,12 +99,15 @@ export function Bars({ values }: { values: number[][] }) {
   return (
     <div className={classes.bars}>
       {values.map((row, i) => {
-        const most = Math.max(...row) || 1;
-        const path = row.map((value, t) => `M${t + 0.1} 1h0.8v${-value / most}h-0.8z`).join("");
+        const [least, most] = [Math.min(0, ...row), Math.max(0, ...row)];
+        const span = most - least || 1;
+        const path = row
+          .map((value, t) => `M${t + 0.1} ${most / span}h0.8v${-value / span}h-0.8z`)
+          .join("");
         return (
           <div key={i} role="img" aria-label={`${features?.[i]}: ${row.map(brief).join(", ")}`}>
             <small>
-              {features?.[i]} ≤ {brief(most)}
+              {features?.[i]}, from {brief(least)} to {brief(most)}
             </small>
             <svg viewBox={`0 0 ${row.length} 1`} preserveAspectRatio="none">
               <path d={path} />

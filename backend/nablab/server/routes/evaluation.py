@@ -34,12 +34,10 @@ def get_evaluation(
 ) -> RunEvaluation:
     """On the whole split. Each answer for `test` counts as an opening of the test set."""
     seen = views.at(id, split, lambda model, _: evaluation(model, split))
-    run = runs.get(id)
     if split == "test":
-        runs.store.note_test_opened(_person(visit), run, seen.step)
-    step = run.model_step if seen.step == run.step else seen.step
+        runs.store.note_test_opened(_person(visit), runs.get(id), seen.step)
     openings = get_test_openings(id, runs, visit)
-    return RunEvaluation(**dict(seen.view), **dict(openings), split=split, step=step)
+    return RunEvaluation(**dict(seen.view), **dict(openings), split=split, step=seen.step)
 
 
 @router.get("/openings")
