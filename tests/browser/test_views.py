@@ -91,7 +91,7 @@ def test_regression_and_tables(visit):
     assert violations(app.page) == []
     app.pick("Tables", "Penguins")
     expect(app.region("Result").get_by_role("rowheader")).to_have_count(3)
-    expect(app.page.locator("[data-wire]")).to_have_count(4 * 3)
+    expect(app.page.locator("[data-wire]")).to_have_count(4 * 6 + 6 * 3)  # its preset's
     assert violations(app.page) == []
 
 
