@@ -122,6 +122,17 @@ def test_a_finding_points_to_the_layer_at_fault():
     assert (finding.code, finding.layer) == ("symmetry", "3")
 
 
+def test_a_bottleneck_alone_is_widened():
+    [finding] = findings_of(train(BOTTLENECK))
+    assert finding.changes == ["Widen layer 1 to 32 units"]
+
+
+def test_the_optimizer_is_not_blamed_for_its_rate():
+    sick = spec("digits", [RELU], "sgd", 1e-6, 20, regularization={"l1": 500})
+    titles = {finding.title for finding in findings_of(train(sick))}
+    assert titles - {"Units have died"} == {"L1 is too strong", "The learning rate is too low"}
+
+
 def test_two_faults_that_hide_each_other_are_both_named():
     findings = findings_of(train(spec("circle", [ZEROS], rate=1e-6, epochs=100)))
     assert [one.code for one in findings] == ["symmetry", "learning_rate_too_low"]

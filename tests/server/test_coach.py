@@ -8,6 +8,7 @@ from nablab.runs import Runs, WrongState
 from nablab.server.routes.coach import Coach
 from nablab.server.view_cache import ViewCache
 from nablab.spec import RunSpec
+from tests.series import SHAPES, starter
 from tests.servers import Server, eventually
 from tests.specs import DIVERGING, ENDLESS, small
 
@@ -28,11 +29,11 @@ def test_a_fix_is_a_spec_that_can_be_posted_as_it_is(server):
     found = findings(server, sick["id"])[0]
     assert (found["changes"], found["extras"]) == (["Set the learning rate to 0.1"], {})
     repaired = server.train(found["fix"])
-    assert found["tried"][1] == {
-        "label": "validation R²",
-        "before": "overflow",
-        "after": f"{repaired['validation']['accuracy']:.3f}",
-    }
+    r2 = found["tried"][1]
+    assert (r2["label"], r2["after"]) == (
+        "validation R²",
+        f"{repaired['validation']['accuracy']:.3f}",
+    )
     assert repaired["validation"]["accuracy"] > 0.9
     assert findings(server, repaired["id"]) == []
 
@@ -85,6 +86,17 @@ def test_an_ignored_rare_class_is_found_and_the_repair_catches_it(server):
     assert caught(sick) < 0.3 < 0.65 < caught(repaired)
     assert findings(server, repaired["id"]) == []
     server.http.delete(f"/api/runs/{sick['id']}"), server.http.delete(f"/api/runs/{repaired['id']}")
+    server.http.delete(f"/api/datasets/{upload['id']}")
+
+
+@pytest.mark.parametrize("shape", ["random walk", "growth"])
+def test_a_forecast_of_what_is_mostly_noise_is_left_in_peace(server, shape):
+    prices = SHAPES[shape][0](np.random.default_rng(1), np.arange(400))
+    table = "\n".join(["price", *map(str, prices.round(3))]).encode()
+    upload = server.http.post("/api/datasets", files={"file": ("prices.csv", table)}).json()
+    run = server.train(starter(upload["id"], upload["train_examples"]))
+    assert findings(server, run["id"]) == []
+    server.http.delete(f"/api/runs/{run['id']}")
     server.http.delete(f"/api/datasets/{upload['id']}")
 
 

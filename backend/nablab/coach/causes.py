@@ -52,6 +52,8 @@ Code = Literal[
 ]
 Remedy = Callable[[Repair], None]
 
+_BOTTLENECK = 3  # units or filters
+
 
 @dataclass(frozen=True, eq=False)
 class Cause:
@@ -535,13 +537,14 @@ def _size(run: Evidence) -> Iterator[Cause]:
         narrowest = min(widths, key=widths.__getitem__)
         size = "units" if "units" in layers[narrowest] else "filters"
         count = layers[narrowest][size]
+        bottlenecks = [name for name in widths if layers[name].get(size, math.inf) <= _BOTTLENECK]
         yield _held_back(
             run,
             f"Layer {narrowest} is too narrow",
             f"With {count} {size if count > 1 else size[:-1]}, it can’t pass on enough about its"
             " input for this data, whatever comes after it.",
-            partial(Repair.widen, names=list(widths)),
-            likely=count <= 3,
+            *(partial(Repair.widen, names=names) for names in (bottlenecks, [*widths]) if names),
+            likely=bool(bottlenecks),
             last_resort=True,
         )
     yield _held_back(

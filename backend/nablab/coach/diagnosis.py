@@ -20,6 +20,7 @@ _GAIN = 0.045  # in accuracy: less isn't worth a student's attention
 _SAME = 0.02  # two repairs that end so close are equally good, and the smaller wins
 _LAST_RESORT = 0.05  # how much more a larger net or a longer run must gain than a rival repair
 _COST_FALLS_TO = 0.9
+_COST_GAIN = 0.15  # of the baseline's: an overfitted net that gains this need gain no accuracy
 
 
 class Fact(BaseModel):
@@ -162,13 +163,18 @@ class _Search:
 
         A cause is named only if a trial without its remedy did worse, or else if it is likely.
         """
-        best, named = self._merit(whole), {}
-        for cause in sorted(whole.plan, key=lambda one: (not one.likely, one.last_resort))[::-1]:
-            less = self._candidate({c: one for c, one in whole.plan.items() if c is not cause})
+        best, plan = self._merit(whole), self._everything()
+        named: dict[Cause, dict[str, str]] = {}  # with what its remedy changes by itself
+        seen: list[Cause] = []
+        # A remedy that another had made needless comes back when that one goes.
+        while left := [cause for cause in reversed(whole.plan) if cause not in seen]:
+            seen.append(cause := min(left, key=lambda one: (one.likely, not one.last_resort)))
+            rest = {other: remedy for other, remedy in plan.items() if other is not cause}
+            less = self._candidate(rest)
             if less and self._helps(less) and self._merit(less) >= best - _SAME:
-                whole, best = less, max(best, self._merit(less))
+                whole, plan, best = less, rest, max(best, self._merit(less))
             elif less is None or less.outcome or cause.likely:
-                named[cause] = self._applied([whole.plan[cause]]).changes
+                named[cause] = self._applied([plan[cause]]).changes
         cure = {path for changes in named.values() for path in changes}
         if not cure:
             return whole
@@ -252,7 +258,8 @@ class _Search:
         if self._balanced or after.loss != before.loss:
             return gain >= _GAIN
         cheaper = after.cost < _COST_FALLS_TO * before.cost
-        if before.diverged or (self._overfits and any(map(_is_overfitting, candidate.plan))):
+        surer = before.cost - after.cost > _COST_GAIN * self._run.baseline
+        if before.diverged or (surer and self._overfits and any(map(_overfits, candidate.plan))):
             return cheaper and gain >= 0
         return cheaper and gain >= _GAIN
 
@@ -262,8 +269,7 @@ class _Search:
         split = "validation" if outline.validation_examples else "training"
 
         def compared(name: str, show: Callable[[float], str], old: float, new: float) -> Comparison:
-            was = "overflow" if before.diverged else show(old)
-            return Comparison(label=f"{split} {name}", before=was, after=show(new))
+            return Comparison(label=f"{split} {name}", before=show(old), after=show(new))
 
         if self._balanced:
             yield compared("balanced accuracy", percent, self._score(before), self._score(after))
@@ -274,7 +280,7 @@ class _Search:
         yield compared(name, show, before.accuracy, after.accuracy)
 
 
-def _is_overfitting(cause: Cause) -> bool:
+def _overfits(cause: Cause) -> bool:
     return cause.code == "overfitting"
 
 

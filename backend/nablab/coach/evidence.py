@@ -83,9 +83,9 @@ class Evidence:
 
     @property
     def far_off(self) -> bool:
-        """So stuck that it is a fault even with no cause in sight."""
+        """So stuck that it is a fault even with no cause in sight. A series may be all noise."""
         error = min(self.fit.error, self.fit.mistakes)  # right but unsure will do
-        return self.stuck and error > (self.fit.attainable or 0) + 0.22
+        return self.stuck and error > (self.fit.attainable or 0) + 0.22 and not self.outline.series
 
     @property
     def ailing(self) -> bool:

@@ -180,7 +180,7 @@ class Repair:
     def widen(self, names: list[str]) -> None:
         for name, layer in named_layers(self._spec["layers"]):
             for size in ROOMY.keys() & layer.keys() if name in names else ():
-                words = f"Give layer {name} {ROOMY[size]} {size}"
+                words = f"Widen layer {name} to {ROOMY[size]} {size}"
                 self._update(layer, f"{name}.{size}", words, **{size: ROOMY[size]})
 
     def deepen(self) -> None:
