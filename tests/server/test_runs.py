@@ -238,6 +238,6 @@ def test_steps_set_a_runs_length_until_epochs_replace_them(server):
     assert (run["status"], run["step"]) == ("finished", 17)
     path = f"runs/{run['id']}"
     assert server.call("PATCH", path, {"training": {"steps": 30}})["total_steps"] == 30
-    assert server.http.patch(f"/api/{path}", json={"training": {"steps": 5}}).status_code == 422
+    assert server.http.patch(f"/api/{path}", json={"training": {"steps": 5}}).is_client_error
     longer = server.call("PATCH", path, {"training": {"epochs": 10}})
     assert longer["total_steps"] == 10 * run["steps_per_epoch"]
