@@ -1,6 +1,7 @@
 """The timeline, forks, the walk through a step, and the cost surface."""
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.test_access import violations
@@ -85,6 +86,29 @@ def test_walking_through_a_step(visit, server):
     app.button("Check the gradients").click()
     expect(dialog.get_by_role("status")).to_have_text("The gradients are right")
     expect(dialog.get_by_role("cell", name="agrees")).to_have_count(4)
+    assert violations(app.page) == []
+
+
+@pytest.mark.parametrize("size", [(1280, 800), (390, 720)])
+def test_the_walk_reaches_every_number_and_skips_no_stop(visit, size):
+    spec = small(layers=[{"type": "dense", "units": 20}])
+    app = visit(spec, viewport={"width": size[0], "height": size[1]})
+    app.train()
+    app.button("Walk through a step").click()
+    dialog = app.page.get_by_role("dialog")
+    heading = dialog.get_by_role("heading", level=3)
+    app.button("Backward").click()
+    app.page.keyboard.press("ArrowRight")
+    expect(heading).to_have_text("Cross-entropy")
+    app.page.keyboard.press("ArrowRight")
+    expect(heading).to_have_text("Weighted sum")
+    app.button("Later columns of W[2]").click()
+    expect(dialog.get_by_role("figure", name="W[2]", exact=True)).to_contain_text("[0:1, 8:16]")
+    app.type("First of the rows of A[1]", 17)
+    app.button("Later examples").click()
+    expect(dialog.get_by_role("figure", name="A[1]", exact=True)).to_contain_text("[17:20, 4:8]")
+    stage = dialog.get_by_role("group", name="This stop")
+    assert stage.evaluate("stage => stage.scrollWidth <= stage.clientWidth")
     assert violations(app.page) == []
 
 

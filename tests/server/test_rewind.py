@@ -87,6 +87,14 @@ def test_the_walk_has_the_cost_of_the_next_step_live_changes_included(server):
     assert server.run(run_id)["step"] == 10
 
 
+def test_the_walk_shows_any_part_of_an_array(server):
+    run_id = server.start(small(layers=[{"type": "dense", "units": 20}]), paused=True)
+    arrays = server.call("GET", f"runs/{run_id}/walk", example=5, start=["W[1]@16,99"])["arrays"]
+    assert (arrays["W[1]"]["part"], arrays["Z[1]"]["part"]) == ("16:20, 1:2", "0:8, 5:8")
+    for wrong in ({"start": "W[1]@-1"}, {"start": "W[1]"}, {"example": -1}):
+        assert server.http.get(f"/api/runs/{run_id}/walk", params=wrong).status_code == 422
+
+
 def test_a_diverged_run_has_a_walk_and_a_surface_in_strict_json(server):
     run_id = server.train(DIVERGING)["id"]
     assert server.call("GET", f"runs/{run_id}/walk")["stops"]

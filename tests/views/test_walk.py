@@ -1,5 +1,7 @@
 """The walk is the step that training takes, and the gradient check can be believed."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -76,7 +78,7 @@ def test_the_walk_is_the_step_that_training_takes_next(name):
     assert walked.cost == pytest.approx(one.advance(1).cost[0], rel=1e-5)
     state = one.checkpoint()
     trained = [p.name for p in one.model().network.graph.parameters if p.needs_gradient]
-    updates = [stop for stop in walked.stops if stop.phase == "update"]
+    updates = [stop for stop in walked.stops if stop.title.startswith("Update")]
     for parameter, stop in zip(trained, updates, strict=True):
         for new in (walked.arrays[name] for name in stop.writes if name.endswith("new")):
             group = new.name[0] if new.name[1] == "_" else "weights"
@@ -101,6 +103,42 @@ def test_the_numbers_shown_obey_the_formulas_shown():
         "V_dW[1] new": 0.1 * a["dW[1]"],
     }.items():
         np.testing.assert_allclose(a[name], expected, atol=1e-6, err_msg=name)
+
+
+def whole_arrays(state):
+    """Every array of the walk, put together from excerpts as a student would page through them."""
+    first = walk(state)
+    arrays = {name: np.full(one.shape, np.nan) for name, one in first.arrays.items()}
+    for example, row, column in itertools.product(range(0, first.batch, 4), (0, 8), (0, 8)):
+        for name, one in walk(state, example, dict.fromkeys(arrays, (row, column))).arrays.items():
+            place = arrays[name][tuple(slice(span.start, span.stop) for span in one.spans)]
+            place[...] = np.reshape(one.values, place.shape)
+    return {stop.title + stop.phase: stop for stop in first.stops}, arrays
+
+
+def test_every_number_that_a_formula_needs_can_be_reached():
+    net = [dense(11, "linear"), layer("batch_norm"), layer("dropout", rate=0.25), dense(9)]
+    settings = {"optimizer": {"type": "sgd", "clip_norm": 0.01}, "regularization": {"l2": 40}}
+    one = trainer(layers=net, training={"batch_size": 6}, **settings)
+    stops, a = whole_arrays(TrainState.of(one))
+    assert not any(np.isnan(array).any() for array in a.values())
+    assert "p = 0.25" in stops["Dropoutforward"].formulas
+    assert "M[3]" in stops["Dropoutbackward"].reads
+    assert r"\varepsilon = 10^{-5}" in stops["Batch normforward"].formulas[-1]
+    g = a["dW[4]"] + 40 / one.dataset.outline.train_examples * a["W[4]"]
+    lengths = [a[name] for name in stops["The norm of all gradientsupdate"].reads]
+    for name, expected in {
+        "Z[4]": a["W[4]"] @ a["D[3]"] + a["b[4]"][:, None],
+        "D[3]": a["M[3]"] * a["Z̃[2]"] / 0.75,
+        "μ[2]": a["Z[1]"].mean(1, keepdims=True),
+        "x̂[2]": (a["Z[1]"] - a["μ[2]"]) / np.sqrt(a["σ²[2]"] + 1e-5),
+        "Z̃[2]": a["γ[2]"][:, None] * a["x̂[2]"] + a["β[2]"][:, None],
+        "dZ[5]": a["dL"] * (a["ŷ"] - a["Y"]),
+        "n_dW[4]": np.linalg.norm(g),
+        "‖g‖": np.linalg.norm(lengths),
+        "g_dW[4]": g * 0.01 / a["‖g‖"],
+    }.items():
+        np.testing.assert_allclose(a[name], expected, rtol=1e-4, atol=1e-6, err_msg=name)
 
 
 def test_the_reply_does_not_grow_with_the_width_or_the_batch():

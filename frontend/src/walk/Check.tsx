@@ -1,10 +1,10 @@
 import { Table } from "@mantine/core";
 import { api, ofRunAt } from "../api/client";
-import { useAnswer } from "../api/useAnswer";
+import { useApi } from "../api/queries";
 import { Awaited } from "../ui/Awaited";
 import { plural } from "../ui/format";
 import { Formula } from "../ui/Formula";
-import { Name } from "./Name";
+import { Name } from "./Numbers";
 import type { Moment } from "./Walk";
 import classes from "./walk.module.css";
 
@@ -16,10 +16,10 @@ const VERDICTS = {
 const SLOPE = String.raw`\frac{\partial J}{\partial \theta} \approx \frac{J(\theta + \varepsilon) - J(\theta - \varepsilon)}{2 \varepsilon}`;
 
 export function Check({ id, step }: Moment) {
-  const { body, error } = useAnswer(`${id} ${step}`, () =>
-    api.GET("/api/runs/{id}/walk/check", ofRunAt(id, step)),
+  const { data: body, error } = useApi(["gradient check", id, step], (signal) =>
+    api.GET("/api/runs/{id}/walk/check", { ...ofRunAt(id, step), signal }),
   );
-  if (!body) return <Awaited error={error} height={300} />;
+  if (!body) return <Awaited error={error?.message} height={300} />;
   const agreeing = body.operations.filter(({ outcome }) => outcome === "agrees").length;
   const rows = body.slopes.map((slope) => [
     <>

@@ -1,7 +1,7 @@
 import { useEffect, useMemo, useRef } from "react";
 import type { Wire } from "../api/types";
 import { type Box, layOut, wire } from "./layout";
-import { Name } from "./Name";
+import { Name } from "./Numbers";
 import classes from "./walk.module.css";
 
 interface Props {

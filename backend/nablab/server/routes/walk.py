@@ -1,18 +1,32 @@
 """Walking through a run's next step."""
 
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import StringConstraints
 
 from nablab.server.dependencies import RunService, ViewedStep
 from nablab.server.view_cache import moment_of
 from nablab.views.walk import GradientCheck, Walk, check_gradients, walk
 
 router = APIRouter(prefix="/runs/{id}/walk", tags=["rewind"])
+Start = Annotated[str, StringConstraints(pattern=r"^.+@[0-9]{1,9}(,[0-9]{1,9})*$")]
 
 
 @router.get("")
-def walk_through(id: str, runs: RunService, step: ViewedStep = None) -> Walk:
+def walk_through(
+    id: str,
+    runs: RunService,
+    step: ViewedStep = None,
+    example: Annotated[int, Query(ge=0, description="The first of the batch to show.")] = 0,
+    start: Annotated[
+        list[Start] | None, Query(description="Where an array's excerpt begins, as in W[1]@0,8.")
+    ] = None,
+) -> Walk:
     """The very step that the run takes next, stop by stop. The run itself doesn't move."""
-    return walk(moment_of(runs, id, step))
+    places = (one.rpartition("@") for one in start or ())
+    starts = {name: [int(index) for index in at.split(",")] for name, _, at in places}
+    return walk(moment_of(runs, id, step), example, starts)
 
 
 @router.get("/check")

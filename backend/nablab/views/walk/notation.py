@@ -1,13 +1,25 @@
-"""A name for every node, as the course writes it: X, W[1], Z[1], A[1], dZ[1]."""
+"""How the walk writes things: names as in the course (W[1], dZ[1]), and excerpts of arrays."""
 
+import math
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from nablab.engine.graph import Constant, Node, Operation, Parameter, ancestors
-from nablab.training.network import Network
-from nablab.views.walk.formulas import entry_of
+import numpy as np
+from pydantic import BaseModel, Field
 
+from nablab.engine.formula import Formula
+from nablab.engine.graph import Constant, Kind, Node, Operation, Parameter, ancestors
+from nablab.engine.native import Array
+from nablab.training.network import Network
+
+SIDE, EXAMPLES = 8, 4  # how many numbers an excerpt has along an axis, and along the batch
+_AXES = {
+    "image": ("rows", "columns", "channel"),
+    "sequence": ("steps", "features"),
+    "tokens": ("steps",),
+}
 _GREEK = {"gamma": r"\gamma", "beta": r"\beta"}
 _AS_TEXT = {
     r"\gamma": "γ",
@@ -45,6 +57,11 @@ class Symbol:
         return replace(self, prefix="d")
 
 
+def formula_of(operation: Operation) -> Formula:
+    formula = operation.explain()
+    return replace(formula, title=operation.title or formula.title)
+
+
 def symbols(network: Network) -> dict[Node, Symbol]:
     """Of the nodes that a step uses, each after its inputs."""
     head, layers = network.head, _layers(network)
@@ -64,7 +81,7 @@ def symbols(network: Network) -> dict[Node, Symbol]:
                 continue
             symbol = Symbol(node.symbol or "C")
         elif isinstance(node, Operation) and node.inputs != (head.target,):
-            letter = node.symbol or entry_of(node).letter
+            letter = node.symbol or formula_of(node).letter
             symbol = Symbol(letter, layers.get(node, "") if node.needs_gradient else "")
         else:
             symbol = Symbol("Y")
@@ -80,3 +97,60 @@ def _layers(network: Network) -> dict[Node, str]:
     for node in reversed(network.graph.nodes):
         layers[node] = name = ends.get(node, name)
     return layers
+
+
+class Span(BaseModel):
+    """What an excerpt holds along one axis: from `start` up to `stop`."""
+
+    axis: str = Field(description='Its name. That of the batch is "examples".')
+    start: int
+    stop: int
+    step: int = Field(description="How many an excerpt can hold.")
+
+
+class Excerpt(BaseModel):
+    """A number that isn't finite is null."""
+
+    name: str
+    shape: list[int] = Field(description="With the batch last, where there is one.")
+    part: str = Field(description="Which numbers `values` holds, as a NumPy index.")
+    spans: list[Span] = Field(description="The same, for each axis.")
+    values: list[list[float | None]]
+    min: float | None
+    max: float | None
+
+
+def excerpt(
+    name: str, array: Array, kind: Kind, example: int | None, start: Sequence[int] = ()
+) -> Excerpt:
+    """Along its first two axes, from `start` on. Only an array with a batch has an `example`."""
+    array, spans = np.atleast_1d(array), []
+    names = _AXES.get(kind, ("rows", "columns"))
+    for axis, length in enumerate(array.shape):
+        step = SIDE if axis < 2 else 1
+        if example is not None and axis == array.ndim - 1:
+            title, first, step = "examples", example, min(step, EXAMPLES)
+        else:
+            title = names[axis] if axis < len(names) else f"axis {axis}"
+            # An image's corner is mostly background.
+            usual = max(length - step, 0) // 2 if kind == "image" and axis < 2 else 0
+            first = start[axis] if axis < len(start) else usual
+        first = min(first, length - 1)
+        spans.append(Span(axis=title, start=first, stop=min(first + step, length), step=step))
+    part = [f"{s.start}:{s.stop}" if axis < 2 else str(s.start) for axis, s in enumerate(spans)]
+    shown = array[tuple(slice(span.start, span.stop) for span in spans)]
+    is_row = array.ndim == 1 and example is not None
+    return Excerpt(
+        name=name,
+        shape=list(array.shape),
+        part=", ".join(part),
+        spans=spans,
+        values=[list(map(number, row)) for row in shown.reshape(1 if is_row else len(shown), -1)],
+        min=number(array.min()),
+        max=number(array.max()),
+    )
+
+
+def number(value: float | np.float32) -> float | None:
+    """With as few digits as give the same float32 back."""
+    return float(str(value)) if math.isfinite(value) else None

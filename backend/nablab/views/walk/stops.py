@@ -1,7 +1,8 @@
 """The stops of a walk through one step: forward, the cost, backward, and the update."""
 
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -10,13 +11,23 @@ from pydantic import BaseModel, Field
 
 from nablab.engine.graph import Constant, Node, Operation, Parameter
 from nablab.engine.native import Array
+from nablab.spec import RunSpec
+from nablab.spec.optimizers import Adam, AdamW, Moments, Optimizer
+from nablab.spec.settings import extras_of
 from nablab.training.state import ProbeStep, TrainState
-from nablab.views.walk.excerpts import Excerpt, excerpt, number
-from nablab.views.walk.formulas import entry_of
-from nablab.views.walk.notation import Symbol, symbols
-from nablab.views.walk.updating import settings_in_words, update_formulas
+from nablab.views.walk.notation import Excerpt, Symbol, excerpt, formula_of, number, symbols
 
-_COST = Symbol("J")
+Starts = Mapping[str, Sequence[int]]  # by an array's name: where its excerpt begins on each axis
+_COST, _NORM = Symbol("J"), Symbol("‖g‖")
+_PLACEHOLDERS = "abc"  # the inputs that a formula can name
+_LETTERS = {
+    "beta": "β",
+    "beta1": "β₁",
+    "beta2": "β₂",
+    "epsilon": "ε",
+    "weight_decay": "d",
+    "clip_norm": "c",
+}
 
 
 class GraphNode(BaseModel):
@@ -36,7 +47,7 @@ class Stop(BaseModel):
 
 
 class Walk(BaseModel):
-    step: int = Field(description="The step that is walked through: the next after the moment.")
+    step: int = Field(description="The step that is walked through: the next after the state.")
     batch: int
     cost: float | None
     nodes: list[GraphNode] = Field(description="Each after its inputs.")
@@ -44,20 +55,23 @@ class Walk(BaseModel):
     arrays: dict[str, Excerpt]
 
 
-def walk(moment: TrainState) -> Walk:
+def walk(state: TrainState, example: int = 0, starts: Starts | None = None) -> Walk:
+    """Its excerpts begin at that `example` of the batch."""
     with np.errstate(all="ignore"):  # it may be the step at which the run diverges
-        return _Guide(moment).tour()
+        return _Walker(state, example, starts or {}).walk()
 
 
-class _Guide:
-    def __init__(self, moment: TrainState) -> None:
-        self._moment, self._step = moment, ProbeStep(moment)
+class _Walker:
+    def __init__(self, state: TrainState, example: int, starts: Starts) -> None:
+        self._state, self._step = state, ProbeStep(state)
+        self._example, self._starts = example, starts
         self._run, self._head = self._step.run, self._step.network.head
         self._names = symbols(self._step.network)
         self._operations = [node for node in self._names if isinstance(node, Operation)]
+        self._term_names: dict[tuple[Node, str], Symbol] = {}
         self._arrays: dict[str, Excerpt] = {}
 
-    def tour(self) -> Walk:
+    def walk(self) -> Walk:
         self._step.forward()
         self._run.forward(self._head.output)
         cost = np.float32(self._step.cost(self._step.shares))
@@ -67,7 +81,7 @@ class _Guide:
         stops += [self._seed(), *map(self._backward, reached), *self._updates()]
         last = GraphNode(name=_COST.text, kind="operation", inputs=[self._text(self._head.loss)])
         return Walk(
-            step=self._moment.step + 1,
+            step=self._state.step + 1,
             batch=self._run.batch,
             cost=number(cost),
             nodes=[*(self._node(node) for node in self._names if _matters(node)), last],
@@ -95,26 +109,28 @@ class _Guide:
         )
 
     def _forward(self, operation: Operation) -> Stop:
-        entry = entry_of(operation)
+        formula = formula_of(operation)
         return Stop(
             phase="cost" if operation is self._head.loss else "forward",
             node=self._text(operation),
-            title=entry.title,
-            formulas=[self._fill(one, operation) for one in (*entry.forward, *entry.where)],
-            note=entry.does,
-            reads=[self._value(node) for node in operation.inputs if _matters(node)],
+            title=formula.title,
+            formulas=[self._fill(one, operation) for one in (*formula.forward, *formula.where)],
+            note=formula.does,
+            reads=[*map(self._value, filter(_matters, operation.inputs)), *self._terms(operation)],
             writes=[self._value(operation)],
         )
 
     def _cost(self, cost: np.float32) -> Stop:
+        real, loss = self._step.shares != 0, self._head.loss
         counted = "real steps" if self._head.lengths else "examples"
+        mask = [self._show(Symbol("real"), real.astype("f"), loss)] if self._head.lengths else []
         return Stop(
             phase="cost",
             node=_COST.text,
             title="The cost",
-            formulas=[r"J = \frac 1N \sum_n \mathcal L_n"],
+            formulas=[rf"J = \frac 1N \sum_n \mathcal L_n, \quad N = {real.sum()}"],
             note=f"The mean loss of the batch's N {counted}: this step's point on the cost curve.",
-            reads=[self._value(self._head.loss)],
+            reads=[self._value(loss), *mask],
             writes=[self._show(_COST, np.array([cost]))],
         )
 
@@ -133,60 +149,97 @@ class _Guide:
         )
 
     def _backward(self, operation: Operation) -> Stop:
-        entry, gradients = entry_of(operation), self._run.gradients
+        formula, gradients = formula_of(operation), self._run.gradients
         takers = [(i, node) for i, node in enumerate(operation.inputs) if node in gradients]
-        formulas, note = [], entry.passes
+        formulas, note = [], formula.passes
         for index, node in takers:
-            share = entry.backward[min(index, len(entry.backward) - 1)]
+            share = formula.backward[min(index, len(formula.backward) - 1)]
             summed = sum(user in gradients for user in node.consumers) > 1
             sign = r"\mathrel{+}=" if summed else "="
             formulas.append(self._fill(f"d$input {sign} {share}", operation, node))
             if summed:
                 note += f" {self._text(node)} has several users: shown is the sum of their shares."
-        used = [node for node in operation.inputs if _matters(node)]
+        formulas += [self._fill(one, operation) for one in formula.where]
+        written = " ".join(formulas)
+
+        def is_named(node: Node) -> bool:
+            return bool(re.search(f"(?<!d){re.escape(self._names[node].tex)}", written))
+
+        used = [
+            node for node in operation.inputs if node.batched or (_matters(node) and is_named(node))
+        ]
+        used += [operation] * is_named(operation)
         return Stop(
             phase="backward",
             node=self._text(operation),
-            title=entry.title,
-            formulas=[*formulas, *(self._fill(one, operation) for one in entry.where)],
+            title=formula.title,
+            formulas=formulas,
             note=note,
-            reads=[self._gradient(operation), *map(self._value, used)],
+            reads=[self._gradient(operation), *map(self._value, used), *self._terms(operation)],
             writes=[self._gradient(node) for _, node in takers],
         )
 
     def _updates(self) -> Iterator[Stop]:
-        step, spec = self._step, self._moment.spec
-        trained = [node for node in self._names if isinstance(node, Parameter) and _matters(node)]
+        step, spec = self._step, self._state.spec
+        trained = [n for n in self._names if isinstance(n, Parameter) and n in self._run.gradients]
         before = {p: [self._value(p), self._gradient(p), *self._memory(p, "old")] for p in trained}
+        clipped = spec.optimizer.clip_norm is not None
+        if clipped:
+            yield self._norm(trained)
         step.descend()
-        settings = settings_in_words(self._moment, step.update.rate[0])
-        adjusted = spec.optimizer.clip_norm or any(value for _, value in spec.regularization)
+        settings = _settings_in_words(self._state, step.update.rate[0])
+        adjusted = clipped or any(value for _, value in spec.regularization)
         for parameter in trained:
             symbol, gradient = self._names[parameter], self._run.gradients[parameter]
-            g = [self._show(_of("g", symbol), gradient, column=True)] if adjusted else []
-            new = self._show(symbol, self._run[parameter], column=True, when="new")
+            g = [self._show(_of("g", symbol), gradient)] if adjusted else []
+            new = self._show(symbol, self._run[parameter], when="new")
             yield Stop(
                 phase="update",
                 node=symbol.text,
                 title=f"Update by {spec.optimizer.model_config['title']}",
-                formulas=update_formulas(spec, parameter, symbol),
+                formulas=_update_formulas(spec, parameter, symbol),
                 note=f"Number by number, with {settings}.",
-                reads=before[parameter],
+                reads=before[parameter] + [_NORM.text] * clipped,
                 writes=[*g, *self._memory(parameter, "new"), new],
             )
+
+    def _norm(self, trained: list[Parameter]) -> Stop:
+        update = self._step.update
+        plain = update.gradient.copy()
+        update.penalize()
+        lengths = [np.linalg.norm(self._run.gradients[p].astype(float)) for p in trained]
+        update.gradient[:] = plain  # the update adds the penalty itself
+        parts = zip(trained, np.array(lengths, np.float32)[:, None], strict=True)
+        return Stop(
+            phase="update",
+            node=_COST.text,
+            title="The norm of all gradients",
+            formulas=[r"n = \sqrt{\sum g^2}, \quad \lVert g \rVert = \sqrt{\sum n^2}"],
+            note="Each parameter's gradient g, with that of any penalty, has a length n. Clipping"
+            " measures them all together, so it shortens the step without turning it.",
+            reads=[self._show(_of("n", self._names[p]), length) for p, length in parts],
+            writes=[self._show(_NORM, np.array([np.linalg.norm(lengths)], np.float32))],
+        )
 
     def _memory(self, parameter: Parameter, when: str) -> list[str]:
         split, memory = self._step.weights.split, self._step.update.memory
         return [
-            self._show(
-                _of(name, self._names[parameter]), split(memory[name])[parameter], True, when
-            )
+            self._show(_of(name, self._names[parameter]), split(memory[name])[parameter], when=when)
             for name in sorted(memory, reverse=True)
         ]
 
+    def _terms(self, operation: Operation) -> Iterator[str]:
+        for letter, array in operation.terms(self._run).items():
+            if (operation, letter) not in self._term_names:
+                taken = {one.text for one in (*self._names.values(), *self._term_names.values())}
+                tries = (Symbol(letter, self._names[operation].layer, n) for n in itertools.count())
+                self._term_names[operation, letter] = next(s for s in tries if s.text not in taken)
+            like = operation if array.shape[-1] == self._run.batch else None
+            yield self._show(self._term_names[operation, letter], array, like)
+
     def _fill(self, formula: str, operation: Operation, taker: Node | None = None) -> str:
         inputs = [self._names[node].tex for node in operation.inputs]
-        names = dict(zip("abc", inputs, strict=False)) | {
+        names = dict(zip(_PLACEHOLDERS, inputs, strict=False)) | {
             "y": self._names[operation].tex,
             "inputs": ", ".join(inputs),
             "input": self._names[taker or operation].tex,
@@ -197,16 +250,18 @@ class _Guide:
         return self._names[node].text
 
     def _value(self, node: Node) -> str:
-        return self._show(self._names[node], np.atleast_1d(self._run[node]), not node.batched)
+        return self._show(self._names[node], self._run[node], node)
 
     def _gradient(self, node: Node) -> str:
-        gradient = self._run.gradients[node]
-        return self._show(self._names[node].gradient, np.atleast_1d(gradient), not node.batched)
+        return self._show(self._names[node].gradient, self._run.gradients[node], node)
 
-    def _show(self, symbol: Symbol, array: Array, column: bool = False, when: str = "") -> str:
-        shown = excerpt(symbol, array, column, when)
-        self._arrays[shown.name] = shown
-        return shown.name
+    def _show(self, symbol: Symbol, array: Array, like: Node | None = None, when: str = "") -> str:
+        """`like` has the array's axes, and `when` tells old values from new ones."""
+        name = f"{symbol.text} {when}".strip()
+        example = self._example if like and like.batched else None
+        kind = like.kind if like and array.ndim == len(like.shape) + 1 else "tensor"
+        self._arrays[name] = excerpt(name, array, kind, example, self._starts.get(name, ()))
+        return name
 
 
 def _of(letter: str, parameter: Symbol) -> Symbol:
@@ -215,7 +270,49 @@ def _of(letter: str, parameter: Symbol) -> Symbol:
 
 
 def _matters(node: Node) -> bool:
-    """Running statistics take no part in a step, and a plain number stands in its formula."""
+    """A plain number stands in its formula, and running statistics are in none."""
     if isinstance(node, Constant):
         return bool(node.symbol or node.shape)
-    return not isinstance(node, Parameter) or node.needs_gradient
+    if isinstance(node, Parameter) and node.role == "statistics":
+        return any(node in user.inputs[: len(_PLACEHOLDERS)] for user in node.consumers)
+    return True
+
+
+def _update_formulas(spec: RunSpec, parameter: Parameter, symbol: Symbol) -> list[str]:
+    how, penalized = spec.optimizer, parameter.role == "weights"
+    gradient = "g = dW"
+    if penalized and spec.regularization.l1:
+        gradient += r" + \frac{\lambda_1}{m} \operatorname{sign} W"
+    if penalized and spec.regularization.l2:
+        gradient += r" + \frac{\lambda_2}{m} W"
+    formulas = [gradient]
+    if how.clip_norm is not None:
+        formulas.append(extras_of(Optimizer.model_fields["clip_norm"])["x-formula"])
+    if isinstance(how, AdamW) and penalized:
+        formulas.append(r"W \leftarrow W - \alpha \, d \cdot W")
+    if isinstance(how, Moments):
+        correction = extras_of(Moments.model_fields["bias_correction"])["x-formula"]
+        formulas.append(_rule(Adam))
+        formulas.append(correction if how.bias_correction else r"\hat V = V, \hat S = S")
+    else:
+        formulas.append(_rule(type(how)))
+    return [re.sub("W", lambda _: symbol.tex, formula) for formula in formulas]
+
+
+def _settings_in_words(state: TrainState, rate: float) -> str:
+    how = state.spec.optimizer
+    settings = {"α": rate} | {
+        _LETTERS[name]: x for name, x in how if name in _LETTERS and x is not None
+    }
+    for letter, (_, strength) in zip(("λ₁/m", "λ₂/m"), state.spec.regularization, strict=True):
+        if strength:
+            settings[letter] = strength / state.dataset.outline.train_examples
+    words = [f"{letter} = {value:.6g}" for letter, value in settings.items()]
+    if isinstance(how, Moments):
+        words.append(f"t = {state.step + 1 - state.optimizer_since:,}")
+    return ", ".join(words)
+
+
+def _rule(optimizer: type[Optimizer]) -> str:
+    extras: Any = optimizer.model_config["json_schema_extra"]
+    return str(extras["x-formula"])
