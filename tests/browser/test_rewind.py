@@ -91,7 +91,7 @@ def test_walking_through_a_step(visit, server):
 
 @pytest.mark.parametrize("size", [(1280, 800), (390, 720)])
 def test_the_walk_reaches_every_number_and_skips_no_stop(visit, size):
-    spec = small(layers=[{"type": "dense", "units": 20}])
+    spec = small(layers=[{"type": "dense", "units": 20, "activation": "tanh"}])
     app = visit(spec, viewport={"width": size[0], "height": size[1]})
     app.train()
     app.button("Walk through a step").click()

@@ -3474,6 +3474,26 @@ export interface components {
              */
             instructions: string;
         };
+        /**
+         * AxisSpan
+         * @description What an excerpt holds along one axis: from `start` up to `stop`.
+         */
+        AxisSpan: {
+            /**
+             * Axis
+             * @description Its name. That of the batch is "examples".
+             */
+            axis: string;
+            /** Start */
+            start: number;
+            /** Stop */
+            stop: number;
+            /**
+             * Step
+             * @description How many an excerpt can hold.
+             */
+            step: number;
+        };
         /** Body_judge_challenge */
         Body_judge_challenge: {
             /** Run */
@@ -4237,6 +4257,11 @@ export interface components {
              * @description Which numbers `values` holds, as a NumPy index.
              */
             part: string;
+            /**
+             * Spans
+             * @description The same, for each axis.
+             */
+            spans: components["schemas"]["AxisSpan"][];
             /** Values */
             values: (number | null)[][];
             /** Min */
@@ -6457,7 +6482,7 @@ export interface components {
         Walk: {
             /**
              * Step
-             * @description The step that is walked through: the next after the moment.
+             * @description The step that is walked through: the next after the state.
              */
             step: number;
             /** Batch */
@@ -10609,6 +10634,10 @@ export interface operations {
             query?: {
                 /** @description Rewind to this step. */
                 step?: number | null;
+                /** @description The first of the batch to show. */
+                example?: number;
+                /** @description Where an array's excerpt begins, as in W[1]@0,8. */
+                start?: string[] | null;
             };
             header?: never;
             path: {

@@ -36,7 +36,7 @@ export function Name({ name }: { name: string }) {
 }
 
 interface PagerProps {
-  span: Wire["Span"];
+  span: Wire["AxisSpan"];
   length: number;
   of?: string;
   onMove: (start: number) => void;

@@ -132,7 +132,8 @@ function Tour({ walk, onMove, moment }: Shown & { moment: Moment }) {
 }
 
 function Stop({ walk, stop, onMove }: Shown & { stop: Wire["Stop"] }) {
-  const excerpts = (names: string[]) => [...new Set(names)].flatMap((name) => walk.arrays[name] ?? []);
+  const excerpts = (names: string[]) =>
+    [...new Set(names)].flatMap((name) => walk.arrays[name] ?? []);
   const shown = (names: string[], result: boolean) =>
     excerpts(names).map((excerpt) => (
       <Numbers

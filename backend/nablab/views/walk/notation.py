@@ -20,6 +20,7 @@ _AXES = {
     "sequence": ("steps", "features"),
     "tokens": ("steps",),
 }
+_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _GREEK = {"gamma": r"\gamma", "beta": r"\beta"}
 _AS_TEXT = {
     r"\gamma": "γ",
@@ -85,8 +86,11 @@ def symbols(network: Network) -> dict[Node, Symbol]:
             symbol = Symbol(letter, layers.get(node, "") if node.needs_gradient else "")
         else:
             symbol = Symbol("Y")
-        named[node] = replace(symbol, primes=seen[symbol])
         seen[symbol] += 1
+        if symbol.letter == "U":  # a value with no name of its own, of which a layer may have many
+            named[node] = replace(symbol, letter=f"U{seen[symbol]}".translate(_LOWERED))
+        else:
+            named[node] = replace(symbol, primes=seen[symbol] - 1)
     return named
 
 
@@ -99,7 +103,7 @@ def _layers(network: Network) -> dict[Node, str]:
     return layers
 
 
-class Span(BaseModel):
+class AxisSpan(BaseModel):
     """What an excerpt holds along one axis: from `start` up to `stop`."""
 
     axis: str = Field(description='Its name. That of the batch is "examples".')
@@ -114,7 +118,7 @@ class Excerpt(BaseModel):
     name: str
     shape: list[int] = Field(description="With the batch last, where there is one.")
     part: str = Field(description="Which numbers `values` holds, as a NumPy index.")
-    spans: list[Span] = Field(description="The same, for each axis.")
+    spans: list[AxisSpan] = Field(description="The same, for each axis.")
     values: list[list[float | None]]
     min: float | None
     max: float | None
@@ -136,7 +140,7 @@ def excerpt(
             usual = max(length - step, 0) // 2 if kind == "image" and axis < 2 else 0
             first = start[axis] if axis < len(start) else usual
         first = min(first, length - 1)
-        spans.append(Span(axis=title, start=first, stop=min(first + step, length), step=step))
+        spans.append(AxisSpan(axis=title, start=first, stop=min(first + step, length), step=step))
     part = [f"{s.start}:{s.stop}" if axis < 2 else str(s.start) for axis, s in enumerate(spans)]
     shown = array[tuple(slice(span.start, span.stop) for span in spans)]
     is_row = array.ndim == 1 and example is not None
