@@ -118,6 +118,7 @@ def test_one_column_settles_the_decimal_mark_of_another(upload):
         ("review\nGood, and cheap\nBad\nFine I think\n", ("review",), 3),
         ("a,b\ninf,cat\n1,cat\n2,dog\n3,dog\n", ("a", "b"), 4),
         ("a,b\n#DIV/0!,cat\n1,cat\n2,dog\n", ("a", "b"), 3),
+        ("a,b,c\n$,-,-\n1,2,3\n3,4,5\n5,6,7\n", ("a", "b", "c"), 3),
         ("a,b\n-,-\n1,2\n3,4\n", ("a", "b"), 2),
         ('a\tb\n"so good\t1\nbad\t0\n', ("a", "b"), 2),
         ('a,b\n"say \\"hi\\" now",1\nx,2\n', ("a", "b"), 2),

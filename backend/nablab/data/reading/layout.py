@@ -195,8 +195,10 @@ def _is_data(cells: list[str], numeric: list[int]) -> bool:
     found = [cells[index] for index in numeric if index < len(cells) and cells[index]]
     if set(cells) <= {"", "-"}:  # the units of numbers that have none
         return False
+    if not any(map(_is_value, found)):
+        return NO_NUMBER.issuperset(found) and not is_comment(cells[0])
     values = sum(_is_value(cell) or cell in NO_NUMBER for cell in found)
-    return values > len(found) / 2 or (values == len(found) and not is_comment(cells[0]))
+    return values > len(found) / 2
 
 
 def _is_like(cells: list[str], body: list[list[str]], numeric: list[int]) -> bool:

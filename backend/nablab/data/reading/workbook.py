@@ -152,12 +152,15 @@ def _scan_sheet(archive: ZipFile, member: str, percent_styles: set[bytes]) -> _E
     numbers = {column: _column_number(column) for column, _ in styles}
     lowest = max(ends, key=lambda end: (end[0], numbers[end[1]]))
     rightmost = max(ends, key=lambda end: (numbers[end[1]], end[0]))
+    lead = Counter[int]()  # of a column's percentages over its other cells
+    for (column, style), count in styles.items():
+        lead[numbers[column]] += count if style in percent_styles else -count
     return _Extent(
         filled=styles.total(),
         height=lowest[0] - min(ends)[0] + 1,
         width=max(numbers.values()) - min(numbers.values()) + 1,
         farthest=[f"{column.decode()}{row}" for row, column in dict.fromkeys([lowest, rightmost])],
-        percent={numbers[column] for column, style in styles if style in percent_styles},
+        percent={column for column, cells in lead.items() if cells >= 0},
     )
 
 
