@@ -31,7 +31,7 @@ def with_defaults(data: DataSpec, one_shot: bool = False) -> DataSpec:
     if strays := [name for name in given if name not in defaults]:
         raise SpecError(
             ("data",),
-            f"{data.id} has no setting {' or '.join(strays)}: remove "
+            f"This data has no setting {' or '.join(strays)}: remove "
             f"{'them' if len(strays) > 1 else 'it'}. Its settings are {', '.join(defaults)}.",
             {name: DataSpec.model_fields[name].default for name in strays},
         )
@@ -94,7 +94,7 @@ def _source(name: str, one_shot: bool) -> Source:
     suitable = [other for other, source in SOURCES.items() if source.one_shot]
     raise SpecError(
         ("data", "id"),
-        f"One-shot recognition needs labelled images, which {name} doesn't have. Use another "
+        f"One-shot recognition needs labelled images, which this data doesn't have. Use another "
         f"loss, or one of {', '.join(suitable)}.",
     )
 

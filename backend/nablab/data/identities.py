@@ -63,7 +63,7 @@ def _number_held(identities: int, data: DataSpec) -> int:
     if identities < 2:
         raise SpecError(
             ("data", "id"),
-            f"One-shot training needs two pictures each of two identities, which {data.id} "
+            "One-shot training needs two pictures each of two identities, which this data "
             "doesn't have.",
         )
     if data.validation and not 2 <= held <= identities - 2:

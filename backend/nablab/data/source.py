@@ -79,7 +79,7 @@ def require_windows(longest: int, data: DataSpec) -> int:
     if data.length > longest:
         raise SpecError(
             ("data",),
-            f"{data.id} is too short for two windows of {data.length:,} steps. Make length "
+            f"This data is too short for two windows of {data.length:,} steps. Make length "
             f"{longest:,} or less.",
             {"length": longest},
         )

@@ -1,4 +1,4 @@
-import { Alert, Button, Group, List, Text } from "@mantine/core";
+import { Alert, Button, Group, List, NativeSelect, Text } from "@mantine/core";
 import { useFileDialog, useWindowEvent } from "@mantine/hooks";
 import { IconAlertCircle, IconCheck, IconTableImport } from "@tabler/icons-react";
 import { useState } from "react";
@@ -111,6 +111,8 @@ function Verdict(props: { outcome: Predictions | Error; onChoice: (choices: Choi
       </Alert>
     );
   }
+  const encodings = outcome.alternatives.flatMap(({ choices }) => choices.encoding ?? []);
+  const others = outcome.alternatives.filter(({ choices }) => !choices.encoding);
   return (
     <Alert className={classes.verdict} role="status" icon={<IconCheck />}>
       Saved {outcome.name}
@@ -120,7 +122,15 @@ function Verdict(props: { outcome: Predictions | Error; onChoice: (choices: Choi
         ))}
       </List>
       <Group gap={6} mt={outcome.alternatives.length && "xs"}>
-        {outcome.alternatives.map(({ label, choices }) => (
+        {encodings.length > 0 && (
+          <NativeSelect
+            size="xs"
+            aria-label="Encoding"
+            data={encodings}
+            onChange={({ target }) => onChoice({ encoding: encodings[target.selectedIndex] })}
+          />
+        )}
+        {others.map(({ label, choices }) => (
           <Button key={label} variant="default" size="compact-xs" onClick={() => onChoice(choices)}>
             {label}
           </Button>

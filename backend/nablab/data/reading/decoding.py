@@ -11,7 +11,7 @@ from nablab.data.reading.table import Alternative, Choices, Encoding, Remarks
 
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
 _ACCENTED = re.compile(rb"[ -~]{0,8}[\x80-\xff][^\n\r]{0,40}")
-_SAMPLE, _PREVIEW = 300_000, 60
+_SAMPLE, _PREVIEW = 300_000, 40
 
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # a file's faults aren't the server's
 
