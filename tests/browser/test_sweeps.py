@@ -34,7 +34,7 @@ def test_runs_are_overlaid_over_the_settings_that_differ(visit, server):
     expect(settings.locator("th, td")).to_have_text(["Layer 1 units", "4", "9"])
     assert lines(app)["wide"]["y"] == server.metrics(wide["id"])["validation"]["cost"]
     for axis, end in [("Epoch", 5), ("Time", wide["seconds"])]:
-        app.page.get_by_text(axis, exact=True).click()
+        app.page.get_by_role("radiogroup").get_by_text(axis).click()
         eventually(lambda end=end: lines(app)["wide"]["x"][-1] == pytest.approx(end))
     assert violations(app.page) == []
 
@@ -123,7 +123,7 @@ def test_a_fork_and_its_shorter_parent_are_one_line_up_to_the_fork(visit, server
     compare(app, parent, server.wait(fork["id"]))
     app.field("Measure").select_option("Training cost")
     for axis, at, end in [("Step", 800, 8000), ("Epoch", 80, 80 + 7200 / 40)]:
-        app.page.get_by_text(axis, exact=True).click()
+        app.page.get_by_role("radiogroup").get_by_text(axis).click()
         drawn = eventually(
             lambda: lines(app),
             lambda drawn, end=end: (

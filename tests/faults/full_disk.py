@@ -50,6 +50,7 @@ def trial(disk: Path, twin: Server, seed: int) -> None:
         before, table = outcome(server, finished), upload_table(server)
         if isinstance(server, ClassServer):
             student = server.join("Ada")
+            server.call("PUT", "classroom/assignment", {"spec": small(), "free": ["seed", "data"]})
             student.train(small())
             student.start(small(ENDLESS, pace=1))
             student.call("POST", "sweeps", {"spec": PLODDING, "vary": {}})
@@ -107,6 +108,9 @@ def _assert_paused(server: Server, disk: Path, run_ids: list[str], sweep: str) -
 
 def _manage_class(teacher: ClassServer, disk: Path) -> None:
     [student] = teacher.call("GET", "classroom")["students"]
+    fill(disk)
+    teacher.call("DELETE", "classroom/assignment")
+    assert teacher.call("GET", "classroom/results")["results"][0]["best"]
     for request in (
         ("POST", "classroom/code"),
         ("PATCH", "classroom", {"open": False}),
@@ -116,7 +120,6 @@ def _manage_class(teacher: ClassServer, disk: Path) -> None:
     ):
         fill(disk)
         teacher.call(*request)
-    assert teacher.call("GET", "classroom/results")["results"][0]["best"]
     fill(disk)
     teacher.call("DELETE", f"classroom/students/{student['id']}", erase=True)
 

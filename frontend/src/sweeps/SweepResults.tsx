@@ -64,10 +64,9 @@ export function SweepResults({ sweep, firstMeasure, action }: Props) {
       </div>
       <ArmTable sweep={sweep} measure={measure} onFocus={setFocus} />
       <Text size="xs" c="dimmed" px={14} py="xs">
-        Scores are means over {sample(sweep)}, and all arms share their {unitOf(sweep)}s. A band
-        runs from the lowest {unitOf(sweep)} to the highest, and ± is the standard deviation.
-        “Within noise” means that a paired t-test can’t tell the arm from the best, not that they
-        are equal.
+        {sample(sweep)} All arms share their {unitOf(sweep)}s. A band runs from the lowest{" "}
+        {unitOf(sweep)} to the highest, and ± is the standard deviation. “Within noise” means that a
+        paired t-test can’t tell the arm from the best, not that they are equal.
         {measure.startsWith("training") &&
           " Batch scores are means over the last twentieth of the steps, so they differ from a finished net’s training scores."}
       </Text>

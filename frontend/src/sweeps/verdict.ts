@@ -39,12 +39,13 @@ const named = (arms: Arm[]) =>
     ? plural(arms.length, "other arm")
     : arms.map(({ label }) => label).join(" and ");
 
-/** How many runs of each arm the scores are means over: "5 seeds", or "3 to 4 seeds". */
+/** How many runs of each arm have finished, and so count. Nothing, before any has. */
 export function sample(sweep: Sweep): string {
   const counts = sweep.arms.filter((arm) => !arm.diverged).map(({ finished }) => finished);
   const most = Math.max(0, ...counts);
   const least = Math.min(most, ...counts);
-  return least < most ? `${least} to ${most} ${unitOf(sweep)}s` : plural(most, unitOf(sweep));
+  const many = least < most ? `${least} to ${most} ${unitOf(sweep)}s` : plural(most, unitOf(sweep));
+  return most ? `Scores are means over ${many}.` : "";
 }
 
 export function conclusion(sweep: Sweep, measure: Measure): string {
