@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from operator import not_
 from typing import Any
 
 import numpy as np
@@ -157,13 +158,13 @@ class Curves(BaseModel):
     step: list[int]
     cost: list[float]
     accuracy: list[float | None] = Field(description="From 0 to 1; for regression, R².")
-    series: dict[str, list[float | None]] | None = Field(None, description="A task's own, if any.")
+    series: dict[str, list[float | None]] = Field({}, description="A task's own.", exclude_if=not_)
 
 
 class TrainingCurves(Curves):
     smooth_cost: list[float] | None = Field(None, description="Only with `smoothing`.")
     smooth_accuracy: list[float | None] | None = Field(None, description="Only with `smoothing`.")
-    smooth_series: dict[str, list[float | None]] | None = None
+    smooth_series: dict[str, list[float | None]] = Field({}, exclude_if=not_)
 
 
 class Metrics(TrainingCurves):

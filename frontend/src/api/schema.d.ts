@@ -2539,12 +2539,12 @@ export interface components {
             accuracy: (number | null)[];
             /**
              * Series
-             * @description A task's own, if any.
-             * @default null
+             * @description A task's own.
+             * @default {}
              */
             series: {
                 [key: string]: (number | null)[];
-            } | null;
+            };
             /**
              * Smooth Cost
              * @description Only with `smoothing`.
@@ -2559,11 +2559,11 @@ export interface components {
             smooth_accuracy: (number | null)[] | null;
             /**
              * Smooth Series
-             * @default null
+             * @default {}
              */
             smooth_series: {
                 [key: string]: (number | null)[];
-            } | null;
+            };
             /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
@@ -3259,12 +3259,12 @@ export interface components {
             accuracy: (number | null)[];
             /**
              * Series
-             * @description A task's own, if any.
-             * @default null
+             * @description A task's own.
+             * @default {}
              */
             series: {
                 [key: string]: (number | null)[];
-            } | null;
+            };
             /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
@@ -4078,11 +4078,12 @@ export interface components {
             accuracy: (number | null)[];
             /**
              * Series
-             * @description A task's own, if any.
+             * @description A task's own.
+             * @default {}
              */
-            series?: {
+            series: {
                 [key: string]: (number | null)[];
-            } | null;
+            };
         };
         /** DatasetList */
         DatasetList: {
@@ -5246,11 +5247,12 @@ export interface components {
             accuracy: (number | null)[];
             /**
              * Series
-             * @description A task's own, if any.
+             * @description A task's own.
+             * @default {}
              */
-            series?: {
+            series: {
                 [key: string]: (number | null)[];
-            } | null;
+            };
             /**
              * Smooth Cost
              * @description Only with `smoothing`.
@@ -5261,10 +5263,13 @@ export interface components {
              * @description Only with `smoothing`.
              */
             smooth_accuracy?: (number | null)[] | null;
-            /** Smooth Series */
-            smooth_series?: {
+            /**
+             * Smooth Series
+             * @default {}
+             */
+            smooth_series: {
                 [key: string]: (number | null)[];
-            } | null;
+            };
             /**
              * Penalty
              * @description The L1 and L2 terms, which `cost` leaves out.
