@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from operator import not_
 from typing import Any
 
 import numpy as np
@@ -158,13 +157,13 @@ class Curves(BaseModel):
     step: list[int]
     cost: list[float]
     accuracy: list[float | None] = Field(description="From 0 to 1; for regression, R².")
-    series: dict[str, list[float | None]] = Field({}, description="A task's own.", exclude_if=not_)
+    series: dict[str, list[float | None]] = Field(default_factory=dict, description="A task's own.")
 
 
 class TrainingCurves(Curves):
     smooth_cost: list[float] | None = Field(None, description="Only with `smoothing`.")
     smooth_accuracy: list[float | None] | None = Field(None, description="Only with `smoothing`.")
-    smooth_series: dict[str, list[float | None]] = Field({}, exclude_if=not_)
+    smooth_series: dict[str, list[float | None]] = Field(default_factory=dict)
 
 
 class Metrics(TrainingCurves):

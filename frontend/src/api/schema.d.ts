@@ -2540,9 +2540,8 @@ export interface components {
             /**
              * Series
              * @description A task's own.
-             * @default {}
              */
-            series: {
+            series?: {
                 [key: string]: (number | null)[];
             };
             /**
@@ -2557,11 +2556,8 @@ export interface components {
              * @default null
              */
             smooth_accuracy: (number | null)[] | null;
-            /**
-             * Smooth Series
-             * @default {}
-             */
-            smooth_series: {
+            /** Smooth Series */
+            smooth_series?: {
                 [key: string]: (number | null)[];
             };
             /**
@@ -3260,9 +3256,8 @@ export interface components {
             /**
              * Series
              * @description A task's own.
-             * @default {}
              */
-            series: {
+            series?: {
                 [key: string]: (number | null)[];
             };
             /**
@@ -4079,9 +4074,8 @@ export interface components {
             /**
              * Series
              * @description A task's own.
-             * @default {}
              */
-            series: {
+            series?: {
                 [key: string]: (number | null)[];
             };
         };
@@ -5248,9 +5242,8 @@ export interface components {
             /**
              * Series
              * @description A task's own.
-             * @default {}
              */
-            series: {
+            series?: {
                 [key: string]: (number | null)[];
             };
             /**
@@ -5263,11 +5256,8 @@ export interface components {
              * @description Only with `smoothing`.
              */
             smooth_accuracy?: (number | null)[] | null;
-            /**
-             * Smooth Series
-             * @default {}
-             */
-            smooth_series: {
+            /** Smooth Series */
+            smooth_series?: {
                 [key: string]: (number | null)[];
             };
             /**
