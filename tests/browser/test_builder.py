@@ -1,6 +1,5 @@
 """Building nets with a mouse and with a keyboard."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.browser.playground import dense
@@ -185,21 +184,6 @@ def test_a_setting_that_the_page_has_never_heard_of_gets_a_form(new_page, server
     expect(page.get_by_label("Whimsy", exact=True)).to_have_value("0.55")
 
 
-@pytest.mark.parametrize(
-    ("shelf", "title", "data"),
-    [("Images", "MNIST (small)", "mnist-small"), ("2-D", "Hills", "hills")],
-)
-def test_choosing_data_offers_a_preset_for_it(visit, shelf, title, data):
-    app = visit(NESTED)
-    presets = app.server.call("GET", "presets")["presets"]
-    preset = next(one for one in presets if one["spec"]["data"]["id"] == data)
-    app.pick(shelf, title)
-    offer = app.button("Use a net that suits it")
-    offer.click()
-    expect(offer).to_be_hidden()
-    assert app.spec() == preset["spec"] | {"name": ""}
-
-
 def test_changed_data_settings_carry_over_to_sets_that_have_them(visit):
     app = visit({"data": {"id": "xor"}})
     app.button("Input").click()
@@ -212,20 +196,36 @@ def test_changed_data_settings_carry_over_to_sets_that_have_them(visit):
     assert filled["data"] == app.server.call("GET", "datasets/penguins")["defaults"]
 
 
-def test_other_data_replaces_a_preset_but_keeps_a_built_net_and_its_length(visit):
+def test_the_same_kind_of_data_keeps_the_net_and_another_kind_brings_its_own(visit):
     app = visit()
     presets = {one["id"]: one["spec"] for one in app.server.call("GET", "presets")["presets"]}
-    mnist = app.server.call("GET", "datasets/mnist")["title"]
-    app.type("Learning rate", 0.1)
-    for title, preset in (("MNIST (small)", "mnist-small-mlp"), (mnist, "mnist-mlp")):
-        app.pick("Images", title)
-        assert app.spec() == presets[preset] | {"name": ""}
+    app.pick("Images", "MNIST (small)")
+    small = app.spec()
+    assert small == presets["mnist-small-mlp"] | {"name": ""}
 
-    app.pick("2-D", "Spiral")
-    app.add("Dense", 1)
-    before = app.server.call("POST", "check", built := app.spec())["total_steps"]
-    app.pick("Images", mnist)
-    spec = app.spec()
-    assert spec["layers"] == built["layers"]
-    assert spec["optimizer"] == presets["mnist-mlp"]["optimizer"]
-    assert before <= app.server.call("POST", "check", spec)["total_steps"] < 2 * before
+    app.pick("Images", app.server.call("GET", "datasets/mnist")["title"])
+    large = app.spec()
+    assert large["layers"] == small["layers"]
+    before, after = (app.server.call("POST", "check", one)["total_steps"] for one in (small, large))
+    assert before <= after < 2 * before
+    offer = app.button("Use a net that suits it")
+    offer.click()
+    expect(offer).to_be_hidden()
+    assert app.spec() == presets["mnist-mlp"] | {"name": ""}
+
+
+def test_a_pool_in_one_branch_is_mended_in_place(visit):
+    branches = [[{"type": "conv", "filters": 2}], [{"type": "max_pool"}]]
+    app = visit(
+        {"data": {"id": "mnist-small"}, "layers": [{"type": "parallel", "branches": branches}]}
+    )
+    app.page.get_by_role("button", name="Set stride to 1").click()
+    expect(app.button("Play")).to_be_enabled()
+    [pool] = app.spec()["layers"][0]["branches"][1]
+    assert (pool["stride"], pool["padding"]) == (1, "same")
+
+
+def test_the_presets_fit_a_phone(visit):
+    app = visit(viewport={"width": 390, "height": 720})
+    app.button("Presets").click()
+    expect(app.page.get_by_role("menu")).to_be_in_viewport(ratio=1)

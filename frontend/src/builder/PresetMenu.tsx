@@ -9,7 +9,7 @@ export function PresetMenu() {
   return (
     <Menu
       position="bottom-end"
-      width={420}
+      width="min(420px, 100vw - 16px)"
       menuItemTabIndex={0}
       middlewares={{ flip: true, shift: true, size: true }}
     >

@@ -142,6 +142,12 @@ async function previewDraft(): Promise<void> {
 
 export const preview = () => command("The net can't be set up", previewDraft);
 
+/** A saved run's name is its own, and isn't for the runs made from it. */
+function leaveName(): void {
+  const [{ run }, spec] = [session(), currentSpec()];
+  if (run && !isProvisional(run) && spec.name === run.spec.name) amend({ ...spec, name: "" });
+}
+
 const startOver = () => close().then(previewDraft);
 
 /** For a draft that came from elsewhere, or from undo. */
@@ -161,7 +167,7 @@ export const applyEdit = (edit: Edit) =>
     if (fork) {
       await branch({ ...fork, changes: ask(paths, edit.spec, fork.changes) });
     } else if (!live) {
-      if (currentSpec().name === run.spec.name) amend({ ...currentSpec(), name: "" });
+      leaveName();
       await startOver();
     } else if (!hasEnded(run)) {
       await patch(run.id, ask(paths, edit.spec, {}));
@@ -236,7 +242,10 @@ export const forkAt = (step: number) =>
 async function advance(start: (id: string) => Promise<unknown>): Promise<void> {
   const { run: onShow } = session();
   useSession.setState({ viewedStep: null });
-  if (onShow && hasEnded(onShow)) await close();
+  if (onShow && hasEnded(onShow)) {
+    leaveName();
+    await close();
+  }
   const spec = currentSpec();
   const run = session().run ?? ((await check(spec)) && (await createProvisional(spec)));
   if (!run) return useSession.setState({ playing: false });
@@ -292,5 +301,8 @@ export function step(): void {
 
 export function reset(): void {
   pause();
-  void newDraft();
+  void command("The run can't be reset", () => {
+    leaveName();
+    return startOver();
+  });
 }
