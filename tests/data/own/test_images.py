@@ -147,6 +147,7 @@ def test_arrays_of_rows_are_a_table(upload):
         ({"x": GREYS}, "no targets"),
         ({"x": GREYS, "y": [0, 1]}, "6 examples, but “y” 2"),
         ({"x": np.array([{}, {}]), "y": [0, 1]}, "not objects"),
+        ({"x": GREYS, "y": [["a", "b"]] * 6}, "one-hot"),
         ({"x": GREYS, "y": np.arange(6) / 7}, "fractions"),
     ],
 )

@@ -314,3 +314,8 @@ def test_a_refusal_says_how_many_rows_would_fit(upload, monkeypatch):
     monkeypatch.setattr(limits, "MAX_CELLS", 900)
     with pytest.raises(Unreadable, match="300 such rows would fit"):
         upload("a,b,c\n" + "1,2,3\n" * 400)
+
+
+def test_nested_json_is_flattened_and_half_a_character_is_replaced(upload):
+    text = '{"a": {"x": 1}, "\\ud800": "\\ud800b"}\n{"a": {"x": 2}, "\\ud800": "c"}'
+    assert stored(upload(text, "a.jsonl")) == {"a.x": [1, 2], "?": ["?b", "c"]}

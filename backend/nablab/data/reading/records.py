@@ -35,7 +35,7 @@ def json_table(text: str, remarks: Remarks) -> Table:
         raise Unreadable("The records are empty.")
     limits.require_table_size(len(records), len(names))
     columns = ([typed_text(record.get(name)) for record in records] for name in names)
-    return Table.of(names, columns, remarks)
+    return Table.of([*map(typed_text, names)], columns, remarks)
 
 
 def _documents(text: str) -> Iterator[Any]:
@@ -57,7 +57,7 @@ def _unwrapped(document: Any, remarks: Remarks) -> list[Any]:
     lists = {name: value for name, value in document.items() if isinstance(value, list) and value}
     if holders := [name for name, value in lists.items() if isinstance(value[0], dict)]:
         name = max(holders, key=lambda name: len(lists[name]))
-        remarks.note(f"Read the records in {quoted(name)}.")
+        remarks.note(f"Read the records in {quoted(typed_text(name))}.")
         return lists[name]
     if len(lists) == len(document):
         if len(set(map(len, lists.values()))) > 1:

@@ -88,7 +88,8 @@ def _pair(arrays: dict[str, Array], remarks: Remarks) -> tuple[Array, Array | No
     targets = arrays[y].reshape(len(inputs), -1)
     if targets.shape[1] == 1:
         return inputs, targets[:, 0].astype(str) if targets.dtype.kind == "S" else targets[:, 0]
-    if not (np.isin(targets, (0, 1)).all() and (targets.sum(1) == 1).all()):
+    binary = targets.dtype.kind in "biuf" and np.isin(targets, (0, 1)).all()
+    if not (binary and (targets.sum(1) == 1).all()):
         raise Unreadable(f"{quoted(y)} has several numbers for each example. Give one, or one-hot.")
     return inputs, targets.argmax(1)
 
