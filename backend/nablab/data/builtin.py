@@ -135,6 +135,7 @@ DOWNLOADED: list[Stored[Any, Any]] = [
         published=32_033,
         length=16,
         validation=0.1,
+        split="distinct",  # a name for both boys and girls is listed twice
     ),
     Shakespeare(
         About(
@@ -162,6 +163,7 @@ DOWNLOADED: list[Stored[Any, Any]] = [
         published=1_115_394,
         length=32,
         validation=0.1,
+        split="time",
     ),
     Sentiment(
         About(

@@ -48,9 +48,10 @@ def as_released(stored: str) -> str:
 
 
 def _as_released(data: dict[str, Any]) -> dict[str, Any]:
-    if source := SOURCES.get(data["id"]):
-        defaults = source.defaults_for(DataSpec(id=data["id"]))
-        return {name: defaults[name] for name in ("split", "forecast") if name in defaults} | data
+    if data["id"] == "sunspots":
+        return {"split": "time", "forecast": "value"} | data
+    if data["id"] in SOURCES:
+        return {"split": "time" if data["id"] == "shakespeare" else "random"} | data
     if data.get("text"):
         return {"split": "random", "test": 0, "tokens": "words"} | data
     if data.get("length") and data.get("target"):

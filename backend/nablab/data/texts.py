@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 from zipfile import Path as Member
@@ -164,8 +165,9 @@ class Text(Stored[Content, int]):
         published: int,
         length: int,
         validation: float,
+        split: str = "random",
     ) -> None:
-        super().__init__(about, files, published, length=length, validation=validation)
+        super().__init__(about, files, published, length=length, validation=validation, split=split)
         del self.defaults["normalize"]
 
     def _measure(self, paths: list[Path]) -> int:
@@ -189,10 +191,16 @@ def _two_or_more(found: Content, what: str) -> Content:
     return found
 
 
-def _next_token(alphabet: Alphabet, examples: int, data: DataSpec, padded: bool) -> Outline:
-    shape, classes = (require_steps(examples, data),), alphabet.tokens
-    whole = Outline("text", "next_token", shape, classes, (), examples, 0, 0, len(classes), padded)
-    return held_out(whole, data, None if padded else windows_in_order(examples))
+def _next_token(alphabet: Alphabet, examples: Examples, data: DataSpec) -> Outline:
+    count, padded = len(examples.labels), not examples.windows
+    shape, classes = (require_steps(count, data),), alphabet.tokens
+    whole = Outline("text", "next_token", shape, classes, (), count, 0, 0, len(classes), padded)
+    return held_out(whole, data, examples)
+
+
+@lru_cache(maxsize=8)
+def _names_unread(count: int) -> Examples:
+    return Examples.unlabelled(count, ways=("distinct", "random"))
 
 
 class Names(Text[list[list[int]]]):
@@ -202,17 +210,20 @@ class Names(Text[list[list[int]]]):
     how = Tokenizer(unit="character", case="lower", plain=True, start=0, spaces="trimmed")
 
     def outline(self, data: DataSpec) -> Outline:
-        return _next_token(self.alphabet, self.size(), data, padded=True)
+        # Most names occur once, so keeping copies together changes no count.
+        return _next_token(self.alphabet, _names_unread(self.size()), data)
 
     def load(self, data: DataSpec, seed: int, progress: ProgressCallback) -> Dataset:
         names = self.content(progress)
-        outline = _next_token(self.alphabet, len(names), data, padded=True)
+        copies = np.unique([bytes(name) for name in names], return_inverse=True)[1]
+        examples = replace(_names_unread(len(names)), copies=copies)
+        outline = _next_token(self.alphabet, _names_unread(len(names)), data)
         # A name too long to fit loses its end marker along with its last letters.
         targets = padded([[*name, 0] for name in names], *outline.shape)
         inputs = np.roll(targets, 1, axis=1)
         inputs[:, 0] = 0
         inputs[targets == PADDING] = PADDING
-        rows = split_rows(Examples.unlabelled(len(names)), data, seed)
+        rows = split_rows(examples, data, seed)
         return token_dataset(
             outline,
             inputs,
@@ -242,9 +253,6 @@ class Shakespeare(Text[Tokens]):
     # The plays have only single quotes.
     how = Tokenizer(unit="character", case="kept", plain=True, swaps={'"': "'"})
 
-    def defaults_for(self, data: DataSpec) -> dict[str, Any]:
-        return self.defaults | {"split": "time"}
-
     def outline(self, data: DataSpec) -> Outline:
         return self._outline(data, self.size())
 
@@ -259,7 +267,7 @@ class Shakespeare(Text[Tokens]):
 
     def _outline(self, data: DataSpec, characters: int) -> Outline:
         windows = (characters - 1) // require_windows((characters - 1) // 2, data)
-        return _next_token(self.alphabet, windows, data, padded=False)
+        return _next_token(self.alphabet, windows_in_order(windows), data)
 
     def _read(self, paths: list[Path]) -> Tokens:
         with reading(paths[0]):
