@@ -165,3 +165,14 @@ def test_what_people_type_is_understood_and_never_cut(given, name, typed, read):
 def test_what_cannot_be_understood_is_named(given, name, typed, cause):
     with pytest.raises(InputError, match=cause):
         given(name, length=8).encode(typed)
+
+
+@pytest.mark.needs_data("names")
+def test_no_validation_name_is_trained_on():
+    dataset = load(DataSpec(id="names"), 0)
+    train, validation = (
+        {row.tobytes() for row in side.inputs[side.rows]}
+        for side in (dataset.train, dataset.validation)
+    )
+    assert train.isdisjoint(validation)
+    assert len(dataset.validation.rows) == dataset.outline.validation_examples

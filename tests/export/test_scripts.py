@@ -79,7 +79,7 @@ def assert_same_batch_cost(script, weights, engine):
     X, Y = (script.load_examples()[name] for name in ("X_train", "Y_train"))
     if isinstance(weights, dict):
         A, _ = script.forward(script.columns(X), weights, training=True)
-        cost = script.cost(A, script.target_columns(Y))
+        cost = script.cost(A, script.target_columns(Y, X))
     else:
         cost = script.cost(weights.train(), X, Y).item()
     training = engine.spec.training.model_copy(update={"epochs": STEPS + 1})
