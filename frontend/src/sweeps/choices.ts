@@ -15,7 +15,7 @@ export interface Variable {
 }
 
 const NOT_OFFERED =
-  /^(name|seed|data\.(id|folds?)|training\.(steps_per_second|\w+_every)|loss\.type)$/;
+  /^(name|seed|data\.(id|folds?|split|group|test|tokens|forecast|series_by)|training\.(steps_per_second|\w+_every)|loss\.type)$/;
 const SPAN = /^(\S+)\s+to\s+(\S+)$/;
 const MOST_OPTIONS = 4;
 
