@@ -17,6 +17,7 @@ import typer
 
 from nablab.classroom.limits import MB, Limits
 from nablab.cluster import commands
+from nablab.plugins.option import PluginsOption, load_plugins
 from nablab.server.exit import exit_now
 
 if TYPE_CHECKING:
@@ -76,6 +77,7 @@ def serve(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
+    plugins: PluginsOption = None,
     cluster: commands.ClusterOption = None,
     certificates: commands.Certificates = None,
     classroom: Annotated[
@@ -105,6 +107,7 @@ def serve(
     if not classroom and limits != Limits():
         raise _failure("Limits for students need --classroom.", _BAD_INPUT)
     host = host or ("0.0.0.0" if classroom and not public_url else "127.0.0.1")
+    files = load_plugins(plugins)
     workers = commands.pool_of(cluster, certificates) if cluster else None
 
     def announce(address: str, access: "Access") -> None:
@@ -119,7 +122,9 @@ def serve(
             threading.Thread(target=webbrowser.open, args=[visit], daemon=True).start()
 
     try:
-        server.serve(host, port, public_url, announce, limits if classroom else None, workers)
+        server.serve(
+            host, port, public_url, announce, limits if classroom else None, workers, files
+        )
     except server.CannotStart as error:
         raise _failure(str(error), 1) from None
 
@@ -130,12 +135,14 @@ def train(
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the final run object, and nothing else.")
     ] = False,
+    plugins: PluginsOption = None,
 ) -> None:
     """Train flat out without a server, and print the result. Nothing is kept."""
     from nablab.runs import Runs
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may not cover a run's name
         sys.stdout.reconfigure(errors="replace")
+    load_plugins(plugins, watch=False)
     checked = _read_spec(spec)
     with tempfile.TemporaryDirectory() as folder, closing(Runs(Path(folder))) as runs:
         run = runs.create(checked, paused=True)
@@ -149,7 +156,11 @@ def train(
     if run.status == "stopped":
         exit_now(_INTERRUPTED)
     if run.status != "finished":
-        raise _failure(run.message or run.status, 1)
+        typer.echo(run.message or run.status, err=True)
+    code = int(run.status != "finished")
+    if plugins:  # which may have left threads behind
+        exit_now(code)
+    raise typer.Exit(code)
 
 
 @app.command()

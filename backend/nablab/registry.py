@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Collection, Iterator, Mapping, MutableMapping
 from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 if TYPE_CHECKING:
@@ -31,7 +31,11 @@ class Registry(MutableMapping[str, Entry]):
         self._replace(self._entries | {name: entry})
 
     def __delitem__(self, name: str) -> None:
-        self._replace({other: entry for other, entry in self._entries.items() if other != name})
+        self.swap([name], {})
+
+    def swap(self, old: Collection[str], new: Mapping[str, Entry]) -> None:
+        """Take some names out and put others in, all at once."""
+        self._replace({name: x for name, x in self._loaded().items() if name not in old} | {**new})
 
     def _replace(self, entries: dict[str, Entry]) -> None:
         self._entries = entries  # never changed in place, since other threads may be reading

@@ -11,7 +11,7 @@ from nablab.lessons.parts import Condition
 from nablab.runs import WrongState
 from nablab.runs.database import Database
 from nablab.runs.state import Status
-from nablab.spec import RunSpec
+from nablab.spec.plugins import StoredSpec
 from nablab.training.events import Scores
 
 
@@ -46,7 +46,7 @@ class Assignment(BaseModel):
     id: str
     title: str
     instructions: str
-    spec: RunSpec = Field(description="Where students start, with its defaults filled in.")
+    spec: StoredSpec = Field(description="Where students start, with its defaults filled in.")
     locked: list[str] = Field(description="Dotted paths. Each also locks all that is under it.")
     free_play: bool = Field(description="Whether runs may break the locks, and go unmarked.")
     challenge: str | None = Field(description="The id of the challenge, if it is one.")

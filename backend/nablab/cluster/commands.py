@@ -12,6 +12,7 @@ import typer
 
 from nablab.cluster import ClusterError
 from nablab.home import home, make_home
+from nablab.plugins.option import PluginsOption, load_plugins
 
 if TYPE_CHECKING:
     from distributed.security import Security
@@ -94,8 +95,10 @@ def worker(
         typer.Option(help="To listen on. By default, the address that faces the scheduler."),
     ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 0,
+    plugins: PluginsOption = None,
 ) -> None:
     """Start a worker."""
+    load_plugins(plugins)
     with _explained():
         from nablab.cluster.nodes import work
 

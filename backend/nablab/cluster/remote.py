@@ -96,11 +96,17 @@ class Remote:
             self._comm = self.link.run(self.link.dial(wire.HOST))
         except WorkerLost as error:
             raise WorkerUnreachable(*error.args) from None
+        self._require_code()
         packed, parts = pack(dataset)
         self._send(parts, report)
         report("Building the net on a worker", None)
         self._call("open", packed, step, revisions, nearest)
+        self._require_code()  # its file may have been saved meanwhile
         self.opened = time.monotonic()
+
+    def _require_code(self) -> None:
+        if plugins := self._run().plugins:
+            self._call("require", plugins)
 
     def _send(self, parts: dict[str, Bytes], report: ProgressCallback) -> None:
         sizes = {digest: part.size for digest, part in parts.items()}

@@ -36,7 +36,7 @@ class Answer(NamedTuple):
 def edition() -> str:
     """The version, and a digest of the code that decides a run's bits and these messages."""
     package, digest = Path(__file__).parents[1], hashlib.sha256()
-    for part in ("engine", "spec", "layers", "tasks", "training", "cluster"):
+    for part in ("engine", "spec", "layers", "tasks", "training", "plugins", "cluster"):
         for path in sorted((package / part).rglob("*.py"), key=Path.as_posix):
             digest.update(path.read_text("utf-8").encode())
     return f"{version('nablab')} ({digest.hexdigest()[:8]})"

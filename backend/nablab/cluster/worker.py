@@ -13,6 +13,9 @@ from distributed.comm.core import Comm
 from nablab.cluster.transfer import ArrayCache, Bytes, unpack
 from nablab.cluster.wire import BEAT_SECONDS, Answer, edition
 from nablab.engine.native import Array
+from nablab.plugins.errors import PluginChanged, PluginError
+from nablab.plugins.versions import code_problem
+from nablab.plugins.watchdog import thread_time
 from nablab.runs.checkpoints import Position
 from nablab.runs.drivers import Local
 from nablab.runs.rewind import Replay
@@ -60,17 +63,28 @@ class _HostedRun:
         self._driver: Local | None = None
 
     def answer(self, call: bytes) -> bytes:
-        began, worked = time.monotonic(), time.thread_time()
-        value = error = None
+        began, worked = time.monotonic(), thread_time()
+        value = None
+        error: Exception | None = None
         try:
             name, arguments = pickle.loads(call)
             value = getattr(self if hasattr(self, name) else self._driver, name)(*arguments)
+        except PluginError as raised:
+            error = raised
         except Exception as raised:
             _log.exception("A call from the server failed")
             error = MemoryError() if isinstance(raised, MemoryError) else RuntimeError(repr(raised))
         state = (self._driver.step, self._driver.ending) if self._driver else (0, None)
-        seconds = time.monotonic() - began, time.thread_time() - worked
+        seconds = time.monotonic() - began, thread_time() - worked
         return pickle.dumps(Answer(value, error, *state, *seconds))
+
+    def require(self, plugins: dict[str, str]) -> None:
+        """Code is never sent: a worker has the same files, or refuses the run."""
+        if code_problem(plugins):
+            raise PluginChanged(
+                f"A worker lacks this run's plug-ins ({', '.join(plugins)}), or has other code for"
+                " them. Start each worker with --plugins and the server's files."
+            )
 
     def missing(self, sizes: dict[str, int]) -> list[str]:
         """Take hold of the parts that are here, and make room for the others."""

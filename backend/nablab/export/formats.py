@@ -11,7 +11,7 @@ from nablab.data import CATALOGUE
 from nablab.export.arrays import examples, npz_file, safetensors_file
 from nablab.export.csv_files import metrics_csv
 from nablab.export.numpy_steps import require_dense
-from nablab.export.operations import require_known
+from nablab.export.operations import require_built_in, require_known
 from nablab.export.torch_forward import expression
 from nablab.runs import Run, Runs
 from nablab.training.network import Network
@@ -67,10 +67,12 @@ def _numpy(runs: Runs, run: Run) -> Content:
 def _require_onnx(network: Network) -> None:
     from nablab.export.onnx_operations import translate
 
+    require_built_in(network, "ONNX")
     require_known(network, translate.registry, "ONNX")
 
 
 def _require_pytorch(network: Network) -> None:
+    require_built_in(network, "PyTorch", trains=True)
     require_known(network, expression.registry, "PyTorch")
 
 

@@ -21,7 +21,14 @@ from nablab.engine.ops.losses import CrossEntropy
 from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.softmax import Softmax
 from nablab.export.errors import CannotExport
-from nablab.export.operations import moments, operations, require_known, start_of, value
+from nablab.export.operations import (
+    moments,
+    operations,
+    require_built_in,
+    require_known,
+    start_of,
+    value,
+)
 from nablab.export.tracing import as_python, formula, functions_in
 from nablab.training import Model
 from nablab.training.network import Network
@@ -37,6 +44,7 @@ def require_dense(network: Network) -> None:
             or isinstance(node, Elementwise | Dropout)
         )
 
+    require_built_in(network, "NumPy", trains=True)
     if network.head.similarity or not all(map(on_rows, operations(network))):
         raise CannotExport("Only for plain dense nets. The PyTorch script has every layer.")
     require_known(network, step.registry, "NumPy")

@@ -11,7 +11,7 @@ from nablab.export.errors import look_up
 from nablab.export.interface import Interface, metadata
 from nablab.export.onnx_graph import OnnxGraph
 from nablab.export.onnx_operations import count_tokens, steps_left, summarize, translate
-from nablab.export.operations import is_image, operations
+from nablab.export.operations import is_image, operations, require_built_in
 from nablab.training import Model
 
 OPSET, IR_VERSION = 17, 8  # of 2022: every runtime in use reads them
@@ -19,6 +19,7 @@ INPUT, OUTPUT = "inputs", "outputs"
 
 
 def onnx_file(model: Model) -> bytes:
+    require_built_in(model.network, "ONNX")
     g, network, interface = OnnxGraph(model), model.network, Interface(model.dataset)
     g.names[network.input] = _scaled(g, interface)
     for node in operations(network):

@@ -10,6 +10,7 @@ from nablab.engine.native import Array
 from nablab.engine.ops.joins import Reshape
 from nablab.engine.ops.sequences import Summarize
 from nablab.export.errors import CannotExport, no_exporter
+from nablab.plugins.versions import plugins_of
 from nablab.training import Model
 from nablab.training.network import Network
 
@@ -19,6 +20,16 @@ Margins = tuple[int, int, int, int]  # top, left, bottom, right; less than 0 cro
 def operations(network: Network) -> list[Operation]:
     """Those that a prediction passes through, each after its inputs."""
     return [node for node in ancestors(network.head.output) if isinstance(node, Operation)]
+
+
+def require_built_in(network: Network, format: str, trains: bool = False) -> None:
+    """A format that `trains` needs the loss and the optimizer too."""
+    for plugin in plugins_of(network.task.spec):
+        if trains or plugin.kind in ("layer", "activation"):
+            raise CannotExport(
+                f"The {format} export can't hold your own {plugin.kind} {plugin.name!r}."
+                " Use a built-in one, or export the weights."
+            )
 
 
 def require_known(network: Network, registered: Iterable[type], format: str) -> None:

@@ -12,7 +12,7 @@ from nablab.export.copied_source import copy_source
 from nablab.export.errors import look_up, no_exporter
 from nablab.export.interface import Interface
 from nablab.export.numpy_steps import NumpyNet
-from nablab.export.operations import value
+from nablab.export.operations import require_built_in, value
 from nablab.export.templating import render
 from nablab.export.torch_forward import TorchNet
 from nablab.spec.run import Augmentation
@@ -41,6 +41,7 @@ SCHEDULES = {
 
 
 def pytorch_script(model: Model, data_file: str) -> bytes:
+    require_built_in(model.network, "PyTorch", trains=True)
     net = TorchNet(model)
     if (alike := model.network.head.similarity) and model.spec.loss.type == "pair":
         net.modules["pair"] = f"nn.Linear({alike.w.size}, 1)"

@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from functools import partial
 from typing import NamedTuple
 
+from nablab.plugins.versions import require_code, same_code
 from nablab.runs.checkpoints import Checkpoints, Position
 from nablab.runs.drivers import Driver, Local, Seat, Workers, bytes_needed
 from nablab.runs.failures import WorkerLost, logged
@@ -44,6 +45,7 @@ class Loader:
         def report_replay(step: int) -> None:
             job.wait = lambda: (f"Replaying to step {run.step:,}", step / run.step)
 
+        require_code(run.plugins)
         report("Preparing the data", None)
         dataset = load_data(run.spec, report)
         end = Position(run.step, len(revisions) - 1)
@@ -53,7 +55,7 @@ class Loader:
             seat.open(dataset, run.step, revisions, nearest(end, None), report)
             return seat, len(revisions)
         job.wait = _compiling
-        with self._warmup.held_back():
+        with self._warmup.held_back(), same_code(run.plugins):
             trainer = Replay(dataset, nearest).seek(run.step, revisions, report_replay)
         return Local(trainer), len(revisions)
 

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+from nablab.plugins.versions import fingerprints, require_code
 from nablab.runs.state import Change, Origin, Run, WrongState, new_run, planned
 from nablab.runs.store import Revision
 from nablab.spec import RunSpec, SpecError
 from nablab.spec.changes import differences, dotted, merged, require_live
+from nablab.spec.plugins import up_to_date
 from nablab.training import Blueprint, check
 
 _ADVICE = "Start a new run for that, or change how this one is trained."
@@ -19,7 +21,12 @@ _ADVICE = "Start a new run for that, or change how this one is trained."
 
 def edited(run: Run, part: dict[str, Any]) -> Run:
     """The run with part of a spec applied. More epochs turn a finished run into a paused one."""
-    spec = merged(run.spec, part)
+    if part.keys() != {"name"} or not isinstance(name := part["name"], str):
+        require_code(run.plugins)
+        run = run.model_copy(update={"spec": up_to_date(run.spec)})
+        spec = merged(run.spec, part)
+    else:  # which needs no plug-in
+        spec = run.spec.model_copy(update={"name": RunSpec(data=run.spec.data, name=name).name})
     if not changed_settings(run.spec, spec):  # renaming works even if the data has been deleted
         return run.model_copy(update={"name": spec.name or spec.data.id, "spec": spec})
     blueprint = check(spec)
@@ -76,6 +83,7 @@ class Fork(NamedTuple):
 
 def forked(parent: Run, revisions: list[Revision], step: int, part: dict[str, Any]) -> Fork:
     """`revisions` are all the parent's, with any that it has yet to repeat itself."""
+    require_code(parent.plugins)
     shared = [change for change in parent.changes if change.step <= step]
     rest = revisions[len(shared) :]
     then = rest[0].spec
@@ -85,6 +93,7 @@ def forked(parent: Run, revisions: list[Revision], step: int, part: dict[str, An
     fields = {
         "step": step,
         "series": parent.series,
+        "plugins": parent.plugins | fingerprints(blueprint.spec),
         "parent": Origin(id=parent.id, step=step),
         "changes": [*shared, Change(step=step, settings=settings)] if settings else shared,
     }

@@ -1,13 +1,15 @@
 """Where a trainer is, in this process or on a cluster's worker, and a job's handle on it."""
 
 import os
-import time
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeVar
 
 from nablab.data import Dataset
 from nablab.data.dataset import ProgressCallback
+from nablab.plugins.versions import plugins_of
+from nablab.plugins.watchdog import supervised, thread_time
 from nablab.runs.checkpoints import Position
 from nablab.runs.state import Run
 from nablab.runs.store import Revision
@@ -16,6 +18,8 @@ from nablab.training import Blueprint, Model, Trainer
 from nablab.training.events import Ending, Histograms, Progress, Scores
 from nablab.training.state import revised
 from nablab.training.trainer import Checkpoint
+
+Result = TypeVar("Result")
 
 _OVERHEAD = 16 << 20  # a run's tapes, and its share of images, which all runs have in common
 _PER_ROW = 32  # beside its features: a target, an index and a raw point
@@ -85,11 +89,16 @@ class Driver(Protocol):
 
 
 class Local:
-    place, delay, lost = HERE, 0.0, False
-    worked = occupied = staticmethod(time.thread_time)  # waiting for a core isn't counted
+    place, delay = HERE, 0.0
+    worked = occupied = staticmethod(thread_time)  # waiting for a core isn't counted
 
     def __init__(self, trainer: Trainer) -> None:
-        self._trainer = trainer
+        self._trainer, self._closed = trainer, threading.Event()
+        self._has_plugins = any(plugins_of(trainer.spec))
+
+    def _supervised(self, work: Callable[[], Result]) -> Result:
+        """Closing it, from any thread, ends the wait for a plug-in."""
+        return supervised(work, self._closed.is_set) if self._has_plugins else work()
 
     @property
     def step(self) -> int:
@@ -100,13 +109,13 @@ class Local:
         return self._trainer.ending
 
     def advance(self, steps: int, threads: int) -> Progress:
-        return self._trainer.advance(steps, threads)
+        return self._supervised(lambda: self._trainer.advance(steps, threads))
 
     def histograms(self) -> Histograms:
-        return self._trainer.histograms()
+        return self._supervised(self._trainer.histograms)
 
     def scores(self, split: Literal["validation", "test"]) -> Scores | None:
-        return self._trainer.scores(split)
+        return self._supervised(lambda: self._trainer.scores(split))
 
     def checkpoint(self) -> Checkpoint:
         return self._trainer.checkpoint()
@@ -116,9 +125,14 @@ class Local:
 
     def revise(self, spec: RunSpec) -> None:
         self._trainer = revised(self._trainer, spec)
+        self._has_plugins = any(plugins_of(spec))
+
+    @property
+    def lost(self) -> bool:
+        return self._closed.is_set()
 
     def close(self) -> None:
-        pass
+        self._closed.set()
 
 
 class Seat(Driver, Protocol):

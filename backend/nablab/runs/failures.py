@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from nablab.data import DataUnavailable
+from nablab.plugins.errors import PluginChanged, PluginError, PluginInterrupted
 from nablab.runs.state import Event, Run
 
 STORAGE_ERRORS = (sqlite3.OperationalError, OSError)  # what a full or failing disk raises
@@ -49,12 +50,14 @@ def broken_off(run: Run, error: Exception) -> Run:
 
 
 def _outcome(run: Run, error: Exception) -> tuple[Event, str]:
-    if isinstance(error, DataUnavailable):
+    if isinstance(error, DataUnavailable | PluginChanged):
         return "paused" if run.step else "failed", str(error)  # what is trained can go on later
     if isinstance(error, STORAGE_ERRORS):
         return "paused", f"{storage_advice(error)} Then resume the run."
-    if isinstance(error, WorkerLost):
+    if isinstance(error, WorkerLost | PluginInterrupted):
         return "paused", str(error)
+    if isinstance(error, PluginError):
+        return "failed", str(error)
     if isinstance(error, MemoryError):
         return "paused", _NO_MEMORY
     _log.error("Run %s failed", run.id, exc_info=error)

@@ -7,6 +7,8 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from nablab.engine.measures import SERIES
+from nablab.plugins.errors import PluginError
+from nablab.plugins.versions import require_code
 from nablab.runs.changes import changed_settings, repeated, steers
 from nablab.runs.checkpoints import Checkpoints
 from nablab.runs.drivers import HERE, Driver
@@ -74,7 +76,7 @@ class Job:
         if self.deleted:
             raise UnknownRun
         if run.status != "queued":
-            return run
+            return run.as_shown()
         message, progress = self.wait()
         return run.model_copy(update={"message": message, "progress": progress})
 
@@ -120,6 +122,7 @@ class Job:
         """Make the changes that a fork's parent made at this step."""
         while self._upcoming and self._upcoming[0].step == self.run.step:
             run, (revision, *rest) = self.run, self._upcoming
+            require_code(run.plugins)
             blueprint = repeated(run, revision)
             change = Change(step=run.step, settings=changed_settings(run.spec, blueprint.spec))
             fields = planned(blueprint) | {"changes": [*run.changes, change]}
@@ -242,6 +245,9 @@ class Job:
         except WorkerLost:
             self.detach()
             self.halt(event, message)
+        except PluginError as error:  # in its last histograms or scores
+            self.detach()
+            self.halt(event, message or str(error))
 
     def break_off(self, error: Exception) -> None:
         """Give up the trainer, which may be ahead of the store, and say why. It never raises."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
+from nablab.plugins.versions import require_code
 from nablab.runs.admission import MEMORY_BUDGET, Admission, Loader
 from nablab.runs.changes import edited, forked
 from nablab.runs.checkpoints import Checkpoints, Position
@@ -30,6 +31,7 @@ from nablab.training.events import Scores
 
 _INTERRUPTED = "Paused when the server stopped."
 _GRACE = 1.0  # seconds to wait on closing; a turn that takes longer is replayed next time
+_PLUGIN_PATIENCE = 2.0  # seconds that a pause waits for a user's own code
 _SECOND_LOOK = 0.5  # seconds
 
 
@@ -154,8 +156,8 @@ class Runs:
             self._activate(job)
 
     def pause(self, run_id: str, message: str | None = None) -> Run:
-        with self._held(run_id) as job:
-            _refuse_if_swept(job.run, "paused")
+        _refuse_if_swept(self.get(run_id), "paused")
+        with self._halting(run_id) as job:
             job.run.require("paused")
             if job.run.active:
                 job.interrupt("paused", message)
@@ -166,7 +168,7 @@ class Runs:
         if run.status == "paused" and run.step:
             with suppress(Exception):  # final scores need its trainer, but stopping doesn't
                 self.model(run_id)
-        with self._held(run_id) as job:
+        with self._halting(run_id) as job:
             job.run.require("stopped")
             job.interrupt("stopped")
             return job.look()
@@ -183,8 +185,8 @@ class Runs:
             return job.look()
 
     def delete(self, run_id: str) -> None:
-        with self._held(run_id) as job:
-            _refuse_if_swept(job.run, "deleted")
+        _refuse_if_swept(self.get(run_id), "deleted")
+        with self._halting(run_id) as job:
             hide(self.store, [run_id])
             job.discard()
         self._erase([run_id])
@@ -192,7 +194,7 @@ class Runs:
     def delete_sweep(self, sweep_id: str, run_ids: list[str]) -> None:
         """The sweep and its runs go in one commit, so that a crash can't leave part of it."""
         with ExitStack() as holds:
-            jobs = [holds.enter_context(self._held(run_id)) for run_id in run_ids]
+            jobs = [holds.enter_context(self._halting(run_id)) for run_id in run_ids]
             hide(self.store, run_ids, sweep_id)
             for job in jobs:
                 job.discard()
@@ -200,6 +202,7 @@ class Runs:
 
     def model(self, run_id: str) -> Model:
         """The run's latest weights, to use on any thread. It may have to be loaded first."""
+        require_code(self.get(run_id).plugins)
         while True:
             with self._held(run_id) as job:
                 try:
@@ -246,7 +249,11 @@ class Runs:
         deadline = time.monotonic() + _GRACE
         for job in self._active_jobs():
             patience = deadline - time.monotonic()
-            with suppress(TimeoutError, *STORAGE_ERRORS), self._scheduler.hold(job, patience):
+            with (
+                suppress(TimeoutError, *STORAGE_ERRORS),
+                _cutting_short(job, patience),
+                self._scheduler.hold(job, patience),
+            ):
                 if job.run.active and patience > 0:
                     job.interrupt("paused", _INTERRUPTED)
 
@@ -270,6 +277,13 @@ class Runs:
             if job.deleted or (was_active and not job.run.active):
                 self._admission.review()
 
+    @contextmanager
+    def _halting(self, run_id: str) -> Iterator[Job]:
+        with _cutting_short(self._job(run_id), _PLUGIN_PATIENCE), self._held(run_id) as job:
+            yield job
+            if job.trainer and job.trainer.lost:
+                job.detach()
+
     def _active_jobs(self) -> list[Job]:
         with self._lock:
             return [job for job in self._jobs.values() if job.run.active]
@@ -282,10 +296,11 @@ class Runs:
         runs = []
         for run in stored:
             with suppress(UnknownRun):
-                runs.append(jobs[run.id].look() if run.id in jobs else _at_rest(run))
+                runs.append(jobs[run.id].look() if run.id in jobs else _at_rest(run).as_shown())
         return runs
 
     def _activate(self, job: Job, blueprint: Blueprint | None = None) -> None:
+        require_code(job.run.plugins)
         job.losses.clear()
         if job.trainer is not None:
             job.start()
@@ -313,6 +328,23 @@ class Runs:
         for run_id in run_ids:
             self._rewinder.forget(run_id)
         erase(self.store, self._checkpoints, run_ids)
+
+
+@contextmanager
+def _cutting_short(job: Job, seconds: float) -> Iterator[None]:
+    """A plug-in may never return. Its trainer is then given up, which loses nothing stored."""
+
+    def close() -> None:
+        if trainer := job.trainer:
+            trainer.close()
+
+    timer = threading.Timer(seconds, close)
+    if job.run.plugins:
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 def _refuse_if_swept(run: Run, done: str) -> None:

@@ -11,6 +11,7 @@ from itertools import pairwise
 from cachetools import TTLCache
 
 from nablab.data import Dataset
+from nablab.plugins.versions import require_code, same_code
 from nablab.runs.checkpoints import Checkpoints, Position
 from nablab.runs.drivers import bytes_needed
 from nablab.runs.state import Run, UnknownRun
@@ -114,14 +115,18 @@ class Rewinder:
     def at(self, run: Run, step: int) -> Iterator[Trainer]:
         """A trainer at that step, to read from until the block ends."""
         require_reached(run, step)
+        require_code(run.plugins)
         cursor = self._cursor(run)
         with cursor.lock:
             cursor.revisions += self._store.revisions(run.id, skip=len(cursor.revisions))
             if not cursor.revisions:
                 raise UnknownRun
             nearest = partial(self._checkpoints.nearest, run.id)
-            cursor.replay = cursor.replay or Replay(load_data(run.spec), nearest)
-            yield cursor.replay.seek(step, cursor.revisions)
+            replay, cursor.replay = cursor.replay or Replay(load_data(run.spec), nearest), None
+            with same_code(run.plugins):
+                trainer = replay.seek(step, cursor.revisions)
+            cursor.replay = replay
+            yield trainer
 
     def forget(self, run_id: str) -> None:
         with self._lock:

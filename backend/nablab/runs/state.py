@@ -6,7 +6,8 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from nablab.spec import RunSpec
+from nablab.plugins.versions import code_problem, fingerprints
+from nablab.spec.plugins import StoredSpec
 from nablab.training import Blueprint
 from nablab.training.events import Scores
 
@@ -116,7 +117,7 @@ class Run(RunState):
     epoch_examples: int | None = Field(
         None, description="How many each epoch goes through. Null if batches are drawn at random."
     )
-    spec: RunSpec = Field(description="The settings now in force, with defaults filled in.")
+    spec: StoredSpec = Field(description="The settings now in force, with defaults filled in.")
     changes: list[Change]
     series: list[str] = Field([], description="Its task's own series in the metrics, by name.")
     validation: Scores | None = Field(description="The latest scores on held-out examples.")
@@ -128,6 +129,16 @@ class Run(RunState):
     provisional: bool = Field(
         False, description="Until it first starts, it isn't listed, and a restart deletes it."
     )
+    plugins: dict[str, str] = Field(
+        {}, description='A digest of the code of each plug-in that it uses, such as "layer gain".'
+    )
+
+    def as_shown(self) -> Self:
+        """At rest, it says if its plug-ins are missing or have changed. That is never stored."""
+        if self.active or not (problem := code_problem(self.plugins)):
+            return self
+        message = "\n".join(dict.fromkeys(filter(None, [self.message, problem])))
+        return self.model_copy(update={"message": message})
 
 
 def new_run(blueprint: Blueprint, owner: str | None = None) -> Run:
@@ -144,6 +155,7 @@ def new_run(blueprint: Blueprint, owner: str | None = None) -> Run:
         validation=None,
         test=None,
         owner=owner,
+        plugins=fingerprints(blueprint.spec),
         **planned(blueprint),
     )
 

@@ -17,6 +17,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import orjson
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
 from nablab.engine.measures import SERIES
 from nablab.runs.checkpoints import Checkpoints
@@ -24,6 +25,7 @@ from nablab.runs.database import Database
 from nablab.runs.failures import STORAGE_ERRORS
 from nablab.runs.state import Run, UnknownRun
 from nablab.spec import RunSpec
+from nablab.spec.plugins import StoredSpec
 from nablab.training.events import Histograms, Progress
 
 # A validation: its step, cost and accuracy, and the task's own measures.
@@ -38,6 +40,8 @@ _IN_RANGE = "WHERE run = ? AND step > ? AND step <= ? ORDER BY step"
 # Parsing is most of the cost of a list, and few of its runs change before it is asked for again.
 _cached = lru_cache(2_500)(Run.model_validate_json)
 _USUAL_TEXT = 4_000  # characters: longer records aren't remembered, which bounds the memory
+
+_SPEC = TypeAdapter[RunSpec](StoredSpec)
 
 _PIECE = 1 << 20  # bytes
 _PER_ROW = 200  # bytes that take as long to copy as a row does, apart from its contents
@@ -214,7 +218,7 @@ class Store(Database):
             run_id,
             skip,
         )
-        return [Revision(step, RunSpec.model_validate_json(spec)) for step, spec in rows]
+        return [Revision(step, _SPEC.validate_json(spec)) for step, spec in rows]
 
     def metrics(self, run_id: str, after: int, until: int) -> NDArray[np.float32]:
         """A row for each step, all of which must exist. The columns: `SERIES`, then the run's."""

@@ -21,6 +21,8 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Receive, Scope, Send
 
 from nablab.lessons import Course
+from nablab.plugins.files import PluginFiles
+from nablab.registry import Registry
 from nablab.runs import Runs
 from nablab.runs.stream import StreamMessage
 from nablab.server import routes
@@ -70,6 +72,8 @@ class Page(StaticFiles):
 class Api(FastAPI):
     """The routes and their schema, with nothing behind them yet."""
 
+    _described = 0
+
     def __init__(self) -> None:
         super().__init__(
             title="nablab",
@@ -92,6 +96,8 @@ class Api(FastAPI):
 
     def openapi(self) -> dict[str, Any]:
         """With what FastAPI can't see: the stream's messages and the guard."""
+        if self._described != Registry.changes:  # a plug-in has been loaded
+            self._described, self.openapi_schema = Registry.changes, None
         document = super().openapi()
         stream = TypeAdapter(StreamMessage).json_schema(
             mode="serialization", ref_template="#/components/schemas/{model}"
@@ -104,13 +110,15 @@ class Api(FastAPI):
         return document
 
 
-def create_app(service: Runs, access: Access, static: Path = STATIC) -> FastAPI:
+def create_app(
+    service: Runs, access: Access, static: Path = STATIC, plugins: PluginFiles | None = None
+) -> FastAPI:
     # FastAPI hides this only within `catch_warnings`, which a thread that is compiling can undo.
     warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
     logging.getLogger("python_multipart").setLevel(logging.ERROR)  # the sender is told, with 400
     app, room = Api(), access.classroom
     app.state.public_url = access.public_url
-    app.state.runs = service
+    app.state.runs, app.state.plugins = service, plugins
     app.state.sweeps = room.sweeps if room else Sweeps(service)
     app.state.course = Course(app.state.sweeps)
     app.state.view_cache = view_cache = ViewCache(service, room.limits.students if room else 0)

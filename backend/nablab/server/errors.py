@@ -15,6 +15,7 @@ from starlette.exceptions import HTTPException
 from nablab.classroom.records import NotAdmitted, NotFound
 from nablab.data import DataUnavailable, InputError, Unreadable
 from nablab.export.errors import CannotExport
+from nablab.plugins.errors import PluginError
 from nablab.runs import UnknownRun, WrongState
 from nablab.runs.failures import STORAGE_ERRORS, storage_advice
 from nablab.server.problems import Problem, json_problem, spec_problem, validation_problems
@@ -56,6 +57,7 @@ def handle_errors(app: FastAPI) -> None:
     answer(WrongState, lambda error: _refusal(409, error))
     answer(DataUnavailable, lambda error: _refusal(409, error))
     answer(CannotExport, lambda error: _refusal(409, error))
+    answer(PluginError, lambda error: _refusal(409, error))
     answer(Unsuitable, lambda error: _refusal(409, error))
     for kind in STORAGE_ERRORS:
         answer(kind, lambda error: _refusal(507, storage_advice(error)))

@@ -22,6 +22,7 @@ from nablab.classroom.service import Classroom
 from nablab.data.files import remove_unfinished_downloads
 from nablab.data.uploads import storage
 from nablab.home import home, make_home
+from nablab.plugins.files import PluginFiles
 from nablab.runs import Runs
 from nablab.runs.drivers import Workers
 from nablab.server.app import create_app
@@ -42,6 +43,7 @@ def serve(
     on_ready: Callable[[str, Access], None],
     limits: Limits | None = None,
     workers: Workers | None = None,
+    plugins: PluginFiles | None = None,
 ) -> None:
     """Serve until Ctrl-C. `on_ready` is given the address. `limits` make it a classroom."""
     with ExitStack() as stack:
@@ -52,7 +54,7 @@ def serve(
         if classroom:
             classroom.addresses = outside_addresses(bound, port, public_url)
         config = uvicorn.Config(
-            create_app(runs, access),
+            create_app(runs, access, plugins=plugins),
             log_level="warning",
             access_log=False,  # it would show the token in the link
             lifespan="off",

@@ -13,6 +13,7 @@ from cachetools import LRUCache
 from pydantic import BaseModel, Field
 
 from nablab.data import CATALOGUE, DataUnavailable
+from nablab.plugins.watchdog import thread_time
 from nablab.runs import Run, Runs, WrongState
 from nablab.training import Model, Trainer
 from nablab.training.state import TrainState
@@ -138,10 +139,10 @@ class ViewCache:
             raise WrongState("The run is still starting. Look again once it is running.")
         if not run.active:
             require_at_hand(run.spec.data.id)
-        began = time.thread_time()
+        began = thread_time()
         model = self._runs.model(run.id)
         view = draw(model, Budget.FULL if run.step and not run.active else Budget.LIVE)
-        return model.step, view, time.thread_time() - began
+        return model.step, view, thread_time() - began
 
 
 def rewound(runs: Runs, run_id: str, step: int | None) -> AbstractContextManager[Trainer]:

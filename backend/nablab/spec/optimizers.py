@@ -22,6 +22,7 @@ class Descent(NamedTuple):
     rate: Array
     steps_done: Array
     since: int  # the step at which the memory was zero
+    places: Callable[[], list[tuple[slice, tuple[int, ...]]]]  # each parameter's in w, and shape
 
     @property
     def all(self) -> range:

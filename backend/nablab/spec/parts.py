@@ -7,11 +7,18 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import Field, GetCoreSchemaHandler, GetJsonSchemaHandler, TypeAdapter
+from pydantic import (
+    Field,
+    GetCoreSchemaHandler,
+    GetJsonSchemaHandler,
+    TypeAdapter,
+    ValidationError,
+    create_model,
+)
 from pydantic_core import CoreSchema, PydanticKnownError, core_schema
 
 from nablab.registry import Registry
-from nablab.spec.settings import Settings
+from nablab.spec.settings import Settings, about, reading_stored, setting
 
 
 class Part(Settings):
@@ -52,9 +59,11 @@ class AnyOf:
     def members(self) -> list[type[Part]]:
         return sorted(self.registry.values(), key=lambda part: (part.order, part.__module__))
 
-    def _validate(self, given: Any) -> Any:
+    def _validate(self, base: type[Part], given: Any) -> Any:
         if self.default and type(given) is dict:
             given = {"type": self.default} | given
+        if reading_stored.get() and type(given) is dict and not self._still_fits(given):
+            return _absent(base, given["type"], *given).model_validate(given)
         if _depth.get() > _DEEPEST:
             raise PydanticKnownError("recursion_loop")
         token = _depth.set(_depth.get() + 1)
@@ -63,9 +72,19 @@ class AnyOf:
         finally:
             _depth.reset(token)
 
-    def __get_pydantic_core_schema__(self, _: Any, __: GetCoreSchemaHandler) -> CoreSchema:
+    def _still_fits(self, stored: dict[str, Any]) -> bool:
+        part = self.registry.get(stored["type"])
+        if part is None or not hasattr(part, "plugin"):
+            return part is not None
+        try:
+            return bool(part.model_validate(stored).model_dump().keys() == stored.keys())
+        except ValidationError:
+            return False
+
+    def __get_pydantic_core_schema__(self, base: Any, _: GetCoreSchemaHandler) -> CoreSchema:
         return core_schema.no_info_plain_validator_function(
-            self._validate, serialization=core_schema.simple_ser_schema("any")
+            functools.partial(self._validate, base),
+            serialization=core_schema.simple_ser_schema("any"),
         )
 
     def __get_pydantic_json_schema__(self, _: CoreSchema, handler: GetJsonSchemaHandler) -> Any:
@@ -81,6 +100,20 @@ class AnyOf:
             return handler(core_schema.tagged_union_schema(schemas, "type"))
         finally:
             _being_described.reset(token)
+
+
+@functools.lru_cache(256)
+def _absent(base: type[Part], name: str, *settings: str) -> type[Part]:
+    """Holds the stored settings of a plug-in that is missing, or that now has others."""
+    own: dict[str, Any] = {
+        one: (Any, setting(None, one.replace("_", " ").capitalize(), ""))
+        for one in settings
+        if one not in base.model_fields
+    }
+    config = dict(about(name.replace("_", " ").capitalize()))
+    absent = create_model("Absent", __base__=base, __cls_kwargs__=config, type=(str, name), **own)
+    absent.__abstractmethods__ = frozenset()  # never called, as no net is built with it
+    return absent
 
 
 @functools.lru_cache(16)

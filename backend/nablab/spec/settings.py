@@ -1,11 +1,14 @@
 """How a setting describes itself. Forms and the reference are made from these descriptions."""
 
 from collections.abc import Mapping
+from contextvars import ContextVar
 from typing import Any, Protocol
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic.dataclasses import dataclass
 from pydantic.fields import FieldInfo
+
+reading_stored = ContextVar("reading_stored", default=False)  # its plug-ins may have gone
 
 
 class Settings(BaseModel):
@@ -92,7 +95,7 @@ def one_of(options: Mapping[str, object]) -> AfterValidator:
     """Allow only the names in a table, such as the engine's table of activations."""
 
     def require(name: str) -> str:
-        if name not in options:
+        if name not in options and not reading_stored.get():
             raise ValueError(f"choose one of {', '.join(options)}")
         return name
 

@@ -5,7 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
-from nablab.spec import RunSpec, SpecError
+from nablab.spec import SpecError
+from nablab.spec.plugins import StoredSpec
 from nablab.sweeps.naming import Wording
 
 MAX_ARMS = 256
@@ -21,7 +22,7 @@ class Arm(BaseModel):
     """One of the things compared. The sweep replaces its spec's name, seed and pace."""
 
     label: str
-    spec: RunSpec
+    spec: StoredSpec
     settings: dict[str, Any] = Field({}, description="What sets it apart, by dotted path.")
 
 
@@ -43,7 +44,7 @@ class SweepSummary(BaseModel):
     lesson: str | None = Field(description="The id of the lesson that it tests.")
     seeds: list[int] = Field(description="One for each run of an arm. All folds have the same.")
     folds: int | None = Field(None, description="How many, if it cross-validates.")
-    spec: RunSpec = Field(description="Of the first run.")
+    spec: StoredSpec = Field(description="Of the first run.")
     total: int = Field(description="How many runs it has.")
     owner: str | None = Field(None, description="In a classroom, the id of the student it is for.")
 

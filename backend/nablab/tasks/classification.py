@@ -79,6 +79,8 @@ class Classification(Task):
 
     def baseline_cost(self, head: Head, targets: Array) -> float:
         """Of answering with the classes' shares. Padding is negative."""
+        if not isinstance(head.loss, loss_ops.Loss):  # a user's own
+            return super().baseline_cost(head, targets)
         shares = np.bincount(targets[targets >= 0]) / np.count_nonzero(targets >= 0)
         if isinstance(head.loss, loss_ops.Quadratic):
             lone = head.output.shape[-1] == 1  # it stands for both classes

@@ -38,7 +38,8 @@ class Regression(Task):
             raise SpecError(("output",), message, {"activation": "auto"})
         z, output = output_layer(spec, hidden, 1, activation, context)
         y = Input(z.shape)
-        return Head(z, activation, output, y, loss.of(z, output, y, activation))
+        hits = None if isinstance(loss, Quadratic) else -Quadratic().of(z, output, y, activation)
+        return Head(z, activation, output, y, loss.of(z, output, y, activation), hits)
 
     def accuracy_from_cost(self, split: Split) -> Callable[[Array], Array]:
         """R², against the spread of the whole split, so that a batch of one has one too."""
@@ -61,7 +62,7 @@ class Regression(Task):
         return about(**dict(found), baseline_is="last value", title=title)
 
     def baseline_cost(self, head: Head, targets: Array) -> float:
-        return float(targets.var(dtype=float))
+        return math.inf if head.hits else float(targets.var(dtype=float))
 
     def predict(self, model: "Model", raw_inputs: object) -> Prediction:
         scaled = model.outputs(model.dataset.encode(raw_inputs))

@@ -105,7 +105,10 @@ class Task(ABC):
         return stream_key(self.spec.seed, "batch order")
 
     def accuracy_from_cost(self, split: Split) -> Callable[[Array], Array] | None:
-        """For a task whose metric follows from the cost, rather than from `Head.hits`."""
+        """For a metric that follows from the task's usual cost, such as R² from the quadratic one.
+
+        Under another loss, `Head.hits` must be minus that cost.
+        """
         return None
 
     def baseline_cost(self, head: Head, targets: Array) -> float:

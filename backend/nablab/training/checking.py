@@ -6,6 +6,7 @@ from nablab import data
 from nablab.layers import LayerSummary
 from nablab.spec import RunSpec, SpecError
 from nablab.spec.limits import MAX_MEMORY, MAX_PARAMETERS, MAX_STEPS
+from nablab.spec.plugins import up_to_date
 from nablab.spec.run import Augmentation
 from nablab.tasks import task_for
 from nablab.training.network import Network, build_network
@@ -31,6 +32,7 @@ class Blueprint:
 
 def check(spec: RunSpec) -> Blueprint:
     """Raises SpecError, which names the field at fault and the way to mend it."""
+    spec = up_to_date(spec)
     spec = spec.model_copy(update={"data": data.with_defaults(spec.data, spec.one_shot)})
     outline = data.outline(spec.data, spec.one_shot)
     _require_suitable_data(spec, outline)

@@ -14,6 +14,7 @@ from nablab.engine.weights import Weights
 from nablab.layers import BuildContext, Built, LayerSummary, Signal, chain
 from nablab.registry import Registry
 from nablab.spec import RunSpec
+from nablab.spec.plugins import up_to_date
 from nablab.tasks import Head, Objective, Task, task_for
 
 _NUMBERS_IN_CACHE = 2**18
@@ -62,6 +63,7 @@ def _key(spec: RunSpec, outline: Outline, input_gradient: bool = False) -> tuple
 @cached(LRUCache(32), _key, threading.Lock())
 def build_network(spec: RunSpec, outline: Outline, input_gradient: bool = False) -> Network:
     """Raises SpecError, naming the layer at fault, if the shapes can't work."""
+    spec = up_to_date(spec)
     task, batch = task_for(spec, outline), min(spec.training.batch_size, outline.train_examples)
     context = BuildContext(
         spec.seed, batch, outline.padded, task.per_step, task.causal, loc=("layers",)

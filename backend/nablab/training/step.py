@@ -6,7 +6,7 @@ import numpy as np
 
 from nablab.data import Split
 from nablab.engine import measures, optimizers
-from nablab.engine.graph import Pass
+from nablab.engine.graph import Pass, Shape
 from nablab.engine.measures import ACCURACY, COST, RATE, SERIES
 from nablab.engine.native import Array, Tape, replay, zeros
 from nablab.engine.weights import Weights
@@ -45,7 +45,13 @@ class Update:
         if self._optimizer.clip_norm is not None:
             optimizers.clip(g, self._optimizer.clip_norm)
         memory, weights = functools.partial(self._kept, trained), penalized.stop - penalized.start
-        self._optimizer.update(Descent(w, g, memory, weights, self.rate, steps_done, self._since))
+        places = functools.partial(self._places, trained)
+        descent = Descent(w, g, memory, weights, self.rate, steps_done, self._since, places)
+        self._optimizer.update(descent)
+
+    def _places(self, part: slice) -> list[tuple[slice, Shape]]:
+        indices = self._weights.split(np.arange(part.stop) - part.start).values()
+        return [(slice(i.flat[0], i.flat[-1] + 1), i.shape) for i in indices if i.flat[0] >= 0]
 
     def _kept(self, part: slice, name: str) -> Array:
         return self.memory.setdefault(name, zeros(len(self.gradient)))[part]
@@ -141,5 +147,6 @@ class Loop:
         log = self._log[:, :count].copy()
         if self._accuracy_from_cost:
             with np.errstate(over="ignore"):
-                log[ACCURACY] = self._accuracy_from_cost(log[COST])
+                apart = self._loader.network.head.hits is not None
+                log[ACCURACY] = self._accuracy_from_cost(-log[ACCURACY] if apart else log[COST])
         return log

@@ -5,7 +5,8 @@ import functools
 import numpy as np
 from pydantic import BaseModel
 
-from nablab.registry import ACTIVATIONS
+from nablab.plugins.errors import PluginError
+from nablab.registry import ACTIVATIONS, Registry
 
 
 class ActivationCurve(BaseModel):
@@ -15,13 +16,22 @@ class ActivationCurve(BaseModel):
     derivative: list[float]
 
 
-@functools.cache
 def activation_curves() -> list[ActivationCurve]:
+    return _curves(Registry.changes)
+
+
+@functools.lru_cache(1)
+def _curves(_: int) -> list[ActivationCurve]:
     z = np.linspace(-4, 4, 161, dtype=np.float32)
     a, slope, curves = np.empty_like(z), np.empty_like(z), []
     for name, activation in ACTIVATIONS.items():
-        activation.forward(range(z.size), a, z)
-        activation.backward(range(z.size), slope, np.ones_like(z), z, a)
+        try:
+            activation.forward(range(z.size), a, z)
+            activation.backward(range(z.size), slope, np.ones_like(z), z, a)
+        except PluginError:  # a run that uses it says why
+            continue
+        if not np.isfinite([a, slope]).all():
+            continue
         points, values, slopes = (x.astype(float).round(4).tolist() for x in (z, a, slope))
         curves.append(ActivationCurve(name=name, z=points, value=values, derivative=slopes))
     return curves

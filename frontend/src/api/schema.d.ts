@@ -29,7 +29,7 @@ export interface paths {
         };
         /**
          * Status
-         * @description The version, and how many of the engine's kernels are compiled.
+         * @description The version, how many of the engine's kernels are compiled, and the user's own parts.
          */
         get: operations["status"];
         put?: never;
@@ -2949,6 +2949,14 @@ export interface components {
              * @default false
              */
             provisional: boolean;
+            /**
+             * Plugins
+             * @description A digest of the code of each plug-in that it uses, such as "layer gain".
+             * @default {}
+             */
+            plugins: {
+                [key: string]: string;
+            };
         };
         /**
          * Run
@@ -5587,6 +5595,26 @@ export interface components {
             /** Link */
             link: string;
         };
+        /** Plugins */
+        Plugins: {
+            /**
+             * Revision
+             * @description It changes whenever the files have been loaded again.
+             */
+            revision: string;
+            /**
+             * Parts
+             * @description A digest of the code of each, such as "layer gain".
+             */
+            parts: {
+                [key: string]: string;
+            };
+            /**
+             * Error
+             * @description Why the files, as last saved, can't be loaded.
+             */
+            error: string | null;
+        };
         /** Predictions */
         Predictions: {
             /**
@@ -5934,6 +5962,8 @@ export interface components {
             /** Version */
             version: string;
             kernels: components["schemas"]["KernelCount"];
+            /** @description Null without `--plugins`. */
+            plugins: components["schemas"]["Plugins"] | null;
         };
         /**
          * Slope

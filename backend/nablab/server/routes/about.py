@@ -3,11 +3,12 @@
 from importlib.metadata import version
 from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
 from nablab.data.dataset import Kind
 from nablab.layers import Place
+from nablab.plugins.files import PluginFiles
 from nablab.presets import PRESETS, Preset
 from nablab.registry import LAYERS
 from nablab.runs.warmup import KernelCount, count_kernels
@@ -25,9 +26,16 @@ class Health(BaseModel):
     ok: bool
 
 
+class Plugins(BaseModel):
+    revision: str = Field(description="It changes whenever the files have been loaded again.")
+    parts: dict[str, str] = Field(description='A digest of the code of each, such as "layer gain".')
+    error: str | None = Field(description="Why the files, as last saved, can't be loaded.")
+
+
 class ServerStatus(BaseModel):
     version: str
     kernels: KernelCount
+    plugins: Plugins | None = Field(description="Null without `--plugins`.")
 
 
 class PresetList(BaseModel):
@@ -54,9 +62,11 @@ async def health() -> Health:
 
 
 @router.get("/status")
-async def status() -> ServerStatus:
-    """The version, and how many of the engine's kernels are compiled."""
-    return ServerStatus(version=VERSION, kernels=count_kernels())
+async def status(request: Request) -> ServerStatus:
+    """The version, how many of the engine's kernels are compiled, and the user's own parts."""
+    files: PluginFiles | None = request.app.state.plugins
+    plugins = files and Plugins(revision=files.revision, parts=files.parts, error=files.error)
+    return ServerStatus(version=VERSION, kernels=count_kernels(), plugins=plugins)
 
 
 @router.get("/presets")

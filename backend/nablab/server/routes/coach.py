@@ -14,6 +14,7 @@ from nablab.coach import Finding, Record, Trials, describe, diagnose
 from nablab.engine.measures import SERIES
 from nablab.engine.native import Array
 from nablab.lessons import read_library
+from nablab.plugins.watchdog import thread_time
 from nablab.runs import Run, Runs, WrongState
 from nablab.server.dependencies import Policy, RunService
 from nablab.server.view_cache import ALL_SHARES, ViewCache
@@ -85,13 +86,13 @@ class Coach:
 
     def _pacer(self, abandoned: Callable[[], bool]) -> Callable[[], None]:
         """While any run trains, all trials together keep to a share of one core, taking turns."""
-        counted = time.thread_time()
+        counted = thread_time()
 
         def pause() -> None:
             nonlocal counted
             if self._runs.closed or abandoned():
                 raise WrongState("The coach has stopped, as nobody is waiting for its answer.")
-            spent, counted = time.thread_time() - counted, time.thread_time()
+            spent, counted = thread_time() - counted, thread_time()
             if self._runs.active():
                 with self._lock:
                     now = time.monotonic()

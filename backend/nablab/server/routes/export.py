@@ -13,6 +13,7 @@ from nablab.export.archive import archived
 from nablab.export.csv_files import require_rows
 from nablab.export.errors import CannotExport
 from nablab.export.formats import FORMATS, file_name
+from nablab.plugins.versions import code_problem
 from nablab.runs import Run
 from nablab.server.dependencies import RunService, Visit
 from nablab.server.downloads import A_FILE, download
@@ -44,6 +45,8 @@ def list_exports(id: str, runs: RunService) -> Exports:
             name: None if name == "csv" or archived(runs, run, name) else _GONE for name in FORMATS
         }
         table_obstacle: str | None = _GONE
+    elif table_obstacle := code_problem(run.plugins):
+        obstacles = {name: None if name == "csv" else table_obstacle for name in FORMATS}
     else:
         data = outline(run.spec.data, run.spec.one_shot)
         network = build_network(run.spec, data)

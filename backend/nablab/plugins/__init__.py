@@ -1,0 +1,1 @@
+"""A user's own activations, layers, losses and optimizers, written in plain NumPy."""
