@@ -261,7 +261,7 @@ function Roc({ of: { roc, auc, thresholds, classes: rows } }: { of: Evaluation }
           ]}
           across={[-0.03, 1.03]}
           up={[-0.05, 1.05]}
-          names={["false positive rate", "recall"]}
+          names={["recall against false positive rate", ""]}
           label={`ROC curve: recall against the false positive rate. The area under it is ${figure(auc)}.`}
         />
       </div>
