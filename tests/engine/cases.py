@@ -10,6 +10,7 @@ import optax
 from nablab.engine.native.convolution import Winograd
 from nablab.engine.ops import (
     arithmetic,
+    attention,
     cells,
     elementwise,
     losses,
@@ -24,6 +25,7 @@ from nablab.engine.ops.convolution import Convolution
 from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
 from nablab.engine.ops.joins import Add, Concatenate, Reshape, Slice, StopGradient, Transpose
+from nablab.engine.ops.layer_norm import Standardize
 from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.plain import NumPyOperation
 from nablab.engine.ops.pooling import AveragePool, MaxPool
@@ -373,6 +375,59 @@ def summarize(rng):
 
     operands = [batched(rng.normal(size=shape)), given(some_lengths(rng, shape))]
     return Case(lambda *nodes: sequences.Summarize(*nodes, ways), expected, operands)
+
+
+@cases(3)
+def standardize(rng):
+    x = batched(rng.normal(size=(*some_shape(rng)[:-1], pick(rng, 3, 20, 128))) * 3 + 10)
+    return Case(Standardize, lambda x: jax.nn.standardize(x, epsilon=1e-5), [x])
+
+
+@cases(4, variants=("causal", "open"))
+def multi_head_attention(rng, mask):
+    batch, steps = pick(rng, 1, 5, 12, 33), pick(rng, 1, 7, 16, 70)
+    heads, depth, scale = pick(rng, 1, 3), pick(rng, 1, 5, 32), pick(rng, True, True, False)
+    lengths = rng.permutation([steps, 0, *rng.integers(1, steps + 1, batch)][:batch])
+
+    def expected(q, k, v, lengths):
+        q, k, v = (x.reshape(batch, steps, heads, depth) for x in (q, k, v))
+        seen = np.arange(steps) < lengths[:, None, None, None]
+        seen = seen & np.tri(steps, dtype=bool) if mask == "causal" else seen
+        scores = jnp.einsum("nihd,njhd->nhij", q, k) / (depth**0.5 if scale else 1)
+        p = jax.nn.softmax(jnp.where(seen, scores, -1e30)) * seen
+        return jnp.einsum("nhij,njhd->nihd", p, v).reshape(batch, steps, -1)
+
+    return Case(
+        lambda *nodes: attention.Attention(*nodes, heads, causal=mask == "causal", scale=scale),
+        expected,
+        [*map(batched, rng.normal(size=(3, batch, steps, heads * depth))), given(lengths)],
+    )
+
+
+@cases()
+def rotary(rng):
+    shape, half = (some_batch(rng), 9, 2), pick(rng, 1, 3, 8)
+    turns = np.exp(1j * np.arange(9)[:, None, None] / 10_000 ** (np.arange(half) / half))
+
+    def expected(x):
+        real, imaginary = jnp.split(x.reshape(*shape, -1), 2, -1)
+        turned = (real + 1j * imaginary) * turns
+        return jnp.concatenate([turned.real, turned.imag], -1).reshape(x.shape)
+
+    x = batched(rng.normal(size=(*shape[:2], 4 * half)))
+    return Case(lambda x: attention.Rotary(x, 2), expected, [x])
+
+
+@cases(1)
+def positions(rng):
+    operands = [batched(rng.normal(size=(7, 4, 3))), parameter(rng.normal(size=(6, 3)))]
+    return Case(attention.AddPositions, lambda x, table: x + table[:4], operands)
+
+
+@cases(1)
+def affine_on_the_steps_of_a_small_batch(rng):
+    a, w, b = (rng.normal(size=shape) for shape in [(12, 5, 40), (70, 40), 70])
+    return Case(Affine, lambda a, w, b: a @ w.T + b, [batched(a), parameter(w), parameter(b)])
 
 
 @cases()

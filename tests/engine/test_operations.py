@@ -1,5 +1,7 @@
 import zlib
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -7,20 +9,23 @@ from nablab.engine.graph import Graph, Input, Operation, Parameter, Pass
 from nablab.engine.native import Tape, all_kernels, zeros
 from nablab.engine.ops.activations import Activate, Activation
 from nablab.engine.ops.arithmetic import Mean
+from nablab.engine.ops.attention import Attention
 from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
+from nablab.engine.ops.elementwise import rsqrt, square
 from nablab.engine.ops.joins import Reshape, StopGradient, Transpose
+from nablab.engine.ops.layer_norm import Standardize
 from nablab.engine.ops.losses import Quadratic
 from nablab.engine.ops.matching import OneShotHits, TripletLoss
 from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.pooling import MaxPool
-from nablab.engine.ops.sequences import OneHot
+from nablab.engine.ops.sequences import Lengths, OneHot
 from nablab.engine.ops.similarity import UnitLength
 from nablab.engine.ops.softmax import Softmax
 from nablab.engine.ops.windows import Window
 from nablab.registry import ACTIVATIONS
 from tests.engine.cases import CASES
-from tests.engine.checker import build, check
+from tests.engine.checker import assert_close, build, check
 
 
 def draw(name, number):
@@ -94,6 +99,40 @@ def test_noise_is_normal_and_depends_on_the_key_and_the_step_alone():
     np.testing.assert_allclose(moments, [0, 1, 0, 3], atol=0.06)
     for unrelated in (later, other, np.roll(first, 1)):
         assert abs((first * unrelated).mean()) < 0.015
+
+
+def test_the_fused_layer_norm_is_its_composition():
+    def composed(x):
+        centred = x - Mean(x)
+        return centred * rsqrt(Mean(square(centred)) + 1e-5)
+
+    x, gain = np.float32(np.random.default_rng(0).normal(2, 3, (2, 5, 24, 12)))
+    fused, parts = (evaluate(lambda x, g, f=f: f(x) * g, x, gain) for f in (Standardize, composed))
+    np.testing.assert_allclose(fused, parts, atol=1e-5)
+
+
+def test_attention_drops_weights_and_its_gradient_goes_through_those_that_are_kept():
+    q, k, v = np.float32(np.random.default_rng(0).normal(size=(3, 20, 6, 9)))
+    with Graph():
+        nodes = [Input((20, 6), needs_gradient=True) for _ in range(3)]
+        y = Attention(*nodes, Lengths(nodes[0]), 2, rate=0.25, key=3)
+    run = Pass(9, {}, training=True)
+    for node, value in zip(nodes, (q, k, v), strict=True):
+        run[node][...] = value
+    run.forward(y)
+    run.backward(y)
+    kept = y.terms(run)["P̃"] != 0
+    assert kept.mean() == pytest.approx(0.75, abs=0.02)
+
+    def expected(*values):
+        q, k, v = (x.reshape(20, 2, 3, 9) for x in values)
+        p = jax.nn.softmax(jnp.einsum("ihdn,jhdn->ijhn", q, k) / 3**0.5, axis=1)
+        return jnp.einsum("ijhn,jhdn->ihdn", p * kept / 0.75, v).reshape(20, 6, 9)
+
+    value, pull_back = jax.vjp(expected, q, k, v)
+    assert_close(run[y], value)
+    for node, gradient in zip(nodes, pull_back(jnp.ones_like(value)), strict=True):
+        assert_close(run.gradients[node], gradient)
 
 
 def test_a_value_says_what_it_is():

@@ -17,6 +17,7 @@ from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
 from nablab.engine.ops.elementwise import Elementwise
 from nablab.engine.ops.joins import Reshape, Slice, StopGradient
+from nablab.engine.ops.layer_norm import Standardize
 from nablab.engine.ops.losses import CrossEntropy
 from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.softmax import Softmax
@@ -203,6 +204,17 @@ def _sum(node: arithmetic.Sum, net: NumpyNet) -> Lines:
     method, share = ("mean", f" / {count}") if isinstance(node, arithmetic.Mean) else ("sum", "")
     forward = f"{y} = {x}.{method}(axis=0, keepdims=True)"
     return [forward], net.chain(node.x, f"d{y}.repeat({count}, axis=0){share}")
+
+
+@step.register
+def _standardize(node: Standardize, net: NumpyNet) -> Lines:
+    x, y = net[node.x], net.name(node, "U")
+    forward = [
+        f"{y}_sd = np.sqrt({x}.var(axis=0) + 1e-5)",
+        f"{y} = ({x} - {x}.mean(axis=0)) / {y}_sd",
+    ]
+    share = f"(d{y} - d{y}.mean(axis=0) - {y} * (d{y} * {y}).mean(axis=0)) / {y}_sd"
+    return forward, net.chain(node.x, share)
 
 
 @step.register

@@ -7,7 +7,7 @@ from onnx import TensorProto
 
 from nablab.engine.graph import Node, Operation, Parameter
 from nablab.engine.native import Array
-from nablab.engine.ops import arithmetic, batch_norm, cells, similarity
+from nablab.engine.ops import arithmetic, attention, batch_norm, cells, layer_norm, similarity
 from nablab.engine.ops.activations import Activate
 from nablab.engine.ops.convolution import Convolution
 from nablab.engine.ops.dense import Affine
@@ -231,11 +231,15 @@ def _reverse(node: Reverse, g: OnnxGraph) -> str:
     return g.add("ReverseSequence", g[node.x], g[node.lengths], batch_axis=0, time_axis=1)
 
 
+def _steps(g: OnnxGraph, x: str) -> str:
+    """0, 1, 2 and so on, for as many steps as x has."""
+    zero, one = g.constant(0, np.int64), g.constant(1, np.int64)
+    return g.add("Range", zero, g.add("Gather", g.add("Shape", x), one), one)
+
+
 def steps_left(g: OnnxGraph, x: str, lengths: str) -> str:
     """(N, steps, 1): at each step of x, how many real ones there are from there on."""
-    zero, one = g.constant(0, np.int64), g.constant(1, np.int64)
-    steps = g.add("Range", zero, g.add("Gather", g.add("Shape", x), one), one)
-    left = g.add("Sub", g.add("Unsqueeze", lengths, g.integers(1)), steps)
+    left = g.add("Sub", g.add("Unsqueeze", lengths, g.integers(1)), _steps(g, x))
     return g.add("Unsqueeze", left, g.integers(2))
 
 
@@ -301,3 +305,45 @@ def _simple_gru(node: cells.SimpleGru, g: OnnxGraph) -> str:
 def _unit_length(node: similarity.UnitLength, g: OnnxGraph) -> str:
     length = g.add("ReduceL2", g[node.x], axes=[1])
     return g.add("Div", g[node.x], g.add("Max", length, g.constant(similarity.EPSILON)))
+
+
+@translate.register
+def _standardize(node: layer_norm.Standardize, g: OnnxGraph) -> str:
+    inputs = _features_last(g, node.x), g.constant(np.ones(node.shape[-1]))
+    return _as_kind(
+        g, node, g.add("LayerNormalization", *inputs, epsilon=float(layer_norm.EPSILON))
+    )
+
+
+@translate.register
+def _add_positions(node: attention.AddPositions, g: OnnxGraph) -> str:
+    return g.add("Add", g[node.x], g.add("Gather", g[node.table], _steps(g, g[node.x])))
+
+
+@translate.register
+def _rotary(node: attention.Rotary, g: OnnxGraph) -> str:
+    x, half = g.add("Reshape", g[node.x], g.integers(0, 0, node.heads, node.depth)), node.depth // 2
+    t = g.add("Reshape", g.floats(_steps(g, x)), g.integers(-1, 1, 1))
+    angles = g.add("Mul", t, g.constant(np.tile(attention.frequencies(node.depth), 2)))
+    first, second = g.slice(x, 3, 0, half), g.slice(x, 3, half, node.depth)
+    quarter_turn = g.add("Concat", g.add("Neg", second), first, axis=3)
+    parts = g.add("Mul", x, g.add("Cos", angles)), g.add("Mul", quarter_turn, g.add("Sin", angles))
+    return g.add("Reshape", g.add("Add", *parts), g.integers(0, 0, node.shape[-1]))
+
+
+@translate.register
+def _attention(node: attention.Attention, g: OnnxGraph) -> str:
+    def heads(x: Node, *order: int) -> str:
+        cut = g.add("Reshape", g[x], g.integers(0, 0, node.heads, node.depth))
+        return g.add("Transpose", cut, perm=order)
+
+    steps = _steps(g, g[node.q])
+    seen = g.add("Less", steps, g.add("Reshape", g[node.lengths], g.integers(-1, 1, 1, 1)))
+    if node.causal:
+        queries = g.add("Unsqueeze", steps, g.integers(1))
+        seen = g.add("And", seen, g.add("LessOrEqual", steps, queries))
+    scores = g.add("MatMul", heads(node.q, 0, 2, 1, 3), heads(node.k, 0, 2, 3, 1))
+    masked = g.add("Where", seen, g.add("Mul", scores, g.constant(node.factor)), g.constant(-3e38))
+    p = g.add("Where", seen, g.add("Softmax", masked, axis=-1), g.constant(0))
+    y = g.add("Transpose", g.add("MatMul", p, heads(node.v, 0, 2, 1, 3)), perm=[0, 2, 1, 3])
+    return g.add("Reshape", y, g.integers(0, 0, node.shape[-1]))

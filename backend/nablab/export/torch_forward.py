@@ -10,7 +10,7 @@ import numpy as np
 
 from nablab.engine.graph import Constant, Node, Operation, Parameter, ancestors
 from nablab.engine.native import Array
-from nablab.engine.ops import arithmetic, cells
+from nablab.engine.ops import arithmetic, attention, cells
 from nablab.engine.ops.activations import Activate
 from nablab.engine.ops.batch_norm import BatchNorm
 from nablab.engine.ops.convolution import Convolution
@@ -18,6 +18,7 @@ from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
 from nablab.engine.ops.elementwise import Elementwise
 from nablab.engine.ops.joins import Concatenate, Reshape, Slice, StopGradient, Transpose
+from nablab.engine.ops.layer_norm import Standardize
 from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.pooling import AveragePool, MaxPool
 from nablab.engine.ops.recurrence import Recurrence
@@ -344,3 +345,26 @@ def _recurrence(node: cells.Rnn | cells.Lstm | cells.SimpleGru, net: TorchNet) -
 @expression.register
 def _unit_length(node: UnitLength, net: TorchNet) -> str:
     return f"F.normalize({net[node.x]}, eps=1e-8)"
+
+
+@expression.register
+def _standardize(node: Standardize, net: TorchNet) -> str:
+    return _as_kind(node, f"F.layer_norm({_features_last(node.x, net)}, [{node.shape[-1]}])")
+
+
+@expression.register
+def _add_positions(node: attention.AddPositions, net: TorchNet) -> str:
+    return f"{net.helper('add_positions')}({net[node.x]}, {net[node.table]})"
+
+
+@expression.register
+def _rotary(node: attention.Rotary, net: TorchNet) -> str:
+    return f"{net.helper('rotary')}({net[node.x]}, {node.heads})"
+
+
+@expression.register
+def _attention(node: attention.Attention, net: TorchNet) -> str:
+    inputs = ", ".join(net[x] for x in node.inputs)
+    options = f"heads={node.heads}, causal={node.causal}" + ", scale=1" * (node.factor == 1)
+    options += f", dropout={node.rate} * self.training" if node.rate else ""
+    return f"{net.helper('attention')}({inputs}, {options})"

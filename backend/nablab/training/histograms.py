@@ -117,7 +117,7 @@ class Histogrammer:
 
     def _without_padding(self, node: Node) -> Array:
         a = self._pass[node]
-        if a.ndim != 3 or not self._loader.dataset.outline.padded:
+        if node.kind != "sequence" or not self._loader.dataset.outline.padded:
             return a
         real = self._split.inputs[self._split.rows].T >= 0
         kept = zeros((a.shape[1], int(real.sum())))

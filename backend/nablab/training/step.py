@@ -119,7 +119,7 @@ class Loop:
     def _record(self, size: int) -> Tape:
         update, head = self._update, self._loader.network.head
         measured = [head.loss, head.hits or head.loss, *head.series.values()]
-        with Tape(recycling=True) as tape:
+        with Tape(share_memory=True) as tape:
             step = Step(
                 self._loader, self._split, self.sampler, size, self._weights, update, self._step
             )

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from nablab.engine.graph import Parameter
+from nablab.engine.graph import Kind, Parameter
 from nablab.engine.native import Array
 from nablab.engine.ops.convolution import Convolution
 from nablab.engine.ops.dense import Affine
@@ -67,7 +67,8 @@ def inside(model: Model, subject: Source, full: bool) -> Inside:
         saliency=None if explained is None else _saliency(model, image, explained),
         first=first_weights(model, most),
         layers=[
-            layer_pictures(name, a[0], most, pixels) for name, a in zip(names, values, strict=True)
+            layer_pictures(name, network.outputs[name].kind, a[0], most, pixels)
+            for name, a in zip(names, values, strict=True)
         ],
     )
 
@@ -80,11 +81,11 @@ def first_weights(model: Model, most: int) -> LayerPictures | None:
     user = first.consumers[0]
     if isinstance(user, Convolution):
         pictures = np.moveaxis(w, -1, 0)
-    elif not isinstance(user, Affine) or len(user.shape) == 2:  # such as one that reads row by row
+    elif not isinstance(user, Affine) or user.kind != "row":  # such as one that reads row by row
         return None
     else:
         before = [n for n in nodes[: nodes.index(first)] if not isinstance(n, Parameter)]
-        seen = next(node for node in reversed(before) if len(node.shape) == 3)
+        seen = next(node for node in reversed(before) if node.kind == "image")
         if seen.size != w.shape[1]:
             return None
         pictures = w.reshape(-1, *seen.shape)
@@ -98,14 +99,14 @@ def first_weights(model: Model, most: int) -> LayerPictures | None:
     )
 
 
-def layer_pictures(name: str, values: Array, most: int, pixels: int) -> LayerPictures:
+def layer_pictures(name: str, kind: Kind, values: Array, most: int, pixels: int) -> LayerPictures:
     units = values.shape[-1]
-    if values.ndim == 1:
+    if kind == "row":
         least = 1 if units == 1 else 0  # a lone unit would always have full colour
         scale = max(float(np.abs(finite(values)).max()), least)
         pictures = Pictures.of_signed(values[:_MANY, None, None, None], scale)
         return LayerPictures(name=name, shows="activations", units=units, pictures=pictures)
-    if values.ndim == 2:
+    if kind == "sequence":
         rows = min(_ROWS, max(1, pixels // len(values)))
         pictures = Pictures.of_signed(values.T[None, :rows, :, None])
         return LayerPictures(name=name, shows="steps", units=units, pictures=pictures)

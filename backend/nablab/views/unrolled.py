@@ -62,7 +62,10 @@ def timeline(model: Model, subject: int | str) -> Timeline:
     names = [summary.name for summary in model.network.summaries]
     values = unit_values(model, [model.network.outputs[name] for name in names], inputs)
     pixels = _MOST_PIXELS // len(names)
-    layers = [layer_pictures(n, a[0], _UNITS, pixels) for n, a in zip(names, values, strict=True)]
+    layers = [
+        layer_pictures(n, model.network.outputs[n].kind, a[0], _UNITS, pixels)
+        for n, a in zip(names, values, strict=True)
+    ]
     return Timeline(steps=steps_of(model.dataset, one), layers=layers)
 
 

@@ -42,6 +42,8 @@ def matmul(c: Array, a: Array, b: Array, start: Array = _ZERO) -> None:
     k, b = a.shape[-1], _quickest(a, b)
     if not (contiguous(b) or (contiguous(b, -2) and _takes_columns(a))):
         b = laid_out(b)
+    if steps and a.ndim == 2 and _better_turned(a, n):
+        a = laid_out(a.T).T
     summed = () if steps else np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     leading = (*(steps or [1]), *(summed or [1]))
     a, b = (
@@ -89,6 +91,12 @@ def _quickest(a: Array, b: Array) -> Array:
 def _takes_columns(a: Array) -> bool:
     """Whether a's rows are so few and long that dot products beat turning the other factor."""
     return contiguous(a) and 16 * a.shape[-2] <= a.shape[-1]
+
+
+def _better_turned(a: Array, columns: int) -> bool:
+    """Whether so few columns waste enough lanes that vectors should lie across a's rows instead."""
+    lanes = columns + -columns % LANES
+    return contiguous(a) and 1 < columns <= 0.8 * lanes and len(a) > 2 * lanes
 
 
 def laid_out(view: Array) -> Array:

@@ -28,11 +28,11 @@ _helpers = ThreadPoolExecutor(thread_name_prefix="nablab-kernels")
 class Tape:
     """The kernel calls made inside `with Tape() as tape:`, ready to be replayed.
 
-    If it is `recycling`, the arrays from `temporary` share memory, and can't be looked at.
+    With `share_memory`, the arrays from `temporary` share memory, and can't be looked at.
     """
 
-    def __init__(self, recycling: bool = False) -> None:
-        self._recycling, self.divisible = recycling, False
+    def __init__(self, share_memory: bool = False) -> None:
+        self._share_memory, self.divisible = share_memory, False
         self.errors: list[Exception] = []
         self.temporaries: list[Temporary] = []
         self._words: list[int] = []
@@ -50,7 +50,7 @@ class Tape:
         self._program = program = np.array([*self._words, 0], np.int64)
         self.address = program.ctypes.data
         # The tape can't see which arrays Python code uses.
-        if self._recycling and self.temporaries and self._addresses and not self._callbacks:
+        if self._share_memory and self.temporaries and self._addresses and not self._callbacks:
             places, rows = np.array(self._addresses).T
             before = program[places]
             program[places], memory = plan(self.temporaries, before, rows, self._pointwise)

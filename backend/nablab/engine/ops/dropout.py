@@ -42,12 +42,12 @@ class Dropout(Operation):
         if not run.training:
             return x
         y = run.buffer(self.shape)
-        _drop(range(y.size), y, x, run.step, self.key, self.rate, 1 / (1 - self.rate))
+        drop(range(y.size), y, x, run.step, self.key, self.rate, 1 / (1 - self.rate))
         return y
 
 
 @kernel
-def _drop(part: Part, y: Flat, x: Flat, step: Indices, key: int, rate: float, gain: float) -> None:
+def drop(part: Part, y: Flat, x: Flat, step: Indices, key: int, rate: float, gain: float) -> None:
     key = subkey(key, step[0])
     for i in part:
         y[i] = x[i] * (0.0 if uniform(key, i) < rate else gain)

@@ -17,7 +17,7 @@ class UnitLength(Operation):
     """e = x / ‖x‖.   dx = (de − e (e · de)) / ‖x‖."""
 
     formula = Formula(
-        "U", "Unit length", (r"$y = \frac{$a}{\lVert $a \rVert}",),
+        "E", "Unit length", (r"$y = \frac{$a}{\lVert $a \rVert}",),
         (r"\frac{d$y - $y \, ($y \cdot d$y)}{\lVert $a \rVert}",),
         "Each embedding is scaled to length 1.", "Only a change of direction counts.",
     )  # fmt: skip
