@@ -232,6 +232,7 @@ class _Walker:
         for letter, array in operation.terms(self._run).items():
             if (operation, letter) not in self._term_names:
                 taken = {one.text for one in (*self._names.values(), *self._term_names.values())}
+                taken |= {one.gradient.text for one in self._names.values()}
                 tries = (Symbol(letter, self._names[operation].layer, n) for n in itertools.count())
                 self._term_names[operation, letter] = next(s for s in tries if s.text not in taken)
             like = operation if array.shape[-1] == self._run.batch else None
