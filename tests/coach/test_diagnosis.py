@@ -122,6 +122,12 @@ def test_a_finding_points_to_the_layer_at_fault():
     assert (finding.code, finding.layer) == ("symmetry", "3")
 
 
+def test_a_slow_run_that_will_arrive_is_left_in_peace():
+    run = train(spec("spiral", [dense(8)] * 2, rate=1.5e-4, epochs=5000), looks=4)
+    assert run.accuracy > 0.96
+    assert not any(diagnose(record, TRIALS) for record in run.records)
+
+
 def test_a_bottleneck_alone_is_widened():
     [finding] = findings_of(train(BOTTLENECK))
     assert finding.changes == ["Widen layer 1 to 32 units"]

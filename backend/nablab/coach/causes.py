@@ -53,6 +53,7 @@ Code = Literal[
 Remedy = Callable[[Repair], None]
 
 _BOTTLENECK = 3  # units or filters
+_SOME_STEPS = 200  # in fewer, even a net that suits its data may get nowhere
 
 
 @dataclass(frozen=True, eq=False)
@@ -552,7 +553,7 @@ def _size(run: Evidence) -> Iterator[Cause]:
         "The net is too shallow",
         "It has too few layers to take the shape of this data.",
         Repair.deepen,
-        likely=not layers and run.had_its_chance,
+        likely=not layers and run.had_its_chance and run.step >= _SOME_STEPS,
         last_resort=True,
     )
 

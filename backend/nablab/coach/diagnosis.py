@@ -65,20 +65,17 @@ def diagnose(
         run = Evidence(record)
         if not (run.had_its_chance or run.ailing or run.rare_class or symptom(run)):
             return []
-        if candidate := _Search(run, trials, allowed, pause).best():
-            return _findings(run, candidate)
-    return describe(record, memorizing=False)
+        candidate = _Search(run, trials, allowed, pause).best()
+        return _findings(run, candidate) if candidate else []
 
 
-def describe(record: Record, memorizing: bool = True) -> list[Finding]:
+def describe(record: Record) -> list[Finding]:
     """Only what the charts show, with no cause and no repair."""
     if _too_early(record):
         return []
     with np.errstate(all="ignore"):
         seen = symptom(Evidence(record))
-    if seen is None or (seen.code == "overfitting" and not memorizing):
-        return []
-    return [_finding(seen, _Candidate({}, [], record.model.spec, {}, {}))]
+    return [_finding(seen, _Candidate({}, [seen], record.model.spec, {}, {}))] if seen else []
 
 
 def _too_early(record: Record) -> bool:
@@ -121,7 +118,10 @@ class _Search:
         likely = [cause for cause in self._causes if cause.likely]
         if not (likely or run.had_its_chance or (run.stuck and run.had_a_while)):
             return None
-        if work(merged(run.spec, {"training": {"epochs": 1}})) > self._budget.per_trial:
+        if (
+            work(merged(run.spec, {"training": {"epochs": 1, "steps": None}}))
+            > self._budget.per_trial
+        ):
             return self._untried(likely)  # even scoring it would be slow
         before = None if run.ended else self._budget.attempt(run.record.revisions)
         if before is None and run.had_its_chance:
@@ -133,7 +133,7 @@ class _Search:
             return None
         if (found := self._search(likely) or self._helpful(self._usual(likely))) is None:
             guess = self._untried(likely)
-            return guess if guess and self._try(guess) is None else None
+            return guess if guess and self._try(guess) is None else self._unrepaired()
         found.tried = tuple(self._compare(found))
         return found
 
@@ -192,10 +192,16 @@ class _Search:
         """With no likely cause, a plain symptom gets all the usual remedies under its own name."""
         if guess := self._candidate(self._usual(likely)):
             return guess
+        if (bare := self._unrepaired()) and (guess := self._candidate(self._everything())):
+            return replace(guess, causes=bare.causes)
+        return bare
+
+    def _unrepaired(self) -> _Candidate | None:
+        """A symptom that is a fault even with no repair. Overfitting may just be noise."""
         seen = symptom(self._run)
-        if seen and not seen.remedies and (guess := self._candidate(self._everything())):
-            return replace(guess, causes=[seen])
-        return None
+        if seen is None or _overfits(seen):
+            return None
+        return _Candidate({}, [seen], self._run.spec, {}, {})
 
     def _everything(self) -> Plan:
         return self._usual(cause for cause in self._causes if cause.usual)

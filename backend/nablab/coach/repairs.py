@@ -6,7 +6,7 @@ from typing import Any
 
 from nablab import data
 from nablab.data import Outline
-from nablab.registry import LAYERS
+from nablab.registry import LAYERS, TASKS
 from nablab.spec import RunSpec
 
 Json = dict[str, Any]
@@ -188,6 +188,8 @@ class Repair:
         if self._outline.kind in ("sequence", "text"):
             wanted = 0 if any(map(is_recurrent, self._layers())) else 1
             layer, words = {"type": "gru", "units": units}, "a GRU"
+            if (task := TASKS[self._outline.task]).per_step and not task.causal:
+                layer, words = layer | {"bidirectional": True}, "a bidirectional GRU"
         else:
             weighted = sum("init" in layer for layer in self._layers())
             wanted = (2 if self._outline.kind == "points" else 1) - weighted
