@@ -17,6 +17,7 @@ import typer
 
 from nablab.classroom.limits import MB, Limits
 from nablab.cluster import commands
+from nablab.exercises import commands as exercises
 from nablab.plugins.option import PluginsOption, load_plugins
 from nablab.server.exit import exit_now
 
@@ -30,6 +31,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(commands.app, name="cluster")
+app.add_typer(exercises.app, name="exercise")
 
 _INTERRUPTED = 130
 _BAD_INPUT = 2
