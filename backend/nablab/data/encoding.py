@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nablab.data.errors import InputError
-from nablab.data.reading.numbers import all_numbers
+from nablab.data.reading.cells import all_numbers
 from nablab.data.reading.table import Table
 from nablab.data.scaling import Floats
 from nablab.spec.errors import Location

@@ -14,9 +14,17 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
 
-from nablab.data.reading.categories import Categories, likeness, of_numbers, of_text
-from nablab.data.reading.dates import DATE_PARTS, parse_dates
-from nablab.data.reading.numbers import LARGEST, parse_numbers, spell
+from nablab.data.reading.cells import (
+    DATE_PARTS,
+    LARGEST,
+    Categories,
+    likeness,
+    of_numbers,
+    of_text,
+    parse_dates,
+    parse_numbers,
+    spell,
+)
 from nablab.data.reading.table import NO_NUMBER, DateOrder, Decimal, quoted
 from nablab.data.scaling import Floats, Scaling
 

@@ -9,7 +9,7 @@ from zipfile import ZipFile, ZipInfo
 from nablab.data import limits
 from nablab.data.errors import Unreadable
 from nablab.data.formats import UNREADABLE
-from nablab.data.reading.decoding import decode
+from nablab.data.reading.delimited import decode
 from nablab.data.reading.table import Encoding, Remarks
 
 ZIP = b"PK\x03\x04"

@@ -9,8 +9,7 @@ from nablab.data.dataset import ProgressCallback
 from nablab.data.errors import Unreadable
 from nablab.data.reading import records
 from nablab.data.reading.archives import ZIP, contents, open_zip, unpacking
-from nablab.data.reading.decoding import decode_lines
-from nablab.data.reading.delimited import find_separator, split
+from nablab.data.reading.delimited import decode_lines, find_separator, split
 from nablab.data.reading.layout import Expected, tabulate
 from nablab.data.reading.table import Choices, Remarks, Table
 from nablab.data.reading.workbook import Sheet, is_workbook

@@ -7,7 +7,7 @@ from typing import Any
 
 from nablab.data import limits
 from nablab.data.errors import Unreadable
-from nablab.data.reading.numbers import typed_text
+from nablab.data.reading.cells import typed_text
 from nablab.data.reading.table import Remarks, Table, quoted
 
 ENDINGS = (".json", ".jsonl", ".ndjson")

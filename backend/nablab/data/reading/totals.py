@@ -9,7 +9,7 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
-from nablab.data.reading.numbers import parse_numbers, spell
+from nablab.data.reading.cells import parse_numbers, spell
 from nablab.data.reading.table import JOINT, Table, on_lines
 from nablab.data.scaling import Floats
 

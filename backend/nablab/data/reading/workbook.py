@@ -15,7 +15,7 @@ from nablab.data.dataset import ProgressCallback
 from nablab.data.errors import Unreadable
 from nablab.data.limits import require_table_size
 from nablab.data.reading.archives import ZIP, open_zip, unpacking
-from nablab.data.reading.numbers import typed_text
+from nablab.data.reading.cells import typed_text
 from nablab.data.reading.table import Remarks, Row, quoted, some
 
 _DOCUMENT_PARTS = {"[Content_Types].xml", "content.xml"}

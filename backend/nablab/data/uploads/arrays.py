@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 from nablab.data import limits
 from nablab.data.errors import Unreadable
 from nablab.data.formats import UNREADABLE
-from nablab.data.reading import categories
+from nablab.data.reading.cells import all_numbers, of_text, typed_text
 from nablab.data.reading.images import as_image, pixel_columns, to_bytes, value_range
-from nablab.data.reading.numbers import all_numbers, typed_text
 from nablab.data.reading.table import Remarks, Table, quoted, some
 from nablab.data.uploads.image_folders import Photos, Place, common_size, keep_images, part_named
 from nablab.data.uploads.storage import PARTS, Part
@@ -147,7 +146,7 @@ class PixelTable:
             f"{quoted(self._others[0])}."
         )
         table.remarks.offer("Read as a table", form="table")
-        labels, codes = categories.of_text(table.column(self._others[0]))
+        labels, codes = of_text(table.column(self._others[0]))
         counts: dict[Part, int] = parts or {"train": len(codes)}
         places = [
             Place(part, labels[code]) if code >= 0 else Place("unlabelled", "")

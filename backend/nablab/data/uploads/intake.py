@@ -10,10 +10,9 @@ from nablab.data.errors import InputError, Unreadable
 from nablab.data.limits import MAX_BYTES, require_within
 from nablab.data.reading import files
 from nablab.data.reading.archives import ZIP, contents, open_zip
-from nablab.data.reading.decoding import decode_lines
-from nablab.data.reading.delimited import find_separator
+from nablab.data.reading.cells import looks_numeric
+from nablab.data.reading.delimited import decode_lines, find_separator
 from nablab.data.reading.images import ImageFiles
-from nablab.data.reading.numbers import looks_numeric
 from nablab.data.reading.records import is_json
 from nablab.data.reading.table import Choices, Remarks, Table, quoted, some, tidy
 from nablab.data.reading.workbook import is_workbook

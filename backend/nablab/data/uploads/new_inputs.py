@@ -17,11 +17,10 @@ from nablab.data import limits
 from nablab.data.dataset import Dataset
 from nablab.data.errors import Unreadable
 from nablab.data.reading.archives import ZIP, contents, open_zip
-from nablab.data.reading.dates import parse_dates
+from nablab.data.reading.cells import all_numbers, parse_dates, parse_numbers, typed_text
 from nablab.data.reading.files import TABLE_ENDINGS, read_table, unpacked
 from nablab.data.reading.images import ImageFiles, Pixels, pixel_columns, resized, to_bytes
 from nablab.data.reading.layout import Expected
-from nablab.data.reading.numbers import all_numbers, parse_numbers, typed_text
 from nablab.data.reading.table import (
     JOINT,
     Choices,

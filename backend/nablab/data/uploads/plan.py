@@ -9,8 +9,7 @@ from typing import NamedTuple
 import orjson
 
 from nablab.data.limits import MAX_CLASSES
-from nablab.data.reading import categories
-from nablab.data.reading.categories import Categories
+from nablab.data.reading.cells import Categories, of_numbers, of_text
 from nablab.data.reading.table import Remarks, quoted, some
 from nablab.data.recipe import Spelling, parse_cells, unmarked
 from nablab.data.scaling import Floats
@@ -77,8 +76,8 @@ def _values(field: Field) -> Floats:
 @lru_cache(maxsize=64)
 def _categories(field: Field) -> Categories:
     if field.measured_as == "number":
-        return categories.of_numbers(field.values())
-    return categories.of_text(field.cells())
+        return of_numbers(field.values())
+    return of_text(field.cells())
 
 
 MOST_CATEGORIES = 100  # inputs for one column

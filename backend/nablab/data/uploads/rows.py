@@ -11,8 +11,7 @@ from nablab.data.dataset import Rows
 from nablab.data.encoding import as_json, describe, input_error, items
 from nablab.data.errors import InputError
 from nablab.data.limits import MAX_INPUT_NUMBERS
-from nablab.data.reading.categories import Categories
-from nablab.data.reading.numbers import LARGEST
+from nablab.data.reading.cells import LARGEST, Categories
 from nablab.data.reading.table import Table, cell_error, pick
 from nablab.data.recipe import (
     BadCell,

@@ -10,10 +10,18 @@ from typing import Any
 import numpy as np
 
 from nablab.data.dataset import ProgressCallback
-from nablab.data.reading import categories
-from nablab.data.reading.categories import Categories
-from nablab.data.reading.dates import Dates, date_parts, likelier_order, parse_dates
-from nablab.data.reading.numbers import Numbers, looks_numeric, parse_numbers, spell
+from nablab.data.reading.cells import (
+    Categories,
+    Dates,
+    Numbers,
+    date_parts,
+    likelier_order,
+    looks_numeric,
+    of_text,
+    parse_dates,
+    parse_numbers,
+    spell,
+)
 from nablab.data.reading.table import (
     JOINT,
     MISSING,
@@ -222,7 +230,7 @@ class TypeInference:
         return found | {"left_out": reason, "marker": marker, "codes": codes, "may_be_codes": few}
 
     def _worded(self, name: str, cells: list[str]) -> dict[str, Any]:
-        found = categories.of_text(cells)
+        found = of_text(cells)
         missing, distinct = int((found.codes < 0).sum()), len(found.labels)
         prose = distinct > 1 and is_prose(found.labels, len(cells) - missing)
         reason = words_left_out(name, found, prose)
