@@ -18,7 +18,11 @@ STEPS = 4
 TANH = [layer("dense", units=5, activation="tanh")]
 ROWS = {"id": "penguins"}
 DIGITS = {"id": "digits", "train_examples": 40}
+RESIDUAL = [*TANH, layer("residual", layers=[layer("dense", units=7)]), layer("layer_norm")]
 DENSE = {
+    "a projected shortcut": {
+        "layers": [*RESIDUAL, layer("residual", layers=[layer("layer_norm")])]
+    },
     "every activation": {
         "data": {"id": "moons"},
         "layers": [layer("dense", units=6, activation=name) for name in ACTIVATIONS],
@@ -139,7 +143,7 @@ def run_file(folder, source, *options):
     [(numpy_script, ["--from-scratch"]), pytest.param(pytorch_script, [], marks=needs_torch)],
 )
 def test_a_script_alone_learns(tmp_path, write, options):
-    layers = [*TANH, layer("batch_norm"), layer("dropout", rate=0.1)]
+    layers = [*RESIDUAL, layer("batch_norm"), layer("dropout", rate=0.1)]
     data = ROWS | {"train_examples": 129}  # the last batch has one example
     source = write(trained({"data": data, "layers": layers}, steps=1), "examples.npz")
     printed = run_file(tmp_path, source, "--epochs", "10", *options)
