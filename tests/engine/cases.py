@@ -418,6 +418,26 @@ def rotary(rng):
     return Case(lambda x: attention.Rotary(x, 2), expected, [x])
 
 
+@cases(3)
+def neighbours(rng):
+    batch, steps, size, gap = some_batch(rng), pick(rng, 1, 4, 9), pick(rng, 2, 3), pick(rng, 1, 4)
+    span, lengths = (size - 1) * gap, rng.integers(1, steps + 1, batch)
+    before = pick(rng, span, span // 2)
+
+    def expected(x, lengths):
+        real = x * (np.arange(steps) < lengths[:, None])[..., None]
+        patches = jax.lax.conv_general_dilated_patches(
+            real.mT, [size], [1], [(before, span - before)], rhs_dilation=[gap]
+        )
+        return (
+            patches.reshape(batch, 3, size, steps).transpose(0, 3, 2, 1).reshape(batch, steps, -1)
+        )
+
+    offsets = range(-before, span - before + 1, gap)
+    operands = [batched(rng.normal(size=(batch, steps, 3))), given(lengths)]
+    return Case(lambda *nodes: sequences.Neighbours(*nodes, offsets), expected, operands)
+
+
 @cases(1)
 def positions(rng):
     operands = [batched(rng.normal(size=(7, 4, 3))), parameter(rng.normal(size=(6, 3)))]

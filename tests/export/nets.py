@@ -19,14 +19,14 @@ def trained(spec, steps=4):
     return trainer(spec, steps).model()
 
 
-def layer(kind, **fields):
+def layer(kind, /, **fields):
     return {"type": kind, **fields}
 
 
-def random_spec(seed):
-    """Drawn until `check` accepts one, on the data that the seed picks."""
+def random_spec(seed, text=None):
+    """Drawn until `check` accepts one, on the data that the seed picks, or on that text."""
     rng = random.Random(seed)
-    data, kinds = _DATA[seed % len(_DATA)]
+    data, kinds = (_sequences(text), _TOKENS) if text else _DATA[seed % len(_DATA)]
     while True:
         spec = {
             "seed": seed,
@@ -57,9 +57,10 @@ def _sequences(name):
 
 
 _ROWS = ["dense", "dense", "activation", "dropout", "batch_norm", "layer_norm"]
-_STEPS = [*_ROWS, "rnn", "gru", "gru", "lstm", "global_avg_pool", "flatten"]
+_ATTENDING = ["positions", "attention", "transformer", "conv1d"]
+_STEPS = [*_ROWS, "rnn", "gru", "gru", "lstm", "global_avg_pool", "flatten", *_ATTENDING]
 _TOKENS = [*_STEPS, "embedding", "embedding"]
-_IMAGES = [*_STEPS, *["conv"] * 8, *["max_pool", "avg_pool"] * 3]
+_IMAGES = [*_STEPS, *["conv"] * 8, *["max_pool", "avg_pool", "patches"] * 3]
 _DATA = [
     (_points, _ROWS),
     (lambda rng: {"id": rng.choice(["penguins", "breast-cancer"])}, _ROWS),
@@ -86,7 +87,24 @@ def _layer(rng, kind, kinds, depth):
         "stride": rng.randint(1, 3),
         "padding": rng.choice(["same", "same", "valid", 1, 2]),
     }
+    heads = {
+        "heads": rng.randint(1, 3),
+        "scale": rng.random() < 0.8,
+        "rotary": rng.random() < 0.3,
+        "dropout": rng.choice([0, 0, 0.2]),
+    }
     match kind:
+        case "positions":
+            return layer(kind, kind=rng.choice(["learned", "sinusoidal"]))
+        case "attention":
+            return layer(kind, **heads)
+        case "transformer":
+            return layer(kind, **heads, **activation, ratio=rng.randint(1, 2))
+        case "conv1d":
+            taps = {"size": window["size"], "dilation": window["stride"]}
+            return layer(kind, filters=units["units"], **taps, **activation)
+        case "patches":
+            return layer(kind, **units, size=rng.choice([1, 2, 4]))
         case "dense":
             return layer(kind, **units, **activation)
         case "activation":

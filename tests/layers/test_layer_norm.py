@@ -32,7 +32,7 @@ def test_it_normalizes_the_features_as_jax_does(spec):
 def test_its_gradients_agree_and_the_walk_shows_its_statistics(spec):
     state = TrainState.of(trainer(spec))
     assert check_gradients(state).verdict == "agrees"
-    assert {"The mean", "The variance"} <= {stop.title for stop in walk(state).stops}
+    assert {"μ", "σ²"} <= {name.partition("[")[0] for name in walk(state).arrays}
 
 
 @pytest.mark.parametrize("format", ["onnx", "numpy", pytest.param("pytorch", marks=needs_torch)])

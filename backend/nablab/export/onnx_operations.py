@@ -17,7 +17,16 @@ from nablab.engine.ops.joins import Concatenate, Reshape, Slice, StopGradient, T
 from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.pooling import AveragePool, MaxPool
 from nablab.engine.ops.recurrence import Recurrence
-from nablab.engine.ops.sequences import FIRST, LAST, Embed, Lengths, OneHot, Reverse, Summarize
+from nablab.engine.ops.sequences import (
+    FIRST,
+    LAST,
+    Embed,
+    Lengths,
+    Neighbours,
+    OneHot,
+    Reverse,
+    Summarize,
+)
 from nablab.engine.ops.softmax import Softmax
 from nablab.export.errors import no_exporter
 from nablab.export.onnx_graph import OnnxGraph
@@ -347,3 +356,15 @@ def _attention(node: attention.Attention, g: OnnxGraph) -> str:
     p = g.add("Where", seen, g.add("Softmax", masked, axis=-1), g.constant(0))
     y = g.add("Transpose", g.add("MatMul", p, heads(node.v, 0, 2, 1, 3)), perm=[0, 2, 1, 3])
     return g.add("Reshape", y, g.integers(0, 0, node.shape[-1]))
+
+
+@translate.register
+def _neighbours(node: Neighbours, g: OnnxGraph) -> str:
+    x, offsets = g[node.x], node.offsets
+    real = g.add("Greater", steps_left(g, x, g[node.lengths]), g.constant(0, np.int64))
+    border = g.integers(0, -offsets[0], 0, 0, offsets[-1], 0)
+    padded = g.add("Pad", g.add("Where", real, x, g.constant(0)), border)
+    starts = g.add("Unsqueeze", _steps(g, x), g.integers(1))
+    seen = g.add("Add", starts, g.integers(*(offset - offsets[0] for offset in offsets)))
+    taps = g.add("Gather", padded, seen, axis=1)
+    return g.add("Reshape", taps, g.integers(0, 0, node.shape[-1]))

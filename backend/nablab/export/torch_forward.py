@@ -22,7 +22,16 @@ from nablab.engine.ops.layer_norm import Standardize
 from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.pooling import AveragePool, MaxPool
 from nablab.engine.ops.recurrence import Recurrence
-from nablab.engine.ops.sequences import FIRST, LAST, Embed, Lengths, OneHot, Reverse, Summarize
+from nablab.engine.ops.sequences import (
+    FIRST,
+    LAST,
+    Embed,
+    Lengths,
+    Neighbours,
+    OneHot,
+    Reverse,
+    Summarize,
+)
 from nablab.engine.ops.similarity import UnitLength
 from nablab.engine.ops.softmax import Softmax
 from nablab.export.errors import no_exporter
@@ -368,3 +377,8 @@ def _attention(node: attention.Attention, net: TorchNet) -> str:
     options = f"heads={node.heads}, causal={node.causal}" + ", scale=1" * (node.factor == 1)
     options += f", dropout={node.rate} * self.training" if node.rate else ""
     return f"{net.helper('attention')}({inputs}, {options})"
+
+
+@expression.register
+def _neighbours(node: Neighbours, net: TorchNet) -> str:
+    return f"{net.helper('neighbours')}({net[node.x]}, {net[node.lengths]}, {node.offsets})"

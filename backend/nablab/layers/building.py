@@ -10,7 +10,7 @@ from nablab.engine.ops.joins import Reshape
 from nablab.engine.ops.sequences import MEAN, Lengths, Summarize
 from nablab.engine.randomness import stream_key
 from nablab.spec.errors import Location, SpecError
-from nablab.spec.layers import Layer, walk
+from nablab.spec.layers import AnyLayer, Layer, walk
 from nablab.spec.limits import MAX_LAYERS
 
 
@@ -26,6 +26,9 @@ class LayerSummary(BaseModel):
     )
     branches: "list[list[LayerSummary]] | None" = Field(
         None, description="A parallel block's children, grouped."
+    )
+    opens_into: list[AnyLayer] | None = Field(
+        None, description="The layers that it is made of, which its children describe."
     )
 
 
@@ -78,6 +81,7 @@ class Built:
     working: str | None = None  # how the shape comes about, for the card
     children: list[LayerSummary] | None = None
     branches: list[list[LayerSummary]] | None = None
+    opens_into: list[Layer] | None = None
 
     def summary(self, name: str, nodes: list[Node]) -> LayerSummary:
         trained = [n for n in nodes if isinstance(n, Parameter) and n.role != "statistics"]
@@ -89,6 +93,7 @@ class Built:
             receptive_field=self.signal.field if self.signal.is_image else None,
             children=self.children,
             branches=self.branches,
+            opens_into=self.opens_into,
         )
 
 
@@ -101,6 +106,7 @@ class BuildContext:
     padded: bool  # sequences differ in length
     per_step: bool  # every step of a sequence has a target
     causal: bool  # a step's target is the next input, so no step may see a later one
+    steps: int | None = None  # of the data's sequences, though a text to be read may be shorter
     name: str = ""
     loc: Location = ()
     depth: int = 0
@@ -146,18 +152,34 @@ class Place:
 def chain(
     layers: list[Layer], x: Signal, context: BuildContext
 ) -> tuple[Signal, list[LayerSummary]]:
-    """Where a whole sequence has one target, the net's last layer that can sum it up does so."""
-    merging = [i for i, layer in enumerate(layers) if any(n.merges_steps for n in walk([layer]))]
-    summing = merging[-1:] if context.depth == 0 and not context.per_step else []
+    summing = _summing(layers) if context.depth == 0 and not context.per_step else None
     summaries = []
     for index, layer in enumerate(layers):
         here, first = context.inside(index + 1, index), len(x.node.graph.nodes)
         if len(context.outputs) >= MAX_LAYERS:
             raise here.error(f"A net can have {MAX_LAYERS} layers, those in blocks included.")
         built = layer.build(x, here)
-        if index in summing:
+        if index == summing:
             built = replace(built, signal=built.signal.summed_up(context.padded))
         x = built.signal
         context.outputs[here.name] = x.node
         summaries.append(built.summary(here.name, x.node.graph.nodes[first:]))
     return x, summaries
+
+
+def build_opened(layers: list[Layer], x: Signal, context: BuildContext) -> Built:
+    """Build a layer as the simpler ones that it is made of. Its card opens to show them."""
+    try:
+        y, children = chain(layers, x, replace(context, depth=context.depth + 1))
+    except SpecError as error:  # no spec holds them, so the fault is that of the whole
+        raise context.error(error.msg) from None
+    return Built(y, children=children, opens_into=layers)
+
+
+def _summing(layers: list[Layer]) -> int | None:
+    """The last layer that can sum a sequence up, unless a later one still needs its steps."""
+    for index, outer in reversed(list(enumerate(layers))):
+        for layer in reversed(list(walk([outer]))):
+            if layer.merges_steps or layer.needs_steps:
+                return index if layer.merges_steps else None
+    return None

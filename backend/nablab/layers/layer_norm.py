@@ -2,9 +2,8 @@
 
 from typing import Literal
 
-from nablab.engine.graph import Constant, Node
-from nablab.engine.ops.arithmetic import Mean
-from nablab.engine.ops.elementwise import rsqrt, square
+from nablab.engine.graph import Node
+from nablab.engine.ops.layer_norm import Standardize
 from nablab.layers.building import BuildContext, Built, Signal
 from nablab.layers.parameters import biases
 from nablab.registry import LAYERS
@@ -12,14 +11,10 @@ from nablab.spec.layers import Card, Layer
 from nablab.spec.parts import register
 from nablab.spec.settings import about
 
-EPSILON = 1e-5
-
 
 def normalize(x: Node, name: str) -> Node:
     gamma, beta = biases(f"{name}.gamma", x.shape[-1], 1), biases(f"{name}.beta", x.shape[-1])
-    centred = x - Mean(x).named("μ", "The mean")
-    variance = Mean(square(centred)).named("σ²", "The variance")
-    return gamma * (centred * rsqrt(variance + Constant(EPSILON).named("ε"))) + beta
+    return gamma * Standardize(x) + beta
 
 
 @register(LAYERS)

@@ -34,6 +34,8 @@ class Layer(Part):
     card: ClassVar[Card] = Card()
     recurrent: ClassVar[bool] = False  # it carries a state from step to step
     merges_steps: ClassVar[bool] = False  # it can turn a sequence into one row
+    needs_steps: ClassVar[bool] = False  # it takes a sequence, and gives one
+    windowed: ClassVar[bool] = False  # it reads no more steps at once than it was trained on
 
     @abstractmethod
     def build(self, x: "Signal", context: "BuildContext") -> "Built":

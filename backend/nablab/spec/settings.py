@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextvars import ContextVar
-from typing import Any, Protocol
+from typing import Any, Protocol, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic.dataclasses import dataclass
@@ -21,9 +21,13 @@ class Settings(BaseModel):
     def _refuse_booleans_as_numbers(cls, given: Any) -> Any:
         for name, value in given.items() if isinstance(given, dict) else ():
             field = cls.model_fields.get(name)
-            if isinstance(value, bool) and field and field.annotation is not bool:
+            if isinstance(value, bool) and field and bool not in _forms(field):
                 raise ValueError(f"{name} can't be true or false")
         return given
+
+
+def _forms(field: FieldInfo) -> tuple[object, ...]:
+    return field.annotation, *get_args(field.annotation)
 
 
 class Described(Protocol):

@@ -1,7 +1,13 @@
 """Language modelling: each step of a text is tagged with the token that follows it."""
 
+from typing import TYPE_CHECKING
+
+from nablab.engine.native import Array
 from nablab.tasks.tagging import Tagging
 from nablab.tasks.task import register_task
+
+if TYPE_CHECKING:
+    from nablab.training import Model
 
 
 @register_task
@@ -11,6 +17,9 @@ class NextToken(Tagging):
 
     def answered_steps(self, length: int) -> int:
         return length - 1
+
+    def steps_to_read(self, model: "Model", inputs: Array) -> Array:
+        return model.last_window(inputs)
 
     @property
     def gives(self) -> str:

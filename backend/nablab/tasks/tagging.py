@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from nablab.engine.native import Array
 from nablab.tasks.classification import OUTPUTS_AT_ONCE, Classification
 from nablab.tasks.task import Prediction, register_task
 
@@ -17,11 +18,15 @@ class Tagging(Classification):
     def answered_steps(self, length: int) -> slice | int:
         return slice(length)
 
+    def steps_to_read(self, model: "Model", inputs: Array) -> Array:
+        """Of encoded inputs, what the answers depend on."""
+        return inputs
+
     def predict(self, model: "Model", raw_inputs: object) -> Prediction:
         """Some inputs at a time: all are padded to the longest, and most outputs aren't kept."""
-        inputs = model.dataset.encode(raw_inputs)
+        inputs = self.steps_to_read(model, model.dataset.encode(raw_inputs))
         model, kept, labels = model.fitted_to(inputs), [], []
-        size = max(OUTPUTS_AT_ONCE // model.network.head.output.size, 1)
+        size = max(OUTPUTS_AT_ONCE // (inputs.shape[1] * model.network.head.output.shape[-1]), 1)
         for start in range(0, len(inputs), size):
             some = inputs[start : start + size]
             outputs, indices = model.classify(some)

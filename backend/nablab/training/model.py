@@ -1,7 +1,6 @@
 """A net with its weights, to ask questions of. Nothing here changes them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -41,12 +40,21 @@ class Model:
 
     def fitted_to(self, inputs: Array, input_gradient: bool = False) -> "Model":
         """The same net, unrolled for sequences as long as these. Its nodes are its own."""
-        if inputs.shape[1:] == self.network.input.shape and not input_gradient:
+        shape = inputs[:, : self.network.window].shape[1:]
+        if shape == self.network.input.shape and not input_gradient:
             return self
-        outline = replace(self.dataset.outline, shape=inputs.shape[1:])
-        network = build_network(self.spec, outline, input_gradient)
+        network = build_network(self.spec, self.dataset.outline, input_gradient, shape)
         weights = network.weights(self.weights.values)
         return Model(self.spec, self.dataset, network, weights, self.step)
+
+    def last_window(self, inputs: Array) -> Array:
+        """Of each sequence, as many of its last real steps as the net reads at once."""
+        window = self.network.window
+        if not window or inputs.shape[1] <= window:
+            return inputs
+        real = inputs >= 0 if self.dataset.outline.vocabulary else np.ones(inputs.shape[:2], bool)
+        first = np.maximum(real.sum(1, keepdims=True) - window, 0)
+        return inputs[np.arange(len(inputs))[:, None], first + np.arange(window)]
 
     def predict(self, raw_inputs: object) -> Prediction:
         """Raises InputError, naming the input at fault."""
@@ -68,8 +76,20 @@ class Model:
         self, nodes: Sequence[Node], inputs: Array, rows: Array | None = None
     ) -> list[Array]:
         """The values of any nodes, such as `network.outputs["2"]`, for `inputs[rows]`."""
-        count = len(inputs if rows is None else rows)
-        return self.probe_values(nodes, np.ascontiguousarray(inputs), count)(rows)
+        window, count = self.network.window, len(inputs if rows is None else rows)
+        if window and inputs.shape[1] > window and self.task.per_step:
+            return self._slide(nodes, inputs if rows is None else inputs[rows], window)
+        return self.probe_values(nodes, np.ascontiguousarray(self.last_window(inputs)), count)(rows)
+
+    def _slide(self, nodes: Sequence[Node], inputs: Array, window: int) -> list[Array]:
+        """Each step past the first window is read through the window that ends with it."""
+        seen = inputs[:, :window].copy()
+        probe = self.probe_values(nodes, seen, len(seen))
+        pieces = [probe()]
+        for end in range(window + 1, inputs.shape[1] + 1):
+            seen[:] = inputs[:, end - window : end]
+            pieces.append([values[:, -1:].copy() for values in probe()])
+        return [np.concatenate(steps, axis=1) for steps in zip(*pieces, strict=True)]
 
     def probe(self, read: Reader, inputs: Array, count: int) -> "Probe":
         """Record `read`, which may also go backward, to run on about `count` inputs at a time."""

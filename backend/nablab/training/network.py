@@ -8,12 +8,13 @@ import numpy as np
 from cachetools import LRUCache, cached
 
 from nablab.data import Outline
-from nablab.engine.graph import Graph, Input, Node, Operation, ancestors
+from nablab.engine.graph import Graph, Input, Node, Operation, Shape, ancestors
 from nablab.engine.native import Array
 from nablab.engine.weights import Weights
 from nablab.layers import BuildContext, Built, LayerSummary, Signal, chain
 from nablab.registry import Registry
 from nablab.spec import RunSpec
+from nablab.spec.layers import walk
 from nablab.spec.plugins import up_to_date
 from nablab.tasks import Head, Objective, Task, task_for
 
@@ -30,6 +31,7 @@ class Network:
     head: Head
     outputs: dict[str, Node]  # each layer's, by the name in its summary; the output layer's last
     summaries: list[LayerSummary]
+    window: int | None  # the most steps that it reads at once, if there is a limit
 
     @property
     def objectives(self) -> tuple[Objective, ...]:
@@ -56,24 +58,35 @@ class Network:
         return min(max(_NUMBERS_IN_CACHE // self.numbers_per_example // 64, 1), 8) * 64
 
 
-def _key(spec: RunSpec, outline: Outline, input_gradient: bool = False) -> tuple[object, ...]:
-    return spec.model_dump_json(), outline, input_gradient, Registry.changes
+def _key(
+    spec: RunSpec, outline: Outline, input_gradient: bool = False, shape: Shape | None = None
+) -> tuple[object, ...]:
+    return spec.model_dump_json(), outline, input_gradient, shape or outline.shape, Registry.changes
 
 
 @cached(LRUCache(32), _key, threading.Lock())
-def build_network(spec: RunSpec, outline: Outline, input_gradient: bool = False) -> Network:
-    """Raises SpecError, naming the layer at fault, if the shapes can't work."""
+def build_network(
+    spec: RunSpec, outline: Outline, input_gradient: bool = False, shape: Shape | None = None
+) -> Network:
+    """For inputs like the data's, or for sequences of another `shape`, with the same parameters.
+
+    Raises SpecError, naming the layer at fault, if the shapes can't work.
+    """
     spec = up_to_date(spec)
     task, batch = task_for(spec, outline), min(spec.training.batch_size, outline.train_examples)
+    steps = outline.shape[0] if outline.vocabulary or len(outline.shape) == 2 else None
     context = BuildContext(
-        spec.seed, batch, outline.padded, task.per_step, task.causal, loc=("layers",)
+        spec.seed, batch, outline.padded, task.per_step, task.causal, steps, loc=("layers",)
     )
     with Graph() as graph:
-        x = Input(outline.shape, np.int32 if outline.vocabulary else np.float32, input_gradient)
+        dtype = np.int32 if outline.vocabulary else np.float32
+        x = Input(shape or outline.shape, dtype, input_gradient)
         hidden, summaries = chain(spec.layers, task.first_signal(x, context), context)
         hidden = hidden if task.per_step else hidden.summed_up(outline.padded)
         last, first = context.inside(len(spec.layers) + 1), len(graph.nodes)
         head = task.head(hidden, last)
     summary = Built(Signal(head.output)).summary(last.name, graph.nodes[first:])
     summaries.append(summary.model_copy(update={"activation": head.activation}))
-    return Network(graph, task, x, head, context.outputs | {last.name: head.output}, summaries)
+    outputs = context.outputs | {last.name: head.output}
+    window = steps if any(layer.windowed for layer in walk(spec.layers)) else None
+    return Network(graph, task, x, head, outputs, summaries, window)

@@ -1887,6 +1887,60 @@ export interface components {
             weight_decay: number;
         };
         /**
+         * Attention
+         * @description Each step asks every step a question, and takes a mix of the answers that fit it best.
+         */
+        Attention: {
+            /**
+             * Initial weights
+             * @description How the weights are drawn.
+             * @default auto
+             * @enum {string}
+             */
+            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
+            /**
+             * Initial scale
+             * @description Multiplies the initial weights.
+             * @default 1
+             */
+            init_scale: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "attention";
+            /**
+             * Causal
+             * @description Whether later steps are hidden. Automatically they are, if the next token is predicted.
+             * @default auto
+             */
+            causal: "auto" | boolean;
+            /**
+             * Heads
+             * @description Each has its own share of the features, and looks where it likes.
+             * @default 4
+             */
+            heads: number;
+            /**
+             * Divide by √d
+             * @description Keeps the scores of a wide head small, so that its softmax doesn't saturate.
+             * @default true
+             */
+            scale: boolean;
+            /**
+             * Rotary positions
+             * @description Turns queries and keys by an angle for each step, so that scores depend on distance.
+             * @default false
+             */
+            rotary: boolean;
+            /**
+             * Dropout
+             * @description The chance that an attention weight is dropped while training.
+             * @default 0
+             */
+            dropout: number;
+        };
+        /**
          * Augmentation
          * @description Random changes to each training image, drawn afresh every time it is used.
          */
@@ -2042,6 +2096,61 @@ export interface components {
              * @default same
              */
             padding: ("same" | "valid") | number;
+            /**
+             * Activation
+             * @description The function applied to each number.
+             * @default linear
+             * @enum {string}
+             */
+            activation: "linear" | "sigmoid" | "tanh" | "relu" | "leaky_relu" | "elu" | "gelu";
+        };
+        /**
+         * 1D convolution
+         * @description Slides filters along a sequence, so that each step sees a few of its neighbours.
+         */
+        Conv1d: {
+            /**
+             * Initial weights
+             * @description How the weights are drawn.
+             * @default auto
+             * @enum {string}
+             */
+            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
+            /**
+             * Initial scale
+             * @description Multiplies the initial weights.
+             * @default 1
+             */
+            init_scale: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "conv1d";
+            /**
+             * Causal
+             * @description Whether later steps are hidden. Automatically they are, if the next token is predicted.
+             * @default auto
+             */
+            causal: "auto" | boolean;
+            /**
+             * Filters
+             * @description One output feature each.
+             * @default 32
+             */
+            filters: number;
+            /**
+             * Size
+             * @description How many steps a filter sees.
+             * @default 3
+             */
+            size: number;
+            /**
+             * Dilation
+             * @description How far apart those steps are, d. Double it in each layer to see far back.
+             * @default 1
+             */
+            dilation: number;
             /**
              * Activation
              * @description The function applied to each number.
@@ -2702,7 +2811,43 @@ export interface components {
              *       []
              *     ]
              */
-            branches: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"])[][];
+            branches: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"])[][];
+        };
+        /**
+         * Patches
+         * @description Cuts an image into squares and gives each a vector, so that it can be read as a sequence.
+         */
+        Patches: {
+            /**
+             * Initial weights
+             * @description How the weights are drawn.
+             * @default auto
+             * @enum {string}
+             */
+            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
+            /**
+             * Initial scale
+             * @description Multiplies the initial weights.
+             * @default 1
+             */
+            init_scale: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "patches";
+            /**
+             * Size
+             * @description The height and width of a patch.
+             * @default 4
+             */
+            size: number;
+            /**
+             * Units
+             * @description The length of each patch's vector.
+             * @default 32
+             */
+            units: number;
         };
         /**
          * On plateau
@@ -2732,6 +2877,24 @@ export interface components {
              * @default 3
              */
             patience: number;
+        };
+        /**
+         * Positions
+         * @description Adds a vector to each step that says where it is. Attention alone can't tell the order.
+         */
+        Positions: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "positions";
+            /**
+             * Kind
+             * @description Where the vectors come from.
+             * @default learned
+             * @enum {string}
+             */
+            kind: "learned" | "sinusoidal";
         };
         /**
          * Quadratic
@@ -2777,7 +2940,7 @@ export interface components {
              * @description The path beside the shortcut, F.
              * @default []
              */
-            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"])[];
+            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"])[];
             /**
              * Activation
              * @description Applied after the sum.
@@ -2989,7 +3152,7 @@ export interface components {
              * @description None makes a linear model.
              * @default []
              */
-            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"])[];
+            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"])[];
             /**
              * @default {
              *       "init": "auto",
@@ -3208,6 +3371,73 @@ export interface components {
              * @description Steps between histograms. Left empty, as often as is cheap.
              */
             histogram_every?: number | null;
+        };
+        /**
+         * Transformer
+         * @description Attention moves information between steps, then two dense layers work on each step.
+         */
+        Transformer: {
+            /**
+             * Initial weights
+             * @description How the weights are drawn.
+             * @default auto
+             * @enum {string}
+             */
+            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
+            /**
+             * Initial scale
+             * @description Multiplies the initial weights.
+             * @default 1
+             */
+            init_scale: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "transformer";
+            /**
+             * Causal
+             * @description Whether later steps are hidden. Automatically they are, if the next token is predicted.
+             * @default auto
+             */
+            causal: "auto" | boolean;
+            /**
+             * Heads
+             * @description Each has its own share of the features, and looks where it likes.
+             * @default 4
+             */
+            heads: number;
+            /**
+             * Divide by √d
+             * @description Keeps the scores of a wide head small, so that its softmax doesn't saturate.
+             * @default true
+             */
+            scale: boolean;
+            /**
+             * Rotary positions
+             * @description Turns queries and keys by an angle for each step, so that scores depend on distance.
+             * @default false
+             */
+            rotary: boolean;
+            /**
+             * Dropout
+             * @description The chance that an attention weight is dropped while training.
+             * @default 0
+             */
+            dropout: number;
+            /**
+             * Ratio
+             * @description How many times as wide the first dense layer is.
+             * @default 4
+             */
+            ratio: number;
+            /**
+             * Activation
+             * @description Between the two dense layers.
+             * @default gelu
+             * @enum {string}
+             */
+            activation: "linear" | "sigmoid" | "tanh" | "relu" | "leaky_relu" | "elu" | "gelu";
         };
         /**
          * Triplet
@@ -4806,6 +5036,11 @@ export interface components {
              * @description A parallel block's children, grouped.
              */
             branches?: components["schemas"]["LayerSummary"][][] | null;
+            /**
+             * Opens Into
+             * @description The layers that it is made of, which its children describe.
+             */
+            opens_into?: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"])[] | null;
         };
         /** LessonEntry */
         LessonEntry: {
@@ -6839,7 +7074,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"];
+                    "application/json": components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"];
                 };
             };
             /** @description What to change about the request */

@@ -18,6 +18,7 @@ export interface ControlProps {
 export function Control(props: ControlProps) {
   const { id, schema, value, onChange } = props;
   if (allows(schema, "boolean")) {
+    if (allows(schema, "string")) return <AutomaticSwitch {...props} />;
     return <Switch id={id} size="xs" checked={!!value} onChange={() => onChange(!value)} />;
   }
   if (allows(schema, "array")) return <Several {...props} />;
@@ -28,6 +29,28 @@ export function Control(props: ControlProps) {
       <ValueSlider {...props} />
       <NumberField {...props} value={value as number | null} />
     </>
+  );
+}
+
+const AUTOMATIC_SWITCH = [
+  { value: "auto", label: "Automatic" },
+  { value: "true", label: "Yes" },
+  { value: "false", label: "No" },
+];
+
+/** A switch that can also be left to the server. */
+function AutomaticSwitch({ id, value, invalid, onChange }: ControlProps) {
+  return (
+    <NativeSelect
+      id={id}
+      size="xs"
+      error={invalid}
+      data={AUTOMATIC_SWITCH}
+      value={String(value)}
+      onChange={({ target }) =>
+        onChange(target.value === "auto" ? "auto" : target.value === "true")
+      }
+    />
   );
 }
 

@@ -4,12 +4,13 @@ Shorter sequences are padded at the end, and `lengths` says how many steps of ea
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from nablab.engine.formula import NOW, Formula
 from nablab.engine.graph import Kind, Node, Operation, Pass
-from nablab.engine.native import Array, Cube, Indices, Labels, Matrix, Part, kernel
+from nablab.engine.native import Array, Cube, Images, Indices, Labels, Matrix, Part, kernel
 
 
 class Embed(Operation):
@@ -145,6 +146,60 @@ def _reverse(part: Part, y: Cube, x: Cube, lengths: Indices) -> None:
             mirror = lengths[n] - 1 - t if t < lengths[n] else t
             for f in range(x.shape[1]):
                 y[t, f, n] = x[mirror, f, n]
+
+
+class Neighbours(Operation):
+    """Step t gets the features of the steps t + offset, side by side. Past the ends they are 0."""
+
+    formula = Formula(
+        "U", "Gather the neighbours",
+        (rf"$y{NOW} = [\, $a^{{\langle t + o \rangle}} \text{{ for each offset }} o \,]",),
+        (r"\sum_o d$y_o^{\langle t - o \rangle}",),
+        "The steps that a filter sees are laid side by side. Beyond the ends there are zeros.",
+        "A step's gradient is the sum over all the places where it was used.",
+    )  # fmt: skip
+
+    def __init__(self, x: Node, lengths: Node, offsets: range) -> None:
+        super().__init__((x.shape[0], len(offsets) * x.shape[1]), x, lengths)
+        self.x, self.lengths, self.offsets = x, lengths, offsets
+
+    def explain(self) -> Formula:
+        return replace(self.formula, where=(f"o = {', '.join(map(str, self.offsets))}",))
+
+    def forward(self, run: Pass) -> Array:
+        y, x = run.buffer(self.shape), run[self.x]
+        taps = y.reshape(len(x), -1, *x.shape[1:])
+        _gather(range(len(x)), taps, x, run[self.lengths], np.array(self.offsets))
+        return y
+
+    def backward(self, run: Pass, dy: Array) -> None:
+        dx = run.gradient_buffer(self.x)
+        taps = dy.reshape(len(dx), -1, *dx.shape[1:])
+        _gather_back(range(len(dx)), dx, taps, run[self.lengths], np.array(self.offsets))
+
+
+@kernel
+def _gather(part: Part, y: Images, x: Cube, lengths: Indices, offsets: Indices) -> None:
+    for t in part:
+        for u, offset in enumerate(offsets):
+            s = t + offset
+            if not 0 <= s < len(x):
+                y[t, u] = 0.0
+                continue
+            for f in range(x.shape[1]):
+                for n in range(x.shape[2]):
+                    y[t, u, f, n] = x[s, f, n] if s < lengths[n] else 0.0
+
+
+@kernel
+def _gather_back(part: Part, dx: Cube, dy: Images, lengths: Indices, offsets: Indices) -> None:
+    for s in part:
+        dx[s] = 0.0
+        for u, offset in enumerate(offsets):
+            t = s - offset
+            for f in range(dx.shape[1] if 0 <= t < len(dx) else 0):
+                for n in range(dx.shape[2]):
+                    dx[s, f, n] += dy[t, u, f, n] if s < lengths[n] else 0.0
 
 
 LAST, FIRST, MEAN = range(3)

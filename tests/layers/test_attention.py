@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+
+from nablab.engine.graph import Pass
+from nablab.spec import RunSpec, SpecError
+from nablab.training import check
+from tests.export.nets import layer, random_spec, trained
+
+NAMES, DIGITS = {"id": "first-names", "train_examples": 80}, {"id": "digits"}
+EMBEDDING = layer("embedding", units=8)
+GPT = {"data": NAMES, "layers": [EMBEDDING, layer("positions"), layer("transformer", heads=2)]}
+
+
+def scores(model, tokens, training):
+    network = model.network
+    run = Pass(len(tokens), model.weights.arrays, training=training)
+    run[network.input][:] = tokens.T
+    run.forward(network.head.z)
+    return run[network.head.z].copy()
+
+
+def sees_ahead(model):
+    """Whether any step's scores move with a later token, in training or in a prediction."""
+    rng, outline = np.random.default_rng(0), model.dataset.outline
+    tokens = rng.integers(0, outline.vocabulary, (4, *outline.shape))
+    for step in range(1, tokens.shape[1]):
+        other = tokens.copy()
+        other[:, step:] = rng.integers(-1, outline.vocabulary, (4, 1))  # −1 ends the text there
+        for training in (False, True):
+            these, those = (scores(model, x, training)[:step] for x in (tokens, other))
+            if not np.allclose(these, those, rtol=1e-5, atol=1e-6):
+                return True
+    return False
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_by_default_no_net_sees_the_token_that_it_predicts(seed):
+    assert not sees_ahead(trained(random_spec(seed, "first-names"), steps=1))
+
+
+@pytest.mark.parametrize("kind", ["attention", "transformer", "conv1d"])
+def test_without_the_mask_it_does(kind):
+    assert sees_ahead(trained({"data": NAMES, "layers": [EMBEDDING, layer(kind, causal=False)]}))
+
+
+@pytest.mark.parametrize("kind", ["attention", "transformer", "conv1d"])
+def test_padding_affects_nothing(kind):
+    layers = [EMBEDDING, layer("positions"), layer(kind, causal=False), layer("gru", units=4)]
+    model = trained({"data": NAMES, "layers": layers})
+    [alone], [padded, _] = (model.predict(x).outputs for x in (["ann"], ["ann", "annabelle"]))
+    np.testing.assert_allclose(alone, padded, atol=1e-6)
+
+
+def test_a_longer_text_is_read_through_its_last_window():
+    model = trained(GPT)
+    window, tokens = model.network.window, model.dataset.encode(["anna" * 20 + "bel", "bo"])
+    [outputs, short] = model.outputs(tokens)
+    for end in (window, window + 1, tokens.shape[1]):
+        [expected] = model.outputs(tokens[:1, end - window : end])
+        np.testing.assert_allclose(outputs[end - 1], expected[-1], atol=1e-6)
+    predicted = model.predict(["anna" * 20 + "bel", "bo"]).outputs
+    np.testing.assert_allclose(predicted, [outputs[-1], short[2]], atol=1e-6)
+
+
+def test_a_recurrent_layer_leaves_its_steps_to_attention_after_it():
+    layers = [layer("gru", units=8), layer("attention")]
+    summaries = check(RunSpec(data={"id": "recall", "length": 6}, layers=layers)).layers
+    assert [summary.shape for summary in summaries[:2]] == [[6, 8], [6, 8]]
+
+
+def test_a_block_opens_into_layers_with_the_same_weights():
+    parts = check(RunSpec.model_validate(GPT)).layers[2].opens_into
+    assert [[inner.type for inner in part.layers] for part in parts] == [
+        ["layer_norm", "attention"],
+        ["layer_norm", "dense", "dense"],
+    ]
+    opened = GPT | {"layers": [*GPT["layers"][:2], *(part.model_dump() for part in parts)]}
+    assert np.array_equal(trained(GPT).weights.values, trained(opened).weights.values)
+
+
+@pytest.mark.parametrize(
+    ("data", "layers", "words", "fix"),
+    [
+        (NAMES, [EMBEDDING, layer("transformer", heads=3)], "8 features", {"heads": 2}),
+        (NAMES, [EMBEDDING, layer("attention", heads=8, rotary=True)], "pairs", {"heads": 4}),
+        (NAMES, [layer("embedding", units=5), layer("attention", rotary=True)], "odd",
+         {"rotary": False}),
+        (DIGITS, [layer("patches", size=5)], "8×8 image", {"size": 4}),
+        (DIGITS, [layer("transformer")], "Put Patches before it", None),
+        (DIGITS, [layer("flatten"), layer("conv1d")], "row of 64", None),
+        (NAMES, [layer("patches")], "needs an image", None),
+    ],
+)  # fmt: skip
+def test_a_shape_error_names_its_cause_and_a_fix(data, layers, words, fix):
+    with pytest.raises(SpecError, match=words) as raised:
+        check(RunSpec(data=data, layers=layers))
+    assert (raised.value.loc, raised.value.fix) == (("layers", len(layers) - 1), fix)
