@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from nablab.data import Outline
 from nablab.engine.graph import Node, Parameter
 from nablab.engine.initializers import INITIALIZERS
 from nablab.engine.ops import cells
@@ -47,6 +48,9 @@ class Recurrent(Layer, Initialized):
 
     @abstractmethod
     def cell(self) -> Cell: ...
+
+    def views(self, outline: Outline) -> list[str]:
+        return ["Gradient"] if outline.kind in ("sequence", "text") else []
 
     def build(self, x: Signal, context: BuildContext) -> Built:
         x = x.as_sequence()

@@ -16,6 +16,7 @@ from nablab.spec.parts import AnyOf, Part
 from nablab.spec.settings import Described, Option, Settings, about, one_of, setting
 
 if TYPE_CHECKING:
+    from nablab.data import Outline
     from nablab.layers import BuildContext, Built, Place, Signal
 
 
@@ -48,6 +49,10 @@ class Layer(Part):
 
     def inner(self) -> list["Layer"]:
         """The layers directly inside it, if it is a block."""
+        return []
+
+    def views(self, outline: "Outline") -> list[str]:
+        """The Result tabs that it adds to those of the task, by name."""
         return []
 
     def size_keeping(self) -> dict[str, Any] | None:

@@ -87,6 +87,16 @@ class Classification(Task):
             return float(shares @ (1 - shares)) / (2 if lone else 1)
         return -float(shares[shares > 0] @ np.log(shares[shares > 0]))
 
+    def views(self) -> list[str]:
+        kind, digits = self.outline.kind, self.outline.classes == tuple(range(10))
+        if kind == "points":
+            return ["Boundary", "Scores", "Matrix"]
+        if kind == "table":
+            return ["Matrix", "Scores"]
+        if kind == "image":
+            return ["Samples", "Scores", "Matrix", *["Draw"] * digits, "Mistakes"]
+        return ["Read", "Scores", *["Matrix"] * self.has_one_class]
+
     def predict(self, model: "Model", raw_inputs: object) -> Prediction:
         inputs = model.dataset.encode(raw_inputs)
         outputs, indices = model.fitted_to(inputs).classify(inputs)

@@ -24,3 +24,6 @@ class NextToken(Tagging):
     @property
     def gives(self) -> str:
         return "the probability of each token coming next"
+
+    def views(self) -> list[str]:
+        return ["Write", *super().views()]

@@ -163,6 +163,9 @@ class OneShot(Task):
         found = metrics.of_hits(hits, 1 / trials.support.shape[1], identities)
         return Evaluation(**dict(found), examples=len(split.rows), baseline_is="random choice")
 
+    def views(self) -> list[str]:
+        return ["Map", "Scores", "Pairs", "Who", "Triplets"]
+
     def predict(self, model: "Model", raw_inputs: object) -> Prediction:
         embeddings = model.outputs(model.dataset.encode(raw_inputs))
         return Prediction(embeddings, [None] * len(embeddings))

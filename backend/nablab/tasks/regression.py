@@ -64,6 +64,13 @@ class Regression(Task):
     def baseline_cost(self, head: Head, targets: Array) -> float:
         return math.inf if head.hits else float(targets.var(dtype=float))
 
+    def views(self) -> list[str]:
+        if self.outline.kind == "points":
+            return ["Surface", "Scores", "Fit"]
+        if self.outline.kind in ("sequence", "text"):
+            return [*["Forecast"] * (len(self.outline.features) == 1), "Fit", "Scores", "Read"]
+        return ["Fit", "Scores"]
+
     def predict(self, model: "Model", raw_inputs: object) -> Prediction:
         scaled = model.outputs(model.dataset.encode(raw_inputs))
         outputs = model.dataset.predictions_for(raw_inputs, scaled)

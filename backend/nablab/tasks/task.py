@@ -126,6 +126,10 @@ class Task(ABC):
         """Scores on all of a split's rows, if the task has right answers."""
         return None
 
+    def views(self) -> list[str]:
+        """The page's Result tabs, by name. The first is shown first. Layers may add more."""
+        return []
+
     @abstractmethod
     def predict(self, model: "Model", raw_inputs: object) -> Prediction:
         """Answers in the user's own labels and units. Raises InputError."""

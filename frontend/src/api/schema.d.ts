@@ -3993,6 +3993,11 @@ export interface components {
              */
             memory: number;
             input: components["schemas"]["Outline"];
+            /**
+             * Views
+             * @description The page's Result tabs: the task's, then the layers'.
+             */
+            views: string[];
             /** @description With its defaults filled in. */
             spec: components["schemas"]["RunSpec"];
         };

@@ -16,34 +16,44 @@ interface Checked {
   blueprint: Blueprint | null;
   /** Past a fault there are no shapes, but the layers before it still have theirs. */
   layers: LayerSummary[];
+  /** The Result tabs, and the data that they are for. They too outlast a fault. */
+  views: { data: string; names: string[] } | null;
   problem: Problem | null;
 }
 
-export const useChecked = create<Checked>(() => ({ blueprint: null, layers: [], problem: null }));
+export const useChecked = create<Checked>(() => ({
+  blueprint: null,
+  layers: [],
+  views: null,
+  problem: null,
+}));
 
 export const useProblemAt = (path: Path) =>
   useChecked(({ problem }) => (problem && dotted(problem.path) === dotted(path) ? problem : null));
 
 const ask = (spec: Spec) => answer(api.POST("/api/check", { body: spec }));
 
-async function layersBefore(spec: Spec, { path }: Problem): Promise<LayerSummary[]> {
+const viewsOf = ({ spec, views }: Blueprint) => ({ data: spec.data.id, names: views });
+
+async function beforeFault(spec: Spec, { path }: Problem) {
   const sound = spec.layers.slice(
     0,
     startsWith(path, ["layers"]) ? Number(path[1] ?? 0) : Infinity,
   );
-  const { layers } = await ask({ ...spec, layers: sound }).catch(() => ({ layers: [] }));
-  return layers.slice(0, -1);
+  const found = await ask({ ...spec, layers: sound }).catch(() => null);
+  const views = found ? viewsOf(found) : useChecked.getState().views;
+  return { layers: found?.layers.slice(0, -1) ?? [], views };
 }
 
 async function examine(spec: Spec): Promise<Checked> {
   try {
     const blueprint = await ask(spec);
-    return { blueprint, layers: blueprint.layers, problem: null };
+    return { blueprint, layers: blueprint.layers, views: viewsOf(blueprint), problem: null };
   } catch (error) {
     const detail = error instanceof ApiError && error.problems[0];
     if (!detail) throw error;
     const problem = { path: detail.loc, message: detail.msg, fix: detail.fix ?? null };
-    return { blueprint: null, layers: await layersBefore(spec, problem), problem };
+    return { blueprint: null, ...(await beforeFault(spec, problem)), problem };
   }
 }
 

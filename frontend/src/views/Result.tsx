@@ -20,10 +20,10 @@ import { Distances, EmbeddingMap, Hardest } from "./Siamese";
 import {
   kindOf,
   OtherRunContext,
-  type Outline,
   useOutline,
   useRecurrent,
   useShownSpec,
+  useViewNames,
 } from "./subject";
 import { hasWeights } from "./useView";
 import classes from "./views.module.css";
@@ -34,24 +34,29 @@ const MOST_TABS = 4;
 
 const useTab = tabStore("result", { wish: "" });
 
-/** The views that suit the data, by their tabs' names. The first is shown first. */
-function viewsOf(outline: Outline, recurrent: boolean): Record<string, ComponentType> {
-  const [kind, { classes, task }] = [kindOf(outline), outline];
-  if (task === "one_shot")
-    return { Map: EmbeddingMap, Scores, Pairs: Distances, Who, Triplets: Hardest };
-  if (kind === "sequence") return { ...sequenceViews(outline), ...(recurrent && { Gradient }) };
-  if (!classes.length) return kind === "points" ? { Surface: Plane, Scores, Fit } : { Fit, Scores };
-  if (kind === "points") return { Boundary: Plane, Scores, Matrix: Confusion };
-  if (kind === "table") return { Matrix: Confusion, Scores };
-  const digits = classes.length === 10 && classes.every((name, i) => name === i);
-  return { Samples, Scores, Matrix: Confusion, ...(digits && { Draw }), Mistakes };
-}
+/** Every tab, by the name that the server's tasks and layers use. The order is that of the tabs. */
+const VIEWS: Record<string, ComponentType> = {
+  Boundary: Plane,
+  Surface: Plane,
+  Samples,
+  Map: EmbeddingMap,
+  Write,
+  Forecast,
+  Scores,
+  Pairs: Distances,
+  Who,
+  Triplets: Hardest,
+  Matrix: Confusion,
+  Draw,
+  Mistakes,
+  Fit,
+  Read,
+  Gradient,
+};
 
-function sequenceViews({ task, features }: Outline): Record<string, ComponentType> {
-  if (task === "next_token") return { Write, Scores, Read };
-  if (task === "tagging") return { Read, Scores };
-  if (task === "classification") return { Read, Scores, Matrix: Confusion };
-  return features.length === 1 ? { Forecast, Scores, Fit, Read } : { Fit, Scores, Read };
+/** The server's first stays first. */
+function inOrder([first, ...rest]: string[]): string[] {
+  return first ? [first, ...Object.keys(VIEWS).filter((name) => rest.includes(name))] : [];
 }
 
 export function Result() {
@@ -84,15 +89,12 @@ interface Props {
 
 export function ResultPanel({ title, wish, onWish }: Props) {
   const { id } = useShownSpec().data;
-  const outline = useOutline();
-  const recurrent = useRecurrent();
   const isOther = !!use(OtherRunContext);
-  const views = outline ? viewsOf(outline, recurrent) : {};
-  const names = Object.keys(views);
-  const tab = wish in views ? wish : (names[0] ?? "");
+  const names = inOrder(useViewNames());
+  const tab = names.includes(wish) ? wish : (names[0] ?? "");
   // A drawing is kept while an edit swaps the run, and so is a run's picture while it is queued.
   const answers = useSession(({ run }) => isOther || !!run?.step || hasWeights(run));
-  const wanted = views[tab];
+  const wanted = VIEWS[tab];
   const View = wanted && (answers || wanted === Plane || wanted === Draw) ? wanted : DataPreview;
   const tabs = names.length > 1 && <Tabs names={names} tab={tab} onChange={onWish} />;
   return (

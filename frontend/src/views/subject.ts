@@ -1,9 +1,12 @@
 /** What the pictures are of: the playground's net, unless they are given another run. */
 import { createContext, use } from "react";
 import { useCatalogue } from "../api/catalogue";
-import type { Blueprint, Layer, Run, Wire } from "../api/types";
+import type { Blueprint, Run, Spec, Wire } from "../api/types";
+import { lookOf } from "../builder/looks";
 import { useChecked } from "../draft/check";
 import { useSpec } from "../draft/store";
+import { getAt, type Path } from "../settings/paths";
+import { groupAt } from "../settings/schema";
 
 /** A run that has ended, shown apart from the playground. */
 export interface OtherRun {
@@ -33,16 +36,27 @@ export function useOutline(): Outline | undefined {
 export const kindOf = (outline?: Outline) =>
   outline?.kind === "text" ? "sequence" : outline?.kind;
 
-const hasCells = (layers: Layer[]): boolean =>
-  layers.some((layer) => {
-    if (layer.type === "residual") return hasCells(layer.layers);
-    if (layer.type === "parallel") return layer.branches.some(hasCells);
-    return ["rnn", "gru", "lstm"].includes(layer.type);
-  });
+/** The names of the net's Result tabs. There are none until the server has judged new data. */
+export function useViewNames(): string[] {
+  const { id } = useShownSpec().data;
+  const drafted = useChecked(({ views }) => views);
+  return use(OtherRunContext)?.blueprint.views ?? (drafted?.data === id ? drafted.names : []);
+}
+
+/** Whether a recurrent layer is at `path`, or anywhere inside what is there. */
+function hasCells(spec: Spec, path: Path): boolean {
+  const found = getAt(spec, path);
+  if (Array.isArray(found)) return found.some((_, i) => hasCells(spec, [...path, i]));
+  if (!found || typeof found !== "object") return false;
+  const inside = Object.keys(found).some((key) => hasCells(spec, [...path, key]));
+  return inside || !!lookOf(groupAt(spec, path)).recurrent;
+}
 
 /** Whether there is a recurrent layer: in the net, or among those numbered from `first` to `last`. */
-export const useRecurrent = (first = 1, last?: number) =>
-  hasCells(useShownSpec().layers.slice(first - 1, last));
+export function useRecurrent(first = 1, last = Infinity) {
+  const spec = useShownSpec();
+  return spec.layers.some((_, i) => first <= i + 1 && i < last && hasCells(spec, ["layers", i]));
+}
 
 export const useClasses = () => useOutline()?.classes.map(String) ?? [];
 

@@ -1,0 +1,19 @@
+"""The task and the layers say which Result tabs a net has."""
+
+import pytest
+
+GRU_IN_A_BLOCK = [{"type": "parallel", "branches": [[{"type": "gru"}], [{"type": "rnn"}]]}]
+
+
+@pytest.mark.parametrize(
+    ("data", "layers", "views"),
+    [
+        ("circle", [], ["Boundary", "Scores", "Matrix"]),
+        ("mnist", [{"type": "gru"}], ["Samples", "Scores", "Matrix", "Draw", "Mistakes"]),
+        ("sunspots", [], ["Forecast", "Fit", "Scores", "Read"]),
+        ("sunspots", GRU_IN_A_BLOCK, ["Forecast", "Fit", "Scores", "Read", "Gradient"]),
+    ],
+)
+def test_a_net_has_the_tabs_of_its_task_and_then_those_of_its_layers(server, data, layers, views):
+    checked = server.http.post("/api/check", json={"data": {"id": data}, "layers": layers})
+    assert checked.json()["views"] == views
