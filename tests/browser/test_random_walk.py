@@ -16,6 +16,11 @@ ACTIVE = ("queued", "running")
 NOTHING, STEER, PLAYER = set(), {"spec", "changes", "halted", "step"}, {"halted", "step"}
 
 
+def first_spec(server):
+    """With its defaults filled in, as a run's are."""
+    return server.call("POST", "check", small(ENDLESS, pace=50))["spec"]
+
+
 class Tab(Playground):
     def __init__(self, page, server, chance):
         super().__init__(page, server)
@@ -72,10 +77,11 @@ class Tab(Playground):
         return allowed
 
     def open_a_link(self):
-        """To the same net as before, but for its live settings."""
-        allowed = self.new_draft()
-        spec = small(self.chance.choice([2, ENDLESS]), pace=50, name="linked")
-        spec["optimizer"] = {"learning_rate": self.chance.choice([0.01, 0.02])}
+        """To the net on show, but for its live settings, which the run would be able to take."""
+        allowed, shown = self.new_draft(), self.shown()
+        spec = self.server.run(shown)["spec"] if shown else first_spec(self.server)
+        spec["training"]["epochs"] = self.chance.choice([2, ENDLESS, ENDLESS])
+        spec["optimizer"]["learning_rate"] = self.chance.randint(1, 99) / 1000
         self.go(fragment(spec))
         return allowed
 
@@ -121,7 +127,7 @@ WEIGHTS = {
     Tab.play_or_pause: 5,
     Tab.set_the_rate: 3,
     Tab.open_a_run: 4,
-    Tab.open_a_link: 2,
+    Tab.open_a_link: 4,
     Tab.undo_or_redo: 2,
     Tab.train_longer: 2,
     Tab.type_a_name: 1,
@@ -146,7 +152,7 @@ def test_a_saved_run_changes_only_by_a_gesture_aimed_at_it(new_page, server, see
     chance, first = random.Random(seed), new_page()
     tabs = [Tab(page, server, chance) for page in (first, first.context.new_page())]
     for tab in tabs:
-        tab.open(small(ENDLESS, pace=50)).settle()
+        tab.open(first_spec(server)).settle()
 
     def stored():
         return {run["id"]: run for run in server.call("GET", "runs")["runs"]}

@@ -1,8 +1,9 @@
 import { Button } from "@mantine/core";
+import { keepPreviousData } from "@tanstack/react-query";
 import { useState } from "react";
 import { api, ofRun, ofRunAt } from "../api/client";
+import { useApi } from "../api/queries";
 import type { Run, Wire } from "../api/types";
-import { useAnswer } from "../api/useAnswer";
 import { load } from "../draft/store";
 import { play } from "../session/controls";
 import { useSession } from "../session/store";
@@ -37,16 +38,23 @@ function OfRun({ run }: { run: Run }) {
   const [glimpsed, setGlimpsed] = useState(run.step); // a live run would outrun its surface
   const [race, setRace] = useState<{ body: Wire["Race"]; number: number } | null>(null);
   const step = viewedStep ?? run.kept_step ?? (run.status === "running" ? glimpsed : run.step);
-  const { body, error, stale } = useAnswer(race ? `race ${race.number}` : String(step), () =>
-    race
-      ? api.POST("/api/runs/{id}/surface/race", { ...ofRun(run.id), body: race.body })
-      : api.GET("/api/runs/{id}/surface", ofRunAt(run.id, step)),
+  const {
+    data: body,
+    error,
+    isFetching: stale,
+  } = useApi(
+    ["surface", run.id, race ?? step],
+    () =>
+      race
+        ? api.POST("/api/runs/{id}/surface/race", { ...ofRun(run.id), body: race.body })
+        : api.GET("/api/runs/{id}/surface", ofRunAt(run.id, step)),
+    { placeholderData: keepPreviousData, gcTime: 0 },
   );
-  if (!body && !race) return <Awaited error={error} height={540} />;
+  if (!body && !race) return <Awaited error={error?.message} height={540} />;
   const start = (body: Wire["Race"]) => setRace({ body, number: (race?.number ?? 0) + 1 });
   return (
     <div className={classes.landscape} aria-busy={stale}>
-      {body ? <Contours surface={body} /> : <Awaited error={error} height={300} />}
+      {body ? <Contours surface={body} /> : <Awaited error={error?.message} height={300} />}
       <div className={classes.side}>
         {body && <Caption surface={body} />}
         {!race && viewedStep === null && step < (run.kept_step ?? run.step) && (
