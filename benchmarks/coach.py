@@ -2,7 +2,7 @@
 
 python -m benchmarks.coach [--first-seed N] [--runs N] [--presets ID ...] [--verbose]
 
-Each seed draws one run. The coach was developed on seeds below 30,000: count on others.
+Each seed draws one run. The coach was developed on seeds below 50,000: count on others.
 """
 
 import argparse
@@ -116,7 +116,7 @@ def is_worse(finding: Finding, before: Trained, after: Trained) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=30_000)
+    parser.add_argument("--first-seed", type=int, default=50_000)
     parser.add_argument("--runs", type=int, default=700, help="how many to draw")
     parser.add_argument("--presets", nargs="+", default=CHEAP.split())
     parser.add_argument("--verbose", action="store_true", help="tell each spoilt run's story")

@@ -144,8 +144,8 @@ class _Search:
         if everything and all(self._merit(one) < goal for one in found):
             found.append(self._pruned(everything))
         settled = any(len(one.plan) == 1 and self._merit(one) >= goal for one in found)
-        # Where even the usual settings do no better, only a stuck run deserves more trials.
-        if not settled and (everything or self._run.stuck):
+        # Where even the usual settings do no better, only a poor fit deserves more trials.
+        if not settled and (everything or self._run.behind):
             found += self._singles([cause for cause in self._causes if not cause.likely], goal)
         return max(found, key=lambda one: self._merit(one) - _SAME * len(one.plan), default=None)
 
