@@ -84,7 +84,7 @@ def test_a_challenge_waits_to_be_opened_and_is_passed(visit, new_page, server):
     expect(tile(teacher, "Ada").get_by_role("img", name="Passed")).to_be_visible()
 
     ada.page.get_by_role("link", name="Sweeps").click()
-    expect(ada.field("Seeds")).to_have_value("1")
+    expect(ada.page.get_by_role("textbox", name="Seeds")).to_have_value("1")
     expect(ada.field("Setting 1")).not_to_contain_text("Learning rate")
 
 
