@@ -32,6 +32,7 @@ gathered: ContextVar[list[Plugin] | None] = ContextVar("gathered", default=None)
 _SHAPES = {"rows": "row", "sequences": "sequence", "images": "image"}
 _TAKES: dict[Kind, Iterable[str]] = {"layer": _SHAPES, "loss": ("outputs", "scores")}
 _RESERVED = {"activation": ("auto", "softmax")}  # the output layer's
+_NOT_SETTINGS = ("plugin", "layers", "branches")  # the page takes the last two for a block
 _PLAIN_FORMULAS = {"optimizer": r"W \leftarrow \operatorname{update}(W, g)"}
 _PROBE = 3  # examples
 
@@ -130,7 +131,7 @@ def _settings(plugin: Plugin, base: type[Part]) -> dict[str, Any]:
         if name in ("takes", "formula"):
             continue
         where = f"The setting {plugin.cls.__name__}.{name}"
-        if name in base.model_fields or hasattr(base, name) or name == "plugin":
+        if name in base.model_fields or hasattr(base, name) or name in _NOT_SETTINGS:
             raise PluginError(f"{where} has a name that nablab uses. Choose another.")
         # Finding a layer's shape makes its arrays, so its sizes are bounded like any layer's.
         limits: dict[str, Any] = {}

@@ -12,6 +12,7 @@ interface Catalogue {
   activations: Wire["ActivationCurve"][];
   /** The share of the engine that is compiled, which takes a while at the very first start. */
   compiled: number;
+  plugins: Wire["Plugins"] | null;
 }
 
 export const useCatalogue = create<Catalogue>(() => ({
@@ -20,6 +21,7 @@ export const useCatalogue = create<Catalogue>(() => ({
   presets: [],
   activations: [],
   compiled: 1,
+  plugins: null,
 }));
 
 export const dataset = (id: string) =>
@@ -30,17 +32,21 @@ export async function loadDatasets(): Promise<void> {
   useCatalogue.setState(({ borrowed }) => ({ datasets: datasets.concat(borrowed ?? []) }));
 }
 
+export const loadSchema = () =>
+  fetch(address("openapi.json"))
+    .then((response) => response.json())
+    .then(learnSchema);
+
 export async function loadCatalogue(): Promise<void> {
+  const { plugins } = await answer(api.GET("/api/status")); // first, so that no saving is missed
   const [{ presets }] = await Promise.all([
     answer(api.GET("/api/presets")),
     loadDatasets(),
-    fetch(address("openapi.json"))
-      .then((response) => response.json())
-      .then(learnSchema),
+    loadSchema(),
   ]);
   // A preset's name would be wrong after the first edit, so the runs made from it go unnamed.
   const unnamed = presets.map((one) => ({ ...one, spec: wholeSpec({ ...one.spec, name: "" }) }));
-  useCatalogue.setState({ presets: unnamed });
+  useCatalogue.setState({ presets: unnamed, plugins });
 }
 
 /** Apart from the rest, since the page can open without it while the engine still compiles. */

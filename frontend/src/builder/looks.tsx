@@ -43,7 +43,8 @@ export function caption(spec: Spec, path: Path, summary?: LayerSummary) {
   const stride = layer.stride && layer.stride !== (group.properties?.stride?.default ?? layer.size);
   const chosen = layer.activation === "auto" ? (summary?.activation ?? "auto") : layer.activation;
   const activation = choices(fieldAt(spec, [...path, "activation"])).get(String(chosen));
-  const name = (layer.bidirectional ? "Bi-" : "") + (look.short ?? group.title);
+  const name =
+    (layer.bidirectional ? "Bi-" : "") + (look.short ?? group.title ?? String(layer.type));
   const words = [name, window, stride && `/${layer.stride}`];
   const alone = look.short === "" && activation?.title;
   return {

@@ -1,4 +1,4 @@
-import { Button } from "@mantine/core";
+import { Button, Code } from "@mantine/core";
 import type { ReactNode } from "react";
 import { useSession } from "../session/store";
 import { getAt, isObject, setAt } from "../settings/paths";
@@ -30,7 +30,7 @@ export function Fault({ problem, otherwise }: { problem: Problem; otherwise?: Re
     <>
       <span>
         {typeof faulty !== "object" && <b>{fieldAt(spec, path).title}: </b>}
-        {message}
+        <Message text={message} />
       </span>
       {fixed && !breach(locks, fixed) ? (
         <Remedy onClick={() => edit(wholeSpec(fixed))}>
@@ -40,6 +40,19 @@ export function Fault({ problem, otherwise }: { problem: Problem; otherwise?: Re
         otherwise
       )}
     </>
+  );
+}
+
+/** A line that quotes the user's own code is set as code. */
+export function Message({ text }: { text: string }) {
+  return text.split("\n").map((line, index) =>
+    /^[^:]+, line \d+/.test(line) && index ? (
+      <Code key={index} display="block" mt={4} style={{ overflowWrap: "anywhere" }}>
+        {line}
+      </Code>
+    ) : (
+      (index ? " " : "") + line
+    ),
   );
 }
 

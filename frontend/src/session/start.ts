@@ -16,6 +16,7 @@ import { onGesture, useDraft } from "../draft/store";
 import { readAddress, writeAddress } from "./address";
 import { applyEdit, followRun, newDraft, preview, refollow, restore } from "./controls";
 import { recall, rememberDraft, rememberTab } from "./persistence";
+import { followPlugins, updatePlugins } from "./plugins";
 import { command, usePending } from "./queue";
 import { followRules } from "./rules";
 import { isProvisional, useSession } from "./store";
@@ -65,7 +66,7 @@ function wire(): void {
     void loadPrevious();
   });
   useConnection.subscribe((state) => {
-    if (state === "offline") void retry(loadDatasets).then(preview);
+    if (state === "offline") void retry(() => loadDatasets().then(updatePlugins)).then(preview);
   });
   addEventListener("hashchange", readAddress);
   addEventListener("pagehide", leave);
@@ -90,5 +91,6 @@ export async function start(): Promise<void> {
   const shown = preview();
   void retry(loadActivations);
   void retry(followCompiling);
+  void retry(followPlugins);
   await shown; // so that the cards appear with their shapes
 }

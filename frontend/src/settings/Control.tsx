@@ -84,6 +84,8 @@ function Choice({ id, schema, value, invalid, onChange }: ControlProps) {
   }));
   if (allows(schema, "integer")) data.push({ value: A_NUMBER, label: "a number" });
   const isNumber = typeof value === "number";
+  const chosen = isNumber ? A_NUMBER : String(schema.oneOf ? getAt(value, ["type"]) : value);
+  const missing = value !== null && !data.some((one) => one.value === chosen); // a plug-in
 
   function choose(name: string) {
     if (schema.oneOf) onChange(switched(schema, value, name));
@@ -96,8 +98,8 @@ function Choice({ id, schema, value, invalid, onChange }: ControlProps) {
         id={id}
         size="xs"
         error={invalid}
-        data={data}
-        value={isNumber ? A_NUMBER : String(schema.oneOf ? getAt(value, ["type"]) : value)}
+        data={missing ? [...data, { value: chosen, label: chosen, disabled: true }] : data}
+        value={chosen}
         onChange={(event) => choose(event.target.value)}
       />
       {isNumber && <NumberField schema={schema} value={value} onChange={onChange} />}

@@ -132,6 +132,21 @@ export function filled(field: Schema, given: unknown, path: Path = []): unknown 
 
 export const wholeSpec = (given: unknown) => filled(root(), given) as Spec;
 
+function refit(field: Schema, value: unknown): unknown {
+  const { items = {}, properties } = narrowed(field, value);
+  if (Array.isArray(value)) return value.map((item) => refit(resolve(items), item));
+  if (!isObject(value) || !properties) return value;
+  return Object.fromEntries(
+    Object.entries(properties).map(([key, one]) => [
+      key,
+      key in value ? refit(resolve(one), value[key]) : one.default,
+    ]),
+  );
+}
+
+/** With the settings that its plug-ins have now. One that has gone stays, for the server to name. */
+export const refitted = (spec: Spec) => refit(root(), spec) as Spec;
+
 /** Another member of a union, such as another optimizer, keeping the settings that both have. */
 export function switched(union: Schema, current: unknown, type: string): unknown {
   const keys = Object.keys(variants(union).get(type)?.properties ?? {});

@@ -2,12 +2,14 @@ import { Loader } from "@mantine/core";
 import { IconAlertTriangle, IconInfoCircle } from "@tabler/icons-react";
 import type { ReactNode } from "react";
 import { useShallow } from "zustand/shallow";
+import { useCatalogue } from "../api/catalogue";
 import { useConnection } from "../api/client";
 import { layerHolding } from "../builder/tree";
 import { useChecked } from "../draft/check";
-import { Fault, Remedy } from "../draft/Fault";
+import { Fault, Message, Remedy } from "../draft/Fault";
 import { undo, useSpec } from "../draft/store";
 import { play, unapplied } from "../session/controls";
+import { hasCodeOf } from "../session/plugins";
 import { hasEnded, useSession } from "../session/store";
 import { isCosmetic } from "../settings/schema";
 import classes from "./Transport.module.css";
@@ -26,6 +28,9 @@ export function Notice() {
   const offline = useConnection() === "offline";
   const problem = useChecked((checked) => checked.problem);
   const draft = useSpec();
+  const plugins = useCatalogue((catalogue) => catalogue.plugins);
+  // Such a run's own message says more than the draft's problem with the same plug-in.
+  const lacksCode = useSession(({ run }) => !!run && !hasCodeOf(run, plugins));
   const waiting = useSession(
     ({ run }) => !!run && hasEnded(run) && !unapplied(run, draft).every(isCosmetic),
   );
@@ -40,7 +45,16 @@ export function Notice() {
       </Banner>
     );
   }
-  if (problem && !layerHolding(problem.path).length) {
+  if (plugins?.error) {
+    return (
+      <Banner>
+        <span>
+          <b>The plug-ins stay as they were.</b> <Message text={plugins.error} />
+        </span>
+      </Banner>
+    );
+  }
+  if (problem && !lacksCode && !layerHolding(problem.path).length) {
     return (
       <Banner>
         <Fault problem={problem} otherwise={<Remedy onClick={undo}>Undo</Remedy>} />
@@ -58,7 +72,9 @@ export function Notice() {
   const broken = status === "diverged" || status === "failed";
   return (
     <Banner icon={broken ? undefined : <IconInfoCircle size={18} aria-hidden />}>
-      <span>{message}</span>
+      <span>
+        <Message text={message} />
+      </span>
       {status === "failed" && <Remedy onClick={play}>Try again</Remedy>}
     </Banner>
   );
