@@ -50,24 +50,10 @@ def test_the_page_follows_the_file(visit, file):
     expect(alert).to_be_visible()
     page.evaluate(f"location.hash = '#/runs/{first}'")
     expect(alert.filter(has_text="This run keeps its curves")).to_be_visible()
-    SHOT(page, 7)
     page.reload()
     expect(alert.filter(has_text="This run keeps its curves")).to_be_visible()
     eventually(lambda: app.last_step() == 130)
-    SHOT(page, 7)
     file.write_text(EXAMPLE, "utf-8")
     expect(alert).to_have_count(0)
     assert app.shown() == first
-    SHOT(page, 8)
-    app.card("layers.1").click()
-    SHOT(page, 9)
-    page.keyboard.press('Escape')
-    page.get_by_role('button', name=__import__('re').compile('^Walk')).click()
-    page.get_by_role('dialog').wait_for()
-    for _ in range(3): page.keyboard.press('ArrowRight'); page.wait_for_timeout(500)
-    SHOT(page, 10)
-
-
-def SHOT(page, n):
-    page.wait_for_timeout(1200)
-    page.screenshot(path=f"/tmp/plugins_{n}.png")
+    expect(app.field("Optimizer").locator(":checked")).to_have_text("Sign descent")

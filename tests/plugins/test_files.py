@@ -119,7 +119,12 @@ def test_faults_and_hangs_stay_with_their_run(home, file):
             paused = server.call("POST", f"runs/{hung(way)}/pause")
             assert paused["status"] == "paused"
             assert f'self.way == "{way}"' in paused["message"]
-        assert server.wait(server.start(EVERY_KIND))["status"] == "finished"
+        save(server, file, EXAMPLE.replace('"x": dy * g', '"x": -dy * g') + FAULTY)
+        run = server.wait(server.start(EVERY_KIND | {"training": {"epochs": 20}}))
+        assert run["status"] == "finished"
+        [finding] = server.call("GET", f"runs/{run['id']}/findings")["findings"]
+        assert finding["code"] == "wrong_gradient"
+        assert "Gain.backward is wrong: dx" in finding["message"]
         hung("spins")
         assert server.interrupt() == 0
 

@@ -2,6 +2,9 @@ import numpy as np
 import pytest
 
 import nablab
+from nablab.training.state import TrainState
+from nablab.views.walk import walk
+from tests.export.nets import trainer
 
 
 def dense(units=4, **wrong):
@@ -43,6 +46,7 @@ def test_the_manuals_parts_pass(example):
         (dense(6, W=lambda dy, x, W: x.T @ dy), ["dW[0, 1]", "transpose"]),
         (dense(6, x=lambda dy, x, W: dy @ W.T), ["dx", "transpose of W"]),
         (dense(x=lambda dy, x, W: dy @ W.T), ["transpose", "test_gradcheck.py, line"]),
+        (dense(5000, W=lambda dy, x, W: -dy.T @ x), ["400 of 400", "sign"]),
         (dense(b=lambda dy, x, W: dy), ["db", "sum is missing"]),
         (dense(b=lambda dy, x, W: dy[0]), ["db", "sum over the examples is missing"]),
         (dense(b=lambda dy, x, W: dy.sum(0) * np.nan), ["db[0] is nan"]),
@@ -53,6 +57,29 @@ def test_it_names_the_gradient_and_the_slip(part, words):
     verdict = nablab.gradcheck(part)
     assert not verdict.ok
     assert [word for word in words if word not in verdict.message] == [], verdict
+
+
+def test_a_parameter_may_be_one_number():
+    class Scale:
+        factor = 1
+
+        def parameters(self, shape, rng):
+            return {"s": 2.0}
+
+        def forward(self, x, s):
+            return s * x
+
+        def backward(self, dy, x, s):
+            return {"x": s * dy, "s": self.factor * (dy * x).sum()}
+
+    assert nablab.gradcheck(Scale).ok
+    nablab.layer(Scale)
+    net = trainer({"data": {"id": "circle"}, "layers": [{"type": "scale"}]})
+    assert net.model().parameters["1.s"] != 2
+    assert "Scale" in {stop.title for stop in walk(TrainState.of(net)).stops}
+    assert "1.s" in {tensor.name for tensor in net.histograms().tensors}
+    Scale.factor = -1
+    assert nablab.gradcheck(Scale).wrong == "ds"
 
 
 def test_slips_in_an_activation():

@@ -31,6 +31,9 @@ from nablab.engine.graph import Parameter, ancestors
 from nablab.engine.ops.activations import Activate
 from nablab.engine.ops.pooling import MaxPool
 from nablab.engine.ops.recurrence import Recurrence
+from nablab.plugins.gradients import wrong_gradients
+from nablab.plugins.operations import OwnLayer
+from nablab.spec import RunSpec
 from nablab.spec.limits import MAX_VALIDATIONS
 from nablab.training.figures import figure
 
@@ -49,6 +52,7 @@ Code = Literal[
     "class_imbalance",
     "overfitting",
     "underfitting",
+    "wrong_gradient",
 ]
 Remedy = Callable[[Repair], None]
 
@@ -67,6 +71,13 @@ class Cause:
     layer: str | None = None  # whose histograms show it
     usual: bool = True  # whether its first remedy is safe enough to join all the others
     last_resort: bool = False  # its remedy helps almost any net a little, so it proves less
+
+
+def wrong_gradient(spec: RunSpec) -> Cause | None:
+    """No setting can repair a user's own backward pass, so this needs no trial."""
+    if message := next(wrong_gradients(spec), None):
+        return Cause("wrong_gradient", "Your own backward pass is wrong", message, {})
+    return None
 
 
 def suspects(run: Evidence) -> list[Cause]:
@@ -404,7 +415,7 @@ def _activations(run: Evidence) -> Iterator[Cause]:
         ]
 
     nodes = ancestors(run.model.network.head.z)
-    bends = any(isinstance(node, Activate | Recurrence | MaxPool) for node in nodes)
+    bends = any(isinstance(node, Activate | Recurrence | MaxPool | OwnLayer) for node in nodes)
     if (linear := having("linear")) and not bends:
         yield Cause(
             "no_nonlinearity",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydantic import BaseModel, Field
 
-from nablab.coach.causes import Cause, Code, Remedy, effects, suspects, symptom
+from nablab.coach.causes import Cause, Code, Remedy, effects, suspects, symptom, wrong_gradient
 from nablab.coach.evidence import Evidence, Record
 from nablab.coach.repairs import Repair, usual_steps
 from nablab.coach.trials import Budget, Outcome, Trials, work
@@ -65,6 +65,8 @@ def diagnose(
         run = Evidence(record)
         if not (run.had_its_chance or run.ailing or run.rare_class or symptom(run)):
             return []
+        if wrong := wrong_gradient(run.spec):
+            return _unrepairable(wrong, run.spec)
         candidate = _Search(run, trials, allowed, pause).best()
         return _findings(run, candidate) if candidate else []
 
@@ -75,7 +77,11 @@ def describe(record: Record) -> list[Finding]:
         return []
     with np.errstate(all="ignore"):
         seen = symptom(Evidence(record))
-    return [_finding(seen, _Candidate({}, [seen], record.model.spec, {}, {}))] if seen else []
+    return _unrepairable(seen, record.model.spec) if seen else []
+
+
+def _unrepairable(cause: Cause, spec: RunSpec) -> list[Finding]:
+    return [_finding(cause, _Candidate({}, [cause], spec, {}, {}))]
 
 
 def _too_early(record: Record) -> bool:

@@ -8,12 +8,14 @@ import math
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from cachetools import LRUCache
 
 from nablab.coach.evidence import Revisions, recall
 from nablab.data import Outline
+from nablab.plugins.watchdog import supervised
 from nablab.spec import RunSpec
 from nablab.spec.changes import changed, find
 from nablab.spec.run import COSMETIC
@@ -132,7 +134,7 @@ def _train(revisions: Revisions, balanced: bool, pause: Callable[[], None]) -> O
 
     def advance(until: float) -> None:
         while trainer.step < until and not trainer.ending:
-            trainer.advance(int(min(steps, until - trainer.step)))
+            supervised(partial(trainer.advance, int(min(steps, until - trainer.step))))
             pause()
 
     for step, spec in revisions[1:]:

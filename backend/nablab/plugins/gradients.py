@@ -1,5 +1,6 @@
 """Checking a part's backward pass against its forward pass, in float64."""
 
+import functools
 import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -9,17 +10,22 @@ import numpy as np
 
 from nablab.plugins.errors import PluginError
 from nablab.plugins.plugin import MARK, Array, Arrays, Instance, Kind, Plugin, Shape
+from nablab.plugins.versions import plugins_of
+from nablab.plugins.watchdog import supervised
+from nablab.spec import RunSpec
 
 EXAMPLES = 5  # unlike every other size here, so that a slip shows in a shape or a factor
 _SHAPES = {"rows": (6,), "sequences": (3, 8), "images": (6, 6, 2)}
 _NUDGE = 1e-6
 _TOLERANCE = 1e-5
+_MOST_NUDGED = 400  # numbers of one array, drawn at random
 
 
 @dataclass(frozen=True)
 class Verdict:
     ok: bool
     message: str
+    wrong: str | None = None  # the gradient at fault, if it got as far as finding one
 
     def __bool__(self) -> bool:
         return self.ok
@@ -52,12 +58,23 @@ def gradcheck(part: object, shape: Shape | None = None) -> Verdict:
     try:
         made = plugin.make() if part is cls else Instance(plugin, part)
         for case in _loss_cases(made, shape) if kind == "loss" else [_layer_case(made, shape)]:
-            if problem := _problem(made, case):
-                return Verdict(False, f"{cls.__name__}.{problem}")
+            if (fault := _fault(made, case)) is not None:
+                return fault
             checked |= dict.fromkeys(map(made.gradient, case.arrays))
     except PluginError as error:
         return Verdict(False, str(error))
     return Verdict(True, f"{cls.__name__}.backward is right: checked {', '.join(checked)}.")
+
+
+def wrong_gradients(spec: RunSpec) -> Iterator[str]:
+    """What is wrong with each of the user's own parts in a spec, under its default settings."""
+    verdicts = (_checked(plugin) for plugin in plugins_of(spec) if plugin.kind != "optimizer")
+    return (verdict.message for verdict in verdicts if verdict.wrong)
+
+
+@functools.lru_cache(64)
+def _checked(plugin: Plugin) -> Verdict:
+    return supervised(lambda: gradcheck(plugin.cls))
 
 
 def _layer_case(made: Instance, shape: Shape | None) -> _Case:
@@ -116,42 +133,52 @@ def _loss_cases(made: Instance, shape: Shape | None) -> Iterator[_Case]:
         yield case(2 * z, numbers)
 
 
-def _problem(made: Instance, case: _Case) -> str | None:
+def _fault(made: Instance, case: _Case) -> Verdict | None:
     y = case.forward(case.arrays)
     if not np.isfinite(y).all():
-        return "forward gives numbers that aren't finite."
+        raise made.error("forward", "gives numbers that aren't finite.")
     if y.dtype in (np.float16, np.float32):
-        return f"forward rounds to {y.dtype}, which hides a small nudge. Keep its input's type."
+        raise made.error(
+            "forward", f"rounds to {y.dtype}, which hides a nudge. Keep its input's type."
+        )
     if not np.array_equal(y, case.forward(case.arrays)):
-        return "forward gives other numbers each time. Add an argument `rng`, and draw from that."
+        raise made.error(
+            "forward", "gives other numbers each time. Draw them from an argument `rng`."
+        )
     dy = np.random.default_rng(1).normal(size=y.shape)
     claimed = case.backward(case.arrays, dy)
     for name in case.arrays:
-        left, right = _slopes(case, name, y, dy)
+        slopes = _slopes(case, name, y, dy)
+        left, right = slopes[0, ...], slopes[1, ...]
         measured = (left + right) / 2
         # At a kink the two sides differ, and any slope between them is right.
         slack = abs(right - left) + _TOLERANCE * (abs(measured) + 0.01 * max(abs(y).max(), 1))
-        if (wrong := ~(abs(claimed[name] - measured) <= slack)).any():
+        if (wrong := ~(abs(measured - claimed[name]) <= slack)).any():
             slip = _misuse(case, name, dy, measured, slack)
             slip = slip or likely_slip(claimed[name], measured, case.arrays[name], EXAMPLES)
             per = dy[:, None] if made.plugin.kind == "loss" else 1  # which its `backward` never saw
             place = first_difference(
                 made.gradient(name), claimed[name] / per, measured / per, wrong
             )
-            return f"backward is wrong: {place}. {slip}".strip()
+            message = str(made.error("backward", f"is wrong: {place}. {slip}")).strip()
+            return Verdict(False, message, made.gradient(name))
     return None
 
 
 def _slopes(case: _Case, name: str, y: Array, dy: Array) -> Array:
-    """Of Σ y·dy along each number of an array: from the left, and from the right."""
+    """Of Σ y·dy along each number of an array: from the left, and from the right.
+
+    Those of a large array that aren't measured are masked.
+    """
     array = case.arrays[name]
-    slopes = np.empty((2, *array.shape))
-    for index in np.ndindex(array.shape):
+    slopes: Array = np.ma.MaskedArray(np.zeros((2, *array.shape)), mask=True)
+    for place in np.random.default_rng(2).permutation(array.size)[:_MOST_NUDGED]:
+        index = np.unravel_index(place, array.shape)
         for side, nudge in enumerate((-_NUDGE, _NUDGE)):
             moved = array.copy()
             moved[index] += nudge
-            slopes[side, *index] = ((case.forward(case.arrays | {name: moved}) - y) * dy).sum()
-            slopes[side, *index] /= nudge
+            rise = case.forward(case.arrays | {name: moved}) - y
+            slopes[side, *index] = (rise * dy).sum() / nudge
     return slopes
 
 
@@ -174,9 +201,11 @@ def _misuse(case: _Case, name: str, dy: Array, measured: Array, slack: Array) ->
 
 
 def first_difference(name: str, given: Array, right: Array, wrong: Array) -> str:
-    index = tuple(int(i) for i in np.argwhere(np.atleast_1d(wrong))[0])[: wrong.ndim]
+    index = tuple(int(i) for i in np.argwhere(np.atleast_1d(np.ma.filled(wrong, False)))[0])[
+        : wrong.ndim
+    ]
     place = f"{name}{list(index) if index else ''}"
-    share = f" ({wrong.sum()} of {wrong.size} numbers differ)" if wrong.size > 1 else ""
+    share = f" ({wrong.sum()} of {np.ma.count(wrong)} numbers differ)" if wrong.size > 1 else ""
     return f"{place} is {given[index]:.6g}, but should be {right[index]:.6g}{share}"
 
 
@@ -184,7 +213,7 @@ def likely_slip(given: Array, right: Array, at: Array | None, examples: int) -> 
     """What turns the right numbers into those given, if it is simple. `at` is their input."""
 
     def close(a: Any, b: Any) -> Any:
-        return np.isclose(a, b, rtol=1e-3, atol=1e-4 * abs(right).max())
+        return abs(a - b) <= 1e-3 * abs(b) + 1e-4 * abs(right).max()
 
     if not np.isfinite(given).all():
         return "Look for a division by zero, the logarithm of zero, or an `exp` that overflows."

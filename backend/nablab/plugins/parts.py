@@ -138,7 +138,7 @@ def _settings(plugin: Plugin, base: type[Part]) -> dict[str, Any]:
         if hint is int and plugin.kind == "layer" and isinstance(default, int):
             limits["le"] = max(MAX_UNITS, default)
         title = name.replace("_", " ").capitalize()
-        fields[name] = hint, setting(default, title, f"`self.{name}` in your class.", **limits)
+        fields[name] = hint, setting(default, title, f"Your class has it as self.{name}.", **limits)
     return fields
 
 
@@ -183,9 +183,9 @@ class _OwnLayer(_Own, Layer):
             node = self._operation(x.node, context)
         except PluginError as error:
             raise context.error(str(error)) from None
-        working = f"{' × '.join(map(str, x.node.shape))} to {' × '.join(map(str, node.shape))}"
+        working = f"Your code turns {x.node.shape} into {node.shape}"
         if node.kind == "tensor":
-            raise context.error(f"A layer can give up to three axes, but this turns {working}.")
+            raise context.error(f"A layer can give up to three axes, not {node.shape}.")
         if node.kind == x.node.kind and (x.is_image or node.shape[:-1] == x.node.shape[:-1]):
             ways = x.ways if node.shape == x.node.shape else (LAST,) * node.shape[-1]
             return Built(replace(x, node=node, ways=ways if x.ways else ()), working)

@@ -12,6 +12,7 @@ from cachetools import TTLCache
 
 from nablab.data import Dataset
 from nablab.plugins.versions import require_code, same_code
+from nablab.plugins.watchdog import supervised
 from nablab.runs.checkpoints import Checkpoints, Position
 from nablab.runs.drivers import bytes_needed
 from nablab.runs.state import Run, UnknownRun
@@ -88,7 +89,7 @@ def _replay(trainer: Trainer, until: int, on_replay: Callable[[int], None]) -> N
         if trainer.ending is not None:
             raise RuntimeError(f"the replay ended at step {trainer.step}, short of step {until}")
         on_replay(trainer.step)
-        trainer.advance(min(until - trainer.step, 1_000))
+        supervised(partial(trainer.advance, min(until - trainer.step, 1_000)))
 
 
 @dataclass

@@ -24,6 +24,9 @@ export const useCatalogue = create<Catalogue>(() => ({
   plugins: null,
 }));
 
+/** For a form, which must be drawn again when the plug-ins have changed the schema. */
+export const useSchemaRevision = () => useCatalogue(({ plugins }) => plugins?.revision);
+
 export const dataset = (id: string) =>
   useCatalogue.getState().datasets.find((one) => one.id === id);
 

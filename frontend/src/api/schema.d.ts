@@ -4595,7 +4595,7 @@ export interface components {
              * Code
              * @enum {string}
              */
-            code: "unnormalized_inputs" | "symmetry" | "learning_rate_too_high" | "exploding_gradient" | "saturated" | "vanishing_gradient" | "dead_units" | "collapsed_embeddings" | "diverged" | "learning_rate_too_low" | "no_nonlinearity" | "class_imbalance" | "overfitting" | "underfitting";
+            code: "unnormalized_inputs" | "symmetry" | "learning_rate_too_high" | "exploding_gradient" | "saturated" | "vanishing_gradient" | "dead_units" | "collapsed_embeddings" | "diverged" | "learning_rate_too_low" | "no_nonlinearity" | "class_imbalance" | "overfitting" | "underfitting" | "wrong_gradient";
             /** Title */
             title: string;
             /** Message */

@@ -1,6 +1,7 @@
 import { Text } from "@mantine/core";
 import { IconLock } from "@tabler/icons-react";
 import { type ReactNode, useId } from "react";
+import { useSchemaRevision } from "../api/catalogue";
 import { useProblemAt } from "../draft/check";
 import { useLockAt } from "../draft/locks";
 import { currentSpec, editAt, useDraft } from "../draft/store";
@@ -24,6 +25,7 @@ interface SettingProps {
 /** One setting of the draft: label, help and input, all from the schema. */
 export function Setting({ path, stacked, fallback, note, control: Input = Control }: SettingProps) {
   const id = useId();
+  useSchemaRevision();
   const value = useDraft(({ spec }) => getAt(spec, path)) ?? fallback ?? null;
   const invalid = !!useProblemAt(path);
   const schema = fieldAt(currentSpec(), path);
@@ -61,6 +63,7 @@ interface FieldsProps {
 /** The form for a group of settings. A union's choice is followed by that member's fields. */
 export function Fields({ path, where = () => true, fallbacks }: FieldsProps) {
   useDraft(({ spec }) => getAt(spec, [...path, "type"])); // another type has other fields
+  useSchemaRevision();
   const spec = currentSpec();
   const rank = ([, schema]: [string, Schema]) => Number(!!schema["x-advanced"]);
   const fields = Object.entries(groupAt(spec, path).properties ?? {});
