@@ -137,15 +137,22 @@ def train(
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the final run object, and nothing else.")
     ] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(dir_okay=False, help="Save the model here, for nablab.load or the page."),
+    ] = None,
     plugins: PluginsOption = None,
 ) -> None:
-    """Train flat out without a server, and print the result. Nothing is kept."""
+    """Train flat out without a server, and print the result. Nothing is kept but --out."""
     from nablab.runs import Runs
+    from nablab.runs.model_files import write_whole
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may not cover a run's name
         sys.stdout.reconfigure(errors="replace")
     load_plugins(plugins, watch=False)
     checked = _read_spec(spec)
+    if out and not os.access(out.parent, os.W_OK):  # better now than after an hour of training
+        raise _failure(f"{out}: Its folder doesn't exist, or can't be written to.", _BAD_INPUT)
     with tempfile.TemporaryDirectory() as folder, closing(Runs(Path(folder))) as runs:
         run = runs.create(checked, paused=True)
         runs.step(run.id, run.total_steps)
@@ -154,6 +161,8 @@ def train(
         except KeyboardInterrupt:
             runs.pause_all()
             run = runs.get(run.id).model_copy(update={"status": "stopped", "message": None})
+        if out and run.step and run.status != "failed":
+            write_whole(out, [runs.saved(run.id).to_bytes()])
     typer.echo(run.model_dump_json(ensure_ascii=True) if as_json else _summary(run))
     if run.status == "stopped":
         exit_now(_INTERRUPTED)

@@ -124,7 +124,8 @@ class Dataset:
     def inputs_of(self, split: Split, rows: Rows) -> Floats:
         """These rows' numbers, or steps of numbers, back in their own units."""
         offset, scale = offset_and_scale(self.recipe["inputs"])
-        inputs = split.inputs[rows] / np.where(scale > 0, scale, np.inf) + offset
+        fed = (split.inputs[rows] - self.offset) * self.scale
+        inputs = fed / np.where(scale > 0, scale, np.inf) + offset
         return self._plus_last(inputs, self.last_values(split, rows))
 
     def targets_of(self, split: Split, rows: Rows) -> Floats:

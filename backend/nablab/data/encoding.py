@@ -56,12 +56,28 @@ def _transformed(values: Floats, transform: Transform) -> NDArray[np.float32]:
 
 def encode_images(raw: object, shape: tuple[int, ...]) -> NDArray[np.float32]:
     """Pixels from 0 to 255, H×W×C. A grey image may leave out its channel axis."""
-    if _is_batch_of(raw, shape):
-        pixels = np.asarray(raw).reshape(-1, *shape)
-    else:
-        pixels = np.array([_image(item, shape, (index,)) for index, item in enumerate(items(raw))])
+    pixels = _images(raw, shape)
     _require((pixels >= 0) & (pixels <= 255), pixels, "is not a pixel value from 0 to 255")
     return pixels.astype(np.float32, order="C")
+
+
+def encode_measured_images(
+    raw: object, shape: tuple[int, ...], span: list[float]
+) -> NDArray[np.float32]:
+    """Pixels in their own units, which may lie outside the span that was trained on."""
+    pixels = _images(raw, shape).astype(np.float64)
+    return _transformed(pixels, lambda x: onto_bytes_scale(x, span).astype(np.float32, order="C"))
+
+
+def onto_bytes_scale(pixels: Floats, span: list[float]) -> Floats:
+    """The span becomes 0 to 255. Nothing is rounded or clipped."""
+    return (pixels - span[0]) * (255 / (span[1] - span[0]))
+
+
+def _images(raw: object, shape: tuple[int, ...]) -> NDArray[Any]:
+    if _is_batch_of(raw, shape):
+        return np.asarray(raw).reshape(-1, *shape)
+    return np.array([_image(item, shape, (index,)) for index, item in enumerate(items(raw))])
 
 
 def _is_batch_of(raw: object, shape: tuple[int, ...]) -> bool:

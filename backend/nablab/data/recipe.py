@@ -83,6 +83,7 @@ class Recipe(TypedDict):
     tokenizer: Tokenizer | None
     target: str | None  # the column that is predicted, in a user's table
     spellings: NotRequired[dict[str, Spelling]]  # of each of those columns, in a user's table
+    pixel_range: NotRequired[list[float]]  # of images in their own units: what is kept as 0 and 255
     relative: NotRequired[bool]  # a window's last value is taken from it, and added to the answer
 
 

@@ -107,6 +107,13 @@ FORMATS = {
     "onnx": Format(
         "ONNX model", "Runs anywhere, input scaling included", ".onnx", _BYTES, _onnx, _require_onnx
     ),
+    "model": Format(
+        "Saved model",
+        "Opens in Python, or here under Runs",
+        "_model.safetensors",
+        _BYTES,
+        lambda runs, run: runs.saved(run.id).to_bytes(),
+    ),
     "safetensors": Format(
         "Weights",
         "Every layer's arrays, by name",

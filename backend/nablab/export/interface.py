@@ -84,6 +84,8 @@ class Interface:
             padding = ", padded at the end with -1" * (self.shape == ("steps",))
             return f"{shape}: indices into the vocabulary{padding}"
         what = {"points": "x and y", "image": "pixels from 0 to 255, channels last"}
+        if "pixel_range" in self.dataset.recipe:
+            what["image"] = "pixels in their own units, channels last"
         return f"{shape}: {what.get(outline.kind, 'a number for each of the inputs')}, not scaled"
 
     @property

@@ -15,7 +15,7 @@ from nablab.views.budget import Budget, affordable
 from nablab.views.pictures import Pictures, finite
 
 _SIDE = 160
-_CLASS_COLOURS = (  # as on the page
+CLASS_COLOURS = (  # as on the page
     *("#3f90da", "#f59322", "#bd1f01", "#94a4a2", "#832db6"),
     *("#a96b59", "#92dadd", "#b9ac70", "#717581", "#e76300"),
 )
@@ -30,11 +30,11 @@ def boundary(model: Model) -> Figure:
     outputs, winners = model.classify(plane.grid(dataset, side))
     rows = plane.shown_rows(split := results.held_out(dataset))
     surface, truth = winners, split.targets[rows]
-    colours, low, high = list(_CLASS_COLOURS[:classes]), 0.0, classes - 1.0
+    colours, low, high = list(CLASS_COLOURS[:classes]), 0.0, classes - 1.0
     if not classes:
         surface, truth = dataset.unscale(finite(outputs)), dataset.unscale(truth)
         colours, high = (
-            [_CLASS_COLOURS[0], "#f3f3f6", _CLASS_COLOURS[1]],
+            [CLASS_COLOURS[0], "#f3f3f6", CLASS_COLOURS[1]],
             plane.target_scale(dataset),
         )
         low = -high

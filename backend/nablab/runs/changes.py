@@ -93,6 +93,7 @@ def forked(parent: Run, revisions: list[Revision], step: int, part: dict[str, An
     fields = {
         "step": step,
         "series": parent.series,
+        "opened_at": parent.opened_at,
         "plugins": parent.plugins | fingerprints(blueprint.spec),
         "parent": Origin(id=parent.id, step=step),
         "changes": [*shared, Change(step=step, settings=settings)] if settings else shared,

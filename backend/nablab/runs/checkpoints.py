@@ -46,18 +46,21 @@ class Checkpoints:
 
     def save(self, run: Run, trainer: _Savable) -> None:
         """Call it only once the store has the trainer's step and every change."""
+        self.put(run, trainer.checkpoint())
+
+    def put(self, run: Run, checkpoint: Checkpoint) -> None:
         path, draft = (
             self._path(run.id, Position(run.step, len(run.changes))),
             self._unfinished / run.id,
         )
         try:
-            save_file(trainer.checkpoint(), draft)
+            save_file(checkpoint, draft)
         except SafetensorError as error:
             draft.unlink(missing_ok=True)
             raise OSError(str(error)) from error
         path.parent.mkdir(exist_ok=True)
         draft.replace(path)
-        self._thin(run.id, min(MOST_CHECKPOINTS, MOST_BYTES // path.stat().st_size))
+        self._thin(run, min(MOST_CHECKPOINTS, MOST_BYTES // path.stat().st_size))
 
     def nearest(
         self, run_id: str, end: Position, after: Position | None
@@ -89,10 +92,12 @@ class Checkpoints:
     def delete(self, run_id: str) -> None:
         shutil.rmtree(self._folder / run_id, ignore_errors=True)
 
-    def _thin(self, run_id: str, most: int) -> None:
-        for position in surplus(self._positions(run_id), most):
+    def _thin(self, run: Run, most: int) -> None:
+        """Replaying couldn't bring back one that came from a file."""
+        replayable = [one for one in self._positions(run.id) if one.step != run.opened_at]
+        for position in surplus(replayable, most):
             with suppress(PermissionError):  # Windows, while it is being read: next time, then
-                self._path(run_id, position).unlink()
+                self._path(run.id, position).unlink()
 
     def _positions(self, run_id: str) -> list[Position]:
         names: list[str] = []

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
+from nablab.data.uploads.library import is_stand_in
 from nablab.plugins.versions import require_code
 from nablab.runs.admission import MEMORY_BUDGET, Admission, Loader
 from nablab.runs.changes import edited, forked
@@ -18,6 +19,7 @@ from nablab.runs.drivers import HERE, Workers
 from nablab.runs.failures import STORAGE_ERRORS, WorkerLost
 from nablab.runs.history import History
 from nablab.runs.job import Job
+from nablab.runs.model_files import ModelFile, model_at
 from nablab.runs.pacing import Grant
 from nablab.runs.rewind import Rewinder, require_reached
 from nablab.runs.scheduler import Scheduler
@@ -26,8 +28,8 @@ from nablab.runs.store import Store, copy_history, erase, erase_leftovers, hide
 from nablab.runs.stream import Stream
 from nablab.runs.warmup import Warmup
 from nablab.spec import RunSpec
-from nablab.training import Blueprint, Model, Trainer, check
-from nablab.training.events import Scores
+from nablab.training import Blueprint, Model, Trainer, check, load_data
+from nablab.training.events import Progress, Scores
 
 _INTERRUPTED = "Paused when the server stopped."
 _GRACE = 1.0  # seconds to wait on closing; a turn that takes longer is replayed next time
@@ -111,6 +113,28 @@ class Runs:
             erase(self.store, self._checkpoints, [run.id])
             raise
         return run if paused else self.resume(run.id)
+
+    def open(self, file: ModelFile) -> Run:
+        """A saved model as a run. Its data must be here, or have a stand-in."""
+        run, header = file.run(), file.header
+        histograms = []
+        if not is_stand_in(run.spec.data.id):
+            histograms = [file.trainer(load_data(run.spec)).histograms()]
+        progress = Progress(1, dict(file.series), header.validations, [])
+        try:
+            self._checkpoints.put(run, file.checkpoint)
+            self.store.add_whole(run, header.revisions, progress, histograms)
+        except Exception:
+            self._checkpoints.delete(run.id)
+            raise
+        return run
+
+    def saved(self, run_id: str) -> ModelFile:
+        """The run as it is now, for `open` and `nablab.load`."""
+        run = self.get(run_id)
+        history, revisions = self.history(run_id, until=run.step), self.store.revisions(run_id)
+        with self._rewinder.at(run, run.step) as trainer:
+            return ModelFile.of(run, trainer, revisions, history)
 
     def rewound(self, run_id: str, step: int) -> AbstractContextManager[Trainer]:
         """A trainer as the run's was after that step, to read from within a `with` block."""
@@ -202,7 +226,12 @@ class Runs:
 
     def model(self, run_id: str) -> Model:
         """The run's latest weights, to use on any thread. It may have to be loaded first."""
-        require_code(self.get(run_id).plugins)
+        require_code((run := self.get(run_id)).plugins)
+        if run.opened_at is not None and is_stand_in(run.spec.data.id):
+            found = self._checkpoints.nearest(run_id, Position(run.step, len(run.changes)), None)
+            if not found:
+                raise WrongState("The run's weights have been lost. Open its file again.")
+            return model_at(run.spec, load_data(run.spec), found[1], run.kept_step)
         while True:
             with self._held(run_id) as job:
                 try:

@@ -66,7 +66,7 @@ class Replay:
             return Trainer(revisions[0].spec, self._dataset), 0
 
         (_, changes), checkpoint = found
-        spec, since = revisions[changes].spec, _optimizer_since(revisions[: changes + 1])
+        spec, since = revisions[changes].spec, optimizer_since(revisions[: changes + 1])
         if trainer and trainer.optimizer_since == since and differ_only_live(trainer.spec, spec):
             trainer.change(spec)
         else:
@@ -75,7 +75,7 @@ class Replay:
         return trainer, changes
 
 
-def _optimizer_since(revisions: list[Revision]) -> int:
+def optimizer_since(revisions: list[Revision]) -> int:
     swaps = (
         new.step
         for old, new in pairwise(revisions)
@@ -155,3 +155,6 @@ class Rewinder:
 def require_reached(run: Run, step: int) -> None:
     if step > run.step:
         raise SpecError(("step",), f"The run is only at step {run.step:,}. Choose that or less.")
+    if step < (run.opened_at or 0):
+        message = f"The run came from a file, which holds no weights before step {run.opened_at:,}."
+        raise SpecError(("step",), message)

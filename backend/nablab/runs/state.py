@@ -124,6 +124,9 @@ class Run(RunState):
     test: Scores | None = Field(description="Scores on the test set, once the run has ended.")
     halted: datetime | None = Field(None, description="When it last paused or ended.")
     parent: Origin | None = Field(None, description="Only a fork has one.")
+    opened_at: int | None = Field(
+        None, description="If it came from a model's file, at which step."
+    )
     sweep: str | None = Field(None, description="The id of the sweep that it is part of.")
     owner: str | None = Field(None, description="In a classroom, the id of the student it is for.")
     provisional: bool = Field(

@@ -43,6 +43,7 @@ _USUAL_TEXT = 4_000  # characters: longer records aren't remembered, which bound
 
 _SPEC = TypeAdapter[RunSpec](StoredSpec)
 
+_STEPS_IN_A_BLOCK = 4_096
 _PIECE = 1 << 20  # bytes
 _PER_ROW = 200  # bytes that take as long to copy as a row does, apart from its contents
 BREATH = 0.001  # seconds; without it, a lock goes back to the thread that just let go
@@ -102,6 +103,25 @@ class Store(Database):
         for run in runs:
             _insert(db, run)
             _add_revision(db, run, None)
+
+    def add_whole(
+        self,
+        run: Run,
+        revisions: Sequence[Revision],
+        progress: Progress,
+        histograms: Sequence[Histograms],
+    ) -> None:
+        """A run that was trained elsewhere, with all its steps."""
+        settings = [None, *(json.dumps(change.settings) for change in run.changes)]
+        whole = Saved.of(run, progress, histograms)
+        with self.transaction() as db:
+            _insert(db, run)
+            for revision, changed in zip(revisions, settings, strict=True):
+                _add_revision(db, run.model_copy(update=revision._asdict()), changed)
+            for start in range(0, run.step, _STEPS_IN_A_BLOCK):
+                block = whole.metrics[start : start + _STEPS_IN_A_BLOCK]
+                _add_history(db, run.id, Saved(start + len(block), block, [], {}, 0))
+            _add_history(db, run.id, whole._replace(metrics=whole.metrics[:0]))
 
     def begin_fork(self, run: Run, shared: int, upcoming: list[Revision]) -> None:
         """Add it, with its parent's first `shared` changes. It is unlisted until `finish_fork`."""

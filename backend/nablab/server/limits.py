@@ -52,7 +52,7 @@ class BodyLimit:
 
 
 def _limit(path: str) -> int:
-    if path == "/api/datasets" or fnmatchcase(path, "/api/runs/*/images/predict"):
+    if path in ("/api/datasets", "/api/models") or fnmatchcase(path, "/api/runs/*/images/predict"):
         return MAX_UPLOAD_BODY
     return MAX_PREDICT_BODY if fnmatchcase(path, "/api/runs/*/predict") else MAX_BODY
 

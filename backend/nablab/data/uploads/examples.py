@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,6 +61,21 @@ def row_copies(inputs: Sequence[Field], rows: Rows, labels: NDArray[np.int32]) -
         combinations *= _different(values) if discrete else math.inf
     natural = _different(copies) >= _NEARLY_ALL * combinations
     return None if natural else worth_keeping_together(copies, labels)
+
+
+def array_copies(inputs: NDArray[Any], labels: NDArray[np.int32]) -> Numbers | None:
+    """Like `row_copies`, for examples of any shape that are all numbers."""
+    seen: dict[int, int] = {}
+    copies = np.array([seen.setdefault(hash(one.tobytes()), len(seen)) for one in inputs])
+    if len(seen) == len(inputs):
+        return None
+    combinations = 1.0
+    for column in inputs.reshape(len(inputs), -1).T:
+        values = len(np.unique(column))
+        combinations *= values if values <= _FEW_VALUES else math.inf
+        if len(seen) < _NEARLY_ALL * combinations:
+            return worth_keeping_together(copies, labels)
+    return None
 
 
 def image_copies(images: NDArray[np.uint8], labels: NDArray[np.int32]) -> Numbers | None:

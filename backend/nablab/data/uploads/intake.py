@@ -44,6 +44,11 @@ def take_in(
         return _Intake(title, choices or Choices(), progress).file(*files.unpacked(content, title))
 
 
+def take_in_table(table: Table, title: str) -> str:
+    """One that comes from no file."""
+    return _Intake(title, Choices(form="table"), lambda message, share: None).table(table)
+
+
 class _Intake:
     def __init__(self, title: str, choices: Choices, progress: ProgressCallback) -> None:
         self._title, self._choices, self._progress = title, choices, progress
@@ -53,7 +58,7 @@ class _Intake:
         if not content:
             raise Unreadable("The file is empty.")
         if is_workbook(content):
-            return self._table(files.read_table(content, name, self._choices, self._progress))
+            return self.table(files.read_table(content, name, self._choices, self._progress))
         if content.startswith(ZIP):
             return self._zip(content)
         return self._text(decode_lines(content, self._choices.encoding, self._remarks), name)
@@ -66,7 +71,7 @@ class _Intake:
             label, form = ("plain text", "text") if as_table else ("a table", "table")
             remarks.offer(f"Read as {label}", form=form)
         if as_table:
-            return self._table(files.text_table(text, name, choices, remarks, self._progress))
+            return self.table(files.text_table(text, name, choices, remarks, self._progress))
         files.refuse_other_formats(text)
         return keep_text(self._title, text, remarks)
 
@@ -77,14 +82,14 @@ class _Intake:
             if arrays.inputs.ndim > 2:
                 return keep_pixels(self._title, arrays.inputs, arrays.places, self._remarks)
             parts = storage.count_parts(place.part for place in arrays.places)
-            return self._table(arrays.table(self._remarks), parts)
+            return self.table(arrays.table(self._remarks), parts)
         images = ImageFiles.in_zip(archive, members, self._progress)
         tables = [quoted(path) for path in members if path.lower().endswith(files.TABLE_ENDINGS)]
         if tables and not images.sizes:
             raise Unreadable(f"Upload one table at a time. This zip has {some(tables)}.")
         return keep_folders(self._title, images, self._remarks)
 
-    def _table(self, table: Table, parts: dict[Part, int] | None = None) -> str:
+    def table(self, table: Table, parts: dict[Part, int] | None = None) -> str:
         if len(table.lines) < 2:
             raise Unreadable(" ".join(["The table has only one row of data.", *table.notes]))
         form, pixels = self._choices.form, PixelTable(table)

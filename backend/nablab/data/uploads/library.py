@@ -1,15 +1,19 @@
 """The uploads as sources of data, found on disk when asked for."""
 
+import shutil
+import tempfile
+import weakref
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import safetensors.numpy
 from numpy.typing import NDArray
 
 from nablab.data.dataset import Dataset
+from nablab.data.description import Described, StandIn
 from nablab.data.files import PackagedFiles
 from nablab.data.formats import Labelled
 from nablab.data.images import Counts, Images, OneShotImages, Pictures
@@ -60,11 +64,24 @@ def _labelled(path: Path) -> Labelled:
     return Labelled(arrays["images"], arrays["labels"])
 
 
+_STAND_IN = "stand-in.json"
+
+
+def keep_stand_in(title: str, stand_in: StandIn) -> str:
+    upload = Upload(form="stand_in", title=title, rows=0)
+    return storage.add(upload, [(_STAND_IN, stand_in.model_dump_json().encode())])
+
+
+def _described(about: About, folder: Path, upload: Upload) -> Source:
+    return Described(about, StandIn.model_validate_json(storage.read(folder, _STAND_IN)))
+
+
 _FORMS: dict[Form, tuple[Callable[[About, Path, Upload], Source], str]] = {
     "table": (UploadedTable, "Your table of {rows:,} rows."),
     "images": (UploadedImages, "Your {rows:,} images in {classes:,} classes."),
     "text": (UploadedText, "Your text of {rows:,} characters, to continue."),
     "points": (PaintedPoints, "{rows:,} points that you painted."),
+    "stand_in": (_described, "What an opened model knows of its data: enough to predict."),
 }
 
 
@@ -86,6 +103,43 @@ def find(name: str) -> Kept:
         source = make(About(name, upload.title, description), folder, upload)
         kept = _opened.setdefault(folder, Kept(upload, source))
     return kept
+
+
+def is_stand_in(name: str) -> bool:
+    return storage.has(name) and find(name).upload.form == "stand_in"
+
+
+def pixel_range(name: str) -> tuple[float, float] | None:
+    """Of uploaded images: the values that became 0 and 255."""
+    return find(name).upload.pixel_range if storage.has(name) else None
+
+
+class Temporary:
+    """An upload outside the home folder, which lasts until this is closed or collected."""
+
+    def __init__(self, add: Callable[[], str]) -> None:
+        folder = Path(tempfile.mkdtemp(prefix="nablab-"))
+        try:
+            with storage.added_to(folder):
+                self.id = add()
+        except BaseException:
+            shutil.rmtree(folder)
+            raise
+        self.close = weakref.finalize(self, _remove_temporary, self.id)
+
+    @classmethod
+    def of(cls, title: str, rows: int, make: Callable[[About], Source]) -> Self:
+        """With examples that stay in memory."""
+        upload = Upload(form="memory", title=title, rows=rows)
+        made = cls(lambda: storage.add(upload, ()))
+        source = make(About(made.id, title, f"Your {rows:,} examples, from Python."))
+        _opened[storage.folder_of(made.id)] = Kept(upload, source)
+        return made
+
+
+def _remove_temporary(name: str) -> None:
+    _opened.pop(folder := storage.forget(name), None)
+    shutil.rmtree(folder.parent, ignore_errors=True)
 
 
 def delete(name: str) -> None:

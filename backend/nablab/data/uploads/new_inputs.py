@@ -141,15 +141,16 @@ def unknown_categories(dataset: Dataset, data_id: str, raw: Any) -> list[str]:
     for slot, one in enumerate(dataset.recipe["inputs"]):
         if one["kind"] == "category" and one["column"]:
             slots[one["column"]].append(slot)
-    if not (slots and (upload := _upload(data_id))):
+    if not slots:
         return []
+    upload = _upload(data_id)
     inputs, needed, notes = dataset.encode(raw), dataset.recipe["columns"], []
     for name, own in slots.items():
         if not (rows := np.flatnonzero(~inputs[:, own].any(axis=1)).tolist()):
             continue
         place = needed.index(name)
         if isinstance(raw, Table):
-            layout = [column.name for column in upload.columns]
+            layout = [column.name for column in upload.columns] if upload else []
             cells = raw.column(match_columns(raw, needed, layout)[place])
         else:
             cells = [row[name if isinstance(row, Mapping) else place] for row in raw]

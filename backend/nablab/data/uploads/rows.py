@@ -1,6 +1,6 @@
 """A table's rows as a net's inputs. Whatever is fitted here is fitted on the training rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -90,44 +90,24 @@ def _scaled(column: Floats | Categories, inputs: list[Ingredient]) -> Inputs:
     return scaled.clip(-LARGEST, LARGEST).astype(np.float32)
 
 
-class RowEncoder:
-    """Fits a recipe, and follows it a column at a time, to spare memory."""
+class RecipeEncoder:
+    """Follows a table's recipe a column at a time, to spare memory."""
 
-    def __init__(self, fields: list[Field], layout: list[str], train: Rows, normalize: str) -> None:
-        """`train` counts rows of the whole table, and `layout` names all its columns."""
-        self.names, self._layout = [field.name for field in fields], layout
-        self._inputs = {
-            field: _fit_categories(field, train)
-            if field.type == "category"
-            else _fit_measure(field, train, normalize)
-            for field in fields
-        }
-        self.recipe = Recipe(
-            columns=self.names,
-            inputs=[one for inputs in self._inputs.values() for one in inputs],
-            tokenizer=None,
-            target=None,
-            spellings={field.name: field.spelling for field in fields},
-        )
-
-    def stored(self, rows: Rows) -> Inputs:
-        return np.hstack(
-            [
-                _scaled(field.categories() if field.type == "category" else field.values(), inputs)[
-                    rows
-                ]
-                for field, inputs in self._inputs.items()
-            ]
-        )
+    def __init__(self, recipe: Recipe, layout: Sequence[str] = ()) -> None:
+        self.recipe, self.names, self._layout = recipe, recipe["columns"], layout
+        self._by_column: dict[str | None, list[Ingredient]] = {}
+        for one in recipe["inputs"]:
+            self._by_column.setdefault(one["column"], []).append(one)
 
     def __call__(self, raw: object) -> Inputs:
         count = len(raw.lines if isinstance(raw, Table) else items(raw))
         if count > (most := MAX_INPUT_NUMBERS // len(self.recipe["inputs"])):
             raise InputError((), f"This net takes up to {most:,} rows at a time. Send fewer.")
         blocks = []
-        for (field, inputs), cells in zip(self._inputs.items(), self._columns(raw), strict=True):
+        for name, cells in zip(self.names, self._columns(raw), strict=True):
+            spelling, inputs = self.recipe["spellings"][name], self._by_column[name]
             try:
-                blocks.append(_scaled(read_column(cells, field.spelling, inputs), inputs))
+                blocks.append(_scaled(read_column(cells, spelling, inputs), inputs))
             except BadCell as bad:
                 if isinstance(raw, Table):
                     raise cell_error(raw, bad.row, bad.column, bad.cause) from None
@@ -150,3 +130,34 @@ class RowEncoder:
             expected = f"{len(self.names)} values ({', '.join(self.names)}), as a list or an object"
             raise input_error((index,), f"expected {expected}, but got {describe(row)}")
         return row
+
+
+class RowEncoder(RecipeEncoder):
+    """Fits the recipe that it follows."""
+
+    def __init__(self, fields: list[Field], layout: list[str], train: Rows, normalize: str) -> None:
+        """`train` counts rows of the whole table, and `layout` names all its columns."""
+        self._inputs = {
+            field: _fit_categories(field, train)
+            if field.type == "category"
+            else _fit_measure(field, train, normalize)
+            for field in fields
+        }
+        recipe = Recipe(
+            columns=[field.name for field in fields],
+            inputs=[one for inputs in self._inputs.values() for one in inputs],
+            tokenizer=None,
+            target=None,
+            spellings={field.name: field.spelling for field in fields},
+        )
+        super().__init__(recipe, layout)
+
+    def stored(self, rows: Rows) -> Inputs:
+        return np.hstack(
+            [
+                _scaled(field.categories() if field.type == "category" else field.values(), inputs)[
+                    rows
+                ]
+                for field, inputs in self._inputs.items()
+            ]
+        )

@@ -5,8 +5,9 @@ import re
 import secrets
 import shutil
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
@@ -22,7 +23,7 @@ from nablab.data.uploads.ownership import principal
 from nablab.home import home, make_home
 from nablab.spec.data import MAX_LENGTH, ColumnType
 
-Form = Literal["table", "images", "text", "points"]
+Form = Literal["table", "images", "text", "points", "memory", "stand_in"]
 Guess = Literal["target", "task"]
 Part = Literal["train", "validation", "test", "unlabelled"]
 PARTS: tuple[Part, ...] = get_args(Part)
@@ -117,14 +118,43 @@ class Gone(DataUnavailable, KeyError):
         return str(self.args[0])  # a KeyError would put it in quotes
 
 
+# The library's uploads, which only this process knows of, and those of them that its page lists.
+_elsewhere: dict[str, Path] = {}
+_offered: list[str] = []
+_destination: ContextVar[Path | None] = ContextVar("destination", default=None)
+
+
+@contextmanager
+def added_to(folder: Path) -> Iterator[None]:
+    """Meanwhile, new uploads go there, and the home folder isn't touched."""
+    before = _destination.set(folder)
+    try:
+        yield
+    finally:
+        _destination.reset(before)
+
+
+def offer(name: str) -> None:
+    _offered.append(name)
+
+
+def forget(name: str) -> Path:
+    """Of an upload that is elsewhere. Gives its folder."""
+    return _elsewhere.pop(name)
+
+
+def _place(name: str) -> Path:
+    return _elsewhere.get(name) or home() / "uploads" / name
+
+
 def folder_of(name: str) -> Path:
     if not has(name):
         raise Gone(name)
-    return home() / "uploads" / name
+    return _place(name)
 
 
 def has(name: str) -> bool:
-    exists = ID.fullmatch(name) and (home() / "uploads" / name / _RECORD).is_file()
+    exists = ID.fullmatch(name) and (_place(name) / _RECORD).is_file()
     return bool(exists) and principal().opens(name, owner_of(name))
 
 
@@ -150,7 +180,8 @@ def folders_of(student_id: str) -> list[Path]:
 def names() -> list[str]:
     """The newest first."""
     times = {}
-    for record in (home() / "uploads").glob(f"*/{_RECORD}"):
+    offered = (_place(name) / _RECORD for name in _offered)
+    for record in (*(home() / "uploads").glob(f"*/{_RECORD}"), *offered):
         with suppress(FileNotFoundError):
             times[record.parent.name] = record.stat().st_mtime_ns
     listed = (
@@ -163,7 +194,7 @@ def add(upload: Upload, files: Iterable[tuple[str, bytes]]) -> str:
     """All of it or nothing. Gives the new id."""
     words = re.findall(r"[a-z0-9]+", plain(upload.title).lower().rsplit(".", 1)[0])
     name = f"{'-'.join(words)[:30].strip('-') or upload.form}-{secrets.token_hex(4)}"
-    uploads = make_home() / "uploads"
+    uploads = _destination.get() or make_home() / "uploads"
     uploads.mkdir(mode=0o700, exist_ok=True)
     with TemporaryDirectory(dir=uploads, prefix=".") as scratch:
         folder = Path(scratch, name)
@@ -175,6 +206,8 @@ def add(upload: Upload, files: Iterable[tuple[str, bytes]]) -> str:
             (folder / f"{_OWNER}{student}").touch()
             principal().require_room(sum(file.stat().st_size for file in folder.iterdir()))
         folder.rename(uploads / name)
+    if _destination.get():
+        _elsewhere[name] = uploads / name
     return name
 
 
