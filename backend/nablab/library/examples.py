@@ -68,7 +68,7 @@ def given(
     data: dict[str, Any],
     task: Goal | None,
     kind: ArrayKind | None,
-    layers: Sequence[Layer],
+    layers: list[Layer],
 ) -> Given:
     """`data` is what the user has set of the spec's `data`."""
     if task not in (None, "classification", "regression"):
@@ -259,7 +259,7 @@ def _arrays(
     data: dict[str, Any],
     task: Goal | None,
     kind: ArrayKind | None,
-    layers: Sequence[Layer],
+    layers: list[Layer],
 ) -> Given:
     if isinstance(y, str):
         raise ValueError("y can be a column's name only if X is a DataFrame or a file.")
@@ -277,18 +277,16 @@ def _arrays(
             raise ValueError(f"y has {len(labels):,} classes, and the limit is {MAX_CLASSES:,}.")
     else:
         targets = _numbers(targets, "y").astype(np.float64)
-    names = [_cell(label) for label in labels]
-    whole = all(type(one) in (int, float) and one % 1 == 0 for one in labels)  # type: ignore[operator]
-    classes = tuple(map(int, labels) if whole else names)
+    names = tuple(map(_cell, labels))
+    whole = all(type(one) in (int, float) and float(one).is_integer() for one in labels)
+    classes: tuple[int | str, ...] = tuple([int(one) for one in labels]) if whole else names
     upload = library.Temporary.of(
         "Arrays", len(inputs), lambda about: ArraySource(about, kind, inputs, targets, classes)
     )
     return Given(data | {"id": upload.id}, upload, labels, unlabelled=y is None)
 
 
-def _shaped(
-    inputs: Array, kind: ArrayKind | None, layers: Sequence[Layer]
-) -> tuple[Array, ArrayKind]:
+def _shaped(inputs: Array, kind: ArrayKind | None, layers: list[Layer]) -> tuple[Array, ArrayKind]:
     """Three axes are grey images if they are bytes, or square and read by no recurrent layer."""
     shape, axes = inputs.shape, {"table": (2,), "sequence": (2, 3), "image": (3, 4)}
     if not 2 <= len(shape) <= 4:
@@ -338,7 +336,7 @@ def raw_inputs(
         if recipe["target"] or names & set(recipe["columns"]) or recipe["tokenizer"]:
             return _as_table(_columns(X)), []
     if recipe["tokenizer"] or "spellings" in recipe:
-        return (X.tolist() if hasattr(X, "tolist") else X), []
+        return np.asarray(X, object).tolist(), []
     if isinstance(X, list) and X and isinstance(X[0], dict):
         return X, []
     inputs = _numbers(_array(X, "X"), "X")

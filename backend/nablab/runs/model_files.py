@@ -222,8 +222,9 @@ class ModelFile:
 
 def progress_of(trainer: Trainer) -> dict[str, object]:
     """The fields of a header that say how far a trainer has come."""
-    ending = asdict(trainer.ending) if trainer.ending else {"status": "paused"}
-    return {"message": None, "kept_step": None, "validation": trainer.scores("validation")} | ending
+    paused: dict[str, object] = {"status": "paused", "message": None, "kept_step": None}
+    ending = asdict(trainer.ending) if trainer.ending else paused
+    return ending | {"validation": trainer.scores("validation")}
 
 
 def write_whole(path: Path, pieces: Iterable[bytes]) -> Path:
@@ -272,7 +273,9 @@ def _digest(metadata: Mapping[str, str], tensors: Mapping[str, Array]) -> str:
 def _unpacked(content: bytes) -> tuple[dict[str, str], dict[str, Array]]:
     advice = "Use a file from model.save, nablab train --out, or the export Saved model."
     try:
-        safetensors.deserialize(content)
+        tensors = safetensors.numpy.load(content)
+    except KeyError:  # a type of number that NumPy lacks, and that no model has
+        tensors = {}
     except SafetensorError:
         if content[8:10] == b'{"':
             raise _damaged("it is cut short or altered") from None
@@ -283,11 +286,9 @@ def _unpacked(content: bytes) -> tuple[dict[str, str], dict[str, Array]]:
     if not {"model", "sha256"} <= metadata.keys():
         what = "weights alone" if "nablab" in metadata else "arrays from another program"
         raise Unreadable(f"This file holds {what}, not a nablab model. {advice}")
-    with suppress(KeyError):  # a type of number that NumPy lacks
-        tensors = safetensors.numpy.load(content)
-        if metadata["sha256"] == _digest(metadata, tensors):
-            return metadata, tensors
-    raise _damaged("it has changed since it was saved")
+    if metadata["sha256"] != _digest(metadata, tensors):
+        raise _damaged("it has changed since it was saved")
+    return metadata, tensors
 
 
 def _require_known(header: dict[str, object]) -> None:

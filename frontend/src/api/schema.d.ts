@@ -853,6 +853,28 @@ export interface paths {
         patch: operations["update_progress"];
         trace?: never;
     };
+    "/api/models": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Open Model
+         * @description Add a run from a file of `model.save`, `nablab train --out` or the export `model`.
+         *
+         *     If the examples that it was trained on aren't here, it can predict but not train on.
+         */
+        post: operations["open_model"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/runs/{id}/predict": {
         parameters: {
             query?: never;
@@ -3097,6 +3119,11 @@ export interface components {
             /** @description Only a fork has one. */
             parent?: components["schemas"]["Origin"] | null;
             /**
+             * Opened At
+             * @description If it came from a model's file, at which step.
+             */
+            opened_at?: number | null;
+            /**
              * Sweep
              * @description The id of the sweep that it is part of.
              */
@@ -3731,6 +3758,14 @@ export interface components {
         Body_judge_challenge: {
             /** Run */
             run: string;
+        };
+        /** Body_open_model */
+        Body_open_model: {
+            /**
+             * File
+             * Format: binary
+             */
+            file: string;
         };
         /** Body_predict_images */
         Body_predict_images: {
@@ -8167,7 +8202,7 @@ export interface operations {
             header?: never;
             path: {
                 id: string;
-                /** @description html, csv, pytorch, numpy, onnx, safetensors, examples */
+                /** @description html, csv, pytorch, numpy, onnx, model, safetensors, examples */
                 format: string;
             };
             cookie?: never;
@@ -8830,6 +8865,48 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    open_model: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "multipart/form-data": components["schemas"]["Body_open_model"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
             };
             /** @description What to change about the request */
             422: {
