@@ -28,7 +28,7 @@ def test_train_and_token_work_beside_a_server_and_agree_with_it(train, home):
         result = train(small(), "--json")
         served = server.train(small())
     assert result.exit_code == 0
-    own = {"id": None, "created": None, "seconds": None}
+    own = dict.fromkeys(["id", "created", "halted", "seconds"])
     assert strict_json(result.stdout) | own == served | own
 
 

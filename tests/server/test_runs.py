@@ -33,7 +33,7 @@ def test_a_run_reports_the_very_numbers_of_a_bare_trainer(server):
     metrics = server.metrics(run["id"])
     assert metrics["step"] == list(range(1, 301))
     for name in ("cost", "accuracy", "penalty", "learning_rate"):
-        np.testing.assert_array_equal(np.float32(metrics[name]), getattr(progress, name))
+        np.testing.assert_array_equal(np.float32(metrics[name]), progress.series[name])
     assert metrics["validation"]["step"] == [each.step for each in progress.validations]
     assert metrics["validation"]["cost"] == [each.cost for each in progress.validations]
     answer = server.call("POST", f"runs/{run['id']}/predict", POINTS)
