@@ -131,6 +131,18 @@ def of_numbers(
         )
 
 
+def of_errors(errors: Array, baseline: float) -> Metrics:
+    """The mean of each example's error, in the place of an accuracy."""
+    with np.errstate(all="ignore"):  # a diverged net overflows
+        mean = errors.mean(dtype=float)
+        error, count = _standard_error(errors - mean, None)
+    half = _student(count - 1) * error if count > 1 else math.nan
+    interval = [max(mean - half, 0), mean + half] if math.isfinite(half) else None
+    return Metrics(
+        answers=count, accuracy=_finite(mean), interval=interval, baseline=_finite(baseline)
+    )
+
+
 def roc(positive: Array, scores: Array) -> tuple[float, Roc]:
     """The exact area under the ROC curve, and enough of its points to draw it."""
     true, false = _above(positive, scores, np.append(np.unique(scores)[::-1], -np.inf))

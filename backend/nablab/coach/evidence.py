@@ -49,7 +49,7 @@ class Evidence:
         self.spec, self.outline = self.model.spec, self.model.dataset.outline
         self.step, self.calendar = (
             self.model.step,
-            StepSchedule.of(self.spec.training, self.outline),
+            StepSchedule.of(self.spec, self.outline),
         )
         self.diverged = record.status == "diverged"
         self.ended = self.diverged or record.status == "finished"

@@ -115,7 +115,7 @@ def work(spec: RunSpec) -> float:
 
 def _work_per_step(spec: RunSpec, outline: Outline) -> float:
     """With its share of the validations, in which an example costs a third as much."""
-    network, calendar = build_network(spec, outline), StepSchedule.of(spec.training, outline)
+    network, calendar = build_network(spec, outline), StepSchedule.of(spec, outline)
     parameters = network.graph.parameters
     # A weight is used once at each pixel, or at each step of a sequence.
     products = sum(p.size * math.prod(use.shape[:-1]) for p in parameters for use in p.consumers)

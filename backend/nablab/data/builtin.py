@@ -278,6 +278,13 @@ GENERATED = [
         points.moons,
         noise=0.05,
     ),
+    PatternPoints(
+        About("ring", "Ring", "Eight tight blobs. A net that makes points has to find them all."),
+        points.ring,
+        noise=0.04,
+        classes=8,
+        examples=2_500,
+    ),
     SurfacePoints(
         About("plane", "Plane", "Predict the height of a slope: linear regression is enough."),
         points.plane,

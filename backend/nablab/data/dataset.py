@@ -13,7 +13,11 @@ from nablab.data.scaling import Floats, Scaling
 
 # Text is typed as a string; a sequence is generated or measured.
 Kind = Literal["points", "table", "image", "sequence", "text"]
-Task = Literal["classification", "regression", "next_token", "tagging", "one_shot"]
+# A loss may set a task of its own, which then takes the place of the data's in a run's outline.
+Task = Literal[
+    "classification", "regression", "next_token", "tagging", "one_shot",
+    "reconstruction", "gan", "diffusion",
+]  # fmt: skip
 Origin = Literal["generated", "packaged", "download", "upload"]
 
 PADDING = -1  # fills a sequence of tokens, and its targets, after its last real step

@@ -52,6 +52,11 @@ def blobs(labels: Labels, classes: int, random: Generator) -> Floats:
     return centres + random.normal(0, width, centres.shape)
 
 
+def ring(labels: Labels, classes: int, random: Generator) -> Floats:
+    """Places round a circle, which the noise alone spreads into blobs."""
+    return _polar(np.full(len(labels), 0.8), labels / classes)
+
+
 def moons(labels: Labels, classes: int, random: Generator) -> Floats:
     """A chain of half circles, each hooked into the last."""
     x, y = _polar(np.ones(len(labels)), random.uniform(0, 0.5, len(labels))).T
@@ -92,7 +97,8 @@ class Points(Source):
     origin: Origin = "generated"
 
     def __init__(self, about: About, noise: float, **settings: Any) -> None:
-        super().__init__(about, examples=500, noise=noise, **settings, features=("x", "y"))
+        sizes: dict[str, Any] = {"examples": 500, "noise": noise} | settings
+        super().__init__(about, **sizes, features=("x", "y"))
 
     def outline(self, data: DataSpec) -> Outline:
         assert data.examples
@@ -119,8 +125,8 @@ class Points(Source):
 class PatternPoints(Points):
     """Classification. Noise moves the points, which keep their labels."""
 
-    def __init__(self, about: About, pattern: Pattern, noise: float) -> None:
-        super().__init__(about, noise, classes=2)
+    def __init__(self, about: About, pattern: Pattern, noise: float, **settings: int) -> None:
+        super().__init__(about, noise, **{"classes": 2} | settings)
         self._pattern = pattern
 
     def load(self, data: DataSpec, seed: int, progress: ProgressCallback) -> Dataset:

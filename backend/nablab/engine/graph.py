@@ -9,7 +9,8 @@ import inspect
 import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Container, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib import import_module
 from typing import Any, ClassVar, Literal, Self
@@ -33,6 +34,7 @@ class Graph:
 
     def __init__(self) -> None:
         self.nodes: list[Node] = []
+        self.shared: dict[str, Parameter] = {}
 
     def __enter__(self) -> Self:
         self._token = _default_graph.set(self)
@@ -44,6 +46,13 @@ class Graph:
     @property
     def parameters(self) -> list[Parameter]:
         return [node for node in self.nodes if isinstance(node, Parameter)]
+
+    @contextmanager
+    def sharing_parameters(self) -> Iterator[None]:
+        """Layers that are built a second time in here get the parameters of the first."""
+        self.shared = {parameter.name: parameter for parameter in self.parameters}
+        yield
+        self.shared = {}
 
 
 class Node:
@@ -140,6 +149,9 @@ class Parameter(Node):
 
     batched = False
 
+    def __new__(cls, name: str, *_: Any, **__: Any) -> Parameter:
+        return _default_graph.get().shared.get(name) or super().__new__(cls)
+
     def __init__(
         self,
         name: str,
@@ -147,8 +159,9 @@ class Parameter(Node):
         role: Role,
         initial: Callable[[np.random.Generator], ArrayLike] = lambda rng: 0,
     ) -> None:
-        super().__init__(shape, needs_gradient=role != "statistics")
-        self.name, self.role, self.initial = name, role, initial
+        if name not in _default_graph.get().shared:
+            super().__init__(shape, needs_gradient=role != "statistics")
+            self.name, self.role, self.initial = name, role, initial
 
 
 class Operation(Node, ABC):
@@ -196,11 +209,11 @@ class Operation(Node, ABC):
         """Given the cost's gradient at this node, give each input its share: the chain rule."""
 
 
-def ancestors(*wanted: Node) -> list[Node]:
-    """These nodes and all that they depend on, each after its inputs."""
+def ancestors(*wanted: Node, known: Container[Node] = ()) -> list[Node]:
+    """These nodes and all that they depend on, each after its inputs, back to any `known` ones."""
     nodes, needed = wanted[0].graph.nodes, set(wanted)
     for node in reversed(nodes):
-        if not needed.isdisjoint(node.consumers):
+        if any(user in needed and user not in known for user in node.consumers):
             needed.add(node)
     return [node for node in nodes if node in needed]
 
@@ -256,9 +269,13 @@ class Pass:
         """Give an input its value from a matrix that has a row for each example."""
         self._values[node] = as_columns(examples, (*node.shape, self.batch))
 
+    def give(self, node: Node, value: Array) -> None:
+        """Set any node's value, such as an autoencoder's code, so that it isn't computed."""
+        self._values[node] = value
+
     def forward(self, *wanted: Node) -> None:
         """Compute the wanted nodes, and whatever they depend on."""
-        for node in ancestors(*wanted):
+        for node in ancestors(*wanted, known=self._values):
             if isinstance(node, Operation) and node not in self._values:
                 self._values[node] = node.forward(self)
 

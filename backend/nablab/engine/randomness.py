@@ -8,7 +8,7 @@ import zlib
 
 import numpy as np
 
-from nablab.engine.native import inline
+from nablab.engine.native import inline, log1p
 
 
 def generator(seed: int, purpose: str, *position: int) -> np.random.Generator:
@@ -44,5 +44,8 @@ def below(limit: int, key: int, position: int) -> int:
 @inline
 def normal(key: int, position: int) -> float:
     """A number of mean 0 and variance 1 (Box and Muller 1958)."""
-    radius = np.sqrt(-2.0 * np.log(1.0 - uniform(key, 2 * position)))
-    return radius * np.cos(6.283185307 * uniform(key, 2 * position + 1))  # type: ignore[no-any-return]
+    u, angle = uniform(key, 2 * position), 3.141592654 * (uniform(key, 2 * position + 1) - 0.5)
+    radius: float = np.sqrt(2.0 * log1p(u / (1.0 - u)))  # √(−2 log(1 − u))
+    square = angle * angle  # the sine's series vectorizes, as a call to the C library wouldn't
+    tail = 1.0 - square * (1 / 42) * (1.0 - square * (1 / 72) * (1.0 - square * (1 / 110)))
+    return radius * angle * (1.0 - square * (1 / 6) * (1.0 - square * (1 / 20) * tail))

@@ -98,6 +98,16 @@ class Built:
 
 
 @dataclass(frozen=True)
+class Code:
+    """Where an autoencoder's encoder ends and its decoder begins."""
+
+    mean: Node  # what an example is encoded as
+    drawn: Node  # what the decoder is given
+    divergence: Node | None = None  # of a variational code from N(0, 1), for each example
+    beta: float = 0
+
+
+@dataclass(frozen=True)
 class BuildContext:
     """Where in the net a layer is, and what it must know of the data and the task."""
 
@@ -111,6 +121,8 @@ class BuildContext:
     loc: Location = ()
     depth: int = 0
     outputs: dict[str, Node] = field(default_factory=dict)  # of every layer so far, by name
+    codes: list[Code] | None = None  # those so far, if the net is an autoencoder
+    condition: Node | None = None  # a row that every dense or convolutional layer is also given
 
     def inside(self, number: int | str, *loc: str | int) -> Self:
         name = f"{self.name}.{number}" if self.name else str(number)

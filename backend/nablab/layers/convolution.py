@@ -13,7 +13,7 @@ from nablab.engine.ops.joins import Reshape
 from nablab.engine.ops.sequences import MEAN, Summarize
 from nablab.engine.ops.windows import Window, total_padding
 from nablab.layers.building import BuildContext, Built, Place, Signal
-from nablab.layers.dense import activate
+from nablab.layers.dense import activate, conditioned
 from nablab.layers.parameters import biases, weights
 from nablab.registry import LAYERS
 from nablab.spec.layers import ActivationName, Card, Initialized, Layer, activation_setting
@@ -64,7 +64,7 @@ class Conv(Layer, Initialized):
     def build(self, x: Signal, context: BuildContext) -> Built:
         require_image(x, context, "A convolution")
         window, working = _slide("filter", self.size, self.stride, self.padding, x, context)
-        z = convolve(x.node, self.filters, window, self, context.name)
+        z = conditioned(convolve(x.node, self.filters, window, self, context.name), context)
         return Built(x.then(activate(z, self.activation), window.size, window.stride), working)
 
     @classmethod

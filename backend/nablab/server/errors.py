@@ -21,6 +21,7 @@ from nablab.runs.failures import STORAGE_ERRORS, storage_advice
 from nablab.server.problems import Problem, json_problem, spec_problem, validation_problems
 from nablab.spec import SpecError
 from nablab.sweeps import UnknownSweep
+from nablab.tasks import Unsupported
 from nablab.views.errors import Unsuitable
 
 
@@ -59,6 +60,7 @@ def handle_errors(app: FastAPI) -> None:
     answer(CannotExport, lambda error: _refusal(409, error))
     answer(PluginError, lambda error: _refusal(409, error))
     answer(Unsuitable, lambda error: _refusal(409, error))
+    answer(Unsupported, lambda error: _refusal(409, error))
     for kind in STORAGE_ERRORS:
         answer(kind, lambda error: _refusal(507, storage_advice(error)))
     app.exception_handler(SpecError)(_unworkable_spec)

@@ -54,7 +54,8 @@ class BodyLimit:
 def _limit(path: str) -> int:
     if path in ("/api/datasets", "/api/models") or fnmatchcase(path, "/api/runs/*/images/predict"):
         return MAX_UPLOAD_BODY
-    return MAX_PREDICT_BODY if fnmatchcase(path, "/api/runs/*/predict") else MAX_BODY
+    inputs = any(fnmatchcase(path, f"/api/runs/*/{end}") for end in ("predict", "encode", "decode"))
+    return MAX_PREDICT_BODY if inputs else MAX_BODY
 
 
 SIGNED_OUT = 4401  # a WebSocket close code

@@ -3,9 +3,9 @@
 from nablab.data import Outline
 from nablab.registry import TASKS, import_modules
 from nablab.spec import RunSpec
-from nablab.tasks.task import Head, Metric, Objective, Prediction, Task
+from nablab.tasks.task import Head, Metric, Objective, Prediction, Task, Unsupported
 
-__all__ = ["Head", "Metric", "Objective", "Prediction", "Task", "task_for"]
+__all__ = ["Head", "Metric", "Objective", "Prediction", "Task", "Unsupported", "task_for"]
 
 
 def task_for(spec: RunSpec, outline: Outline) -> Task:

@@ -11,8 +11,12 @@ def output_layer(
     spec: RunSpec, hidden: Signal, units: int, activation: str, context: BuildContext
 ) -> tuple[Node, Node]:
     """The scores z, and the outputs."""
+    require_no_units(spec)
+    z = affine(hidden.flat(), units, spec.output, context.name)
+    return z, Softmax(z) if activation == "softmax" else activate(z, activation)
+
+
+def require_no_units(spec: RunSpec) -> None:
     if spec.output.units is not None:
         message = "The data decides the output's size. Only triplet and pair loss take `units`."
         raise SpecError(("output",), message, {"units": None})
-    z = affine(hidden.flat(), units, spec.output, context.name)
-    return z, Softmax(z) if activation == "softmax" else activate(z, activation)

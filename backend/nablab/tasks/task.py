@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 from pydantic import Field
 
-from nablab.data import Outline, Split
+from nablab.data import Dataset, Outline, Split
 from nablab.engine.graph import Input, Node, Parameter
 from nablab.engine.native import Array
 from nablab.engine.ops.sequences import Lengths, OneHot
 from nablab.engine.ops.similarity import Similarity
 from nablab.engine.randomness import stream_key
-from nablab.layers import BuildContext, Signal
+from nablab.layers import BuildContext, LayerSummary, Signal
 from nablab.metrics import Metrics
 from nablab.registry import TASKS
 from nablab.spec import RunSpec
@@ -48,6 +48,10 @@ class Head:
     similarity: Similarity | None = None  # where the loss compares a batch's examples
     objectives: tuple[Objective, ...] = ()  # a step takes them in turn; left empty, `loss` alone
     series: Mapping[str, Node] = field(default_factory=dict)  # their means are noted at each step
+    facts: Mapping[Parameter, Callable[[Dataset], Array]] = field(
+        default_factory=dict
+    )  # of the data
+    discriminator: list[LayerSummary] | None = None  # a second net, which judges the output
 
 
 @dataclass(frozen=True)
@@ -56,9 +60,19 @@ class Metric:
 
     title: str
     is_share: bool  # from 0 to 1, and shown as a percentage
+    lower_is_better: bool = False
+    replaces_cost: bool = False  # in judging a run, where a lower cost isn't a better net
 
     def text(self, value: float) -> str:
         return f"{value:.1%}" if self.is_share else f"{value:.3f}"
+
+    def merit(self, value: float | None) -> float:
+        """A number of which more is better."""
+        return -math.inf if value is None else -value if self.lower_is_better else value
+
+
+class Unsupported(Exception):
+    """This kind of net can't do that. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -70,12 +84,15 @@ class Prediction:
 
     outputs: Array | list[Array]
     labels: list[Any]
+    errors: Array | None = None  # of each reconstruction
 
 
 class Evaluation(Metrics):
     title: str = Field("accuracy", description="What `accuracy` holds, in words.")
     examples: int = Field(description="How many were scored.")
-    baseline_is: Literal["commonest class", "training mean", "last value", "random choice"]
+    baseline_is: Literal[
+        "commonest class", "training mean", "last value", "random choice", "training examples"
+    ]
 
 
 class Task(ABC):
@@ -84,9 +101,14 @@ class Task(ABC):
     per_step: ClassVar[bool] = False  # every step of a sequence has a target
     causal: ClassVar[bool] = False  # that target is the next input
     has_one_class: ClassVar[bool] = False  # for each example
+    titles: ClassVar[Mapping[str, str]] = {}  # of its own series, and of the cost if it has a name
 
     def __init__(self, spec: RunSpec, outline: Outline) -> None:
         self.spec, self.outline = spec, outline
+
+    def layer_context(self, x: Input, context: BuildContext) -> BuildContext:
+        """What the layers are told."""
+        return context
 
     def first_signal(self, x: Input, context: BuildContext) -> Signal:
         """What the first layer is given."""
@@ -115,6 +137,10 @@ class Task(ABC):
         """Of the best guess that ignores the input, which the coach compares with. ∞ if unknown."""
         return math.inf
 
+    def validation_passes(self) -> int:
+        """How many examples' worth of forward passes a validation takes."""
+        return self.outline.validation_examples
+
     def scorer(self, model: "Model", split: Split) -> Callable[[], dict[str, float]]:
         """Measures of a whole split, by name, on the model's weights as they are at each call.
 
@@ -133,6 +159,16 @@ class Task(ABC):
     @abstractmethod
     def predict(self, model: "Model", raw_inputs: object) -> Prediction:
         """Answers in the user's own labels and units. Raises InputError."""
+
+    def sample(self, model: "Model", count: int, seed: int, label: object = None) -> Prediction:
+        """New examples in the form of raw inputs, with their classes if the net is told them."""
+        raise Unsupported("Only a GAN, a diffusion model or a variational autoencoder has samples.")
+
+    def encode(self, model: "Model", raw_inputs: object) -> Array:
+        raise Unsupported("Only an autoencoder turns inputs into codes.")
+
+    def decode(self, model: "Model", codes: object) -> Array:
+        raise Unsupported("Only an autoencoder or a GAN turns codes into examples.")
 
     @property
     @abstractmethod

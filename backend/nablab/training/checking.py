@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from nablab import data
 from nablab.layers import LayerSummary
 from nablab.spec import RunSpec, SpecError
+from nablab.spec.errors import Location
 from nablab.spec.limits import MAX_MEMORY, MAX_PARAMETERS, MAX_STEPS
 from nablab.spec.plugins import up_to_date
 from nablab.spec.run import Augmentation
 from nablab.tasks import task_for
+from nablab.training.data_loader import outline_of
 from nablab.training.network import Network, build_network
 from nablab.training.schedule import StepSchedule
 
@@ -28,25 +30,28 @@ class Blueprint:
     memory: int  # bytes, at most, apart from the data set
     total_steps: int
     steps_per_epoch: int
+    discriminator: list[LayerSummary] | None
 
 
 def check(spec: RunSpec) -> Blueprint:
     """Raises SpecError, which names the field at fault and the way to mend it."""
     spec = up_to_date(spec)
     spec = spec.model_copy(update={"data": data.with_defaults(spec.data, spec.one_shot)})
-    outline = data.outline(spec.data, spec.one_shot)
+    outline = outline_of(spec)
     _require_suitable_data(spec, outline)
-    network, schedule = build_network(spec, outline), StepSchedule.of(spec.training, outline)
+    network, schedule = build_network(spec, outline), StepSchedule.of(spec, outline)
     if schedule.total_steps > MAX_STEPS:
         raise SpecError(
             ("training", "epochs"),
             f"That makes {schedule.total_steps:,} steps, and the limit is {MAX_STEPS:,}."
             f" Use at most {MAX_STEPS // schedule.steps_per_epoch:,} epochs, or larger batches.",
         )
-    parameters = _count_parameters(network.summaries)
+    parameters = _count_parameters(network)
     memory = _measure_memory(network, parameters, schedule.batch_size, outline.train_examples)
     steps = schedule.total_steps, schedule.steps_per_epoch
-    return Blueprint(spec, outline, network.summaries, parameters, memory, *steps)
+    return Blueprint(
+        spec, outline, network.summaries, parameters, memory, *steps, network.head.discriminator
+    )
 
 
 def _require_suitable_data(spec: RunSpec, outline: data.Outline) -> None:
@@ -64,12 +69,15 @@ def _require_suitable_data(spec: RunSpec, outline: data.Outline) -> None:
             raise SpecError(("optimizer", "schedule"), f"The plateau schedule {advice}")
 
 
-def _count_parameters(layers: list[LayerSummary]) -> int:
+def _count_parameters(network: Network) -> int:
+    layers = network.summaries + (network.head.discriminator or [])
     total = sum(layer.parameters for layer in layers)
     if total > MAX_PARAMETERS:
         largest = max(range(len(layers)), key=lambda index: layers[index].parameters)
+        places: list[Location] = [("layers", i) for i in range(len(network.summaries) - 1)]
+        places += [("output",), *[("loss", "discriminator")] * len(layers)]
         raise SpecError(
-            ("output",) if largest == len(layers) - 1 else ("layers", largest),
+            places[largest],
             f"The net has {total:,} parameters, and the limit is {MAX_PARAMETERS:,}. This layer"
             f" has {layers[largest].parameters:,}: give it fewer units, or a smaller input.",
         )

@@ -1,11 +1,13 @@
 """Bringing some rows of a data set into a pass."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
 from nablab import data
 from nablab.data.dataset import ProgressCallback
+from nablab.data.dataset import Task as TaskName
 from nablab.engine import batches
 from nablab.engine.augmentation import augment
 from nablab.engine.graph import Pass
@@ -18,7 +20,17 @@ from nablab.training.network import Network
 
 def load_data(spec: RunSpec, progress: ProgressCallback = lambda *_: None) -> data.Dataset:
     """The data, split as the spec's loss needs it."""
-    return data.load(spec.data, spec.seed, progress, one_shot=spec.one_shot)
+    dataset = data.load(spec.data, spec.seed, progress, one_shot=spec.one_shot)
+    return replace(dataset, outline=_under_loss(dataset.outline, spec))
+
+
+def outline_of(spec: RunSpec) -> data.Outline:
+    """That of `load_data`, with nothing loaded. Its task is the run's."""
+    return _under_loss(data.outline(spec.data, spec.one_shot), spec)
+
+
+def _under_loss(outline: data.Outline, spec: RunSpec) -> data.Outline:
+    return replace(outline, task=cast(TaskName, spec.loss.task or outline.task))
 
 
 @dataclass(frozen=True)

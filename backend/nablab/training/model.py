@@ -60,6 +60,16 @@ class Model:
         """Raises InputError, naming the input at fault."""
         return self.task.predict(self, raw_inputs)
 
+    def sample(self, count: int, seed: int = 0, label: object = None) -> Prediction:
+        """Like `encode` and `decode`, it raises Unsupported if this kind of net can't."""
+        return self.task.sample(self, count, seed, label)
+
+    def encode(self, raw_inputs: object) -> Array:
+        return self.task.encode(self, raw_inputs)
+
+    def decode(self, codes: object) -> Array:
+        return self.task.decode(self, codes)
+
     def outputs(self, inputs: Array, rows: Array | None = None) -> Array:
         """The output layer's values for encoded inputs."""
         model = self.fitted_to(inputs)

@@ -81,12 +81,14 @@ def build_network(
     with Graph() as graph:
         dtype = np.int32 if outline.vocabulary else np.float32
         x = Input(shape or outline.shape, dtype, input_gradient)
+        context = task.layer_context(x, context)
         hidden, summaries = chain(spec.layers, task.first_signal(x, context), context)
         hidden = hidden if task.per_step else hidden.summed_up(outline.padded)
         last, first = context.inside(len(spec.layers) + 1), len(graph.nodes)
         head = task.head(hidden, last)
     summary = Built(Signal(head.output)).summary(last.name, graph.nodes[first:])
-    summaries.append(summary.model_copy(update={"activation": head.activation}))
+    own = summary.parameters - sum(layer.parameters for layer in head.discriminator or ())
+    summaries.append(summary.model_copy(update={"activation": head.activation, "parameters": own}))
     outputs = context.outputs | {last.name: head.output}
     window = steps if any(layer.windowed for layer in walk(spec.layers)) else None
     return Network(graph, task, x, head, outputs, summaries, window)

@@ -10,8 +10,9 @@ from nablab.data import Outline
 from nablab.engine.native import Array
 from nablab.spec.limits import MAX_VALIDATIONS
 from nablab.spec.optimizers import Optimizer
-from nablab.spec.run import Training
+from nablab.spec.run import RunSpec
 from nablab.spec.schedules import Elapsed
+from nablab.tasks import task_for
 
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -24,13 +25,14 @@ class StepSchedule:
     validate_every: int
 
     @classmethod
-    def of(cls, training: Training, outline: Outline) -> Self:
+    def of(cls, spec: RunSpec, outline: Outline) -> Self:
+        training = spec.training
         batch = min(training.batch_size, outline.train_examples)
         per_epoch = math.ceil(outline.train_examples / batch)
         total = training.steps or per_epoch * training.epochs
         # Evaluating an example costs about a third of training on it, so validation takes about a
         # fifteenth of the time. Even so, a short run gets eight points to draw a curve through.
-        cheap = min(5 * outline.validation_examples // batch, math.ceil(total / 8))
+        cheap = min(5 * task_for(spec, outline).validation_passes() // batch, math.ceil(total / 8))
         every = training.validate_every or max(cheap, math.isqrt(total))
         return cls(batch, per_epoch, total, max(every, math.ceil(total / MAX_VALIDATIONS)))
 

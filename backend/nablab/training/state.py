@@ -49,7 +49,7 @@ class ProbeStep(Step):
 
     def __init__(self, state: TrainState) -> None:
         spec, outline, split = state.spec, state.dataset.outline, state.dataset.train
-        network, schedule = build_network(spec, outline), StepSchedule.of(spec.training, outline)
+        network, schedule = build_network(spec, outline), StepSchedule.of(spec, outline)
         self.weights = weights = network.weights()
         weights.values[:] = state.laid_out(weights)
         self.update = update = Update(spec.optimizer, weights, state.optimizer_since)

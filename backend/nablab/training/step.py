@@ -73,7 +73,9 @@ class Step:
         """It starts with the batch in place. Without an `update`, the net is only evaluated."""
         self.network, self._update = loader.network, update
         gradients = weights.split(update.gradient) if update else None
-        self.run = Pass(size, weights.arrays, gradients, training=bool(update), step=steps_done)
+        self.run = Pass(
+            size, weights.arrays, gradients, training=bool(update), noisy=True, step=steps_done
+        )
         rows = np.zeros(size, np.int64)
         sampler.record(rows, steps_done)
         self.shares = loader.batch(self.run, split, rows)  # of each loss in the cost

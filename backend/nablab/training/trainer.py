@@ -28,10 +28,12 @@ class Trainer:
 
     def __init__(self, spec: RunSpec, dataset: Dataset, optimizer_since: int = 0) -> None:
         self.spec, self.dataset, self.step = spec, dataset, 0
-        self._schedule = StepSchedule.of(spec.training, dataset.outline)
+        self._schedule = StepSchedule.of(spec, dataset.outline)
         self._network = network = build_network(spec, dataset.outline)
         self._weights = weights = network.weights()
         weights.initialize(spec.seed)
+        for parameter, fact in network.head.facts.items():
+            weights.arrays[parameter][...] = fact(dataset)
         self.optimizer_since = optimizer_since  # the step at which a fork changed the optimizer
         self._update = Update(spec.optimizer, weights, optimizer_since)
         live, held_out = Model(spec, dataset, network, weights, 0), dataset.validation
@@ -61,7 +63,9 @@ class Trainer:
             return None
         if self._best is None:
             return Ending("finished")
-        why = "Stopped early, as the validation cost no longer fell. " if stopped_early else ""
+        metric = self._network.task.metric
+        watched = metric.title.lower() if metric.replaces_cost else "validation cost"
+        why = f"Stopped early, as the {watched} no longer fell. " if stopped_early else ""
         kept = self._stopping.best_step
         return Ending("finished", f"{why}Kept the best weights, of step {kept:,}.", kept)
 
@@ -86,7 +90,7 @@ class Trainer:
 
     def change(self, spec: RunSpec) -> None:
         """Take up the live settings, from the next step on."""
-        schedule = StepSchedule.of(spec.training, self.dataset.outline)
+        schedule = StepSchedule.of(spec, self.dataset.outline)
         if schedule.total_steps > self.total_steps:
             self._stopping.since_best = 0  # asking for more overrules early stopping
         self.spec, self._schedule = spec, schedule
@@ -182,6 +186,8 @@ class Trainer:
     def _validate(self, evaluation: Evaluation, threads: int) -> Validation:
         scores = evaluation.scores(threads)
         self._latest = self.step, scores
-        if self._stopping.note(self.spec, self.step, scores.cost) and self._best is not None:
+        metric = self._network.task.metric
+        watched = -metric.merit(scores.accuracy) if metric.replaces_cost else scores.cost
+        if self._stopping.note(self.spec, self.step, watched) and self._best is not None:
             self._best[:] = self._weights.values
         return Validation(step=self.step, **dict(scores))

@@ -48,7 +48,7 @@ def diagram(model: Model) -> Diagram:
     draw = _over_the_plane if model.dataset.outline.kind == "points" else _by_class
     examples = affordable(network, Budget.LIVE, sum(node.size for node in nodes.values()))
     drawn = draw(model, list(nodes.values()), examples)
-    dense = {p.name for p in network.graph.parameters if isinstance(p.consumers[0], Affine)}
+    dense = {p.name for p in network.graph.parameters if Affine in map(type, p.consumers)}
     layers = []
     for (name, node), values in zip(nodes.items(), drawn, strict=True):
         weights = biases = None

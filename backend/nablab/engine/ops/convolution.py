@@ -9,7 +9,22 @@ from dataclasses import dataclass, replace
 
 from nablab.engine.formula import Formula
 from nablab.engine.graph import Node, Operation, Pass, Shape
-from nablab.engine.native import Array, Flat, Images, Part, contract, feature_sums, kernel, laid_out
+from nablab.engine.native import (
+    Array,
+    Flat,
+    Images,
+    Part,
+    Strided,
+    add,
+    contract,
+    feature_sums,
+    inline,
+    kernel,
+    laid_out,
+    temporary,
+    transpose,
+    zeros,
+)
 from nablab.engine.native.convolution import Winograd, filter_gradient
 from nablab.engine.ops.windows import PIXEL, Window, seeing, seen_by
 
@@ -18,6 +33,8 @@ class Convolution(Operation):
     """Z[i, j, f] = b[f] + Σ W[u, v, c, f] · X[i·s + u − p, j·s + v − p, c], summed over u, v, c.
 
     X is (H, W, channels, N), W is (size, size, channels, filters) and Z is (H′, W′, filters, N).
+    Where W has fewer channels than X, channels and filters fall into that many times more groups.
+    Where the window is wider than W, the taps are spread over it: the filter is dilated.
     """
 
     formula = Formula(
@@ -37,14 +54,25 @@ class Convolution(Operation):
         self.x, self.w, self.b = x, w, b
         self.geometry = window.stride, window.top, window.left
         self.window = window
-        self.method = Winograd.if_quicker(window, *w.shape[2:]) or Direct(self.geometry)
+        self.groups = x.shape[-1] // w.shape[2]
+        self.dilation = (window.size - 1) // (w.shape[0] - 1) if w.shape[0] > 1 else 1
+        self.method: Winograd | Direct = (
+            Winograd.if_quicker(window, *w.shape[2:]) or Direct(self.geometry)
+            if self.groups == self.dilation == 1
+            else Sparse(self.geometry, self.dilation)
+        )
 
     @property
     def memory(self) -> int:
         return super().memory + self.method.memory(self.x.shape, self.shape)
 
     def explain(self) -> Formula:
-        return replace(self.formula, where=(self.window.formula,))
+        where = [self.window.formula]
+        if self.dilation > 1:
+            where.append(rf"u, v \text{{ in steps of }} {self.dilation}")
+        if self.groups > 1:
+            where.append(rf"c \text{{ in the group of }} f \text{{, one of }} {self.groups}")
+        return replace(self.formula, where=tuple(where))
 
     def forward(self, run: Pass) -> Array:
         z = run.buffer(self.shape)
@@ -56,6 +84,57 @@ class Convolution(Operation):
             feature_sums(run.gradient_buffer(self.b), dz)
         dw, dx = (run.gradient_buffer(n) if run.wants(n) else None for n in (self.w, self.x))
         self.method.backward(dw, dx, dz, *run.saved[self])
+
+
+class TransposedConvolution(Operation):
+    """A convolution's backward pass, used as a forward one: each pixel stamps the filters on Z.
+
+    W is (size, size, channels, filters). The window lies on Z, and has a place for each pixel of X.
+    """
+
+    formula = Formula(
+        "Z", "Transposed convolution",
+        (r"$y_f = $c_f + \sum_{i,j,c} $a_{ijc} \, \big( $b_{cf} \text{ laid on patch } ij \big)",),
+        (
+            r"\sum_{u,v,f} $b_{uvcf} \, d$y_{is + u - p,\ js + v - q,\ f}",
+            r"\sum_{i,j,n} $a_{ijn} \, \big( \text{patch } ij \text{ of } d$y_n \big)",
+            r"\sum_{i,j,n} d$y_{ijn}",
+        ),
+        "Each input pixel lays a copy of the filters on the output, s pixels from the last.",
+        "The gradient comes back by an ordinary convolution with the same filters.",
+    )  # fmt: skip
+
+    def __init__(self, x: Node, w: Node, b: Node, stride: int) -> None:
+        shape = x.shape[0] * stride, x.shape[1] * stride, w.shape[-1]
+        super().__init__(shape, x, w, b)
+        self.x, self.w, self.b = x, w, b
+        self.window = window = Window.over(shape, w.shape[0], stride, "same")
+        self.geometry = stride, window.top, window.left
+
+    @property
+    def memory(self) -> int:
+        return super().memory + 2 * (self.size + self.x.size)
+
+    def explain(self) -> Formula:
+        return replace(self.formula, where=(self.window.formula,))
+
+    def forward(self, run: Pass) -> Array:
+        sums, z = run.buffer(self.shape), run.buffer(self.shape)
+        _input_gradient(range(len(z)), sums, run[self.w], run[self.x], *self.geometry)
+        add(z, sums, run[self.b][:, None])
+        return z
+
+    def backward(self, run: Pass, dz: Array) -> None:
+        w_t = run[self.w].mT
+        if run.wants(self.b):
+            feature_sums(run.gradient_buffer(self.b), dz)
+        if run.wants(self.w):
+            dw_t = temporary(w_t.shape)
+            filter_gradient(dw_t, dz, run[self.x], *self.geometry)
+            transpose(run.gradient_buffer(self.w), dw_t)
+        if run.wants(self.x):
+            dx, no_bias = run.gradient_buffer(self.x), zeros(self.x.shape[-1])
+            _correlate(range(len(dx)), dx, dz, laid_out(w_t), no_bias, *self.geometry)
 
 
 @dataclass(frozen=True)
@@ -101,3 +180,105 @@ def _input_gradient(
             left, right, v = seeing(k, len(w_t), stride, pad_left, dz.shape[1])
             taps = w_t[u::-stride, v::-stride][: bottom - top, : right - left]
             contract(dx[h, k], taps, dz[top:bottom, left:right], None)
+
+
+@dataclass(frozen=True)
+class Sparse(Direct):
+    """The same sums, for a filter that sees one group of channels, or has gaps between its taps."""
+
+    dilation: int
+
+    def forward(self, z: Array, x: Array, w: Array, b: Array) -> tuple[Array, Array]:
+        _correlate_sparse(range(len(z)), z, x, w, b, *self.geometry, self.dilation)
+        return x, w
+
+    def backward(self, dw: Array | None, dx: Array | None, dz: Array, x: Array, w: Array) -> None:
+        how = *self.geometry, self.dilation
+        if dw is not None:
+            _sparse_filter_gradient(range(len(w) ** 2), dw, x.mT, dz.mT, *how)
+        if dx is not None:
+            common = math.gcd(self.geometry[0], self.dilation)
+            _sparse_input_gradient(range(len(dx)), dx, laid_out(w.mT), dz, *how, common)
+
+
+@inline
+def _inside(start: int, step: int, count: int, limit: int) -> tuple[int, int, int]:
+    """Of `count` pixels a `step` apart: the first inside the image, how many are, and its place."""
+    first = max(-(start // step), 0)
+    return first, max(min(count, -((start - limit) // step)) - first, 0), start + first * step
+
+
+@kernel
+def _correlate_sparse(
+    part: Part, z: Images, x: Images, w: Images, b: Flat, stride: int, top: int, left: int, gap: int
+) -> None:
+    channels, groups = w.shape[2], x.shape[2] // w.shape[2]
+    filters = w.shape[3] // groups
+    for i in part:
+        u, rows, h = _inside(i * stride - top, gap, len(w), x.shape[0])
+        for j in range(z.shape[1]):
+            v, columns, k = _inside(j * stride - left, gap, len(w), x.shape[1])
+            taps, patch = w[u : u + rows, v : v + columns], x[h::gap, k::gap][:rows, :columns]
+            for g in range(groups):
+                c, f = (
+                    slice(g * channels, (g + 1) * channels),
+                    slice(g * filters, (g + 1) * filters),
+                )
+                contract(z[i, j, f], taps[:, :, :, f], patch[:, :, c], b[f])
+
+
+@kernel
+def _sparse_filter_gradient(
+    part: Part, dw: Images, x_t: Strided, dz_t: Strided, stride: int, top: int, left: int, gap: int
+) -> None:
+    channels, groups = dw.shape[2], x_t.shape[3] // dw.shape[2]
+    filters = dw.shape[3] // groups
+    for tap in part:
+        u, v = tap // len(dw), tap % len(dw)
+        i, rows, h = _inside(u * gap - top, stride, dz_t.shape[0], x_t.shape[0])
+        j, columns, k = _inside(v * gap - left, stride, dz_t.shape[1], x_t.shape[1])
+        pixels = x_t[h::stride, k::stride][:rows, :columns]
+        errors = dz_t[i : i + rows, j : j + columns]
+        for g in range(groups):
+            c, f = slice(g * channels, (g + 1) * channels), slice(g * filters, (g + 1) * filters)
+            contract(dw[u, v, :, f], pixels[:, :, :, c], errors[:, :, :, f], None)
+
+
+@inline
+def _taps_on(h: int, size: int, stride: int, gap: int, outputs: int) -> tuple[int, int, int]:
+    """Of the outputs that see padded pixel h: the first, its tap, and how many there are."""
+    first = tap = count = 0
+    for u in range(size):
+        i = (h - u * gap) // stride
+        if i * stride + u * gap == h and 0 <= i < outputs:
+            first, tap, count = i, u, count + 1
+    return first, tap, count
+
+
+@kernel
+def _sparse_input_gradient(
+    part: Part,
+    dx: Images,
+    w_t: Images,
+    dz: Images,
+    stride: int,
+    top: int,
+    left: int,
+    gap: int,
+    common: int,
+) -> None:
+    """`common` is the greatest divisor of the stride and the gap."""
+    channels, groups = w_t.shape[3], dx.shape[2] // w_t.shape[3]
+    filters, back, on = w_t.shape[2] // groups, stride // common, gap // common
+    for h in part:
+        i, u, rows = _taps_on(h + top, len(w_t), stride, gap, dz.shape[0])
+        for k in range(dx.shape[1]):
+            j, v, columns = _taps_on(k + left, len(w_t), stride, gap, dz.shape[1])
+            taps = w_t[u::-back, v::-back][:rows, :columns]
+            errors = dz[i::on, j::on][:rows, :columns]
+            for g in range(groups):
+                c, f = (
+                    slice(g * channels, (g + 1) * channels),
+                    slice(g * filters, (g + 1) * filters),
+                )
+                contract(dx[h, k, c], taps[:, :, f], errors[:, :, f], None)

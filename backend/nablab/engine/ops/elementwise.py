@@ -7,7 +7,7 @@ import numpy as np
 
 from nablab.engine.formula import Formula
 from nablab.engine.graph import Node, Operation, Pass
-from nablab.engine.native import Array, Flat, Part, inline, pointwise
+from nablab.engine.native import Array, Flat, Part, inline, log1p, pointwise, sigmoid
 from nablab.engine.native import exp as _exp
 
 
@@ -103,4 +103,11 @@ rsqrt = Function(
     lambda z: 1.0 / np.sqrt(z),
     lambda z, a: -0.5 * a * a * a,
     needs_z=False,
+)
+softplus = Function(
+    "Softplus",
+    "A smooth max(0, z).",
+    r"g(z) = \log(1 + e^z), \quad g' = \sigma(z)",
+    lambda z: (0.0 if z < 0.0 else z) + log1p(_exp(-abs(z))),
+    lambda z, a: sigmoid(z),
 )

@@ -9,14 +9,22 @@ from nablab.server.dependencies import Policy
 from nablab.spec import RunSpec
 from nablab.spec.layers import walk
 from nablab.sweeps.naming import Wording, wording
-from nablab.tasks import task_for
+from nablab.tasks import Metric, task_for
 
 router = APIRouter(tags=["runs"])
+
+
+class TaskSummary(BaseModel):
+    name: str
+    metric: Metric = Field(description="What the run's `accuracy` holds.")
+    titles: dict[str, str] = Field(description="Of its own `series`, and maybe of its `cost`.")
 
 
 class Checked(BaseModel):
     parameters: int
     layers: list[LayerSummary] = Field(description="The hidden layers, then the output layer.")
+    discriminator: list[LayerSummary] | None = Field(description="The same, of a GAN's second net.")
+    task: TaskSummary
     total_steps: int
     steps_per_epoch: int
     memory: int = Field(description="Bytes that training would take.")
@@ -29,11 +37,14 @@ class Checked(BaseModel):
 def check_spec(spec: RunSpec, policy: Policy) -> Checked:
     """Shapes and sizes, worked out without allocating or downloading anything."""
     blueprint = policy.check(spec)
-    views = task_for(blueprint.spec, blueprint.outline).views()
+    task = task_for(blueprint.spec, blueprint.outline)
+    views = task.views()
     views += [view for layer in walk(spec.layers) for view in layer.views(blueprint.outline)]
     return Checked(
         parameters=blueprint.parameters,
         layers=blueprint.layers,
+        discriminator=blueprint.discriminator,
+        task=TaskSummary(name=task.name, metric=task.metric, titles=dict(task.titles)),
         total_steps=blueprint.total_steps,
         steps_per_epoch=blueprint.steps_per_epoch,
         memory=blueprint.memory,

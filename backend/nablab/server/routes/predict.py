@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import orjson
 from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
-from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, StrictInt, ValidationError
 
+from nablab.data.encoding import items
 from nablab.data.reading.table import Choices, Remarks, Table
 from nablab.data.uploads.new_inputs import (
     NewTable,
@@ -25,11 +26,16 @@ from nablab.server.dependencies import RunService
 from nablab.server.downloads import A_FILE, download
 from nablab.server.errors import Invalid
 from nablab.server.problems import Problem, json_problem, validation_problems
+from nablab.tasks.generative import Generative, multiplications
 from nablab.tasks.task import Prediction
+from nablab.training import Model
 
 _NPY = "application/x-npy"
 _LONGEST_NOTES, _LONGEST_OFFERS = 2_200, 1_200  # bytes: proxies refuse long headers
 _IMAGES_AT_ONCE = 1_000
+MAX_SAMPLES = 10_000
+MAX_NUMBERS_MADE = 2**23
+MAX_SAMPLING_WORK = 2**39  # multiplications: about a quarter of a minute
 
 router = APIRouter(tags=["runs"])
 
@@ -46,16 +52,36 @@ class PredictRequest(BaseModel):
 
 class Predictions(BaseModel):
     outputs: list[list[float | None] | list[list[float | None]]] = Field(
-        description="The output layer, for each input; in tagging, for each of its steps."
+        description="The output layer, for each input; in tagging, for each of its steps. An"
+        " autoencoder gives each input back, in the form that it came in."
     )
     labels: list[int | float | str | list[int | str] | None] = Field(
         description="The answer, for each input."
     )
+    errors: list[float | None] = Field([], description="An autoencoder's mean squared errors.")
     notes: list[str] = Field([], description="Given if something in the inputs is in doubt.")
 
 
 class ImagePredictions(Predictions):
     names: list[str] = Field(description="Each image's path in the zip, or its row in the table.")
+
+
+class SampleRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    count: int = Field(16, ge=1, le=MAX_SAMPLES)
+    seed: int = Field(0, ge=0, lt=2**53, description="The same seed gives the same samples.")
+    label: StrictInt | str | None = Field(
+        None, description="The class to ask a conditional net for. Left empty, each in turn."
+    )
+
+
+class Outputs(BaseModel):
+    outputs: list[list[Any]] = Field(description="Codes, or examples in the form of raw inputs.")
+
+
+class Samples(Outputs):
+    labels: list[int | str | None] = Field(description="The class that each was asked to be.")
 
 
 class TableUpload(Choices):
@@ -88,13 +114,18 @@ _BODIES = {
     "application/json": {"schema": PredictRequest.model_json_schema()},
     _NPY: {"schema": {"type": "string", "format": "binary"}},
 }
+_TAKES_INPUTS = {"requestBody": {"required": True, "content": _BODIES}}
 
 
-@router.post(
-    "/runs/{id}/predict",
-    response_model=Predictions,
-    openapi_extra={"requestBody": {"required": True, "content": _BODIES}},
-)
+def _json(**answer: object) -> Response:
+    """orjson writes arrays of numbers by itself, but not those that hold a table's categories."""
+    for name, value in answer.items():
+        if isinstance(value, np.ndarray):
+            answer[name] = value.tolist() if value.dtype == object else np.ascontiguousarray(value)
+    return Response(to_json(answer), media_type="application/json")
+
+
+@router.post("/runs/{id}/predict", response_model=Predictions, openapi_extra=_TAKES_INPUTS)
 def predict(id: str, inputs: Annotated[object, Depends(_inputs)], runs: RunService) -> Response:
     """With the latest weights, whether the run is live, paused or over.
 
@@ -103,9 +134,45 @@ def predict(id: str, inputs: Annotated[object, Depends(_inputs)], runs: RunServi
     model = runs.model(id)
     prediction = model.predict(inputs)
     answer = {"outputs": prediction.outputs, "labels": prediction.labels}
+    if prediction.errors is not None:
+        answer["errors"] = prediction.errors
     if notes := unknown_categories(model.dataset, model.spec.data.id, inputs):
         answer["notes"] = notes
-    return Response(to_json(answer), media_type="application/json")
+    return _json(**answer)
+
+
+@router.post("/runs/{id}/sample", response_model=Samples)
+def sample(id: str, body: SampleRequest, runs: RunService) -> Response:
+    """New examples from a GAN, a diffusion model or a variational autoencoder."""
+    model = runs.model(id)
+    _require_few(model, body.count, "count")
+    samples = model.sample(body.count, body.seed, body.label)
+    return _json(outputs=samples.outputs, labels=samples.labels)
+
+
+@router.post("/runs/{id}/encode", response_model=Outputs, openapi_extra=_TAKES_INPUTS)
+def encode(id: str, inputs: Annotated[object, Depends(_inputs)], runs: RunService) -> Response:
+    """An autoencoder's code for each input. Of a variational one, it is the mean."""
+    return _json(outputs=runs.model(id).encode(inputs))
+
+
+@router.post("/runs/{id}/decode", response_model=Outputs, openapi_extra=_TAKES_INPUTS)
+def decode(id: str, inputs: Annotated[object, Depends(_inputs)], runs: RunService) -> Response:
+    """The example that an autoencoder makes of each code, or a GAN of each row of noise."""
+    model = runs.model(id)
+    _require_few(model, len(items(inputs)), "inputs")
+    return _json(outputs=model.decode(inputs))
+
+
+def _require_few(model: Model, count: int, field: str) -> None:
+    """A short request can ask for a long answer, or for much work."""
+    if not isinstance(model.task, Generative):
+        return
+    work = model.task.passes_per_sample * multiplications(model.network.head.output)
+    most = max(min(MAX_NUMBERS_MADE // model.network.input.size, MAX_SAMPLING_WORK // work), 1)
+    if count > most:
+        message = f"This net makes up to {most:,} examples at a time. Ask for fewer."
+        raise Invalid([Problem.at((field,), message)])
 
 
 @router.post("/runs/{id}/table/predict", response_class=Response, responses=A_FILE)
