@@ -162,7 +162,9 @@ class Denoising(Sampling):
         told = []
         if self.label:
             given[self.label] = np.int32
-            told.append(self.classes_for(count, None) if classes is None else classes)
+            told.append(
+                np.arange(count) % len(self.outline.classes) if classes is None else classes
+            )
         net, arrays = Subnet(model, given, self.guess, count), model.weights.arrays
 
         def estimate(noisy: Array, t: int) -> Array:

@@ -897,6 +897,66 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/runs/{id}/sample": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Sample
+         * @description New examples from a GAN, a diffusion model or a variational autoencoder.
+         */
+        post: operations["sample"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/encode": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Encode
+         * @description An autoencoder's code for each input. Of a variational one, it is the mean.
+         */
+        post: operations["encode"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/decode": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Decode
+         * @description The example that an autoencoder makes of each code, or a GAN of each row of noise.
+         */
+        post: operations["decode"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/runs/{id}/table/predict": {
         parameters: {
             query?: never;
@@ -2375,6 +2435,36 @@ export interface components {
             activation: "linear" | "sigmoid" | "tanh" | "relu" | "leaky_relu" | "elu" | "gelu";
         };
         /**
+         * Diffusion
+         * @description The layers learn to remove noise. Doing so step by step turns pure noise into an example.
+         */
+        Diffusion: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "diffusion";
+            /**
+             * Noise steps
+             * @description How many steps lie between an example and pure noise, T.
+             * @default 100
+             */
+            steps: number;
+            /**
+             * Conditional
+             * @description Tells the net each example's class, so that you can ask for one.
+             * @default false
+             */
+            conditional: boolean;
+            /**
+             * Predicts
+             * @description What the net's output stands for.
+             * @default auto
+             * @enum {string}
+             */
+            predicts: "auto" | "noise" | "example";
+        };
+        /**
          * Dropout
          * @description Silences random units while training, so that the net can't lean on any one of them.
          */
@@ -2454,6 +2544,44 @@ export interface components {
              * @enum {string}
              */
             type: "flatten";
+        };
+        /**
+         * GAN
+         * @description The layers turn noise into examples, and a second net learns to tell them from real ones.
+         */
+        Gan: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "gan";
+            /**
+             * Noise size
+             * @description How many random numbers the generator is given, z.
+             * @default 16
+             */
+            noise_size: number;
+            /**
+             * Discriminator
+             * @description The hidden layers of the second net. Its output is one score: high for a real example.
+             * @default [
+             *       {
+             *         "init": "auto",
+             *         "init_scale": 1,
+             *         "type": "dense",
+             *         "units": 64,
+             *         "activation": "leaky_relu"
+             *       },
+             *       {
+             *         "init": "auto",
+             *         "init_scale": 1,
+             *         "type": "dense",
+             *         "units": 64,
+             *         "activation": "leaky_relu"
+             *       }
+             *     ]
+             */
+            discriminator: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"])[];
         };
         /**
          * Global average pool
@@ -2575,6 +2703,48 @@ export interface components {
              * @default 0.1
              */
             decay: number;
+        };
+        /**
+         * Latent
+         * @description An autoencoder's code: the layers before it encode, and those after it decode.
+         */
+        Latent: {
+            /**
+             * Initial weights
+             * @description How the weights are drawn.
+             * @default auto
+             * @enum {string}
+             */
+            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
+            /**
+             * Initial scale
+             * @description Multiplies the initial weights.
+             * @default 1
+             */
+            init_scale: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "latent";
+            /**
+             * Units
+             * @description How many numbers the code has.
+             * @default 2
+             */
+            units: number;
+            /**
+             * Variational
+             * @description Draws the code from a normal distribution that is kept near N(0, 1), so that random codes decode to new examples.
+             * @default false
+             */
+            variational: boolean;
+            /**
+             * β
+             * @description How much a variational code's divergence from N(0, 1) adds to the cost.
+             * @default 1
+             */
+            beta: number;
         };
         /**
          * Layer norm
@@ -2833,7 +3003,7 @@ export interface components {
              *       []
              *     ]
              */
-            branches: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"])[][];
+            branches: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"])[][];
         };
         /**
          * Patches
@@ -2930,6 +3100,30 @@ export interface components {
             type: "quadratic";
         };
         /**
+         * Reconstruction
+         * @description An autoencoder: the net has to give its input back, through a narrow code. No labels.
+         */
+        Reconstruction: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "reconstruction";
+            /**
+             * Input noise
+             * @description The standard deviation of noise that is added to the scaled input, for the net to remove.
+             * @default 0
+             */
+            noise: number;
+            /**
+             * Error
+             * @description How the output is compared with the input.
+             * @default auto
+             * @enum {string}
+             */
+            error: "auto" | "quadratic" | "cross_entropy";
+        };
+        /**
          * Regularization
          * @description Penalties on large weights, against overfitting. m is the number of training examples.
          */
@@ -2948,6 +3142,27 @@ export interface components {
             l2: number;
         };
         /**
+         * Reshape
+         * @description Puts the same numbers in another shape, such as a row into a small image.
+         */
+        Reshape: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "reshape";
+            /**
+             * Shape
+             * @description Height, width and channels make an image; two numbers, a sequence; and one, a row.
+             * @default [
+             *       4,
+             *       4,
+             *       4
+             *     ]
+             */
+            shape: number[];
+        };
+        /**
          * Residual
          * @description Adds its input to the output of its layers. The shortcut is projected if shapes differ.
          */
@@ -2962,7 +3177,7 @@ export interface components {
              * @description The path beside the shortcut, F.
              * @default []
              */
-            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"])[];
+            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"])[];
             /**
              * Activation
              * @description Applied after the sum.
@@ -3179,7 +3394,7 @@ export interface components {
              * @description None makes a linear model.
              * @default []
              */
-            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"])[];
+            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"])[];
             /**
              * @default {
              *       "init": "auto",
@@ -3195,7 +3410,7 @@ export interface components {
              *       "type": "auto"
              *     }
              */
-            loss: components["schemas"]["AutoLoss"] | components["schemas"]["CrossEntropy"] | components["schemas"]["TwoTermCrossEntropy"] | components["schemas"]["Quadratic"] | components["schemas"]["Triplet"] | components["schemas"]["Pair"];
+            loss: components["schemas"]["AutoLoss"] | components["schemas"]["CrossEntropy"] | components["schemas"]["TwoTermCrossEntropy"] | components["schemas"]["Quadratic"] | components["schemas"]["Triplet"] | components["schemas"]["Pair"] | components["schemas"]["Reconstruction"] | components["schemas"]["Gan"] | components["schemas"]["Diffusion"];
             /**
              * Optimizer
              * @description How gradients change the weights.
@@ -3812,7 +4027,7 @@ export interface components {
              * Task
              * @enum {string}
              */
-            task: "classification" | "regression" | "next_token" | "tagging" | "one_shot";
+            task: "classification" | "regression" | "next_token" | "tagging" | "one_shot" | "reconstruction" | "gan" | "diffusion";
             /**
              * Shape
              * @description One example, as the net takes it.
@@ -4018,6 +4233,12 @@ export interface components {
              * @description The hidden layers, then the output layer.
              */
             layers: components["schemas"]["LayerSummary"][];
+            /**
+             * Discriminator
+             * @description The same, of a GAN's second net.
+             */
+            discriminator: components["schemas"]["LayerSummary"][] | null;
+            task: components["schemas"]["TaskSummary"];
             /** Total Steps */
             total_steps: number;
             /** Steps Per Epoch */
@@ -4511,7 +4732,7 @@ export interface components {
              * Baseline Is
              * @enum {string}
              */
-            baseline_is: "commonest class" | "training mean" | "last value" | "random choice";
+            baseline_is: "commonest class" | "training mean" | "last value" | "random choice" | "training examples";
         };
         /**
          * Excerpt
@@ -4910,7 +5131,7 @@ export interface components {
         ImagePredictions: {
             /**
              * Outputs
-             * @description The output layer, for each input; in tagging, for each of its steps.
+             * @description The output layer, for each input; in tagging, for each of its steps. An autoencoder gives each input back, in the form that it came in.
              */
             outputs: ((number | null)[] | (number | null)[][])[];
             /**
@@ -4918,6 +5139,12 @@ export interface components {
              * @description The answer, for each input.
              */
             labels: (number | string | (number | string)[] | null)[];
+            /**
+             * Errors
+             * @description An autoencoder's mean squared errors.
+             * @default []
+             */
+            errors: (number | null)[];
             /**
              * Notes
              * @description Given if something in the inputs is in doubt.
@@ -5080,7 +5307,7 @@ export interface components {
              * Opens Into
              * @description The layers that it is made of, which its children describe.
              */
-            opens_into?: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"])[] | null;
+            opens_into?: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"])[] | null;
         };
         /** LessonEntry */
         LessonEntry: {
@@ -5511,6 +5738,26 @@ export interface components {
             /** Arms */
             arms: components["schemas"]["MeanCurve"][];
         };
+        /**
+         * Metric
+         * @description What a run's `accuracy` holds.
+         */
+        Metric: {
+            /** Title */
+            title: string;
+            /** Is Share */
+            is_share: boolean;
+            /**
+             * Lower Is Better
+             * @default false
+             */
+            lower_is_better: boolean;
+            /**
+             * Replaces Cost
+             * @default false
+             */
+            replaces_cost: boolean;
+        };
         /** Metrics */
         Metrics: {
             /** Step */
@@ -5702,7 +5949,7 @@ export interface components {
              * Task
              * @enum {string}
              */
-            task: "classification" | "regression" | "next_token" | "tagging" | "one_shot";
+            task: "classification" | "regression" | "next_token" | "tagging" | "one_shot" | "reconstruction" | "gan" | "diffusion";
             /** Shape */
             shape: number[];
             /** Classes */
@@ -5750,6 +5997,14 @@ export interface components {
              * @default
              */
             split_reason: string;
+        };
+        /** Outputs */
+        Outputs: {
+            /**
+             * Outputs
+             * @description Codes, or examples in the form of raw inputs.
+             */
+            outputs: unknown[][];
         };
         /** Painting */
         Painting: {
@@ -5894,7 +6149,7 @@ export interface components {
         Predictions: {
             /**
              * Outputs
-             * @description The output layer, for each input; in tagging, for each of its steps.
+             * @description The output layer, for each input; in tagging, for each of its steps. An autoencoder gives each input back, in the form that it came in.
              */
             outputs: ((number | null)[] | (number | null)[][])[];
             /**
@@ -5902,6 +6157,12 @@ export interface components {
              * @description The answer, for each input.
              */
             labels: (number | string | (number | string)[] | null)[];
+            /**
+             * Errors
+             * @description An autoencoder's mean squared errors.
+             * @default []
+             */
+            errors: (number | null)[];
             /**
              * Notes
              * @description Given if something in the inputs is in doubt.
@@ -6144,7 +6405,7 @@ export interface components {
              * Baseline Is
              * @enum {string}
              */
-            baseline_is: "commonest class" | "training mean" | "last value" | "random choice";
+            baseline_is: "commonest class" | "training mean" | "last value" | "random choice" | "training examples";
             /**
              * Test Openings
              * @description How often you have asked for test scores on this run's data, in any run.
@@ -6170,6 +6431,38 @@ export interface components {
              * @description How many there are on all pages.
              */
             total: number;
+        };
+        /** SampleRequest */
+        SampleRequest: {
+            /**
+             * Count
+             * @default 16
+             */
+            count: number;
+            /**
+             * Seed
+             * @description The same seed gives the same samples.
+             * @default 0
+             */
+            seed: number;
+            /**
+             * Label
+             * @description The class to ask a conditional net for. Left empty, each in turn.
+             */
+            label?: number | string | null;
+        };
+        /** Samples */
+        Samples: {
+            /**
+             * Outputs
+             * @description Codes, or examples in the form of raw inputs.
+             */
+            outputs: unknown[][];
+            /**
+             * Labels
+             * @description The class that each was asked to be.
+             */
+            labels: (number | string | null)[];
         };
         /** Scatter */
         Scatter: {
@@ -6633,6 +6926,20 @@ export interface components {
              * Format: binary
              */
             file: string;
+        };
+        /** TaskSummary */
+        TaskSummary: {
+            /** Name */
+            name: string;
+            /** @description What the run's `accuracy` holds. */
+            metric: components["schemas"]["Metric"];
+            /**
+             * Titles
+             * @description Of its own `series`, and maybe of its `cost`.
+             */
+            titles: {
+                [key: string]: string;
+            };
         };
         /** TestOpenings */
         TestOpenings: {
@@ -7114,7 +7421,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"];
+                    "application/json": components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"];
                 };
             };
             /** @description What to change about the request */
@@ -8963,6 +9270,164 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Predictions"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    sample: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SampleRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Samples"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    encode: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    /**
+                     * Inputs
+                     * @description Raw: [x, y], a row as an object, H×W×C pixels from 0 to 255, or a string.
+                     * @example [
+                     *       [
+                     *         0.5,
+                     *         -0.2
+                     *       ]
+                     *     ]
+                     */
+                    inputs: unknown[];
+                };
+                "application/x-npy": string;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Outputs"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    decode: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    /**
+                     * Inputs
+                     * @description Raw: [x, y], a row as an object, H×W×C pixels from 0 to 255, or a string.
+                     * @example [
+                     *       [
+                     *         0.5,
+                     *         -0.2
+                     *       ]
+                     *     ]
+                     */
+                    inputs: unknown[];
+                };
+                "application/x-npy": string;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Outputs"];
                 };
             };
             /** @description What to change about the request */
