@@ -5,7 +5,7 @@ from typing import Any
 from nablab.data import points
 from nablab.data.files import PACKAGED, PackagedFiles, RemoteFile, RemoteFiles
 from nablab.data.images import CifarImages, Faces, IdxImages, Omniglot
-from nablab.data.points import PatternPoints, SurfacePoints
+from nablab.data.points import Curve, PatternPoints, SurfacePoints
 from nablab.data.sequences import Adding, Lookahead, PackagedSeries, Recall
 from nablab.data.source import About, Source, Stored
 from nablab.data.tables import PackagedTable
@@ -295,6 +295,7 @@ GENERATED = [
         points.hills,
         noise=0.05,
     ),
+    Curve(About("curve", "Curve", "Predict y from x alone, and see the whole of what is learned.")),
     Recall(
         About("recall", "Recall", "Name the first symbol, after many that don't matter."),
         examples=4_000,

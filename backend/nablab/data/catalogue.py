@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from nablab.data.builtin import SOURCES
 from nablab.data.dataset import Dataset, Kind, Origin, Outline, ProgressCallback, Task
 from nablab.data.errors import DataUnavailable
+from nablab.data.label_noise import require_classes, with_label_noise
 from nablab.data.reading.table import Alternative
 from nablab.data.source import Source
 from nablab.data.uploads import library, storage
@@ -63,7 +64,9 @@ def _as_released(data: dict[str, Any]) -> dict[str, Any]:
 
 def outline(data: DataSpec, one_shot: bool = False) -> Outline:
     """The shapes and sizes that `load` will give, without loading or downloading."""
-    return _source(data.id, one_shot).outline(with_defaults(data, one_shot))
+    found = _source(data.id, one_shot).outline(with_defaults(data, one_shot))
+    require_classes(found, data)
+    return found
 
 
 def load(
@@ -80,6 +83,7 @@ def load(
     if uploaded := data.id not in SOURCES and storage.ID.fullmatch(data.id):
         library.find(data.id)  # if it is gone, that is no fault of the spec's
     dataset = _source(data.id, one_shot).load(with_defaults(data, one_shot), seed, progress)
+    dataset = with_label_noise(dataset, data, seed)
     return library.while_kept(dataset, data.id) if uploaded else dataset
 
 
@@ -170,6 +174,7 @@ class Catalogue(Mapping[str, CatalogueEntry]):
         own = {field: getattr(upload, field) for field in _OF_UPLOADS} if upload else {}
         if upload and upload.columns:
             own["chosen"] = storage.column_choices(storage.folder_of(name))
+        classifiable = outline.task == "classification" or bool(own.get("columns"))
         return CatalogueEntry(
             **asdict(source.about),
             **asdict(outline),
@@ -177,7 +182,7 @@ class Catalogue(Mapping[str, CatalogueEntry]):
             origin=source.origin,
             available=missing == 0,
             download_bytes=missing,
-            settings=tuple(source.defaults),
+            settings=tuple(one for one in source.defaults if classifiable or one != "label_noise"),
             defaults=defaults,
             one_shot_defaults=with_defaults(DataSpec(id=name), True) if source.one_shot else None,
         )

@@ -105,6 +105,8 @@ def _row(row: object, columns: tuple[str, ...], loc: Location) -> Floats:
         if missing := [name for name in columns if name not in row]:
             raise input_error((*loc, missing[0]), f"it has no value for {', '.join(missing)}")
         return _numbers([row[name] for name in columns], ((*loc, name) for name in columns))
+    if isinstance(row, Real) and len(columns) == 1:
+        return _numbers([row], [loc])
     if isinstance(row, list) and len(row) == len(columns):
         return _numbers(row, _places(loc))
     expected = f"{len(columns)} numbers ({', '.join(columns)}), as a list or an object"

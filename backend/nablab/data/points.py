@@ -1,4 +1,4 @@
-"""Generated 2-D sets: a pattern, noise, and the features that the net is shown.
+"""Generated points: a pattern, noise, and the features that the net is shown.
 
 Before noise, all lie within the square from −1 to 1. A classification pattern places points given
 their labels; a regression pattern is a surface.
@@ -6,6 +6,7 @@ their labels; a regression pattern is a surface.
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,11 @@ from numpy.typing import NDArray
 from nablab.data.dataset import Dataset, Origin, Outline, ProgressCallback
 from nablab.data.scaling import Floats
 from nablab.data.source import About, Source
-from nablab.data.splitting import (
-    held_out,
-)
+from nablab.data.splitting import Examples, held_out
 from nablab.data.tables import numeric_dataset
 from nablab.engine.randomness import generator
 from nablab.spec.data import FEATURES, DataSpec
+from nablab.spec.errors import SpecError
 
 Labels = NDArray[np.int32]
 Pattern = Callable[[Labels, int, Generator], Floats]
@@ -113,12 +113,16 @@ class Points(Source):
             validation_examples=0,
             test_examples=0,
         )
-        return held_out(whole, data)
+        return held_out(whole, data, self._examples(data))
+
+    def _examples(self, data: DataSpec) -> Examples | None:
+        """How they belong together, if they do."""
+        return None
 
     def _dataset(self, data: DataSpec, seed: int, points: Floats, targets: NDArray[Any]) -> Dataset:
         outline = self.outline(data)
-        features = _features(outline.features)
-        dataset = numeric_dataset(outline, data, seed, ("x", "y"), points, targets, features)
+        given = _features(outline.features), self._examples(data)
+        dataset = numeric_dataset(outline, data, seed, ("x", "y"), points, targets, *given)
         return replace(dataset, points=points)
 
 
@@ -126,15 +130,38 @@ class PatternPoints(Points):
     """Classification. Noise moves the points, which keep their labels."""
 
     def __init__(self, about: About, pattern: Pattern, noise: float, **settings: int) -> None:
-        super().__init__(about, noise, **{"classes": 2} | settings)
+        super().__init__(about, noise, **{"classes": 2} | settings, imbalance=1, copies=1)
         self._pattern = pattern
 
-    def load(self, data: DataSpec, seed: int, progress: ProgressCallback) -> Dataset:
+    def defaults_for(self, data: DataSpec) -> dict[str, Any]:
+        return self.defaults | {"split": "distinct" if (data.copies or 1) > 1 else "random"}
+
+    def _examples(self, data: DataSpec) -> Examples:
         assert data.examples
         assert data.classes
-        labels = np.arange(data.examples, dtype=np.int32) % data.classes
-        points = self._pattern(labels, data.classes, generator(seed, "points"))
-        return self._dataset(data, seed, _noisy(points, data, seed), labels)
+        return _labelled(data.examples, data.classes, data.imbalance or 1, data.copies or 1)
+
+    def load(self, data: DataSpec, seed: int, progress: ProgressCallback) -> Dataset:
+        assert data.classes
+        labels, copies = self._examples(data).labels, data.copies or 1
+        points = self._pattern(labels[::copies], data.classes, generator(seed, "points"))
+        points = _noisy(points, data, seed).repeat(copies, axis=0)[: len(labels)]
+        return self._dataset(data, seed, points, labels)
+
+
+@lru_cache(maxsize=8)
+def _labelled(count: int, classes: int, imbalance: float, copies: int) -> Examples:
+    """The classes take turns, until only the first has examples left. Copies are neighbours."""
+    originals = np.arange(count) // copies
+    different = int(originals[-1]) + 1
+    in_turn = round(different * classes / (imbalance + classes - 1))
+    if in_turn < min(classes, count):
+        message = "That leaves a class with no examples. Use more, fewer copies or less imbalance."
+        raise SpecError(("data",), message, {"copies": 1, "imbalance": 1})
+    labels = np.where(originals < in_turn, originals % classes, 0).astype(np.int32)
+    if copies == 1:
+        return Examples(labels)
+    return Examples(labels, ("distinct", "random"), copies=originals)
 
 
 class SurfacePoints(Points):
@@ -148,6 +175,25 @@ class SurfacePoints(Points):
         assert data.examples
         points = generator(seed, "points").uniform(-1, 1, (data.examples, 2))
         return self._dataset(data, seed, points, _noisy(self._surface(*points.T), data, seed))
+
+
+class Curve(Source):
+    """Regression on one input: y = sin 1.5πx, plus noise. So few points are easy to overfit."""
+
+    origin: Origin = "generated"
+
+    def __init__(self, about: About) -> None:
+        super().__init__(about, validation=0.5, examples=60, noise=0.3)
+
+    def outline(self, data: DataSpec) -> Outline:
+        assert data.examples
+        return held_out(Outline("table", "regression", (1,), (), ("x",), data.examples, 0, 0), data)
+
+    def load(self, data: DataSpec, seed: int, progress: ProgressCallback) -> Dataset:
+        assert data.examples
+        x = generator(seed, "points").uniform(-1, 1, data.examples)
+        y = _noisy(np.sin(1.5 * np.pi * x), data, seed)
+        return numeric_dataset(self.outline(data), data, seed, ("x",), x[:, None], y)
 
 
 def _noisy(values: Floats, data: DataSpec, seed: int) -> Floats:

@@ -41,6 +41,7 @@ class Source(ABC):
             **dict.fromkeys(("test", "folds", "fold")),
             "normalize": "standard",
             "train_examples": None,
+            "label_noise": None,
         }
 
     def defaults_for(self, data: DataSpec) -> dict[str, Any]:

@@ -30,11 +30,12 @@ def numeric_dataset(
     values: Floats,
     targets: NDArray[Any],
     features: Callable[[Floats], Floats] = lambda values: values,
+    examples: Examples | None = None,
 ) -> Dataset:
     """Split the rows and scale them. `features` makes the net's inputs from the `columns`."""
     regression = outline.task == "regression"
     labels = np.zeros(len(targets), np.int32) if regression else targets
-    division = split_rows(Examples(labels), data, seed)
+    division = split_rows(examples or Examples(labels), data, seed)
     train = division.train
     scaling = Scaling.fit(data.normalize, Statistics.of(features(values[train])))
     target_scaling = Scaling.identity(1)

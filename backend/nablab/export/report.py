@@ -24,6 +24,7 @@ from nablab.spec.settings import Settings, extras_of
 from nablab.training import Model
 from nablab.views import results, siamese
 from nablab.views.budget import Budget
+from nablab.views.curve import curve
 from nablab.views.errors import Unsuitable
 from nablab.views.sequences import writing
 
@@ -102,7 +103,9 @@ def _results(model: Model) -> dict[str, Any]:
     outline, found = model.dataset.outline, dict[str, Any]()
     if outline.kind == "points":
         found["boundary"] = _drawn(report_results.boundary(model))
-    if outline.task == "regression":
+    if "Curve" in model.task.views():
+        found["curve"] = _drawn(report_results.learned_curve(curve(model, Budget.FULL)))
+    if "Fit" in model.task.views():
         found["fit"] = fit = results.fit(model, Budget.FULL)
         found["fit_figure"] = _drawn(report_results.predicted_against_true(fit))
     if outline.task == "classification":

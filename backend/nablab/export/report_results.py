@@ -7,11 +7,12 @@ import numpy as np
 from PIL import Image
 from plotly.graph_objects import Figure
 
-from nablab.export.figures import STYLE, TRAINING
+from nablab.export.figures import STYLE, TRAINING, VALIDATION
 from nablab.metrics import Roc
 from nablab.training import Model
 from nablab.views import plane, results
 from nablab.views.budget import Budget, affordable
+from nablab.views.curve import Curve
 from nablab.views.pictures import Pictures, finite
 
 _SIDE = 160
@@ -62,6 +63,15 @@ def boundary(model: Model) -> Figure:
     figure.update_xaxes(title="x", range=[-radius, radius])
     figure.update_yaxes(title="y", range=[-radius, radius])
     return figure.update_layout(STYLE | _SQUARE, margin_t=4)
+
+
+def learned_curve(curve: Curve) -> Figure:
+    figure = Figure().add_scatter(**dict(curve.net), mode="lines", line_color=TRAINING, name="net")
+    for name, colour in (("train", TRAINING), ("validation", VALIDATION)):
+        points = dict(getattr(curve, name))
+        figure.add_scatter(**points, mode="markers", marker_color=colour, name=name)
+    titles = {"xaxis_title": "Input", "yaxis_title": "Target", "showlegend": True}
+    return figure.update_layout(STYLE | _SQUARE | titles, margin_t=12)
 
 
 def predicted_against_true(fit: results.Fit) -> Figure:

@@ -10,10 +10,11 @@ import numpy as np
 
 from nablab.data import Split, outline
 from nablab.engine.native import Array
+from nablab.registry import TASKS
 from nablab.runs import Run
 from nablab.spec import RunSpec
 from nablab.spec.settings import Option, one_of
-from nablab.training import Blueprint, Model, Trainer, check
+from nablab.training import Blueprint, Model, Trainer, check, load_data
 from nablab.training.events import Measure as Statistic
 from nablab.training.events import TensorKind
 from nablab.training.figures import count, figure, percent
@@ -93,6 +94,22 @@ def _shifted_accuracy(net: Trained) -> float:
     return net.accuracy(replace(split, inputs=images, targets=split.targets[split.rows], rows=rows))
 
 
+def _fresh_accuracy(net: Trained) -> float:
+    """On the training points of another seed, with their right labels."""
+    model, spec = net.model, net.model.spec
+    data = spec.data.model_copy(update={"label_noise": None, "train_examples": None})
+    fresh = load_data(spec.model_copy(update={"data": data, "seed": spec.seed + 2**32}))
+    inputs = model.dataset.encode(fresh.points)
+    return net.accuracy(replace(fresh.train, inputs=inputs))
+
+
+def _rare_recall(net: Trained) -> float:
+    train, held = net.model.dataset.train, net.model.dataset.validation
+    classes, counts = np.unique(train.targets[train.rows], return_counts=True)
+    rows = held.rows[held.targets[held.rows] == classes[counts.argmin()]]
+    return net.accuracy(replace(held, rows=rows))
+
+
 def _hard_triplets(net: Trained) -> float:
     """How often a positive is more like its anchor than even the nearest negative is."""
     model, split = net.model, net.model.dataset.train
@@ -109,6 +126,15 @@ def _has_images_to_shift(blueprint: Blueprint) -> bool:
     outline = blueprint.outline
     classifies = (outline.kind, outline.task) == ("image", "classification")
     return classifies and outline.validation_examples > 0
+
+
+def _has_fresh_points(blueprint: Blueprint) -> bool:
+    return blueprint.spec.data.classes is not None and _has_classes_held_out(blueprint)
+
+
+def _has_classes_held_out(blueprint: Blueprint) -> bool:
+    outline = blueprint.outline
+    return TASKS[outline.task].has_one_class and outline.validation_examples > 0
 
 
 _HELD_OUT = ("validation examples", lambda blueprint: blueprint.outline.validation_examples)
@@ -133,6 +159,18 @@ MEASURES = {
         _shifted_accuracy,
         show=percent,
         needs=("validation images to classify", _has_images_to_shift),
+    ),
+    "fresh_accuracy": Measure(
+        "Accuracy on newly generated points",
+        _fresh_accuracy,
+        show=percent,
+        needs=("generated points to classify", _has_fresh_points),
+    ),
+    "rare_recall": Measure(
+        "Recall of the rarest class",
+        _rare_recall,
+        show=percent,
+        needs=("validation examples to classify", _has_classes_held_out),
     ),
     "hard_triplets": Measure(
         "Hardest training triplets in the right order",

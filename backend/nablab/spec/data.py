@@ -144,6 +144,31 @@ class DataSpec(Settings):
     classes: int | None = setting(
         None, "Classes", "How many kinds of point there are.", suggest=(2, 6), ge=2, le=10
     )
+    imbalance: float | None = setting(
+        None,
+        "Imbalance",
+        "The first class is this many times as common as each of the others.",
+        suggest=(1, 50),
+        log=True,
+        ge=1,
+        le=1_000,
+    )
+    copies: int | None = setting(
+        None,
+        "Copies",
+        "How many times each point is in the data, as when a table has duplicate rows.",
+        suggest=(1, 10),
+        ge=1,
+        le=100,
+    )
+    label_noise: float | None = setting(
+        None,
+        "Label noise",
+        "The share of training examples that are given a wrong class. Held-out ones keep theirs.",
+        suggest=(0, 0.5),
+        ge=0,
+        le=1,
+    )
     features: Annotated[tuple[FeatureName, ...], AfterValidator(_each_once)] | None = setting(
         None, "Features", "What the net is told about each point."
     )

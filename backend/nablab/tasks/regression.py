@@ -69,7 +69,7 @@ class Regression(Task):
             return ["Surface", "Scores", "Fit"]
         if self.outline.kind in ("sequence", "text"):
             return [*["Forecast"] * (len(self.outline.features) == 1), "Fit", "Scores", "Read"]
-        return ["Fit", "Scores"]
+        return [*["Curve"] * (self.outline.shape == (1,)), "Fit", "Scores"]
 
     def predict(self, model: "Model", raw_inputs: object) -> Prediction:
         scaled = model.outputs(model.dataset.encode(raw_inputs))

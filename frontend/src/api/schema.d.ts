@@ -1423,6 +1423,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/runs/{id}/views/curve": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** View Curve */
+        get: operations["view_curve"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/runs/{id}/views/fit": {
         parameters: {
             query?: never;
@@ -2347,6 +2364,21 @@ export interface components {
              * @description How many kinds of point there are.
              */
             classes?: number | null;
+            /**
+             * Imbalance
+             * @description The first class is this many times as common as each of the others.
+             */
+            imbalance?: number | null;
+            /**
+             * Copies
+             * @description How many times each point is in the data, as when a table has duplicate rows.
+             */
+            copies?: number | null;
+            /**
+             * Label noise
+             * @description The share of training examples that are given a wrong class. Held-out ones keep theirs.
+             */
+            label_noise?: number | null;
             /**
              * Features
              * @description What the net is told about each point.
@@ -4559,6 +4591,16 @@ export interface components {
              */
             worst: components["schemas"]["Mistake"][];
         };
+        /**
+         * Curve
+         * @description In the units of the input and of the target.
+         */
+        Curve: {
+            /** @description From left to right, but for where the net overflows. */
+            net: components["schemas"]["Points"];
+            train: components["schemas"]["Points"];
+            validation: components["schemas"]["Points"];
+        };
         /** Curves */
         Curves: {
             /** Step */
@@ -5435,6 +5477,20 @@ export interface components {
             wait: number;
             view: components["schemas"]["Confusion"];
         };
+        /** Look[Curve] */
+        Look_Curve_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Curve"];
+        };
         /** Look[Diagram] */
         Look_Diagram_: {
             /**
@@ -6144,6 +6200,13 @@ export interface components {
              * @description Why the files, as last saved, can't be loaded.
              */
             error: string | null;
+        };
+        /** Points */
+        Points: {
+            /** X */
+            x: number[];
+            /** Y */
+            y: number[];
         };
         /** Predictions */
         Predictions: {
@@ -10614,6 +10677,49 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Look_Boundary_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_curve: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Curve_"];
                 };
             };
             /** @description What to change about the request */

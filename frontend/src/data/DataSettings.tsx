@@ -41,12 +41,13 @@ export function DataSettings({ children }: { children: ReactElement }) {
 function Rest({ entry }: { entry: Dataset }) {
   const settled = useSettledData(entry);
   const checked = useChecked(({ blueprint }) => blueprint?.input);
-  const { series } = checked ?? entry;
+  const { series, task } = checked ?? entry;
   // Under a triplet or pair loss there is no choice of split: whole identities are held out.
   const divisible = !useDraft(({ spec }) => isSiamese(spec));
   const shown: Record<string, boolean> = {
     split: false,
     forecast: series,
+    label_noise: task === "classification" || !!settled.label_noise,
     tokens: settled.text !== null,
     test: divisible,
     folds: divisible || settled.folds !== null,

@@ -80,6 +80,7 @@ const DRAWINGS: Record<string, ReactNode> = {
     </g>
   ),
   hills: opposed("M-12 0c3 14 9 14 12 0"),
+  curve: <path d="M-12 5c3 -19 8 -19 12 -5s9 14 12 -5" strokeWidth={2.4} />,
   // Many digits, one digit, and a coarse one.
   mnist: (
     <g strokeWidth={3.6}>

@@ -62,6 +62,8 @@ export interface Line {
   points: [x: number, y: number][];
   dashed?: boolean;
   filled?: boolean;
+  /** Each point by itself, as wide as the line would be. */
+  dots?: boolean;
   width?: number;
 }
 
@@ -81,10 +83,13 @@ export function Lines({ lines, across, up, names, label, mark = tickLabel }: Lin
   return (
     <Plot range={across} rise={{ range: up, mark }} names={names} label={label}>
       <svg viewBox="0 0 100 100" width="100%" height="100%" preserveAspectRatio="none">
-        {lines.map(({ name, colour, points, dashed, filled, width }) => (
-          <polyline
+        {lines.map(({ name, colour, points, dashed, filled, dots, width }) => (
+          <path
             key={name}
-            points={points.map(([x, y]) => [share(x, across), 100 - share(y, up)]).join(" ")}
+            d={points
+              .map(([x, y]) => `${share(x, across)} ${100 - share(y, up)}`)
+              .map((at, i) => (dots ? `M${at}h0` : `${i ? "L" : "M"}${at}`))
+              .join("")}
             fill={filled ? colour : "none"}
             fillOpacity={0.3}
             stroke={colour}

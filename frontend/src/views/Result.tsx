@@ -6,6 +6,7 @@ import { IconButton } from "../ui/IconButton";
 import { tabStore } from "../ui/kept";
 import { Panel } from "../ui/Panel";
 import { Confusion } from "./Confusion";
+import { Curve } from "./Curve";
 import { DataPreview } from "./DataPreview";
 import { Draw } from "./Draw";
 import { FeatureMaps } from "./FeatureMaps";
@@ -38,6 +39,7 @@ const useTab = tabStore("result", { wish: "" });
 const VIEWS: Record<string, ComponentType> = {
   Boundary: Plane,
   Surface: Plane,
+  Curve,
   Samples,
   Map: EmbeddingMap,
   Write,

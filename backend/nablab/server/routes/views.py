@@ -12,6 +12,7 @@ from nablab.spec import RunSpec
 from nablab.tasks.task import Evaluation
 from nablab.training import load_data
 from nablab.views import (
+    curve,
     drawing,
     feature_maps,
     neurons,
@@ -95,6 +96,11 @@ def view_neuron(id: str, layer: str, unit: Index, views: Views) -> Look[plane.Bo
     """One neuron over the plane. Units count from 0, and layer 0 is the input."""
     asked = layer, unit
     return views.at(id, "plane", lambda model, budget: plane.neuron(model, budget, *asked), asked)
+
+
+@router.get("/runs/{id}/views/curve")
+def view_curve(id: str, views: Views) -> Look[curve.Curve]:
+    return views.at(id, "curve", curve.curve)
 
 
 @router.get("/runs/{id}/views/fit")
