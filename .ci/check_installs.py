@@ -58,6 +58,15 @@ def check_page(nablab: Path, folder: Path, env: dict[str, str]) -> None:
             app.kill()
 
 
+def check_notebook(wheel: Path, folder: Path, env: dict[str, str]) -> None:
+    """In the environment that has the wheel, so that the kernel can't import the checkout."""
+    python, needed = folder / "bin" / "python", [f"{wheel}[sklearn]", "ipykernel", "nbclient"]
+    subprocess.run([python, "-m", "pip", "install", "--quiet", *needed], env=env, check=True)
+    command = [python, CHECKOUT / "tests" / "library" / "notebook.py"]
+    subprocess.run(command, cwd=folder, env=env, check=True, timeout=SECONDS)
+    print("Ran the example notebook", flush=True)
+
+
 def check_install(requirement: str, folder: Path, env: dict[str, str]) -> None:
     subprocess.run([PYTHON, "-m", "venv", folder], check=True)
     install = [folder / "bin" / "python", "-m", "pip", "install", "--quiet", requirement]
@@ -74,7 +83,8 @@ def main() -> None:
         # This makes the wheel from a source archive, which checks that as well.
         build = [sys.executable, "-m", "build", "--outdir", scratch, CHECKOUT]
         subprocess.run(build, env=env, check=True)
-        check_install(str(next(scratch.glob("*.whl"))), scratch / "from-wheel", env)
+        check_install(str(wheel := next(scratch.glob("*.whl"))), scratch / "from-wheel", env)
+        check_notebook(wheel, scratch / "from-wheel", env)
         check_install(f"git+{CHECKOUT.as_uri()}", scratch / "from-git", env)
 
 

@@ -62,8 +62,8 @@ class _Net(BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, X: Array, y: Array, task: Goal) -> Self:
         """Scoring is scikit-learn's job, so examples are held out only if training watches them."""
-        given = self.get_params(deep=False)
-        settings = spelt_out({name: value for name, value in given.items() if value is not None})
+        given = {name: one for name, one in self.get_params(deep=False).items() if one is not None}
+        settings = spelt_out(given)
         training = settings["training"] = {"epochs": _EPOCHS} | settings.get("training", {})
         schedule = settings.get("optimizer", {}).get("schedule", {})
         watched = training.get("early_stopping") or schedule.get("type") == "plateau"

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeGuard
 
@@ -16,7 +16,7 @@ from nablab.data.builtin import SOURCES
 from nablab.data.limits import MAX_CLASSES, require_table_size
 from nablab.data.reading.cells import LARGEST, likeness, typed_text
 from nablab.data.reading.images import to_bytes
-from nablab.data.reading.table import Choices, Remarks, Table, tidy
+from nablab.data.reading.table import Choices, Remarks, Table, quoted, tidy
 from nablab.data.uploads import library, storage
 from nablab.data.uploads.intake import take_in, take_in_table
 from nablab.data.uploads.new_inputs import NewTable, new_images
@@ -79,7 +79,8 @@ def given(
         return _table(_columns(X), y, data, task)
     inputs = _array(X, "X")
     if inputs.ndim == 1 and len(inputs) and all(isinstance(one, str) for one in inputs):
-        return _table({"text": inputs.tolist()}, y, {"text": "text"} | data, task)
+        texts = _table({"text": inputs.tolist()}, y, {"text": "text"} | data, task)
+        return replace(texts, notes=[note for note in texts.notes if quoted("text") not in note])
     return _arrays(_numbers(inputs, "X"), y, data, task, kind, layers)
 
 
@@ -185,6 +186,8 @@ def _array(values: object, name: str) -> Array:
         array = np.asarray(values)
     except ValueError:
         raise ValueError(f"The examples in {name} differ in shape. Make them alike.") from None
+    if array.dtype.kind == "U" and not isinstance(values, np.ndarray):
+        array = np.asarray(values, object)  # or a number or NaN among strings would become one
     if not array.ndim or not array.size:
         raise ValueError(f"{name} holds no examples: its shape is {array.shape}.")
     return array
@@ -277,6 +280,8 @@ def _arrays(
             raise ValueError(f"y has {len(labels):,} classes, and the limit is {MAX_CLASSES:,}.")
     else:
         targets = _numbers(targets, "y").astype(np.float64)
+        if y is not None and not task and targets.min() == targets.max():
+            raise ValueError(f"y is always {targets[0]:g}, so there is nothing to learn.")
     names = tuple(map(_cell, labels))
     whole = all(type(one) in (int, float) and float(one).is_integer() for one in labels)
     classes: tuple[int | str, ...] = tuple([int(one) for one in labels]) if whole else names

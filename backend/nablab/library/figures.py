@@ -25,7 +25,7 @@ _SQUARE = {"width": 480, "height": 440, "showlegend": False}
 
 def curves(history: dict[str, Array], model: Model) -> Figure:
     if not len(history["step"]):
-        raise Unsuitable("The model hasn't taken a step, so it has no curves.")
+        raise ValueError("The model hasn't taken a step, so it has no curves.")
     names = ("step", "cost", "accuracy")
     series = {name: history[name] for name in names}
     for name in names[1:]:

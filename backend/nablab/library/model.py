@@ -39,6 +39,7 @@ from nablab.tasks import Prediction
 from nablab.training import Trainer, check, load_data
 from nablab.training.network import build_network
 from nablab.training.state import revised
+from nablab.views.errors import Unsuitable
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -250,7 +251,10 @@ class Model:
             return figures.curves(self.history, self._net)
         if what not in figures.PICTURES:
             raise ValueError(f"Choose from curves, {', '.join(figures.PICTURES)}.")
-        return figures.PICTURES[what](self._with_examples())
+        try:
+            return figures.PICTURES[what](self._with_examples())
+        except Unsuitable as error:
+            raise ValueError(str(error)) from None
 
     def show(self, browser: bool = True, wait: bool | None = None) -> str:
         """Open a copy in the playground, and give the link. A script then waits for Ctrl-C."""

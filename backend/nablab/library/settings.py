@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
+from difflib import get_close_matches
 from typing import Any, Protocol, TypedDict
 
 import numpy as np
@@ -51,6 +52,9 @@ _SHORTHANDS = {"epochs": "training", "batch_size": "training", "learning_rate": 
 def spelt_out(settings: Json) -> dict[str, Any]:
     """As the JSON of a spec, or of part of one."""
     tree: dict[str, Any] = _plain(settings)
+    for name in tree.keys() - {*RunSpec.model_fields, *_SHORTHANDS}:
+        if close := get_close_matches(name, _SHORTHANDS, n=1):
+            raise ValueError(f"There is no field {name!r}. Did you mean {close[0]!r}?")
     for name, group in _SHORTHANDS.items():
         if name in tree and isinstance(tree.get(group, {}), dict):
             if name in tree.get(group, {}):

@@ -22,15 +22,15 @@ def summary(file: ModelFile, net: Model) -> str:
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     classes = [*map(repr, header.labels or outline.classes)]
+    of = f" of {some(classes, 6)}" if net.task.has_one_class else ""
     lines = [
-        f"{file.spec.name or 'nablab model'}: {net.task.name.replace('_', ' ')}"
-        + f" of {some(classes, 6)}" * net.task.has_one_class,
+        f"{file.spec.name or 'nablab model'}: {net.task.name.replace('_', ' ')}{of}",
         "",
         *(f"{a:{widths[0]}}   {b:>{widths[1]}}   {c:>{widths[2]}}".rstrip() for a, b, c in rows),
         "",
         f"Examples: {outline.train_examples:,} for training, {outline.validation_examples:,} for "
         f"validation and {outline.test_examples:,} for the test.",
-        f"{_ENDINGS[header.status]} {file.step:,} steps, in {header.seconds:.2f} s. "
+        f"{_ENDINGS[header.status]} {file.step:,} steps, in {header.seconds:,.3f} s. "
         f"{header.message or ''}".rstrip(),
     ]
     if (scores := header.validation) and scores.cost is not None:

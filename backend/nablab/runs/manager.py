@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
+from nablab.data.description import NO_EXAMPLES
 from nablab.data.uploads.library import is_stand_in
 from nablab.plugins.versions import require_code
 from nablab.runs.admission import MEMORY_BUDGET, Admission, Loader
@@ -123,6 +124,8 @@ class Runs:
         progress = Progress(1, dict(file.series), header.validations, [])
         try:
             self._checkpoints.put(run, file.checkpoint)
+            if is_stand_in(run.spec.data.id):  # with no trainer, it couldn't be written again
+                self._opened_file(run.id).write_bytes(file.to_bytes())
             self.store.add_whole(run, header.revisions, progress, histograms)
         except Exception:
             self._checkpoints.delete(run.id)
@@ -132,9 +135,14 @@ class Runs:
     def saved(self, run_id: str) -> ModelFile:
         """The run as it is now, for `open` and `nablab.load`."""
         run = self.get(run_id)
+        if run.opened_at is not None and is_stand_in(run.spec.data.id):
+            return ModelFile.from_bytes(self._opened_file(run_id).read_bytes())
         history, revisions = self.history(run_id, until=run.step), self.store.revisions(run_id)
         with self._rewinder.at(run, run.step) as trainer:
             return ModelFile.of(run, trainer, revisions, history)
+
+    def _opened_file(self, run_id: str) -> Path:
+        return self.folder_of(run_id) / "opened.model"
 
     def rewound(self, run_id: str, step: int) -> AbstractContextManager[Trainer]:
         """A trainer as the run's was after that step, to read from within a `with` block."""
@@ -202,7 +210,10 @@ class Runs:
         with self._held(run_id) as job:
             _refuse_if_swept(job.run, "changed")
             was_finished = job.run.status == "finished"
-            job.revise(edited(job.run, part))
+            revised = edited(job.run, part)
+            if revised.changes != job.run.changes and is_stand_in(revised.spec.data.id):
+                raise WrongState(NO_EXAMPLES)
+            job.revise(revised)
             if was_finished and job.run.status == "paused":
                 job.aim(None)
                 self._activate(job)

@@ -140,11 +140,14 @@ class ModelFile:
                     return dataset
         return None
 
+    @property
+    def stand_in(self) -> StandIn:
+        return StandIn(data=self.spec.data, description=self.header.data)
+
     def keep_stand_in(self) -> str:
         """Add a data set that stands for the missing examples, and give its id."""
         title = self.spec.name or self.spec.data.id
-        stand_in = StandIn(data=self.spec.data, description=self.header.data)
-        return library.keep_stand_in(f"{title[:150]} (no examples)", stand_in)
+        return library.keep_stand_in(f"{title[:150]} (no examples)", self.stand_in)
 
     def model(self, dataset: Dataset) -> Model:
         return model_at(self.spec, dataset, self.checkpoint, self.header.kept_step)

@@ -6,6 +6,7 @@ import { useApi } from "../api/queries";
 import { Awaited } from "../ui/Awaited";
 import { Panel } from "../ui/Panel";
 import { scoreTitle } from "./names";
+import { OpenModel } from "./OpenModel";
 import { Pages, usePage } from "./Pages";
 import { RunRow } from "./RunRow";
 import classes from "./runs.module.css";
@@ -43,7 +44,7 @@ export function RunsPage() {
       <Panel
         title="Runs"
         note={offline && "Reconnecting: the server doesn’t answer."}
-        actions={!!runs?.length && compare}
+        actions={<><OpenModel />{!!runs?.length && compare}</>}
       >
         {!runs && <Awaited error={error?.message} height={120} />}
         {runs?.length === 0 && (

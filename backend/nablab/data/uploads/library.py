@@ -4,6 +4,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -70,6 +71,16 @@ _STAND_IN = "stand-in.json"
 def keep_stand_in(title: str, stand_in: StandIn) -> str:
     upload = Upload(form="stand_in", title=title, rows=0)
     return storage.add(upload, [(_STAND_IN, stand_in.model_dump_json().encode())])
+
+
+def find_stand_in(stand_in: StandIn) -> str | None:
+    """So that opening a file again adds no second one."""
+    content = stand_in.model_dump_json().encode()
+    for name in storage.names():
+        with suppress(storage.Gone):  # it is another kind of upload
+            if storage.read(storage.folder_of(name), _STAND_IN) == content:
+                return name
+    return None
 
 
 def _described(about: About, folder: Path, upload: Upload) -> Source:

@@ -5,6 +5,7 @@ from pathlib import PureWindowsPath
 from fastapi import APIRouter, UploadFile
 
 from nablab.data.reading.table import tidy
+from nablab.data.uploads.library import find_stand_in
 from nablab.runs import Run
 from nablab.runs.model_files import ModelFile
 from nablab.server.dependencies import RunService
@@ -22,5 +23,5 @@ def open_model(file: UploadFile, runs: RunService) -> Run:
     if not model.spec.name:
         model = model.named(tidy(PureWindowsPath(file.filename or "").stem)[:200])
     if model.own_data() is None:
-        model = model.on_data(model.keep_stand_in())
+        model = model.on_data(find_stand_in(model.stand_in) or model.keep_stand_in())
     return runs.open(model)
