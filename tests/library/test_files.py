@@ -2,6 +2,7 @@ import json
 import pickle
 import subprocess
 import sys
+from collections import defaultdict
 from dataclasses import replace
 
 import httpx
@@ -126,7 +127,9 @@ def test_someone_elses_model_predicts_and_refuses_the_rest_politely(server, save
     assert answer["labels"] == nablab.load(saved).predict(X).tolist()
     routes = server.http.get("/openapi.json").json()["paths"]
     for route in (one for one in routes if "/runs/{id}" in one and "get" in routes[one]):
-        reply = server.http.get(route.format(id=run["id"], format="onnx", step=run["step"]))
+        reply = server.http.get(
+            route.format_map(defaultdict(lambda: 1, id=run["id"], format="onnx", step=run["step"]))
+        )
         assert reply.status_code < 500, route
     assert "needs the examples" in server.http.get(f"{path}/evaluation").text
     assert server.http.patch(path, json={"training": {"epochs": 9}}).status_code == 409

@@ -44,7 +44,12 @@ export function RunsPage() {
       <Panel
         title="Runs"
         note={offline && "Reconnecting: the server doesn’t answer."}
-        actions={<><OpenModel />{!!runs?.length && compare}</>}
+        actions={
+          <>
+            <OpenModel />
+            {!!runs?.length && compare}
+          </>
+        }
       >
         {!runs && <Awaited error={error?.message} height={120} />}
         {runs?.length === 0 && (
