@@ -3,6 +3,7 @@
 import time
 
 from nablab.engine.native import LANES, Tape, matmul, zeros
+from nablab.engine.ops.attention import Attention
 from nablab.engine.ops.convolution import Convolution
 from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.recurrence import Recurrence
@@ -33,6 +34,8 @@ def flops_per_step(plan: Blueprint) -> int:
                 _taps_inside(node) if isinstance(node, Convolution) else node.size / node.shape[-1]
             )
             total += round(2 * w.size * uses * (3 if x.needs_gradient else 2))
+        elif isinstance(node, Attention):  # two products forward and four back, less the mask
+            total += 6 * node.size * (node.steps + 1 if node.causal else 2 * node.steps)
     return total * plan.spec.training.batch_size
 
 

@@ -17,8 +17,8 @@ _ACTIVATIONS = {"relu": jax.nn.relu, "tanh": jnp.tanh, "sigmoid": jax.nn.sigmoid
 class Net:
     """`weight(*shape)` gives the next parameter."""
 
-    def __init__(self, weight: Callable[..., Array], key: Array, classes: int) -> None:
-        self.weight, self.key, self.classes = weight, key, classes
+    def __init__(self, weight: Callable[..., Array], key: Array, workload: Workload) -> None:
+        self.weight, self.key, self.workload = weight, key, workload
 
     def chain(self, layers: list[Layer], x: Array) -> Array:
         for layer in layers:
@@ -29,8 +29,7 @@ class Net:
         weight, n, size = self.weight, layer.get("units") or layer.get("filters"), layer.get("size")
         match layer["type"]:
             case "dense":
-                x = x.reshape(len(x), -1) if x.ndim == 4 else x
-                return x @ weight(x.shape[-1], n) + weight(n)
+                return self.affine(x.reshape(len(x), -1) if x.ndim == 4 else x, layer["units"])
             case "conv":
                 w, strides = weight(size, size, x.shape[-1], n), (layer.get("stride", 1),) * 2
                 names = ("NHWC", "HWIO", "NHWC")
@@ -41,7 +40,18 @@ class Net:
                 window, steps = (1, size, size, 1), (1, stride, stride, 1)
                 return jax.lax.reduce_window(x, -jnp.inf, jax.lax.max, window, steps, pad)
             case "global_avg_pool":
-                return x.mean((1, 2))
+                return x.mean(range(1, x.ndim - 1))
+            case "layer_norm":
+                return self.normalize(x)
+            case "positions":
+                return x + weight(*x.shape[1:])
+            case "transformer":
+                return self.block(x, layer["heads"], layer.get("ratio", 4))
+            case "patches":
+                batch, height, width, _ = x.shape
+                grid = x.reshape(batch, height // layer["size"], size, width // layer["size"], -1)
+                steps = grid.swapaxes(2, 3).reshape(batch, grid.shape[1] * grid.shape[3], -1)
+                return self.affine(steps, layer["units"])
             case "batch_norm":
                 standard = jax.nn.standardize(x, tuple(range(x.ndim - 1)))
                 return standard * weight(x.shape[-1]) + weight(x.shape[-1])
@@ -53,10 +63,27 @@ class Net:
             case "parallel":
                 return jnp.concatenate([self.chain(branch, x) for branch in layer["branches"]], -1)
             case "embedding":
-                return weight(self.classes, n)[x]
+                return weight(self.workload.classes, n)[x]
             case "rnn" | "lstm" | "gru":
                 return self.recur(layer["type"], layer["units"], x)
         return x
+
+    def affine(self, x: Array, units: int) -> Array:
+        """On a matrix, which XLA multiplies sooner than a stack of them."""
+        z = x.reshape(-1, x.shape[-1]) @ self.weight(x.shape[-1], units) + self.weight(units)
+        return z.reshape(*x.shape[:-1], units)
+
+    def normalize(self, x: Array) -> Array:
+        return jax.nn.standardize(x) * self.weight(x.shape[-1]) + self.weight(x.shape[-1])
+
+    def block(self, x: Array, heads: int, ratio: int) -> Array:
+        """A transformer block, with one product for Q, K and V, and JAX's own attention."""
+        n = x.shape[-1]
+        qkv = self.affine(self.normalize(x), 3 * n).reshape(*x.shape[:2], 3 * heads, -1)
+        q, k, v = jnp.split(qkv, 3, 2)
+        mixed = jax.nn.dot_product_attention(q, k, v, is_causal=self.workload.text)
+        x = x + self.affine(mixed.reshape(x.shape), n)
+        return x + self.affine(jax.nn.gelu(self.affine(self.normalize(x), ratio * n)), n)
 
     def recur(self, kind: str, n: int, x: Array) -> Array:
         width = {"rnn": 1, "gru": 3, "lstm": 4}[kind] * n
@@ -88,14 +115,14 @@ def times(workload: Workload) -> dict[str, float]:
         weights.append(rng.normal(size=shape).astype(np.float32) * np.float32(0.05))
         return jnp.array(weights[-1])
 
-    first = Net(new_weight, jax.random.key(0), workload.classes)
+    first = Net(new_weight, jax.random.key(0), workload)
     jax.eval_shape(lambda: first.chain(workload.layers, x[:batch]))
     workload.require_same_size(sum(w.size for w in weights))
     optimizer = getattr(optax, workload.optimizer["type"])(workload.optimizer["learning_rate"])
 
     def measure(weights: list[Array], rows: Array) -> tuple[Array, Array]:
         supply = iter(weights)
-        net = Net(lambda *_: next(supply), jax.random.key(rows[0]), workload.classes)
+        net = Net(lambda *_: next(supply), jax.random.key(rows[0]), workload)
         z, labels = net.chain(workload.layers, x[rows]), y[rows]
         if workload.classes == 2:
             cost = optax.sigmoid_binary_cross_entropy(z[:, 0], labels).mean()

@@ -20,11 +20,38 @@ class Apply(nn.Module):
         return self.function(x, *self.parts)
 
 
-def chain(layers: list[Layer], x: Tensor, classes: int) -> nn.Sequential:
+class Positions(nn.Module):
+    def __init__(self, steps: int, width: int) -> None:
+        super().__init__()
+        self.table = nn.Parameter(0.1 * torch.randn(steps, width))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.table
+
+
+class Block(nn.Module):
+    """A transformer block, with one product for Q, K and V, and PyTorch's fused attention."""
+
+    def __init__(self, n: int, heads: int, ratio: int, causal: bool) -> None:
+        super().__init__()
+        self.heads, self.causal = heads, causal
+        self.qkv, self.join = nn.Sequential(nn.LayerNorm(n), nn.Linear(n, 3 * n)), nn.Linear(n, n)
+        self.dense = nn.Sequential(
+            nn.LayerNorm(n), nn.Linear(n, ratio * n), nn.GELU("tanh"), nn.Linear(ratio * n, n)
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        q, k, v = self.qkv(x).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        heads = nn.functional.scaled_dot_product_attention(q, k, v, is_causal=self.causal)
+        x = x + self.join(heads.transpose(1, 2).flatten(2))
+        return x.add(self.dense(x))
+
+
+def chain(layers: list[Layer], x: Tensor, workload: Workload) -> nn.Sequential:
     """`x` is an example of the input, from which each layer takes its size."""
     modules = nn.Sequential()
     for layer in layers:
-        parts = _build(layer, x, classes)
+        parts = _build(layer, x, workload)
         if layer.get("activation") in _ACTIVATIONS:
             parts.append(_ACTIVATIONS[layer["activation"]]())
         modules.extend(parts)
@@ -32,7 +59,7 @@ def chain(layers: list[Layer], x: Tensor, classes: int) -> nn.Sequential:
     return modules
 
 
-def _build(layer: Layer, x: Tensor, classes: int) -> list[nn.Module]:
+def _build(layer: Layer, x: Tensor, workload: Workload) -> list[nn.Module]:
     size = layer.get("size", 0)
     match layer["type"]:
         case "dense" if x.ndim == 4:
@@ -46,18 +73,27 @@ def _build(layer: Layer, x: Tensor, classes: int) -> list[nn.Module]:
         case "max_pool":
             return [nn.MaxPool2d(size, layer.get("stride"), size // 2 if "padding" in layer else 0)]
         case "global_avg_pool":
-            return [nn.AdaptiveAvgPool2d(1)]
+            return [nn.AdaptiveAvgPool2d(1) if x.ndim == 4 else Apply(lambda x: x.mean(1))]
+        case "layer_norm":
+            return [nn.LayerNorm(x.shape[-1])]
+        case "positions":
+            return [Positions(*x.shape[1:])]
+        case "transformer":
+            return [Block(x.shape[-1], layer["heads"], layer.get("ratio", 4), workload.text)]
+        case "patches":
+            cut = nn.Conv2d(x.shape[1], layer["units"], size, size)
+            return [cut, Apply(lambda x: x.flatten(2).mT.contiguous())]
         case "batch_norm":
             return [(nn.BatchNorm2d if x.ndim == 4 else nn.BatchNorm1d)(x.shape[1])]
         case "dropout":
             return [nn.Dropout(layer["rate"])]
         case "residual":
-            return [Apply(lambda x, body: x + body(x), chain(layer["layers"], x, classes))]
+            return [Apply(lambda x, body: x + body(x), chain(layer["layers"], x, workload))]
         case "parallel":
-            branches = (chain(branch, x, classes) for branch in layer["branches"])
+            branches = (chain(branch, x, workload) for branch in layer["branches"])
             return [Apply(lambda x, *parts: torch.cat([part(x) for part in parts], 1), *branches)]
         case "embedding":
-            return [nn.Embedding(classes, layer["units"])]
+            return [nn.Embedding(workload.classes, layer["units"])]
         case "rnn" | "lstm" | "gru":
             cell = getattr(nn, layer["type"].upper())(x.shape[-1], layer["units"], batch_first=True)
             return [Apply(lambda x, cell: cell(x)[0], cell)]
@@ -74,7 +110,7 @@ def times(workload: Workload) -> dict[str, float]:
     inputs = x.movedim(3, 1).contiguous() if x.ndim == 4 else x
 
     def variant(tuned: bool) -> float:
-        model = chain(workload.layers, inputs[:2], workload.classes)
+        model = chain(workload.layers, inputs[:2], workload)
         sizes = [p.numel() for name, p in model.named_parameters() if "bias_hh" not in name]
         workload.require_same_size(sum(sizes))
         if tuned and x.ndim == 4:

@@ -12,7 +12,9 @@ Layer = dict[str, Any]
 EXAMPLES = 4096
 _FIELDS = {
     **dict.fromkeys(["dense", "embedding", "rnn", "gru", "lstm"], "units"),
-    **dict.fromkeys(["activation", "batch_norm", "global_avg_pool"], ""),
+    **dict.fromkeys(["activation", "batch_norm", "layer_norm", "positions", "global_avg_pool"], ""),
+    "transformer": "heads ratio",
+    "patches": "size units",
     "conv": "filters size stride padding",
     "max_pool": "size stride padding",
     "dropout": "rate",
@@ -39,6 +41,8 @@ class Workload:
             supported &= layer.get("activation", "linear") in ("linear", "relu", "tanh", "sigmoid")
             if layer["type"] == "conv" or "padding" in layer:
                 supported &= layer.get("padding") == "same" and layer["size"] % 2 == 1
+            if layer["type"] == "transformer":
+                supported &= "activation" not in layer
             if not supported:
                 raise ValueError(f"the peers can't build {layer}")
             for inner in [layer.get("layers", []), *layer.get("branches", [])]:
