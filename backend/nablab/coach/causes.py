@@ -35,9 +35,11 @@ from nablab.plugins.gradients import wrong_gradients
 from nablab.plugins.operations import OwnLayer
 from nablab.spec import RunSpec
 from nablab.spec.limits import MAX_VALIDATIONS
+from nablab.training import Model
 from nablab.training.figures import figure
 
 Code = Literal[
+    "sees_the_answer",
     "unnormalized_inputs",
     "symmetry",
     "learning_rate_too_high",
@@ -102,6 +104,25 @@ def suspects(run: Evidence) -> list[Cause]:
     )
     causes = (cause for rule in rules for cause in rule(run))
     return [cause for cause in causes if run.behind or not cause.last_resort]
+
+
+def leak(model: Model) -> Cause | None:
+    """The one fault that makes the scores better, so that no trial could show it."""
+    layers = named_layers(model.spec.model_dump()["layers"])
+    unmasked = [name for name, layer in layers if layer.get("causal") is False]
+    if not (model.task.causal and unmasked):
+        return None
+    return Cause(
+        "sees_the_answer",
+        "The net can see its answer",
+        f"With “Causal” off in {listed(unmasked)}, each step can read the very token that it is to"
+        " predict. The net learns to copy it, so the scores look excellent, on validation too. When"
+        " it writes there is nothing to copy, and the text is nonsense. With the mask the cost will"
+        " be higher, and true.",
+        {"Without a mask": listed(unmasked)},
+        [Repair.mask_later_steps],
+        likely=True,
+    )
 
 
 def effects(run: Evidence) -> Iterator[Cause]:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from nablab.engine.graph import Parameter
+from nablab.engine.graph import Node, Parameter
 from nablab.engine.ops import attention
 from nablab.layers.blocks import Residual
 from nablab.layers.building import BuildContext, Built, Place, Signal, build_opened
@@ -139,23 +139,29 @@ class Attention(MultiHead):
     type: Literal["attention"] = "attention"
 
     def build(self, x: Signal, context: BuildContext) -> Built:
-        depth, width = self.depth(x, context), x.node.shape[-1]
+        depth = self.depth(x, context)
         assert x.lengths
-        q, k, v = (
-            affine(x.node, width, self, f"{context.name}.{role}").named(role[0].upper(), title)
-            for role, title in (("query", "Queries"), ("key", "Keys"), ("value", "Values"))
-        )
+        q = self._map(x.node, context, "query").named("Q", "The queries")
+        k = self._map(x.node, context, "key").named("K", "The keys")
+        v = self._map(x.node, context, "value").named("V", "The values")
         if self.rotary:
-            q, k = attention.Rotary(q, self.heads), attention.Rotary(k, self.heads)
+            q = attention.Rotary(q, self.heads).named("Q", "Turn the queries")
+            k = attention.Rotary(k, self.heads).named("K", "Turn the keys")
         causal = self.is_causal(context)
         heads = attention.Attention(
             q, k, v, x.lengths, self.heads,
             causal=causal, scale=self.scale, rate=self.dropout, key=context.key("dropout"),
         )  # fmt: skip
-        y = affine(heads, width, self, f"{context.name}.output").named("Z", "Join the heads")
+        y = self._map(heads, context, "output").named("Z", "Join the heads")
         sees = "itself and those before it" if causal else "all steps"
         working = f"{self.heads:,} × {depth:,} features; each step sees {sees}"
         return Built(replace(x, node=y, ways=()), working)
+
+    def _map(self, a: Node, context: BuildContext, role: str) -> Node:
+        z = affine(a, a.shape[-1], self, f"{context.name}.{role}")
+        z.w.named(f"W_{role[0]}")
+        z.b.named(f"b_{role[0]}")
+        return z
 
 
 @register(LAYERS)

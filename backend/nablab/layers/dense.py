@@ -27,7 +27,7 @@ from nablab.spec.parts import register
 from nablab.spec.settings import about, setting
 
 
-def affine(a: Node, units: int, settings: Initialized, name: str) -> Node:
+def affine(a: Node, units: int, settings: Initialized, name: str) -> Affine:
     w = weights(f"{name}.W", (units, a.shape[-1]), settings)
     return Affine(a, w, biases(f"{name}.b", units))
 

@@ -7,10 +7,12 @@ import { minus, shape } from "../ui/format";
 import classes from "./walk.module.css";
 
 const STRONGEST = 0.45; // of the colour scale, so that the digits stay easy to read
+const MINUS_INFINITY = -3.4028235e38; // as the server writes it, since JSON has none
 
 /** With four significant digits or more, which is enough to redo the sums by hand. */
 function digits(value: number | null): string {
   if (value === null) return "overflow";
+  if (value === MINUS_INFINITY) return "−∞";
   const size = Math.abs(value);
   if (Number.isInteger(value) && size < 1e5) return minus(String(value));
   if (size < 0.01 || size >= 1e4) return minus(value.toExponential(3));
@@ -95,7 +97,7 @@ export function Numbers({ excerpt, result, onMove }: Props) {
   const largest = Math.max(Math.abs(min ?? 0), Math.abs(max ?? 0)) || 1;
   const partial = values.flat().length < excerpt.shape.reduce((a, b) => a * b, 1);
   const tint = (value: number | null) =>
-    css(diverging((STRONGEST * (value ?? 0)) / largest, scheme));
+    css(diverging(STRONGEST * Math.max((value ?? 0) / largest, -1), scheme));
   const pagers = spans.map((span, axis) => {
     const length = excerpt.shape[axis] ?? 0;
     const move = (to: number) => onMove(spans.map(({ start }) => start).with(axis, to));

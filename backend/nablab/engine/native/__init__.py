@@ -31,6 +31,7 @@ from nablab.engine.native.contraction import contract, rows_last
 from nablab.engine.native.functions import exp, log1p, sigmoid, tanh
 from nablab.engine.native.instructions import LANES, prefetch
 from nablab.engine.native.kernel import Kernel, all_kernels, kernel, pointwise
+from nablab.engine.native.lanes import fill_first, load, root, splat, store
 from nablab.engine.native.matmul import as_columns, laid_out, matmul, transpose
 from nablab.engine.native.tape import Tape, python_call, replay, temporary
 
@@ -58,9 +59,11 @@ __all__ = [
     "divide",
     "exp",
     "feature_sums",
+    "fill_first",
     "inline",
     "kernel",
     "laid_out",
+    "load",
     "log1p",
     "matmul",
     "multiply",
@@ -68,8 +71,11 @@ __all__ = [
     "prefetch",
     "python_call",
     "replay",
+    "root",
     "rows_last",
     "sigmoid",
+    "splat",
+    "store",
     "stretch",
     "subtract",
     "sum_into",

@@ -1,25 +1,46 @@
 """exp, log and their kin without calls into the C library, so that loops over them vectorize."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import float32
+from numba import float32, types
+from numba.extending import intrinsic
 
 from nablab.engine.native.compiler import inline
-from nablab.engine.native.instructions import instruction
+from nablab.engine.native.instructions import LANES, VECTOR, instruction
 
 _I32 = ir.IntType(32)
 
 
-@instruction(float32(float32))
+def _of_each(write: Callable[[Any, Any], Any]) -> Any:
+    """An instruction that takes one number, or lanes of them."""
+
+    def typed(_: Any, x: Any) -> Any:
+        kind = float32 if isinstance(x, types.Number) else x
+        return kind(kind), lambda context, builder, signature, args: write(builder, *args)
+
+    return intrinsic(typed)
+
+
+@_of_each
 def _power_of_two(builder: Any, biased: Any) -> Any:
-    return builder.bitcast(builder.shl(builder.bitcast(biased, _I32), _I32(23)), ir.FloatType())
+    whole = ir.VectorType(_I32, LANES) if biased.type == VECTOR else _I32
+    return builder.bitcast(builder.shl(builder.bitcast(biased, whole), whole(23)), biased.type)
+
+
+@_of_each
+def _within_range(builder: Any, x: Any) -> Any:
+    """A NaN stays one."""
+    for beyond, limit in ("<", x.type(-88.0)), (">", x.type(87.0)):
+        x = builder.select(builder.fcmp_ordered(beyond, x, limit), limit, x)
+    return x
 
 
 @inline
 def _split_exp(x: float) -> tuple[float, float]:
     """(2ⁿ, eʳ − 1) for x = n·ln 2 + r. Below −88, 2ⁿ is exactly zero."""
-    x = -88.0 if x < -88.0 else 87.0 if x > 87.0 else x
+    x = _within_range(x)
     rounder = 1.5 * 2**23 + 127  # adding it leaves n + 127 in the low bits
     biased = x * 1.442695041 + rounder
     n = biased - rounder

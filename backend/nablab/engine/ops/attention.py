@@ -2,15 +2,17 @@
 
 Within one example, a head's Q, K and V are small matrices (steps, d). So the attention kernels see
 the examples first: sequences as (N, steps, heads, d), and weights as (N, heads, keys, queries).
+They take `LANES` queries at once, and skip the keys that a causal mask hides from all of those.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nablab.engine.formula import NOW, Formula
+from nablab.engine.formula import NOW, Formula, Stage
 from nablab.engine.graph import Node, Operation, Pass
 from nablab.engine.native import (
+    LANES,
     Array,
     Images,
     Indices,
@@ -19,8 +21,13 @@ from nablab.engine.native import (
     add,
     contract,
     exp,
+    fill_first,
+    inline,
     kernel,
     laid_out,
+    load,
+    splat,
+    store,
     stretch,
     sum_into,
     temporary,
@@ -29,6 +36,56 @@ from nablab.engine.native import (
 from nablab.engine.ops.dropout import drop
 
 _MASKED = np.float32(-3e38)  # as good as −∞, but the difference of two is no NaN
+
+
+_FORWARD = (
+    Stage(
+        "The scores", (r"S = c \, $a \, {$b}^\top",),
+        "In each head, the query of step i scores the key of step j with their dot product, in row"
+        " i and column j. Head h has the h-th stretch of d features.",
+        ("$a", "$b"), ("S",),
+    ),
+    Stage(
+        "The mask", (r"\bar S = S + M",),
+        "M is −∞ where a query may not see a key: at padding and, in a causal layer, at later"
+        " steps. Elsewhere it is 0.",
+        ("S", "M"), ("S̄",),
+    ),
+    Stage(
+        "Softmax", (r"P_{ij} = \frac{\exp \bar S_{ij}}{\sum_k \exp \bar S_{ik}}",),
+        "Each row of scores becomes weights that add up to 1. A masked key gets exactly 0.",
+        ("S̄",), ("P",),
+    ),
+    Stage(
+        "Mix the values", (r"$y = \tilde P \, $c",),
+        "Each step gets a weighted mean of the values. The heads' results lie side by side.",
+        ("P", "P̃", "$c"), ("$y",),
+    ),
+)  # fmt: skip
+_BACKWARD = (
+    Stage(
+        "Mix the values", (r"d$c = \tilde P^\top d$y", r"d\tilde P = d$y \, {$c}^\top"),
+        "A value gets the gradient of every step that used it, by the weight that it had there.",
+        ("d$y", "P", "P̃", "$c"), ("d$c", "dP̃"),
+    ),
+    Stage(
+        "Softmax",
+        (r"d\bar S_{ij} = \tilde P_{ij} \, d\tilde P_{ij}"
+         r" - P_{ij} \sum_k \tilde P_{ik} \, d\tilde P_{ik}",),
+        "Raising one score lowers all the other weights of its row.",
+        ("dP̃", "P", "P̃"), ("dS̄",),
+    ),
+    Stage(
+        "The mask", (r"dS = d\bar S",),
+        "Adding M changes no slope. A masked key had weight 0, so its gradient is 0 already.",
+        ("dS̄", "M"), ("dS",),
+    ),
+    Stage(
+        "The scores", (r"d$a = c \, dS \, $b", r"d$b = c \, dS^\top $a"),
+        "A query's gradient is a mix of the keys that it scored, and a key's a mix of the queries.",
+        ("dS", "$a", "$b"), ("d$a", "d$b"),
+    ),
+)  # fmt: skip
 
 
 @dataclass
@@ -40,7 +97,6 @@ class Heads:
     v: Array
     p: Array
     kept: Array  # P after dropout
-    ds: Array | None = None
 
 
 class Attention(Operation):
@@ -51,14 +107,8 @@ class Attention(Operation):
     """
 
     formula = Formula(
-        "H", "Attention",
-        (r"S = c \, $a \, $b^\top, \quad P = \operatorname{softmax}(S + \text{mask})",
-         r"$y = \tilde P \, $c"),
-        (r"c \, dS \, $b", r"c \, dS^\top $a", r"\tilde P^\top d$y"),
-        "In each head, every step's query scores every step's key. The softmax turns a row of"
-        " scores into weights, which mix the values. Head h has the h-th stretch of the features.",
-        "The gradient reaches the values through the weights, and the queries and keys through the"
-        " softmax: dS = P̃ dP − P Σ P̃ dP along each row, where dP is dH times Vᵀ.",
+        "H", "Attention", (), (), "Each step takes a mix of the values whose keys fit its query.",
+        forward_stages=_FORWARD, backward_stages=_BACKWARD, term_axes=("queries", "keys", "head"),
     )  # fmt: skip
 
     def __init__(
@@ -84,7 +134,7 @@ class Attention(Operation):
 
     @property
     def memory(self) -> int:
-        return 15 * self.size + self.heads * self.steps * (3 * self.steps + 3)
+        return 15 * self.size + self.heads * self.steps * (2 * self.steps + LANES)
 
     def explain(self) -> Formula:
         kept = rf"\operatorname{{dropout}}_{{{self.rate:g}}}(P)" if self.rate else "P"
@@ -96,38 +146,40 @@ class Attention(Operation):
         return np.asarray(run.saved[self].p.T)
 
     def terms(self, run: Pass) -> dict[str, Array]:
+        """The kernels keep only P, so the others are worked out again."""
         s, steps = run.saved[self], np.arange(self.steps)
-        scores = self.factor * np.einsum("nihd,njhd->ijhn", s.q, s.k)
-        hidden = steps[:, None] >= run[self.lengths]
-        hidden = hidden | (self.causal & (steps[:, None] < steps))[..., None]
-        terms = {"S": scores, "mask": np.where(hidden, _MASKED, 0), "P": s.p.T}
-        terms |= {"P̃": s.kept.T} if self.rate else {}
-        return terms | ({} if s.ds is None else {"dS": s.ds.T / np.float32(self.factor)})
+        p, kept, scores = s.p.T, s.kept.T, self.factor * np.einsum("nihd,njhd->ijhn", s.q, s.k)
+        later = self.causal & (steps[:, None] < steps)[..., None, None]
+        hidden = later | (steps[:, None, None] >= run[self.lengths])
+        mask = np.where(hidden, np.float32(-np.inf), np.zeros_like(p))
+        terms = {"S": scores, "M": mask, "S̄": scores + mask, "P": p}
+        terms |= {"P̃": kept} if self.rate else {}
+        if self in run.gradients:
+            dy = run.gradients[self].reshape(self.steps, self.heads, self.depth, -1)
+            dp = np.einsum("ihdn,njhd->ijhn", dy, s.v)
+            ds = kept * dp - p * (kept * dp).sum(1, keepdims=True)
+            terms |= {"dP̃": dp, "dS̄": ds, "dS": ds}
+        return terms
 
     def forward(self, run: Pass) -> Array:
         q, k, v = (self._examples_first(run[x]) for x in (self.q, self.k, self.v))
-        p = temporary((run.batch, self.heads, self.steps, self.steps))
-        every_head, scratch = (
-            range(run.batch * self.heads),
-            temporary((*p.shape[:2], 2, self.steps)),
-        )
-        _weigh(every_head, p, scratch, _turned(q), k, run[self.lengths], self.factor, self.causal)
-        kept = p
+        p = kept = temporary((run.batch, self.heads, self.steps, self.steps))
+        every_head = range(run.batch * self.heads)
+        _weigh(every_head, p, _turned(q), k, run[self.lengths], self.factor, self.causal)
         if run.training and self.rate:
             kept = temporary(p.shape)
             drop(range(p.size), kept, p, run.step, self.key, self.rate, 1 / (1 - self.rate))
         run.saved[self], y = Heads(q, k, v, p, kept), temporary(v.shape)
-        _mix(every_head, y, kept, v)
+        _mix(every_head, y, kept, v, self.causal)
         return _examples_last(run.buffer(self.shape), y)
 
     def backward(self, run: Pass, gradient: Array) -> None:
         s, dy = run.saved[self], self._examples_first(gradient)
-        s.ds, scratch = temporary(s.p.shape), temporary((*s.p.shape[:2], 1, self.steps))
-        every_head, (dq, dk, dv) = range(run.batch * self.heads), map(temporary, [dy.shape] * 3)
-        _weigh_back(every_head, s.ds, scratch, _turned(dy), s.v, s.p, s.kept, self.factor)
-        _mix_back(every_head, dv, s.kept, dy)
-        _mix(every_head, dq, s.ds, s.k)
-        _mix_back(every_head, dk, s.ds, s.q)
+        dq, dk, dv = map(temporary, [dy.shape] * 3)
+        _attend_back(
+            range(run.batch * self.heads), dq, dk, dv, temporary((*s.p.shape[:3], LANES)),
+            dy, _turned(dy), s.q, s.k, s.v, s.p, s.kept, self.factor, self.causal,
+        )  # fmt: skip
         for x, share in ((self.q, dq), (self.k, dk), (self.v, dv)):
             _examples_last(run.gradient_buffer(x), share)
 
@@ -146,11 +198,16 @@ def _turned(x: Array) -> Array:
     return laid_out(x.reshape(batch, steps, -1).mT).reshape(batch, heads, depth, steps)
 
 
+@inline
+def _keys_seen(first_query: int, keys: int, causal: bool) -> int:
+    """By any of the queries that are taken together."""
+    return min(first_query + LANES, keys) if causal else keys
+
+
 @kernel
 def _weigh(
     part: Part,
     weights: Images,
-    scratch: Images,
     q_t: Images,
     k: Images,
     lengths: Indices,
@@ -161,65 +218,78 @@ def _weigh(
     _, heads, steps, _ = weights.shape
     for index in part:
         n, h = index // heads, index % heads
-        p, top, total, keys = weights[n, h], scratch[n, h, 0], scratch[n, h, 1], lengths[n]
-        contract(p[:keys], k[n, :keys, h].T, q_t[n, h], None)
-        p[keys:], top[:], total[:] = 0.0, _MASKED, 0.0
-        for j in range(keys):
-            first = np.int32(j if causal else 0)  # of the queries that may see this key
-            for i in range(steps):
-                score = factor * p[j, i]
-                p[j, i] = score if np.int32(i) >= first else _MASKED
-                top[i] = max(top[i], p[j, i])
-        for j in range(keys):
-            for i in range(steps):
-                p[j, i] = exp(p[j, i] - top[i])
-                total[i] += p[j, i]
-        for j in range(keys):
-            for i in range(steps):
-                p[j, i] /= total[i]
+        p = weights[n, h]
+        for i in range(0, steps, LANES):
+            keys, queries = _keys_seen(i, lengths[n], causal), slice(i, i + LANES)
+            contract(p[:keys, queries], k[n, :keys, h].T, q_t[n, h, :, queries], None)
+            top, total = splat(_MASKED), splat(0.0)
+            for j in range(keys):
+                scores = fill_first(factor * load(p[j], i), j - i if causal else 0, _MASKED)
+                store(p[j], i, scores)
+                top = max(top, scores)
+            for j in range(keys):
+                powers = exp(load(p[j], i) - top)
+                store(p[j], i, powers)
+                total += powers
+            share = 1.0 / total
+            for j in range(steps):
+                store(p[j], i, load(p[j], i) * share if j < keys else splat(0.0))
 
 
 @kernel
-def _weigh_back(
+def _mix(part: Part, y: Images, p: Images, v: Images, causal: bool) -> None:
+    """Y = P V."""
+    _, heads, steps, _ = p.shape
+    for index in part:
+        n, h = index // heads, index % heads
+        for i in range(0, steps, LANES):
+            keys, queries = _keys_seen(i, steps, causal), slice(i, i + LANES)
+            contract(y[n, queries, h], p[n, h, :keys, queries], v[n, :keys, h], None)
+
+
+@kernel
+def _attend_back(
     part: Part,
-    slopes: Images,
+    dq: Images,
+    dk: Images,
+    dv: Images,
     scratch: Images,
+    dy: Images,
     dy_t: Images,
+    q: Images,
+    k: Images,
     v: Images,
     p: Images,
     kept: Images,
     factor: float,
+    causal: bool,
 ) -> None:
-    """c dS, where dS = P̃ dP − P Σ P̃ dP over the keys, and dP = dY Vᵀ."""
+    """dP = dY Vᵀ,  dS = P̃ dP − P Σ P̃ dP,  dQ = c dS K,  dK = c dSᵀ Q,  dV = P̃ᵀ dY."""
     _, heads, steps, _ = p.shape
+    last = (steps - 1) // LANES * LANES  # these queries see every key, so they begin the sums
     for index in part:
         n, h = index // heads, index % heads
-        ds, total = slopes[n, h], scratch[n, h, 0]
-        contract(ds, v[n, :, h].T, dy_t[n, h], None)
-        total[:] = 0.0
-        for j in range(steps):
-            for i in range(steps):
-                ds[j, i] *= kept[n, h, j, i]
-                total[i] += ds[j, i]
-        for j in range(steps):
-            for i in range(steps):
-                ds[j, i] = factor * (ds[j, i] - p[n, h, j, i] * total[i])
+        for i in range(last, -1, -LANES):
+            keys, queries = _keys_seen(i, steps, causal), slice(i, i + LANES)
+            ds, total = scratch[n, h, :keys, : steps - i], splat(0.0)
+            contract(ds, v[n, :keys, h].T, dy_t[n, h, :, queries], None)
+            for j in range(keys):
+                weighted = load(ds[j], 0) * load(kept[n, h, j], i)
+                store(ds[j], 0, weighted)
+                total += weighted
+            for j in range(keys):
+                store(ds[j], 0, factor * (load(ds[j], 0) - load(p[n, h, j], i) * total))
+            contract(dq[n, queries, h], ds, k[n, :keys, h], None)
+            _sum_up(dk[n, :keys, h], ds.T, q[n, queries, h], i == last)
+            _sum_up(dv[n, :keys, h], kept[n, h, :keys, queries].T, dy[n, queries, h], i == last)
 
 
-@kernel
-def _mix(part: Part, y: Images, p: Images, x: Images) -> None:
-    """Y = P X, for each head."""
-    for index in part:
-        n, h = index // p.shape[1], index % p.shape[1]
-        contract(y[n, :, h], p[n, h], x[n, :, h], None)
-
-
-@kernel
-def _mix_back(part: Part, y: Images, p: Images, x: Images) -> None:
-    """Y = Pᵀ X, for each head."""
-    for index in part:
-        n, h = index // p.shape[1], index % p.shape[1]
-        contract(y[n, :, h], p[n, h].T, x[n, :, h], None)
+@inline
+def _sum_up(total: Array, a: Array, b: Array, first: bool) -> None:
+    if first:
+        contract(total, a, b, None)
+    else:
+        contract(total, a, b, total)
 
 
 class AddPositions(Operation):

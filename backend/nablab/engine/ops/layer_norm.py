@@ -1,13 +1,13 @@
 """Layer normalization as one operation. It gives what its composition from primitives does, sooner.
 
-Kernels see X as (steps, features, N); a row has one step.
+Kernels see X as (steps, features, N); a row has one step. They take `LANES` examples at once.
 """
 
 import numpy as np
 
 from nablab.engine.formula import Formula
 from nablab.engine.graph import Node, Operation, Pass
-from nablab.engine.native import Array, Cube, Matrix, Part, kernel
+from nablab.engine.native import LANES, Array, Cube, Matrix, Part, kernel, load, root, splat, store
 from nablab.engine.ops.softmax import steps
 
 EPSILON = np.float32(1e-5)
@@ -36,49 +36,42 @@ class Standardize(Operation):
         return {"μ": run[self.x].mean(-2, keepdims=True), "σ²": run[self.x].var(-2, keepdims=True)}
 
     def forward(self, run: Pass) -> Array:
-        y, mean, inverse_sd = run.buffer(self.shape), *map(run.buffer, [self.shape[:-1]] * 2)
-        run.saved[self] = inverse_sd
-        _standardize(steps(self), y, mean, inverse_sd, run[self.x])
+        y, run.saved[self] = run.buffer(self.shape), run.buffer(self.shape[:-1])
+        _standardize(steps(self), y, run.saved[self], run[self.x])
         return y
 
     def backward(self, run: Pass, dy: Array) -> None:
-        dx, level, slope = run.gradient_buffer(self.x), *map(run.buffer, [self.shape[:-1]] * 2)
-        _standardize_back(steps(self), dx, level, slope, dy, run[self], run.saved[self])
+        _standardize_back(steps(self), run.gradient_buffer(self.x), dy, run[self], run.saved[self])
 
 
 @kernel
-def _standardize(part: Part, y: Cube, mean: Matrix, inverse_sd: Matrix, x: Cube) -> None:
+def _standardize(part: Part, y: Cube, inverse_sd: Matrix, x: Cube) -> None:
     _, features, batch = x.shape
-    share = 1.0 / np.float32(features)
     for t in part:
-        mean[t], inverse_sd[t] = 0.0, EPSILON
-        for f in range(features):
-            for n in range(batch):
-                mean[t, n] += share * x[t, f, n]
-        for f in range(features):
-            for n in range(batch):
-                inverse_sd[t, n] += share * (x[t, f, n] - mean[t, n]) ** 2
-        for n in range(batch):
-            inverse_sd[t, n] = 1.0 / np.sqrt(inverse_sd[t, n])
-        for f in range(features):
-            for n in range(batch):
-                y[t, f, n] = (x[t, f, n] - mean[t, n]) * inverse_sd[t, n]
+        for n in range(0, batch, LANES):
+            total = squares = splat(0.0)
+            for f in range(features):
+                total += load(x[t, f], n)
+            mean = total / np.float32(features)
+            for f in range(features):
+                centred = load(x[t, f], n) - mean
+                squares += centred * centred
+            scale = 1.0 / root(squares / np.float32(features) + EPSILON)
+            store(inverse_sd[t], n, scale)
+            for f in range(features):
+                store(y[t, f], n, (load(x[t, f], n) - mean) * scale)
 
 
 @kernel
-def _standardize_back(
-    part: Part, dx: Cube, level: Matrix, slope: Matrix, dy: Cube, y: Cube, inverse_sd: Matrix
-) -> None:
+def _standardize_back(part: Part, dx: Cube, dy: Cube, y: Cube, inverse_sd: Matrix) -> None:
     _, features, batch = y.shape
-    share = 1.0 / np.float32(features)
     for t in part:
-        level[t], slope[t] = 0.0, 0.0
-        for f in range(features):
-            for n in range(batch):
-                level[t, n] += share * dy[t, f, n]
-                slope[t, n] += share * dy[t, f, n] * y[t, f, n]
-        for f in range(features):
-            for n in range(batch):
-                dx[t, f, n] = (dy[t, f, n] - level[t, n] - y[t, f, n] * slope[t, n]) * inverse_sd[
-                    t, n
-                ]
+        for n in range(0, batch, LANES):
+            level = slope = splat(0.0)
+            for f in range(features):
+                level += load(dy[t, f], n)
+                slope += load(dy[t, f], n) * load(y[t, f], n)
+            level, slope = level / np.float32(features), slope / np.float32(features)
+            scale = load(inverse_sd[t], n)
+            for f in range(features):
+                store(dx[t, f], n, (load(dy[t, f], n) - level - load(y[t, f], n) * slope) * scale)

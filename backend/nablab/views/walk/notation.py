@@ -50,7 +50,8 @@ class Symbol:
     @property
     def text(self) -> str:
         layer = f"[{self.layer}]" if self.layer else ""
-        whole = self.prefix + _AS_TEXT.get(self.letter, self.letter) + "′" * self.primes + layer
+        letter = _AS_TEXT.get(self.letter, self.letter.replace("_", ""))
+        whole = self.prefix + letter + "′" * self.primes + layer
         return f"{self.owner}_{whole}" if self.owner else whole
 
     @property
@@ -75,7 +76,9 @@ def symbols(network: Network) -> dict[Node, Symbol]:
             symbol = Symbol("Y" if head.loss in node.consumers else "y")
         elif isinstance(node, Parameter):
             layer, _, letter = node.name.rpartition(".")
-            symbol = Symbol(_GREEK.get(letter, letter), re.sub(r"\.[a-z]+$", "", layer))
+            symbol = Symbol(
+                node.symbol or _GREEK.get(letter, letter), re.sub(r"\.[a-z]+$", "", layer)
+            )
         elif isinstance(node, Constant):
             if not node.symbol and not node.shape:
                 named[node] = Symbol(f"{node.value:g}")
@@ -113,7 +116,7 @@ class AxisSpan(BaseModel):
 
 
 class Excerpt(BaseModel):
-    """A number that isn't finite is null."""
+    """A number that isn't finite is null, but −∞ is the lowest float32, and outside `min`."""
 
     name: str
     shape: list[int] = Field(description="With the batch last, where there is one.")
@@ -125,11 +128,16 @@ class Excerpt(BaseModel):
 
 
 def excerpt(
-    name: str, array: Array, kind: Kind, example: int | None, start: Sequence[int] = ()
+    name: str,
+    array: Array,
+    kind: Kind,
+    example: int | None,
+    start: Sequence[int] = (),
+    axes: Sequence[str] = (),
 ) -> Excerpt:
     """Along its first two axes, from `start` on. Only an array with a batch has an `example`."""
     array, spans = np.atleast_1d(array), []
-    names = _AXES.get(kind, ("rows", "columns"))
+    names = axes or _AXES.get(kind, ("rows", "columns"))
     for axis, length in enumerate(array.shape):
         step = SIDE if axis < 2 else 1
         if example is not None and axis == array.ndim - 1:
@@ -143,6 +151,8 @@ def excerpt(
         spans.append(AxisSpan(axis=title, start=first, stop=min(first + step, length), step=step))
     part = [f"{s.start}:{s.stop}" if axis < 2 else str(s.start) for axis, s in enumerate(spans)]
     shown = array[tuple(slice(span.start, span.stop) for span in spans)]
+    if (masked := np.isneginf(array)).any():  # they would leave the others no colours
+        shown, array = np.maximum(shown, np.finfo(np.float32).min), np.where(masked, 0, array)
     is_row = array.ndim == 1 and example is not None
     return Excerpt(
         name=name,

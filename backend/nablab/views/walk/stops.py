@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
+from nablab.engine.formula import Stage
 from nablab.engine.graph import Constant, Node, Operation, Parameter
 from nablab.engine.native import Array
 from nablab.spec import RunSpec
@@ -18,6 +19,7 @@ from nablab.training.state import ProbeStep, TrainState
 from nablab.views.walk.notation import Excerpt, Symbol, excerpt, formula_of, number, symbols
 
 Starts = Mapping[str, Sequence[int]]  # by an array's name: where its excerpt begins on each axis
+_Direction = Literal["forward", "backward"]
 _COST, _NORM = Symbol("J"), Symbol("‖g‖")
 _PLACEHOLDERS = "abc"  # the inputs that a formula can name
 _LETTERS = {
@@ -75,10 +77,10 @@ class _Walker:
         self._step.forward()
         self._run.forward(self._head.output)
         cost = np.float32(self._step.cost(self._step.shares))
-        stops = [self._batch(), *map(self._forward, self._operations), self._cost(cost)]
+        stops = [self._batch(), *self._through("forward", self._operations), self._cost(cost)]
         self._step.backward()
         reached = [node for node in reversed(self._operations) if node in self._run.gradients]
-        stops += [self._seed(), *map(self._backward, reached), *self._updates()]
+        stops += [self._seed(), *self._through("backward", reached), *self._updates()]
         last = GraphNode(name=_COST.text, kind="operation", inputs=[self._text(self._head.loss)])
         return Walk(
             step=self._state.step + 1,
@@ -108,6 +110,34 @@ class _Walker:
             writes=[self._value(node) for node in (x, self._head.target) if node],
         )
 
+    def _through(self, phase: _Direction, operations: list[Operation]) -> Iterator[Stop]:
+        for operation in operations:
+            formula, forward = formula_of(operation), phase == "forward"
+            if stages := formula.forward_stages if forward else formula.backward_stages:
+                terms = self._terms(operation)
+                yield from (self._stage(phase, operation, stage, terms) for stage in stages)
+            else:
+                yield self._forward(operation) if forward else self._backward(operation)
+
+    def _stage(
+        self, phase: _Direction, operation: Operation, stage: Stage, terms: dict[str, str]
+    ) -> Stop:
+        nodes = dict(zip(_PLACEHOLDERS, operation.inputs, strict=False)) | {"y": operation}
+        arrays = terms | {f"${key}": self._value(node) for key, node in nodes.items()}
+        arrays |= {
+            f"d${k}": self._gradient(n) for k, n in nodes.items() if n in self._run.gradients
+        }
+        formulas = (*stage.formulas, *formula_of(operation).where)
+        return Stop(
+            phase=phase,
+            node=self._text(operation),
+            title=stage.title,
+            formulas=[self._fill(one, operation) for one in formulas],
+            note=stage.note,
+            reads=[arrays[name] for name in stage.reads if name in arrays],
+            writes=[arrays[name] for name in stage.writes if name in arrays],
+        )
+
     def _forward(self, operation: Operation) -> Stop:
         formula = formula_of(operation)
         return Stop(
@@ -116,7 +146,10 @@ class _Walker:
             title=formula.title,
             formulas=[self._fill(one, operation) for one in (*formula.forward, *formula.where)],
             note=formula.does,
-            reads=[*map(self._value, filter(_matters, operation.inputs)), *self._terms(operation)],
+            reads=[
+                *map(self._value, filter(_matters, operation.inputs)),
+                *self._terms(operation).values(),
+            ],
             writes=[self._value(operation)],
         )
 
@@ -175,7 +208,11 @@ class _Walker:
             title=formula.title,
             formulas=formulas,
             note=note,
-            reads=[self._gradient(operation), *map(self._value, used), *self._terms(operation)],
+            reads=[
+                self._gradient(operation),
+                *map(self._value, used),
+                *self._terms(operation).values(),
+            ],
             writes=[self._gradient(node) for _, node in takers],
         )
 
@@ -228,7 +265,9 @@ class _Walker:
             for name in sorted(memory, reverse=True)
         ]
 
-    def _terms(self, operation: Operation) -> Iterator[str]:
+    def _terms(self, operation: Operation) -> dict[str, str]:
+        """The name under which each is shown, by its letter."""
+        shown, axes = {}, formula_of(operation).term_axes
         for letter, array in operation.terms(self._run).items():
             if (operation, letter) not in self._term_names:
                 taken = {one.text for one in (*self._names.values(), *self._term_names.values())}
@@ -236,7 +275,8 @@ class _Walker:
                 tries = (Symbol(letter, self._names[operation].layer, n) for n in itertools.count())
                 self._term_names[operation, letter] = next(s for s in tries if s.text not in taken)
             like = operation if array.shape[-1] == self._run.batch else None
-            yield self._show(self._term_names[operation, letter], array, like)
+            shown[letter] = self._show(self._term_names[operation, letter], array, like, axes=axes)
+        return shown
 
     def _fill(self, formula: str, operation: Operation, taker: Node | None = None) -> str:
         inputs = [self._names[node].tex for node in operation.inputs]
@@ -256,12 +296,19 @@ class _Walker:
     def _gradient(self, node: Node) -> str:
         return self._show(self._names[node].gradient, self._run.gradients[node], node)
 
-    def _show(self, symbol: Symbol, array: Array, like: Node | None = None, when: str = "") -> str:
+    def _show(
+        self,
+        symbol: Symbol,
+        array: Array,
+        like: Node | None = None,
+        when: str = "",
+        axes: Sequence[str] = (),
+    ) -> str:
         """`like` has the array's axes, and `when` tells old values from new ones."""
         name = f"{symbol.text} {when}".strip()
         example = self._example if like and like.batched else None
         kind = like.kind if like and array.ndim == len(like.shape) + 1 else "tensor"
-        self._arrays[name] = excerpt(name, array, kind, example, self._starts.get(name, ()))
+        self._arrays[name] = excerpt(name, array, kind, example, self._starts.get(name, ()), axes)
         return name
 
 
