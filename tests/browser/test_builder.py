@@ -229,3 +229,17 @@ def test_the_presets_fit_a_phone(visit):
     app = visit(viewport={"width": 390, "height": 720})
     app.button("Presets").click()
     expect(app.page.get_by_role("menu")).to_be_in_viewport(ratio=1)
+
+
+def test_a_transformer_block_opens_into_its_layers_and_undo_closes_it(visit):
+    layers = [{"type": "embedding", "units": 8}, {"type": "transformer", "heads": 2}]
+    app = visit({"data": {"id": "first-names"}, "layers": layers})
+    app.button("Transformer, layer 2").click()
+    app.field("Causal").select_option("Yes")
+    app.button("Open into its layers").click()
+    expect(app.button("Attention, layer 2.2")).to_be_visible()
+    _, attending, widening = app.spec()["layers"]
+    assert (attending["layers"][1]["heads"], attending["layers"][1]["causal"]) == (2, True)
+    assert [layer.get("units") for layer in widening["layers"]] == [None, 32, 8]
+    app.page.keyboard.press("Control+z")
+    expect(app.button("Transformer, layer 2")).to_be_visible()

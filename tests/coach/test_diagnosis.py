@@ -117,6 +117,15 @@ def test_a_message_names_only_what_the_net_has(sick, trials):
         assert finding.layer is None or int(finding.layer.split(".")[0]) <= len(sick.layers) + 1
 
 
+def test_a_net_that_reads_its_answer_is_told_so_however_well_it_scores():
+    layers = [layer("embedding"), layer("conv1d", causal=False)]
+    run = train(spec("first-names", layers, epochs=2))
+    [finding] = findings_of(run)
+    assert run.accuracy > 0.95
+    assert (finding.code, finding.fix.layers[1].causal) == ("sees_the_answer", "auto")
+    assert train(finding.fix).accuracy < 0.5
+
+
 def test_a_finding_points_to_the_layer_at_fault():
     [finding] = findings_of(train(spec("circle", [RELU, RELU, ZEROS])))
     assert (finding.code, finding.layer) == ("symmetry", "3")

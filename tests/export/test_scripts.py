@@ -49,6 +49,16 @@ OTHERS = {
         "data": {"id": "first-names", "train_examples": 40},
         "layers": [layer("embedding", units=4), layer("lstm", units=4)],
     },
+    "gpt": {
+        "data": {"id": "first-names", "train_examples": 40},
+        "layers": [
+            layer("embedding", units=8),
+            layer("positions"),
+            layer("conv1d", filters=8, dilation=2),
+            layer("positions", kind="sinusoidal"),
+            layer("transformer", heads=2, rotary=True),
+        ],
+    },
     "tags": {
         "data": {"id": "lookahead", "train_examples": 40},
         "layers": [layer("gru", units=4, bidirectional=True)],

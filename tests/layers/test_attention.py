@@ -4,7 +4,10 @@ import pytest
 from nablab.engine.graph import Pass
 from nablab.spec import RunSpec, SpecError
 from nablab.training import check
-from tests.export.nets import layer, random_spec, trained
+from nablab.training.state import TrainState
+from nablab.views.walk import check_gradients, walk
+from tests.export.judging import needs_torch
+from tests.export.nets import layer, random_spec, trained, trainer
 
 NAMES, DIGITS = {"id": "first-names", "train_examples": 80}, {"id": "digits"}
 EMBEDDING = layer("embedding", units=8)
@@ -95,3 +98,80 @@ def test_a_shape_error_names_its_cause_and_a_fix(data, layers, words, fix):
     with pytest.raises(SpecError, match=words) as raised:
         check(RunSpec(data=data, layers=layers))
     assert (raised.value.loc, raised.value.fix) == (("layers", len(layers) - 1), fix)
+
+
+def as_in_pytorch(of):
+    """The state of PyTorch's own block, from ours. `of` gives an array by its name in layer 3."""
+    state = {}
+    for kind, dense, norm in ("weight", "W", "gamma"), ("bias", "b", "beta"):
+        qkv = [of(f"3.1.2.{role}.{dense}") for role in ("query", "key", "value")]
+        state |= {
+            f"self_attn.in_proj_{kind}": np.concatenate(qkv),
+            f"self_attn.out_proj.{kind}": of(f"3.1.2.output.{dense}"),
+            f"norm1.{kind}": of(f"3.1.1.{norm}"),
+            f"norm2.{kind}": of(f"3.2.1.{norm}"),
+            f"linear1.{kind}": of(f"3.2.2.{dense}"),
+            f"linear2.{kind}": of(f"3.2.3.{dense}"),
+        }
+    return state
+
+
+@needs_torch
+@pytest.mark.parametrize("causal", [True, False])
+def test_a_block_gives_the_values_and_gradients_of_pytorchs_own(causal):
+    import torch
+
+    layers = [EMBEDDING, layer("positions"), layer("transformer", heads=2, causal=causal)]
+    model = trained({"data": NAMES, "layers": layers}, steps=20)
+    network, tokens = model.network, model.dataset.train.inputs[:12]
+    x, y = network.outputs["2"], network.outputs["3"]
+    run, dy = Pass(12, model.weights.arrays), np.random.default_rng(0).normal(size=(*y.shape, 12))
+    run[network.input][:] = tokens.T
+    run.forward(y)
+    run.backward(y, dy.astype("f"))
+
+    def tensor(array):
+        return torch.tensor(np.moveaxis(array, -1, 0), dtype=torch.float64)
+
+    block = torch.nn.TransformerEncoderLayer(
+        8, 2, 32, 0, torch.nn.GELU("tanh"), batch_first=True, norm_first=True, dtype=torch.float64
+    )
+    state = as_in_pytorch(model.parameters.get)
+    block.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
+    given, later = tensor(run[x]).requires_grad_(), ~np.tri(tokens.shape[1], dtype=bool)
+    expected = block(given, torch.tensor(later & causal), torch.tensor(tokens < 0))
+    expected.backward(tensor(dy))
+    assert (tokens < 0).any()
+    np.testing.assert_allclose(tensor(run[y]), expected.detach(), atol=1e-5)
+    np.testing.assert_allclose(tensor(run.gradients[x]), given.grad, atol=1e-4)
+    ours = as_in_pytorch({p.name: run.gradients.get(p) for p in network.graph.parameters}.get)
+    for name, parameter in block.named_parameters():
+        np.testing.assert_allclose(ours[name], parameter.grad, atol=2e-4, err_msg=name)
+
+
+@pytest.mark.parametrize("dropout", [0, 0.3])
+def test_the_walk_goes_through_attention_in_stages_whose_numbers_follow(dropout):
+    layers = [layer("embedding", units=4), layer("attention", heads=1, dropout=dropout)]
+    data = {"id": "recall", "length": 5, "train_examples": 40}
+    state = TrainState.of(
+        trainer({"data": data, "layers": [layers[0], layers[1] | {"causal": True}]})
+    )
+    walked, stages = walk(state), ["The scores", "The mask", "Softmax", "Mix the values"]
+    assert [stop.title for stop in walked.stops if stop.node == "H[2]"] == stages + stages[::-1]
+    assert {"Wq[2]", "dWk[2]", "Wv[2] new"} <= set(walked.arrays)
+
+    def shown(letter):
+        return np.array(walked.arrays[f"{letter}[2]"].values)
+
+    def close(letter, expected):
+        np.testing.assert_allclose(shown(letter), expected, atol=1e-5 * abs(expected).max())
+
+    close("S", shown("Q") @ shown("K").T / 2)
+    assert np.array_equal(shown("M") == 0, np.tri(5))
+    close("P", np.exp(shown("S̄")) / np.exp(shown("S̄")).sum(1, keepdims=True))
+    kept = shown("P̃" if dropout else "P")
+    close("H", kept @ shown("V"))
+    close("dV", kept.T @ shown("dH"))
+    close("dQ", shown("dS") @ shown("K") / 2)
+    close("dK", shown("dS").T @ shown("Q") / 2)
+    assert check_gradients(state).verdict == "agrees"

@@ -29,6 +29,7 @@ from nablab.coach.repairs import (
 )
 from nablab.engine.graph import Parameter, ancestors
 from nablab.engine.ops.activations import Activate
+from nablab.engine.ops.attention import Attention
 from nablab.engine.ops.pooling import MaxPool
 from nablab.engine.ops.recurrence import Recurrence
 from nablab.plugins.gradients import wrong_gradients
@@ -436,7 +437,9 @@ def _activations(run: Evidence) -> Iterator[Cause]:
         ]
 
     nodes = ancestors(run.model.network.head.z)
-    bends = any(isinstance(node, Activate | Recurrence | MaxPool | OwnLayer) for node in nodes)
+    bends = any(
+        isinstance(node, Activate | Recurrence | MaxPool | Attention | OwnLayer) for node in nodes
+    )
     if (linear := having("linear")) and not bends:
         yield Cause(
             "no_nonlinearity",

@@ -6,7 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydantic import BaseModel, Field
 
-from nablab.coach.causes import Cause, Code, Remedy, effects, suspects, symptom, wrong_gradient
+from nablab.coach.causes import (
+    Cause,
+    Code,
+    Remedy,
+    effects,
+    leak,
+    suspects,
+    symptom,
+    wrong_gradient,
+)
 from nablab.coach.evidence import Evidence, Record
 from nablab.coach.repairs import Repair, usual_steps
 from nablab.coach.trials import Budget, Outcome, Trials, work
@@ -59,6 +68,11 @@ def diagnose(
     pause: Callable[[], None] = lambda: None,
 ) -> list[Finding]:
     """The causes, then their effects. A repair that isn't `allowed` needs a likely cause."""
+    if cause := leak(record.model):
+        repair = Repair(record.model.spec, record.model.dataset.outline)
+        cause.remedies[0](repair)
+        masked = _Candidate({}, [cause], check(repair.spec).spec, repair.changes, {})
+        return [_finding(cause, masked)]
     if _too_early(record):
         return []
     with np.errstate(all="ignore"):  # a sick net's numbers overflow

@@ -177,6 +177,11 @@ class Repair:
             if "bidirectional" in layer:
                 self._update(layer, "bidirectional", "Read in both directions", bidirectional=True)
 
+    def mask_later_steps(self) -> None:
+        for layer in self._layers():
+            if layer.get("causal") is False:
+                self._update(layer, "causal", "Put “Causal” back to automatic", causal="auto")
+
     def widen(self, names: list[str]) -> None:
         for name, layer in named_layers(self._spec["layers"]):
             for size in ROOMY.keys() & layer.keys() if name in names else ():
@@ -186,7 +191,8 @@ class Repair:
     def deepen(self) -> None:
         units = ROOMY["units"]
         if self._outline.kind in ("sequence", "text"):
-            wanted = 0 if any(map(is_recurrent, self._layers())) else 1
+            reading = any(is_recurrent(one) or "causal" in one for one in self._layers())
+            wanted = 0 if reading else 1
             layer, words = {"type": "gru", "units": units}, "a GRU"
             if (task := TASKS[self._outline.task]).per_step and not task.causal:
                 layer, words = layer | {"bidirectional": True}, "a bidirectional GRU"

@@ -4,6 +4,7 @@ import {
   IconArrowRight,
   IconChartHistogram,
   IconCopy,
+  IconStack2,
   IconTrash,
 } from "@tabler/icons-react";
 import type { LayerSummary } from "../api/types";
@@ -16,7 +17,7 @@ import { choices, describe, fieldAt, groupAt } from "../settings/schema";
 import { Fields, Section } from "../settings/Setting";
 import { count, shape } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
-import { duplicate, nudge, remove, useBuilder } from "./actions";
+import { duplicate, nudge, openUp, remove, useBuilder } from "./actions";
 import { ActivationCurve } from "./ActivationCurve";
 import { nudged } from "./tree";
 
@@ -28,9 +29,20 @@ export function Details({ path, summary }: { path: Path; summary: LayerSummary |
   const activation = String(getAt(spec, [...path, "activation"]));
   const explained =
     activation !== "auto" && choices(fieldAt(spec, [...path, "activation"])).get(activation);
+  const parts = summary?.opens_into;
   const facts = summary && (
     <>
       <Facts summary={summary} />
+      {parts && !locked && (
+        <Button
+          variant="light"
+          size="xs"
+          leftSection={<IconStack2 size={15} aria-hidden />}
+          onClick={() => openUp(path, parts)}
+        >
+          Open into its layers
+        </Button>
+      )}
       <Button
         variant="light"
         size="xs"

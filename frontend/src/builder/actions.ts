@@ -49,5 +49,10 @@ export function duplicate(path: Path): void {
   land({ spec: tree.inserted(spec, next, getAt(spec, path)), path: next });
 }
 
+/** Swaps a layer for the ones that it is made of. */
+export function openUp(path: Path, parts: unknown[]): void {
+  land({ spec: tree.replaced(currentSpec(), path, parts), path });
+}
+
 export const move = (from: Path, gap: Path) => land(tree.moved(currentSpec(), from, gap));
 export const nudge = (path: Path, by: 1 | -1) => land(tree.nudged(currentSpec(), path, by));

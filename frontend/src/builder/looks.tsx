@@ -39,7 +39,8 @@ export function caption(spec: Spec, path: Path, summary?: LayerSummary) {
   const layer = getAt(spec, path) as Partial<Record<string, string | number>>;
   const group = groupAt(spec, path);
   const look = lookOf(group);
-  const window = layer.size && `${layer.size}×${layer.size}`;
+  const alongSteps = "causal" in layer;
+  const window = layer.size && (alongSteps ? `(${layer.size})` : `${layer.size}×${layer.size}`);
   const stride = layer.stride && layer.stride !== (group.properties?.stride?.default ?? layer.size);
   const chosen = layer.activation === "auto" ? (summary?.activation ?? "auto") : layer.activation;
   const activation = choices(fieldAt(spec, [...path, "activation"])).get(String(chosen));
@@ -51,6 +52,6 @@ export function caption(spec: Spec, path: Path, summary?: LayerSummary) {
     icon: look.icon,
     title: alone || [...words, layer.rate?.toString()].filter(Boolean).join(" "),
     activation: alone ? undefined : activation?.title,
-    width: ["units", "filters"].find((name) => layer[name]),
+    width: ["units", "filters", "heads"].find((name) => layer[name]),
   };
 }

@@ -39,7 +39,7 @@ function outline({ min, max, counts }: Histogram, base: number, height: number, 
 
 type Kind = Histogram["kind"];
 
-export const layerOf = ({ name }: Histogram) => name.replace(/\.[WbAE]$/, "");
+export const layerOf = ({ name }: Histogram) => name.replace(/\.[WbAEP]$/, "");
 
 export function histogramFigure(all: Histogram[] | undefined, kind: Kind, frame: Frame): Figure {
   const tensors = all?.filter((tensor) => tensor.kind === kind) ?? [];
@@ -52,13 +52,16 @@ export function throughTime(
   kind: Kind,
   frame: Frame,
 ): Figure {
+  // A block or an attention layer has no weights but those of its parts: the first stands for them.
+  const names = moments[0]?.tensors.filter((tensor) => tensor.kind === kind).map(layerOf) ?? [];
+  const part = names.includes(layer) ? undefined : names.find((one) => one.startsWith(`${layer}.`));
   const rows = moments.flatMap(({ step, tensors }) =>
     tensors
-      .filter((tensor) => tensor.kind === kind && layerOf(tensor) === layer)
+      .filter((tensor) => tensor.kind === kind && layerOf(tensor) === (part ?? layer))
       .map((tensor) => ({ tensor: { ...tensor, name: `Step ${step}` }, label: shortCount(step) })),
   );
   const [tensors, labels] = [rows.map((row) => row.tensor), rows.map((row) => row.label)];
-  const drawn = ridges(tensors, labels, "Step", kind, frame);
+  const drawn = ridges(tensors, labels, part ? `Step, for ${part}` : "Step", kind, frame);
   return moments.length && !rows.length
     ? { ...drawn, empty: `It has no ${kind} of its own` }
     : drawn;

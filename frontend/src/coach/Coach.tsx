@@ -139,9 +139,11 @@ function Repair(finding: Finding) {
           <b>Tried:</b> {scores.join(", ")}. These are final scores, on the same seed.
         </p>
       ) : (
-        <p>
-          <b>Untried.</b> This run is too costly to try it on first, so the repair may not help.
-        </p>
+        finding.code !== "sees_the_answer" && (
+          <p>
+            <b>Untried.</b> This run is too costly to try it on first, so the repair may not help.
+          </p>
+        )
       )}
       {locks && broken ? (
         <p>
