@@ -54,7 +54,7 @@ class Model:
             return inputs
         real = inputs >= 0 if self.dataset.outline.vocabulary else np.ones(inputs.shape[:2], bool)
         first = np.maximum(real.sum(1, keepdims=True) - window, 0)
-        return inputs[np.arange(len(inputs))[:, None], first + np.arange(window)]
+        return np.asarray(inputs[np.arange(len(inputs))[:, None], first + np.arange(window)])
 
     def predict(self, raw_inputs: object) -> Prediction:
         """Raises InputError, naming the input at fault."""

@@ -4778,7 +4778,7 @@ export interface components {
         };
         /**
          * Excerpt
-         * @description A number that isn't finite is null.
+         * @description A number that isn't finite is null, but −∞ is the lowest float32, and outside `min`.
          */
         Excerpt: {
             /** Name */
@@ -4893,7 +4893,7 @@ export interface components {
              * Code
              * @enum {string}
              */
-            code: "unnormalized_inputs" | "symmetry" | "learning_rate_too_high" | "exploding_gradient" | "saturated" | "vanishing_gradient" | "dead_units" | "collapsed_embeddings" | "diverged" | "learning_rate_too_low" | "no_nonlinearity" | "class_imbalance" | "overfitting" | "underfitting" | "wrong_gradient";
+            code: "sees_the_answer" | "unnormalized_inputs" | "symmetry" | "learning_rate_too_high" | "exploding_gradient" | "saturated" | "vanishing_gradient" | "dead_units" | "collapsed_embeddings" | "diverged" | "learning_rate_too_low" | "no_nonlinearity" | "class_imbalance" | "overfitting" | "underfitting" | "wrong_gradient";
             /** Title */
             title: string;
             /** Message */

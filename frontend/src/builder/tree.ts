@@ -26,7 +26,8 @@ function spliced(spec: Spec, path: Path, removed: number, ...added: unknown[]): 
 }
 
 export const inserted = (spec: Spec, gap: Path, item: unknown) => spliced(spec, gap, 0, item);
-export const replaced = (spec: Spec, path: Path, items: unknown[]) => spliced(spec, path, 1, ...items);
+export const replaced = (spec: Spec, path: Path, items: unknown[]) =>
+  spliced(spec, path, 1, ...items);
 export const removed = (spec: Spec, path: Path) => spliced(spec, path, 1);
 
 /** A block can't go inside itself, and the gaps on either side of a layer are where it is. */
