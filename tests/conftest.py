@@ -31,6 +31,7 @@ def _session_environment(tmp_path_factory):
         patch.setenv("NABLAB_HOME", str(tmp_path_factory.mktemp("home")))
         patch.delenv("NABLAB_TOKEN", raising=False)
         patch.delenv("NABLAB_PUBLIC_URL", raising=False)
+        patch.delenv("NABLAB_MODELS", raising=False)
         patch.delenv("NABLAB_CLUSTER", raising=False)
         patch.delenv("NABLAB_CERTIFICATES", raising=False)
         if folder := os.environ.get("NABLAB_DATA"):

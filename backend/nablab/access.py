@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from nablab.runs import Run, Runs
-from nablab.spec import RunSpec
+from nablab.data import DataUnavailable
+from nablab.runs import Run, Runs, UnknownRun
+from nablab.spec import RunSpec, SpecError
 from nablab.sweeps import Arm, Sweep, Sweeps
 from nablab.training import Blueprint, check
 
@@ -32,6 +33,16 @@ class AccessPolicy:
 
     def check(self, spec: RunSpec) -> Blueprint:
         return check(spec)
+
+    def inherited(self, spec: RunSpec) -> list[str] | None:
+        """The layers that would take weights from `spec.start`. None if that run can't be had."""
+        if not spec.start:
+            return []
+        try:
+            self.require_run(spec.start.run)
+            return self._runs.inherited(spec, self._runs.get(spec.start.run))
+        except (UnknownRun, SpecError, DataUnavailable):
+            return None
 
     def create(self, spec: RunSpec, paused: bool, provisional: bool = False) -> Run:
         return self._runs.create(spec, paused, self.owner, provisional)

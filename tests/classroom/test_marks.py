@@ -182,3 +182,19 @@ def test_attempts_survive_a_restart_and_go_with_an_erased_student(tmp_path):
             assert b'"Ada"' not in path.read_bytes()
         with closing(sqlite3.connect(tmp_path / "classroom.sqlite")) as db:
             assert ada.id not in str(db.execute("SELECT * FROM records").fetchall())
+
+
+def test_starting_from_a_run_counts_only_if_that_run_does(teacher, ada, bob):
+    early = ada.train(small())["id"]
+    theirs = small(start={"run": early})
+    assert bob.call("POST", "check", theirs)["inherited"] is None
+    bob.refused(422, "POST", "runs", theirs)
+    assign(teacher, title="Moons", spec=small())
+    heir = ada.train(theirs)
+    assert heir["inherited"] == ["1", "2"]
+    untrained = ada.start(theirs, paused=True)
+    for source in (heir["id"], untrained):
+        ada.train(small(start={"run": source}))
+    assert result(teacher, ada)["attempts"] == 0
+    ada.train(small(start={"run": ada.train(small())["id"]}))
+    assert result(teacher, ada)["attempts"] == 2

@@ -29,6 +29,7 @@ from nablab.engine.ops.layer_norm import Standardize
 from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.plain import NumPyOperation
 from nablab.engine.ops.pooling import AveragePool, MaxPool
+from nablab.engine.ops.resize import Resize
 from nablab.engine.ops.softmax import Softmax
 from nablab.engine.ops.windows import Window
 from nablab.registry import ACTIVATIONS
@@ -155,6 +156,17 @@ def pool(rng, kind):
     ours, theirs = (MaxPool, oracle.max_pool) if kind == "max" else (AveragePool, oracle.avg_pool)
     geometry = window.size, window.stride, padding
     return Case(lambda x: ours(x, window), lambda x: theirs(x, *geometry), [batched(x)])
+
+
+@cases(4)
+def resize(rng):
+    x = rng.standard_normal((some_batch(rng), pick(rng, 1, 4, 9), pick(rng, 2, 7), pick(rng, 1, 3)))
+    size = pick(rng, 3, 8), pick(rng, 1, 5, 16)
+
+    def theirs(x):
+        return jax.image.resize(x, (len(x), *size, x.shape[-1]), "bilinear", antialias=False)
+
+    return Case(lambda x: Resize(x, *size), theirs, [batched(x)])
 
 
 @cases(1)

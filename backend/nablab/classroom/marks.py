@@ -144,6 +144,11 @@ class Marks:
             return False
         if run.parent and run.parent.step and run.parent.id not in self.attempts(work, run.owner):
             return False
+        if run.spec.start:
+            # Nor may its source have trained on other examples: they could be those held out.
+            source = self.attempts(work, run.owner).get(run.spec.start.run)
+            if not (source and source.comparable):
+                return False
         return self._keeps_locks(work, run)
 
     def _keeps_locks(self, work: Assignment, run: Run) -> bool:

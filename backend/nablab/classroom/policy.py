@@ -9,6 +9,7 @@ from nablab.classroom.assignments import broken_lock, require_kept
 from nablab.classroom.service import Classroom
 from nablab.runs import Run, UnknownRun, WrongState
 from nablab.runs.changes import changed_settings, edited, forked, steers
+from nablab.runs.manager import no_source
 from nablab.runs.rewind import require_reached
 from nablab.runs.store import Revision
 from nablab.spec import RunSpec, SpecError
@@ -54,7 +55,8 @@ class StudentPolicy(AccessPolicy):
 
     def create(self, spec: RunSpec, paused: bool, provisional: bool = False) -> Run:
         self._require_kept(self.check(spec).spec)
-        self._disk_quota.require_room_for_runs(self.owner, 1, draft=paused)
+        copied = self._copied(spec)
+        self._disk_quota.require_room_for_runs(self.owner, 1, copied, draft=paused and not copied)
         with self._reserve(spec, paused):
             run = super().create(spec, paused, provisional)
         if not paused:
@@ -110,9 +112,11 @@ class StudentPolicy(AccessPolicy):
     ) -> Sweep:
         """A lesson is an experiment of its own, which no assignment locks."""
         require_within_limits(len(arms), len(seeds))
+        copied = 0
         for arm in arms:
             try:
                 spec = self.check(arm.spec).spec
+                copied += self._copied(spec) * len(seeds)
                 if not lesson:
                     self._require_kept(spec)
             except SpecError as error:
@@ -120,8 +124,18 @@ class StudentPolicy(AccessPolicy):
         if not lesson and len(set(seeds)) > 1 and self.is_locked("seed"):
             raise SpecError(("seeds",), "The assignment locks the seed. Use 1 seed.")
         self._disk_quota.require_room_for_sweep(self.owner, [arm.spec for arm in arms], len(seeds))
+        if copied:
+            self._disk_quota.require_room_for_runs(self.owner, 0, copied)
         self._run_quota.require_free(self.owner)
         return super().sweep(name, arms, seeds, lesson)
+
+    def _copied(self, spec: RunSpec) -> int:
+        """The bytes of weights that a run takes from its source, which must be the student's."""
+        if not spec.start:
+            return 0
+        if self._inventory.owner("runs", spec.start.run) != self.owner:
+            raise no_source()
+        return 4 * check(self._runs.get(spec.start.run).spec).parameters
 
     def _going_on(self, run: Run) -> AbstractContextManager[None]:
         if run.ended:  # there is nothing to start

@@ -26,6 +26,7 @@ from nablab.spec import RunSpec
 from nablab.training import Model
 from nablab.training.events import Ending, Histograms, Progress, Scores
 from nablab.training.network import build_network
+from nablab.training.start import StartingWeights
 from nablab.training.trainer import Checkpoint
 
 Result = TypeVar("Result")
@@ -89,9 +90,10 @@ class Remote:
         step: int,
         revisions: list[Revision],
         nearest: tuple[Position, Checkpoint] | None,
+        start: StartingWeights | None,
         report: ProgressCallback,
     ) -> None:
-        self._dataset, self._spec = dataset, revisions[-1].spec
+        self._dataset, self._spec, self._start = dataset, revisions[-1].spec, start
         try:
             self._comm = self.link.run(self.link.dial(wire.HOST))
         except WorkerLost as error:
@@ -100,7 +102,7 @@ class Remote:
         packed, parts = pack(dataset)
         self._send(parts, report)
         report("Building the net on a worker", None)
-        self._call("open", packed, step, revisions, nearest)
+        self._call("open", packed, step, revisions, nearest, start)
         self._require_code()  # its file may have been saved meanwhile
         self.opened = time.monotonic()
 
@@ -147,6 +149,7 @@ class Remote:
         model = Model(self._spec, self._dataset, network, network.weights(), self.step)
         for name, array in model.parameters.items():
             array[...] = parameters[name]
+        model.start = self._start
         self._recent = good_until, model
         return model
 

@@ -21,6 +21,7 @@ from nablab.runs.drivers import Local
 from nablab.runs.rewind import Replay
 from nablab.runs.store import Revision
 from nablab.runs.warmup import Warmup
+from nablab.training.start import StartingWeights
 from nablab.training.trainer import Checkpoint
 
 _log = logging.getLogger(__name__)
@@ -106,8 +107,9 @@ class _HostedRun:
         step: int,
         revisions: list[Revision],
         nearest: tuple[Position, Checkpoint] | None,
+        start: StartingWeights | None,
     ) -> None:
-        replay = Replay(unpack(packed, self._parts), lambda *_: nearest)
+        replay = Replay(unpack(packed, self._parts), lambda *_: nearest, start)
         with self._warmup.held_back():
             self._driver = Local(replay.seek(step, revisions))
 

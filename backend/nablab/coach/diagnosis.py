@@ -130,7 +130,8 @@ class _Search:
         codes = {cause.code for cause in self._causes if cause.likely}
         self._balanced = "class_imbalance" in codes or run.spec.training.balance_classes
         self._overfits = "overfitting" in codes
-        self._budget, self._allowed = Budget(trials, self._balanced, pause), allowed
+        self._budget = Budget(trials, self._balanced, pause, run.model.start)
+        self._allowed = allowed
         self._outcomes: dict[str, Outcome | None] = {}
 
     def best(self) -> _Candidate | None:

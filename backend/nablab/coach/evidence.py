@@ -129,13 +129,15 @@ class Evidence:
     def initial(self) -> Weights:
         weights = self.model.network.weights()
         weights.initialize(self.spec.seed)
+        if start := self.model.start:
+            start.copy_into(weights, self.model.network, self.model.dataset)
         return weights
 
     @cached_property
     def matrices(self) -> list[Parameter]:
-        """The layers' weights in order, the output layer's last."""
+        """The weights that train, in order, the output layer's last."""
         every = self.model.network.graph.parameters
-        return [p for p in every if p.role == "weights" and len(p.shape) > 1]
+        return [p for p in every if p.role == "weights" and len(p.shape) > 1 and not p.frozen]
 
     @cached_property
     def moved(self) -> float:

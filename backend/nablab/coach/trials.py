@@ -22,6 +22,7 @@ from nablab.spec.run import COSMETIC
 from nablab.training import Model, Trainer, check, load_data
 from nablab.training.network import build_network
 from nablab.training.schedule import StepSchedule
+from nablab.training.start import StartingWeights
 from nablab.training.state import revised
 
 BUDGET = 3e9  # for all the trials of one diagnosis
@@ -68,18 +69,28 @@ class Trials:
         self._outcomes: LRUCache[Hashable, Outcome] = LRUCache(4096)
         self._lock = threading.Lock()
 
-    def outcome(self, revisions: Revisions, balanced: bool, pause: Callable[[], None]) -> Outcome:
+    def outcome(
+        self,
+        revisions: Revisions,
+        balanced: bool,
+        pause: Callable[[], None],
+        start: StartingWeights | None = None,
+    ) -> Outcome:
         """`pause` is called before each short slice of work. It may wait, or raise to give up."""
         changes: list[tuple[int, RunSpec]] = []
         for step, spec in revisions:
             plain = changed(spec, _cosmetic_defaults(spec))
             if not changes or plain != changes[-1][1]:
                 changes.append((step, plain))
-        key = balanced, *((step, spec.model_dump_json()) for step, spec in changes)
+        key = (
+            balanced,
+            start and start.digest,
+            *((step, spec.model_dump_json()) for step, spec in changes),
+        )
         with self._lock:
             outcome = self._outcomes.get(key)
         if outcome is None:
-            outcome = _train(changes, balanced, pause)
+            outcome = _train(changes, balanced, pause, start)
             with self._lock:
                 self._outcomes[key] = outcome
         return outcome
@@ -88,7 +99,14 @@ class Trials:
 class Budget:
     """What one diagnosis may still try. A remembered trial counts like a new one."""
 
-    def __init__(self, trials: Trials, balanced: bool, pause: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        trials: Trials,
+        balanced: bool,
+        pause: Callable[[], None],
+        start: StartingWeights | None,
+    ) -> None:
+        self._start = start
         self._trials, self._balanced, self._pause = trials, balanced, pause
         self._left, self.per_trial = trials.budget, trials.budget / _FEWEST_TRIALS
 
@@ -98,7 +116,7 @@ class Budget:
         if cost > min(self._left, self.per_trial):
             return None
         self._left -= cost
-        return self._trials.outcome(revisions, self._balanced, self._pause)
+        return self._trials.outcome(revisions, self._balanced, self._pause, self._start)
 
 
 def _cosmetic_defaults(spec: RunSpec) -> dict[str, object]:
@@ -126,10 +144,12 @@ def _work_per_step(spec: RunSpec, outline: Outline) -> float:
     return update + batch * example + validation / calendar.validate_every
 
 
-def _train(revisions: Revisions, balanced: bool, pause: Callable[[], None]) -> Outcome:
+def _train(
+    revisions: Revisions, balanced: bool, pause: Callable[[], None], start: StartingWeights | None
+) -> Outcome:
     pause()
     first = revisions[0][1]
-    trainer = Trainer(first, load_data(first))
+    trainer = Trainer(first, load_data(first), start=start)
     steps = math.ceil(_SLICE / _work_per_step(first, trainer.dataset.outline))
 
     def advance(until: float) -> None:

@@ -62,9 +62,9 @@ def _as_released(data: dict[str, Any]) -> dict[str, Any]:
     return {"split": "time" if data.get("length") else "random", "test": 0} | data
 
 
-def outline(data: DataSpec, one_shot: bool = False) -> Outline:
+def outline(data: DataSpec, one_shot: bool = False, side: int | None = None) -> Outline:
     """The shapes and sizes that `load` will give, without loading or downloading."""
-    found = _source(data.id, one_shot).outline(with_defaults(data, one_shot))
+    found = _source(data.id, one_shot, side).outline(with_defaults(data, one_shot))
     require_classes(found, data)
     return found
 
@@ -74,26 +74,29 @@ def load(
     seed: int,
     progress: ProgressCallback = lambda message, share: None,
     one_shot: bool = False,
+    side: int | None = None,
 ) -> Dataset:
     """Generate, read or download the data, then split and scale it. Safe from any thread.
 
-    With `one_shot`, whole identities are held out instead of some examples of each.
+    With `one_shot`, whole identities are held out instead of some examples of each. With a
+    `side`, uploaded photos come at up to that many pixels each way.
     Raises DataUnavailable. To cancel a download, raise an exception of your own from `progress`.
     """
     if uploaded := data.id not in SOURCES and storage.ID.fullmatch(data.id):
         library.find(data.id)  # if it is gone, that is no fault of the spec's
-    dataset = _source(data.id, one_shot).load(with_defaults(data, one_shot), seed, progress)
+    dataset = _source(data.id, one_shot, side).load(with_defaults(data, one_shot), seed, progress)
     dataset = with_label_noise(dataset, data, seed)
     return library.while_kept(dataset, data.id) if uploaded else dataset
 
 
-def _source(name: str, one_shot: bool) -> Source:
+def _source(name: str, one_shot: bool, side: int | None = None) -> Source:
     try:
         whole = SOURCES.get(name) or library.find(name).source
     except storage.Gone as gone:
         if storage.ID.fullmatch(name):
             raise SpecError(("data", "id"), str(gone)) from gone
         raise _unknown(name) from None
+    whole = whole.at_side(side) if side else whole
     if source := whole.one_shot if one_shot else whole:
         return source
     suitable = [other for other, source in SOURCES.items() if source.one_shot]

@@ -1,8 +1,8 @@
 """A data set as training sees it: split, scaled, and able to encode new inputs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -115,6 +115,15 @@ class Dataset:
         Raises InputError, naming the input at fault.
         """
         return self.encoder(raw)
+
+    def as_pixels(self) -> Self:
+        """Of unscaled images: from 0 to 255, even if they were given from 0 to 1."""
+        if not (span := self.recipe.get("pixel_range")):
+            return self
+        onto_bytes = {"offset": span[0], "scale": 255 / (span[1] - span[0])}
+        recipe = self.recipe | {"inputs": [one | onto_bytes for one in self.recipe["inputs"]]}
+        offset, scale = np.zeros_like(self.offset), np.ones_like(self.scale)
+        return replace(self, offset=offset, scale=scale, recipe=cast(Recipe, recipe))
 
     @property
     def relative(self) -> bool:

@@ -51,6 +51,10 @@ class Source(ABC):
     def bytes_to_download(self) -> int:
         return 0
 
+    def at_side(self, side: int) -> "Source":
+        """The same data with images nearer that many pixels a side, if it has sharper copies."""
+        return self
+
     @abstractmethod
     def outline(self, data: DataSpec) -> Outline: ...
 

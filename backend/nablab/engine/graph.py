@@ -162,6 +162,7 @@ class Parameter(Node):
         if name not in _default_graph.get().shared:
             super().__init__(shape, needs_gradient=role != "statistics")
             self.name, self.role, self.initial = name, role, initial
+            self.frozen = False
 
 
 class Operation(Node, ABC):
@@ -181,6 +182,11 @@ class Operation(Node, ABC):
     def memory(self) -> int:
         """At most how many numbers a pass holds for it per example: value, gradients, scratch."""
         return 2 * self.size + sum(n.size for n in self.inputs if n.batched)
+
+    @property
+    def kept(self) -> int:
+        """At most how many of those last from its forward pass until its backward pass."""
+        return max(self.memory - self.size - sum(n.size for n in self.inputs if n.batched), 0)
 
     def explain(self) -> Formula:
         """Its `formula`, with whatever is particular to this node. Failing that, a plain one."""
@@ -207,6 +213,15 @@ class Operation(Node, ABC):
     @abstractmethod
     def backward(self, run: Pass, gradient: Array, /) -> None:
         """Given the cost's gradient at this node, give each input its share: the chain rule."""
+
+
+def freeze(nodes: list[Node]) -> None:
+    """Hold these nodes' parameters still. Call it before anything is built on them."""
+    for node in nodes:
+        if isinstance(node, Parameter):
+            node.frozen, node.needs_gradient = True, False
+        elif isinstance(node, Operation):
+            node.needs_gradient &= any(x.needs_gradient for x in node.inputs)
 
 
 def ancestors(*wanted: Node, known: Container[Node] = ()) -> list[Node]:
@@ -265,8 +280,8 @@ class Pass:
         array = self[node] if array is None else array
         return array if node.batched else array[..., None]
 
-    def feed(self, node: Input, examples: Array) -> None:
-        """Give an input its value from a matrix that has a row for each example."""
+    def feed(self, node: Node, examples: Array) -> None:
+        """Give a node its value from a matrix that has a row for each example."""
         self._values[node] = as_columns(examples, (*node.shape, self.batch))
 
     def give(self, node: Node, value: Array) -> None:

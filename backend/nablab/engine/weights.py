@@ -20,8 +20,8 @@ class Group(NamedTuple):
 class Weights:
     """All parameters end to end in `values`, so that an update or a copy is one pass.
 
-    Each group of trained parameters comes in turn, and `values[:trained]` holds them all. The
-    others, such as statistics, follow. A group given as None has all that can be trained.
+    Each group of trained parameters comes in turn, and `values[:trained]` holds them all.
+    Statistics follow, then the `frozen`. A group given as None has all that can be trained.
     """
 
     def __init__(
@@ -36,7 +36,8 @@ class Weights:
             biases = self._place(p for p in own if p.role != "weights")
             self.groups.append(Group(weights, slice(weights.start, biases.stop)))
         self.trained = self._end
-        self._place([p for p in self._parameters if p not in self._places])
+        self._place([p for p in self._parameters if p not in self._places and not p.frozen])
+        self.frozen = self._place([p for p in self._parameters if p.frozen])
         self.values = zeros(self._end)
         self.arrays = self.split(self.values)
 

@@ -140,8 +140,11 @@ def _affine(node: Affine, net: NumpyNet) -> Lines:
     if node.a.size != net.sizes[-2]:  # it doesn't read the dense layer before it
         net.starts(f"W{layer}", 0, round(node.a.size**-0.5, 6))
     return [f"{z} = {w} @ {a} + {b}"], [
-        f'gradients["W{layer}"] = d{z} @ {a}.T',
-        f'gradients["b{layer}"] = d{z}.sum(axis=1, keepdims=True)',
+        *[
+            f'gradients["W{layer}"] = d{z} @ {a}.T',
+            f'gradients["b{layer}"] = d{z}.sum(axis=1, keepdims=True)',
+        ]
+        * node.w.needs_gradient,
         *[f"d{a} = {w}.T @ d{z}"] * node.a.needs_gradient,
     ]
 
@@ -259,10 +262,14 @@ def _batch_norm(node: BatchNorm, net: NumpyNet) -> Lines:
     net.statistics |= {f"mean{y[1:]}": mean[:, None], f"variance{y[1:]}": variance[:, None]}
     for name, start in {"gamma": 1, "beta": 0, "mean": 0, "variance": 1}.items():
         net.starts(name + y[1:], start)
-    return [
-        f'{y}_hat, {y}_sd = normalize({x}, parameters, "{y[1:]}", training)',
+    training = "False" if node.frozen else "training"
+    forward = [
+        f'{y}_hat, {y}_sd = normalize({x}, parameters, "{y[1:]}", {training})',
         f"{y} = {gamma} * {y}_hat + {beta}",
-    ], [
+    ]
+    if node.frozen:
+        return forward, [f"d{x} = {gamma} * d{y} / {y}_sd"]
+    return forward, [
         f'gradients["gamma{y[1:]}"] = (d{y} * {y}_hat).sum(axis=1, keepdims=True)',
         f'gradients["beta{y[1:]}"] = d{y}.sum(axis=1, keepdims=True)',
         *[f"d{x} = normalize_back({gamma} * d{y}, {y}_hat, {y}_sd)"] * node.x.needs_gradient,

@@ -17,6 +17,7 @@ from nablab.engine.ops.joins import Concatenate, Reshape, Slice, StopGradient, T
 from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.pooling import AveragePool, MaxPool
 from nablab.engine.ops.recurrence import Recurrence
+from nablab.engine.ops.resize import Resize
 from nablab.engine.ops.sequences import (
     FIRST,
     LAST,
@@ -199,6 +200,13 @@ def _convolution(node: Convolution, g: OnnxGraph) -> str:
             x = g.slice(x, 2 + axis, max(-before, 0), node.x.shape[axis] + min(after, 0))
     w, b = _parameter(g, node.w, 3, 2, 0, 1), _parameter(g, node.b)
     return g.add("Conv", x, w, b, strides=[stride] * 2, pads=[max(side, 0) for side in border])
+
+
+@translate.register
+def _resize(node: Resize, g: OnnxGraph) -> str:
+    x = g[node.x]
+    sizes = g.add("Concat", g.add("Shape", x, end=2), g.integers(*node.shape[:2]), axis=0)
+    return g.add("Resize", x, "", "", sizes, mode="linear")
 
 
 @translate.register

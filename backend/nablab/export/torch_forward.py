@@ -22,6 +22,7 @@ from nablab.engine.ops.layer_norm import Standardize
 from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.pooling import AveragePool, MaxPool
 from nablab.engine.ops.recurrence import Recurrence
+from nablab.engine.ops.resize import Resize
 from nablab.engine.ops.sequences import (
     FIRST,
     LAST,
@@ -110,7 +111,7 @@ class TorchNet:
         """Declare a module, named for the layer that owns that parameter."""
         assert isinstance(owner, Parameter)
         name = kind + owner.name.rpartition(".")[0].replace(".", "_")
-        self.modules[name] = constructor
+        self.modules[name] = constructor + ".requires_grad_(False)" * owner.frozen
         self.state |= {f"{name}.{key}": array for key, array in state.items()}
         return f"self.{name}"
 
@@ -245,6 +246,7 @@ def _batch_norm(node: BatchNorm, net: TorchNet) -> str:
     net.has_batch_norm = True
     constructor = f"nn.BatchNorm{1 + is_image(node)}d({node.channels})"
     norm = net.module("norm", node.gamma, constructor, **net.weights(node.gamma, node.beta) | state)
+    norm += ".eval()" * node.frozen
     return f"{norm}({net[node.x]}.mT).mT" if node.kind == "sequence" else f"{norm}({net[node.x]})"
 
 
@@ -289,6 +291,11 @@ def _convolution(node: Convolution, net: TorchNet) -> str:
     state["weight"] = state["weight"].transpose(3, 2, 0, 1)
     conv = net.module("conv", node.w, f"nn.Conv2d({channels}, {filters}, {size}{options})", **state)
     return f"{conv}({x})"
+
+
+@expression.register
+def _resize(node: Resize, net: TorchNet) -> str:
+    return f'F.interpolate({net[node.x]}, {node.shape[:2]}, mode="bilinear")'
 
 
 @expression.register

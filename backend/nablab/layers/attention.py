@@ -15,7 +15,14 @@ from nablab.layers.embedding import DEVIATION
 from nablab.layers.layer_norm import LayerNorm
 from nablab.layers.sequences import Causal, require_sequence
 from nablab.registry import LAYERS
-from nablab.spec.layers import ActivationName, Card, Initialized, Layer, activation_setting
+from nablab.spec.layers import (
+    ActivationName,
+    Card,
+    Initialized,
+    Layer,
+    activation_setting,
+    frozen_setting,
+)
 from nablab.spec.limits import MAX_UNITS
 from nablab.spec.parts import register
 from nablab.spec.settings import Option, about, setting
@@ -42,6 +49,7 @@ class Positions(Layer):
     kind: Literal["learned", "sinusoidal"] = setting(
         "learned", "Kind", "Where the vectors come from.", options=POSITIONS
     )
+    frozen: bool = frozen_setting()
 
     def build(self, x: Signal, context: BuildContext) -> Built:
         require_sequence(x, context, "Positions need")

@@ -8,7 +8,7 @@ from nablab.engine.ops import batch_norm
 from nablab.layers.building import BuildContext, Built, Signal
 from nablab.layers.parameters import biases
 from nablab.registry import LAYERS
-from nablab.spec.layers import Card, Layer
+from nablab.spec.layers import Card, Layer, frozen_setting
 from nablab.spec.parts import register
 from nablab.spec.settings import about
 
@@ -23,6 +23,7 @@ class BatchNorm(Layer):
     card, order = Card("M3 19c6 0 5-14 9-14s3 14 9 14"), 20
 
     type: Literal["batch_norm"] = "batch_norm"
+    frozen: bool = frozen_setting()
 
     def build(self, x: Signal, context: BuildContext) -> Built:
         *pixels, channels = x.node.shape
@@ -31,7 +32,7 @@ class BatchNorm(Layer):
                 "Batch norm would mix padding or later steps into each step. Remove it, or put it"
                 " after the layer that sums the sequence up."
             )
-        if context.batch_size * math.prod(pixels) == 1:
+        if context.batch_size * math.prod(pixels) == 1 and not self.frozen:
             raise context.error(
                 "Batch norm has no variance to measure in a batch of one."
                 " Raise the batch size to 2 or more, or remove this layer."

@@ -13,7 +13,15 @@ from nablab.layers.convolution import Conv, convolve
 from nablab.layers.dense import Dense, activate, affine
 from nablab.registry import LAYERS
 from nablab.spec.errors import SpecError
-from nablab.spec.layers import ActivationName, Card, Initialized, Layer, Layers, activation_setting
+from nablab.spec.layers import (
+    ActivationName,
+    Card,
+    Initialized,
+    Layer,
+    Layers,
+    activation_setting,
+    frozen_setting,
+)
 from nablab.spec.limits import MAX_NESTING
 from nablab.spec.parts import register
 from nablab.spec.settings import about, setting
@@ -29,6 +37,7 @@ class Residual(Layer):
     type: Literal["residual"] = "residual"
     layers: Layers = setting([], "Layers", "The path beside the shortcut, F.")
     activation: ActivationName = activation_setting("Applied after the sum.")
+    frozen: bool = frozen_setting()
 
     def inner(self) -> list[Layer]:
         return self.layers
@@ -63,6 +72,7 @@ class Parallel(Layer):
     branches: list[Layers] = setting(
         [[], []], "Branches", "An empty branch passes the input on.", min_length=1, max_length=16
     )
+    frozen: bool = frozen_setting()
 
     def inner(self) -> list[Layer]:
         return [layer for branch in self.branches for layer in branch]

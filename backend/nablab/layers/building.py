@@ -5,19 +5,21 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field
 
-from nablab.engine.graph import Node, Parameter, Shape
+from nablab.engine.graph import Node, Parameter, Shape, freeze
 from nablab.engine.ops.joins import Reshape
 from nablab.engine.ops.sequences import MEAN, Lengths, Summarize
 from nablab.engine.randomness import stream_key
 from nablab.spec.errors import Location, SpecError
-from nablab.spec.layers import AnyLayer, Layer, walk
+from nablab.spec.layers import AnyLayer, Layer, is_frozen, walk
 from nablab.spec.limits import MAX_LAYERS
 
 
 class LayerSummary(BaseModel):
     name: str = Field(description='Its place, from 1: "2", or "2.1" in a block. Names tensors.')
+    title: str | None = Field(None, description="Of a layer within a pretrained net.")
     shape: list[int] = Field(description="Of its output, without the batch.")
     parameters: int
+    trainable: int = Field(description="How many of those aren't frozen.")
     activation: str | None = Field(None, description="The output layer's, with `auto` decided.")
     working: str | None = Field(None, description="How the shape comes about.")
     receptive_field: int | None = Field(None, description="The input pixels across one unit sees.")
@@ -89,6 +91,7 @@ class Built:
             name=name,
             shape=list(self.signal.node.shape),
             parameters=sum(parameter.size for parameter in trained),
+            trainable=sum(parameter.size for parameter in trained if not parameter.frozen),
             working=self.working,
             receptive_field=self.signal.field if self.signal.is_image else None,
             children=self.children,
@@ -171,6 +174,8 @@ def chain(
         if len(context.outputs) >= MAX_LAYERS:
             raise here.error(f"A net can have {MAX_LAYERS} layers, those in blocks included.")
         built = layer.build(x, here)
+        if is_frozen(layer):
+            freeze(x.node.graph.nodes[first:])
         if index == summing:
             built = replace(built, signal=built.signal.summed_up(context.padded))
         x = built.signal

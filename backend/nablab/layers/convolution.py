@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from nablab.engine.graph import Node
+from nablab.engine.graph import Node, freeze
 from nablab.engine.ops import pooling
 from nablab.engine.ops.activations import Activate
 from nablab.engine.ops.convolution import Convolution
@@ -158,7 +158,10 @@ class GlobalAvgPool(Layer):
 
 def convolve(x: Node, filters: int, window: Window, settings: Initialized, name: str) -> Node:
     w = weights(f"{name}.W", (window.size, window.size, x.shape[-1], filters), settings)
-    return Convolution(x, w, biases(f"{name}.b", filters), window)
+    z = Convolution(x, w, biases(f"{name}.b", filters), window)
+    if settings.frozen:  # as in `affine`
+        freeze([z.w, z.b, z])
+    return z
 
 
 def require_image(x: Signal, context: BuildContext, what: str) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from nablab.engine.graph import Node
+from nablab.engine.graph import Node, freeze
 from nablab.engine.ops import joins
 from nablab.engine.ops.activations import Activate
 from nablab.engine.ops.dense import Affine
@@ -29,7 +29,10 @@ from nablab.spec.settings import about, setting
 
 def affine(a: Node, units: int, settings: Initialized, name: str) -> Affine:
     w = weights(f"{name}.W", (units, a.shape[-1]), settings)
-    return Affine(a, w, biases(f"{name}.b", units))
+    z = Affine(a, w, biases(f"{name}.b", units))
+    if settings.frozen:  # the output layer is built into its loss, so it can't wait for `chain`
+        freeze([z.w, z.b, z])
+    return z
 
 
 def conditioned(z: Node, context: BuildContext) -> Node:

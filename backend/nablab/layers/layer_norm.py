@@ -7,7 +7,7 @@ from nablab.engine.ops.layer_norm import Standardize
 from nablab.layers.building import BuildContext, Built, Signal
 from nablab.layers.parameters import biases
 from nablab.registry import LAYERS
-from nablab.spec.layers import Card, Layer
+from nablab.spec.layers import Card, Layer, frozen_setting
 from nablab.spec.parts import register
 from nablab.spec.settings import about
 
@@ -27,6 +27,7 @@ class LayerNorm(Layer):
     card, order = Card("M5 3c0 6 14 5 14 9s-14 3-14 9"), 20
 
     type: Literal["layer_norm"] = "layer_norm"
+    frozen: bool = frozen_setting()
 
     def build(self, x: Signal, context: BuildContext) -> Built:
         return Built(x.then(normalize(x.node, context.name)))

@@ -47,7 +47,7 @@ class Trained:
     @cached_property
     def start(self) -> Trainer:
         """The net before its first step: the seed decides it, so it can be built again."""
-        return Trainer(self.model.spec, self.model.dataset)
+        return Trainer(self.model.spec, self.model.dataset, start=self.model.start)
 
     def cost(self, split: Split) -> float:
         scores = self.model.scores(split)

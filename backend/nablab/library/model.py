@@ -79,6 +79,10 @@ def fit(
             if given.unlabelled and build_network(spec, blueprint.outline).head.target:
                 raise ValueError("y is missing. Give a target for each example in X.")
             dataset = load_data(spec, display.waiting)
+            if spec.start:
+                raise ValueError("start names a server's run. Here, go on with Model.fit.")
+        for layer in spec.layers:
+            layer.fetch(display.waiting)
         _warn(*given.notes)
         display.waiting("Building the net, which is slow only the first time")
         trainer = Trainer(spec, dataset)
@@ -382,7 +386,7 @@ class Model:
 def _trained(file: ModelFile, trainer: Trainer, display: Display, threads: int | None) -> ModelFile:
     record = Record([file.series], list(file.header.validations))
     seconds = train(trainer, record, display, max(threads or usable_cores(), 1))
-    file = replace(file, checkpoint=trainer.checkpoint(), series=record.series)
+    file = replace(file, checkpoint=trainer.checkpoint(whole=True), series=record.series)
     seconds += file.header.seconds
     return file.changed(**progress_of(trainer), validations=record.validations, seconds=seconds)
 

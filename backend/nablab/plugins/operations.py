@@ -84,6 +84,10 @@ class OwnLayer(Operation):
             tuple(filter(None, [formula_of(plugin)])),
         )
 
+    def _learns(self, run: Pass) -> bool:
+        """Frozen statistics are used as they are in evaluation."""
+        return run.training and not any(p.frozen for p in self._statistics.values())
+
     def _given(self, run: Pass) -> tuple[Array, Arrays]:
         parameters = {name: run[p] for name, p in self._parameters.items()}
         return _examples_first(run[self.x]), parameters
@@ -91,7 +95,7 @@ class OwnLayer(Operation):
     def forward(self, run: Pass) -> Array:
         value, (x, parameters) = run.buffer(self.shape), self._given(run)
         statistics = {name: run[p] for name, p in self._statistics.items()}
-        y, training, step = _examples_first(value), run.training, run.step
+        y, training, step = _examples_first(value), self._learns(run), run.step
         latest = run.saved[self] = [self._made]
 
         def compute() -> None:
@@ -107,7 +111,7 @@ class OwnLayer(Operation):
         shares = {name: run.gradient_buffer(p) for name, p in self._parameters.items()}
         if run.wants(self.x):
             shares["x"] = _examples_first(run.gradient_buffer(self.x))
-        training, step = run.training, run.step
+        training, step = self._learns(run), run.step
 
         def compute() -> None:
             found = latest[0].backward(dy, x, parameters, training, (self._key, int(step[0])))

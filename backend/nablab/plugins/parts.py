@@ -16,7 +16,7 @@ from nablab.layers import BuildContext, Built, Signal
 from nablab.plugins.errors import PluginError
 from nablab.plugins.operations import OwnActivation, OwnLayer, OwnLoss, formula_of, record_update
 from nablab.plugins.plugin import MARK, Arrays, Instance, Kind, Plugin, Shape
-from nablab.spec.layers import Card, Layer
+from nablab.spec.layers import Card, Layer, frozen_setting
 from nablab.spec.limits import MAX_UNITS
 from nablab.spec.losses import OutputLoss
 from nablab.spec.optimizers import Descent, Optimizer
@@ -32,7 +32,7 @@ gathered: ContextVar[list[Plugin] | None] = ContextVar("gathered", default=None)
 _SHAPES = {"rows": "row", "sequences": "sequence", "images": "image"}
 _TAKES: dict[Kind, Iterable[str]] = {"layer": _SHAPES, "loss": ("outputs", "scores")}
 _RESERVED = {"activation": ("auto", "softmax")}  # the output layer's
-_NOT_SETTINGS = ("plugin", "layers", "branches")  # the page takes the last two for a block
+_NOT_SETTINGS = ("plugin", "frozen", "layers", "branches")  # the last two would make a block
 _PLAIN_FORMULAS = {"optimizer": r"W \leftarrow \operatorname{update}(W, g)"}
 _PROBE = 3  # examples
 
@@ -139,6 +139,8 @@ def _settings(plugin: Plugin, base: type[Part]) -> dict[str, Any]:
             limits["le"] = max(MAX_UNITS, default)
         title = name.replace("_", " ").capitalize()
         fields[name] = hint, setting(default, title, f"Your class has it as self.{name}.", **limits)
+    if plugin.kind == "layer" and hasattr(plugin.cls, "parameters"):
+        fields["frozen"] = bool, frozen_setting()
     return fields
 
 

@@ -18,6 +18,7 @@ from nablab.runs.scheduler import Scheduler
 from nablab.runs.state import WrongState
 from nablab.runs.store import Store
 from nablab.runs.warmup import Warmup, count_kernels
+from nablab.spec.layers import walk
 from nablab.training import Blueprint, check, load_data
 
 MEMORY_BUDGET = 4 << 30  # bytes, for all runs together
@@ -48,15 +49,18 @@ class Loader:
         require_code(run.plugins)
         report("Preparing the data", None)
         dataset = load_data(run.spec, report)
+        for layer in walk(run.spec.layers):
+            layer.fetch(report)
+        start = self._checkpoints.start(run)
         end = Position(run.step, len(revisions) - 1)
         self._checkpoints.delete_beyond(job.id, end)
         nearest = partial(self._checkpoints.nearest, job.id)
         if seat:
-            seat.open(dataset, run.step, revisions, nearest(end, None), report)
+            seat.open(dataset, run.step, revisions, nearest(end, None), start, report)
             return seat, len(revisions)
         job.wait = _compiling
         with self._warmup.held_back(), same_code(run.plugins):
-            trainer = Replay(dataset, nearest).seek(run.step, revisions, report_replay)
+            trainer = Replay(dataset, nearest, start).seek(run.step, revisions, report_replay)
         return Local(trainer), len(revisions)
 
     def install(self, job: Job, trainer: Driver, seen: int) -> None:

@@ -94,6 +94,7 @@ def forked(parent: Run, revisions: list[Revision], step: int, part: dict[str, An
         "step": step,
         "series": parent.series,
         "opened_at": parent.opened_at,
+        "inherited": parent.inherited,
         "plugins": parent.plugins | fingerprints(blueprint.spec),
         "parent": Origin(id=parent.id, step=step),
         "changes": [*shared, Change(step=step, settings=settings)] if settings else shared,
@@ -145,13 +146,18 @@ def _require_same_net(old: RunSpec, new: RunSpec) -> None:
     for loc, _, _ in differences(old, new):
         if loc[0] in ("data", "seed") or (loc[0] == "loss" and old.one_shot != new.one_shot):
             raise SpecError(loc, f"This changes the data, which a fork keeps. {_ADVICE}")
-        if loc[0] == "output" or (loc[0] == "layers" and _form(old.layers) != _form(new.layers)):
-            message = "A fork keeps its parent's net: of the layers, only dropout rates can change."
+        if loc[0] == "start":
+            raise SpecError(loc, f"A fork starts where its parent did. {_ADVICE}")
+        if loc[0] in ("layers", "output") and _form(dict(old)[loc[0]]) != _form(dict(new)[loc[0]]):
+            message = (
+                "A fork keeps its parent's net: of the layers, only dropout rates can change, and"
+                " which are frozen."
+            )
             raise SpecError(loc, f"{message} {_ADVICE}")
 
 
 def _form(layers: object) -> object:
-    """Layers without their dropout rates."""
+    """Layers without their dropout rates and padlocks."""
     if isinstance(layers, BaseModel):
-        return {name: _form(value) for name, value in layers if name != "rate"}
+        return {name: _form(value) for name, value in layers if name not in ("rate", "frozen")}
     return [_form(layer) for layer in layers] if isinstance(layers, list | tuple) else layers

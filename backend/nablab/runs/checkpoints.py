@@ -12,12 +12,15 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
+from nablab.data import DataUnavailable
 from nablab.runs.state import Run
+from nablab.training.start import StartingWeights
 from nablab.training.trainer import Checkpoint
 
 # For each run. Its newest checkpoint stays, however large.
 MOST_CHECKPOINTS = 500
 MOST_BYTES = 128 << 20
+_START = "start.safetensors"
 
 
 class Position(NamedTuple):
@@ -73,8 +76,26 @@ class Checkpoints:
                     return position, load_file(self._path(run_id, position))
         return None
 
+    def save_start(self, run_id: str, start: StartingWeights) -> None:
+        """Unlike a checkpoint, it can't be made again, so it is on the disk before its run is."""
+        (self._folder / run_id).mkdir()
+        with (self._folder / run_id / _START).open("wb") as file:
+            file.write(start.to_bytes())
+            file.flush()
+            os.fsync(file.fileno())
+
+    def start(self, run: Run) -> StartingWeights | None:
+        if not run.spec.start:
+            return None
+        try:
+            return StartingWeights.from_bytes((self._folder / run.id / _START).read_bytes())
+        except (FileNotFoundError, SafetensorError):
+            raise DataUnavailable("The weights that this run started from are lost.") from None
+
     def copy(self, run_id: str, fork_id: str, end: Position) -> None:
         (self._folder / fork_id).mkdir()
+        with suppress(FileNotFoundError):  # most runs start from nothing
+            shutil.copyfile(self._folder / run_id / _START, self._folder / fork_id / _START)
         for position in self._positions(run_id):
             if position.within(end):
                 with suppress(FileNotFoundError):

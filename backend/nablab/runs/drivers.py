@@ -16,6 +16,7 @@ from nablab.runs.store import Revision
 from nablab.spec import RunSpec
 from nablab.training import Blueprint, Model, Trainer
 from nablab.training.events import Ending, Histograms, Progress, Scores
+from nablab.training.start import StartingWeights
 from nablab.training.state import revised
 from nablab.training.trainer import Checkpoint
 
@@ -144,6 +145,7 @@ class Seat(Driver, Protocol):
         step: int,
         revisions: list[Revision],
         nearest: tuple[Position, Checkpoint] | None,
+        start: StartingWeights | None,
         report: ProgressCallback,
     ) -> None: ...
 

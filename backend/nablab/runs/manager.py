@@ -1,6 +1,7 @@
 """Everything that can be done to runs. Methods may block, unless they are coroutines."""
 
 import asyncio
+import functools
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -28,9 +29,11 @@ from nablab.runs.state import Run, UnknownRun, WrongState, new_run
 from nablab.runs.store import Store, copy_history, erase, erase_leftovers, hide
 from nablab.runs.stream import Stream
 from nablab.runs.warmup import Warmup
-from nablab.spec import RunSpec
+from nablab.spec import RunSpec, SpecError
 from nablab.training import Blueprint, Model, Trainer, check, load_data
 from nablab.training.events import Progress, Scores
+from nablab.training.network import Network, build_network
+from nablab.training.start import StartingWeights, kept_layers
 
 _INTERRUPTED = "Paused when the server stopped."
 _GRACE = 1.0  # seconds to wait on closing; a turn that takes longer is replayed next time
@@ -83,8 +86,41 @@ class Runs:
     ) -> Run:
         blueprint = check(spec)
         run = new_run(blueprint, owner).model_copy(update={"provisional": provisional})
-        self.store.add(run)
+        with self.starting([run]) as (run,):
+            self.store.add(run)
         return run if paused else self.resume(run.id, blueprint)
+
+    @contextmanager
+    def starting(self, runs: list[Run]) -> Iterator[list[Run]]:
+        """Gives each new run its own copy of the weights that it starts from. Store them within."""
+        source_model = functools.cache(self._source_model)
+
+        def supplied(run: Run) -> Run:
+            if not run.spec.start:
+                return run
+            source = source_model(run.spec.start.run)
+            if not (kept := _kept(run.spec, source.network)):
+                message = "No layer has the same place and shape as in the run to start from."
+                raise SpecError((), f"{message} Use its layers, or start afresh.", {"start": None})
+            self._checkpoints.save_start(run.id, StartingWeights.of(source))
+            return run.model_copy(update={"inherited": kept})
+
+        try:
+            yield [supplied(run) for run in runs]
+        except BaseException:
+            for run in runs:
+                self._checkpoints.delete(run.id)
+            raise
+
+    def inherited(self, spec: RunSpec, source: Run) -> list[str]:
+        """The layers of a new run that would take that run's weights."""
+        return _kept(spec, build_network(source.spec, check(source.spec).outline))
+
+    def _source_model(self, run_id: str) -> Model:
+        try:
+            return self.model(run_id)
+        except UnknownRun:
+            raise no_source() from None
 
     def fork(
         self,
@@ -123,6 +159,8 @@ class Runs:
             histograms = [file.trainer(load_data(run.spec)).histograms()]
         progress = Progress(1, dict(file.series), header.validations, [])
         try:
+            if run.spec.start and (start := file.start(load_data(run.spec))):
+                self._checkpoints.save_start(run.id, start)
             self._checkpoints.put(run, file.checkpoint)
             if is_stand_in(run.spec.data.id):  # with no trainer, it couldn't be written again
                 self._opened_file(run.id).write_bytes(file.to_bytes())
@@ -385,6 +423,15 @@ def _cutting_short(job: Job, seconds: float) -> Iterator[None]:
         yield
     finally:
         timer.cancel()
+
+
+def _kept(spec: RunSpec, source: Network) -> list[str]:
+    return kept_layers(build_network(spec, check(spec).outline), source)
+
+
+def no_source() -> SpecError:
+    message = "There is no such run to start from. It may have been deleted."
+    return SpecError((), message, {"start": None})
 
 
 def _refuse_if_swept(run: Run, done: str) -> None:

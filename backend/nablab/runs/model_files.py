@@ -36,6 +36,7 @@ from nablab.training import Model, Trainer, check, load_data
 from nablab.training.early_stopping import EarlyStopping
 from nablab.training.events import Scores, Validation
 from nablab.training.network import build_network
+from nablab.training.start import StartingWeights
 from nablab.training.state import TrainState
 from nablab.training.trainer import Checkpoint
 
@@ -84,7 +85,8 @@ class ModelFile:
             data=Description.of(trainer.dataset),
             pixel_range=library.pixel_range(run.spec.data.id),
         )
-        file = cls(header, trainer.checkpoint(), {name: steps[key] for name, key in names.items()})
+        series = {name: steps[key] for name, key in names.items()}
+        file = cls(header, trainer.checkpoint(whole=True), series)
         file = file.changed(**progress_of(trainer))
         diverged = run.status == "diverged"  # a replay stops short of that
         return file.changed(status=run.status, message=run.message) if diverged else file
@@ -152,9 +154,14 @@ class ModelFile:
     def model(self, dataset: Dataset) -> Model:
         return model_at(self.spec, dataset, self.checkpoint, self.header.kept_step)
 
+    def start(self, dataset: Dataset) -> StartingWeights | None:
+        """It has no steps to take again, so its own weights stand in for any that it began with."""
+        return StartingWeights.of(self.model(dataset)) if self.spec.start else None
+
     def trainer(self, dataset: Dataset) -> Trainer:
-        trainer = Trainer(self.spec, dataset, optimizer_since(self.header.revisions))
-        if _shapes(trainer.checkpoint()) != _shapes(self.checkpoint):
+        since = optimizer_since(self.header.revisions)
+        trainer = Trainer(self.spec, dataset, since, self.start(dataset))
+        if _shapes(trainer.checkpoint(whole=True)) != _shapes(self.checkpoint):
             raise _damaged("its optimizer's state doesn't fit its net")
         trainer.restore(self.checkpoint)
         return trainer

@@ -19,6 +19,7 @@ from nablab.runs.state import Run, UnknownRun
 from nablab.runs.store import Revision, Store
 from nablab.spec import SpecError
 from nablab.training import Trainer, check, load_data
+from nablab.training.start import StartingWeights
 from nablab.training.state import differ_only_live, revised, share_memory
 from nablab.training.trainer import Checkpoint
 
@@ -33,8 +34,10 @@ _MOST_KEPT = 512 << 20  # bytes, for the trainers kept besides the one used last
 class Replay:
     """It keeps its trainer, so that seeking again builds nothing, and going forward goes on."""
 
-    def __init__(self, dataset: Dataset, nearest: Nearest) -> None:
-        self._dataset, self._nearest = dataset, nearest
+    def __init__(
+        self, dataset: Dataset, nearest: Nearest, start: StartingWeights | None = None
+    ) -> None:
+        self._dataset, self._nearest, self._weights = dataset, nearest, start
         self._last: tuple[Trainer, Position] | None = None
 
     def seek(
@@ -63,24 +66,20 @@ class Replay:
         if not (found := self._nearest(end, here)):
             if trainer and here:
                 return trainer, here.changes
-            return Trainer(revisions[0].spec, self._dataset), 0
+            return Trainer(revisions[0].spec, self._dataset, 0, self._weights), 0
 
         (_, changes), checkpoint = found
         spec, since = revisions[changes].spec, optimizer_since(revisions[: changes + 1])
         if trainer and trainer.optimizer_since == since and differ_only_live(trainer.spec, spec):
             trainer.change(spec)
         else:
-            trainer = Trainer(spec, self._dataset, since)
+            trainer = Trainer(spec, self._dataset, since, self._weights)
         trainer.restore(checkpoint)
         return trainer, changes
 
 
 def optimizer_since(revisions: list[Revision]) -> int:
-    swaps = (
-        new.step
-        for old, new in pairwise(revisions)
-        if not share_memory(old.spec.optimizer, new.spec.optimizer)
-    )
+    swaps = (new.step for old, new in pairwise(revisions) if not share_memory(old.spec, new.spec))
     return max(swaps, default=0)
 
 
@@ -123,7 +122,8 @@ class Rewinder:
             if not cursor.revisions:
                 raise UnknownRun
             nearest = partial(self._checkpoints.nearest, run.id)
-            replay, cursor.replay = cursor.replay or Replay(load_data(run.spec), nearest), None
+            replay, cursor.replay = cursor.replay, None
+            replay = replay or Replay(load_data(run.spec), nearest, self._checkpoints.start(run))
             with same_code(run.plugins):
                 trainer = replay.seek(step, cursor.revisions)
             cursor.replay = replay

@@ -127,6 +127,7 @@ class Run(RunState):
     opened_at: int | None = Field(
         None, description="If it came from a model's file, at which step."
     )
+    inherited: list[str] = Field([], description="The layers that took weights from `start.run`.")
     sweep: str | None = Field(None, description="The id of the sweep that it is part of.")
     owner: str | None = Field(None, description="In a classroom, the id of the student it is for.")
     provisional: bool = Field(

@@ -17,6 +17,7 @@ from nablab.spec.settings import Described, Option, Settings, about, one_of, set
 
 if TYPE_CHECKING:
     from nablab.data import Outline
+    from nablab.data.dataset import ProgressCallback
     from nablab.layers import BuildContext, Built, Place, Signal
 
 
@@ -54,6 +55,14 @@ class Layer(Part):
     def views(self, outline: "Outline") -> list[str]:
         """The Result tabs that it adds to those of the task, by name."""
         return []
+
+    @property
+    def photo_side(self) -> int | None:
+        """If it scales raw pixels itself: how many it would like along each side."""
+        return None
+
+    def fetch(self, progress: "ProgressCallback") -> None:
+        """Get whatever files its initial weights need. Raises DataUnavailable."""
 
     def size_keeping(self) -> dict[str, Any] | None:
         """The settings under which it would leave an image as high and wide as it was."""
@@ -96,8 +105,17 @@ def units_setting(default: int | None, description: str) -> Any:
     return setting(default, "Units", description, suggest=(1, 512), log=True, ge=1, le=MAX_UNITS)
 
 
+def frozen_setting(default: bool = False) -> Any:
+    description = "Its weights, and any batch-norm statistics, stay as they are."
+    return setting(default, "Frozen", description, advanced=not default)
+
+
+def is_frozen(layer: Settings) -> bool:
+    return bool(vars(layer).get("frozen"))
+
+
 class Initialized(Settings):
-    """The settings of any layer that has weights."""
+    """The settings of any layer that draws its weights."""
 
     init: Annotated[str, one_of(INITS)] = setting(
         "auto", "Initial weights", "How the weights are drawn.", options=INITS, advanced=True
@@ -112,6 +130,7 @@ class Initialized(Settings):
         ge=0,
         le=1e30,
     )
+    frozen: bool = frozen_setting()
 
 
 _ONLY_FOR_OUTPUTS: dict[str, Described] = {

@@ -54,6 +54,11 @@ def named_parts(value: object, loc: Location = ()) -> Iterator[NamedPart]:
                 yield from named_parts(entry, (*loc, field))
 
 
+def has_plugins(spec: RunSpec) -> bool:
+    entries = (REGISTRIES[part.kind].get(part.name) for part in named_parts(spec))
+    return any(hasattr(entry, "plugin") for entry in entries)
+
+
 def up_to_date(spec: RunSpec) -> RunSpec:
     """With the parts that are registered now. Raises SpecError if one is missing."""
     outdated = [part for part in named_parts(spec) if not part.current]

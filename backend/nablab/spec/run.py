@@ -125,6 +125,14 @@ class Training(Settings):
     )
 
 
+class Start(Settings):
+    """Each layer with the same place and shape as in another run starts with its weights."""
+
+    model_config = about("Start from")
+
+    run: str = setting(..., "Run", "The id of that run.", max_length=100)
+
+
 # These change what is shown, not what is learned.
 COSMETIC = ("name", "training.steps_per_second", "training.histogram_every")
 
@@ -147,6 +155,9 @@ class RunSpec(Settings):
     augmentation: Augmentation = Augmentation()
     layers: Layers = setting([], "Hidden layers", "None makes a linear model.")
     output: Output = Output()
+    start: Start | None = setting(
+        None, "Start from", "A run whose weights the matching layers start with."
+    )
     loss: Annotated[Loss, AnyOf(LOSSES, "auto")] = setting(
         AutoLoss(), "Cost", "What training minimizes, averaged over a batch."
     )

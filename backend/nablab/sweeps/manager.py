@@ -81,7 +81,7 @@ class Sweeps:
             owner=owner,
             arms=[arm for arm, _ in planned],
         )
-        with self.runs.store.transaction() as db:
+        with self.runs.starting(runs) as runs, self.runs.store.transaction() as db:
             self._plans.add(plan, db)
             self.runs.store.add_all(runs, db)
         sweep = self.get(sweep_id)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from nablab import data
+from nablab.engine.graph import Operation, Parameter
 from nablab.layers import LayerSummary
 from nablab.spec import RunSpec, SpecError
 from nablab.spec.errors import Location
@@ -10,6 +11,7 @@ from nablab.spec.limits import MAX_MEMORY, MAX_PARAMETERS, MAX_STEPS
 from nablab.spec.plugins import up_to_date
 from nablab.spec.run import Augmentation
 from nablab.tasks import task_for
+from nablab.training import frozen_front, histograms
 from nablab.training.data_loader import outline_of
 from nablab.training.network import Network, build_network
 from nablab.training.schedule import StepSchedule
@@ -18,7 +20,7 @@ from nablab.training.schedule import StepSchedule
 # and the first four once more, for histograms.
 _COPIES_OF_PARAMETERS = 14
 _MORE_COPIES_OF_FILTERS = 18  # a convolution's passes keep up to six, on each of three tapes
-_EXAMPLES_FOR_HISTOGRAMS = 64
+_COPIES_OF_FROZEN = 8  # the trainer's, those of models and histograms, and on tapes
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,11 @@ def check(spec: RunSpec) -> Blueprint:
             f"That makes {schedule.total_steps:,} steps, and the limit is {MAX_STEPS:,}."
             f" Use at most {MAX_STEPS // schedule.steps_per_epoch:,} epochs, or larger batches.",
         )
+    if not any(objective.loss.needs_gradient for objective in network.objectives):
+        message = "Every layer is frozen, so nothing could learn. Unfreeze one."
+        raise SpecError(("output",), message, {"frozen": False})
     parameters = _count_parameters(network)
-    memory = _measure_memory(network, parameters, schedule.batch_size, outline.train_examples)
+    memory = _measure_memory(network, schedule.batch_size, outline.train_examples)
     steps = schedule.total_steps, schedule.steps_per_epoch
     return Blueprint(
         spec, outline, network.summaries, parameters, memory, *steps, network.head.discriminator
@@ -84,11 +89,26 @@ def _count_parameters(network: Network) -> int:
     return total
 
 
-def _measure_memory(network: Network, parameters: int, batch: int, examples: int) -> int:
-    per_example = 4 * network.numbers_per_example
-    filters = sum(p.size for p in network.graph.parameters if len(p.shape) == 4)
-    copies = _COPIES_OF_PARAMETERS * parameters + _MORE_COPIES_OF_FILTERS * filters
-    fixed = 4 * copies + (network.evaluation_batch + _EXAMPLES_FOR_HISTOGRAMS) * per_example
+def _copies(parameter: Parameter) -> int:
+    if parameter.frozen and not any(user.needs_gradient for user in parameter.consumers):
+        return _COPIES_OF_FROZEN
+    return _COPIES_OF_PARAMETERS + _MORE_COPIES_OF_FILTERS * (len(parameter.shape) == 4)
+
+
+def _measure_memory(network: Network, batch: int, examples: int) -> int:
+    per_example, front = 4 * network.numbers_in_training, network.front
+    copies = sum(p.size * _copies(p) for p in network.graph.parameters if p.role != "statistics")
+    fixed = 4 * copies + network.evaluation_batch * per_example
+    if front.ends and network.task.spec.augmentation == Augmentation():
+        # Only the cache runs the front. Other passes hold just what comes after it.
+        fixed += frozen_front.BATCH * per_example
+        inner = sum(node.memory for node in front.inner if isinstance(node, Operation))
+        per_example = 4 * (network.numbers_per_example - inner)
+        fixed += histograms.sample_size(network) * per_example
+    else:
+        fixed += histograms.sample_size(network) * 4 * network.numbers_per_example
+    data = network.task.outline
+    fixed += 4 * front.size * (examples + data.validation_examples + data.test_examples)
     # A short last batch has arrays of its own, and so has a one-shot net's validation.
     memory = (
         fixed + (batch + (batch if network.head.similarity else examples % batch)) * per_example

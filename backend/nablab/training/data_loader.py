@@ -15,22 +15,30 @@ from nablab.engine.native import Array, temporary, zeros
 from nablab.engine.randomness import stream_key
 from nablab.spec import RunSpec
 from nablab.spec.run import Augmentation
+from nablab.training.frozen_front import FrontCache
 from nablab.training.network import Network
 
 
 def load_data(spec: RunSpec, progress: ProgressCallback = lambda *_: None) -> data.Dataset:
     """The data, split as the spec's loss needs it."""
-    dataset = data.load(spec.data, spec.seed, progress, one_shot=spec.one_shot)
-    return replace(dataset, outline=_under_loss(dataset.outline, spec))
+    side = _photo_side(spec)
+    settings = spec.data.model_copy(update={"normalize": "none"}) if side else spec.data
+    dataset = data.load(settings, spec.seed, progress, spec.one_shot, side)
+    dataset = replace(dataset, outline=_under_loss(dataset.outline, spec))
+    return dataset.as_pixels() if side else dataset
 
 
 def outline_of(spec: RunSpec) -> data.Outline:
     """That of `load_data`, with nothing loaded. Its task is the run's."""
-    return _under_loss(data.outline(spec.data, spec.one_shot), spec)
+    return _under_loss(data.outline(spec.data, spec.one_shot, _photo_side(spec)), spec)
 
 
 def _under_loss(outline: data.Outline, spec: RunSpec) -> data.Outline:
     return replace(outline, task=cast(TaskName, spec.loss.task or outline.task))
+
+
+def _photo_side(spec: RunSpec) -> int | None:
+    return spec.layers[0].photo_side if spec.layers else None
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,7 @@ class DataLoader:
     spec: RunSpec
     dataset: data.Dataset
     network: Network
+    cache: FrontCache | None = None
 
     def batch(self, run: Pass, split: data.Split, rows: Array) -> Array:
         """Bring in these rows' inputs and targets, and give each loss's share of the cost."""
@@ -56,6 +65,8 @@ class DataLoader:
         examples = _gather(inputs, rows, *(np.broadcast_to(v, shape).flatten() for v in scaling))
         if run.training and self.spec.augmentation != Augmentation():
             examples = augmented(examples.reshape(-1, *shape), self.spec, run.step)
+        elif self.cache:
+            self.cache.feed(run, inputs, rows)
         return run.feed(x, examples.reshape(run.batch, -1))
 
     def targets(self, run: Pass, targets: Array, rows: Array) -> None:

@@ -20,12 +20,19 @@ from nablab.engine.weights import Weights
 from nablab.spec.run import Regularization
 from nablab.training.data_loader import DataLoader
 from nablab.training.events import Histogram, Histograms, Measure, TensorKind
+from nablab.training.network import Network
 from nablab.training.step import Step, Update
 
 BINS = 31  # odd, so that a tensor of equal numbers has a middle bin
 _FEWEST_EXAMPLES = 16
 NEAR_ZERO = 1e-3
 _FLAT = 0.98  # past this share of the way to its limit, tanh or sigmoid has under 4% of its slope
+
+
+def sample_size(network: Network, examples: int = 64, numbers: int = 2**20) -> int:
+    """A large net is given fewer `examples`, so that the pass holds about so many `numbers`."""
+    fitting = numbers // network.numbers_per_example // _FEWEST_EXAMPLES * _FEWEST_EXAMPLES
+    return min(examples, max(fitting, _FEWEST_EXAMPLES))
 
 
 class Histogrammer:
@@ -37,15 +44,13 @@ class Histogrammer:
     def __init__(
         self, loader: DataLoader, examples: int = 64, numbers: int = 2**20, optimizer_since: int = 0
     ) -> None:
-        """A large net is given fewer `examples`, so that the pass holds about so many `numbers`."""
         network = loader.network
-        fitting = numbers // network.numbers_per_example // _FEWEST_EXAMPLES * _FEWEST_EXAMPLES
         self._loader, self._weights = loader, network.weights()
         self._update = Update(loader.spec.optimizer, self._weights, optimizer_since)
         self._step = zeros(1, np.int64)
         self._gradients = self._weights.split(self._update.gradient)
         with Tape() as self._measuring:
-            self._pass = self._record_pass(min(examples, max(fitting, _FEWEST_EXAMPLES)))
+            self._pass = self._record_pass(sample_size(network, examples, numbers))
             self._activations = self._record_activations()
             self._record_histograms()
         with Tape() as self._updating:
@@ -73,7 +78,7 @@ class Histogrammer:
             for (parameter, w), updated in zip(
                 weights.arrays.items(), self._weights.arrays.values(), strict=True
             ):
-                if parameter.role == "weights":
+                if parameter.role == "weights" and not parameter.frozen:
                     measures[parameter.name, "weights"] = _of_weights(w, updated)
         rows = zip(self._labels, self._ends.tolist(), self._counts.tolist(), strict=True)
         tensors = [
@@ -108,7 +113,7 @@ class Histogrammer:
         # Cross-entropy starts from z, so a confident output isn't a saturated one.
         harmless = network.head.output not in ancestors(network.head.loss)
         for name, node in network.outputs.items():
-            if not isinstance(node, Dropout):
+            if not isinstance(node, Dropout) and node not in network.front.inner:
                 self._pass.forward(node)  # training skips the ReLU of a layer that is then pooled
                 exempt = harmless and node is network.head.output
                 activation = None if exempt else _activation_of(node)

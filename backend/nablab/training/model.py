@@ -1,6 +1,7 @@
 """A net with its weights, to ask questions of. Nothing here changes them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +14,9 @@ from nablab.spec import RunSpec
 from nablab.tasks import Prediction, Task
 from nablab.training.data_loader import DataLoader
 from nablab.training.events import Scores
+from nablab.training.frozen_front import FrontCache, Tables
 from nablab.training.network import Network, build_network
+from nablab.training.start import StartingWeights
 from nablab.training.step import Loop
 
 Reader = Callable[[Pass], list[Array]]
@@ -23,11 +26,22 @@ _MAX_NUMBERS = 2**27
 class Model:
     """Safe to use from several threads. Arrays come and go with the examples first."""
 
+    start: StartingWeights | None = None  # what its run began with, for training it over again
+
     def __init__(
-        self, spec: RunSpec, dataset: Dataset, network: Network, weights: Weights, step: int
+        self,
+        spec: RunSpec,
+        dataset: Dataset,
+        network: Network,
+        weights: Weights,
+        step: int,
+        tables: Tables | None = None,
     ) -> None:
+        """`tables` has what is known of its frozen front, from a net with the same one."""
         self.spec, self.dataset, self.network, self.step = spec, dataset, network, step
         self.loader, self.weights = DataLoader(spec, dataset, network), weights
+        if network.front.ends:
+            self.loader = replace(self.loader, cache=FrontCache(self.loader, weights, tables))
 
     @property
     def task(self) -> Task:

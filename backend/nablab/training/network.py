@@ -15,10 +15,12 @@ from nablab.layers import BuildContext, Built, LayerSummary, Signal, chain
 from nablab.registry import Registry
 from nablab.spec import RunSpec
 from nablab.spec.layers import walk
-from nablab.spec.plugins import up_to_date
+from nablab.spec.plugins import has_plugins, up_to_date
 from nablab.tasks import Head, Objective, Task, task_for
+from nablab.training.frozen_front import Front
 
 _NUMBERS_IN_CACHE = 2**18
+_VERY_LARGE = 2**22  # numbers for each example
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,28 @@ class Network:
         operations = sum(node.memory for node in used if isinstance(node, Operation))
         return operations + 3 * self.input.size + (head.target.size if head.target else 0)
 
+    @cached_property
+    def numbers_in_training(self) -> int:
+        """Likewise where arrays share memory: what the backward pass needs, and two at work."""
+        operations = [node for node in self.graph.nodes if isinstance(node, Operation)]
+        if self.numbers_per_example <= _VERY_LARGE or has_plugins(self.task.spec):
+            return self.numbers_per_example
+        kept = sum(node.kept for node in operations if node.needs_gradient)
+        at_work = 2 * max(node.memory for node in operations) + 3 * self.input.size
+        return min(kept + at_work, self.numbers_per_example)
+
+    @cached_property
+    def front(self) -> Front:
+        data = self.task.outline
+        return Front.of(
+            self.input, data.train_examples + data.validation_examples + data.test_examples
+        )
+
     @property
     def evaluation_batch(self) -> int:
         """As many examples as stay in cache, in whole panels of vectors."""
+        if self.numbers_per_example > _VERY_LARGE:
+            return 16
         return min(max(_NUMBERS_IN_CACHE // self.numbers_per_example // 64, 1), 8) * 64
 
 

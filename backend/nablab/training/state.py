@@ -10,11 +10,13 @@ from nablab.engine.native import Array, Tape, zeros
 from nablab.engine.weights import Weights
 from nablab.spec import RunSpec
 from nablab.spec.changes import differences
-from nablab.spec.optimizers import Moments, Optimizer
+from nablab.spec.layers import is_frozen, walk
+from nablab.spec.optimizers import Moments
 from nablab.training.data_loader import DataLoader
 from nablab.training.early_stopping import EarlyStopping
 from nablab.training.network import build_network
 from nablab.training.schedule import StepSchedule
+from nablab.training.start import StartingWeights
 from nablab.training.step import Step, Update
 from nablab.training.trainer import Checkpoint, Trainer
 
@@ -27,10 +29,12 @@ class TrainState:
     dataset: Dataset
     checkpoint: Checkpoint
     optimizer_since: int
+    start: StartingWeights | None = None
 
     @classmethod
     def of(cls, trainer: Trainer) -> Self:
-        return cls(trainer.spec, trainer.dataset, trainer.checkpoint(), trainer.optimizer_since)
+        whole = trainer.checkpoint(whole=True)
+        return cls(trainer.spec, trainer.dataset, whole, trainer.optimizer_since, trainer.start)
 
     @property
     def step(self) -> int:
@@ -83,9 +87,15 @@ def differ_only_live(old: RunSpec, new: RunSpec) -> bool:
     return all(live for _, _, live in differences(old, new))
 
 
-def share_memory(old: Optimizer, new: Optimizer) -> bool:
-    """Whether V and S mean the same to both."""
-    return old.type == new.type or (isinstance(old, Moments) and isinstance(new, Moments))
+def share_memory(old: RunSpec, new: RunSpec) -> bool:
+    """Whether V and S mean the same to both, and cover the same parameters."""
+    one, other = old.optimizer, new.optimizer
+    alike = one.type == other.type or (isinstance(one, Moments) and isinstance(other, Moments))
+    return alike and _padlocks(old) == _padlocks(new)
+
+
+def _padlocks(spec: RunSpec) -> list[bool]:
+    return [is_frozen(layer) for layer in (*walk(spec.layers), spec.output)]
 
 
 def revised(trainer: Trainer, spec: RunSpec) -> Trainer:
@@ -95,8 +105,8 @@ def revised(trainer: Trainer, spec: RunSpec) -> Trainer:
         trainer.change(spec)
         return trainer
 
-    state = trainer.checkpoint()
-    same_optimizer = share_memory(old.optimizer, spec.optimizer)
+    state = trainer.checkpoint(whole=True)
+    same_optimizer = share_memory(old, spec)
     afresh = set() if same_optimizer else _optimizer_memory(state)
     if old.optimizer.schedule.type != spec.optimizer.schedule.type:
         afresh |= {"drops", "since_drop"}
@@ -105,14 +115,14 @@ def revised(trainer: Trainer, spec: RunSpec) -> Trainer:
         or (spec.training.steps or 0) > trainer.total_steps
     ):
         afresh.add("since_best")
-    if old.loss != spec.loss or (spec.training.early_stopping and not old.training.early_stopping):
-        # The best cost so far was another kind of cost, or its weights weren't kept.
+    newly_watched = spec.training.early_stopping and not old.training.early_stopping
+    if old.loss != spec.loss or newly_watched or _padlocks(old) != _padlocks(spec):
+        # The best cost so far was of another kind, or its weights weren't kept or can't return.
         afresh |= set(asdict(EarlyStopping())) - {"drops"}
         state |= {n.replace("weights/", "best/"): a for n, a in state.items() if "weights/" in n}
 
-    heir = Trainer(
-        spec, trainer.dataset, trainer.optimizer_since if same_optimizer else trainer.step
-    )
+    since = trainer.optimizer_since if same_optimizer else trainer.step
+    heir = Trainer(spec, trainer.dataset, since, trainer.start)
     kept = {name: array for name, array in state.items() if name.split("/")[0] not in afresh}
     heir.restore(heir.checkpoint() | kept)
     return heir

@@ -1,39 +1,54 @@
 """The trainer: a plain object that advances a run some steps and says what happened."""
 
 import time
+import zlib
 from dataclasses import asdict
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from nablab.data import Dataset
+from nablab.data import Dataset, DataUnavailable
 from nablab.engine.measures import COST, PENALTY
 from nablab.engine.native import Array
-from nablab.spec import RunSpec
+from nablab.spec import RunSpec, SpecError
 from nablab.training.early_stopping import EarlyStopping
 from nablab.training.events import Ending, Histograms, Progress, Scores, Validation
 from nablab.training.histograms import Histogrammer
 from nablab.training.model import Evaluation, Model
 from nablab.training.network import build_network
 from nablab.training.schedule import StepSchedule, next_multiple
+from nablab.training.start import StartingWeights
 from nablab.training.step import MAX_STEPS_AT_ONCE, Loop, Update
 
 Checkpoint = dict[str, Array]
+_LEFT_OUT = "left_out"  # in a checkpoint: the digest of the initial frozen weights
+_MANY_FROZEN = 2**20
 _ANCHOR_SECONDS, _ANCHOR_SECONDS_PER_NUMBER = 0.5, 1e-6  # copying then takes under 1% of the time
 
 
 class Trainer:
     """However its steps are sliced, and on however many threads, a spec gives the same bits."""
 
-    def __init__(self, spec: RunSpec, dataset: Dataset, optimizer_since: int = 0) -> None:
-        self.spec, self.dataset, self.step = spec, dataset, 0
+    def __init__(
+        self,
+        spec: RunSpec,
+        dataset: Dataset,
+        optimizer_since: int = 0,
+        start: StartingWeights | None = None,
+    ) -> None:
+        """`start` holds the weights of the run that `spec.start` names."""
+        if spec.start and not start:
+            raise SpecError(("start",), "Only a server's run can start from another.")
+        self.spec, self.dataset, self.step, self.start = spec, dataset, 0, start
         self._schedule = StepSchedule.of(spec, dataset.outline)
         self._network = network = build_network(spec, dataset.outline)
         self._weights = weights = network.weights()
-        weights.initialize(spec.seed)
-        for parameter, fact in network.head.facts.items():
-            weights.arrays[parameter][...] = fact(dataset)
+        self._initialize()
+        # Large frozen parameters stay out of checkpoints while they have their initial values.
+        frozen = weights.values[weights.frozen]
+        self._given = {p.name for p in weights.arrays if p.frozen and frozen.size > _MANY_FROZEN}
+        self._unchanged, self._digest = set(self._given), zlib.crc32(frozen.data)
         self.optimizer_since = optimizer_since  # the step at which a fork changed the optimizer
         self._update = Update(spec.optimizer, weights, optimizer_since)
         live, held_out = Model(spec, dataset, network, weights, 0), dataset.validation
@@ -45,6 +60,13 @@ class Trainer:
         self._diverged: Ending | None = None
         self._latest: tuple[int, Scores | None] = -1, None  # validation, with its step
         self.change(spec)
+
+    def _initialize(self) -> None:
+        self._weights.initialize(self.spec.seed)
+        if self.start:
+            self.start.copy_into(self._weights, self._network, self.dataset)
+        for parameter, fact in self._network.head.facts.items():
+            self._weights.arrays[parameter][...] = fact(self.dataset)
 
     @property
     def steps_per_epoch(self) -> int:
@@ -112,22 +134,34 @@ class Trainer:
         """A copy of the weights. With early stopping, a finished run gives its best."""
         finished = self.ending is not None and self.ending.status == "finished"
         values = self._best if finished and self._best is not None else self._weights.values
-        return Model(
-            self.spec, self.dataset, self._network, self._network.weights(values), self.step
-        )
+        weights, cache = self._network.weights(values), self._loader.cache
+        tables = cache.tables if cache else None
+        model = Model(self.spec, self.dataset, self._network, weights, self.step, tables)
+        model.start = self.start
+        return model
 
     def scores(self, split: Literal["validation", "test"]) -> Scores | None:
         if split == "validation" and self._best is None and self._latest[0] == self.step:
             return self._latest[1]
         return self.model().scores(getattr(self.dataset, split))
 
-    def checkpoint(self) -> Checkpoint:
+    def checkpoint(self, whole: bool = False) -> Checkpoint:
+        """Unless it is `whole`, it leaves out what any trainer of this spec has from the start."""
         counters = {"step": self.step} | asdict(self._stopping)
-        arrays = {name: array.copy() for name, array in self._state().items()}
+        if left_out := set() if whole else self._unchanged:
+            counters[_LEFT_OUT] = self._digest
+        arrays = {name: array.copy() for name, array in self._state(left_out).items()}
         return arrays | {name: np.array([number]) for name, number in counters.items()}
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        for name, array in self._state().items():
+        left_out = {name for name in self._given if f"weights/{name}" not in checkpoint}
+        if left_out and checkpoint[_LEFT_OUT].item() != self._digest:
+            raise DataUnavailable(
+                "The frozen weights are no longer those that this run was trained with. Put back"
+                " the file that it used, or start a new run."
+            )
+        self._restore_frozen(checkpoint, left_out)
+        for name, array in self._state(left_out).items():
             array[...] = checkpoint[name]
         self.step, self._diverged, self._anchor = checkpoint["step"].item(), None, None
         self._latest = -1, None
@@ -135,7 +169,24 @@ class Trainer:
             **{name: checkpoint[name].item() for name in asdict(EarlyStopping())}
         )
 
-    def _state(self) -> dict[str, Array]:
+    def _restore_frozen(self, checkpoint: Checkpoint, left_out: set[str]) -> None:
+        """They can differ only where a fork has frozen a layer that had trained."""
+        if stale := left_out - self._unchanged:
+            self._initialize()
+            self._unchanged = set(self._given)
+            if self._best is not None:
+                self._best[:] = self._weights.values
+        differing = {
+            p.name
+            for p, array in self._weights.arrays.items()
+            if p.frozen and p.name not in left_out
+            if not np.array_equal(array, checkpoint[f"weights/{p.name}"])
+        }
+        self._unchanged -= differing
+        if (stale or differing) and self._loader.cache:
+            self._loader.cache.tables = {}
+
+    def _state(self, left_out: set[str]) -> dict[str, Array]:
         """Named by parameter, so that a checkpoint doesn't depend on how memory is laid out."""
         groups = {"weights": self._weights.values, "best": self._best, **self._update.memory}
         return {
@@ -143,6 +194,7 @@ class Trainer:
             for group, flat in groups.items()
             if flat is not None
             for parameter, array in self._weights.split(flat).items()
+            if parameter.name not in left_out
         }
 
     def _rates(self, steps_done: Array) -> Array:
@@ -177,7 +229,8 @@ class Trainer:
         return log[:, : self.step - start]
 
     def _is_finite(self, log: Array) -> bool:
-        return all(np.isfinite(x).all() for x in (log[COST], log[PENALTY], self._weights.values))
+        moving = self._weights.values[: self._weights.frozen.start]
+        return all(np.isfinite(x).all() for x in (log[COST], log[PENALTY], moving))
 
     def _rewind(self, anchor: Checkpoint, step: int, threads: int) -> None:
         self.restore(anchor)

@@ -2004,6 +2004,12 @@ export interface components {
              */
             init_scale: number;
             /**
+             * Frozen
+             * @description Its weights, and any batch-norm statistics, stay as they are.
+             * @default false
+             */
+            frozen: boolean;
+            /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
              */
@@ -2112,6 +2118,12 @@ export interface components {
              * @enum {string}
              */
             type: "batch_norm";
+            /**
+             * Frozen
+             * @description Its weights, and any batch-norm statistics, stay as they are.
+             * @default false
+             */
+            frozen: boolean;
         };
         /**
          * Change
@@ -2167,6 +2179,12 @@ export interface components {
              */
             init_scale: number;
             /**
+             * Frozen
+             * @description Its weights, and any batch-norm statistics, stay as they are.
+             * @default false
+             */
+            frozen: boolean;
+            /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
              */
@@ -2221,6 +2239,12 @@ export interface components {
              * @default 1
              */
             init_scale: number;
+            /**
+             * Frozen
+             * @description Its weights, and any batch-norm statistics, stay as they are.
+             * @default false
+             */
+            frozen: boolean;
             /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
@@ -2448,6 +2472,12 @@ export interface components {
              */
             init_scale: number;
             /**
+             * Frozen
+             * @description Its weights, and any batch-norm statistics, stay as they are.
+             * @default false
+             */
+            frozen: boolean;
+            /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
              */
@@ -2532,6 +2562,12 @@ export interface components {
              */
             init_scale: number;
             /**
+             * Frozen
+             * @description Its weights, and any batch-norm statistics, stay as they are.
+             * @default false
+             */
+            frozen: boolean;
+            /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
              */
@@ -2600,6 +2636,7 @@ export interface components {
              *       {
              *         "init": "auto",
              *         "init_scale": 1,
+             *         "frozen": false,
              *         "type": "dense",
              *         "units": 64,
              *         "activation": "leaky_relu"
@@ -2607,13 +2644,14 @@ export interface components {
              *       {
              *         "init": "auto",
              *         "init_scale": 1,
+             *         "frozen": false,
              *         "type": "dense",
              *         "units": 64,
              *         "activation": "leaky_relu"
              *       }
              *     ]
              */
-            discriminator: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"])[];
+            discriminator: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Pretrained"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"])[];
         };
         /**
          * Global average pool
@@ -2644,6 +2682,12 @@ export interface components {
              * @default 1
              */
             init_scale: number;
+            /**
+             * Frozen
+             * @description Its weights, and any batch-norm statistics, stay as they are.
+             * @default false
+             */
+            frozen: boolean;
             /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
@@ -2755,6 +2799,12 @@ export interface components {
              */
             init_scale: number;
             /**
+             * Frozen
+             * @description Its weights, and any batch-norm statistics, stay as they are.
+             * @default false
+             */
+            frozen: boolean;
+            /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
              */
@@ -2788,6 +2838,12 @@ export interface components {
              * @enum {string}
              */
             type: "layer_norm";
+            /**
+             * Frozen
+             * @description Its weights, and any batch-norm statistics, stay as they are.
+             * @default false
+             */
+            frozen: boolean;
         };
         /**
          * LSTM
@@ -2807,6 +2863,12 @@ export interface components {
              * @default 1
              */
             init_scale: number;
+            /**
+             * Frozen
+             * @description Its weights, and any batch-norm statistics, stay as they are.
+             * @default false
+             */
+            frozen: boolean;
             /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
@@ -2981,6 +3043,12 @@ export interface components {
              */
             init_scale: number;
             /**
+             * Frozen
+             * @description Its weights, and any batch-norm statistics, stay as they are.
+             * @default false
+             */
+            frozen: boolean;
+            /**
              * Activation
              * @description Turns scores into predictions.
              * @default auto
@@ -3035,7 +3103,13 @@ export interface components {
              *       []
              *     ]
              */
-            branches: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"])[][];
+            branches: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Pretrained"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"])[][];
+            /**
+             * Frozen
+             * @description Its weights, and any batch-norm statistics, stay as they are.
+             * @default false
+             */
+            frozen: boolean;
         };
         /**
          * Patches
@@ -3055,6 +3129,12 @@ export interface components {
              * @default 1
              */
             init_scale: number;
+            /**
+             * Frozen
+             * @description Its weights, and any batch-norm statistics, stay as they are.
+             * @default false
+             */
+            frozen: boolean;
             /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
@@ -3119,6 +3199,42 @@ export interface components {
              * @enum {string}
              */
             kind: "learned" | "sinusoidal";
+            /**
+             * Frozen
+             * @description Its weights, and any batch-norm statistics, stay as they are.
+             * @default false
+             */
+            frozen: boolean;
+        };
+        /**
+         * Pretrained
+         * @description A net that has learned to see from a million photos. It gives its last feature maps.
+         */
+        Pretrained: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "pretrained";
+            /**
+             * Model
+             * @description Which net it is.
+             * @default resnet18
+             * @enum {string}
+             */
+            model: "resnet18";
+            /**
+             * Size
+             * @description The side that images are resized to. Twice the side takes four times as long.
+             * @default 128
+             */
+            size: number;
+            /**
+             * Frozen
+             * @description Its weights, and any batch-norm statistics, stay as they are.
+             * @default true
+             */
+            frozen: boolean;
         };
         /**
          * Quadratic
@@ -3209,7 +3325,7 @@ export interface components {
              * @description The path beside the shortcut, F.
              * @default []
              */
-            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"])[];
+            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Pretrained"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"])[];
             /**
              * Activation
              * @description Applied after the sum.
@@ -3217,6 +3333,12 @@ export interface components {
              * @enum {string}
              */
             activation: "linear" | "sigmoid" | "tanh" | "relu" | "leaky_relu" | "elu" | "gelu";
+            /**
+             * Frozen
+             * @description Its weights, and any batch-norm statistics, stay as they are.
+             * @default false
+             */
+            frozen: boolean;
         };
         /**
          * RMSProp
@@ -3279,6 +3401,12 @@ export interface components {
              * @default 1
              */
             init_scale: number;
+            /**
+             * Frozen
+             * @description Its weights, and any batch-norm statistics, stay as they are.
+             * @default false
+             */
+            frozen: boolean;
             /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
@@ -3371,6 +3499,12 @@ export interface components {
              */
             opened_at?: number | null;
             /**
+             * Inherited
+             * @description The layers that took weights from `start.run`.
+             * @default []
+             */
+            inherited: string[];
+            /**
              * Sweep
              * @description The id of the sweep that it is part of.
              */
@@ -3426,15 +3560,21 @@ export interface components {
              * @description None makes a linear model.
              * @default []
              */
-            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"])[];
+            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Pretrained"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"])[];
             /**
              * @default {
              *       "init": "auto",
              *       "init_scale": 1,
+             *       "frozen": false,
              *       "activation": "auto"
              *     }
              */
             output: components["schemas"]["Output"];
+            /**
+             * Start from
+             * @description A run whose weights the matching layers start with.
+             */
+            start?: components["schemas"]["Start"] | null;
             /**
              * Cost
              * @description What training minimizes, averaged over a batch.
@@ -3524,6 +3664,17 @@ export interface components {
              * @description A gradient longer than this is scaled down to it.
              */
             clip_norm?: number | null;
+        };
+        /**
+         * Start from
+         * @description Each layer with the same place and shape as in another run starts with its weights.
+         */
+        Start: {
+            /**
+             * Run
+             * @description The id of that run.
+             */
+            run: string;
         };
         /** StatusMessage */
         StatusMessage: {
@@ -3664,6 +3815,12 @@ export interface components {
              * @default 1
              */
             init_scale: number;
+            /**
+             * Frozen
+             * @description Its weights, and any batch-norm statistics, stay as they are.
+             * @default false
+             */
+            frozen: boolean;
             /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
@@ -4280,6 +4437,11 @@ export interface components {
              * @description Bytes that training would take.
              */
             memory: number;
+            /**
+             * Inherited
+             * @description The layers that would take weights from `start.run`. Null if it is gone.
+             */
+            inherited: string[] | null;
             input: components["schemas"]["Outline"];
             /**
              * Views
@@ -5314,12 +5476,22 @@ export interface components {
              */
             name: string;
             /**
+             * Title
+             * @description Of a layer within a pretrained net.
+             */
+            title?: string | null;
+            /**
              * Shape
              * @description Of its output, without the batch.
              */
             shape: number[];
             /** Parameters */
             parameters: number;
+            /**
+             * Trainable
+             * @description How many of those aren't frozen.
+             */
+            trainable: number;
             /**
              * Activation
              * @description The output layer's, with `auto` decided.
@@ -5349,7 +5521,7 @@ export interface components {
              * Opens Into
              * @description The layers that it is made of, which its children describe.
              */
-            opens_into?: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"])[] | null;
+            opens_into?: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Pretrained"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"])[] | null;
         };
         /** LessonEntry */
         LessonEntry: {
@@ -7484,7 +7656,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"];
+                    "application/json": components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Pretrained"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"];
                 };
             };
             /** @description What to change about the request */

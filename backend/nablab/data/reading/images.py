@@ -161,6 +161,18 @@ def as_photo(image: Image.Image) -> bytes:
     return file.getvalue()
 
 
+def from_photo(photo: bytes, shape: tuple[int, ...]) -> Pixels:
+    """The pixels of what `as_photo` gave."""
+    with Image.open(io.BytesIO(photo), formats=["JPEG"]) as image:
+        return in_shape(image, shape)
+
+
+def in_shape(image: Image.Image, shape: tuple[int, ...]) -> Pixels:
+    height, width, channels = shape
+    colour = resized(image, (width, height))
+    return colour if channels == 3 else np.asarray(Image.fromarray(colour).convert("L"))[..., None]
+
+
 def pixel_columns(table: Table) -> list[str]:
     """Those named like pixel7 or 3x4, in the order of their numbers."""
     named = filter(_PIXEL_NAME.fullmatch, table.columns)

@@ -1,5 +1,7 @@
 """The uploads as sources of data, found on disk when asked for."""
 
+import io
+import math
 import shutil
 import tempfile
 import weakref
@@ -9,7 +11,9 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
+from zipfile import ZipFile
 
+import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
@@ -18,6 +22,8 @@ from nablab.data.description import Described, StandIn
 from nablab.data.files import PackagedFiles
 from nablab.data.formats import Labelled
 from nablab.data.images import Counts, Images, OneShotImages, Pictures
+from nablab.data.limits import MAX_KEPT_PIXELS
+from nablab.data.reading.images import PHOTO_SIDE, Pixels, from_photo
 from nablab.data.source import About, Source
 from nablab.data.splitting import Examples, upload_defaults
 from nablab.data.uploads import storage
@@ -36,9 +42,22 @@ class UploadedImages(Images):
         shape = (height, width, channels)
         super().__init__(about, files, shape, list(upload.classes), (counts, 0), validation=0.2)
         self.origin, self._parts = "upload", part_numbers(upload.parts)
+        self._upload = upload
+        self._photos: UploadedImages | None = None  # at the side that was last asked for
         # Matching unseen identities takes two of them, and training takes two more.
         matchable = sum(count >= 2 for count in counts)
         self.one_shot = OneShotImages(self, max(0.3, 2 / matchable) if matchable >= 4 else 0)
+
+    def at_side(self, side: int) -> Source:
+        """All of them must fit in the memory that the largest upload takes."""
+        upload, folder = self._upload, self.files.find()[0].parent
+        side = min(side, PHOTO_SIDE, math.isqrt(MAX_KEPT_PIXELS // upload.rows))
+        if side <= max(upload.shape[:2]) or not (folder / storage.PHOTOS).exists():
+            return self
+        if not (source := self._photos) or source.shape[0] != side:
+            sharper = upload.model_copy(update={"shape": (side, side, upload.shape[2])})
+            source = self._photos = _UploadedPhotos(self.about, folder, sharper)
+        return source
 
     def defaults_for(self, data: DataSpec) -> dict[str, Any]:
         return self.defaults | upload_defaults(self._examples, data, self.defaults["validation"])
@@ -58,6 +77,22 @@ class UploadedImages(Images):
 
     def _read(self, paths: list[Path]) -> Pictures:
         return Pictures(_labelled(paths[0]))
+
+
+class _UploadedPhotos(UploadedImages):
+    """The same examples in the same order, from the larger copies that the upload keeps."""
+
+    def _read(self, paths: list[Path]) -> Pictures:
+        labels = _labelled(paths[0]).labels
+        return Pictures(Labelled(photos(paths[0].parent, range(len(labels)), self.shape), labels))
+
+
+def photos(folder: Path, numbers: range, shape: tuple[int, ...]) -> Pixels:
+    pixels = np.empty((len(numbers), *shape), np.uint8)
+    with ZipFile(io.BytesIO(storage.read(folder, storage.PHOTOS))) as archive:
+        for row, number in enumerate(numbers):
+            pixels[row] = from_photo(archive.read(f"{number}.jpg"), shape)
+    return pixels
 
 
 def _labelled(path: Path) -> Labelled:

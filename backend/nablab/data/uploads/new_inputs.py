@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 import safetensors.numpy
-from PIL import Image
 
 from nablab.data import limits
 from nablab.data.dataset import Dataset
@@ -19,7 +18,15 @@ from nablab.data.errors import Unreadable
 from nablab.data.reading.archives import ZIP, contents, open_zip
 from nablab.data.reading.cells import all_numbers, parse_dates, parse_numbers, typed_text
 from nablab.data.reading.files import TABLE_ENDINGS, read_table, unpacked
-from nablab.data.reading.images import ImageFiles, Pixels, pixel_columns, resized, to_bytes
+from nablab.data.reading.images import (
+    ImageFiles,
+    Pixels,
+    as_photo,
+    from_photo,
+    in_shape,
+    pixel_columns,
+    to_bytes,
+)
 from nablab.data.reading.layout import Expected
 from nablab.data.reading.table import (
     JOINT,
@@ -33,6 +40,7 @@ from nablab.data.reading.table import (
 )
 from nablab.data.scaling import Floats
 from nablab.data.uploads import library, storage
+from nablab.data.uploads.image_folders import LONGEST_SIDE
 from nablab.data.uploads.storage import Column, Upload
 
 
@@ -168,18 +176,21 @@ class NewImages(NamedTuple):
     remarks: Remarks
 
 
-def unlabelled_images(data_id: str) -> NewImages:
+def unlabelled_images(shape: tuple[int, ...], data_id: str) -> NewImages:
     upload = _upload(data_id)
     if not (upload and "unlabelled" in upload.parts):
         raise Unreadable("Send an image, or a zip of them. This data has no unlabelled images.")
     read = partial(storage.read, storage.folder_of(data_id))
     pixels = safetensors.numpy.load(read(storage.UNLABELLED))["images"]
+    if shape != upload.shape:
+        numbers = range(upload.rows, upload.rows + len(pixels))
+        pixels = library.photos(storage.folder_of(data_id), numbers, shape)
     return NewImages(orjson.loads(read(storage.UNLABELLED_NAMES)), pixels, Remarks())
 
 
 def new_images(shape: tuple[int, ...], data_id: str, content: bytes, filename: str) -> NewImages:
     """From an image, a zip of images, or a table with a grey image in each row."""
-    upload, remarks, (height, width, channels) = _upload(data_id), Remarks(), shape
+    upload, remarks, (height, width, _) = _upload(data_id), Remarks(), shape
     span = upload.pixel_range if upload else None
     content, filename = unpacked(content, filename)
     if filename.lower().endswith(TABLE_ENDINGS):
@@ -193,18 +204,16 @@ def new_images(shape: tuple[int, ...], data_id: str, content: bytes, filename: s
         files = ImageFiles({filename: partial(io.BytesIO, content)}, lambda *_: None)
     count = len(files.sizes)
     limits.require_total(count, "images", count * height * width, limits.MAX_KEPT_PIXELS, "pixels")
+    # Whether the net was trained on the upload's larger copies.
+    sharper = upload is not None and shape != upload.shape and height > LONGEST_SIDE
     found = {
-        name: _with_channels(resized(image, (width, height)), channels)
+        name: from_photo(as_photo(image), shape) if sharper else in_shape(image, shape)
         for name, image in files.decoded(list(files.sizes), span or files.pixel_range())
     }
     files.report(remarks)
     if not found:
         raise Unreadable(" ".join(["There is no image in this file.", *remarks.notes]))
     return NewImages(list(found), np.array([*found.values()]), remarks)
-
-
-def _with_channels(colour: Pixels, channels: int) -> Pixels:
-    return colour if channels == 3 else np.asarray(Image.fromarray(colour).convert("L"))[..., None]
 
 
 def _pixel_rows(table: Table, shape: tuple[int, ...]) -> Floats:

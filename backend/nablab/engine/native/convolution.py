@@ -115,6 +115,9 @@ class Winograd:
     def memory(self, x: tuple[int, ...], z: tuple[int, ...]) -> int:
         return self.width * (2 * x[0] * x[2] + 3 * z[0] * z[2])
 
+    def kept(self, x: tuple[int, ...]) -> int:
+        return self.width * x[0] * x[2]
+
     def forward(self, z: Array, x: Array, w: Array, b: Array) -> tuple[Array, Array]:
         """Fills z, and returns what the backward pass needs."""
         a, g, b_t = _matrices(self.outputs, len(w))

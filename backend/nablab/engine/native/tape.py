@@ -49,8 +49,7 @@ class Tape:
         _recording.reset(self._token)
         self._program = program = np.array([*self._words, 0], np.int64)
         self.address = program.ctypes.data
-        # The tape can't see which arrays Python code uses.
-        if self._share_memory and self.temporaries and self._addresses and not self._callbacks:
+        if self._share_memory and self.temporaries and self._addresses:
             places, rows = np.array(self._addresses).T
             before = program[places]
             program[places], memory = plan(self.temporaries, before, rows, self._pointwise)
@@ -72,7 +71,9 @@ class Tape:
         self._words[row] = len(self._words) - row
         self.divisible |= pieces > 1
 
-    def add_callback(self, function: Callable[..., None]) -> None:
+    def add_callback(self, function: Callable[..., None], uses_temporaries: bool) -> None:
+        if uses_temporaries:  # the tape can't see which, so none may move
+            self._share_memory = False
         callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)(function)
         self._callbacks.append(callback)
         self.add(ctypes.cast(callback, ctypes.c_void_p).value or 0, 0, 1, [], False)
@@ -103,7 +104,7 @@ def temporary(
     return array
 
 
-def python_call(function: Callable[[], None]) -> None:
+def python_call(function: Callable[[], None], uses_temporaries: bool = True) -> None:
     """Record plain NumPy code. The replay takes the GIL for this one call."""
     tape = _recording.get()
     if tape is None:
@@ -117,7 +118,7 @@ def python_call(function: Callable[[], None]) -> None:
         except Exception as error:  # it can't cross native code, so `replay` raises it
             errors.append(error)
 
-    return tape.add_callback(guarded)
+    return tape.add_callback(guarded, uses_temporaries)
 
 
 def replay(tapes: Sequence[Tape], order: Array, threads: int = 1) -> None:

@@ -4,10 +4,12 @@ Kernels see X as (pixels, channels, N); a dense layer has one pixel. Sums are ta
 pixel first, which keeps them accurate and lets threads share the work.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from nablab.engine.formula import Formula
-from nablab.engine.graph import Node, Operation, Pass
+from nablab.engine.graph import Node, Operation, Parameter, Pass
 from nablab.engine.native import (
     Array,
     Cube,
@@ -29,6 +31,7 @@ class BatchNorm(Operation):
 
     Training takes μ and σ² from the batch. Evaluation uses `running`, whose rows are the moving
     averages of μ, of σ² and of 1; dividing by the last corrects the bias of starting at zero.
+    A frozen layer always uses `running`, and never changes it.
     """
 
     formula = Formula(
@@ -49,16 +52,32 @@ class BatchNorm(Operation):
         self.channels = x.shape[-1]
         self.pixels = range(x.size // self.channels)
 
+    @property
+    def frozen(self) -> bool:
+        return isinstance(self.running, Parameter) and self.running.frozen
+
+    def explain(self) -> Formula:
+        if not self.frozen:
+            return self.formula
+        return replace(
+            self.formula,
+            backward=(r"\frac{$b}{\sqrt{\sigma^2 + \varepsilon}} \, d$y",),
+            passes="In a frozen layer no example changes μ or σ², so the gradient is only scaled.",
+            does="Each feature is standardized by the kept μ and σ², then scaled and shifted.",
+        )
+
     def terms(self, run: Pass) -> dict[str, Array]:
         mean, inverse_sd = (each[:, None] for each in run.saved[self])
         variance = run[self.x].reshape(-1, self.channels, run.batch).var(axis=(0, 2))
+        if self.frozen:
+            variance = inverse_sd[:, 0] ** -2 - EPSILON
         return {"μ": mean, "σ²": variance[:, None], "x̂": (run[self.x] - mean) * inverse_sd}
 
     def forward(self, run: Pass) -> Array:
         x = run[self.x]
         y = run.buffer(self.shape)
         mean, inverse_sd = run.saved[self] = zeros(self.channels), zeros(self.channels)
-        if run.training:
+        if run.training and not self.frozen:
             means, squares = zeros(self.shape), zeros(self.shape)
             _pixel_moments(self.pixels, means, squares, x)
             _batch_moments(mean, inverse_sd, run[self.running], means, squares, run.batch)
@@ -77,7 +96,7 @@ class BatchNorm(Operation):
         column_sums(dgamma, products)
         if run.wants(self.x):
             # In evaluation μ and σ don't depend on X, which drops the last two terms.
-            share = 1 / (len(self.pixels) * run.batch) if run.training else 0
+            share = 1 / (len(self.pixels) * run.batch) if run.training and not self.frozen else 0
             dx, gamma = run.gradient_buffer(self.x), run[self.gamma]
             _input_gradient(self.pixels, dx, dy, x, mean, inverse_sd, gamma, dgamma, dbeta, share)
 

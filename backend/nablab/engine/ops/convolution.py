@@ -66,6 +66,10 @@ class Convolution(Operation):
     def memory(self) -> int:
         return super().memory + self.method.memory(self.x.shape, self.shape)
 
+    @property
+    def kept(self) -> int:
+        return self.size + self.method.kept(self.x.shape)
+
     def explain(self) -> Formula:
         where = [self.window.formula]
         if self.dilation > 1:
@@ -145,6 +149,9 @@ class Direct:
 
     def memory(self, x: Shape, z: Shape) -> int:
         return 2 * math.prod(z)
+
+    def kept(self, x: Shape) -> int:
+        return 0
 
     def forward(self, z: Array, x: Array, w: Array, b: Array) -> tuple[Array, Array]:
         _correlate(range(len(z)), z, x, w, b, *self.geometry)

@@ -28,6 +28,9 @@ class Checked(BaseModel):
     total_steps: int
     steps_per_epoch: int
     memory: int = Field(description="Bytes that training would take.")
+    inherited: list[str] | None = Field(
+        description="The layers that would take weights from `start.run`. Null if it is gone."
+    )
     input: Outline
     views: list[str] = Field(description="The page's Result tabs: the task's, then the layers'.")
     spec: RunSpec = Field(description="With its defaults filled in.")
@@ -48,6 +51,7 @@ def check_spec(spec: RunSpec, policy: Policy) -> Checked:
         total_steps=blueprint.total_steps,
         steps_per_epoch=blueprint.steps_per_epoch,
         memory=blueprint.memory,
+        inherited=policy.inherited(spec),
         input=blueprint.outline,
         views=list(dict.fromkeys(views)),
         spec=blueprint.spec,

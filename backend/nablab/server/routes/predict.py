@@ -215,7 +215,7 @@ def predict_images(
     names, pixels, remarks = (
         new_images(outline.shape, data_id, file.file.read(), file.filename or "")
         if file
-        else unlabelled_images(data_id)
+        else unlabelled_images(outline.shape, data_id)
     )
     require_few_outputs(outline, len(names))
     starts = range(0, len(names), _IMAGES_AT_ONCE)

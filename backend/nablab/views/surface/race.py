@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from nablab.data import Dataset
 from nablab.spec import RunSpec, SpecError
 from nablab.spec.changes import merged
 from nablab.spec.optimizers import AnyOptimizer
@@ -30,8 +29,7 @@ def race(moment: TrainState, optimizers: Sequence[AnyOptimizer], steps: int) -> 
     spec = merged(moment.spec, {"training": training})
     specs = [spec.model_copy(update={"optimizer": optimizer}) for optimizer in optimizers]
     courses = [
-        (str(one.optimizer.model_config["title"]), _descent(one, moment.dataset, steps))
-        for one in specs
+        (str(one.optimizer.model_config["title"]), _descent(one, moment, steps)) for one in specs
     ]
     raced = surface(moment, courses)
     for trail in raced.trails:
@@ -39,8 +37,8 @@ def race(moment: TrainState, optimizers: Sequence[AnyOptimizer], steps: int) -> 
     return raced
 
 
-def _descent(spec: RunSpec, dataset: Dataset, steps: int) -> Iterator[TrainState]:
-    trainer = Trainer(spec, dataset)
+def _descent(spec: RunSpec, like: TrainState, steps: int) -> Iterator[TrainState]:
+    trainer = Trainer(spec, like.dataset, start=like.start)
     yield TrainState.of(trainer)
     while trainer.step < steps and len(trainer.advance(1).cost):
         yield TrainState.of(trainer)

@@ -1,0 +1,124 @@
+"""Starting from another run's weights: which layers match, and copying them."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import orjson
+import safetensors.numpy
+
+from nablab.data import Dataset
+from nablab.engine.graph import Parameter, Shape
+from nablab.engine.native import Array
+from nablab.engine.ops.dropout import Dropout
+from nablab.engine.ops.sequences import Embed, OneHot, Reverse
+from nablab.engine.weights import Weights
+from nablab.training.network import Network
+
+if TYPE_CHECKING:
+    from nablab.training.model import Model
+
+
+@dataclass(frozen=True)
+class StartingWeights:
+    """All that a new run takes from its source, so that it outlives it."""
+
+    arrays: Mapping[str, Array]  # by the parameter's name
+    token_axes: Mapping[str, int]  # of those that have an entry for each token
+    tokens: tuple[str, ...]
+
+    @classmethod
+    def of(cls, model: "Model") -> Self:
+        return cls(model.parameters, _token_axes(model.network), model.dataset.tokens)
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.to_bytes()).hexdigest()
+
+    def to_bytes(self) -> bytes:
+        about = np.frombuffer(orjson.dumps([self.token_axes, self.tokens]), np.uint8)
+        return safetensors.numpy.save({**self.arrays, "about": about})
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        arrays = safetensors.numpy.load(content)
+        token_axes, tokens = orjson.loads(arrays.pop("about").tobytes())
+        return cls(arrays, token_axes, tuple(tokens))
+
+    def copy_into(self, weights: Weights, network: Network, dataset: Dataset) -> None:
+        """A token that both runs know keeps its entries, wherever it now is in the vocabulary."""
+        shapes = {name: array.shape for name, array in self.arrays.items()}
+        theirs = _forms(shapes, self.token_axes, len(self.tokens))
+        place = {token: index for index, token in enumerate(self.tokens)}
+        # Counted from the end, since a recurrent layer's columns begin with its own state's.
+        new = [i - len(dataset.tokens) for i, one in enumerate(dataset.tokens) if one in place]
+        old = [place[dataset.tokens[i]] - len(self.tokens) for i in new]
+        kept, axes = _matching(_forms_of(network), theirs), _token_axes(network)
+        for parameter, array in weights.arrays.items():
+            if _layer_of(parameter.name) not in kept:
+                continue
+            source = self.arrays[parameter.name]
+            if (axis := axes.get(parameter.name)) is None:
+                array[...] = source
+            else:
+                array, source = np.moveaxis(array, axis, 0), np.moveaxis(source, axis, 0)
+                array[: -len(dataset.tokens)] = source[: -len(self.tokens)]
+                array[new] = source[old]
+
+
+def kept_layers(network: Network, source: Network) -> list[str]:
+    """The names of the layers that take the source's weights."""
+    kept = _matching(_forms_of(network), _forms_of(source))
+    return [name for name in network.outputs if name in kept]
+
+
+# By layer, then by parameter: its shape apart from the tokens, and their axis.
+_Forms = dict[str, dict[str, tuple[Shape, int | None]]]
+
+
+def _matching(ours: _Forms, theirs: _Forms) -> set[str]:
+    return {layer for layer, form in ours.items() if theirs.get(layer) == form}
+
+
+def _forms_of(network: Network) -> _Forms:
+    shapes = {parameter.name: parameter.shape for parameter in network.graph.parameters}
+    return _forms(shapes, _token_axes(network), network.task.outline.vocabulary)
+
+
+def _forms(shapes: Mapping[str, Shape], token_axes: Mapping[str, int], tokens: int) -> _Forms:
+    forms: _Forms = defaultdict(dict)
+    for name, shape in shapes.items():
+        axis = token_axes.get(name)
+        rest = tuple(n - tokens * (i == axis) for i, n in enumerate(shape))
+        forms[_layer_of(name)][name] = rest, axis
+    return forms
+
+
+def _layer_of(parameter: str) -> str:
+    """Its name up to the last number, if it has one: "2.1" for "2.1.backward.W"."""
+    numbered = re.match(r"(.*\b\d+)\.", parameter)
+    return numbered[1] if numbered else parameter
+
+
+def _token_axes(network: Network) -> dict[str, int]:
+    """Embeddings, weights that read one-hot tokens, and an output layer that predicts tokens."""
+
+    def axis(parameter: Parameter) -> int | None:
+        for user in parameter.consumers:
+            if isinstance(user, Embed) or (user is network.head.z and network.task.causal):
+                return 0
+            read = user.inputs[0]
+            while isinstance(read, Reverse | Dropout):
+                read = read.inputs[0]
+            if isinstance(read, OneHot) and len(parameter.shape) == 2:
+                return 1
+        return None
+
+    if not network.task.outline.vocabulary:
+        return {}
+    return {p.name: found for p in network.graph.parameters if (found := axis(p)) is not None}

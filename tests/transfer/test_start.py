@@ -1,0 +1,99 @@
+"""Starting from another run's weights."""
+
+import time
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from nablab.data.uploads.intake import take_in
+from nablab.runs import Runs
+from nablab.spec import RunSpec, SpecError
+from nablab.sweeps import Arm, Sweeps
+from tests.specs import small
+
+
+@pytest.fixture
+def runs(tmp_path):
+    with closing(Runs(tmp_path)) as runs:
+        yield runs
+
+
+def train(runs, spec, paused=False):
+    run = runs.create(RunSpec.model_validate(spec), paused)
+    while runs.get(run.id).active:
+        time.sleep(0.01)
+    return runs.get(run.id)
+
+
+def dense(units, **more):
+    return {"type": "dense", "units": units, "activation": "tanh"} | more
+
+
+def test_matching_layers_keep_their_weights_and_the_run_outlives_its_source(runs, tmp_path):
+    source = train(runs, small(layers=[dense(4), {"type": "batch_norm"}, dense(5)]))
+    theirs = runs.model(source.id).parameters
+    layers = [dense(4, frozen=True), {"type": "batch_norm"}, dense(6)]
+    spec = small(layers=layers, data={"id": "circle"}, start={"run": source.id})
+    run = train(runs, spec, paused=True)
+    assert run.inherited == ["1", "2"]
+    runs.delete(source.id)
+    runs.resume(run.id)
+    while runs.get(run.id).active:
+        time.sleep(0.01)
+    fork = runs.fork(run.id, 3, {"layers": [dense(4), *layers[1:]]}, paused=True)
+    runs.delete(run.id)
+    runs.close()
+    with closing(Runs(tmp_path)) as reopened, reopened.rewound(fork.id, 0) as trainer:
+        for name in ("1.W", "1.b", "2.gamma", "2.running"):
+            np.testing.assert_array_equal(trainer.model().parameters[name], theirs[name])
+
+
+def test_a_missing_or_unlike_source_is_refused_and_nothing_is_left(runs, tmp_path):
+    with pytest.raises(SpecError, match="no such run"):
+        train(runs, small(start={"run": "../x"}))
+    source = train(runs, small())
+    with pytest.raises(SpecError, match="No layer has the same"):
+        train(runs, small(layers=[dense(7)], start={"run": source.id}))
+    assert {one.name for one in (tmp_path / "checkpoints").iterdir()} == {source.id, "unfinished"}
+
+
+@pytest.mark.parametrize("embedded", [True, False])
+def test_shared_tokens_keep_their_weights(runs, embedded):
+    layers = [{"type": "embedding", "units": 3}] * embedded + [{"type": "gru", "units": 4}]
+
+    def on(text, **more):
+        data = {"id": take_in(text.encode() * 30, "story.txt"), "length": 8}
+        return {"data": data, "layers": layers, "training": {"epochs": 1}} | more
+
+    source = train(runs, on("the cat sat on the mat. "))
+    run = train(runs, on("a bold zebra, the end! ", start={"run": source.id}), paused=True)
+    old, new = runs.model(source.id), runs.model(run.id)
+    assert run.inherited == list(new.network.outputs)
+
+    def of_token(model, token):
+        index, w, last = model.dataset.tokens.index(token), model.parameters, len(layers) + 1
+        read = w["1.E"][index] if embedded else w["1.W"][:, [0, 4 + index]].ravel()
+        return [*read, *w[f"{last}.W"][index], w[f"{last}.b"][index]]
+
+    assert old.dataset.tokens.index("t") != new.dataset.tokens.index("t")
+    for token in "the ":
+        assert of_token(new, token) == of_token(old, token)
+
+
+def test_a_sweep_and_a_saved_model_carry_it(runs):
+    source = train(runs, small())
+    spec = RunSpec.model_validate(small(1, start={"run": source.id}))
+    sweeps = Sweeps(runs)
+    sweep = sweeps.create("two seeds", [Arm(label="a", spec=spec, settings={})], [1, 2])
+    while sweeps.get(sweep.id).status == "running":
+        time.sleep(0.01)
+    run_id = sweeps.get(sweep.id).arms[0].runs[1]
+    with runs.rewound(run_id, 0) as trainer:
+        np.testing.assert_array_equal(
+            trainer.model().parameters["1.W"], runs.model(source.id).parameters["1.W"]
+        )
+    opened = runs.open(runs.saved(run_id))
+    np.testing.assert_array_equal(
+        runs.model(opened.id).parameters["1.W"], runs.model(run_id).parameters["1.W"]
+    )
