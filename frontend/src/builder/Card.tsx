@@ -32,7 +32,7 @@ export function Card({ path, summary, compact, children }: Props) {
   const opened = useBuilder((state) => state.opened === key);
   const focusing = useBuilder((state) => state.focusing === key);
   const { icon, title, activation, width } = caption(spec, path, summary);
-  const movable = path[0] === "layers";
+  const movable = path[0] !== "output";
   const numbered = !compact || !!summary?.children; // as the histograms name it
   const setOpened = (open: boolean) => useBuilder.setState({ opened: open ? key : null });
 
@@ -106,7 +106,7 @@ export function Card({ path, summary, compact, children }: Props) {
   );
 }
 
-function Width({ path }: { path: Path }) {
+export function Width({ path, noun }: { path: Path; noun?: string }) {
   const spec = useSpec();
   const value = getAt(spec, path) as number;
   const schema = fieldAt(spec, path);
@@ -115,7 +115,7 @@ function Width({ path }: { path: Path }) {
   return (
     <>
       {!locked && <StepButton {...props} by={-1} />}
-      <span>{plural(value, String(path.at(-1)).slice(0, -1))}</span>
+      <span>{plural(value, noun ?? String(path.at(-1)).slice(0, -1))}</span>
       {!locked && <StepButton {...props} by={1} />}
     </>
   );

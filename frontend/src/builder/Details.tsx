@@ -19,12 +19,12 @@ import { count, shape } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { duplicate, nudge, openUp, remove, useBuilder } from "./actions";
 import { ActivationCurve } from "./ActivationCurve";
-import { nudged } from "./tree";
+import { netOf, nudged } from "./tree";
 
 /** A layer in full: its settings, what it computes, and how its shape comes about. */
 export function Details({ path, summary }: { path: Path; summary: LayerSummary | undefined }) {
   const spec = useSpec();
-  const locked = useLockAt(["layers"]);
+  const locked = useLockAt(netOf(path));
   const about = describe(groupAt(spec, path));
   const activation = String(getAt(spec, [...path, "activation"]));
   const explained =
@@ -60,7 +60,7 @@ export function Details({ path, summary }: { path: Path; summary: LayerSummary |
           <Text fw={600} flex={1}>
             {about.title}
           </Text>
-          {path[0] === "layers" && !locked && <Arrangement path={path} />}
+          {path[0] !== "output" && !locked && <Arrangement path={path} />}
         </Group>
         <Explanation about={about} />
         <Section>

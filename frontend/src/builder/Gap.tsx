@@ -10,7 +10,7 @@ import { report } from "../ui/report";
 import { add, move, useBuilder } from "./actions";
 import classes from "./Gap.module.css";
 import { Glyph, lookOf } from "./looks";
-import { canMove, placeOf } from "./tree";
+import { canMove, netOf, placeOf } from "./tree";
 
 interface Props {
   path: Path;
@@ -66,7 +66,7 @@ function GapButton({ path, kind }: Props) {
 }
 
 function GapOrWire(props: Props) {
-  return useLockAt(["layers"]) ? <div className={classes[props.kind]} /> : <GapButton {...props} />;
+  return useLockAt(netOf(props.path)) ? <div className={classes[props.kind]} /> : <GapButton {...props} />;
 }
 
 export const Gap = memo(

@@ -12,13 +12,13 @@ import { remove, useBuilder } from "./actions";
 import { Card } from "./Card";
 import { Gap } from "./Gap";
 import classes from "./Layer.module.css";
-import { layerHolding, listsIn, placeOf, removed, summaryAt } from "./tree";
+import { layerHolding, listsIn, netOf, placeOf, removed, summaryAt } from "./tree";
 
 /** A layer that can be dragged: its card and, for a block, the layers inside it. */
 export function Layer({ path, compact }: { path: Path; compact?: boolean }) {
   const spec = useSpec();
-  const summary = useChecked(({ layers }) => summaryAt(layers, path));
-  const locked = !!useLockAt(["layers"]);
+  const summary = useChecked((checked) => summaryAt(checked, path));
+  const locked = !!useLockAt(netOf(path));
   const { dragProps, dragButtonProps, isDragging } = useDrag({
     hasDragButton: true,
     isDisabled: locked,
@@ -75,7 +75,7 @@ const reveal = (element: HTMLElement | null) =>
 export function LayerFault({ path }: { path: Path }) {
   const problem = useChecked((checked) => checked.problem);
   if (!problem || dotted(layerHolding(problem.path)) !== dotted(path)) return null;
-  const wholeLayer = path[0] === "layers" && problem.path.length === path.length;
+  const wholeLayer = path[0] !== "output" && problem.path.length === path.length;
   const otherwise = wholeLayer ? (
     <Remedy onClick={() => remove(path)}>Remove this layer</Remedy>
   ) : (
@@ -119,7 +119,7 @@ function Residual({ path }: { path: Path }) {
 function Parallel({ path, branches }: { path: Path; branches: Path[] }) {
   const spec = useSpec();
   const list = [...path, "branches"];
-  const locked = !!useLockAt(["layers"]);
+  const locked = !!useLockAt(netOf(path));
   const full = branches.length === fieldAt(spec, list).maxItems;
   return (
     <div className={classes.parallel}>

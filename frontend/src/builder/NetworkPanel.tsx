@@ -1,73 +1,117 @@
-import { IconLogin2 } from "@tabler/icons-react";
+import { IconDice5, IconGavel, IconLogin2 } from "@tabler/icons-react";
 import { Fragment, type ReactNode } from "react";
 import { dataset } from "../api/catalogue";
+import type { Layer as LayerSpec } from "../api/types";
 import { DataSettings } from "../data/DataSettings";
 import { useChecked } from "../draft/check";
 import { useDraft } from "../draft/store";
+import { getAt, type Path } from "../settings/paths";
 import { Notice } from "../transport/Notice";
 import { plural, shape } from "../ui/format";
 import { Panel } from "../ui/Panel";
 import { LayerPictures, NetPictures } from "../views/LayerPictures";
-import { Card } from "./Card";
+import { Card, Width } from "./Card";
 import cardClasses from "./Card.module.css";
 import { Gap } from "./Gap";
 import { Layer, LayerFault } from "./Layer";
 import classes from "./NetworkPanel.module.css";
 import { Tools } from "./Tools";
-import { stages } from "./tree";
+import { DISCRIMINATOR, noiseSize, stages } from "./tree";
 
-/** The builder: the net from left to right, one column for each stage. */
+/** The builder: the net from left to right, one column for each stage. A GAN has two rows. */
 export function NetworkPanel() {
-  const hidden = useDraft(({ spec }) => spec.layers);
+  const hasTwo = useDraft(({ spec }) => !!getAt(spec, DISCRIMINATOR));
   const parameters = useChecked(({ blueprint }) => blueprint?.parameters);
   return (
     <Panel title="Network" note={parameters && plural(parameters, "parameter")} actions={<Tools />}>
       <div className={classes.scroller}>
-        <div className={classes.net}>
-          <Column layers={[]}>
-            <InputCard />
-          </Column>
-          <Gap path={["layers", 0]} kind="across" />
-          {stages(hidden).map((layers) => (
-            <Stage key={layers[0]} layers={layers} />
-          ))}
-          <Column layers={[hidden.length]}>
-            <OutputCard />
-          </Column>
-          <NetPictures />
-        </div>
+        {hasTwo ? (
+          <div className={classes.nets}>
+            <Net list={["layers"]} name="Generator" first={<NoiseCard />} last={<OutputCard />} />
+            <Net list={DISCRIMINATOR} name="Discriminator" first={<InputCard />} last={<ScoreCard />} />
+          </div>
+        ) : (
+          <Net list={["layers"]} first={<InputCard />} last={<OutputCard />} />
+        )}
       </div>
       <Notice />
     </Panel>
   );
 }
 
-/**
- * Cards, with room under them for pictures of what they compute. `layers` are indices into the
- * blueprint's layers, where the output layer is last; the input has none.
- */
-function Column({ layers, children }: { layers: number[]; children: ReactNode }) {
-  return (
+interface NetProps {
+  list: Path;
+  /** Of one of two nets. They leave no room for pictures. */
+  name?: string;
+  first: ReactNode;
+  last: ReactNode;
+}
+
+function Net({ list, name, first, last }: NetProps) {
+  const hidden = useDraft(({ spec }) => getAt(spec, list) as LayerSpec[] | undefined) ?? [];
+  /** `layers` are indices into the blueprint's, where the output is last; the input has none. */
+  const column = (layers: number[], cards: ReactNode) => (
     <div className={classes.column}>
-      <div className={classes.stage}>{children}</div>
-      <LayerPictures layers={layers} />
+      <div className={classes.stage}>{cards}</div>
+      {!name && <LayerPictures layers={layers} />}
+    </div>
+  );
+  const card = (index: number, row: number) => (
+    <Fragment key={index}>
+      {row > 0 && <Gap path={[...list, index]} kind="seam" />}
+      <Layer path={[...list, index]} compact={row > 0} />
+    </Fragment>
+  );
+  return (
+    <div className={classes.net} role={name && "group"} aria-label={name}>
+      {column([], first)}
+      <Gap path={[...list, 0]} kind="across" />
+      {stages(hidden).map((layers) => (
+        <Fragment key={layers[0]}>
+          {column(layers, layers.map(card))}
+          <Gap path={[...list, Math.max(...layers) + 1]} kind="across" />
+        </Fragment>
+      ))}
+      {column([hidden.length], last)}
+      {!name && <NetPictures />}
     </div>
   );
 }
 
-function Stage({ layers }: { layers: number[] }) {
+function NoiseCard() {
+  const size = useDraft(({ spec }) => noiseSize(spec));
   return (
-    <>
-      <Column layers={layers}>
-        {layers.map((index, row) => (
-          <Fragment key={index}>
-            {row > 0 && <Gap path={["layers", index]} kind="seam" />}
-            <Layer path={["layers", index]} compact={row > 0} />
-          </Fragment>
-        ))}
-      </Column>
-      <Gap path={["layers", Math.max(...layers) + 1]} kind="across" />
-    </>
+    <div className={cardClasses.card}>
+      <div className={cardClasses.title}>
+        <IconDice5 size={14} aria-hidden /> Noise
+      </div>
+      <div className={cardClasses.width}>
+        {size && <Width path={["loss", "noise_size"]} noun="number" />}
+      </div>
+      <div className={cardClasses.facts}>
+        <span>N(0, 1)</span>
+        <span>→ {size}</span>
+      </div>
+    </div>
+  );
+}
+
+function ScoreCard() {
+  const summary = useChecked(({ discriminator }) => discriminator.at(-1));
+  return (
+    <div className={cardClasses.card}>
+      <div className={cardClasses.title}>
+        <IconGavel size={14} aria-hidden /> Real or fake
+      </div>
+      <div className={cardClasses.width}>
+        <span>1 unit</span>
+      </div>
+      <div className={cardClasses.facts}>
+        <span>Sigmoid</span>
+        <span>→ 1</span>
+      </div>
+      <div className={cardClasses.facts}>{summary && plural(summary.parameters, "parameter")}</div>
+    </div>
   );
 }
 

@@ -30,10 +30,11 @@ function land(placed: tree.Placed | null): void {
 /** The server gives the new layer settings that suit its place. */
 export async function add(gap: Path, type: string): Promise<void> {
   const before = tree.layerBefore(gap);
-  const summary = before && tree.summaryAt(useChecked.getState().layers, before);
+  const summary = before && tree.summaryAt(useChecked.getState(), before);
   const data = dataset(currentSpec().data.id);
-  const shape = summary?.shape ?? data?.shape ?? [];
-  const body = { type, shape, first: !summary, data: data?.kind ?? "table" };
+  const noise = tree.netOf(gap) === tree.DISCRIMINATOR ? undefined : tree.noiseSize(currentSpec());
+  const shape = summary?.shape ?? (noise ? [noise] : data?.shape) ?? [];
+  const body = { type, shape, first: !summary && !noise, data: data?.kind ?? "table" };
   const layer = await answer(api.POST("/api/layers", { body }));
   land({ spec: tree.inserted(currentSpec(), gap, layer), path: gap });
 }

@@ -13,6 +13,21 @@ export interface Placed {
 export const indexOf = (path: Path) => Number(path.at(-1));
 export const beside = (path: Path, by: number): Path => path.with(-1, indexOf(path) + by);
 
+export const DISCRIMINATOR: Path = ["loss", "discriminator"];
+
+/** The top-level list that holds a layer or a gap. A GAN has two. */
+export const netOf = (path: Path): Path =>
+  startsWith(path, DISCRIMINATOR) ? DISCRIMINATOR : ["layers"];
+
+/** How many random numbers the first layer is given in the data's place, if it is. */
+export const noiseSize = ({ loss }: Spec) => ("noise_size" in loss ? loss.noise_size : undefined);
+
+/** The server's summaries of both. */
+export interface Summaries {
+  layers: LayerSummary[];
+  discriminator: LayerSummary[];
+}
+
 /** The lists of layers inside a block; none for any other layer. */
 export function listsIn(layer: Layer, path: Path): Path[] {
   if ("layers" in layer) return [[...path, "layers"]];
@@ -52,22 +67,23 @@ function gaps(spec: Spec, list: Path): Path[] {
 /** One gap earlier or later, which takes a layer into a block, through it and out again. */
 export function nudged(spec: Spec, from: Path, by: 1 | -1): Placed | null {
   const rest = removed(spec, from);
-  const all = gaps(rest, ["layers"]);
+  const all = gaps(rest, netOf(from));
   const path = all[all.map(dotted).indexOf(dotted(from)) + by];
   return path ? { spec: inserted(rest, path, getAt(spec, from)), path } : null;
 }
 
 /** The server's summary of a layer, which mirrors the spec's nesting. */
-export const summaryAt = (layers: LayerSummary[], [, ...path]: Path) =>
-  getAt(
-    layers,
-    path.map((key) => (key === "layers" ? "children" : key)),
-  ) as LayerSummary | undefined;
+export function summaryAt(summaries: Summaries, path: Path) {
+  const net = netOf(path);
+  const inside = path.slice(net.length).map((key) => (key === "layers" ? "children" : key));
+  return getAt(summaries, [...net.slice(-1), ...inside]) as LayerSummary | undefined;
+}
 
 /** The innermost layer that holds `path`, or an empty path if none does. */
 export function layerHolding(path: Path): Path {
   if (path[0] === "output") return ["output"];
-  const isLayer = (_: unknown, i: number) => path[i - 1] === "layers" || path[i - 2] === "branches";
+  const isLayer = (_: unknown, i: number) => 
+    path[i - 1] === "layers" || path[i - 1] === "discriminator" || path[i - 2] === "branches";
   return path.slice(0, path.findLastIndex(isLayer) + 1);
 }
 
@@ -78,8 +94,9 @@ export function layerBefore(gap: Path): Path | null {
   return block.length ? layerBefore(block) : null;
 }
 
-/** A layer's place as the charts name it, counting from 1: "2", or "2.1" in a block. */
+/** A layer's place as the charts name it, from 1: "2", "2.1" in a block, or "D.2". */
 export const placeOf = (path: Path) =>
+  (netOf(path) === DISCRIMINATOR ? "D." : "") +
   path
     .filter((key) => typeof key === "number")
     .map((index) => index + 1)

@@ -1,16 +1,18 @@
 import { IconArrowsExchange, IconZoomReset } from "@tabler/icons-react";
-import { useDraft } from "../draft/store";
+import type { CSSProperties } from "react";
+import { useChecked } from "../draft/check";
 import { useSession } from "../session/store";
 import { useChangeLabels } from "../settings/wording";
 import { SurfaceButton } from "../surface/SurfaceButton";
+import { css } from "../theme/colours";
 import { lowered } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { Panel } from "../ui/Panel";
 import { Chart } from "./Chart";
 import classes from "./charts.module.css";
-import { curveFigure, smoothed } from "./curveFigure";
+import { curveFigure, isKnown, ownCurves, ownLine, smoothed } from "./curveFigure";
 import { CurveOptions } from "./CurveOptions";
-import type { Values } from "./curves";
+import type { Line, Values } from "./curves";
 import { zoomTo } from "./fetching";
 import { wording } from "./measures";
 import { earlierStep, type Measure, useChartOptions, useHistory } from "./store";
@@ -23,6 +25,7 @@ function watch(changed: () => void) {
       (now, before) => SHOWN.some((key) => now[key] !== before[key]) && changed(),
     ),
     useChartOptions.subscribe(changed),
+    useChecked.subscribe((now, before) => now.task?.name !== before.task?.name && changed()),
     useSession.subscribe(
       (now, before) =>
         (now.run?.changes !== before.run?.changes ||
@@ -35,7 +38,7 @@ function watch(changed: () => void) {
 }
 
 export function CurvePanel({ measure }: { measure: Measure }) {
-  const title = useDraft(({ spec }) => wording(measure, spec).title);
+  const title = useChecked(({ task }) => wording(measure, task).title);
   const zoomed = useHistory(({ zoom }) => !!zoom);
   const labels = useChangeLabels();
   const actions = (
@@ -56,6 +59,7 @@ export function CurvePanel({ measure }: { measure: Measure }) {
   );
   return (
     <Panel title={title} note={<Legend measure={measure} />} actions={actions}>
+      <OwnLegend measure={measure} />
       <Chart
         watch={watch}
         figure={(frame) => curveFigure(measure, frame, labels)}
@@ -71,7 +75,7 @@ export function SecondCurvePanel() {
 }
 
 function Swap({ to }: { to: Exclude<Measure, "cost"> }) {
-  const title = useDraft(({ spec }) => wording(to, spec).title);
+  const title = useChecked(({ task }) => wording(to, task).title);
   return (
     <IconButton
       label={`Chart the ${lowered(title)}`}
@@ -81,23 +85,50 @@ function Swap({ to }: { to: Exclude<Measure, "cost"> }) {
   );
 }
 
+const valueAt = ({ x, y }: Line, step: number | null) =>
+  y[x.findLastIndex((at) => at <= (step ?? Infinity))];
+
+/** A task's own curves get a line of their own, as the panel's head is full. */
+function OwnLegend({ measure }: { measure: Measure }) {
+  const run = useSession((session) => session.run);
+  const earlier = useSession(earlierStep);
+  const curves = useHistory((history) => history.curves);
+  const task = useChecked((checked) => checked.task);
+  const own = run?.step ? ownCurves(measure) : [];
+  if (!own.length) return null;
+  const { format } = wording(measure, task);
+  const ofCost = measure === "cost" && task?.titles.cost;
+  return (
+    <div className={`${classes.legend} ${classes.own}`}>
+      {ofCost && <span data-ink="training">{lowered(ofCost)}</span>}
+      {own.map((one) => (
+        <span key={one.name} style={{ "--ink": css(one.colour) } as CSSProperties}>
+          {lowered(one.title)}{" "}
+          <b className={classes.value}>{format(valueAt(ownLine(one, curves), earlier))}</b>
+        </span>
+      ))}
+    </div>
+  );
+}
+
 /** Names each curve, with its value at the step on show. It keeps the status's slow pace. */
 function Legend({ measure }: { measure: Measure }) {
   const run = useSession((session) => session.run);
   const earlier = useSession(earlierStep);
   const compared = useHistory(({ previous }) => !!previous);
   const { curves } = useHistory.getState();
-  const { format } = wording(measure, useDraft.getState().spec);
-  const onShow = (steps: number[], values: Values) =>
-    values[steps.findLastIndex((step) => step <= (earlier ?? Infinity))];
+  const { format } = wording(measure, useChecked(({ task }) => task));
+  const onShow = (x: number[], y: Values) => valueAt({ x, y }, earlier);
   const now = run?.step ? format(onShow(curves.step, curves[smoothed(measure)])) : "";
   if (measure === "learning_rate") return <b className={classes.value}>{now}</b>;
   const held = run?.step ? onShow(curves.validation.step, curves.validation[measure]) : undefined;
   return (
     <div className={classes.legend}>
-      <span data-ink="training">
-        train <b className={classes.value}>{now}</b>
-      </span>
+      {(!curves.step.length || curves[measure].some(isKnown)) && (
+        <span data-ink="training">
+          train <b className={classes.value}>{now}</b>
+        </span>
+      )}
       <span data-ink="validation">
         <span className="mantine-visible-from-xs">validation</span>
         <span className="mantine-hidden-from-xs">valid.</span>{" "}

@@ -1,10 +1,10 @@
 /** A measure against the step: raw and smoothed, validation, the previous run, and live changes. */
 import type { Data, LayoutAxis, ScatterLine, Shape } from "plotly.js";
 import type { Run } from "../api/types";
-import { currentSpec } from "../draft/store";
+import { useChecked } from "../draft/check";
 import { useSession } from "../session/store";
-import { css, INK } from "../theme/colours";
-import { count } from "../ui/format";
+import { classColour, css, INK, type Rgb } from "../theme/colours";
+import { count, lowered, words } from "../ui/format";
 import type { Figure, Frame } from "./Chart";
 import { type Curves, line, type Line, type Range, visible } from "./curves";
 import { wording } from "./measures";
@@ -32,11 +32,42 @@ export function isLog(measure: Measure): boolean {
   return useChartOptions.getState().log[measure] ?? blownUp;
 }
 
+export const isKnown = (value: number | null) => value !== null;
+
 export const smoothed = (measure: Measure) =>
   measure === "learning_rate" ? measure : (`smooth_${measure}` as const);
 
 const validation = ({ validation }: Curves, measure: Measure): Line =>
   measure === "learning_rate" ? { x: [], y: [] } : { x: validation.step, y: validation[measure] };
+
+const OWN_COLOURS = [0, 2, 5, 3].map(classColour);
+
+export interface OwnCurve {
+  name: string;
+  title: string;
+  colour: Rgb;
+  /** Whether it is measured only at validations. */
+  held: boolean;
+}
+
+/** A task's own series: those of each step go with the cost, and the others with its measure. */
+export function ownCurves(measure: Measure): OwnCurve[] {
+  const { own, validation } = useHistory.getState().curves;
+  const titles = useChecked.getState().task?.titles ?? {};
+  const held = Object.keys(validation.series ?? {}).filter((name) => !(name in own));
+  const names = { cost: Object.keys(own), accuracy: held, learning_rate: [] }[measure];
+  return names.map((name, i) => ({
+    name,
+    title: titles[name] ?? words(name),
+    colour: OWN_COLOURS[i % OWN_COLOURS.length] ?? classColour(0),
+    held: measure !== "cost",
+  }));
+}
+
+export const ownLine = ({ name, held }: OwnCurve, curves: Curves, detail: Curves | null = null): Line =>
+  held
+    ? { x: curves.validation.step, y: curves.validation.series?.[name] ?? [] }
+    : line(curves, { own: name }, detail);
 
 /** A diamond on the curve for each live change. Only the last is labelled; hovering names any. */
 function marks(
@@ -88,7 +119,8 @@ function valueAxis(measure: Measure, log: boolean, blank: boolean): Partial<Layo
   if (blank) return { range: [0, 1], showticklabels: measure === "accuracy" };
   if (log) return { type: "log", tickformat: ".4~g" };
   if (measure === "cost") return { type: "linear", rangemode: "tozero", ...ceiling() };
-  if (measure !== "accuracy") return { type: "linear", rangemode: "tozero" };
+  const endless = useChecked.getState().task?.metric.lower_is_better; // an error has no ceiling
+  if (measure !== "accuracy" || endless) return { type: "linear", rangemode: "tozero" };
   return { type: "linear", autorangeoptions: { clipmin: -1, clipmax: 1.05, include: 1 } }; // R² has no floor
 }
 
@@ -101,7 +133,7 @@ export function curveFigure(
   const { smoothing } = useChartOptions.getState();
   const { run, viewedStep } = useSession.getState();
   const earlier = earlierStep(useSession.getState());
-  const { title, format, ticks, hover } = wording(measure, currentSpec());
+  const { title, format, ticks, hover } = wording(measure);
   const ink = INK[scheme];
   const range = zoom ?? wholeRange();
 
@@ -135,14 +167,22 @@ export function curveFigure(
     const dotted = { color: css(ink.training), width: 1.5, dash: "dot" } as const;
     data.push(trace("penalty", line(curves, "penalty", detail), dotted));
   }
+  const own = ownCurves(measure);
+  for (const one of own) {
+    const look = { color: css(one.colour), width: 1.5, dash: one.held ? "dash" : "solid" } as const;
+    data.push(trace(lowered(one.title), ownLine(one, curves, detail), look));
+  }
   const held = validation(curves, measure);
   data.push(training, trace("validation", held, { color: css(ink.validation) }));
-  data.push(marks(run, changeLabels, training, range, scheme === "dark" ? "#fff" : "#1d1e2b"));
+  data.push(marks(run, changeLabels, training.y.some(isKnown) ? training : held, range, scheme === "dark" ? "#fff" : "#1d1e2b"));
 
   const last = curves.step.at(-1);
   const blank = !last && !previous;
-  const checked = held.y.length ? `, and ${format(held.y.at(-1))} on validation` : "";
-  const [start, now] = [curves[measure][0], curves[smoothed(measure)].at(-1)].map(format);
+  const ofBatches = curves[measure].some(isKnown); // one batch has no distance to held-out data
+  const checked = ofBatches && held.y.length ? `, and ${format(held.y.at(-1))} on validation` : "";
+  const ends = ofBatches ? [curves[measure][0], curves[smoothed(measure)].at(-1)] : [held.y[0], held.y.at(-1)];
+  const [start, now] = ends.map(format);
+  const others = own.map((one) => ` ${one.title}: ${format(ownLine(one, curves).y.at(-1))}.`).join("");
   const kept = run?.kept_step == null ? "" : ` The net of step ${count(run.kept_step)} was kept.`;
   return {
     data,
@@ -166,7 +206,7 @@ export function curveFigure(
       },
     },
     summary: last
-      ? `${title} went from ${start} to ${now} by step ${count(last)}${checked}.${kept}`
+      ? `${title} went from ${start} to ${now} by step ${count(last)}${checked}.${others}${kept}`
       : `${title}: no steps yet.`,
     empty: blank && measure === "cost" ? "Press Play and watch it fall" : "",
     eager: !last && measure === "cost",

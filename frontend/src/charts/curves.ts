@@ -20,13 +20,15 @@ export type Series = (typeof SERIES)[number];
 
 export interface Curves extends Record<Series, Values> {
   step: number[];
+  /** A task's own series, smoothed, by name. */
+  own: Record<string, Values>;
   validation: Wire["Curves"];
 }
 
 // prettier-ignore
 export const emptyCurves = (): Curves => ({
   step: [], cost: [], accuracy: [], smooth_cost: [], smooth_accuracy: [], penalty: [], learning_rate: [],
-  validation: { step: [], cost: [], accuracy: [] },
+  own: {}, validation: { step: [], cost: [], accuracy: [], series: {} },
 });
 
 /** The indices of both ends and, for equal stretches of `x`, of the lowest and highest `y`. */
@@ -49,7 +51,15 @@ const ascending = (indices: number[]) => [...new Set(indices)].sort((a, b) => a 
 
 export const pick = <T>(values: T[], indices: number[]) => indices.map((i) => values[i] as T);
 
+/** A series that begins late has no values for the `known` steps before. */
+function extendOwn(own: Record<string, Values>, known: number, more: Record<string, Values> = {}) {
+  for (const [name, values] of Object.entries(more))
+    (own[name] ??= Array<null>(known).fill(null)).push(...values);
+}
+
 export function extend(curves: Curves, more: Wire["MetricsMessage" | "Metrics"]): void {
+  const smooth = more.smooth_series ?? {};
+  extendOwn(curves.own, curves.step.length, { ...more.series, ...smooth });
   curves.step.push(...more.step);
   for (const name of SERIES) {
     const values = more[name] ?? null;
@@ -60,12 +70,15 @@ export function extend(curves: Curves, more: Wire["MetricsMessage" | "Metrics"])
   const kept = ascending([cost, accuracy].flatMap((values) => extremes(step, values, POINTS / 4)));
   curves.step = pick(step, kept);
   for (const name of SERIES) curves[name] = pick(curves[name], kept);
+  for (const [name, values] of Object.entries(curves.own)) curves.own[name] = pick(values, kept);
 }
 
 /** After a break in the stream, a validation may come a second time. */
 export function extendValidation({ validation }: Curves, more: Wire["Curves"]): void {
   const fresh = more.step.findIndex((step) => step > (validation.step.at(-1) ?? 0));
   if (fresh < 0) return;
+  const own = Object.entries(more.series ?? {}).map(([name, all]) => [name, all.slice(fresh)] as const);
+  extendOwn((validation.series ??= {}), validation.step.length, Object.fromEntries(own));
   validation.step.push(...more.step.slice(fresh));
   validation.cost.push(...more.cost.slice(fresh));
   validation.accuracy.push(...more.accuracy.slice(fresh));
@@ -92,13 +105,14 @@ export function visible({ x, y }: Line, [from, to]: Range, pixels: number): Line
 }
 
 /** A series, with finer `detail` in place of the steps that it covers. */
-export function line(curves: Curves, name: Series, detail: Curves | null = null): Line {
-  if (!detail?.step.length) return { x: curves.step, y: curves[name] };
+export function line(curves: Curves, name: Series | { own: string }, detail: Curves | null = null): Line {
+  const values = (of: Curves) => (typeof name === "string" ? of[name] : (of.own[name.own] ?? []));
+  if (!detail?.step.length) return { x: curves.step, y: values(curves) };
   const [first = 0, last = 0] = [detail.step[0], detail.step.at(-1)];
   const before = curves.step.findLastIndex((step) => step < first) + 1;
   const after = curves.step.findLastIndex((step) => step <= last) + 1;
   return {
     x: curves.step.toSpliced(before, after - before, ...detail.step),
-    y: curves[name].toSpliced(before, after - before, ...detail[name]),
+    y: values(curves).toSpliced(before, after - before, ...values(detail)),
   };
 }

@@ -4,11 +4,12 @@ import { figure, percent, plural } from "../ui/format";
 
 export type Standing = Pick<Wire["StudentResult"], "best" | "attempts" | "not_comparable">;
 
-export const accuracyText = (value: number | null | undefined, regression: boolean) =>
-  regression ? `R² ${figure(value)}` : percent(value);
+/** A bare percentage is an accuracy. Anything else is named. */
+export const accuracyText = (value: number | null | undefined, metric: Wire["Metric"]) =>
+  metric.is_share ? percent(value) : `${metric.symbol} ${figure(value)}`;
 
-export const markText = ({ validation, regression }: Wire["Mark"]) =>
-  accuracyText(validation?.accuracy, regression);
+export const markText = ({ validation, metric }: Wire["Mark"]) =>
+  accuracyText(validation?.accuracy, metric);
 
 /** "3 attempts", "1 not comparable": whichever there are. */
 export const countsOf = ({ attempts, not_comparable }: Standing) => [

@@ -44,11 +44,12 @@ export function ComparePage({ ids }: { ids: string[] }) {
     refetchInterval: ({ state }) => !!state.data?.some(({ run }) => isActive(run)) && REFRESH_MS,
   });
   const held = all?.every(({ run }) => run.validation);
-  const measure = chosen ?? (held ? "validation_cost" : "training_cost");
+  const judged = all?.some(({ run }) => run.metric.replaces_cost) ? "accuracy" : "cost";
+  const measure = chosen ?? (held ? (`validation_${judged}` as const) : "training_cost");
   const runs = all?.map(({ run }) => run) ?? [];
   const lines = all?.map((one, i) => ({
     ...curveOf(all, one, measure),
-    spec: one.run.spec,
+    metric: one.run.metric,
     label: labelAmong(runs, one.run),
     colour: lineColour(i, ids.length),
   }));
@@ -95,7 +96,7 @@ function Differences({ runs, onFocus }: { runs: Run[]; onFocus: (index: number |
   );
   /** A row for each measure by its name, so that an R² never stands under "accuracy". */
   const scoreRows = (name: "cost" | "accuracy") => {
-    const kinds = runs.map(({ spec }) => measureWording(`validation_${name}`, spec));
+    const kinds = runs.map(({ metric }) => measureWording(`validation_${name}`, metric));
     return [...new Set(kinds.map(({ title }) => title))].map((title) =>
       row(title, (run, i) =>
         kinds[i]?.title === title ? kinds[i].format(run.validation?.[name]) : "–",

@@ -1,8 +1,8 @@
 /** Curves of several runs or arms on one pair of axes. */
 import type { Data } from "plotly.js";
-import type { Spec, Wire } from "../api/types";
+import type { Wire } from "../api/types";
 import type { Figure } from "../charts/Chart";
-import { wording } from "../charts/measures";
+import { COST, type Metric, metricWording } from "../charts/measures";
 import { classColour, css, mix, NEGATIVE, POSITIVE, type Rgb } from "../theme/colours";
 import { lowered } from "../ui/format";
 import { ceiling } from "./costAxis";
@@ -14,8 +14,7 @@ type Values = (number | null)[];
 export interface Line {
   label: string;
   colour: Rgb;
-  /** It says whether its accuracy is R². */
-  spec: Spec;
+  metric: Metric;
   x: Record<Axis, number[]>;
   value: Values;
   /** The edges of a band around it. */
@@ -35,23 +34,26 @@ const MIDWAY: Rgb = [160, 80, 200];
 
 export const isCost = (measure: Measure) => measure.endsWith("cost");
 
-export function measureWording(measure: Measure, spec: Spec) {
-  const own = wording(isCost(measure) ? "cost" : "accuracy", spec);
+export const lessIsBetter = (measure: Measure, metric: Metric) =>
+  isCost(measure) || metric.lower_is_better;
+
+export function measureWording(measure: Measure, metric: Metric) {
+  const own = isCost(measure) ? COST : metricWording(metric);
   const split = measure.startsWith("training") ? "Training" : "Validation";
   return { ...own, title: `${split} ${lowered(own.title)}` };
 }
 
 /** Of runs that may differ in kind: "Validation accuracy or R²", in plain numbers. */
-export function sharedWording(measure: Measure, lines: Pick<Line, "spec">[]) {
-  const kinds = lines.map(({ spec }) => measureWording(measure, spec));
+export function sharedWording(measure: Measure, lines: Pick<Line, "metric">[]) {
+  const kinds = lines.map(({ metric }) => measureWording(measure, metric));
   const [first = "", ...others] = [...new Set(kinds.map(({ title }) => title))].sort().reverse();
   const title = [first, ...others.map((other) => other.replace(/^\S+ /, ""))].join(" or ");
   return { title, ticks: others.length ? "~g" : kinds[0]?.ticks };
 }
 
 /** An arm's final training score is that of its last batches, not of the finished net. */
-export function scoreWording(measure: Measure, spec: Spec) {
-  const own = measureWording(measure, spec);
+export function scoreWording(measure: Measure, metric: Metric) {
+  const own = measureWording(measure, metric);
   return { ...own, title: own.title.replace("Training", "Batch") };
 }
 
@@ -81,7 +83,7 @@ export function linesFigure(lines: Line[], view: View): Figure {
   const bands: Data[] = [];
   const curves = lines.map((line, i): Data => {
     const x = line.x[axis];
-    const own = measureWording(measure, line.spec);
+    const own = measureWording(measure, line.metric);
     const color = css(line.colour, focus === null || focus === i ? 1 : 0.18);
     if (line.spread && (focus === null ? lines.length <= MOST_BANDS : focus === i)) {
       const edge = { x, mode: "lines", line: { width: 0 }, hoverinfo: "skip" } as const;
@@ -102,7 +104,7 @@ export function linesFigure(lines: Line[], view: View): Figure {
   const drawn = lines.filter(({ value }) => value.length);
   const ends = drawn
     .slice(0, DISTINCT_COLOURS)
-    .map((l) => `${l.label} ${measureWording(measure, l.spec).format(l.value.at(-1))}`);
+    .map((l) => `${l.label} ${measureWording(measure, l.metric).format(l.value.at(-1))}`);
   return {
     data: [...bands, ...curves],
     layout: {

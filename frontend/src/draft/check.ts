@@ -16,6 +16,9 @@ interface Checked {
   blueprint: Blueprint | null;
   /** Past a fault there are no shapes, but the layers before it still have theirs. */
   layers: LayerSummary[];
+  discriminator: LayerSummary[];
+  /** What the net is for, and how it is measured. It outlasts a fault. */
+  task: Blueprint["task"] | null;
   /** The Result tabs, and the data that they are for. They too outlast a fault. */
   views: { data: string; names: string[] } | null;
   problem: Problem | null;
@@ -24,6 +27,8 @@ interface Checked {
 export const useChecked = create<Checked>(() => ({
   blueprint: null,
   layers: [],
+  discriminator: [],
+  task: null,
   views: null,
   problem: null,
 }));
@@ -33,7 +38,12 @@ export const useProblemAt = (path: Path) =>
 
 const ask = (spec: Spec) => answer(api.POST("/api/check", { body: spec }));
 
-const viewsOf = ({ spec, views }: Blueprint) => ({ data: spec.data.id, names: views });
+const partsOf = ({ spec, layers, discriminator, task, views }: Blueprint) => ({
+  layers,
+  discriminator: discriminator ?? [],
+  task,
+  views: { data: spec.data.id, names: views },
+});
 
 async function beforeFault(spec: Spec, { path }: Problem) {
   const sound = spec.layers.slice(
@@ -41,14 +51,15 @@ async function beforeFault(spec: Spec, { path }: Problem) {
     startsWith(path, ["layers"]) ? Number(path[1] ?? 0) : Infinity,
   );
   const found = await ask({ ...spec, layers: sound }).catch(() => null);
-  const views = found ? viewsOf(found) : useChecked.getState().views;
-  return { layers: found?.layers.slice(0, -1) ?? [], views };
+  const { views, task } = useChecked.getState();
+  if (!found) return { layers: [], discriminator: [], views, task };
+  return { ...partsOf(found), layers: found.layers.slice(0, -1) };
 }
 
 async function examine(spec: Spec): Promise<Checked> {
   try {
     const blueprint = await ask(spec);
-    return { blueprint, layers: blueprint.layers, views: viewsOf(blueprint), problem: null };
+    return { blueprint, ...partsOf(blueprint), problem: null };
   } catch (error) {
     const detail = error instanceof ApiError && error.problems[0];
     if (!detail) throw error;

@@ -2,7 +2,7 @@
 import { create } from "zustand";
 import type { Spec } from "../api/types";
 import { differences, type Path, setAt } from "../settings/paths";
-import { fieldAt } from "../settings/schema";
+import { fieldAt, groupAt } from "../settings/schema";
 import { report } from "../ui/report";
 import { breach, isLocked, useLocks } from "./locks";
 
@@ -96,4 +96,4 @@ export function redo(): void {
 export const isSiamese = ({ loss }: Spec) => ["triplet", "pair"].includes(loss.type);
 
 /** Runs are worth comparing only on the same task: telling digits apart isn't naming them. */
-export const taskOf = (spec: Spec) => `${spec.data.id}${isSiamese(spec) ? " siamese" : ""}`;
+export const taskOf = (spec: Spec) => [spec.data.id, groupAt(spec, ["loss"])["x-task"]].join(" ").trim();

@@ -4,7 +4,7 @@ import { useState } from "react";
 import { answer, api, ofRun } from "../api/client";
 import { refetch } from "../api/queries";
 import type { Run } from "../api/types";
-import { wording } from "../charts/measures";
+import { metricWording } from "../charts/measures";
 import { Thumbnail } from "../data/Thumbnail";
 import { currentSpec } from "../draft/store";
 import { linkToRun } from "../session/address";
@@ -82,7 +82,7 @@ export function RunRow({ run, ticked, onTick }: Props) {
         {figure(run.validation?.cost)}
       </Table.Td>
       <Table.Td ta="right">
-        {wording("accuracy", spec).format(run.validation?.accuracy)}
+        {metricWording(run.metric).format(run.validation?.accuracy)}
         <Text
           size="xs"
           c="dimmed"

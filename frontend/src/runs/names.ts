@@ -1,10 +1,11 @@
 import { dataset } from "../api/catalogue";
 import type { Run, Spec } from "../api/types";
-import { wording } from "../charts/measures";
 import { layerName } from "../builder/layerName";
 import { toPath } from "../settings/paths";
 import { groupAt, isCosmetic } from "../settings/schema";
 import { count, plural, typed } from "../ui/format";
+
+const LONGEST_HEADING = 20;
 
 export const started = new Intl.DateTimeFormat("en", {
   month: "short",
@@ -15,9 +16,12 @@ export const started = new Intl.DateTimeFormat("en", {
 
 export const runName = ({ spec, name }: Run) => spec.name || (dataset(spec.data.id)?.title ?? name);
 
-/** The heading over these runs' accuracies, some of which may be R². */
-export const scoreTitle = (runs: Run[]) =>
-  [...new Set(runs.map(({ spec }) => wording("accuracy", spec).title))].sort().join(" or ");
+/** The heading over these runs' scores, which may be of several kinds. */
+export function scoreTitle(runs: Pick<Run, "metric">[]): string {
+  const titles = [...new Set(runs.map(({ metric }) => metric.title))].sort();
+  const both = titles.join(" or ");
+  return titles.length === 1 || both.length <= LONGEST_HEADING ? both : "Score";
+}
 
 /** The changes that bent a run's curve. More epochs or steps only make it longer. */
 export const changedOnTheWay = (changes: Run["changes"]) =>

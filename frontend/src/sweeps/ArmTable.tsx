@@ -1,7 +1,7 @@
 import { Anchor, Table, UnstyledButton } from "@mantine/core";
 import { IconArrowDown, IconArrowUp } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
-import { isCost, lineColour, type Measure, scoreWording } from "../compare/lines";
+import { isCost, lessIsBetter, lineColour, type Measure, scoreWording } from "../compare/lines";
 import { focusing, Swatch } from "../compare/Overlay";
 import runClasses from "../runs/runs.module.css";
 import { linkToRun } from "../session/address";
@@ -31,13 +31,13 @@ const STANDING = Object.keys(VERDICTS);
 export const linkToArm = ({ runs: [first = ""] }: Arm) => linkToRun(first);
 
 function scoreColumn(sweep: Sweep, measure: Measure): Column {
-  const { title, format } = scoreWording(measure, sweep.spec);
+  const { title, format } = scoreWording(measure, sweep.metric);
   return {
     title,
-    reversed: !isCost(measure),
+    reversed: !lessIsBetter(measure, sweep.metric),
     rank(arm) {
       const { mean } = scoreOf(arm, measure);
-      return mean && (isCost(measure) ? mean : -mean);
+      return mean && (lessIsBetter(measure, sweep.metric) ? mean : -mean);
     },
     cell(arm) {
       const { mean, spread } = scoreOf(arm, measure);

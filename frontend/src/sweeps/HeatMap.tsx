@@ -16,7 +16,7 @@ export function HeatMap({
 }: MapProps & { across: Dimension; down: Dimension }) {
   const { sweep, measure, onFocus } = props;
   const scheme = useScheme();
-  const { title, format } = scoreWording(measure, sweep.spec);
+  const { title, format } = scoreWording(measure, sweep.metric);
   const merit = merits(props);
   function cell(row: number, column: number) {
     const index = down.of.findIndex((at, i) => at === row && across.of[i] === column);

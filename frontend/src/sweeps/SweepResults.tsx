@@ -26,7 +26,7 @@ export function SweepResults({ sweep, firstMeasure, action }: Props) {
     return {
       label: arm.label,
       colour: lineColour(i, sweep.arms.length),
-      spec: sweep.spec,
+      metric: sweep.metric,
       x: {
         step,
         epoch: step.map((at) => at / arm.steps_per_epoch),

@@ -1,5 +1,5 @@
 /** A sweep's varied settings and its scores as axes. */
-import { isCost, type Measure } from "../compare/lines";
+import { lessIsBetter, type Measure } from "../compare/lines";
 import { scoreOf, type Sweep } from "./useSweep";
 
 export interface MapProps {
@@ -67,6 +67,6 @@ export function merits(props: MapProps): number[] {
   const scores = dimension("", means(props));
   const last = Math.max(1, scores.ticks.length - 1);
   return scores.of.map((i) =>
-    i === undefined ? 0 : isCost(props.measure) ? 1 - i / last : i / last,
+    i === undefined ? 0 : lessIsBetter(props.measure, props.sweep.metric) ? 1 - i / last : i / last,
   );
 }

@@ -17,7 +17,7 @@ function spaced(ticks: Dimension["ticks"], gap: number) {
 /** With one setting: each seed's score against it, and a line through the means. */
 export function profile(props: MapProps, [axis]: Dimension[], { scheme, width }: Frame): Figure {
   const { sweep, measure, focus } = props;
-  const { title, hover, ticks: tickformat } = scoreWording(measure, sweep.spec);
+  const { title, hover, ticks: tickformat } = scoreWording(measure, sweep.metric);
   const ink = INK[scheme].training;
   const scores = means(props);
   const points = sweep.arms
@@ -66,7 +66,7 @@ export function profile(props: MapProps, [axis]: Dimension[], { scheme, width }:
 
 export function parallel(props: MapProps, settings: Dimension[], { scheme }: Frame): Figure {
   const { sweep, measure, focus } = props;
-  const { title, format } = scoreWording(measure, sweep.spec);
+  const { title, format } = scoreWording(measure, sweep.metric);
   const axes = [...settings, dimension(title, means(props), (mean) => format(mean as number))];
   const ink = INK[scheme];
   const merit = merits(props);

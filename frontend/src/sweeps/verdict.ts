@@ -50,7 +50,7 @@ export function sample(sweep: Sweep): string {
 
 export function conclusion(sweep: Sweep, measure: Measure): string {
   const best = bestArm(sweep, measure);
-  const { title, format } = scoreWording(measure, sweep.spec);
+  const { title, format } = scoreWording(measure, sweep.metric);
   if (!best) return sweep.status === "running" ? "Training…" : "No arm has a score to compare.";
   const mean = `${lowered(title)} ${format(scoreOf(best, measure).mean)}`;
   if (sweep.arms.length === 1) return `Mean ${mean}.`;

@@ -69,7 +69,7 @@ function Student({ tile, measure, onManage }: Props) {
             aria-hidden
           >
             <path
-              d={sparkline(run.curve.step, run.curve[measure], measure === "cost" ? undefined : 1)}
+              d={sparkline(run.curve.step, run.curve[measure], measure === "cost" || run.metric.lower_is_better ? undefined : 1)}
             />
           </svg>
           <div className={classes.foot}>
@@ -78,7 +78,7 @@ function Student({ tile, measure, onManage }: Props) {
             {!stuck && (
               <b>
                 {run.comparable
-                  ? accuracyText(run.validation?.accuracy, run.regression)
+                  ? accuracyText(run.validation?.accuracy, run.metric)
                   : "Not comparable"}
               </b>
             )}

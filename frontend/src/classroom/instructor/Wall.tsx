@@ -1,6 +1,7 @@
 import { Anchor, Chip, EmptyState, Group, SegmentedControl, Text, TextInput } from "@mantine/core";
 import { IconSearch, IconUsers } from "@tabler/icons-react";
 import { useState } from "react";
+import { scoreTitle } from "../../runs/names";
 import { useConnection } from "../../api/client";
 import { refetch } from "../../api/queries";
 import type { Wire } from "../../api/types";
@@ -19,10 +20,9 @@ const GROUPS: Record<string, (tile: Wire["WallTile"]) => boolean> = {
 };
 
 function measures(tiles: Wire["WallTile"][]): { value: Measure; label: string }[] {
-  const scores = tiles.flatMap(({ run }) => (run ? [run.regression ? "R²" : "Accuracy"] : []));
   return [
     { value: "cost", label: "Cost" },
-    { value: "accuracy", label: [...new Set(scores)].sort().join(" or ") || "Accuracy" },
+    { value: "accuracy", label: scoreTitle(tiles.flatMap(({ run }) => run ?? [])) || "Accuracy" },
   ];
 }
 
