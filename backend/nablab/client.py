@@ -154,9 +154,10 @@ class Run:
     def figure(self) -> "Figure":
         """Cost and accuracy so far."""
         from nablab.export.figures import POINTS, SMOOTHING, curves
+        from nablab.tasks import Metric
 
-        data = self.client.request("POST", "check", self.info()["spec"]).json()["input"]
-        return curves(self.metrics(POINTS, SMOOTHING), data["task"] == "regression")
+        task = self.client.request("POST", "check", self.info()["spec"]).json()["task"]
+        return curves(self.metrics(POINTS, SMOOTHING), Metric(**task["metric"]), task["titles"])
 
     def predict(self, inputs: Any) -> Json:
         """`outputs` and `labels` for raw inputs: a list, an array, a DataFrame or a Series."""

@@ -45,7 +45,7 @@ def test_the_coach_shows_who_is_stuck(teacher, ada, bob):
     own = ada.call("GET", f"runs/{lost}/findings")["findings"]
     assert [one["code"] for one in stuck["run"]["findings"]] == [one["code"] for one in own] != []
     assert stuck["stuck"]
-    assert stuck["run"]["regression"]
+    assert stuck["run"]["metric"]["title"] == "R²"
     assert not tile(teacher, bob, lambda run: run["findings"] is not None)["stuck"]
 
 

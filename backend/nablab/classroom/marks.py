@@ -8,6 +8,7 @@ import io
 import logging
 import math
 import threading
+import unicodedata
 from collections import defaultdict
 from contextlib import suppress
 
@@ -23,15 +24,15 @@ from nablab.classroom.records import (
     Standing,
     StoredAssignment,
 )
-from nablab.data import DataUnavailable, outline
+from nablab.data import DataUnavailable
 from nablab.export.csv_files import inert
 from nablab.lessons import Trained
-from nablab.registry import TASKS
 from nablab.runs import Run, Runs, UnknownRun, WrongState
 from nablab.runs.failures import STORAGE_ERRORS
 from nablab.runs.state import Status
 from nablab.spec import RunSpec, SpecError
 from nablab.training import Model, check
+from nablab.training.data_loader import metric_of
 
 _log = logging.getLogger(__name__)
 
@@ -116,11 +117,11 @@ class Marks:
     def upgrade(self, student_ids: list[str]) -> None:
         """Version 0.1.0 recorded no attempts, nor what a mark's accuracy measures."""
         for key, mark in self._best.items():
-            if "regression" not in mark.model_fields_set:
+            if "metric" not in mark.model_fields_set:
                 spec = RunSpec.model_validate({"data": {"id": mark.data}})
                 with suppress(UnknownRun):
                     spec = self._runs.get(mark.run).spec
-                mark.regression = is_regression(spec)
+                mark.metric = metric_of(spec)
                 self._store.write("mark", key, mark)
         if (work := self._assignments.current) and not work.counts_attempts:
             for student_id in student_ids:
@@ -194,7 +195,7 @@ class Marks:
             seed=run.spec.seed,
             step=run.model_step,
             parameters=check(run.spec).parameters,
-            regression=is_regression(run.spec),
+            metric=run.metric,
             validation=model.scores(model.dataset.validation),
             test=run.test,
             passed=None,
@@ -216,13 +217,6 @@ class Marks:
             return trainer.model()
 
 
-def is_regression(spec: RunSpec) -> bool:
-    """Whether its accuracy is R²."""
-    with suppress(SpecError, DataUnavailable):
-        return not TASKS[outline(spec.data, spec.one_shot).task].metric.is_share
-    return False
-
-
 def _key(work: Assignment | None, student_id: str) -> str:
     return f"{work.id if work else ''}/{student_id}"
 
@@ -239,7 +233,7 @@ def _rank(mark: Mark) -> tuple[bool, float, float]:
     cost = mark.validation.cost if mark.validation else None
     return (
         bool(mark.passed),
-        -math.inf if accuracy is None else accuracy,
+        mark.metric.merit(accuracy),
         -math.inf if cost is None else -cost,
     )
 
@@ -248,7 +242,7 @@ def _rank(mark: Mark) -> tuple[bool, float, float]:
 _COLUMNS = """
     name student_id removed assignment passed run_name run_id data steps parameters
     validation_accuracy validation_cost test_accuracy test_cost validation_r2 test_r2
-    seed attempts not_comparable goals
+    seed attempts not_comparable goals validation_mse test_mse validation_distance test_distance
 """
 
 
@@ -284,9 +278,10 @@ def _of_mark(best: Mark) -> dict[str, object]:
         "seed": best.seed,
         "goals": " ".join(goal.text for goal in best.goals),
     }
+    metric = unicodedata.normalize("NFKC", best.metric.short).lower()  # R² is r2
     for split, scores in (("validation", best.validation), ("test", best.test)):
         if scores:
-            cells[f"{split}_{'r2' if best.regression else 'accuracy'}"] = scores.accuracy
+            cells[f"{split}_{metric}"] = scores.accuracy
             cells[f"{split}_cost"] = scores.cost
     return cells
 

@@ -12,6 +12,7 @@ from nablab.runs import WrongState
 from nablab.runs.database import Database
 from nablab.runs.state import Status
 from nablab.spec.plugins import StoredSpec
+from nablab.tasks import Metric, Task
 from nablab.training.events import Scores
 
 
@@ -71,7 +72,7 @@ class Mark(BaseModel):
     seed: int | None = Field(None, description="Null in a mark that version 0.1.0 gave.")
     step: int
     parameters: int
-    regression: bool = Field(False, description="Whether its accuracy is R².")
+    metric: Metric = Field(Task.metric, description="What its accuracy holds.")
     validation: Scores | None = Field(description="Of the net at that step.")
     test: Scores | None
     passed: bool | None = Field(description="Null unless the assignment is a challenge.")
@@ -116,7 +117,7 @@ class WallRun(BaseModel):
     message: str | None
     step: int
     total_steps: int
-    regression: bool = Field(description="Whether its accuracy is R².")
+    metric: Metric = Field(description="What its accuracy holds.")
     comparable: bool = Field(description="False if its examples aren't the assignment's.")
     validation: Scores | None
     curve: WallCurve = Field(description="Of training, thinned, keeping extremes.")

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from nablab.classroom.assignments import Assignments
-from nablab.classroom.marks import Marks, is_regression
+from nablab.classroom.marks import Marks
 from nablab.classroom.quotas import Inventory, StoredRun
 from nablab.classroom.records import Student, Wall, WallCurve, WallFinding, WallRun, WallTile
 from nablab.classroom.roster import Roster
@@ -32,7 +32,6 @@ class _RunSummary:
     """One run, whose history is read once."""
 
     run: Run
-    regression: bool
     series: Series | None = None
     curve: WallCurve = field(default_factory=lambda: WallCurve(step=[], cost=[], accuracy=[]))
     findings: list[WallFinding] | None = None
@@ -69,7 +68,7 @@ class _RunSummary:
             message=run.message,
             step=run.step,
             total_steps=run.total_steps,
-            regression=self.regression,
+            metric=run.metric,
             comparable=comparable,
             validation=run.validation,
             curve=self.curve,
@@ -147,7 +146,7 @@ class WallMonitor:
 
     def _summarize(self, run: Run, summary: _RunSummary | None) -> _RunSummary:
         if summary is None or summary.run.id != run.id:
-            summary = _RunSummary(run, is_regression(run.spec))
+            summary = _RunSummary(run)
         summary.run = run
         summary.extend(self._runs)
         return summary

@@ -1,13 +1,17 @@
 """A run's curves as a Plotly figure, for the report and for notebooks."""
 
 from collections.abc import Mapping
+from itertools import cycle
 from typing import Any
 
 from plotly.graph_objects import Figure
 from plotly.subplots import make_subplots
 
+from nablab.tasks import Metric
+
 POINTS, SMOOTHING = 2000, 0.9  # how to ask for the metrics
 TRAINING, VALIDATION = "#5746d9", "#de780a"
+_OWN = "#3f90da", "#bd1f01", "#a96b59", "#94a4a2"
 STYLE = {
     "template": "simple_white",
     "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#44475a"},
@@ -16,10 +20,10 @@ STYLE = {
 }
 
 
-def curves(metrics: Mapping[str, Any], regression: bool) -> Figure:
-    """`metrics` is as the API gives it, with smoothing."""
+def curves(metrics: Mapping[str, Any], metric: Metric, own: Mapping[str, str]) -> Figure:
+    """`metrics` is as the API gives it, with smoothing. `own` names a task's own series."""
     figure = make_subplots(cols=2, horizontal_spacing=0.11)
-    titles = {"cost": "Cost", "accuracy": "R²" if regression else "Accuracy"}
+    titles = {"cost": own.get("cost", "Cost"), "accuracy": metric.title}
     validation = metrics["validation"]
     for column, (name, title) in enumerate(titles.items(), 1):
         lines = [
@@ -41,7 +45,20 @@ def curves(metrics: Mapping[str, Any], regression: bool) -> Figure:
                 col=column,
             )
         figure.update_yaxes(title=title, showgrid=True, row=1, col=column)
-    if not regression:
+    # Those of each step go with the cost, and those of validations alone with the task's measure.
+    stepwise = metrics.get("smooth_series", {})
+    for colour, name in zip(cycle(_OWN), stepwise | validation.get("series", {})):
+        held = name not in stepwise
+        figure.add_scatter(
+            x=(validation if held else metrics)["step"],
+            y=validation["series"][name] if held else stepwise[name],
+            name=own.get(name, name),
+            mode="lines",
+            line={"color": colour, "width": 1.5, "dash": "dash" if held else "solid"},
+            row=1,
+            col=1 + held,
+        )
+    if metric.is_share:
         figure.update_yaxes(tickformat=".0%", hoverformat=".1%", row=1, col=2)
     figure.update_xaxes(title="Step")
     return figure.update_layout(STYLE, height=340, hovermode="x unified")

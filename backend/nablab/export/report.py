@@ -42,7 +42,7 @@ def report(run: Run, model: Model, history: History, data_title: str, openings: 
     """`openings` is 0 unless someone has opened this net's test scores, which then show."""
     outline, network = model.dataset.outline, model.network
     metrics = json.loads(b"".join(history.metrics_json(figures.POINTS, figures.SMOOTHING)))
-    curves = figures.curves(metrics, outline.task == "regression")
+    curves = figures.curves(metrics, model.task.metric, model.task.titles)
     if run.kept_step is not None:
         curves.add_vline(run.kept_step, line_dash="dash", line_width=1, annotation_text="kept")
     splits = {"Validation": model.dataset.validation}
@@ -69,6 +69,7 @@ def report(run: Run, model: Model, history: History, data_title: str, openings: 
         run=run,
         step=model.step,
         outline=outline,
+        metric=model.task.metric,
         data_title=data_title,
         version=version("nablab"),
         validation=model.scores(model.dataset.validation),

@@ -32,7 +32,7 @@ def curves(history: dict[str, Array], model: Model) -> Figure:
         series[f"smooth_{name}"] = MovingAverage(figures.SMOOTHING).extend(series[name])
     few = thinned(series, bucket_width(len(series["step"]), figures.POINTS))
     validation = {name: history[f"validation_{name}"] for name in names}
-    return figures.curves(few | {"validation": validation}, not model.task.metric.is_share)
+    return figures.curves(few | {"validation": validation}, model.task.metric, model.task.titles)
 
 
 def boundary(model: Model) -> Figure:

@@ -8,7 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from nablab.plugins.versions import code_problem, fingerprints
 from nablab.spec.plugins import StoredSpec
+from nablab.tasks import Metric
 from nablab.training import Blueprint
+from nablab.training.data_loader import metric_of
 from nablab.training.events import Scores
 
 Status = Literal["queued", "running", "paused", "finished", "stopped", "diverged", "failed"]
@@ -110,6 +112,8 @@ class RunState(BaseModel):
 
 
 class Run(RunState):
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
     id: str
     name: str
     created: datetime
@@ -118,6 +122,10 @@ class Run(RunState):
         None, description="How many each epoch goes through. Null if batches are drawn at random."
     )
     spec: StoredSpec = Field(description="The settings now in force, with defaults filled in.")
+    metric: Metric = Field(
+        default_factory=lambda fields: metric_of(fields["spec"]),  # version 0.1.0 stored none
+        description="What its `accuracy` holds.",
+    )
     changes: list[Change]
     series: list[str] = Field([], description="Its task's own series in the metrics, by name.")
     validation: Scores | None = Field(description="The latest scores on held-out examples.")

@@ -38,7 +38,7 @@ _ROUTES = {
         get_progress update_progress
         health status list_presets list_activations start_layer check_spec translate_playground_link
         create_run list_runs get_run edit_run delete_run pause_run resume_run stop_run
-        word_settings list_sweeps stop_sweep delete_sweep list_lessons list_challenges
+        word_settings list_starters list_sweeps stop_sweep delete_sweep list_lessons list_challenges
         list_datasets get_dataset delete_dataset upload_points upload_progress choose_columns
         who_am_i join_class return_to_class sign_out make_script_token renew_return_code
         delete_lesson_runs

@@ -1,7 +1,10 @@
 """What training minimizes. A loss that brings a task of its own is in that task's file."""
 
 from abc import abstractmethod
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
+
+from pydantic import GetJsonSchemaHandler
+from pydantic_core import CoreSchema
 
 from nablab.engine.graph import Node
 from nablab.engine.ops import losses
@@ -12,6 +15,13 @@ from nablab.spec.settings import about
 
 class Loss(Part):
     task: ClassVar[str | None] = None  # left empty, the data decides
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: CoreSchema, handler: GetJsonSchemaHandler) -> Any:
+        schema = handler(core)
+        if cls.task:
+            handler.resolve_ref_schema(schema)["x-task"] = cls.task
+        return schema
 
 
 class OutputLoss(Loss):

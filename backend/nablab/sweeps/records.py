@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 from nablab.spec import SpecError
 from nablab.spec.plugins import StoredSpec
 from nablab.sweeps.naming import Wording
+from nablab.tasks import Metric
 
 MAX_ARMS = 256
 MAX_SEEDS = 100
@@ -86,6 +87,7 @@ class Sweep(SweepSummary):
     ended: int = Field(description="How many of the runs have ended.")
     progress: float = Field(description="From 0 to 1.")
     arms: list[ArmResult]
+    metric: Metric = Field(description="What the first arm's accuracy holds.")
     measure: Measure = Field(description="The one that suits these arms.")
     holds: bool | None = Field(None, description="Once a lesson's sweep has finished: its check.")
     outcome: str | None = Field(None, description="What that check measured, in words.")

@@ -22,6 +22,7 @@ from nablab.sweeps.records import (
 )
 from nablab.sweeps.significance import rank, scored
 from nablab.sweeps.store import begun_runs
+from nablab.tasks import Metric
 
 MEASURES: tuple[Measure, ...] = get_args(Measure)
 _POINTS = 120  # in a curve, at most
@@ -88,11 +89,12 @@ class Results:
             traces = self._traced(plan)
             arms = list(map(_result, plan.arms, traces))
             runs = [trace.run for of_arm in traces for trace in of_arm]
+        metric = runs[0].metric
         for measure in MEASURES:
             grain = max(arm.grain for arm in arms) if measure == "validation_accuracy" else 0
             rank(
                 [arm.scores[measure] for arm in arms],
-                measure.endswith("accuracy"),
+                measure.endswith("accuracy") and not metric.lower_is_better,
                 grain,
                 plan.folds,
             )
@@ -101,7 +103,8 @@ class Results:
             runs=[run.id for run in runs],
             ended=sum(run.ended for run in runs),
             progress=statistics.fmean(1 if r.ended else r.step / r.total_steps for r in runs),
-            measure=_suitable_measure([run.spec for run in runs[:: len(plan.seeds)]]),
+            metric=metric,
+            measure=_suitable_measure([run.spec for run in runs[:: len(plan.seeds)]], metric),
         )
 
     def curves(self, plan: Plan, measure: Measure) -> MeanCurves:
@@ -160,11 +163,11 @@ def _mean_curve(traces: list[Trace], measure: Measure) -> MeanCurve:
     )
 
 
-def _suitable_measure(specs: list[RunSpec]) -> Measure:
+def _suitable_measure(specs: list[RunSpec], metric: Metric) -> Measure:
     """Costs of different kinds can't be compared, but their accuracies can."""
     same_cost = all(spec.loss == specs[0].loss for spec in specs)
     if all(spec.data.validation != 0 or spec.data.folds for spec in specs):
-        return "validation_cost" if same_cost else "validation_accuracy"
+        return "validation_cost" if same_cost and not metric.replaces_cost else "validation_accuracy"
     return "training_cost" if same_cost else "training_accuracy"
 
 

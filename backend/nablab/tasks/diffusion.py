@@ -194,6 +194,9 @@ class Denoising(Sampling):
     def predict(self, model: "Model", raw_inputs: object) -> Prediction:
         raise Unsupported("A diffusion model has no answer for an input. Ask it for samples.")
 
+    def views(self) -> list[str]:
+        return ["Generated", "Denoising", "Nearest", "Scores"]
+
     @property
     def gives(self) -> str:
         return "new examples, in the form of the data's inputs"

@@ -142,6 +142,9 @@ class Adversarial(Sampling):
         [scores] = model.compute([self.real_score], model.dataset.encode(raw_inputs))
         return Prediction(0.5 + 0.5 * np.tanh(scores[:, None] / 2), [None] * len(scores))
 
+    def views(self) -> list[str]:
+        return ["Real or fake" if self.outline.kind == "points" else "Generated", "Nearest", "Scores"]
+
     @property
     def gives(self) -> str:
         return "the discriminator's probability that the input is real"

@@ -114,7 +114,8 @@ class Generative(Task):
 class Sampling(Generative):
     """A task that is judged by how far its samples lie from examples that it hasn't seen."""
 
-    metric = Metric("Distance to held-out data", is_share=False, lower_is_better=True)
+    purpose = "generate"
+    metric = Metric("Distance to held-out data", is_share=False, lower_is_better=True, short="Distance")
     titles: ClassVar[Mapping[str, str]] = {"real_distance": "Distance between real examples"}
 
     @property
@@ -216,6 +217,22 @@ def examples_of(dataset: Dataset, split: Split) -> Array:
     """A split's rows, as the first layer would get them."""
     scaled: Array = (split.inputs[split.rows] - dataset.offset) * dataset.scale
     return scaled
+
+
+def nearest(dataset: Dataset, split: Split, examples: Array, span: Array) -> tuple[Array, Array]:
+    """For each example, the place in the split of the nearest one, and how far off that is."""
+    these = (examples / span).reshape(len(examples), -1).clip(-1e6, 1e6).astype(np.float32)
+    places, least = np.zeros(len(these), int), np.full(len(these), np.inf)
+    size = max(2**20 // max(these.shape), 1)
+    for start in range(0, len(split.rows), size):
+        some = examples_of(dataset, replace(split, rows=split.rows[start : start + size])) / span
+        those = some.reshape(len(some), -1).T.astype(np.float32, order="C")
+        products = zeros((len(these), len(some)))
+        matmul(products, these, those)
+        best = (np.square(those).sum(0) - 2 * products).argmin(1)
+        distances = np.linalg.norm(these - those.T[best], axis=1)
+        places, least = np.where(distances < least, start + best, places), np.fmin(distances, least)
+    return places, least
 
 
 def normal_noise(seed: int, shape: Sequence[int], position: int = 0) -> Array:

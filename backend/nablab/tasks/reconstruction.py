@@ -16,6 +16,7 @@ from nablab.engine.ops.losses import Quadratic, SigmoidCrossEntropy
 from nablab.engine.ops.noise import Noise
 from nablab.layers import BuildContext, Signal
 from nablab.layers.building import Code
+from nablab.layers.latent import Latent
 from nablab.registry import LOSSES
 from nablab.spec import SpecError
 from nablab.spec.losses import Loss
@@ -64,8 +65,8 @@ class Reconstruction(Loss):
 class Autoencoding(Generative):
     """Errors are of pixels from 0 to 1, or of a row's scaled numbers."""
 
-    name = "reconstruction"
-    metric = Metric("Mean squared error", is_share=False, lower_is_better=True)
+    name, purpose = "reconstruction", "compress"
+    metric = Metric("Mean squared error", is_share=False, lower_is_better=True, short="MSE")
     titles: ClassVar[Mapping[str, str]] = {
         "reconstruction_cost": "Reconstruction cost",
         "kl_divergence": "KL divergence",
@@ -166,6 +167,9 @@ class Autoencoding(Generative):
         [codes] = model.compute([self.code.mean], model.dataset.encode(raw_inputs))
         return codes.reshape(len(codes), -1)
 
+    def reconstructed(self, model: "Model", examples: Array) -> Array:
+        return Subnet(model, {self.x: np.float32}, self.reconstruction, len(examples))(examples)
+
     def decoded(self, model: "Model", codes: Array) -> Array:
         return Subnet(model, {self.code.drawn: np.float32}, self.reconstruction, len(codes))(codes)
 
@@ -180,6 +184,10 @@ class Autoencoding(Generative):
                 " variational, or decode codes of your own."
             )
         return self.decoded(model, normal_noise(seed, (count, self.code.drawn.size)))
+
+    def views(self) -> list[str]:
+        sampled = any(isinstance(one, Latent) and one.variational for one in self.spec.layers)
+        return ["Output", "Codes", "Between", "Worst", *["Generated", "Nearest"] * sampled, "Scores"]
 
     @property
     def gives(self) -> str:

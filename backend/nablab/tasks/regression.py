@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 @register_task
 class Regression(Task):
     name = "regression"
-    metric = Metric("R²", is_share=False)
+    metric = Metric("R²", is_share=False, short="R²")
 
     def head(self, hidden: Signal, context: BuildContext) -> Head:
         spec = self.spec

@@ -62,6 +62,7 @@ class Metric:
     is_share: bool  # from 0 to 1, and shown as a percentage
     lower_is_better: bool = False
     replaces_cost: bool = False  # in judging a run, where a lower cost isn't a better net
+    short: str = "Accuracy"  # the title, where there is little room
 
     def text(self, value: float) -> str:
         return f"{value:.1%}" if self.is_share else f"{value:.3f}"
@@ -98,6 +99,7 @@ class Evaluation(Metrics):
 class Task(ABC):
     name: ClassVar[str]
     metric: ClassVar[Metric] = Metric("Accuracy", is_share=True)
+    purpose: ClassVar[Literal["predict", "compress", "generate"]] = "predict"
     per_step: ClassVar[bool] = False  # every step of a sequence has a target
     causal: ClassVar[bool] = False  # that target is the next input
     has_one_class: ClassVar[bool] = False  # for each example

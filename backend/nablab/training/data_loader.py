@@ -1,5 +1,6 @@
 """Bringing some rows of a data set into a pass."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -13,8 +14,9 @@ from nablab.engine.augmentation import augment
 from nablab.engine.graph import Pass
 from nablab.engine.native import Array, temporary, zeros
 from nablab.engine.randomness import stream_key
-from nablab.spec import RunSpec
+from nablab.spec import RunSpec, SpecError
 from nablab.spec.run import Augmentation
+from nablab.tasks import Metric, Task, task_for
 from nablab.training.frozen_front import FrontCache
 from nablab.training.network import Network
 
@@ -31,6 +33,13 @@ def load_data(spec: RunSpec, progress: ProgressCallback = lambda *_: None) -> da
 def outline_of(spec: RunSpec) -> data.Outline:
     """That of `load_data`, with nothing loaded. Its task is the run's."""
     return _under_loss(data.outline(spec.data, spec.one_shot, _photo_side(spec)), spec)
+
+
+def metric_of(spec: RunSpec) -> Metric:
+    """What a run's `accuracy` holds, as far as can be told if its data is gone."""
+    with suppress(SpecError, data.DataUnavailable):
+        return task_for(spec, outline_of(spec)).metric
+    return Task.metric
 
 
 def _under_loss(outline: data.Outline, spec: RunSpec) -> data.Outline:

@@ -22,7 +22,7 @@ def affordable(network: Network, budget: Budget, kept: int) -> int:
     """`kept` is how many numbers are held on to for each example."""
     work = _COST_OF_A_NUMBER * network.numbers_per_example
     for parameter in network.graph.parameters:
-        user = parameter.consumers[0]
-        if not isinstance(user, Embed):  # it is used again at every pixel or step
+        user = next(iter(parameter.consumers), None)  # a fact of the data may have none
+        if user and not isinstance(user, Embed):  # it is used again at every pixel or step
             work += parameter.size * math.prod(user.shape[:-1])
     return max(_FEWEST, min(budget // work, _MOST_KEPT // kept))

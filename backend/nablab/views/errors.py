@@ -10,6 +10,10 @@ class Unsuitable(Exception):
 def require_kind(outline: Outline, *kinds: str) -> None:
     if outline.task not in ("classification", "regression"):
         raise Unsuitable("This view needs one class or number for each example.")
+    require_data(outline, *kinds)
+
+
+def require_data(outline: Outline, *kinds: str) -> None:
     if outline.kind not in kinds:
         wanted = " or ".join(kinds)
         raise Unsuitable(f"This view is for {wanted} data, but the run has {outline.kind} data.")

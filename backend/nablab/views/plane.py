@@ -30,7 +30,7 @@ class Boundary(BaseModel):
 def boundary(model: Model, budget: Budget) -> Boundary:
     dataset, network = model.dataset, model.network
     require_kind(dataset.outline, "points")
-    side = min(_SIDES[budget], math.isqrt(affordable(network, budget, network.head.output.size)))
+    side = side_for(model, budget, network.head.output.size)
     outputs, indices = model.classify(grid(dataset, side))
     outputs, winners, scale = finite(outputs), None, 1.0
     if not dataset.outline.classes:
@@ -51,7 +51,7 @@ def neuron(model: Model, budget: Budget, layer: str, unit: int) -> Boundary:
     node = ({"0": model.network.input} | model.network.outputs).get(layer)
     if node is None or unit >= node.size:
         raise Unsuitable(f"The net has no unit {unit} in a layer named {layer!r}.")
-    side = min(_SIDES[budget], math.isqrt(affordable(model.network, budget, node.size)))
+    side = side_for(model, budget, node.size)
     [values] = unit_values(model, [node], grid(model.dataset, side))
     picture = Pictures.of_signed(values[:, unit].reshape(1, side, side, 1), least=1)
     return Boundary(radius=radius(model.dataset), surface=picture, winners=None)
@@ -67,9 +67,13 @@ def unit_values(model: Model, nodes: list[Node], inputs: Array) -> list[Array]:
     ]
 
 
-def grid(dataset: Dataset, side: int) -> Array:
+def side_for(model: Model, budget: Budget, kept: int) -> int:
+    return min(_SIDES[budget], math.isqrt(affordable(model.network, budget, kept)))
+
+
+def grid(dataset: Dataset, side: int, reach: float | None = None) -> Array:
     """The net's inputs at the centres of a picture's pixels, row by row from the top."""
-    ticks = radius(dataset) * ((2 * np.arange(side) + 1) / side - 1)
+    ticks = (reach or radius(dataset)) * ((2 * np.arange(side) + 1) / side - 1)
     return dataset.encode(np.column_stack([np.tile(ticks, side), np.repeat(-ticks, side)]))
 
 

@@ -6,7 +6,7 @@ export type Standing = Pick<Wire["StudentResult"], "best" | "attempts" | "not_co
 
 /** A bare percentage is an accuracy. Anything else is named. */
 export const accuracyText = (value: number | null | undefined, metric: Wire["Metric"]) =>
-  metric.is_share ? percent(value) : `${metric.symbol} ${figure(value)}`;
+  metric.is_share ? percent(value) : `${metric.short} ${figure(value)}`;
 
 export const markText = ({ validation, metric }: Wire["Mark"]) =>
   accuracyText(validation?.accuracy, metric);

@@ -3,6 +3,7 @@ import { IconAdjustmentsHorizontal, IconPlus, IconWand } from "@tabler/icons-rea
 import { useCatalogue } from "../api/catalogue";
 import type { Dataset } from "../api/types";
 import { useMe } from "../classroom/identity";
+import { useChecked } from "../draft/check";
 import { LockMark } from "../draft/LockMark";
 import { useLockAt } from "../draft/locks";
 import { load, useDraft } from "../draft/store";
@@ -15,6 +16,7 @@ import classes from "./DataPanel.module.css";
 import { DataPicker } from "./DataPicker";
 import { AT_HAND, DataSettings } from "./DataSettings";
 import { show } from "./own/store";
+import { Purposes } from "./Purposes";
 import { SplitSetting, SplitSummary } from "./Split";
 
 export function DataPanel() {
@@ -39,6 +41,7 @@ export function DataPanel() {
     >
       <div className={classes.content}>
         <DataPicker chosen={entry} />
+        {entry && <Purposes entry={entry} />}
         {entry && <About entry={entry} />}
         {entry && <AtHand entry={entry} />}
       </div>
@@ -68,6 +71,7 @@ const fileSize = (bytes: number) =>
 
 function About({ entry }: { entry: Dataset }) {
   const shared = useMe((me) => me.shared.includes(entry.id));
+  const predicts = useChecked(({ task }) => (task?.purpose ?? "predict") === "predict");
   const offer = useOffer(entry);
   const { target } = useSettledData(entry);
   return (
@@ -75,7 +79,7 @@ function About({ entry }: { entry: Dataset }) {
       <div className={classes.about}>
         {entry.origin !== "upload" && <b>{entry.title}. </b>}
         {entry.description}{" "}
-        {target && (
+        {target && predicts && (
           <>
             The net predicts <b>{target}</b>.
           </>
@@ -94,7 +98,7 @@ function About({ entry }: { entry: Dataset }) {
           {entry.columns.length ? "Columns and notes" : "About this upload"}
         </Button>
       )}
-      {offer && (
+      {offer && predicts && (
         <Tooltip label={`${offer.title}. ${offer.description}`} multiline maw={260}>
           <Button
             className={classes.offer}

@@ -72,6 +72,15 @@ const DRAWINGS: Record<string, ReactNode> = {
     </g>
   ),
   blobs: opposed("M6 -6h0", 13),
+  ring: (
+    <g strokeWidth={5}>
+      {[0, 45, 90, 135].map((turn) => (
+        <g key={turn} transform={`rotate(${turn})`}>
+          <path d="M-10.5 0h0M10.5 0h0" stroke={turn % 90 ? ORANGE : BLUE} />
+        </g>
+      ))}
+    </g>
+  ),
   moons: opposed("M-12 1a8 8 0 0 1 16 0"),
   plane: (
     <g transform="rotate(-45)">

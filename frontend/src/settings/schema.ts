@@ -27,6 +27,7 @@ export interface Schema {
   maxItems?: number;
   "x-formula"?: string;
   "x-suggest"?: { min: number; max: number; log: boolean };
+  "x-task"?: string;
   "x-live"?: boolean;
   "x-cosmetic"?: string[];
   "x-advanced"?: boolean;

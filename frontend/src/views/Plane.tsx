@@ -13,7 +13,7 @@ import { usePreview, useView } from "./useView";
 import classes from "./views.module.css";
 
 // Faint enough for points of the same colour to stand out.
-const GROUND_STRENGTH = { light: 0.6, dark: 0.3 };
+export const GROUND_STRENGTH = { light: 0.6, dark: 0.3 };
 
 /** The points of a 2-D set, over what the net (or the neuron under the pointer) makes of them. */
 export function Plane() {

@@ -31,11 +31,13 @@ interface Props {
   rise?: { range: Range; mark: (value: number) => string };
   names: [string, string];
   label: string;
+  /** Whether it holds controls. */
+  interactive?: boolean;
   children: ReactNode;
 }
 
 /** The largest square that fits, with an axis below and one on the left. */
-export function Plot({ range, rise, names, label, children }: Props) {
+export function Plot({ range, rise, names, label, interactive, children }: Props) {
   const across: Range = range ?? [0, 0];
   const axis = (side: "left" | "bottom", name: string, [low, high]: Range, write = tickLabel) => (
     <div className={side === "left" ? classes.across : classes.up}>
@@ -48,7 +50,7 @@ export function Plot({ range, rise, names, label, children }: Props) {
     </div>
   );
   return (
-    <div className={classes.plot} data-wide={!!rise || undefined} role="img" aria-label={label}>
+    <div className={classes.plot} data-wide={!!rise || undefined} role={interactive ? "group" : "img"} aria-label={label}>
       <div className={classes.area}>{children}</div>
       {axis("left", names[0], across)}
       {axis("bottom", names[1], rise?.range ?? across, rise?.mark)}

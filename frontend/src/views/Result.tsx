@@ -5,6 +5,7 @@ import { useSession } from "../session/store";
 import { IconButton } from "../ui/IconButton";
 import { tabStore } from "../ui/kept";
 import { Panel } from "../ui/Panel";
+import { Between, Codes, Reconstructions, Worst } from "./Autoencoders";
 import { Confusion } from "./Confusion";
 import { Curve } from "./Curve";
 import { DataPreview } from "./DataPreview";
@@ -12,6 +13,7 @@ import { Draw } from "./Draw";
 import { FeatureMaps } from "./FeatureMaps";
 import { Mistakes, Samples } from "./Gallery";
 import { Gates } from "./Gates";
+import { Denoising, Generated, Nearest, RealOrFake } from "./Generated";
 import { Gradient } from "./Gradient";
 import { Plane } from "./Plane";
 import { Read } from "./Read";
@@ -44,6 +46,14 @@ const VIEWS: Record<string, ComponentType> = {
   Map: EmbeddingMap,
   Write,
   Forecast,
+  Output: Reconstructions,
+  Codes,
+  "Real or fake": RealOrFake,
+  Generated,
+  Denoising,
+  Between,
+  Worst,
+  Nearest,
   Scores,
   Pairs: Distances,
   Who,

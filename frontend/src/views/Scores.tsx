@@ -100,6 +100,11 @@ function Breakdown({ of }: { of: Evaluation }) {
   );
 }
 
+const GUESSES: Partial<Record<Evaluation["baseline_is"], string>> = {
+  "random choice": "a",
+  "training examples": "the same distance for",
+};
+
 function Headline({
   of: { title, accuracy, interval, baseline, baseline_is, classes: rows },
 }: {
@@ -107,13 +112,16 @@ function Headline({
 }) {
   const isShare = !!rows || baseline_is === "random choice";
   const write = isShare ? percent : figure;
-  const [low = 0, high = 0] = interval ?? [];
+  const [low = accuracy ?? 0, high = accuracy ?? 0] = interval ?? [];
   const floor = Math.max(-1, Math.min(0, low, baseline ?? 0)); // R² has none of its own
-  const place = (value: number) => `${(100 * Math.max(0, value - floor)) / (1 - floor)}%`;
-  const guess = baseline_is === "random choice" ? "a" : "always the";
+  const isError = useTask()?.metric.lower_is_better;
+  const top = isError ? 1.1 * Math.max(high, accuracy ?? 0, baseline ?? 0) || 1 : 1;
+  const place = (value: number) => `${(100 * Math.max(0, value - floor)) / (top - floor)}%`;
+  const guess = GUESSES[baseline_is] ?? "always the";
   let verdict = "";
-  if (interval && baseline !== null && low <= baseline) {
-    verdict = high < baseline ? "The net does worse." : "The net isn’t clearly better.";
+  if (interval && baseline !== null && (isError ? high >= baseline : low <= baseline)) {
+    const worse = isError ? low > baseline : high < baseline;
+    verdict = worse ? "The net does worse." : "The net isn’t clearly better.";
   }
   return (
     <div className={classes.headline}>
@@ -132,7 +140,7 @@ function Headline({
         )}
       </p>
       <div className={classes.scale} aria-hidden>
-        {interval && <i style={{ left: place(low), right: `calc(100% - ${place(high)})` }} />}
+        {accuracy !== null && <i style={{ left: place(low), right: `calc(100% - ${place(high)})` }} />}
         {baseline !== null && <u style={{ left: place(baseline) }} />}
       </div>
       <span>

@@ -32,6 +32,11 @@ export function useOutline(): Outline | undefined {
   return blueprint?.spec.data.id === id ? blueprint.input : entry;
 }
 
+export function useTask() {
+  const drafted = useChecked(({ task }) => task);
+  return use(OtherRunContext)?.blueprint.task ?? drafted;
+}
+
 /** The kind of data. To the pictures, text is one more sequence. */
 export const kindOf = (outline?: Outline) =>
   outline?.kind === "text" ? "sequence" : outline?.kind;

@@ -5,8 +5,10 @@ from pydantic import BaseModel, Field
 
 from nablab.data import Outline
 from nablab.layers import LayerSummary
+from nablab.presets.starters import starters
 from nablab.server.dependencies import Policy
 from nablab.spec import RunSpec
+from nablab.spec.data import DataSpec
 from nablab.spec.layers import walk
 from nablab.sweeps.naming import Wording, wording
 from nablab.tasks import Metric, task_for
@@ -16,6 +18,7 @@ router = APIRouter(tags=["runs"])
 
 class TaskSummary(BaseModel):
     name: str
+    purpose: str = Field(description="`predict`, `compress` or `generate`.")
     metric: Metric = Field(description="What the run's `accuracy` holds.")
     titles: dict[str, str] = Field(description="Of its own `series`, and maybe of its `cost`.")
 
@@ -47,7 +50,7 @@ def check_spec(spec: RunSpec, policy: Policy) -> Checked:
         parameters=blueprint.parameters,
         layers=blueprint.layers,
         discriminator=blueprint.discriminator,
-        task=TaskSummary(name=task.name, metric=task.metric, titles=dict(task.titles)),
+        task=TaskSummary(name=task.name, purpose=task.purpose, metric=task.metric, titles=dict(task.titles)),
         total_steps=blueprint.total_steps,
         steps_per_epoch=blueprint.steps_per_epoch,
         memory=blueprint.memory,
@@ -56,6 +59,12 @@ def check_spec(spec: RunSpec, policy: Policy) -> Checked:
         views=list(dict.fromkeys(views)),
         spec=blueprint.spec,
     )
+
+
+@router.post("/starters")
+def list_starters(data: DataSpec) -> dict[str, RunSpec]:
+    """Nets that suit this data, by purpose. One for `predict` comes only from a preset."""
+    return starters(data)
 
 
 @router.post("/wording")

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from fastapi import APIRouter, Depends, Path, Request
+from fastapi import APIRouter, Depends, Path, Query, Request
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from nablab.data import outline, with_defaults
@@ -12,6 +12,7 @@ from nablab.spec import RunSpec
 from nablab.tasks.task import Evaluation
 from nablab.training import load_data
 from nablab.views import (
+    autoencoders,
     curve,
     drawing,
     feature_maps,
@@ -19,11 +20,13 @@ from nablab.views import (
     plane,
     preview,
     results,
+    samples,
     scores,
     sequences,
     siamese,
     unrolled,
 )
+from nablab.views.examples import Examples
 
 router = APIRouter(tags=["views"])
 
@@ -249,4 +252,71 @@ def view_recognition(id: str, body: Enrolment, views: Views) -> Look[siamese.Rec
         "recognition",
         lambda model, budget: siamese.recognition(model, budget, photos),
         body.model_dump_json(),
+    )
+
+
+Share = Annotated[float, Query(ge=0, le=1)]
+Number = Annotated[int, Query(ge=0, le=10**9)]
+Label = Annotated[int | None, Query(ge=0, description="The index of the class to ask for.")]
+
+
+@router.get("/runs/{id}/views/reconstructions")
+def view_reconstructions(id: str, views: Views) -> Look[autoencoders.Reconstructions]:
+    return views.at(id, "reconstructions", lambda model, _: autoencoders.reconstructions(model))
+
+
+@router.get("/runs/{id}/views/worst")
+def view_worst(id: str, views: Views) -> Look[autoencoders.Reconstructions]:
+    """The held-out examples that an autoencoder gives back worst, in order."""
+    return views.at(id, "worst", autoencoders.worst)
+
+
+@router.get("/runs/{id}/views/codes")
+def view_codes(id: str, views: Views) -> Look[autoencoders.CodeMap]:
+    return views.at(id, "codes", lambda model, _: autoencoders.code_map(model))
+
+
+@router.get("/runs/{id}/views/decoding")
+def view_decoding(id: str, across: Share, up: Share, views: Views) -> Look[Examples]:
+    """The code at a place on the map of `codes`, from its bottom left corner, decoded."""
+    place = across, up
+    return views.at(id, "decoding", lambda model, _: autoencoders.decoding(model, *place), place)
+
+
+@router.get("/runs/{id}/views/between")
+def view_between(
+    id: str, views: Views, first: Number = 0, second: Number = 1
+) -> Look[autoencoders.Walk]:
+    """From one held-out example's code to another's."""
+    ends = first, second
+    return views.at(id, "between", lambda model, _: autoencoders.walk(model, *ends), ends)
+
+
+@router.get("/runs/{id}/views/generated")
+def view_generated(
+    id: str, views: Views, label: Label = None, seed: Number = 0
+) -> Look[samples.Samples]:
+    asked = label, seed
+    return views.at(
+        id, "generated", lambda model, budget: samples.samples(model, budget, *asked), asked
+    )
+
+
+@router.get("/runs/{id}/views/nearest")
+def view_nearest(id: str, views: Views) -> Look[samples.Nearest]:
+    """Samples beside their nearest training examples."""
+    return views.at(id, "nearest", samples.nearest_examples)
+
+
+@router.get("/runs/{id}/views/discriminator")
+def view_discriminator(id: str, views: Views) -> Look[samples.Contest]:
+    """A GAN on points: its fakes, and its discriminator's verdict all over the plane."""
+    return views.at(id, "discriminator", samples.contest)
+
+
+@router.get("/runs/{id}/views/denoising")
+def view_denoising(id: str, views: Views, label: Label = None) -> Look[samples.Process]:
+    """Examples dissolving into noise, and noise flowing back, at some of a diffusion's steps."""
+    return views.at(
+        id, "denoising", lambda model, budget: samples.process(model, budget, label), label
     )

@@ -1,10 +1,10 @@
 import { Anchor, Chip, EmptyState, Group, SegmentedControl, Text, TextInput } from "@mantine/core";
 import { IconSearch, IconUsers } from "@tabler/icons-react";
 import { useState } from "react";
-import { scoreTitle } from "../../runs/names";
 import { useConnection } from "../../api/client";
 import { refetch } from "../../api/queries";
 import type { Wire } from "../../api/types";
+import { scoreTitle } from "../../runs/names";
 import { Awaited } from "../../ui/Awaited";
 import { Panel } from "../../ui/Panel";
 import { type Classroom, useWall } from "./classroom";

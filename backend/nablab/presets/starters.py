@@ -1,0 +1,59 @@
+"""A net for each thing that can be done with some data: its preset, or else one of a usual shape."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+
+from nablab import data
+from nablab.presets import PRESETS
+from nablab.presets.preset import Json, adam, dense
+from nablab.spec import RunSpec, SpecError
+from nablab.spec.data import DataSpec
+from nablab.tasks import task_for
+from nablab.training import check
+
+_MOST_CLASSES = 100  # that a denoiser is told apart
+
+
+def starters(given: DataSpec) -> dict[str, RunSpec]:
+    """By the purpose of their task. Raises SpecError if the data's settings can't work."""
+    given = given.model_copy(update={"features": None})
+    outline = data.outline(given)
+    specs = [preset.spec for preset in PRESETS if preset.spec.data.id == given.id]
+    specs += [RunSpec.model_validate({"data": given, **one}) for one in _designs(outline)]
+    found: dict[str, RunSpec] = {}
+    for spec in specs:
+        with suppress(SpecError):  # such as one that is too large for these images
+            if (purpose := task_for(spec, outline).purpose) not in found:
+                check(spec)
+                found[purpose] = spec.model_copy(update={"name": ""})
+    return found
+
+
+def _designs(outline: data.Outline) -> Iterator[Json]:
+    size, images = math.prod(outline.shape), outline.kind == "image"
+    if outline.kind == "points":
+        side, code, rate = [dense(32, "tanh"), dense(32, "tanh")], 1, 0.01
+    elif images:
+        side, code, rate = [dense(128)], min(16, math.ceil(size / 8)), 0.003
+    else:
+        side, code, rate = [dense(32, "tanh")], 2 if size > 2 else 1, 0.01
+    yield {
+        "layers": [*side, {"type": "latent", "units": code}, *side],
+        "loss": {"type": "reconstruction"},
+        "optimizer": adam(rate),
+        "training": _training(outline, 64, 3_000 if outline.kind == "points" else 1_500),
+    }
+    told = images and 1 < len(outline.classes) <= _MOST_CLASSES
+    yield {
+        "layers": [dense(min(4 * size, 512))] * 2 if images else [dense(64)] * 3,
+        "loss": {"type": "diffusion", "steps": 50, "conditional": told},
+        "optimizer": adam(0.002 if images else 0.01),
+        "training": _training(outline, 64 if images else 128, 4_000),
+    }
+
+
+def _training(outline: data.Outline, batch: int, steps: int) -> Json:
+    """Epochs for about so many steps. Sampling is slow, so there are few validations."""
+    epochs = math.ceil(steps / math.ceil(outline.train_examples / batch))
+    return {"batch_size": batch, "epochs": epochs, "validate_every": steps // 20}
