@@ -9,11 +9,24 @@ POSTS = {name: {} for name in ("inside", "writing", "reading", "timeline", "gate
 POSTS["recognition"] = {"enrolled": [{"example": 1}], "query": {}}
 GETS = ["boundary", "neurons", "neurons/1/0", "fit", "confusion", "confusion/0/0", "samples"]
 GETS += ["mistakes", "gradients", "forecast", "embedding", "one-shot", "pairs", "triplets"]
+AUTOENCODER = "reconstructions worst codes decoding?across=0.2&up=1 between"
+GETS += [*AUTOENCODER.split(), "generated", "nearest", "discriminator", "denoising"]
+CODE, DRAWN = ([{"type": "latent", "units": 3, "variational": one}] for one in (False, True))
+PLAIN, GAN = {"loss": {"type": "reconstruction"}}, {"loss": {"type": "gan"}}
+DIFFUSION = {"loss": {"type": "diffusion", "steps": 4, "conditional": True}}
 SEQUENCE, CELLS = "reading timeline", "gates gradients"
 SIAMESE = "inside embedding pairs triplets recognition"
 EXPLODING = {"optimizer": {"type": "sgd", "learning_rate": 1e30}}
 FAMILIES = [
     ("xor", [], {}, "boundary neurons neurons/1/0 confusion"),
+    ("xor", CODE, PLAIN, f"neurons {AUTOENCODER}"),
+    ("xor", [], GAN | EXPLODING, "generated nearest discriminator"),
+    ("xor", [], DIFFUSION, "neurons generated nearest denoising"),
+    ("penguins", DRAWN, PLAIN | EXPLODING, f"neurons {AUTOENCODER} generated nearest"),
+    ("penguins", [], DIFFUSION, "neurons generated nearest denoising"),
+    ("digits", DRAWN, PLAIN, f"inside {AUTOENCODER} generated nearest"),
+    ({"id": "digits", "validation": 0, "train_examples": 2}, [], GAN, "generated nearest"),
+    ("digits", [], DIFFUSION | EXPLODING, "inside generated nearest denoising"),
     ("first-names", GRU, {}, f"writing {SEQUENCE} {CELLS}"),
     ("first-names", GRU, EXPLODING, f"writing {SEQUENCE} {CELLS}"),
     ("first-names", [], {}, f"writing {SEQUENCE}"),
@@ -51,7 +64,7 @@ def test_each_view_is_drawn_or_refused(server, data, layers, fields, suitable):
         response = ask(server, run_id, name, POSTS.get(name))
         assert response.status_code == (200 if name in suitable.split() else 409), name
         assert strict_json(response.text)["view" if response.is_success else "detail"]
-        assert len(response.content) < 200_000
+        assert len(response.content) < (400_000 if name == "denoising" else 200_000)
 
 
 def test_bad_questions_name_their_cause(server):

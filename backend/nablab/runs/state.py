@@ -112,7 +112,7 @@ class RunState(BaseModel):
 
 
 class Run(RunState):
-    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+    model_config = ConfigDict(json_schema_extra=lambda schema: schema["required"].append("metric"))
 
     id: str
     name: str

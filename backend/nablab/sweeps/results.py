@@ -167,7 +167,9 @@ def _suitable_measure(specs: list[RunSpec], metric: Metric) -> Measure:
     """Costs of different kinds can't be compared, but their accuracies can."""
     same_cost = all(spec.loss == specs[0].loss for spec in specs)
     if all(spec.data.validation != 0 or spec.data.folds for spec in specs):
-        return "validation_cost" if same_cost and not metric.replaces_cost else "validation_accuracy"
+        return (
+            "validation_cost" if same_cost and not metric.replaces_cost else "validation_accuracy"
+        )
     return "training_cost" if same_cost else "training_accuracy"
 
 

@@ -143,7 +143,11 @@ class Adversarial(Sampling):
         return Prediction(0.5 + 0.5 * np.tanh(scores[:, None] / 2), [None] * len(scores))
 
     def views(self) -> list[str]:
-        return ["Real or fake" if self.outline.kind == "points" else "Generated", "Nearest", "Scores"]
+        return [
+            "Real or fake" if self.outline.kind == "points" else "Generated",
+            "Nearest",
+            "Scores",
+        ]
 
     @property
     def gives(self) -> str:

@@ -115,7 +115,9 @@ class Sampling(Generative):
     """A task that is judged by how far its samples lie from examples that it hasn't seen."""
 
     purpose = "generate"
-    metric = Metric("Distance to held-out data", is_share=False, lower_is_better=True, short="Distance")
+    metric = Metric(
+        "Distance to held-out data", is_share=False, lower_is_better=True, short="Distance"
+    )
     titles: ClassVar[Mapping[str, str]] = {"real_distance": "Distance between real examples"}
 
     @property

@@ -187,7 +187,14 @@ class Autoencoding(Generative):
 
     def views(self) -> list[str]:
         sampled = any(isinstance(one, Latent) and one.variational for one in self.spec.layers)
-        return ["Output", "Codes", "Between", "Worst", *["Generated", "Nearest"] * sampled, "Scores"]
+        return [
+            "Output",
+            "Codes",
+            "Between",
+            "Worst",
+            *["Generated", "Nearest"] * sampled,
+            "Scores",
+        ]
 
     @property
     def gives(self) -> str:

@@ -12,7 +12,7 @@ from nablab.tasks.generative import examples_of, normal_noise
 from nablab.tasks.reconstruction import Autoencoding
 from nablab.training import Model
 from nablab.views.budget import Budget, affordable
-from nablab.views.examples import Examples, flat, how_many, rounded, task_of
+from nablab.views.examples import Examples, Points, flat, how_many, rounded, task_of
 from nablab.views.pictures import finite
 from nablab.views.results import Subset, held_out, held_out_example
 
@@ -32,16 +32,16 @@ class Reconstructions(Subset):
 
 class CodeMap(BaseModel):
     size: int = Field(description="How many numbers a code has.")
-    places: list[tuple[float, float]] = Field(
+    places: Points = Field(
         description="Of held-out examples: their codes, or those of more than two numbers along"
         " their first two principal components."
     )
     classes: list[int] | None = Field(description="The index of each one's class, if it has one.")
-    range: tuple[float, float] = Field(description="Of both axes.")
+    range: list[float] = Field(description="The low and the high end of both axes.")
     variance: float = Field(description="The share of the codes' variance that the map shows.")
 
 
-class Walk(BaseModel):
+class Interpolation(BaseModel):
     examples: Examples = Field(description="The first, those that are decoded, and the second.")
     shares: list[float] = Field(description="How far along each decoded code is, from 0 to 1.")
 
@@ -135,9 +135,9 @@ def _plane(model: Model) -> _Plane:
     margin = _MARGIN * (high - low) or 1
     found = CodeMap(
         size=size,
-        places=[(x, y) for x, y in places.tolist()] if margin < 0.01 else rounded(places),
+        places=rounded(places),
         classes=split.targets[split.rows].tolist() if model.dataset.outline.classes else None,
-        range=(low - margin, high + margin),
+        range=[low - margin, high + margin],
         variance=min(float(places.var(0).sum()) / total, 1) if total else 1,
     )
     _planes[model] = plane = _Plane(found, origin, axes)
@@ -157,12 +157,15 @@ def _principal_axes(centred: Array) -> Array:
     return axes.T
 
 
-def walk(model: Model, first: int, second: int) -> Walk:
+def interpolation(model: Model, first: int, second: int) -> Interpolation:
     dataset = model.dataset
     inputs = np.concatenate([held_out_example(dataset, one)[0] for one in (first, second)])
     steps = _decoded(model, np.linspace(*_codes(model, inputs), _WALK))
     ends = (inputs - dataset.offset) * dataset.scale
-    return Walk(examples=Examples.of(dataset, np.concatenate([ends[:1], steps, ends[1:]])), shares=np.linspace(0, 1, _WALK).tolist())
+    return Interpolation(
+        examples=Examples.of(dataset, np.concatenate([ends[:1], steps, ends[1:]])),
+        shares=np.linspace(0, 1, _WALK).tolist(),
+    )
 
 
 def _codes(model: Model, inputs: Array) -> Array:

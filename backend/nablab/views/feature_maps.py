@@ -12,7 +12,8 @@ from nablab.engine.ops.convolution import Convolution
 from nablab.engine.ops.dense import Affine
 from nablab.training import Model
 from nablab.views.drawing import Source, image_of
-from nablab.views.errors import require_kind
+from nablab.views.errors import require_data
+from nablab.views.examples import layer_values
 from nablab.views.pictures import Pictures, finite, shrunk
 from nablab.views.results import class_outputs
 
@@ -37,7 +38,7 @@ class LayerPictures(BaseModel):
 class Inside(BaseModel):
     image: Pictures = Field(description="What the net was shown.")
     truth: int | None = Field(description="The index of its class; null for your own.")
-    predicted: int | None = Field(description="Null in a Siamese net, which has no classes.")
+    predicted: int | None = Field(description="Null if the net gives no class.")
     outputs: list[float] = Field(description="For each class.")
     saliency: Pictures | None = Field(
         description="The gradient of the predicted class's score at each pixel, summed over"
@@ -49,21 +50,20 @@ class Inside(BaseModel):
 
 def inside(model: Model, subject: Source, full: bool) -> Inside:
     """In brief it leaves out the layers within blocks."""
-    siamese = model.dataset.outline.task == "one_shot"
-    if not siamese:
-        require_kind(model.dataset.outline, "image")
+    require_data(model.dataset.outline, "image")
+    classifies = model.task.has_one_class and not model.network.head.similarity
     image, truth = image_of(model.dataset, subject)
     network, most = model.network, _MANY if full else _FEW
     names = list(network.outputs) if full else [summary.name for summary in network.summaries]
-    values = model.compute([network.outputs[name] for name in names], image)
-    predicted = None if siamese else int(model.classify(image)[1][0])
+    values = layer_values(model, [network.outputs[name] for name in names], image, truth or 0)
+    predicted = int(model.classify(image)[1][0]) if classifies else None
     explained = predicted if full or truth is None else None
     pixels = _MOST_PIXELS // len(names)
     return Inside(
         image=Pictures.of_pixels(image),
         truth=truth,
         predicted=predicted,
-        outputs=[] if siamese else class_outputs(values[-1])[0].tolist(),
+        outputs=class_outputs(values[-1])[0].tolist() if classifies else [],
         saliency=None if explained is None else _saliency(model, image, explained),
         first=first_weights(model, most),
         layers=[

@@ -10,7 +10,7 @@ from nablab.engine.native import Array
 from nablab.engine.ops.dense import Affine
 from nablab.training import Model
 from nablab.views.budget import Budget, affordable
-from nablab.views.errors import require_kind
+from nablab.views.errors import require_data
 from nablab.views.pictures import Pictures, finite
 from nablab.views.plane import grid, unit_values
 
@@ -43,7 +43,7 @@ class Diagram(BaseModel):
 
 def diagram(model: Model) -> Diagram:
     network, parameters = model.network, model.parameters
-    require_kind(model.dataset.outline, "points", "table")
+    require_data(model.dataset.outline, "points", "table")
     nodes = {"0": network.input} | {s.name: network.outputs[s.name] for s in network.summaries}
     draw = _over_the_plane if model.dataset.outline.kind == "points" else _by_class
     examples = affordable(network, Budget.LIVE, sum(node.size for node in nodes.values()))

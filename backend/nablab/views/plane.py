@@ -11,6 +11,7 @@ from nablab.engine.native import Array
 from nablab.training import Model
 from nablab.views.budget import Budget, affordable
 from nablab.views.errors import Unsuitable, require_kind
+from nablab.views.examples import layer_values
 from nablab.views.pictures import Pictures, finite, packed
 
 MOST_POINTS = 1500  # of each split
@@ -60,10 +61,10 @@ def neuron(model: Model, budget: Budget, layer: str, unit: int) -> Boundary:
 def unit_values(model: Model, nodes: list[Node], inputs: Array) -> list[Array]:
     """A lone output for two classes is given as 2p − 1, to have the colours of its classes."""
     output = model.network.head.output
-    binary = output.size == 1 and bool(model.dataset.outline.classes)
+    binary = output.size == 1 and model.task.has_one_class
     return [
         2 * finite(values) - 1 if binary and node is output else values
-        for node, values in zip(nodes, model.compute(nodes, inputs), strict=True)
+        for node, values in zip(nodes, layer_values(model, nodes, inputs), strict=True)
     ]
 
 

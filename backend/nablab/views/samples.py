@@ -16,7 +16,7 @@ from nablab.training import Model
 from nablab.views import plane
 from nablab.views.budget import Budget, affordable
 from nablab.views.errors import Unsuitable, require_data
-from nablab.views.examples import Examples, how_many, rounded, task_of
+from nablab.views.examples import Examples, Points, how_many, rounded, task_of
 from nablab.views.pictures import Pictures, finite
 from nablab.views.results import held_out
 
@@ -49,26 +49,24 @@ class Nearest(BaseModel):
 class Contest(BaseModel):
     radius: float = Field(description="x and y run from −radius to radius; the top row is first.")
     surface: Pictures = Field(description="2p − 1, where p is the probability of being real.")
-    fakes: list[tuple[float, float]]
-    pulls: list[tuple[float, float]] = Field(
-        description="Minus the gradient of the generator's loss at each fake."
-    )
+    fakes: Points
+    pulls: Points = Field(description="Minus the gradient of the generator's loss at each fake.")
 
 
-class Frame(BaseModel):
+class Stage(BaseModel):
     step: int = Field(description="0 is an example, and the last step is pure noise.")
     forward: Examples = Field(description="Held-out examples, with that step's noise.")
     backward: Examples = Field(description="Samples, on their way from noise.")
     estimates: Examples | None = Field(description="What the net takes them for. Not for points.")
-    field: list[tuple[float, float]] | None = Field(
+    field: Points | None = Field(
         description="For points: from each place of the grid to where the net thinks it came from."
     )
 
 
 class Process(BaseModel):
-    frames: list[Frame] = Field(description="From step 0 on.")
+    frames: list[Stage] = Field(description="From step 0 on.")
     radius: float | None = Field(description="For points.")
-    grid: list[tuple[float, float]] | None
+    grid: Points | None
 
 
 def samples(model: Model, budget: Budget, label: int | None, seed: int) -> Samples:
@@ -114,7 +112,7 @@ def contest(model: Model, budget: Budget) -> Contest:
         radius=plane.radius(dataset),
         surface=Pictures.of_signed(np.tanh(finite(scores) / 2).reshape(1, side, side, 1), 1),
         fakes=rounded(as_raw(dataset, fakes)),
-        pulls=[(x, y) for x, y in finite(pulls).tolist()],
+        pulls=rounded(pulls),
     )
 
 
@@ -135,12 +133,12 @@ def process(model: Model, budget: Budget, label: int | None) -> Process:
     size = count if grid is None else len(grid)
     estimate = task.denoiser(model, size, _classes(model, size, label))
 
-    def frame(t: int, x: Array) -> Frame:
+    def frame(t: int, x: Array) -> Stage:
         left, field = float(task.signal_left[t]), None
         if grid is not None and has_field:
             towards = left**0.5 * estimate(grid, max(t, 1)) - grid
             field = rounded(towards * _raw_step(dataset))
-        return Frame(
+        return Stage(
             step=t,
             forward=Examples.of(dataset, left**0.5 * real + (1 - left) ** 0.5 * noise),
             backward=Examples.of(dataset, x),

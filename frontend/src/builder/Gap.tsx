@@ -66,7 +66,11 @@ function GapButton({ path, kind }: Props) {
 }
 
 function GapOrWire(props: Props) {
-  return useLockAt(netOf(props.path)) ? <div className={classes[props.kind]} /> : <GapButton {...props} />;
+  return useLockAt(netOf(props.path)) ? (
+    <div className={classes[props.kind]} />
+  ) : (
+    <GapButton {...props} />
+  );
 }
 
 export const Gap = memo(

@@ -28,7 +28,12 @@ export function NetworkPanel() {
         {hasTwo ? (
           <div className={classes.nets}>
             <Net list={["layers"]} name="Generator" first={<NoiseCard />} last={<OutputCard />} />
-            <Net list={DISCRIMINATOR} name="Discriminator" first={<InputCard />} last={<ScoreCard />} />
+            <Net
+              list={DISCRIMINATOR}
+              name="Discriminator"
+              first={<InputCard />}
+              last={<ScoreCard />}
+            />
           </div>
         ) : (
           <Net list={["layers"]} first={<InputCard />} last={<OutputCard />} />
@@ -143,7 +148,11 @@ function OutputCard() {
   return (
     <>
       <Card path={["output"]} summary={summary}>
-        {summary && <span>{plural(summary.shape.at(-1) ?? 0, "unit")}</span>}
+        {summary && (
+          <span>
+            {summary.shape.length === 3 ? "image" : plural(summary.shape.at(-1) ?? 0, "unit")}
+          </span>
+        )}
       </Card>
       <LayerFault path={["output"]} />
     </>

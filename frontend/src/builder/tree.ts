@@ -82,7 +82,7 @@ export function summaryAt(summaries: Summaries, path: Path) {
 /** The innermost layer that holds `path`, or an empty path if none does. */
 export function layerHolding(path: Path): Path {
   if (path[0] === "output") return ["output"];
-  const isLayer = (_: unknown, i: number) => 
+  const isLayer = (_: unknown, i: number) =>
     path[i - 1] === "layers" || path[i - 1] === "discriminator" || path[i - 2] === "branches";
   return path.slice(0, path.findLastIndex(isLayer) + 1);
 }

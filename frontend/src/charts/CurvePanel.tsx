@@ -117,7 +117,10 @@ function Legend({ measure }: { measure: Measure }) {
   const earlier = useSession(earlierStep);
   const compared = useHistory(({ previous }) => !!previous);
   const { curves } = useHistory.getState();
-  const { format } = wording(measure, useChecked(({ task }) => task));
+  const { format } = wording(
+    measure,
+    useChecked(({ task }) => task),
+  );
   const onShow = (x: number[], y: Values) => valueAt({ x, y }, earlier);
   const now = run?.step ? format(onShow(curves.step, curves[smoothed(measure)])) : "";
   if (measure === "learning_rate") return <b className={classes.value}>{now}</b>;

@@ -64,7 +64,11 @@ export function ownCurves(measure: Measure): OwnCurve[] {
   }));
 }
 
-export const ownLine = ({ name, held }: OwnCurve, curves: Curves, detail: Curves | null = null): Line =>
+export const ownLine = (
+  { name, held }: OwnCurve,
+  curves: Curves,
+  detail: Curves | null = null,
+): Line =>
   held
     ? { x: curves.validation.step, y: curves.validation.series?.[name] ?? [] }
     : line(curves, { own: name }, detail);
@@ -174,15 +178,27 @@ export function curveFigure(
   }
   const held = validation(curves, measure);
   data.push(training, trace("validation", held, { color: css(ink.validation) }));
-  data.push(marks(run, changeLabels, training.y.some(isKnown) ? training : held, range, scheme === "dark" ? "#fff" : "#1d1e2b"));
+  data.push(
+    marks(
+      run,
+      changeLabels,
+      training.y.some(isKnown) ? training : held,
+      range,
+      scheme === "dark" ? "#fff" : "#1d1e2b",
+    ),
+  );
 
   const last = curves.step.at(-1);
   const blank = !last && !previous;
   const ofBatches = curves[measure].some(isKnown); // one batch has no distance to held-out data
   const checked = ofBatches && held.y.length ? `, and ${format(held.y.at(-1))} on validation` : "";
-  const ends = ofBatches ? [curves[measure][0], curves[smoothed(measure)].at(-1)] : [held.y[0], held.y.at(-1)];
+  const ends = ofBatches
+    ? [curves[measure][0], curves[smoothed(measure)].at(-1)]
+    : [held.y[0], held.y.at(-1)];
   const [start, now] = ends.map(format);
-  const others = own.map((one) => ` ${one.title}: ${format(ownLine(one, curves).y.at(-1))}.`).join("");
+  const others = own
+    .map((one) => ` ${one.title}: ${format(ownLine(one, curves).y.at(-1))}.`)
+    .join("");
   const kept = run?.kept_step == null ? "" : ` The net of step ${count(run.kept_step)} was kept.`;
   return {
     data,

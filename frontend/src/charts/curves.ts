@@ -77,7 +77,9 @@ export function extend(curves: Curves, more: Wire["MetricsMessage" | "Metrics"])
 export function extendValidation({ validation }: Curves, more: Wire["Curves"]): void {
   const fresh = more.step.findIndex((step) => step > (validation.step.at(-1) ?? 0));
   if (fresh < 0) return;
-  const own = Object.entries(more.series ?? {}).map(([name, all]) => [name, all.slice(fresh)] as const);
+  const own = Object.entries(more.series ?? {}).map(
+    ([name, all]) => [name, all.slice(fresh)] as const,
+  );
   extendOwn((validation.series ??= {}), validation.step.length, Object.fromEntries(own));
   validation.step.push(...more.step.slice(fresh));
   validation.cost.push(...more.cost.slice(fresh));
@@ -105,7 +107,11 @@ export function visible({ x, y }: Line, [from, to]: Range, pixels: number): Line
 }
 
 /** A series, with finer `detail` in place of the steps that it covers. */
-export function line(curves: Curves, name: Series | { own: string }, detail: Curves | null = null): Line {
+export function line(
+  curves: Curves,
+  name: Series | { own: string },
+  detail: Curves | null = null,
+): Line {
   const values = (of: Curves) => (typeof name === "string" ? of[name] : (of.own[name.own] ?? []));
   if (!detail?.step.length) return { x: curves.step, y: values(curves) };
   const [first = 0, last = 0] = [detail.step[0], detail.step.at(-1)];

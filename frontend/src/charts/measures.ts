@@ -20,7 +20,8 @@ export const metricWording = ({ title, is_share }: Metric) => ({
 /** For the playground's charts, which follow the draft. */
 export function wording(measure: Measure, task = useChecked.getState().task) {
   if (measure === "cost") return COST;
-  if (measure === "accuracy") return task ? metricWording(task.metric) : { title: "Accuracy", ...SHARE };
+  if (measure === "accuracy")
+    return task ? metricWording(task.metric) : { title: "Accuracy", ...SHARE };
   const format = (rate: number | null | undefined) => typed(Number(rate?.toPrecision(3) ?? 0));
   return { title: "Learning rate", ...PLAIN, format };
 }

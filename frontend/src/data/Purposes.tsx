@@ -22,7 +22,8 @@ async function startOn(entry: Dataset, purpose: string): Promise<void> {
 /** What can be done with the chosen data. A click brings a net that does it. */
 export function Purposes({ entry }: { entry: Dataset }) {
   const purpose = useChecked(({ task }) => task?.purpose);
-  const input = useChecked(({ blueprint }) => blueprint?.spec.data.id === entry.id && blueprint.input) || entry;
+  const input =
+    useChecked(({ blueprint }) => blueprint?.spec.data.id === entry.id && blueprint.input) || entry;
   const locked = useLocks((locks) => !!locks?.paths.length);
   if (locked || !KINDS.includes(input.kind)) return null;
   return (
@@ -39,7 +40,9 @@ export function Purposes({ entry }: { entry: Dataset }) {
       ]}
       value={purpose ?? "predict"}
       onChange={(next) =>
-        void startOn(entry, next).catch((error: unknown) => report("There is no net to start with", error))
+        void startOn(entry, next).catch((error: unknown) =>
+          report("There is no net to start with", error),
+        )
       }
     />
   );

@@ -96,4 +96,5 @@ export function redo(): void {
 export const isSiamese = ({ loss }: Spec) => ["triplet", "pair"].includes(loss.type);
 
 /** Runs are worth comparing only on the same task: telling digits apart isn't naming them. */
-export const taskOf = (spec: Spec) => [spec.data.id, groupAt(spec, ["loss"])["x-task"]].join(" ").trim();
+export const taskOf = (spec: Spec) =>
+  [spec.data.id, groupAt(spec, ["loss"])["x-task"]].join(" ").trim();

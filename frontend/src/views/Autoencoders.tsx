@@ -1,12 +1,23 @@
 /** Autoencoders: what they give back, the map of their codes, and what lies between two codes. */
 import { IconRefresh } from "@tabler/icons-react";
-import { type KeyboardEvent, type PointerEvent, useState } from "react";
+import { type KeyboardEvent, type PointerEvent } from "react";
 import { api } from "../api/client";
 import type { Wire } from "../api/types";
 import { classColour, css } from "../theme/colours";
 import { count, figure } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
-import { cell, DataPlane, Dots, type Examples, INK, Key, Links, MADE, REAL, Sheet } from "./Examples";
+import {
+  cell,
+  DataPlane,
+  Dots,
+  type Examples,
+  INK,
+  Key,
+  Links,
+  MADE,
+  REAL,
+  Sheet,
+} from "./Examples";
 import classes from "./Examples.module.css";
 import { Frame, tried } from "./Frame";
 import { Picture } from "./Picture";
@@ -59,7 +70,15 @@ const PointKeys = () => (
   </span>
 );
 
-function Pairs({ view, label, worst }: { view: Wire["Reconstructions"]; label: string; worst?: boolean }) {
+function Pairs({
+  view,
+  label,
+  worst,
+}: {
+  view: Wire["Reconstructions"];
+  label: string;
+  worst?: boolean;
+}) {
   const { originals, noisy, outputs, errors } = view;
   const [from, to] = [(noisy ?? originals).points, outputs.points];
   if (from && to) {
@@ -78,7 +97,9 @@ function Pairs({ view, label, worst }: { view: Wire["Reconstructions"]; label: s
   const sets: [string, Examples][] = [["given", originals]];
   if (noisy) sets.push(["noisy", noisy]);
   sets.push(["output", outputs]);
-  return <Sheet sets={sets} notes={worst ? errors.map(figure) : undefined} across={3} label={label} />;
+  return (
+    <Sheet sets={sets} notes={worst ? errors.map(figure) : undefined} across={3} label={label} />
+  );
 }
 
 const usePlace = keptForData("code", [0.5, 0.5]);
@@ -160,7 +181,12 @@ function CodeDots({ map: { places, classes: owners, range } }: { map: Wire["Code
 }
 
 function Decoded({ example: { pictures, points, rows, columns } }: { example: Examples }) {
-  if (pictures) return <div><Picture of={pictures} label="The decoded picture" /></div>;
+  if (pictures)
+    return (
+      <div>
+        <Picture of={pictures} label="The decoded picture" />
+      </div>
+    );
   const [names, values] = points ? [["x", "y"], points[0]] : [columns, rows?.[0]];
   return (
     <div data-text role="status">
@@ -187,14 +213,22 @@ export function Between() {
   const caption = (
     <div className={classes.controls}>
       <p>{about}</p>
-      <IconButton label="Two other examples" icon={IconRefresh} onClick={() => setPair((n) => n + 1)} />
+      <IconButton
+        label="Two other examples"
+        icon={IconRefresh}
+        onClick={() => setPair((n) => n + 1)}
+      />
     </div>
   );
   const points = view?.examples.points;
-  const notes = view && indices(view.shares.length + 2).map((i) => {
-    const share = view.shares[i - 1];
-    return share === undefined ? `example ${count((i ? second : first) + 1)}` : `${Math.round(100 * share)}%`;
-  });
+  const notes =
+    view &&
+    indices(view.shares.length + 2).map((i) => {
+      const share = view.shares[i - 1];
+      return share === undefined
+        ? `example ${count((i ? second : first) + 1)}`
+        : `${Math.round(100 * share)}%`;
+    });
   return (
     <Frame {...frame} caption={caption}>
       {points ? (
@@ -202,7 +236,12 @@ export function Between() {
           {(range) => (
             <>
               <Links from={points.slice(1, -2)} to={points.slice(2, -1)} range={range} heads />
-              <Dots points={points.toSpliced(1, points.length - 2)} range={range} colour={INK} size={5} />
+              <Dots
+                points={points.toSpliced(1, points.length - 2)}
+                range={range}
+                colour={INK}
+                size={5}
+              />
               <Dots points={points.slice(1, -1)} range={range} colour={MADE} size={3.4} />
             </>
           )}

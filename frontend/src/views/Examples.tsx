@@ -31,7 +31,8 @@ export const Key = ({ colour, children }: { colour: string; children: ReactNode 
 
 /** From 0 to 200 across a plot. What a sick net puts far outside is drawn just out of sight. */
 function placed([x = 0, y = 0]: Point, [low, high]: Range): [number, number] {
-  const along = (value: number) => Math.min(400, Math.max(-200, (200 * (value - low)) / (high - low)));
+  const along = (value: number) =>
+    Math.min(400, Math.max(-200, (200 * (value - low)) / (high - low)));
   return [along(x), 200 - along(y)];
 }
 
@@ -67,7 +68,10 @@ interface LinksProps {
 export function Links({ from, to, range, heads }: LinksProps) {
   const lines = from.map((point, i) => {
     const [[x0, y0], [x, y]] = [placed(point, range), placed(to[i] ?? point, range)];
-    const [angle, barb] = [Math.atan2(y - y0, x - x0), Math.min(2.6, Math.hypot(x - x0, y - y0) / 2)];
+    const [angle, barb] = [
+      Math.atan2(y - y0, x - x0),
+      Math.min(2.6, Math.hypot(x - x0, y - y0) / 2),
+    ];
     const tip = (turn: number) =>
       written([x - barb * Math.cos(angle + turn), y - barb * Math.sin(angle + turn)]);
     const head = heads ? `M${tip(0.5)}L${written([x, y])}L${tip(-0.5)}` : "";
@@ -116,7 +120,11 @@ export function DataPlane({ label, radius, opacity = 1, ground, children }: Plan
   );
 }
 
-const Training = memo(function Training(props: { dots: Wire["Dots"]; reach: number; opacity: number }) {
+const Training = memo(function Training(props: {
+  dots: Wire["Dots"];
+  reach: number;
+  opacity: number;
+}) {
   const { dots, reach, opacity } = props;
   const points = dots.x.map((x, i) => [x, dots.y[i] ?? 0]);
   return <Dots points={points} range={[-reach, reach]} colour={REAL} opacity={opacity} />;
@@ -141,14 +149,24 @@ export function Sheet({ sets, notes, across, label }: SheetProps) {
     return (
       <div
         className={classes.sheet}
-        style={{ gridTemplateColumns: `repeat(${across}, minmax(0, 1fr))`, "--across": across * sets.length, "--together": sets.length, "--down": Math.ceil(places.length / across), "--note": notes ? "14px" : "0px" } as CSSProperties}
+        style={
+          {
+            gridTemplateColumns: `repeat(${across}, minmax(0, 1fr))`,
+            "--across": across * sets.length,
+            "--together": sets.length,
+            "--down": Math.ceil(places.length / across),
+            "--note": notes ? "14px" : "0px",
+          } as CSSProperties
+        }
         data-groups={sets.length > 1 || undefined}
         role="img"
         aria-label={label}
       >
         {places.map((i) => (
           <div key={i}>
-            {sets.map(([name, { pictures }]) => pictures && <Picture key={name} of={pictures} index={i} />)}
+            {sets.map(
+              ([name, { pictures }]) => pictures && <Picture key={name} of={pictures} index={i} />,
+            )}
             {notes && <small>{notes[i]}</small>}
           </div>
         ))}
@@ -178,7 +196,9 @@ export function Sheet({ sets, notes, across, label }: SheetProps) {
                     {name} {set === sets.length - 1 && notes?.[i]}
                   </th>
                 )}
-                {rows?.[i]?.map((value, column) => <td key={column}>{cell(value)}</td>)}
+                {rows?.[i]?.map((value, column) => (
+                  <td key={column}>{cell(value)}</td>
+                ))}
               </tr>
             ))}
           </tbody>

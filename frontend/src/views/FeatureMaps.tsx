@@ -115,7 +115,9 @@ function Subject({ inside }: { inside: Wire["Inside"] }) {
         <figure>
           <Picture of={inside.image} label="The image" />
           <figcaption>
-            {inside.truth === null ? "Your picture" : `Labelled ${names[inside.truth]}`}
+            {inside.truth === null
+              ? "Your picture"
+              : names.length > 0 && `Labelled ${names[inside.truth]}`}
           </figcaption>
         </figure>
         {inside.saliency && (

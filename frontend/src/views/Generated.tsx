@@ -36,9 +36,14 @@ function useLabel() {
       size="xs"
       maw={120}
       aria-label="Class to ask for"
-      data={[{ value: "", label: "Each class" }, ...names.map((label, i) => ({ value: `${i}`, label }))]}
+      data={[
+        { value: "", label: "Each class" },
+        ...names.map((label, i) => ({ value: `${i}`, label })),
+      ]}
       value={label ?? ""}
-      onChange={({ target: { value } }) => change((old) => ({ ...old, label: value ? Number(value) : undefined }))}
+      onChange={({ target: { value } }) =>
+        change((old) => ({ ...old, label: value ? Number(value) : undefined }))
+      }
     />
   );
   return [label, control] as const;
@@ -199,7 +204,13 @@ export function Denoising() {
   );
 }
 
-function Stage({ process: { radius, grid }, frame }: { process: Wire["Process"]; frame: Wire["Frame"] }) {
+function Stage({
+  process: { radius, grid },
+  frame,
+}: {
+  process: Wire["Process"];
+  frame: Wire["Stage"];
+}) {
   const { step, forward, backward, estimates, field } = frame;
   const label = `Noisy examples and unfinished samples at step ${step}`;
   if (!estimates) {
@@ -233,7 +244,10 @@ function Stage({ process: { radius, grid }, frame }: { process: Wire["Process"];
       {rows.map(([title, { pictures }]) => (
         <Fragment key={title}>
           {title}
-          <div>{pictures && indices(pictures.count).map((i) => <Picture key={i} of={pictures} index={i} />)}</div>
+          <div>
+            {pictures &&
+              indices(pictures.count).map((i) => <Picture key={i} of={pictures} index={i} />)}
+          </div>
         </Fragment>
       ))}
     </div>

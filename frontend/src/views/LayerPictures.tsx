@@ -105,7 +105,8 @@ function Maps({ inside, first, last }: { inside: Wire["Inside"]; first: number; 
     onClick: () => usePicked.setState({ opened: weights || isOutput || !last ? "" : `${last}` }),
   });
   if (!last) {
-    const name = inside.truth === null ? "your picture" : `labelled ${names[inside.truth]}`;
+    const label = names.length ? `labelled ${names[inside.truth ?? 0]}` : "an example";
+    const name = inside.truth === null ? "your picture" : label;
     return (
       <button {...open("The image whose maps are shown")}>
         <Picture of={inside.image} />

@@ -10,7 +10,7 @@ import { Picture } from "./Picture";
 import { bytesOf, indices, type Pictures, signed } from "./pixels";
 import { ClassKey } from "./Plot";
 import { usePicked } from "./store";
-import { useOutline, useShownSpec } from "./subject";
+import { useOutline, useShownSpec, useTask } from "./subject";
 import { type Spot, spotOf, Tip } from "./Tip";
 
 interface Props {
@@ -25,6 +25,7 @@ const unpick = () => usePicked.setState({ neuron: null });
 /** A column of neurons. Pointing at one shows it large, with its weights. */
 export function Neurons({ diagram: { layers }, first, last }: Props) {
   const [spec, outline] = [useShownSpec(), useOutline()];
+  const predicts = useTask()?.purpose === "predict";
   const [pointed, setPointed] = useState<{ unit: number; at: Spot } | null>(null);
   const leave = () => {
     setPointed(null);
@@ -36,14 +37,15 @@ export function Neurons({ diagram: { layers }, first, last }: Props) {
   if (!layer || !outline) return null;
   const { pictures, units } = layer;
   const isOutput = last === layers.length - 1;
-  const byClass = isOutput && units > 1;
+  const byClass = isOutput && units > 1 && predicts;
   const isTable = outline.kind === "table";
   const hasClasses = outline.classes.length > 0;
   const features = choices(fieldAt(spec, ["data", "features", 0]));
 
   function nameOf(unit: number): string {
     const feature = outline?.features[unit] ?? "";
-    if (!last) return features.get(feature)?.title ?? words(feature);
+    if (!last || (isOutput && !predicts && !isTable))
+      return features.get(feature)?.title ?? words(feature);
     return byClass ? String(outline?.classes[unit]) : "";
   }
   function titleOf(unit: number): string {

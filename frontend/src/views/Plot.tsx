@@ -50,7 +50,12 @@ export function Plot({ range, rise, names, label, interactive, children }: Props
     </div>
   );
   return (
-    <div className={classes.plot} data-wide={!!rise || undefined} role={interactive ? "group" : "img"} aria-label={label}>
+    <div
+      className={classes.plot}
+      data-wide={!!rise || undefined}
+      role={interactive ? "group" : "img"}
+      aria-label={label}
+    >
       <div className={classes.area}>{children}</div>
       {axis("left", names[0], across)}
       {axis("bottom", names[1], rise?.range ?? across, rise?.mark)}

@@ -11,7 +11,7 @@ import { Frame } from "./Frame";
 import { visible } from "./passage";
 import { Lines } from "./Plot";
 import classes from "./Scores.module.css";
-import { useOutline } from "./subject";
+import { useOutline, useTask } from "./subject";
 import { useShownRun, useView } from "./useView";
 
 type Evaluation = Wire["Evaluation"];
@@ -140,7 +140,9 @@ function Headline({
         )}
       </p>
       <div className={classes.scale} aria-hidden>
-        {accuracy !== null && <i style={{ left: place(low), right: `calc(100% - ${place(high)})` }} />}
+        {accuracy !== null && (
+          <i style={{ left: place(low), right: `calc(100% - ${place(high)})` }} />
+        )}
         {baseline !== null && <u style={{ left: place(baseline) }} />}
       </div>
       <span>

@@ -50,7 +50,9 @@ def check_spec(spec: RunSpec, policy: Policy) -> Checked:
         parameters=blueprint.parameters,
         layers=blueprint.layers,
         discriminator=blueprint.discriminator,
-        task=TaskSummary(name=task.name, purpose=task.purpose, metric=task.metric, titles=dict(task.titles)),
+        task=TaskSummary(
+            name=task.name, purpose=task.purpose, metric=task.metric, titles=dict(task.titles)
+        ),
         total_steps=blueprint.total_steps,
         steps_per_epoch=blueprint.steps_per_epoch,
         memory=blueprint.memory,

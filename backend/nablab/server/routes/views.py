@@ -286,10 +286,10 @@ def view_decoding(id: str, across: Share, up: Share, views: Views) -> Look[Examp
 @router.get("/runs/{id}/views/between")
 def view_between(
     id: str, views: Views, first: Number = 0, second: Number = 1
-) -> Look[autoencoders.Walk]:
+) -> Look[autoencoders.Interpolation]:
     """From one held-out example's code to another's."""
     ends = first, second
-    return views.at(id, "between", lambda model, _: autoencoders.walk(model, *ends), ends)
+    return views.at(id, "between", lambda model, _: autoencoders.interpolation(model, *ends), ends)
 
 
 @router.get("/runs/{id}/views/generated")

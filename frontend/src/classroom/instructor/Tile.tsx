@@ -69,7 +69,11 @@ function Student({ tile, measure, onManage }: Props) {
             aria-hidden
           >
             <path
-              d={sparkline(run.curve.step, run.curve[measure], measure === "cost" || run.metric.lower_is_better ? undefined : 1)}
+              d={sparkline(
+                run.curve.step,
+                run.curve[measure],
+                measure === "cost" || run.metric.lower_is_better ? undefined : 1,
+              )}
             />
           </svg>
           <div className={classes.foot}>
