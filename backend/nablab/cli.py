@@ -225,9 +225,8 @@ def _show_progress(runs: "Runs", run: "Run") -> "Run":
 
 
 def _summary(run: "Run") -> str:
-    from nablab.data import outline
 
-    accuracy = "R² {:.4f}" if outline(run.spec.data).task == "regression" else "accuracy {:.2%}"
+    accuracy = "accuracy {:.2%}" if run.metric.is_share else run.metric.short + " {:.4f}"
     lines = [f"{run.name}: {run.status} after {run.step:,} steps, in {run.seconds:.2f} s"]
     for split, scores in (("validation", run.validation), ("test", run.test)):
         if scores is not None:

@@ -1,4 +1,4 @@
-"""A net for each thing that can be done with some data: its preset, or else one of a usual shape."""
+"""A net for each thing that can be done with some data: its preset, or one of a usual shape."""
 
 import math
 from collections.abc import Iterator

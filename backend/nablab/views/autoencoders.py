@@ -160,7 +160,8 @@ def _principal_axes(centred: Array) -> Array:
 def interpolation(model: Model, first: int, second: int) -> Interpolation:
     dataset = model.dataset
     inputs = np.concatenate([held_out_example(dataset, one)[0] for one in (first, second)])
-    steps = _decoded(model, np.linspace(*_codes(model, inputs), _WALK))
+    start, end = _codes(model, inputs)
+    steps = _decoded(model, np.linspace(start, end, _WALK))
     ends = (inputs - dataset.offset) * dataset.scale
     return Interpolation(
         examples=Examples.of(dataset, np.concatenate([ends[:1], steps, ends[1:]])),

@@ -155,7 +155,9 @@ def process(model: Model, budget: Budget, label: int | None) -> Process:
 
 
 def _task(model: Model) -> Generative:
-    return task_of(model, Generative, "nets that make examples")
+    if not isinstance(model.task, Generative):
+        raise Unsuitable("This view is for nets that make examples.")
+    return model.task
 
 
 def _count(model: Model, budget: Budget, points: int, images: int, rows: int) -> int:

@@ -120,6 +120,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/starters": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * List Starters
+         * @description Nets that suit this data, by purpose. One for `predict` comes only from a preset.
+         */
+        post: operations["list_starters"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/wording": {
         parameters: {
             query?: never;
@@ -1770,6 +1790,177 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/runs/{id}/views/reconstructions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** View Reconstructions */
+        get: operations["view_reconstructions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/worst": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * View Worst
+         * @description The held-out examples that an autoencoder gives back worst, in order.
+         */
+        get: operations["view_worst"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/codes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** View Codes */
+        get: operations["view_codes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/decoding": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * View Decoding
+         * @description The code at a place on the map of `codes`, from its bottom left corner, decoded.
+         */
+        get: operations["view_decoding"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/between": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * View Between
+         * @description From one held-out example's code to another's.
+         */
+        get: operations["view_between"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/generated": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** View Generated */
+        get: operations["view_generated"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/nearest": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * View Nearest
+         * @description Samples beside their nearest training examples.
+         */
+        get: operations["view_nearest"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/discriminator": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * View Discriminator
+         * @description A GAN on points: its fakes, and its discriminator's verdict all over the plane.
+         */
+        get: operations["view_discriminator"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/denoising": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * View Denoising
+         * @description Examples dissolving into noise, and noise flowing back, at some of a diffusion's steps.
+         */
+        get: operations["view_denoising"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/runs/{id}/walk": {
         parameters: {
             query?: never;
@@ -2921,6 +3112,31 @@ export interface components {
              */
             padding: ("same" | "valid") | number;
         };
+        /**
+         * Metric
+         * @description What a run's `accuracy` holds.
+         */
+        Metric: {
+            /** Title */
+            title: string;
+            /** Is Share */
+            is_share: boolean;
+            /**
+             * Lower Is Better
+             * @default false
+             */
+            lower_is_better: boolean;
+            /**
+             * Replaces Cost
+             * @default false
+             */
+            replaces_cost: boolean;
+            /**
+             * Short
+             * @default Accuracy
+             */
+            short: string;
+        };
         /** MetricsMessage */
         MetricsMessage: {
             /** Step */
@@ -3474,6 +3690,8 @@ export interface components {
             epoch_examples?: number | null;
             /** @description The settings now in force, with defaults filled in. */
             spec: components["schemas"]["RunSpec"];
+            /** @description What its `accuracy` holds. */
+            metric: components["schemas"]["Metric"];
             /** Changes */
             changes: components["schemas"]["Change"][];
             /**
@@ -4588,6 +4806,34 @@ export interface components {
              */
             code: string;
         };
+        /** CodeMap */
+        CodeMap: {
+            /**
+             * Size
+             * @description How many numbers a code has.
+             */
+            size: number;
+            /**
+             * Places
+             * @description Of held-out examples: their codes, or those of more than two numbers along their first two principal components.
+             */
+            places: number[][];
+            /**
+             * Classes
+             * @description The index of each one's class, if it has one.
+             */
+            classes: number[] | null;
+            /**
+             * Range
+             * @description The low and the high end of both axes.
+             */
+            range: number[];
+            /**
+             * Variance
+             * @description The share of the codes' variance that the map shows.
+             */
+            variance: number;
+        };
         /** Column */
         Column: {
             /** Name */
@@ -4752,6 +4998,23 @@ export interface components {
              * @description The commonest mistakes, in order.
              */
             worst: components["schemas"]["Mistake"][];
+        };
+        /** Contest */
+        Contest: {
+            /**
+             * Radius
+             * @description x and y run from −radius to radius; the top row is first.
+             */
+            radius: number;
+            /** @description 2p − 1, where p is the probability of being real. */
+            surface: components["schemas"]["Pictures"];
+            /** Fakes */
+            fakes: number[][];
+            /**
+             * Pulls
+             * @description Minus the gradient of the generator's loss at each fake.
+             */
+            pulls: number[][];
         };
         /**
          * Curve
@@ -4937,6 +5200,23 @@ export interface components {
              * @enum {string}
              */
             baseline_is: "commonest class" | "training mean" | "last value" | "random choice" | "training examples";
+        };
+        /**
+         * Examples
+         * @description Only the field that suits the data is filled.
+         */
+        Examples: {
+            /** Points */
+            points?: number[][] | null;
+            pictures?: components["schemas"]["Pictures"] | null;
+            /** Rows */
+            rows?: (number | string)[][] | null;
+            /**
+             * Columns
+             * @description Of the rows: a table's first 12.
+             * @default []
+             */
+            columns: string[];
         };
         /**
          * Excerpt
@@ -5372,7 +5652,7 @@ export interface components {
             truth: number | null;
             /**
              * Predicted
-             * @description Null in a Siamese net, which has no classes.
+             * @description Null if the net gives no class.
              */
             predicted: number | null;
             /**
@@ -5389,6 +5669,16 @@ export interface components {
              * @description In the order that they are computed.
              */
             layers: components["schemas"]["LayerPictures"][];
+        };
+        /** Interpolation */
+        Interpolation: {
+            /** @description The first, those that are decoded, and the second. */
+            examples: components["schemas"]["Examples"];
+            /**
+             * Shares
+             * @description How far along each decoded code is, from 0 to 1.
+             */
+            shares: number[];
         };
         /** Joining */
         Joining: {
@@ -5635,6 +5925,20 @@ export interface components {
             wait: number;
             view: components["schemas"]["Boundary"];
         };
+        /** Look[CodeMap] */
+        Look_CodeMap_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["CodeMap"];
+        };
         /** Look[Confusion] */
         Look_Confusion_: {
             /**
@@ -5648,6 +5952,20 @@ export interface components {
              */
             wait: number;
             view: components["schemas"]["Confusion"];
+        };
+        /** Look[Contest] */
+        Look_Contest_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Contest"];
         };
         /** Look[Curve] */
         Look_Curve_: {
@@ -5704,6 +6022,20 @@ export interface components {
              */
             wait: number;
             view: components["schemas"]["Evaluation"];
+        };
+        /** Look[Examples] */
+        Look_Examples_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Examples"];
         };
         /** Look[Fit] */
         Look_Fit_: {
@@ -5789,6 +6121,34 @@ export interface components {
             wait: number;
             view: components["schemas"]["Inside"];
         };
+        /** Look[Interpolation] */
+        Look_Interpolation_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Interpolation"];
+        };
+        /** Look[Nearest] */
+        Look_Nearest_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Nearest"];
+        };
         /** Look[OneShot] */
         Look_OneShot_: {
             /**
@@ -5817,6 +6177,20 @@ export interface components {
             wait: number;
             view: components["schemas"]["Pairs"];
         };
+        /** Look[Process] */
+        Look_Process_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Process"];
+        };
         /** Look[Reading] */
         Look_Reading_: {
             /**
@@ -5844,6 +6218,34 @@ export interface components {
              */
             wait: number;
             view: components["schemas"]["Recognition"];
+        };
+        /** Look[Reconstructions] */
+        Look_Reconstructions_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Reconstructions"];
+        };
+        /** Look[Samples] */
+        Look_Samples_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["nablab__views__samples__Samples"];
         };
         /** Look[Timeline] */
         Look_Timeline_: {
@@ -5916,11 +6318,16 @@ export interface components {
             /** Parameters */
             parameters: number;
             /**
-             * Regression
-             * @description Whether its accuracy is R².
-             * @default false
+             * @description What its accuracy holds.
+             * @default {
+             *       "title": "Accuracy",
+             *       "is_share": true,
+             *       "lower_is_better": false,
+             *       "replaces_cost": false,
+             *       "short": "Accuracy"
+             *     }
              */
-            regression: boolean;
+            metric: components["schemas"]["Metric"];
             /** @description Of the net at that step. */
             validation: components["schemas"]["Scores"] | null;
             test: components["schemas"]["Scores"] | null;
@@ -5965,26 +6372,6 @@ export interface components {
             measure: "validation_cost" | "validation_accuracy" | "training_cost" | "training_accuracy";
             /** Arms */
             arms: components["schemas"]["MeanCurve"][];
-        };
-        /**
-         * Metric
-         * @description What a run's `accuracy` holds.
-         */
-        Metric: {
-            /** Title */
-            title: string;
-            /** Is Share */
-            is_share: boolean;
-            /**
-             * Lower Is Better
-             * @default false
-             */
-            lower_is_better: boolean;
-            /**
-             * Replaces Cost
-             * @default false
-             */
-            replaces_cost: boolean;
         };
         /** Metrics */
         Metrics: {
@@ -6041,6 +6428,29 @@ export interface components {
             predicted: number;
             /** Count */
             count: number;
+        };
+        /**
+         * Nearest
+         * @description Distances are Euclidean, with each column or pixel scaled so that its range is 1.
+         */
+        Nearest: {
+            samples: components["schemas"]["Examples"];
+            /** @description The nearest training example to each. */
+            neighbours: components["schemas"]["Examples"];
+            /** Distances */
+            distances: number[];
+            /**
+             * Held Out
+             * @description The median distance from held-out examples to their nearest. Samples that are much nearer than this are copies.
+             */
+            held_out: number | null;
+            /**
+             * Searched
+             * @description How many training examples were searched: the first.
+             */
+            searched: number;
+            /** Total */
+            total: number;
         };
         /**
          * Neurons
@@ -6465,6 +6875,21 @@ export interface components {
             /** Detail */
             detail: components["schemas"]["Problem"][];
         };
+        /** Process */
+        Process: {
+            /**
+             * Frames
+             * @description From step 0 on.
+             */
+            frames: components["schemas"]["Stage"][];
+            /**
+             * Radius
+             * @description For points.
+             */
+            radius: number | null;
+            /** Grid */
+            grid: number[][] | null;
+        };
         /**
          * Progress
          * @description In one lesson or challenge. It is the person's own record, and never a mark.
@@ -6548,6 +6973,39 @@ export interface components {
              * @description As for pairs. Below it, two show the same identity.
              */
             threshold: number;
+        };
+        /** Reconstructions */
+        Reconstructions: {
+            /**
+             * Split
+             * @description Training if none is held out.
+             * @enum {string}
+             */
+            split: "validation" | "training";
+            /**
+             * Examples
+             * @description How many were tried: the first of the split.
+             */
+            examples: number;
+            /**
+             * Total
+             * @description How many the split has.
+             */
+            total: number;
+            originals: components["schemas"]["Examples"];
+            /** @description What a denoising net was given in their place. */
+            noisy: components["schemas"]["Examples"] | null;
+            outputs: components["schemas"]["Examples"];
+            /**
+             * Errors
+             * @description Each one's mean squared error.
+             */
+            errors: number[];
+            /**
+             * Usual Error
+             * @description The median over all that were tried.
+             */
+            usual_error: number;
         };
         /** Refusal */
         Refusal: {
@@ -6686,19 +7144,6 @@ export interface components {
              */
             label?: number | string | null;
         };
-        /** Samples */
-        Samples: {
-            /**
-             * Outputs
-             * @description Codes, or examples in the form of raw inputs.
-             */
-            outputs: unknown[][];
-            /**
-             * Labels
-             * @description The class that each was asked to be.
-             */
-            labels: (number | string | null)[];
-        };
         /** Scatter */
         Scatter: {
             /**
@@ -6817,6 +7262,25 @@ export interface components {
              * @description Left empty, as suits the setting.
              */
             log?: boolean | null;
+        };
+        /** Stage */
+        Stage: {
+            /**
+             * Step
+             * @description 0 is an example, and the last step is pure noise.
+             */
+            step: number;
+            /** @description Held-out examples, with that step's noise. */
+            forward: components["schemas"]["Examples"];
+            /** @description Samples, on their way from noise. */
+            backward: components["schemas"]["Examples"];
+            /** @description What the net takes them for. Not for points. */
+            estimates: components["schemas"]["Examples"] | null;
+            /**
+             * Field
+             * @description For points: from each place of the grid to where the net thinks it came from.
+             */
+            field: number[][] | null;
         };
         /** Steps */
         Steps: {
@@ -7038,6 +7502,8 @@ export interface components {
             progress: number;
             /** Arms */
             arms: components["schemas"]["ArmResult"][];
+            /** @description What the first arm's accuracy holds. */
+            metric: components["schemas"]["Metric"];
             /**
              * Measure
              * @description The one that suits these arms.
@@ -7166,6 +7632,11 @@ export interface components {
         TaskSummary: {
             /** Name */
             name: string;
+            /**
+             * Purpose
+             * @description `predict`, `compress` or `generate`.
+             */
+            purpose: string;
             /** @description What the run's `accuracy` holds. */
             metric: components["schemas"]["Metric"];
             /**
@@ -7383,11 +7854,8 @@ export interface components {
             step: number;
             /** Total Steps */
             total_steps: number;
-            /**
-             * Regression
-             * @description Whether its accuracy is R².
-             */
-            regression: boolean;
+            /** @description What its accuracy holds. */
+            metric: components["schemas"]["Metric"];
             /**
              * Comparable
              * @description False if its examples aren't the assignment's.
@@ -7474,6 +7942,29 @@ export interface components {
              * @description What follows the prompt: several names, or one passage.
              */
             texts: string[];
+        };
+        /** Samples */
+        nablab__server__routes__predict__Samples: {
+            /**
+             * Outputs
+             * @description Codes, or examples in the form of raw inputs.
+             */
+            outputs: unknown[][];
+            /**
+             * Labels
+             * @description The class that each was asked to be.
+             */
+            labels: (number | string | null)[];
+        };
+        /** Samples */
+        nablab__views__samples__Samples: {
+            /** @description From noise that stays the same as the net trains. */
+            samples: components["schemas"]["Examples"];
+            /**
+             * Classes
+             * @description The index of each one's class, if it is told.
+             */
+            classes: number[] | null;
         };
         StreamMessage: components["schemas"]["MetricsMessage"] | components["schemas"]["ValidationMessage"] | components["schemas"]["HistogramsMessage"] | components["schemas"]["StatusMessage"];
     };
@@ -7699,6 +8190,50 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Checked"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    list_starters: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DataSpec"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        [key: string]: components["schemas"]["RunSpec"];
+                    };
                 };
             };
             /** @description What to change about the request */
@@ -9548,7 +10083,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Samples"];
+                    "application/json": components["schemas"]["nablab__server__routes__predict__Samples"];
                 };
             };
             /** @description What to change about the request */
@@ -11692,6 +12227,402 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Look_Recognition_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_reconstructions: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Reconstructions_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_worst: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Reconstructions_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_codes: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_CodeMap_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_decoding: {
+        parameters: {
+            query: {
+                across: number;
+                up: number;
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Examples_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_between: {
+        parameters: {
+            query?: {
+                first?: number;
+                second?: number;
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Interpolation_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_generated: {
+        parameters: {
+            query?: {
+                /** @description The index of the class to ask for. */
+                label?: number | null;
+                seed?: number;
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Samples_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_nearest: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Nearest_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_discriminator: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Contest_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_denoising: {
+        parameters: {
+            query?: {
+                /** @description The index of the class to ask for. */
+                label?: number | null;
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Process_"];
                 };
             };
             /** @description What to change about the request */
