@@ -25,7 +25,7 @@ from nablab.engine.ops.convolution import Convolution
 from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
 from nablab.engine.ops.joins import Add, Concatenate, Reshape, Slice, StopGradient, Transpose
-from nablab.engine.ops.layer_norm import Standardize
+from nablab.engine.ops.layer_norm import LayerNorm
 from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.plain import NumPyOperation
 from nablab.engine.ops.pooling import AveragePool, MaxPool
@@ -390,9 +390,12 @@ def summarize(rng):
 
 
 @cases(3)
-def standardize(rng):
+def layer_norm(rng):
     x = batched(rng.normal(size=(*some_shape(rng)[:-1], pick(rng, 3, 20, 128))) * 3 + 10)
-    return Case(Standardize, lambda x: jax.nn.standardize(x, epsilon=1e-5), [x])
+    learned = map(parameter, rng.normal(size=(2, x[1].shape[-1])))
+    return Case(
+        LayerNorm, lambda x, g, b: g * jax.nn.standardize(x, epsilon=1e-5) + b, [x, *learned]
+    )
 
 
 @cases(4, variants=("causal", "open"))

@@ -120,7 +120,7 @@ def test_the_kernels_are_right_at_narrower_vector_widths(cpu, features, lanes):
         pytest.skip("this processor lacks those instructions")
     chosen = (
         "matmul or transpose or fast_functions or (convolution and 1) or cell-gru-0 or cell-lstm-0"
-        " or (multi_head_attention and 1) or standardize-0"
+        " or (multi_head_attention and 1) or layer_norm-0"
     )
     script = (
         f"import sys, pytest, nablab.engine.native as n; assert n.LANES == {lanes};"

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from nablab.engine.graph import Graph, Input, Operation, Parameter, Pass
+from nablab.engine.graph import Constant, Graph, Input, Operation, Parameter, Pass
 from nablab.engine.native import Tape, all_kernels, zeros
 from nablab.engine.ops.activations import Activate, Activation
 from nablab.engine.ops.arithmetic import Mean
@@ -14,7 +14,7 @@ from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
 from nablab.engine.ops.elementwise import rsqrt, square
 from nablab.engine.ops.joins import Reshape, StopGradient, Transpose
-from nablab.engine.ops.layer_norm import Standardize
+from nablab.engine.ops.layer_norm import LayerNorm
 from nablab.engine.ops.losses import Quadratic
 from nablab.engine.ops.matching import OneShotHits, TripletLoss
 from nablab.engine.ops.noise import Noise
@@ -104,10 +104,14 @@ def test_noise_is_normal_and_depends_on_the_key_and_the_step_alone():
 def test_the_fused_layer_norm_is_its_composition():
     def composed(x):
         centred = x - Mean(x)
-        return centred * rsqrt(Mean(square(centred)) + 1e-5)
+        return Constant(gamma) * centred * rsqrt(Mean(square(centred)) + 1e-5) + Constant(beta)
 
+    def whole(x):
+        return LayerNorm(x, Constant(gamma), Constant(beta))
+
+    gamma, beta = np.random.default_rng(1).uniform(-1, 1, (2, 24))
     x, gain = np.float32(np.random.default_rng(0).normal(2, 3, (2, 5, 24, 12)))
-    fused, parts = (evaluate(lambda x, g, f=f: f(x) * g, x, gain) for f in (Standardize, composed))
+    fused, parts = (evaluate(lambda x, g, f=f: f(x) * g, x, gain) for f in (whole, composed))
     np.testing.assert_allclose(fused, parts, atol=1e-5)
 
 

@@ -10,7 +10,6 @@ from nablab.engine.ops.arithmetic import Mean, Sum
 from nablab.engine.ops.attention import AddPositions, Attention, Rotary
 from nablab.engine.ops.elementwise import exp, log, rsqrt, sqrt, square
 from nablab.engine.ops.joins import Reshape, Slice, StopGradient, Transpose
-from nablab.engine.ops.layer_norm import Standardize
 from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.sequences import Lengths
 from nablab.engine.ops.softmax import Softmax
@@ -37,9 +36,7 @@ def on_features(x):
     centred = x - Mean(x)
     y = (1 + learned("g", (width,))) * centred * rsqrt(Mean(square(centred)) + 0.1)
     y = y * exp(learned("t", ())) + Slice(x, 1, 2) / sqrt(1 + Sum(square(x)))
-    return Softmax(Standardize(y) + y) - log(2 + StopGradient(x) * x) * Constant(
-        np.linspace(0, 1, width)
-    )
+    return Softmax(y) - log(2 + StopGradient(x) * x) * Constant(np.linspace(0, 1, width))
 
 
 def on_pixels(x):
@@ -60,7 +57,7 @@ def attending(x):
     lengths = next(node for node in x.graph.nodes if isinstance(node, Lengths))
     x = AddPositions(x, learned("positions", (40, x.shape[-1])))
     y = Attention(Rotary(x, 1), Rotary(3 * x, 3), exp(x), lengths, 3, causal=True, rate=0.1)
-    return Attention(y, x, Standardize(x), lengths, 2, scale=False) * learned("g", x.shape[-1:])
+    return Attention(y, x, x + 1, lengths, 2, scale=False) * learned("g", x.shape[-1:])
 
 
 def register(monkeypatch, compose):

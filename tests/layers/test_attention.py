@@ -71,14 +71,16 @@ def test_a_recurrent_layer_leaves_its_steps_to_attention_after_it():
     assert [summary.shape for summary in summaries[:2]] == [[6, 8], [6, 8]]
 
 
-def test_a_block_opens_into_layers_with_the_same_weights():
-    parts = check(RunSpec.model_validate(GPT)).layers[2].opens_into
+@pytest.mark.parametrize("settings", [{}, {"frozen": True, "rotary": True, "init_scale": 0.5}])
+def test_a_block_opens_into_layers_with_the_same_weights(settings):
+    whole = GPT | {"layers": [*GPT["layers"][:2], layer("transformer", heads=2, **settings)]}
+    parts = check(RunSpec.model_validate(whole)).layers[2].opens_into
     assert [[inner.type for inner in part.layers] for part in parts] == [
         ["layer_norm", "attention"],
         ["layer_norm", "dense", "dense"],
     ]
     opened = GPT | {"layers": [*GPT["layers"][:2], *(part.model_dump() for part in parts)]}
-    assert np.array_equal(trained(GPT).weights.values, trained(opened).weights.values)
+    assert np.array_equal(trained(whole).weights.values, trained(opened).weights.values)
 
 
 @pytest.mark.parametrize(

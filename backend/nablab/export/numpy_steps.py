@@ -17,7 +17,7 @@ from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
 from nablab.engine.ops.elementwise import Elementwise
 from nablab.engine.ops.joins import Reshape, Slice, StopGradient
-from nablab.engine.ops.layer_norm import Standardize
+from nablab.engine.ops.layer_norm import LayerNorm
 from nablab.engine.ops.losses import CrossEntropy
 from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.softmax import Softmax
@@ -210,14 +210,21 @@ def _sum(node: arithmetic.Sum, net: NumpyNet) -> Lines:
 
 
 @step.register
-def _standardize(node: Standardize, net: NumpyNet) -> Lines:
+def _layer_norm(node: LayerNorm, net: NumpyNet) -> Lines:
     x, y = net[node.x], net.name(node, "U")
     forward = [
         f"{y}_sd = np.sqrt({x}.var(axis=0) + 1e-5)",
-        f"{y} = ({x} - {x}.mean(axis=0)) / {y}_sd",
+        f"{y}_hat = ({x} - {x}.mean(axis=0)) / {y}_sd",
+        f"{y} = {net[node.gamma]} * {y}_hat + {net[node.beta]}",
     ]
-    share = f"(d{y} - d{y}.mean(axis=0) - {y} * (d{y} * {y}).mean(axis=0)) / {y}_sd"
-    return forward, net.chain(node.x, share)
+    d, hat = f"d{y}_hat", f"{y}_hat"
+    share = f"({d} - {d}.mean(axis=0) - {hat} * ({d} * {hat}).mean(axis=0)) / {y}_sd"
+    return forward, [
+        *net.chain(node.gamma, f"(d{y} * {hat}).sum(axis=1, keepdims=True)"),
+        *net.chain(node.beta, f"d{y}.sum(axis=1, keepdims=True)"),
+        *[f"{d} = {net[node.gamma]} * d{y}"] * node.x.needs_gradient,
+        *net.chain(node.x, share),
+    ]
 
 
 @step.register

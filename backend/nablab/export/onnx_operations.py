@@ -325,8 +325,8 @@ def _unit_length(node: similarity.UnitLength, g: OnnxGraph) -> str:
 
 
 @translate.register
-def _standardize(node: layer_norm.Standardize, g: OnnxGraph) -> str:
-    inputs = _features_last(g, node.x), g.constant(np.ones(node.shape[-1]))
+def _layer_norm(node: layer_norm.LayerNorm, g: OnnxGraph) -> str:
+    inputs = _features_last(g, node.x), _parameter(g, node.gamma), _parameter(g, node.beta)
     return _as_kind(
         g, node, g.add("LayerNormalization", *inputs, epsilon=float(layer_norm.EPSILON))
     )

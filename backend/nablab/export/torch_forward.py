@@ -18,7 +18,7 @@ from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
 from nablab.engine.ops.elementwise import Elementwise
 from nablab.engine.ops.joins import Concatenate, Reshape, Slice, StopGradient, Transpose
-from nablab.engine.ops.layer_norm import Standardize
+from nablab.engine.ops.layer_norm import LayerNorm
 from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.pooling import AveragePool, MaxPool
 from nablab.engine.ops.recurrence import Recurrence
@@ -364,8 +364,10 @@ def _unit_length(node: UnitLength, net: TorchNet) -> str:
 
 
 @expression.register
-def _standardize(node: Standardize, net: TorchNet) -> str:
-    return _as_kind(node, f"F.layer_norm({_features_last(node.x, net)}, [{node.shape[-1]}])")
+def _layer_norm(node: LayerNorm, net: TorchNet) -> str:
+    state = net.weights(node.gamma, node.beta)
+    norm = net.module("norm", node.gamma, f"nn.LayerNorm({node.shape[-1]})", **state)
+    return _as_kind(node, f"{norm}({_features_last(node.x, net)})")
 
 
 @expression.register

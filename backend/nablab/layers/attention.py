@@ -193,9 +193,10 @@ class Transformer(MultiHead):
         start = self.model_dump(include=set(Initialized.model_fields))
         attend = Attention(**self.model_dump(include=set(MultiHead.model_fields) - {"type"}))
         widen = Dense(units=self.ratio * width, activation=self.activation, **start)
+        norm = LayerNorm(frozen=self.frozen)
         return [
-            Residual(layers=[LayerNorm(), attend]),
-            Residual(layers=[LayerNorm(), widen, Dense(units=width, **start)]),
+            Residual(layers=[norm, attend]),
+            Residual(layers=[norm, widen, Dense(units=width, **start)]),
         ]
 
     def build(self, x: Signal, context: BuildContext) -> Built:

@@ -2,19 +2,13 @@
 
 from typing import Literal
 
-from nablab.engine.graph import Node
-from nablab.engine.ops.layer_norm import Standardize
+from nablab.engine.ops import layer_norm
 from nablab.layers.building import BuildContext, Built, Signal
 from nablab.layers.parameters import biases
 from nablab.registry import LAYERS
 from nablab.spec.layers import Card, Layer, frozen_setting
 from nablab.spec.parts import register
 from nablab.spec.settings import about
-
-
-def normalize(x: Node, name: str) -> Node:
-    gamma, beta = biases(f"{name}.gamma", x.shape[-1], 1), biases(f"{name}.beta", x.shape[-1])
-    return gamma * Standardize(x) + beta
 
 
 @register(LAYERS)
@@ -30,4 +24,6 @@ class LayerNorm(Layer):
     frozen: bool = frozen_setting()
 
     def build(self, x: Signal, context: BuildContext) -> Built:
-        return Built(x.then(normalize(x.node, context.name)))
+        gamma = biases(f"{context.name}.gamma", x.node.shape[-1], 1)
+        beta = biases(f"{context.name}.beta", x.node.shape[-1])
+        return Built(x.then(layer_norm.LayerNorm(x.node, gamma, beta)))

@@ -78,7 +78,8 @@ _BUILT_IN = {
     "gelu": Activation(
         "GELU",
         "A smooth ReLU, usual in transformers.",
-        r"g(z) = \frac z2 \left(1 + \tanh\left(\sqrt{2/\pi}\,(z + 0.044715 z^3)\right)\right)",
+        r"\begin{aligned} g(z) &= \tfrac z2 (1 + \tanh u) \\"
+        r" u &= \sqrt{2/\pi}\,(z + 0.044715 z^3) \end{aligned}",
         lambda z: z * _gelu_gate(z),
         _gelu_derivative,
         rectifies=True,
