@@ -56,8 +56,8 @@ def questions(model, count=9):
     return texts, dataset.encode(texts)
 
 
-def answers(model, format):
-    raw, numbers = questions(model)
+def answers(model, format, texts=None):
+    raw, numbers = (texts, model.dataset.encode(texts)) if texts else questions(model)
     if format == "onnx":
         inputs = numbers.astype(Interface(model.dataset).dtype)
         return session(onnx_file(model)).run(None, {"inputs": inputs})[0]
@@ -65,9 +65,12 @@ def answers(model, format):
     return imported(script(model, "examples.npz")).predict(raw)
 
 
-def error(model, format):
+def error(model, format, texts=None):
     """The largest difference from `predict`: absolute, or relative for a number over 1."""
-    expected, got = model.predict(questions(model)[0]).outputs, answers(model, format)
+    expected, got = (
+        model.predict(texts or questions(model)[0]).outputs,
+        answers(model, format, texts),
+    )
     if model.dataset.outline.task == "tagging":
         longest = max(map(len, expected))
         expected = [np.pad(steps, [(0, longest - len(steps)), (0, 0)]) for steps in expected]

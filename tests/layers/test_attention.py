@@ -6,7 +6,7 @@ from nablab.spec import RunSpec, SpecError
 from nablab.training import check
 from nablab.training.state import TrainState
 from nablab.views.walk import check_gradients, walk
-from tests.export.judging import needs_torch
+from tests.export.judging import TOLERANCE, error, needs_torch, questions
 from tests.export.nets import layer, random_spec, trained, trainer
 
 NAMES, DIGITS = {"id": "first-names", "train_examples": 80}, {"id": "digits"}
@@ -63,6 +63,17 @@ def test_a_longer_text_is_read_through_its_last_window():
         np.testing.assert_allclose(outputs[end - 1], expected[-1], atol=1e-6)
     predicted = model.predict(["anna" * 20 + "bel", "bo"]).outputs
     np.testing.assert_allclose(predicted, [outputs[-1], short[2]], atol=1e-6)
+
+
+@pytest.mark.parametrize("format", ["onnx", pytest.param("pytorch", marks=needs_torch)])
+@pytest.mark.parametrize("data", [NAMES, {"id": "lookahead", "length": 5}])
+def test_exports_read_a_longer_text_in_the_same_way(data, format):
+    model = trained(GPT | {"data": data})
+    texts, gap = questions(model)[0], " " * (model.dataset.recipe["tokenizer"]["unit"] == "word")
+    texts = [gap.join(texts), texts[0], gap.join(texts[3:])]
+    assert model.dataset.encode(texts).shape[1] > 2 * model.network.window
+    assert error(model, format, texts) < TOLERANCE
+    assert error(model, format, texts[1:2]) < TOLERANCE
 
 
 def test_a_recurrent_layer_leaves_its_steps_to_attention_after_it():

@@ -10,12 +10,13 @@ from nablab.engine.ops.sequences import LAST
 from nablab.export.errors import look_up
 from nablab.export.interface import Interface, metadata
 from nablab.export.onnx_graph import OnnxGraph
-from nablab.export.onnx_operations import count_tokens, steps_left, summarize, translate
+from nablab.export.onnx_operations import count_tokens, each_step, steps_left, summarize, translate
 from nablab.export.operations import is_image, operations, require_built_in
 from nablab.training import Model
 
 OPSET, IR_VERSION = 17, 8  # of 2022: every runtime in use reads them
 INPUT, OUTPUT = "inputs", "outputs"
+_END = 2**62  # a slice that stops here goes to the end
 
 
 def onnx_file(model: Model) -> bytes:
@@ -57,7 +58,7 @@ FEATURES: dict[str, Callable[[OnnxGraph, str, str], str]] = {
 
 def _scaled(g: OnnxGraph, interface: Interface) -> str:
     if interface.dataset.outline.vocabulary:
-        return INPUT
+        return _windows(g, interface) if g.model.network.window else INPUT
     raw = INPUT
     if interface.features:
         x, y = g.slice(INPUT, 1, 0, 1), g.slice(INPUT, 1, 1, 2)
@@ -79,6 +80,29 @@ def _scaled(g: OnnxGraph, interface: Interface) -> str:
     return g.add("Transpose", scaled, perm=[0, 3, 1, 2]) if image else scaled
 
 
+def _windows(g: OnnxGraph, interface: Interface) -> str:
+    """Each text's last window or, where every step has an answer, all of its windows in turn."""
+    window, zero = g.model.network.window or 0, g.integers(0)
+    steps = each_step(g, INPUT)
+    within = g.slice(steps, 0, 0, window)
+    if interface.dataset.outline.task == "tagging":
+        starts = g.add("Concat", zero, g.slice(steps, 0, 1, 1 - window or _END), axis=0)
+        places = g.add("Add", g.add("Unsqueeze", starts, g.integers(1)), within)
+        return g.add("Flatten", g.add("Gather", INPUT, places, axis=1), axis=2)
+    starts = g.add("Max", g.add("Sub", count_tokens(g, INPUT), g.integers(window)), zero)
+    places = g.add("Add", g.add("Unsqueeze", starts, g.integers(1)), within)
+    return g.add("GatherElements", INPUT, places, axis=1)
+
+
+def _joined(g: OnnxGraph, outputs: str, window: int, units: int) -> str:
+    """The steps of each text's first window, then the last step of each of its others."""
+    texts, steps = g.slice(g.add("Shape", INPUT), 0, 0, 1), each_step(g, INPUT)
+    shape = g.add("Concat", texts, g.integers(-1, units), axis=0)
+    beyond = g.add("Max", g.add("Sub", steps, g.integers(window - 1)), g.integers(0))
+    places = g.add("Add", steps, g.add("Mul", beyond, g.integers(window - 1)))
+    return g.add("Gather", g.add("Reshape", outputs, shape), places, axis=1)
+
+
 def _last_step(g: OnnxGraph, interface: Interface) -> str:
     length = interface.dataset.outline.shape[0]
     return g.slice(INPUT, 1, length - 1, length)
@@ -97,8 +121,10 @@ def _answer(g: OnnxGraph, interface: Interface) -> tuple[str, list[int | str]]:
                 answer = g.add("Add", answer, last)
             return answer, [units]
         case "next_token":
-            return summarize(g, outputs, count_tokens(g, INPUT), LAST), [units]
+            return summarize(g, outputs, count_tokens(g, g[g.model.network.input]), LAST), [units]
         case "tagging":
+            if window := g.model.network.window:
+                outputs = _joined(g, outputs, window, units)
             real = g.add("Greater", steps_left(g, outputs, count_tokens(g, INPUT)), g.integers(0))
             return g.add("Where", real, outputs, g.constant(0)), ["steps", units]
     return outputs, [units]

@@ -248,7 +248,7 @@ def _reverse(node: Reverse, g: OnnxGraph) -> str:
     return g.add("ReverseSequence", g[node.x], g[node.lengths], batch_axis=0, time_axis=1)
 
 
-def _steps(g: OnnxGraph, x: str) -> str:
+def each_step(g: OnnxGraph, x: str) -> str:
     """0, 1, 2 and so on, for as many steps as x has."""
     zero, one = g.constant(0, np.int64), g.constant(1, np.int64)
     return g.add("Range", zero, g.add("Gather", g.add("Shape", x), one), one)
@@ -256,7 +256,7 @@ def _steps(g: OnnxGraph, x: str) -> str:
 
 def steps_left(g: OnnxGraph, x: str, lengths: str) -> str:
     """(N, steps, 1): at each step of x, how many real ones there are from there on."""
-    left = g.add("Sub", g.add("Unsqueeze", lengths, g.integers(1)), _steps(g, x))
+    left = g.add("Sub", g.add("Unsqueeze", lengths, g.integers(1)), each_step(g, x))
     return g.add("Unsqueeze", left, g.integers(2))
 
 
@@ -334,13 +334,13 @@ def _layer_norm(node: layer_norm.LayerNorm, g: OnnxGraph) -> str:
 
 @translate.register
 def _add_positions(node: attention.AddPositions, g: OnnxGraph) -> str:
-    return g.add("Add", g[node.x], g.add("Gather", g[node.table], _steps(g, g[node.x])))
+    return g.add("Add", g[node.x], g.add("Gather", g[node.table], each_step(g, g[node.x])))
 
 
 @translate.register
 def _rotary(node: attention.Rotary, g: OnnxGraph) -> str:
     x, half = g.add("Reshape", g[node.x], g.integers(0, 0, node.heads, node.depth)), node.depth // 2
-    t = g.add("Reshape", g.floats(_steps(g, x)), g.integers(-1, 1, 1))
+    t = g.add("Reshape", g.floats(each_step(g, x)), g.integers(-1, 1, 1))
     angles = g.add("Mul", t, g.constant(np.tile(attention.frequencies(node.depth), 2)))
     first, second = g.slice(x, 3, 0, half), g.slice(x, 3, half, node.depth)
     quarter_turn = g.add("Concat", g.add("Neg", second), first, axis=3)
@@ -354,7 +354,7 @@ def _attention(node: attention.Attention, g: OnnxGraph) -> str:
         cut = g.add("Reshape", g[x], g.integers(0, 0, node.heads, node.depth))
         return g.add("Transpose", cut, perm=order)
 
-    steps = _steps(g, g[node.q])
+    steps = each_step(g, g[node.q])
     seen = g.add("Less", steps, g.add("Reshape", g[node.lengths], g.integers(-1, 1, 1, 1)))
     if node.causal:
         queries = g.add("Unsqueeze", steps, g.integers(1))
@@ -372,7 +372,7 @@ def _neighbours(node: Neighbours, g: OnnxGraph) -> str:
     real = g.add("Greater", steps_left(g, x, g[node.lengths]), g.constant(0, np.int64))
     border = g.integers(0, -offsets[0], 0, 0, offsets[-1], 0)
     padded = g.add("Pad", g.add("Where", real, x, g.constant(0)), border)
-    starts = g.add("Unsqueeze", _steps(g, x), g.integers(1))
+    starts = g.add("Unsqueeze", each_step(g, x), g.integers(1))
     seen = g.add("Add", starts, g.integers(*(offset - offsets[0] for offset in offsets)))
     taps = g.add("Gather", padded, seen, axis=1)
     return g.add("Reshape", taps, g.integers(0, 0, node.shape[-1]))
