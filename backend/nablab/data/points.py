@@ -130,7 +130,7 @@ class PatternPoints(Points):
     """Classification. Noise moves the points, which keep their labels."""
 
     def __init__(self, about: About, pattern: Pattern, noise: float, **settings: int) -> None:
-        super().__init__(about, noise, **{"classes": 2} | settings, imbalance=1, copies=1)
+        super().__init__(about, noise, **{"classes": 2} | settings, imbalance=None, copies=None)
         self._pattern = pattern
 
     def defaults_for(self, data: DataSpec) -> dict[str, Any]:
@@ -157,7 +157,7 @@ def _labelled(count: int, classes: int, imbalance: float, copies: int) -> Exampl
     in_turn = round(different * classes / (imbalance + classes - 1))
     if in_turn < min(classes, count):
         message = "That leaves a class with no examples. Use more, fewer copies or less imbalance."
-        raise SpecError(("data",), message, {"copies": 1, "imbalance": 1})
+        raise SpecError(("data",), message, {"copies": None, "imbalance": None})
     labels = np.where(originals < in_turn, originals % classes, 0).astype(np.int32)
     if copies == 1:
         return Examples(labels)
