@@ -22,7 +22,14 @@ def test_the_course_is_whole_and_needs_no_download():
     assert len(COURSE.lessons) >= 24
     assert len(COURSE.challenges) >= 8
     chapters = dict.fromkeys(lesson.chapter for lesson in COURSE.lessons.values())
-    assert [*chapters] == ["Foundations", "Making it train", "Overfitting", "Images", "Sequences"]
+    assert [*chapters] == [
+        "Foundations",
+        "Making it train",
+        "Overfitting",
+        "Images",
+        "Sequences",
+        "Making things",
+    ]
     specs = [spec for lesson in COURSE.lessons.values() for spec in lesson.specs.values()]
     specs += [challenge.spec for challenge in COURSE.challenges.values()]
     assert {SOURCES[spec.data.id].origin for spec in specs} == {"generated", "packaged"}

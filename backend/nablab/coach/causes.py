@@ -49,6 +49,10 @@ Code = Literal[
     "vanishing_gradient",
     "dead_units",
     "collapsed_embeddings",
+    "mode_collapse",
+    "discriminator_won",
+    "collapsed_posterior",
+    "wide_code",
     "diverged",
     "learning_rate_too_low",
     "no_nonlinearity",
@@ -136,13 +140,13 @@ def effects(run: Evidence) -> Iterator[Cause]:
         yield dead
     yield from _embeddings(run)
     if run.diverged:
-        yield _overflow(run)
+        yield overflow(run)
 
 
 def symptom(run: Evidence) -> Cause | None:
     """What anyone can see on the charts. It names no setting."""
     if run.diverged:
-        return _overflow(run)
+        return overflow(run)
     if memorizing := _memorizing(run):
         return memorizing
     if not (run.far_off and run.had_its_chance):
@@ -641,7 +645,7 @@ def _held_back(
     return Cause("underfitting", title, message, facts, remedies, likely, last_resort=last_resort)
 
 
-def _overflow(run: Evidence) -> Cause:
+def overflow(run: Evidence) -> Cause:
     return Cause(
         "diverged",
         "The numbers overflowed",

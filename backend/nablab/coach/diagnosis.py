@@ -1,6 +1,7 @@
 """Choosing between a run's possible faults by trying their repairs."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,11 +13,13 @@ from nablab.coach.causes import (
     Remedy,
     effects,
     leak,
+    overflow,
     suspects,
     symptom,
     wrong_gradient,
 )
 from nablab.coach.evidence import Evidence, Record
+from nablab.coach.generative import faults, makes_things
 from nablab.coach.repairs import Repair, usual_steps
 from nablab.coach.trials import Budget, Outcome, Trials, work
 from nablab.spec import RunSpec, SpecError
@@ -77,6 +80,8 @@ def diagnose(
         return []
     with np.errstate(all="ignore"):  # a sick net's numbers overflow
         run = Evidence(record)
+        if makes_things(run.model):
+            return _of_making(run, Budget(trials, False, pause, run.model.start), allowed)
         if not (run.had_its_chance or run.ailing or run.rare_class or symptom(run)):
             return []
         if wrong := wrong_gradient(run.spec):
@@ -90,7 +95,11 @@ def describe(record: Record) -> list[Finding]:
     if _too_early(record):
         return []
     with np.errstate(all="ignore"):
-        seen = symptom(Evidence(record))
+        run = Evidence(record)
+        if makes_things(run.model):
+            seen = overflow(run) if run.diverged else None
+        else:
+            seen = symptom(run)
     return _unrepairable(seen, record.model.spec) if seen else []
 
 
@@ -305,6 +314,43 @@ class _Search:
         metric = self._run.model.task.metric
         name, show = (metric.title.lower(), percent) if metric.is_share else (metric.title, figure)
         yield compared(name, show, before.accuracy, after.accuracy)
+
+
+def _of_making(run: Evidence, budget: Budget, allowed: Callable[[RunSpec], bool]) -> list[Finding]:
+    """For a net that makes things: the first remedy that leaves no fault, or else all together."""
+    if run.diverged:
+        causes = [replace(overflow(run), remedies=[Repair.set_rate], likely=True)]
+    elif not (run.had_its_chance and (causes := faults(run.model))):
+        return []
+    if wrong := wrong_gradient(run.spec):
+        return _unrepairable(wrong, run.spec)
+    before = None if run.ended else budget.attempt(run.record.revisions)
+    if before and not before.faults:  # it will recover by itself
+        return []
+    before = before or Outcome.of(run.model, run.diverged, balanced=False)
+    metric, remedies = run.model.task.metric, causes[0].remedies
+    candidates: dict[str, _Candidate] = {}
+    for some in [*([remedy] for remedy in remedies), remedies]:
+        repair = Repair(run.spec, run.outline)
+        for remedy in some:
+            remedy(repair)
+        with suppress(SpecError):
+            if repair.changes and (spec := check(repair.spec).spec):
+                candidates[spec.model_dump_json()] = _Candidate(
+                    {}, causes, spec, repair.changes, {}
+                )
+    best, untried = _Candidate({}, causes, run.spec, {}, {}), None
+    for candidate in sorted(candidates.values(), key=lambda one: not allowed(one.spec)):
+        if (after := budget.attempt([(0, candidate.spec)])) is None:
+            untried = max(untried or candidate, candidate, key=lambda one: len(one.changes))
+        elif not (after.diverged or after.faults):
+            old, new = (figure(abs(one.accuracy)) for one in (before, after))  # −∞ if it overflowed
+            tried = Comparison(label=metric.title.lower(), before=old, after=new)
+            best = replace(candidate, tried=(tried,))
+            break
+    else:
+        best = untried or best
+    return [_finding(cause, best) for cause in causes if cause.likely or best.changes]
 
 
 def _overfits(cause: Cause) -> bool:

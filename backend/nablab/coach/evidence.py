@@ -223,7 +223,7 @@ class Fit:
 def _measure_fit(model: Model, split: Split) -> Fit | None:
     """On training examples. A net whose outputs have no targets has only its cost to show."""
     head, outline = model.network.head, model.dataset.outline
-    if head.similarity or not head.target:
+    if head.similarity or model.task.purpose != "predict":
         return None
     y, real = _targets(model, split)
     if not (spread := float(y.var(0, dtype=float).sum())):

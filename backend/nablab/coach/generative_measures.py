@@ -7,6 +7,7 @@ import numpy as np
 
 from nablab.coach.evidence import sample
 from nablab.engine.native import Array
+from nablab.tasks.diffusion import Denoising
 from nablab.tasks.generative import Generative, SlicedDistance, examples_of, nearest
 from nablab.tasks.reconstruction import Autoencoding
 from nablab.training import Model
@@ -67,6 +68,20 @@ def error_over_pca(model: Model) -> float:
     least = float(np.square(left).sum()) / x.size
     error = float(task.errors(model, split.inputs, split.rows).mean())
     return error / least if least else math.inf
+
+
+def error_left(model: Model, task: Autoencoding | Denoising) -> float:
+    """On training examples, as a share of the error of always giving the mean."""
+    split = sample(model, model.dataset.train)
+    x = examples_of(model.dataset, split)
+    blind = float((_scaled(model, x) if task.makes_images else x).var(0).sum())
+    if isinstance(task, Autoencoding):
+        error = task.x.size * float(task.errors(model, split.inputs, split.rows).mean())
+    else:
+        scores = model.scores(split)
+        error = math.inf if scores is None or scores.cost is None else scores.cost
+        blind = task.x.size if task.predicts_noise else blind
+    return error / blind if blind else 0
 
 
 def _task(model: Model) -> Generative:

@@ -156,6 +156,46 @@ class Repair:
         if "mining" in self._spec["loss"]:
             self._set("loss.mining", "semi_hard", "Mine semi-hard negatives")
 
+    def set_beta(self, beta: float) -> None:
+        for layer in self._layers():
+            if layer.get("variational"):
+                self._update(layer, "beta", f"Lower β to {beta:g}", beta=beta)
+
+    def narrow_code(self, units: int) -> None:
+        layers = self._spec["layers"]
+        if code := next((layer for layer in layers if "variational" in layer), None):
+            self._update(code, "code", f"Narrow the code to {units} numbers", units=units)
+        else:
+            layers.insert(math.ceil(len(layers) / 2), {"type": "latent", "units": units})
+            self.changes["layers"] = f"Add a latent layer of {units} units"
+
+    def steady_the_contest(self) -> None:
+        """Each net's goal moves as the other learns, so momentum and long steps overshoot it."""
+        self.use_adam()
+        rate = 0.001 if self._outline.kind == "image" else 0.003
+        if not rate / 3 <= self._spec["optimizer"]["learning_rate"] <= 2 * rate:
+            self._set("optimizer.learning_rate", rate, f"Set the learning rate to {rate:g}")
+        if self._spec["optimizer"]["beta1"] > 0.5:
+            self._set("optimizer.beta1", 0.5, "Lower Adam’s β₁ to 0.5")
+
+    def use_usual_noise(self) -> None:
+        usual = min(math.prod(self._outline.shape), 16)
+        if self._spec["loss"]["noise_size"] < usual or self._outline.kind == "points":
+            self._set("loss.noise_size", usual, f"Give the generator {usual} random numbers")
+
+    def strengthen_generator(self) -> None:
+        """Only one of dense layers is rebuilt, and only if it is small or saturates."""
+        layers = self._spec["layers"]
+        if any(layer["type"] != "dense" for layer in layers):
+            return
+        units, depth = (128, 2) if self._outline.kind == "image" else (48, 3)
+        weak = (one["units"] < units / 2 or "relu" not in one["activation"] for one in layers)
+        if len(layers) < depth or any(weak):
+            words = f"Give the generator {depth} ReLU layers of {units} units"
+            self._set(
+                "layers", [{"type": "dense", "units": units, "activation": "relu"}] * depth, words
+            )
+
     def set_activation(self, names: list[str], activation: str, title: str) -> None:
         for name, layer in named_layers(self._spec["layers"]):
             if name in names:

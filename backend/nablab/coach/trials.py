@@ -13,7 +13,9 @@ from functools import partial
 import numpy as np
 from cachetools import LRUCache
 
+from nablab.coach.causes import Code
 from nablab.coach.evidence import Revisions, recall
+from nablab.coach.generative import faults
 from nablab.data import Outline
 from nablab.plugins.watchdog import supervised
 from nablab.spec import RunSpec
@@ -43,6 +45,7 @@ class Outcome:
     balanced_accuracy: float  # the mean of the classes' recalls; NaN unless it was asked for
     loss: object  # only costs under the same loss can be compared
     diverged: bool
+    faults: tuple[Code, ...]  # of a net that makes things
 
     @classmethod
     def of(cls, model: Model, diverged: bool, balanced: bool) -> "Outcome":
@@ -58,6 +61,7 @@ class Outcome:
             sum(recalls) / len(recalls) if balanced else math.nan,
             model.spec.loss if model.spec.one_shot else type(model.network.head.loss),
             diverged,
+            tuple(fault.code for fault in faults(model)),
         )
 
 
@@ -138,7 +142,7 @@ def _work_per_step(spec: RunSpec, outline: Outline) -> float:
     # A weight is used once at each pixel, or at each step of a sequence.
     products = sum(p.size * math.prod(use.shape[:-1]) for p in parameters for use in p.consumers)
     example = _PER_NUMBER * network.numbers_per_example + _PER_PRODUCT * products
-    validation = _PER_VALIDATION + outline.validation_examples * example / 3
+    validation = _PER_VALIDATION + network.task.validation_passes() * example / 3
     update = _PER_STEP + _PER_PARAMETER * sum(p.size for p in parameters)
     batch = max(calendar.batch_size, _VECTOR)
     return update + batch * example + validation / calendar.validate_every

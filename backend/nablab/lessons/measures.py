@@ -8,13 +8,18 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from nablab.data import Split, outline
+from nablab.coach import generative_measures as made
+from nablab.data import Split
 from nablab.engine.native import Array
+from nablab.layers.latent import Latent
 from nablab.registry import TASKS
 from nablab.runs import Run
 from nablab.spec import RunSpec
 from nablab.spec.settings import Option, one_of
+from nablab.tasks.generative import Sampling
+from nablab.tasks.reconstruction import Autoencoding
 from nablab.training import Blueprint, Model, Trainer, check, load_data
+from nablab.training.data_loader import metric_of
 from nablab.training.events import Measure as Statistic
 from nablab.training.events import TensorKind
 from nablab.training.figures import count, figure, percent
@@ -137,6 +142,26 @@ def _has_classes_held_out(blueprint: Blueprint) -> bool:
     return TASKS[outline.task].has_one_class and outline.validation_examples > 0
 
 
+def _code_size(net: Trained) -> float:
+    assert isinstance(net.model.task, Autoencoding)
+    return net.model.task.code.mean.size
+
+
+def _is_autoencoder(blueprint: Blueprint) -> bool:
+    return issubclass(TASKS[blueprint.outline.task], Autoencoding)
+
+
+def _is_variational(blueprint: Blueprint) -> bool:
+    return any(isinstance(one, Latent) and one.variational for one in blueprint.spec.layers)
+
+
+def _has_samples(blueprint: Blueprint) -> bool:
+    samples = issubclass(TASKS[blueprint.outline.task], Sampling) or _is_variational(blueprint)
+    return samples and blueprint.outline.validation_examples > 0
+
+
+_CODED = ("an autoencoder", _is_autoencoder)
+_SAMPLED = ("a net that has samples, and validation examples", _has_samples)
 _HELD_OUT = ("validation examples", lambda blueprint: blueprint.outline.validation_examples)
 _DEEP = ("two hidden layers or more", lambda blueprint: len(blueprint.spec.layers) > 1)
 
@@ -178,6 +203,26 @@ MEASURES = {
         show=percent,
         needs=("a triplet or pair loss", lambda blueprint: blueprint.spec.one_shot),
     ),
+    "error_over_pca": Measure(
+        "Training error over that of PCA", lambda net: made.error_over_pca(net.model), needs=_CODED
+    ),
+    "code_size": Measure("Numbers in the code", _code_size, count, needs=_CODED),
+    "kl_divergence": Measure(
+        "KL divergence",
+        lambda net: made.divergence(net.model),
+        needs=("a variational autoencoder", _is_variational),
+    ),
+    "sample_distance": Measure(
+        "Distance from samples to held-out data",
+        lambda net: made.sample_distance(net.model),
+        needs=_SAMPLED,
+    ),
+    "coverage": Measure(
+        "Data that the samples reach", lambda net: made.coverage(net.model), percent, _SAMPLED
+    ),
+    "precision": Measure(
+        "Samples that lie on the data", lambda net: made.precision(net.model), percent, _SAMPLED
+    ),
     "parameters": Measure("Parameters", lambda net: check(net.model.spec).parameters, count),
     "steps": Measure("Steps", lambda net: net.model.step, count),
     "seconds": Measure("Seconds", lambda net: net.seconds),
@@ -207,10 +252,11 @@ MeasureName = Annotated[str, one_of({name: Option(one.title) for name, one in ME
 
 
 def measure_on(spec: RunSpec, name: str) -> Measure:
-    """As it is called on this spec's data: a regression's accuracy is its R²."""
+    """As it is called on this spec's data: a regression's accuracy is its R², for example."""
     measure = MEASURES[name]
-    if name.endswith("_accuracy") and outline(spec.data, spec.one_shot).task == "regression":
-        return replace(measure, title=measure.title.replace("accuracy", "R²"), show=figure)
+    if name.endswith("_accuracy") and not (metric := metric_of(spec)).is_share:
+        own = metric.title[0].lower() + metric.title[1:] if " " in metric.title else metric.title
+        return replace(measure, title=measure.title.replace("accuracy", own), show=figure)
     return measure
 
 

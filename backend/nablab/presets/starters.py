@@ -42,18 +42,25 @@ def _designs(outline: data.Outline) -> Iterator[Json]:
         "layers": [*side, {"type": "latent", "units": code}, *side],
         "loss": {"type": "reconstruction"},
         "optimizer": adam(rate),
-        "training": _training(outline, 64, 3_000 if outline.kind == "points" else 1_500),
+        "training": _training(64, 3_000, None if images else 1_000),
     }
     told = images and 1 < len(outline.classes) <= _MOST_CLASSES
     yield {
-        "layers": [dense(min(4 * size, 512))] * 2 if images else [dense(64)] * 3,
-        "loss": {"type": "diffusion", "steps": 50, "conditional": told},
-        "optimizer": adam(0.002 if images else 0.01),
-        "training": _training(outline, 64 if images else 128, 4_000),
+        "layers": [dense(min(4 * size, 512))] * 2 if images else [dense(96)] * 3,
+        "loss": {
+            "type": "diffusion",
+            "steps": 50,
+            "conditional": told,
+            "predicts": "noise" if outline.kind == "points" else "example",
+        },
+        "optimizer": adam(0.002 if images else 0.005),
+        "training": _training(64, 4_000, None)
+        if images
+        else _training(128, 12_000 if outline.kind == "points" else 3_000, 1_000),
     }
 
 
-def _training(outline: data.Outline, batch: int, steps: int) -> Json:
-    """Epochs for about so many steps. Sampling is slow, so there are few validations."""
-    epochs = math.ceil(steps / math.ceil(outline.train_examples / batch))
-    return {"batch_size": batch, "epochs": epochs, "validate_every": steps // 20}
+def _training(batch: int, steps: int, pace: int | None) -> Json:
+    """Small nets keep a pace that the eye can follow. Sampling is slow, so validations are few."""
+    pacing = {"steps_per_second": pace, "validate_every": steps // 20}
+    return {"batch_size": batch, "steps": steps, **pacing}

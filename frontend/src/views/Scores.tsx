@@ -106,15 +106,15 @@ const GUESSES: Partial<Record<Evaluation["baseline_is"], string>> = {
 };
 
 function Headline({
-  of: { title, accuracy, interval, baseline, baseline_is, classes: rows },
+  of: { title, accuracy, interval, baseline, baseline_is },
 }: {
   of: Evaluation;
 }) {
-  const isShare = !!rows || baseline_is === "random choice";
-  const write = isShare ? percent : figure;
+  const metric = useTask()?.metric;
+  const write = metric?.is_share ? percent : figure;
   const [low = accuracy ?? 0, high = accuracy ?? 0] = interval ?? [];
   const floor = Math.max(-1, Math.min(0, low, baseline ?? 0)); // R² has none of its own
-  const isError = useTask()?.metric.lower_is_better;
+  const isError = metric?.lower_is_better;
   const top = isError ? 1.1 * Math.max(high, accuracy ?? 0, baseline ?? 0) || 1 : 1;
   const place = (value: number) => `${(100 * Math.max(0, value - floor)) / (top - floor)}%`;
   const guess = GUESSES[baseline_is] ?? "always the";
