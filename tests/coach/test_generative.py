@@ -73,7 +73,7 @@ def test_a_fault_is_named_and_its_repair_ends_as_it_was_tried(code, sick):
     [
         *(one.spec for one in PRESETS if one.id in ("ring-gan", "digits-vae")),
         autoencoder(units=64, noise=0.5),
-        autoencoder(units=64, variational=True),
+        autoencoder(units=64, variational=True, beta=0.1),
     ],
 )
 def test_a_healthy_net_hears_nothing(healthy):

@@ -5335,7 +5335,7 @@ export interface components {
              * Code
              * @enum {string}
              */
-            code: "sees_the_answer" | "unnormalized_inputs" | "symmetry" | "learning_rate_too_high" | "exploding_gradient" | "saturated" | "vanishing_gradient" | "dead_units" | "collapsed_embeddings" | "diverged" | "learning_rate_too_low" | "no_nonlinearity" | "class_imbalance" | "overfitting" | "underfitting" | "wrong_gradient";
+            code: "sees_the_answer" | "unnormalized_inputs" | "symmetry" | "learning_rate_too_high" | "exploding_gradient" | "saturated" | "vanishing_gradient" | "dead_units" | "collapsed_embeddings" | "mode_collapse" | "discriminator_won" | "collapsed_posterior" | "wide_code" | "diverged" | "learning_rate_too_low" | "no_nonlinearity" | "class_imbalance" | "overfitting" | "underfitting" | "wrong_gradient";
             /** Title */
             title: string;
             /** Message */
