@@ -13,6 +13,7 @@ import safetensors.numpy
 
 import nablab
 from nablab.runs.model_files import ModelFile
+from nablab.training.events import Validation
 from tests.servers import Server
 
 RNG = np.random.default_rng(0)
@@ -20,6 +21,7 @@ X = RNG.normal(size=(200, 2))
 Y = np.where(X[:, 0] > 0, "right", "left")
 FRAME = pd.DataFrame({"x": X[:, 0], "side": Y, "day": pd.date_range("2020", periods=200)})
 RISING = pd.DataFrame({"price": np.cumsum(RNG.random(200))})
+FORMULA = Validation(step=1, cost=1, accuracy=1, series={"=1+1": 2})
 SPEC = {"layers": [{"type": "dense"}, {"type": "batch_norm"}], "training": {"epochs": 3}}
 
 
@@ -166,6 +168,7 @@ def with_data(content, **fields):
         (lambda file: altered(file, labels=[1]), "labels don't fit"),
         (lambda file: with_array(file, "weights/1.W", np.zeros(1)), "weights don't fit"),
         (lambda file: with_array(file, "step", np.array([10**9])), "curves don't fit"),
+        (lambda file: altered(file, validations=[FORMULA]), "strange names"),
         (lambda file: with_data(file, recipe={}), "make no sense"),
         (lambda file: with_data(file, scale=[1.0] * 7), "make no sense"),
         (lambda file: with_data(file, tokens=("a",)), "make no sense"),

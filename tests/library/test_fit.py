@@ -210,6 +210,12 @@ def test_an_interrupt_keeps_the_model_and_training_on_gives_the_same_bits(monkey
     assert model.weights["1.W"].tolist() == whole.weights["1.W"].tolist()
 
 
+def test_more_epochs_overrule_early_stopping():
+    model = nablab.fit(X, RNG.random(300), epochs=500, training={"early_stopping": 2})
+    stopped = model.history["step"][-1]
+    assert model.fit(epochs=1).history["step"][-1] > stopped
+
+
 def test_divergence_is_a_warning():
     with pytest.warns(UserWarning, match="diverged"):
         model = nablab.fit(X, X[:, 0], layers=[8], optimizer="sgd", learning_rate=1e6)

@@ -98,7 +98,7 @@ class Description(BaseModel):
         usual = np.array(self.usual_targets)
         usual = usual.astype(np.int32) if self.outline.classes else usual[None].squeeze()
         usual = usual.reshape(-1, *[len(self.usual_targets)] * (len(self.target_offset) > 1))
-        return replace(self.dataset(), train=Split(usual, usual, np.arange(len(usual))))
+        return replace(self.dataset(), train=cast(Split, _Absent(self.level, usual)))
 
 
 def _alike(one: Any, other: Any) -> bool:
@@ -115,14 +115,18 @@ _WORDS = {"split_reason"}  # another version may put it differently
 
 
 class _Absent:
-    def __init__(self, level: float | None) -> None:
+    """A split with no inputs. If it has targets, they are only the usual ones."""
+
+    def __init__(self, level: float | None, targets: NDArray[Any] | None = None) -> None:
         self.last = None if level is None else np.array([level])
+        if targets is not None:
+            self.targets, self.rows = targets, np.arange(len(targets))
+            self.last = None if level is None else np.full(len(targets), level)
 
-    @property
-    def rows(self) -> NoReturn:
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("__") and name != "__dataclass_fields__":  # which `replace` asks for
+            raise AttributeError(name)
         raise DataUnavailable(NO_EXAMPLES)
-
-    inputs = targets = trials = rows
 
 
 def encoder_of(
@@ -184,7 +188,7 @@ class Described(Source):
         return self._stand_in.data.model_dump(exclude={"id"})
 
     def outline(self, data: DataSpec) -> Outline:
-        return self._stand_in.description.outline
+        return replace(self._stand_in.description.outline, splits=())
 
     def load(self, data: DataSpec, seed: int, progress: ProgressCallback) -> Dataset:
         return self._stand_in.description.dataset()

@@ -74,6 +74,11 @@ def onto_bytes_scale(pixels: Floats, span: list[float]) -> Floats:
     return (pixels - span[0]) * (255 / (span[1] - span[0]))
 
 
+def from_bytes_scale(pixels: NDArray[Any], span: list[float] | None) -> NDArray[Any]:
+    """A picture's pixels in the units that a net reads, which with no span are the same."""
+    return pixels if span is None else span[0] + pixels * ((span[1] - span[0]) / 255)
+
+
 def _images(raw: object, shape: tuple[int, ...]) -> NDArray[Any]:
     if _is_batch_of(raw, shape):
         return np.asarray(raw).reshape(-1, *shape)

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from nablab.data import Dataset
 from nablab.data.arrays import ArrayKind, ArraySource
 from nablab.data.builtin import SOURCES
+from nablab.data.encoding import from_bytes_scale
 from nablab.data.limits import MAX_CLASSES, require_table_size
 from nablab.data.reading.cells import LARGEST, likeness, typed_text
 from nablab.data.reading.images import to_bytes
@@ -332,10 +333,8 @@ def raw_inputs(
         if outline.kind != "image":
             table = NewTable(dataset, data_id, content, name, Choices()).conformed()
             return table, table.notes
-        if "pixel_range" in recipe:
-            raise ValueError("This net reads pixels in your arrays' own units. Give it an array.")
         images = new_images(outline.shape, data_id, content, name)
-        return images.pixels, images.remarks.notes
+        return from_bytes_scale(images.pixels, recipe.get("pixel_range")), images.remarks.notes
     if _is_frame(X):
         names = {str(name) for name in X.columns}
         if recipe["target"] or names & set(recipe["columns"]) or recipe["tokenizer"]:

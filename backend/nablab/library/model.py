@@ -69,9 +69,13 @@ def fit(
             data = tree.pop("data", {})
             if isinstance(tree.get("optimizer"), dict):
                 tree["optimizer"] = {"type": Adam().type} | tree["optimizer"]
+            if not isinstance(data, dict):
+                raise ValueError(
+                    "data holds settings, as in {'validation': 0.1}. Examples go in X."
+                )
             if X is None and "id" not in data:
                 raise ValueError("X is missing. Give the examples, a file, or an id like 'moons'.")
-            layers = RunSpec.model_validate(tree | {"data": {"id": ""}}).layers
+            layers = RunSpec.model_validate(tree | {"data": {"id": ""} | data}).layers
             display.waiting("Reading the data")
             given = Given(data) if X is None else examples.given(X, y, data, task, kind, layers)
             blueprint = check(RunSpec.model_validate(tree | {"data": given.data}))
@@ -232,6 +236,7 @@ class Model:
             if isinstance(more := settings.get("epochs"), int | np.integer):
                 if more < 1:
                     raise ValueError("epochs is how many more to train for, so 1 or more.")
+                trainer.restore(file.checkpoint | {"since_best": np.array([0])})  # overrule a stop
                 part["training"]["epochs"] += -(-file.step // trainer.steps_per_epoch)
             spec = check(merged(file.spec, part)).spec
             require_live(file.spec, spec)
@@ -311,7 +316,8 @@ class Model:
 
     def _scored(self, X: Inputs, y: Targets | None) -> tuple[training.Model, Split]:
         """New examples as a split."""
-        dataset, task, raw = self._net.dataset, self._net.task, self._raw(X)
+        net = self._with_examples() if self._dataset else self._net  # a baseline may need them
+        dataset, task, raw = net.dataset, net.task, self._raw(X)
         inputs, last = dataset.encode(raw), None
         y = examples.with_targets(X, y, raw, dataset.recipe["target"])
         if self._net.network.head.target is None:
@@ -335,9 +341,7 @@ class Model:
                 last = np.asarray(raw, float).reshape(inputs.shape)[:, -1, 0]
             change = amounts - last if dataset.relative else amounts
             targets = (change - dataset.target_scaling.offset) * dataset.target_scaling.scale
-        return self._net.fitted_to(inputs), Split(
-            inputs, targets, np.arange(len(inputs)), last=last
-        )
+        return net.fitted_to(inputs), Split(inputs, targets, np.arange(len(inputs)), last=last)
 
     def _examples(self) -> Dataset | None:
         self._dataset = self._dataset or self._file.own_data()

@@ -22,7 +22,7 @@ Series = Callable[[], Mapping[str, Array]]
 
 _REDRAW_SECONDS = 0.3
 _POINTS = 150
-_WIDTH, _HEIGHT, _LEFT, _TOP = 270, 140, 52, 24  # of a chart, and its margins
+_WIDTH, _HEIGHT, _LEFT, _TOP = 270, 140, 64, 24  # of a chart, and its margins
 _TRAINING, _VALIDATION = "#7a6cf0", "#de780a"  # these read on light and on dark
 
 

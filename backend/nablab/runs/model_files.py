@@ -48,7 +48,7 @@ class Header(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     format: int = FORMAT
-    revisions: list[Revision] = Field(min_length=1)  # the last is in force
+    revisions: list[Revision] = Field(min_length=1, max_length=10_000)  # the last is in force
     plugins: dict[str, str]
     status: Literal["paused", "finished", "diverged"] = "paused"
     message: str | None = Field(None, max_length=1_000)
@@ -213,6 +213,9 @@ class ModelFile:
             and _ascending([0, header.kept_step or 0, steps])
         ):
             raise _damaged("its curves don't fit its steps")
+        own = {name for one in header.validations for name in one.series}
+        if not all(name.isidentifier() for name in (*self.series, *own)):  # they head a CSV file
+            raise _damaged("its curves have strange names")
         outline = header.data.outline
         if header.labels is not None and len(header.labels) != len(outline.classes):
             raise _damaged("its labels don't fit its net")

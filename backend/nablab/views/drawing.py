@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from nablab.data import Dataset, Outline
+from nablab.data.encoding import encode_images
 from nablab.engine.native import Array
 from nablab.views.errors import Unsuitable
 from nablab.views.results import held_out_example
@@ -50,7 +51,7 @@ def image_of(dataset: Dataset, source: Source) -> tuple[Array, int | None]:
     if isinstance(source, tuple):
         draw = as_picture if outline.task == "one_shot" else as_digit
         return draw(source, outline)[None], None
-    image = np.rint(dataset.encode([source])).clip(0, 255).astype(np.uint8)
+    image = np.rint(encode_images([source], outline.shape)).astype(np.uint8)
     # People write dark on light, but sets of handwriting are light on black.
     on_black = np.quantile(train.inputs[train.rows[:_SAMPLE]], 0.25) < _DARK
     return (255 - image if on_black and np.median(image) > _LIGHT else image), None

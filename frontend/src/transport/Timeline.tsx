@@ -8,6 +8,7 @@ import classes from "./Timeline.module.css";
 export function Timeline({ children }: { children: ReactNode }) {
   const { run, viewedStep } = useSession();
   if (!run?.step || run.status === "queued" || run.status === "failed") return children;
+  if (run.step === run.opened_at) return children; // a file holds no earlier weights
   const step = viewedStep ?? run.step;
   const shares = { "--done": run.step / run.total_steps, "--viewed": step / run.step };
   return (
@@ -26,7 +27,7 @@ export function Timeline({ children }: { children: ReactNode }) {
         min={0}
         max={run.step}
         value={step}
-        onChange={({ target }) => rewindTo(target.valueAsNumber)}
+        onChange={({ target }) => rewindTo(Math.max(target.valueAsNumber, run.opened_at ?? 0))}
         onKeyDown={({ key, repeat }) => key === " " && !repeat && toggle()}
       />
       <div className={classes.thumb} />
