@@ -40,7 +40,9 @@ def test_importing_nablab_imports_nothing_heavy():
 
 
 @pytest.mark.parametrize("as_frame", [False, True])
-@pytest.mark.parametrize("pair", [(False, True), (3, 700), (-1.0, 1.0), ("007", "012"), ("1", "2")])
+@pytest.mark.parametrize(
+    "pair", [(False, True), (3, 700), (-1.0, 1.0), ("007", "012"), ("NA", "EU")]
+)
 def test_labels_come_back_as_they_were_given(pair, as_frame):
     inputs, y = pd.DataFrame(X) if as_frame else X, np.array(pair)[SIGN * 1]
     model = nablab.fit(inputs, y, **QUICK)

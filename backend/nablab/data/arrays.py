@@ -90,8 +90,9 @@ class ArraySource(Source):
         if not self.classes:
             target_scaling = Scaling.of_targets(data.normalize, targets[rows, None])
             targets = target_scaling.apply(targets)
-        statistics = _statistics(self.inputs, rows)
-        scaling = Scaling.fit(data.normalize, statistics)
+        scaling = Scaling.identity(len(self._names))
+        if self.kind == "image" or data.normalize != "none":
+            scaling = Scaling.fit(data.normalize, statistics := _statistics(self.inputs, rows))
         recipe = scaled(self._names, scaling, "channel" if self.kind == "image" else "number")
         offset, scale = np.zeros(1), np.ones(1)
         if self.kind == "image":  # these are scaled batch by batch
@@ -101,7 +102,10 @@ class ArraySource(Source):
                 low, high = float(statistics.lowest.min()), float(statistics.highest.max())
                 recipe["pixel_range"] = span = [low, high if high > low else low + abs(low) + 1]
                 offset, scale = onto_bytes_scale(offset, span), scale * (span[1] - low) / 255
-        inputs = self._encoded(scaling, recipe.get("pixel_range"))
+        if "pixel_range" in recipe or (self.kind != "image" and data.normalize != "none"):
+            inputs = self._encoded(scaling, recipe.get("pixel_range"))
+        else:
+            inputs = self.inputs.astype(np.uint8 if self.kind == "image" else np.float32, order="C")
         train, validation, test = (Split(inputs, targets, one.rows, one.trials) for one in splits)
         return Dataset(
             outline,
@@ -114,8 +118,6 @@ class ArraySource(Source):
         )
 
     def _encoded(self, scaling: Scaling, span: list[float] | None) -> Array:
-        if self.kind == "image" and not span:
-            return self.inputs.copy()
         encoded, scale = np.empty(self.inputs.shape, np.float32), scaling.scale
         for some in _blocks(self.inputs):
             block = self.inputs[some].astype(np.float64)

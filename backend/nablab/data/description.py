@@ -81,7 +81,7 @@ class Description(BaseModel):
 
     def dataset(self) -> Dataset:
         """It encodes new inputs. Looking at its examples raises DataUnavailable."""
-        recipe, absent = cast(Recipe, self.recipe), cast(Split, _Absent(self.level))
+        recipe, absent = cast(Recipe, self.recipe), _Absent(self.level)
         return Dataset(
             self.outline,
             *(absent, absent, absent),
@@ -95,10 +95,9 @@ class Description(BaseModel):
 
     def for_scoring(self) -> Dataset:
         """In place of the training examples, it has what a baseline takes from them."""
-        usual = np.array(self.usual_targets)
-        usual = usual.astype(np.int32) if self.outline.classes else usual[None].squeeze()
-        usual = usual.reshape(-1, *[len(self.usual_targets)] * (len(self.target_offset) > 1))
-        return replace(self.dataset(), train=cast(Split, _Absent(self.level, usual)))
+        usual = np.array(self.usual_targets, np.int32 if self.outline.classes else np.float64)
+        usual = usual[None] if len(self.target_offset) > 1 else usual  # one row of several means
+        return replace(self.dataset(), train=_Absent(self.level, usual))
 
 
 def _alike(one: Any, other: Any) -> bool:
@@ -114,19 +113,18 @@ def _alike(one: Any, other: Any) -> bool:
 _WORDS = {"split_reason"}  # another version may put it differently
 
 
-class _Absent:
-    """A split with no inputs. If it has targets, they are only the usual ones."""
+class _Absent(Split):
+    """It has no inputs. If it has targets, they are only the usual ones."""
 
     def __init__(self, level: float | None, targets: NDArray[Any] | None = None) -> None:
-        self.last = None if level is None else np.array([level])
+        vars(self)["last"] = None if level is None else np.array([level])
         if targets is not None:
-            self.targets, self.rows = targets, np.arange(len(targets))
-            self.last = None if level is None else np.full(len(targets), level)
+            vars(self).update(targets=targets, rows=np.arange(len(targets)))
 
     def __getattr__(self, name: str) -> NoReturn:
-        if name.startswith("__") and name != "__dataclass_fields__":  # which `replace` asks for
-            raise AttributeError(name)
-        raise DataUnavailable(NO_EXAMPLES)
+        if name in ("inputs", "targets", "rows"):
+            raise DataUnavailable(NO_EXAMPLES)
+        raise AttributeError(name)
 
 
 def encoder_of(

@@ -1,6 +1,7 @@
 """What users pass as X and y: arrays, DataFrames, texts, files and ids of the catalogue."""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,7 +18,7 @@ from nablab.data.encoding import from_bytes_scale
 from nablab.data.limits import MAX_CLASSES, require_table_size
 from nablab.data.reading.cells import LARGEST, likeness, typed_text
 from nablab.data.reading.images import to_bytes
-from nablab.data.reading.table import Choices, Remarks, Table, quoted, tidy
+from nablab.data.reading.table import MISSING, Choices, Remarks, Table, quoted, tidy
 from nablab.data.uploads import library, storage
 from nablab.data.uploads.intake import take_in, take_in_table
 from nablab.data.uploads.new_inputs import NewTable, new_images
@@ -56,9 +57,11 @@ class Given:
 
     def own_labels(self, classes: Sequence[int | str]) -> list[Label] | None:
         """Each class as the user had it: True or 1.0 has become a name on the way."""
+        if not self.labels and self.upload and all(map(_is_integer, classes)):
+            return [int(one) for one in classes] or None  # a file's images are filed by name
         if not (self.labels and classes):
             return None
-        exact = {_cell(label): label for label in self.labels}
+        exact = {_class_cell(label): label for label in self.labels}
         alike = {likeness(text.strip()): label for text, label in exact.items()}
         return [exact.get(str(one), alike.get(likeness(str(one)), one)) for one in classes]
 
@@ -140,6 +143,15 @@ def _cell(value: object) -> str:
     return "" if _is_gap(value) else typed_text(value)
 
 
+def _class_cell(label: object) -> str:
+    """A label such as "NA" is a class like any other, though in a file it would be a gap."""
+    return quoted(text) if (text := _cell(label)).strip() in MISSING else text
+
+
+def _is_integer(name: int | str) -> bool:
+    return bool(re.fullmatch(r"0|-?[1-9]\d*", str(name)))
+
+
 def _is_gap(value: object) -> bool:
     return not isinstance(value, str) and str(value) in _GAPS
 
@@ -167,9 +179,9 @@ def _table(
                 f"X has a column {target!r}, like y, so the net could just copy the answer. "
                 f"Drop or rename it, or pass y={target!r}."
             )
-        columns, task = columns | {target: values}, task or _goal(targets)
-        if task == "regression":
+        if (task := task or _goal(targets)) == "regression":
             _numbers(targets, "y")
+        columns = columns | {target: [*map(_class_cell, values)]}
     data, table = _typed(data | {"target": target}, task), _as_table(columns)
     upload = library.Temporary(lambda: take_in_table(table, "DataFrame"))
     labels = [one for one in dict.fromkeys(values) if isinstance(one, Label) and not _is_gap(one)]
