@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import safetensors.numpy
+from PIL import Image
 
 import nablab
 from nablab.runs.model_files import ModelFile
@@ -137,6 +138,18 @@ def test_someone_elses_model_predicts_and_refuses_the_rest_politely(server, save
     assert server.http.patch(path, json={"training": {"epochs": 9}}).status_code == 409
     assert server.http.get(f"{path}/export/model").content
     assert opened(server, saved.read_bytes()).json()["spec"] == run["spec"]  # one stand-in
+
+
+def test_a_picture_is_read_in_the_units_that_the_net_was_trained_on(server, tmp_path):
+    pixels = RNG.integers(256, size=(40, 8, 8), dtype=np.uint8)
+    model = nablab.fit(pixels / 127.5 - 1, np.arange(40) % 3, epochs=1)
+    expected = pytest.approx(model.predict_proba(pixels[:1] / 127.5 - 1)[0], abs=1e-4)
+    Image.fromarray(pixels[0]).save(picture := tmp_path / "picture.png")
+    assert model.predict_proba(picture)[0] == expected
+    run = opened(server, model.save(tmp_path / "net").read_bytes()).json()
+    file = {"file": ("picture.png", picture.read_bytes())}
+    answer = server.http.post(f"/api/runs/{run['id']}/images/predict", files=file).json()
+    assert answer["outputs"][0] == expected
 
 
 def altered(content, **fields):

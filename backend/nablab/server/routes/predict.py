@@ -10,7 +10,7 @@ import orjson
 from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, StrictInt, ValidationError
 
-from nablab.data.encoding import items
+from nablab.data.encoding import from_bytes_scale, items
 from nablab.data.reading.table import Choices, Remarks, Table
 from nablab.data.uploads.new_inputs import (
     NewTable,
@@ -219,7 +219,9 @@ def predict_images(
     )
     require_few_outputs(outline, len(names))
     starts = range(0, len(names), _IMAGES_AT_ONCE)
-    batches = [model.predict(pixels[start : start + _IMAGES_AT_ONCE]) for start in starts]
+    span = model.dataset.recipe.get("pixel_range")
+    pieces = (from_bytes_scale(pixels[start : start + _IMAGES_AT_ONCE], span) for start in starts)
+    batches = [model.predict(piece) for piece in pieces]
     outputs = np.concatenate([batch.outputs for batch in batches])
     labels = [label for batch in batches for label in batch.labels]
     if format == "json":
