@@ -76,7 +76,8 @@ def main() -> None:
             layers, batch_size=batch, max_iter=epochs, n_iter_no_change=epochs, alpha=0
         )
         ours = Classifier(layers, batch_size=batch, epochs=epochs, data={"normalize": "none"})
-        ours.set_params(learning_rate=theirs.learning_rate_init).fit(X[:250], y[:250])  # loads the kernels
+        ours.set_params(learning_rate=theirs.learning_rate_init)
+        ours.fit(X[:250], y[:250])  # loads the kernels
         turns = [[seconds_to_fit(one, X, y) for one in (theirs, ours)] for _ in range(REPEATS)]
         slow, fast = map(median, zip(*turns, strict=True))
         cells = [name, ", ".join(map(str, layers)), batch, epochs, f"{slow:.2f} s", f"{fast:.2f} s"]
