@@ -21,7 +21,7 @@ from nablab.engine.ops import (
 from nablab.engine.ops.accuracy import Hits
 from nablab.engine.ops.activations import Activate
 from nablab.engine.ops.batch_norm import BatchNorm
-from nablab.engine.ops.convolution import Convolution
+from nablab.engine.ops.convolution import Convolution, TransposedConvolution
 from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
 from nablab.engine.ops.joins import Add, Concatenate, Reshape, Slice, StopGradient, Transpose
@@ -31,6 +31,7 @@ from nablab.engine.ops.plain import NumPyOperation
 from nablab.engine.ops.pooling import AveragePool, MaxPool
 from nablab.engine.ops.resize import Resize
 from nablab.engine.ops.softmax import Softmax
+from nablab.engine.ops.upsampling import Upsample
 from nablab.engine.ops.windows import Window
 from nablab.registry import ACTIVATIONS
 from tests import oracle
@@ -136,6 +137,57 @@ def _convolution(rng, image, window, padding, channels, filters):
         lambda *values: oracle.conv(*values, window.stride, padding),
         [x, w, parameter(rng.normal(size=filters))],
     )
+
+
+@cases(20)
+def grouped_and_dilated_convolution(rng):
+    while True:
+        image, size, stride = (
+            rng.integers(1, 12, 2).tolist(),
+            pick(rng, 1, 2, 3, 3),
+            pick(rng, 1, 2, 3, 4),
+        )
+        groups, dilation = pick(rng, (1, 2), (1, 3), (2, 1), (5, 1), (3, 2), (2, 4))
+        padding = pick(rng, "same", "valid", int(rng.integers(6)))
+        window = Window.over(image, dilation * (size - 1) + 1, stride, padding)
+        if min(window.height, window.width) > 0:
+            break
+    channels, filters = pick(rng, 1, 3, 17), groups * pick(rng, 1, 2, 18)
+    x = batched(rng.normal(size=(some_batch(rng), *image, groups * channels)))
+    w = parameter(rng.normal(size=(size, size, channels, filters)))
+    border = padding.upper() if isinstance(padding, str) else [(padding, padding)] * 2
+
+    def expected(x, w, b):
+        spread = (stride, stride), border, None, (dilation, dilation)
+        return jax.lax.conv_general_dilated(x, w, *spread, ("NHWC", "HWIO", "NHWC"), groups) + b
+
+    operands = [x, w, parameter(rng.normal(size=filters))]
+    return Case(lambda *nodes: Convolution(*nodes, window), expected, operands)
+
+
+@cases(12)
+def transposed_convolution(rng):
+    size, stride = pick(rng, 1, 2, 3, 4, 4, 5), pick(rng, 1, 2, 2, 3)
+    channels, filters = pick(rng, 1, 3, 17, 32), pick(rng, 1, 5, 16, 33)
+    x = batched(rng.normal(size=(some_batch(rng), *rng.integers(1, 6, 2), channels)))
+    w = parameter(rng.normal(size=(size, size, channels, filters)))
+
+    def expected(x, w, b):
+        return jax.lax.conv_transpose(x, w.mT, (stride, stride), "SAME", transpose_kernel=True) + b
+
+    operands = [x, w, parameter(rng.normal(size=filters))]
+    return Case(lambda *nodes: TransposedConvolution(*nodes, stride), expected, operands)
+
+
+@cases(4)
+def upsample(rng):
+    x, n = batched(rng.normal(size=some_shape(rng, 3))), pick(rng, 1, 2, 3)
+    return Case(lambda x: Upsample(x, n), lambda x: x.repeat(n, 1).repeat(n, 2), [x])
+
+
+@cases(1)
+def softplus(rng):
+    return Case(elementwise.softplus, jax.nn.softplus, [batched(rng.normal(0, 30, (7, 9)))])
 
 
 @cases(14)

@@ -17,7 +17,8 @@ from tests.export.judging import TOLERANCE, answers, error, is_dense, needs_torc
 from tests.export.nets import layer, random_spec, trained
 from tests.test_presets import DOWNLOADED
 
-KINDS = [f"{kind.__name__}(" for kind in LAYERS.values()]
+_BY_HAND = ("latent", "reshape", "conv_transpose", "upsample")  # these have nets of their own
+KINDS = [f"{kind.__name__}(" for name, kind in LAYERS.items() if name not in _BY_HAND]
 FORMATS = ["onnx", pytest.param("pytorch", marks=needs_torch)]
 EACH_PRESET = [
     pytest.param(one, id=one.id, marks=[pytest.mark.needs_data(data)] * (data in DOWNLOADED))
@@ -46,6 +47,10 @@ def conv(size, stride, padding):
     return layer("conv", filters=3, size=size, stride=stride, padding=padding)
 
 
+def up(size, stride):
+    return layer("conv_transpose", filters=2, size=size, stride=stride)
+
+
 AWKWARD = {
     "a shortcut that crops": [layer("residual", layers=[conv(4, 1, "valid")])],
     "a shortcut that pads": [layer("residual", layers=[conv(2, 1, 2)])],
@@ -53,6 +58,14 @@ AWKWARD = {
         layer("residual", layers=[conv(2, 2, "same"), conv(3, 1, "valid")])
     ],
     "a shortcut from an image to steps": [layer("residual", layers=[layer("gru", units=3)])],
+    "a shortcut that grows": [layer("residual", layers=[up(4, 2), conv(3, 1, "valid")])],
+    "every transposed border": [up(3, 2), up(1, 2), up(2, 1), up(5, 1), layer("max_pool", size=8)],
+    "groups and dilation": [
+        layer("conv", filters=4, dilation=2, stride=2),
+        layer("conv", filters=8, size=2, groups=4, dilation=3),
+        layer("upsample", size=3),
+    ],
+    "a row as an image": [layer("dense", units=24), layer("reshape", shape=[2, 3, 4]), up(4, 2)],
     "lopsided pools": [
         layer("avg_pool", size=4, stride=1, padding="same"),
         layer("max_pool", size=3, stride=2, padding=2),

@@ -9,7 +9,7 @@ from nablab.engine.graph import Node, Operation, Parameter
 from nablab.engine.native import Array
 from nablab.engine.ops import arithmetic, attention, batch_norm, cells, layer_norm, similarity
 from nablab.engine.ops.activations import Activate
-from nablab.engine.ops.convolution import Convolution
+from nablab.engine.ops.convolution import Convolution, TransposedConvolution
 from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
 from nablab.engine.ops.elementwise import Elementwise
@@ -29,6 +29,7 @@ from nablab.engine.ops.sequences import (
     Summarize,
 )
 from nablab.engine.ops.softmax import Softmax
+from nablab.engine.ops.upsampling import Upsample
 from nablab.export.errors import no_exporter
 from nablab.export.onnx_graph import OnnxGraph
 from nablab.export.operations import (
@@ -193,13 +194,30 @@ def _concatenate(node: Concatenate, g: OnnxGraph) -> str:
 @translate.register
 def _convolution(node: Convolution, g: OnnxGraph) -> str:
     x, stride = g[node.x], node.geometry[0]
-    border = margins(node, node.w.shape[0], *node.geometry)
+    border = margins(node, node.window.size, *node.geometry)
     for axis in (0, 1):
         before, after = border[axis::2]
         if min(before, after) < 0:
             x = g.slice(x, 2 + axis, max(-before, 0), node.x.shape[axis] + min(after, 0))
     w, b = _parameter(g, node.w, 3, 2, 0, 1), _parameter(g, node.b)
-    return g.add("Conv", x, w, b, strides=[stride] * 2, pads=[max(side, 0) for side in border])
+    spread = {"strides": [stride] * 2, "dilations": [node.dilation] * 2, "group": node.groups}
+    return g.add("Conv", x, w, b, pads=[max(side, 0) for side in border], **spread)
+
+
+@translate.register
+def _transposed_convolution(node: TransposedConvolution, g: OnnxGraph) -> str:
+    size, stride, before = node.window.size, node.window.stride, node.window.top
+    after, unreached = max(size - stride - before, 0), max(stride - size, 0)
+    inputs = g[node.x], _parameter(g, node.w, 2, 3, 0, 1), _parameter(g, node.b)
+    border = {"pads": [before, before, after, after], "output_padding": [unreached] * 2}
+    return g.add("ConvTranspose", *inputs, strides=[stride] * 2, **border)
+
+
+@translate.register
+def _upsample(node: Upsample, g: OnnxGraph) -> str:
+    scales = g.constant([1, 1, node.factor, node.factor])
+    how = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+    return g.add("Resize", g[node.x], "", scales, **how)
 
 
 @translate.register

@@ -13,7 +13,7 @@ from nablab.engine.native import Array
 from nablab.engine.ops import arithmetic, attention, cells
 from nablab.engine.ops.activations import Activate
 from nablab.engine.ops.batch_norm import BatchNorm
-from nablab.engine.ops.convolution import Convolution
+from nablab.engine.ops.convolution import Convolution, TransposedConvolution
 from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
 from nablab.engine.ops.elementwise import Elementwise
@@ -35,6 +35,7 @@ from nablab.engine.ops.sequences import (
 )
 from nablab.engine.ops.similarity import UnitLength
 from nablab.engine.ops.softmax import Softmax
+from nablab.engine.ops.upsampling import Upsample
 from nablab.export.errors import no_exporter
 from nablab.export.operations import (
     Margins,
@@ -282,11 +283,14 @@ def _sides(border: Margins) -> Margins:
 
 @expression.register
 def _convolution(node: Convolution, net: TorchNet) -> str:
-    (size, _, channels, filters), (stride, top, _) = node.w.shape, node.geometry
-    border, x = margins(node, size, *node.geometry), net[node.x]
-    if not (padded := _pads_evenly(node, size, *node.geometry)):
+    size, channels, filters = node.w.shape[0], node.x.shape[-1], node.shape[-1]
+    span, (stride, top, _) = node.window.size, node.geometry
+    border, x = margins(node, span, *node.geometry), net[node.x]
+    if not (padded := _pads_evenly(node, span, *node.geometry)):
         x = f"F.pad({x}, {_sides(border)})"
     options = f", stride={stride}" * (stride > 1) + f", padding={top}" * (padded and top > 0)
+    options += f", dilation={node.dilation}" * (node.dilation > 1)
+    options += f", groups={node.groups}" * (node.groups > 1)
     state = net.weights(node.w, node.b)
     state["weight"] = state["weight"].transpose(3, 2, 0, 1)
     conv = net.module("conv", node.w, f"nn.Conv2d({channels}, {filters}, {size}{options})", **state)
@@ -296,6 +300,23 @@ def _convolution(node: Convolution, net: TorchNet) -> str:
 @expression.register
 def _resize(node: Resize, net: TorchNet) -> str:
     return f'F.interpolate({net[node.x]}, {node.shape[:2]}, mode="bilinear")'
+
+
+@expression.register
+def _transposed_convolution(node: TransposedConvolution, net: TorchNet) -> str:
+    (size, _, channels, filters), (stride, top, _) = node.w.shape, node.geometry
+    options = f", stride={stride}" * (stride > 1) + f", padding={top}" * (top > 0)
+    options += f", output_padding={stride - size}" * (stride > size)
+    state = net.weights(node.w, node.b)
+    state["weight"] = state["weight"].transpose(2, 3, 0, 1)
+    constructor = f"nn.ConvTranspose2d({channels}, {filters}, {size}{options})"
+    odd = size - stride > 2 * top  # PyTorch crops both sides alike, which leaves one pixel over
+    return f"{net.module('conv', node.w, constructor, **state)}({net[node.x]}){'[..., :-1, :-1]' * odd}"
+
+
+@expression.register
+def _upsample(node: Upsample, net: TorchNet) -> str:
+    return f"F.interpolate({net[node.x]}, scale_factor={node.factor})"
 
 
 @expression.register

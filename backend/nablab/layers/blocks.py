@@ -1,12 +1,15 @@
 """The layers that hold other layers."""
 
 import itertools
+import math
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any, Literal
 
 from nablab.engine.graph import Node
 from nablab.engine.ops.joins import Add, Concatenate
 from nablab.engine.ops.sequences import LAST
+from nablab.engine.ops.upsampling import Upsample
 from nablab.engine.ops.windows import Window
 from nablab.layers.building import BuildContext, Built, LayerSummary, Place, Signal, chain
 from nablab.layers.convolution import Conv, convolve
@@ -141,8 +144,13 @@ def _project(x: Signal, y: Signal, context: BuildContext) -> Node:
                 " steps. Move the layer that shrinks or merges them out of the block."
             )
         return affine(a, y.node.shape[-1], Initialized(), name)
-    # It strides as the branch does, and stays centred on it where the branch crops or pads.
-    stride, (height, width, channels) = min(y.jump // x.jump, max(x.node.shape)), y.node.shape
+    if not x.is_image:
+        raise context.error("The shortcut can't become an image. Reshape before the block.")
+    # It grows and strides as the branch does, and stays centred on it where that crops or pads.
+    height, width, channels = y.node.shape
+    if (factor := min(math.ceil(x.jump / y.jump), height // x.node.shape[0])) > 1:
+        x = x.then(Upsample(x.node, factor), stride=Fraction(1, factor))
+    stride = min(max(y.jump // x.jump, 1), max(x.node.shape))
     top, left = (
         -((n - 1 - (m - 1) * stride) // 2)
         for n, m in zip(x.node.shape, (height, width), strict=False)

@@ -1,6 +1,8 @@
 """Building a list of layers into a graph: what flows between them, and what each is told."""
 
+import math
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from typing import Any, Self
 
 from pydantic import BaseModel, Field
@@ -40,7 +42,7 @@ class Signal:
 
     node: Node
     field: int = 1  # how many input pixels across one of its pixels sees
-    jump: int = 1  # how many input pixels apart two neighbours are
+    jump: Fraction = Fraction(1)  # how many input pixels apart two neighbours are
     lengths: Node | None = None  # of a sequence
     ways: tuple[int, ...] = ()  # where each feature sums a sequence up, after a recurrent layer
 
@@ -48,9 +50,9 @@ class Signal:
     def is_image(self) -> bool:
         return self.node.kind == "image"
 
-    def then(self, node: Node, size: int = 1, stride: int = 1) -> Self:
+    def then(self, node: Node, size: int = 1, stride: int | Fraction = 1) -> Self:
         """The signal after an operation that looks at `size` pixels, every `stride`."""
-        seen = self.field + (size - 1) * self.jump
+        seen = self.field + math.ceil((size - 1) * self.jump)
         return replace(self, node=node, field=seen, jump=self.jump * stride)
 
     def flat(self) -> Node:

@@ -1,14 +1,16 @@
-"""Convolution and pooling: the layers that slide a window over an image."""
+"""Convolution and pooling, which slide a window over an image, and their reverses."""
 
+import math
 from dataclasses import replace
+from fractions import Fraction
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from nablab.engine.graph import Node, freeze
-from nablab.engine.ops import pooling
+from nablab.engine.ops import pooling, upsampling
 from nablab.engine.ops.activations import Activate
-from nablab.engine.ops.convolution import Convolution
+from nablab.engine.ops.convolution import Convolution, TransposedConvolution
 from nablab.engine.ops.joins import Reshape
 from nablab.engine.ops.sequences import MEAN, Summarize
 from nablab.engine.ops.windows import Window, total_padding
@@ -32,6 +34,12 @@ def _window(default: int | None, title: str, description: str) -> Any:
     return setting(default, title, description, suggest=(1, 7), ge=1, le=MAX_WINDOW)
 
 
+def _filters() -> Any:
+    return setting(
+        8, "Filters", "One output channel each.", suggest=(1, 128), log=True, ge=1, le=MAX_UNITS
+    )
+
+
 def _padding(default: str) -> Any:
     return setting(
         default,
@@ -53,19 +61,48 @@ class Conv(Layer, Initialized):
     order = 40
 
     type: Literal["conv"] = "conv"
-    filters: int = setting(
-        8, "Filters", "One output channel each.", suggest=(1, 128), log=True, ge=1, le=MAX_UNITS
-    )
+    filters: int = _filters()
     size: int = _window(3, "Size", "The height and width of a filter, f.")
     stride: int = _window(1, "Stride", "How far the filter moves each time, s.")
     padding: Padding = _padding("same")
     activation: ActivationName = activation_setting()
+    dilation: int = setting(
+        1,
+        "Dilation",
+        "How far apart a filter's taps are, d. It sees farther with no more weights.",
+        formula="f' = d (f - 1) + 1",
+        suggest=(1, 8),
+        advanced=True,
+        ge=1,
+        le=MAX_WINDOW,
+    )
+    groups: int = setting(
+        1,
+        "Groups",
+        "Each filter sees only its own group of channels. With a group for each, it is depthwise.",
+        suggest=(1, 64),
+        log=True,
+        advanced=True,
+        ge=1,
+        le=MAX_UNITS,
+    )
 
     def build(self, x: Signal, context: BuildContext) -> Built:
         require_image(x, context, "A convolution")
-        window, working = _slide("filter", self.size, self.stride, self.padding, x, context)
-        z = conditioned(convolve(x.node, self.filters, window, self, context.name), context)
-        return Built(x.then(activate(z, self.activation), window.size, window.stride), working)
+        channels, span = x.node.shape[-1], self.dilation * (self.size - 1) + 1
+        if channels % self.groups or self.filters % self.groups:
+            raise context.error(
+                f"{channels:,} channels and {self.filters:,} filters can't both be cut into"
+                f" {self.groups:,} equal groups.",
+                groups=math.gcd(channels, self.filters, self.groups),
+            )
+        window, working = _slide("filter", span, self.stride, self.padding, x, context)
+        w = weights(
+            f"{context.name}.W", (self.size, self.size, channels // self.groups, self.filters), self
+        )
+        z = Convolution(x.node, w, biases(f"{context.name}.b", self.filters), window)
+        a = activate(conditioned(z, context), self.activation)
+        return Built(x.then(a, window.size, window.stride), working)
 
     @classmethod
     def starter(cls, place: Place) -> dict[str, Any]:
@@ -156,6 +193,73 @@ class GlobalAvgPool(Layer):
         return Built(replace(x, node=Reshape(mean, (channels,))), working)
 
 
+@register(LAYERS)
+class ConvTranspose(Layer, Initialized):
+    """Enlarges the image: each pixel lays learned filters on a patch of the output."""
+
+    model_config = about(
+        "Transposed convolution",
+        r"Z_{si+u-p,\; sj+v-p,\; f} \mathrel{+}= \sum_c W_{u,v,c,f}\, A_{i,j,c}",
+    )
+    card = Card("M3 9h6v6H3zM13 4h8v16h-8zM9 9l4-5M9 15l4 5", "For making things", "Up-conv")
+    order = 74
+
+    type: Literal["conv_transpose"] = "conv_transpose"
+    filters: int = _filters()
+    size: int = _window(4, "Size", "Of a filter, f. A multiple of the stride covers pixels evenly.")
+    stride: int = _window(2, "Stride", "The output is so many times as high and wide, s.")
+    activation: ActivationName = activation_setting()
+
+    def build(self, x: Signal, context: BuildContext) -> Built:
+        working = _enlarge("A transposed convolution", self.stride, x, context)
+        shape = self.size, self.size, x.node.shape[-1], self.filters
+        # An output meets only one tap in s², which automatic weights make up for.
+        gain = min(self.stride, self.size) if self.init == "auto" else 1
+        drawn = self.model_copy(update={"init_scale": self.init_scale * gain})
+        w, b = weights(f"{context.name}.W", shape, drawn), biases(f"{context.name}.b", self.filters)
+        z = conditioned(TransposedConvolution(x.node, w, b, self.stride), context)
+        seen, step = math.ceil(self.size / self.stride), Fraction(1, self.stride)
+        return Built(x.then(activate(z, self.activation), seen, step), working)
+
+    @classmethod
+    def starter(cls, place: Place) -> dict[str, Any]:
+        return {"activation": place.activation}
+
+    def size_keeping(self) -> dict[str, Any]:
+        return {"stride": 1}
+
+
+@register(LAYERS)
+class Upsample(Layer):
+    """Enlarges the image by repeating each pixel."""
+
+    model_config = about(
+        "Upsample", r"A'_{i,j,c} = A_{\lfloor i/s \rfloor,\; \lfloor j/s \rfloor,\; c}"
+    )
+    card = Card(
+        "M4 4h16v16H4zM9 9L6 6M15 9l3-3M9 15l-3 3M15 15l3 3M9 9h6v6H9z", "For making things"
+    )
+    order = 74
+
+    type: Literal["upsample"] = "upsample"
+    size: int = _window(2, "Size", "The output is so many times as high and wide, s.")
+
+    def build(self, x: Signal, context: BuildContext) -> Built:
+        working = _enlarge("Upsampling", self.size, x, context)
+        larger = upsampling.Upsample(x.node, self.size)
+        return Built(x.then(larger, stride=Fraction(1, self.size)), working)
+
+
+def _enlarge(what: str, factor: int, x: Signal, context: BuildContext) -> str:
+    """The working of the output's size."""
+    require_image(x, context, what)
+    height, width, _ = x.node.shape
+    if height * width * factor**2 > MAX_PIXELS:
+        raise context.error(f"An image can have {MAX_PIXELS:,} pixels: enlarge it less.")
+    sides = (f"{n}·{factor} = {n * factor}" for n in dict.fromkeys([height, width]))
+    return f"n·s = {' by '.join(sides)}"
+
+
 def convolve(x: Node, filters: int, window: Window, settings: Initialized, name: str) -> Node:
     w = weights(f"{name}.W", (window.size, window.size, x.shape[-1], filters), settings)
     z = Convolution(x, w, biases(f"{name}.b", filters), window)
@@ -169,7 +273,7 @@ def require_image(x: Signal, context: BuildContext, what: str) -> None:
         got = "a sequence" if x.lengths else f"a row of {x.node.size:,} numbers"
         raise context.error(
             f"{what} needs an image, but gets {got}. Choose images and put it before whatever"
-            " flattens them, or remove it."
+            " flattens them, or reshape its input into one, or remove it."
         )
 
 
