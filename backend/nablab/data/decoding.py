@@ -22,7 +22,7 @@ def as_raw(dataset: Dataset, scaled: NDArray[Any]) -> NDArray[Any]:
     offset, scale = offset_and_scale(inputs)
     values: Floats = scaled / np.where(scale > 0, scale, np.inf) + offset
     if dataset.outline.kind == "image":
-        return values.clip(0, 255).astype(np.float32)
+        return values.clip(*dataset.recipe.get("pixel_range", (0, 255))).astype(np.float32)
     if all(one["kind"] in ("number", "feature") for one in inputs):
         return values
     columns = [list(own) for _, own in groupby(inputs, lambda one: one["column"])]

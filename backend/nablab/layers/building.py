@@ -108,7 +108,8 @@ class Code:
 
     mean: Node  # what an example is encoded as
     drawn: Node  # what the decoder is given
-    divergence: Node | None = None  # of a variational code from N(0, 1), for each example
+    log_variance: Node | None = None  # of a variational code
+    divergence: Node | None = None  # of that from N(0, 1), for each example
     beta: float = 0
 
 

@@ -63,5 +63,5 @@ class Latent(Layer, Initialized):
         drawn = (mean + sigma * Noise(mean, context.key("code"))).named("z", "The drawn code")
         terms = square(mean) + square(sigma) - 1 - log_variance
         divergence = (0.5 * Sum(terms, keep=False)).named("K", "The divergence from N(0, 1)")
-        context.codes.append(Code(mean, drawn, divergence, self.beta))
+        context.codes.append(Code(mean, drawn, log_variance, divergence, self.beta))
         return Built(Signal(drawn), f"{working} means and as many variances")

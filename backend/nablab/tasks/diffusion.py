@@ -94,19 +94,30 @@ class Denoising(Sampling):
     def signal_left(self) -> Array:
         return cosine_schedule(self.loss.steps)
 
+    @cached_property
+    def posterior(self) -> Array:
+        """For each step t, the factors of x₀, of xₜ and of fresh noise that add up to xₜ₋₁."""
+        before, now = self.signal_left[:-1], self.signal_left[1:]
+        beta = 1 - now / before
+        of_example = np.sqrt(before) * beta / (1 - now)
+        of_noisy = np.sqrt(1 - beta) * (1 - before) / (1 - now)
+        return np.column_stack([of_example, of_noisy, np.sqrt(beta * (1 - before) / (1 - now))])
+
     def layer_context(self, x: Input, context: BuildContext) -> BuildContext:
         context, steps = super().layer_context(x, context), self.loss.steps
         self.step = RandomToken(x, context.key("diffusion step"), steps)
-        angles = np.outer(np.arange(1, steps + 1) / steps, np.pi / 2 * np.geomspace(1, 32, WAVES))
-        waves = np.hstack([np.sin(angles), np.cos(angles)])
-        told, self.label = self._at_step(waves, "τ", "The step, as sines and cosines"), None
+        self.speeds = np.pi / 2 / steps * np.geomspace(1, 32, WAVES)
+        angles = np.outer(np.arange(1, steps + 1), self.speeds)
+        self.waves = np.hstack([np.sin(angles), np.cos(angles)])
+        self.told = self._at_step(self.waves, "τ", "The step, as sines and cosines")
+        self.label = None
         if self.loss.conditional:
             if not self.outline.classes:
                 message = "This data has no classes to tell the net."
                 raise SpecError(("loss",), message, {"conditional": False})
             self.label = Input((), np.int32)
-            told = Concatenate(told, OneHot(self.label, len(self.outline.classes)))
-        return replace(context, condition=told)
+            self.told = Concatenate(self.told, OneHot(self.label, len(self.outline.classes)))
+        return replace(context, condition=self.told)
 
     def _at_step(self, table: Array, symbol: str, title: str) -> Node:
         """Each example's row of a table that has one for each step."""
@@ -133,7 +144,8 @@ class Denoising(Sampling):
             output, target = self.activated(z), self.as_output(self.x)
             self.guess = self.as_example(output)
         loss = Quadratic(Signal(output).flat(), Signal(target).flat())
-        return Head(z, activation, output, self.label, loss, facts=self.facts)
+        given = self.noisy, self.told
+        return Head(z, activation, output, self.label, loss, facts=self.facts, given=given)
 
     def _predicts_noise(self, hidden: Signal, context: BuildContext) -> bool:
         """Noise can't be squeezed, so it doesn't get through a layer that is narrower than it."""
@@ -182,11 +194,8 @@ class Denoising(Sampling):
         estimate, shape = self.denoiser(model, count, classes), (count, *self.outline.shape)
         yield (x := normal_noise(seed, shape))
         for t in range(self.loss.steps, 0, -1):
-            before, now = map(float, self.signal_left[t - 1 : t + 1])
-            beta = 1 - now / before
-            mean = before**0.5 * beta * estimate(x, t) + (1 - beta) ** 0.5 * (1 - before) * x
-            spread = (beta * (1 - before) / (1 - now)) ** 0.5
-            yield (x := mean / (1 - now) + spread * normal_noise(seed, shape, t))
+            a, b, spread = self.posterior[t - 1].tolist()
+            yield (x := a * estimate(x, t) + b * x + spread * normal_noise(seed, shape, t))
 
     def draw(self, model: "Model", count: int, seed: int, classes: Array | None = None) -> Array:
         return deque(self.path(model, count, seed, classes), maxlen=1)[0]

@@ -103,6 +103,7 @@ class Adversarial(Sampling):
             objectives=objectives,
             series={"discriminator_cost": caught},
             facts=self.facts,
+            given=(self.noise,),
             discriminator=summaries,
         )
 

@@ -10,6 +10,7 @@ import numpy as np
 from nablab import metrics
 from nablab.data import Split
 from nablab.data.decoding import as_raw
+from nablab.data.encoding import items
 from nablab.engine.graph import Input, Node
 from nablab.engine.native import Array
 from nablab.engine.ops.losses import Quadratic, SigmoidCrossEntropy
@@ -81,10 +82,11 @@ class Autoencoding(Generative):
         return replace(super().layer_context(x, context), codes=[])
 
     def first_signal(self, x: Input, context: BuildContext) -> Signal:
-        if not self.loss.noise:
-            return Signal(x)
-        noisy = x + self.loss.noise * Noise(x, context.key("input noise"))
-        return Signal(noisy.named("X̃", "The noisy input"))
+        self.encoded: Node = x
+        if self.loss.noise:
+            noisy = x + self.loss.noise * Noise(x, context.key("input noise"))
+            self.encoded = noisy.named("X̃", "The noisy input")
+        return Signal(self.encoded)
 
     def head(self, hidden: Signal, context: BuildContext) -> Head:
         self.code = code = context.codes[0] if context.codes else self._narrowest(context)
@@ -94,7 +96,7 @@ class Autoencoding(Generative):
         self.original = Signal(self.as_output(self.x)).flat()
         self.error = Quadratic(Signal(output).flat(), self.original)  # summed over the example
         cost: Node = self.error
-        if self._uses_cross_entropy(variational=bool(code.divergence)):
+        if self.uses_cross_entropy:
             cost = SigmoidCrossEntropy(Signal(z).flat(), self.original)
         series = {}
         if code.divergence:
@@ -106,10 +108,12 @@ class Autoencoding(Generative):
     def _narrowest(self, context: BuildContext) -> Code:
         """Without a latent layer, the last of the narrowest layers holds the code."""
         layers = [context.outputs[str(n + 1)] for n in range(len(self.spec.layers))]
-        node = min(reversed(layers), key=lambda node: node.size, default=self.x)
+        node = min(reversed(layers), key=lambda node: node.size, default=self.encoded)
         return Code(node, node)
 
-    def _uses_cross_entropy(self, variational: bool) -> bool:
+    @property
+    def uses_cross_entropy(self) -> bool:
+        variational = bool(self.code.divergence)
         possible = self.makes_images and self.activation == "sigmoid"
         if self.loss.error == "cross_entropy" and not possible:
             message = "Cross-entropy needs images and a sigmoid output. Use the quadratic error."
@@ -159,9 +163,10 @@ class Autoencoding(Generative):
         outputs, summed = model.compute(
             [self.reconstruction, self.error], model.dataset.encode(raw_inputs)
         )
-        return Prediction(
-            as_raw(model.dataset, outputs), [None] * len(outputs), summed / self.x.size
-        )
+        made = as_raw(model.dataset, outputs)
+        if self.makes_images:  # grey images may have come without their channel axis
+            made = made.reshape(-1, *np.shape(items(raw_inputs)[0]))
+        return Prediction(made, [None] * len(made), summed / self.x.size)
 
     def encode(self, model: "Model", raw_inputs: object) -> Array:
         [codes] = model.compute([self.code.mean], model.dataset.encode(raw_inputs))

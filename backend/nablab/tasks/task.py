@@ -51,6 +51,7 @@ class Head:
     facts: Mapping[Parameter, Callable[[Dataset], Array]] = field(
         default_factory=dict
     )  # of the data
+    given: tuple[Node, ...] = ()  # what the output is computed from, if not from the input
     discriminator: list[LayerSummary] | None = None  # a second net, which judges the output
 
 
