@@ -126,7 +126,7 @@ def _plan(old: RunSpec, new: RunSpec, step: int, part: dict[str, Any]) -> Bluepr
     _require_same_net(old, new)
     before, after = check(old), check(new)
     if before.parameters != after.parameters:
-        raise SpecError(("loss",), f"This cost needs another output layer. {_ADVICE}")
+        raise SpecError(("loss",), f"This cost needs a net of another size. {_ADVICE}")
     if after.total_steps > step or after.total_steps == before.total_steps:
         return after
     if new.training.steps:
@@ -146,14 +146,21 @@ def _require_same_net(old: RunSpec, new: RunSpec) -> None:
     for loc, _, _ in differences(old, new):
         if loc[0] in ("data", "seed") or (loc[0] == "loss" and old.one_shot != new.one_shot):
             raise SpecError(loc, f"This changes the data, which a fork keeps. {_ADVICE}")
+        if loc[0] == "loss" and old.loss.task != new.loss.task:
+            raise SpecError(loc, f"This changes the task, which a fork keeps. {_ADVICE}")
         if loc[0] == "start":
             raise SpecError(loc, f"A fork starts where its parent did. {_ADVICE}")
-        if loc[0] in ("layers", "output") and _form(dict(old)[loc[0]]) != _form(dict(new)[loc[0]]):
+        if loc[0] in ("layers", "output", "loss") and _nets(old)[loc[0]] != _nets(new)[loc[0]]:
             message = (
                 "A fork keeps its parent's net: of the layers, only dropout rates can change, and"
                 " which are frozen."
             )
             raise SpecError(loc, f"{message} {_ADVICE}")
+
+
+def _nets(spec: RunSpec) -> dict[str | int, object]:
+    parts = {"layers": spec.layers, "output": spec.output, "loss": spec.loss.inner()}
+    return {name: _form(part) for name, part in parts.items()}
 
 
 def _form(layers: object) -> object:

@@ -9,12 +9,17 @@ from pydantic_core import CoreSchema
 from nablab.engine.graph import Node
 from nablab.engine.ops import losses
 from nablab.registry import LOSSES
+from nablab.spec.layers import Layer
 from nablab.spec.parts import Part, register
 from nablab.spec.settings import about
 
 
 class Loss(Part):
     task: ClassVar[str | None] = None  # left empty, the data decides
+
+    def inner(self) -> list[Layer]:
+        """The layers of a second net, if it brings one."""
+        return []
 
     @classmethod
     def __get_pydantic_json_schema__(cls, core: CoreSchema, handler: GetJsonSchemaHandler) -> Any:

@@ -128,7 +128,7 @@ class Denoising(Sampling):
         self.noise, left = Noise(x, context.key("diffusion noise")), self.signal_left[1:]
         kept = self._at_step(np.sqrt(left), "a", "How much of the example is kept, √ᾱ")
         added = self._at_step(np.sqrt(1 - left), "s", "How much noise is added, √(1 − ᾱ)")
-        self.noisy = (kept * x + added * self.noise).named("X̃", "The noisy example")
+        self.noisy = (kept * x + added * self.noise).named(r"\tilde X", "The noisy example")
         return Signal(self.noisy)
 
     def head(self, hidden: Signal, context: BuildContext) -> Head:

@@ -15,7 +15,7 @@ from nablab.engine.ops.noise import Noise
 from nablab.layers import BuildContext, Built, LayerSummary, Signal, chain
 from nablab.layers.dense import Dense, affine
 from nablab.registry import LOSSES
-from nablab.spec.layers import Initialized, Layers
+from nablab.spec.layers import Initialized, Layer, Layers
 from nablab.spec.losses import Loss
 from nablab.spec.parts import register
 from nablab.spec.settings import about, setting
@@ -55,6 +55,9 @@ class Gan(Loss):
         "The hidden layers of the second net. Its output is one score: high for a real example.",
     )
 
+    def inner(self) -> list[Layer]:
+        return self.discriminator
+
 
 @register_task
 class Adversarial(Sampling):
@@ -87,12 +90,12 @@ class Adversarial(Sampling):
             fake_score, _ = self._judge(self.fake, again)
         context.outputs.update({name + ON_FAKES: node for name, node in again.outputs.items()})
         caught = (softplus(-self.real_score) + softplus(fake_score)).named(
-            "L", "The discriminator's loss"
+            r"\mathcal L", "The discriminator's loss"
         )
-        fooled = softplus(-fake_score).named("L", "The generator's loss")
+        fooled = softplus(-fake_score).named(r"\mathcal L", "The generator's loss")
         objectives = (
-            Objective(caught, tuple(graph.parameters[len(of_generator) :])),
-            Objective(fooled, of_generator),
+            Objective(caught, tuple(graph.parameters[len(of_generator) :]), "discriminator"),
+            Objective(fooled, of_generator, "generator"),
         )
         return Head(
             z,

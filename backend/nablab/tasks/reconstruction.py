@@ -85,7 +85,7 @@ class Autoencoding(Generative):
         self.encoded: Node = x
         if self.loss.noise:
             noisy = x + self.loss.noise * Noise(x, context.key("input noise"))
-            self.encoded = noisy.named("X̃", "The noisy input")
+            self.encoded = noisy.named(r"\tilde X", "The noisy input")
         return Signal(self.encoded)
 
     def head(self, hidden: Signal, context: BuildContext) -> Head:
@@ -101,7 +101,9 @@ class Autoencoding(Generative):
         series = {}
         if code.divergence:
             series = {"reconstruction_cost": cost, "kl_divergence": code.divergence}
-            cost = (cost + code.beta * code.divergence).named("L", "Both terms of the loss")
+            cost = (cost + code.beta * code.divergence).named(
+                r"\mathcal L", "Both terms of the loss"
+            )
         hits = None if cost is self.error else -self.error
         return Head(z, self.activation, output, None, cost, hits, series=series, facts=self.facts)
 

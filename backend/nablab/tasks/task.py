@@ -30,6 +30,7 @@ class Objective:
 
     loss: Node  # a number for each example, or for each of its steps
     trains: tuple[Parameter, ...] | None = None  # left empty, all of them
+    name: str = ""  # of the net that they make up, where there are several
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from nablab.data import Dataset
+from nablab.engine.graph import Node
 from nablab.engine.native import Array, Tape, zeros
 from nablab.engine.weights import Weights
 from nablab.spec import RunSpec
@@ -67,15 +68,15 @@ class ProbeStep(Step):
         loader = DataLoader(spec, state.dataset, network)
         super().__init__(loader, split, batches, size, weights, update, done)
         with Tape() as self._forward:
-            self.run.forward(network.head.loss)
+            self.run.forward(network.head.loss, *(one.loss for one in network.objectives))
 
     def forward(self) -> None:
         """It can be repeated, after changing `weights`."""
         self._forward.replay()
 
-    def cost(self, shares: Array) -> float:
-        """The losses of the last forward pass, weighed and summed in float64."""
-        return float((self.run[self.network.head.loss] * shares.astype(float)).sum())
+    def cost(self, shares: Array, loss: Node | None = None) -> float:
+        """The run's losses in the last forward pass, or others, weighed and summed in float64."""
+        return float((self.run[loss or self.network.head.loss] * shares.astype(float)).sum())
 
 
 def _optimizer_memory(checkpoint: Checkpoint) -> set[str]:
@@ -95,7 +96,7 @@ def share_memory(old: RunSpec, new: RunSpec) -> bool:
 
 
 def _padlocks(spec: RunSpec) -> list[bool]:
-    return [is_frozen(layer) for layer in (*walk(spec.layers), spec.output)]
+    return [is_frozen(layer) for layer in (*walk(spec.layers + spec.loss.inner()), spec.output)]
 
 
 def revised(trainer: Trainer, spec: RunSpec) -> Trainer:

@@ -10,6 +10,7 @@ from nablab.engine.native import Array
 from nablab.layers.dropout import Dropout
 from nablab.spec.run import Augmentation
 from nablab.training.state import ProbeStep, TrainState
+from nablab.views.errors import Unsuitable
 
 
 class Terrain:
@@ -25,6 +26,10 @@ class Terrain:
         spec = spec.model_copy(update=steady | {"training": training})
         state = moment.checkpoint | {"step": np.array([0])}  # the first batch is never a short one
         self._step = ProbeStep(replace(moment, spec=spec, checkpoint=state))
+        if len(self._step.network.objectives) > 1:
+            raise Unsuitable(
+                "Each of this run's nets has a cost of its own, so it has no one surface."
+            )
         self.examples = self._step.run.batch
         weights = self._step.weights
         places = weights.split(np.arange(weights.trained))

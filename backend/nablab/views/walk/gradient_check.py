@@ -61,34 +61,36 @@ def check_gradients(state: TrainState) -> GradientCheck:
     batch = min(state.spec.training.batch_size, MOST_EXAMPLES)
     step = ProbeStep(replace(state, spec=merged(state.spec, {"training": {"batch_size": batch}})))
     names = symbols(step.network)
+    outcomes, slopes = dict[Operation, Outcome](), list[Slope]()
     with np.errstate(all="ignore"):
-        step.forward()
-        step.backward()
-        if not (np.isfinite(step.update.gradient).all() and np.isfinite(step.cost(step.emphasis))):
-            raise Unsuitable("The numbers of this step overflow. Rewind to an earlier one.")
-        reached = [node for node in names if node in step.run.gradients]
-        real = step.emphasis != 0  # padding has no target, and its loss no meaning
-        operations = [
-            OperationCheck(
-                node=names[node].text,
-                title=formula_of(node).title,
-                outcome=check_operation(
-                    step.run, node, real if node is step.network.head.loss else True
-                ),
-            )
-            for node in reached
-            if isinstance(node, Operation)
-        ]
-        trained = [node for node in reached if isinstance(node, Parameter)]
-        chosen = np.unique(np.linspace(0, len(trained) - 1, _MOST_ROWS).round().astype(int))
-        slopes = [_slope(step, trained[i], names[trained[i]].text) for i in chosen]
+        for turn, objective in enumerate(step.network.objectives):
+            step.forward()
+            step.backward(turn)
+            cost = step.cost(step.emphasis, objective.loss)
+            if not (np.isfinite(step.update.gradient).all() and np.isfinite(cost)):
+                raise Unsuitable("The numbers of this step overflow. Rewind to an earlier one.")
+            reached = [node for node in names if node in step.run.gradients]
+            real = step.emphasis != 0  # padding has no target, and its loss no meaning
+            outcomes |= {
+                node: check_operation(step.run, node, real if node is objective.loss else True)
+                for node in reached
+                if isinstance(node, Operation) and node not in outcomes
+            }
+            trained = [node for node in reached if isinstance(node, Parameter)]
+            rows = np.linspace(0, len(trained) - 1, min(len(trained), _MOST_ROWS)).round()
+            chosen = [trained[row] for row in rows.astype(int)]
+            slopes += [_slope(step, objective.loss, one, names[one].text) for one in chosen]
+    operations = [
+        OperationCheck(node=names[node].text, title=formula_of(node).title, outcome=outcome)
+        for node, outcome in outcomes.items()
+    ]
     verdict, message = _judge(operations, slopes)
     return GradientCheck(
         verdict=verdict, message=message, batch=step.run.batch, slopes=slopes, operations=operations
     )
 
 
-def _slope(step: ProbeStep, parameter: Parameter, name: str) -> Slope:
+def _slope(step: ProbeStep, loss: Node, parameter: Parameter, name: str) -> Slope:
     values, gradient = step.run[parameter], step.run.gradients[parameter]
     index = np.unravel_index(np.abs(gradient).argmax(), gradient.shape)
     theta, claimed = values[index], float(gradient[index])
@@ -97,7 +99,7 @@ def _slope(step: ProbeStep, parameter: Parameter, name: str) -> Slope:
         values[index] = at
         step.forward()
         values[index] = theta
-        return step.cost(step.emphasis)
+        return step.cost(step.emphasis, loss)
 
     tries = []
     for nudge in _NUDGES:

@@ -26,6 +26,7 @@ _AS_TEXT = {
     r"\gamma": "γ",
     r"\beta": "β",
     r"\mathcal L": "L",
+    r"\tilde X": "X̃",
     r"\tilde Z": "Z̃",
     r"\overleftarrow A": "A⃖",
 }
@@ -69,7 +70,7 @@ def symbols(network: Network) -> dict[Node, Symbol]:
     head, layers = network.head, _layers(network)
     named: dict[Node, Symbol] = {}
     seen = Counter[Symbol]()
-    for node in ancestors(head.loss, head.output):
+    for node in ancestors(head.loss, head.output, *(one.loss for one in network.objectives)):
         if node is network.input:
             symbol = Symbol("X")
         elif node is head.target:

@@ -10,17 +10,18 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from nablab.engine.formula import Stage
-from nablab.engine.graph import Constant, Node, Operation, Parameter
+from nablab.engine.graph import Constant, Node, Operation, Parameter, ancestors
 from nablab.engine.native import Array
 from nablab.spec import RunSpec
 from nablab.spec.optimizers import Adam, AdamW, Moments, Optimizer
 from nablab.spec.settings import extras_of
+from nablab.tasks import Objective
 from nablab.training.state import ProbeStep, TrainState
 from nablab.views.walk.notation import Excerpt, Symbol, excerpt, formula_of, number, symbols
 
 Starts = Mapping[str, Sequence[int]]  # by an array's name: where its excerpt begins on each axis
 _Direction = Literal["forward", "backward"]
-_COST, _NORM = Symbol("J"), Symbol("‖g‖")
+_NORM = Symbol("‖g‖")
 _PLACEHOLDERS = "abc"  # the inputs that a formula can name
 _LETTERS = {
     "beta": "β",
@@ -72,21 +73,37 @@ class _Walker:
         self._operations = [node for node in self._names if isinstance(node, Operation)]
         self._term_names: dict[tuple[Node, str], Symbol] = {}
         self._arrays: dict[str, Excerpt] = {}
+        self._objectives, self._turn = self._step.network.objectives, 0
+
+    @property
+    def _objective(self) -> Objective:
+        return self._objectives[self._turn]
+
+    @property
+    def _cost_symbol(self) -> Symbol:
+        return Symbol("J", primes=self._turn)
 
     def walk(self) -> Walk:
         self._step.forward()
         self._run.forward(self._head.output)
         cost = np.float32(self._step.cost(self._step.shares))
-        stops = [self._batch(), *self._through("forward", self._operations), self._cost(cost)]
-        self._step.backward()
-        reached = [node for node in reversed(self._operations) if node in self._run.gradients]
-        stops += [self._seed(), *self._through("backward", reached), *self._updates()]
-        last = GraphNode(name=_COST.text, kind="operation", inputs=[self._text(self._head.loss)])
+        stops, costs, known = [self._batch()], [], set[Node]()
+        for self._turn, objective in enumerate(self._objectives):
+            used = set(ancestors(objective.loss, self._head.output))
+            self._run.forward(objective.loss)
+            fresh = [node for node in self._operations if node in used and node not in known]
+            stops += [*self._through("forward", fresh), self._cost()]
+            self._step.backward(self._turn)
+            reached = [node for node in reversed(self._operations) if node in self._run.gradients]
+            stops += [self._seed(), *self._through("backward", reached), *self._updates()]
+            known = (known | used) - set(self._run.gradients)  # the update has changed those
+            name, loss = self._cost_symbol.text, self._text(objective.loss)
+            costs.append(GraphNode(name=name, kind="operation", inputs=[loss]))
         return Walk(
             step=self._state.step + 1,
             batch=self._run.batch,
             cost=number(cost),
-            nodes=[*(self._node(node) for node in self._names if _matters(node)), last],
+            nodes=[*(self._node(node) for node in self._names if _matters(node)), *costs],
             stops=stops,
             arrays=self._arrays,
         )
@@ -141,7 +158,7 @@ class _Walker:
     def _forward(self, operation: Operation) -> Stop:
         formula = formula_of(operation)
         return Stop(
-            phase="cost" if operation is self._head.loss else "forward",
+            phase="cost" if operation is self._objective.loss else "forward",
             node=self._text(operation),
             title=formula.title,
             formulas=[self._fill(one, operation) for one in (*formula.forward, *formula.where)],
@@ -153,32 +170,35 @@ class _Walker:
             writes=[self._value(operation)],
         )
 
-    def _cost(self, cost: np.float32) -> Stop:
-        real, loss = self._step.shares != 0, self._head.loss
+    def _cost(self) -> Stop:
+        real, loss, net = self._step.shares != 0, self._objective.loss, self._objective.name
+        cost = np.float32(self._step.cost(self._step.shares, loss))
+        role = f"what the {net} descends" if net else "this step's point on the cost curve"
+        since = " It is measured after the update just made." * (self._turn > 0)
         counted = "real steps" if self._head.lengths else "examples"
         mask = [self._show(Symbol("real"), real.astype("f"), loss)] if self._head.lengths else []
         return Stop(
             phase="cost",
-            node=_COST.text,
-            title="The cost",
+            node=self._cost_symbol.text,
+            title=f"The {net}'s cost" if net else "The cost",
             formulas=[rf"J = \frac 1N \sum_n \mathcal L_n, \quad N = {real.sum()}"],
-            note=f"The mean loss of the batch's N {counted}: this step's point on the cost curve.",
+            note=f"The mean loss of the batch's N {counted}: {role}.{since}",
             reads=[self._value(loss), *mask],
-            writes=[self._show(_COST, np.array([cost]))],
+            writes=[self._show(self._cost_symbol, np.array([cost]))],
         )
 
     def _seed(self) -> Stop:
         balanced = self._step.emphasis is not self._step.shares
         return Stop(
             phase="backward",
-            node=_COST.text,
+            node=self._cost_symbol.text,
             title="Start backward",
             formulas=[rf"d\mathcal L = \frac{{{'w_c' if balanced else 1}}}{{N}}"],
             note="From here on, d before a name is the slope of the cost along it: dZ is ∂J/∂Z."
             " The 1/N of the mean comes in now, so no later formula needs it."
             + (" To balance the classes, each example has its class's weight." * balanced),
             reads=[],
-            writes=[self._gradient(self._head.loss)],
+            writes=[self._gradient(self._objective.loss)],
         )
 
     def _backward(self, operation: Operation) -> Stop:
@@ -223,7 +243,7 @@ class _Walker:
         clipped = spec.optimizer.clip_norm is not None
         if clipped:
             yield self._norm(trained)
-        step.descend()
+        step.descend(self._turn)
         settings = _settings_in_words(self._state, step.update.rate[0])
         adjusted = clipped or any(value for _, value in spec.regularization)
         for parameter in trained:
@@ -236,20 +256,20 @@ class _Walker:
                 title=f"Update by {spec.optimizer.model_config['title']}",
                 formulas=_update_formulas(spec, parameter, symbol),
                 note=f"Number by number, with {settings}.",
-                reads=before[parameter] + [_NORM.text] * clipped,
+                reads=before[parameter] + [self._name(_NORM)] * clipped,
                 writes=[*g, *self._memory(parameter, "new"), new],
             )
 
     def _norm(self, trained: list[Parameter]) -> Stop:
         update = self._step.update
         plain = update.gradient.copy()
-        update.penalize()
+        update.penalize(self._turn)
         lengths = [np.linalg.norm(self._run.gradients[p].astype(float)) for p in trained]
         update.gradient[:] = plain  # the update adds the penalty itself
         parts = zip(trained, np.array(lengths, np.float32)[:, None], strict=True)
         return Stop(
             phase="update",
-            node=_COST.text,
+            node=self._cost_symbol.text,
             title="The norm of all gradients",
             formulas=[r"n = \sqrt{\sum g^2}, \quad \lVert g \rVert = \sqrt{\sum n^2}"],
             note="Each parameter's gradient g, with that of any penalty, has a length n. Clipping"
@@ -296,6 +316,11 @@ class _Walker:
     def _gradient(self, node: Node) -> str:
         return self._show(self._names[node].gradient, self._run.gradients[node], node)
 
+    def _name(self, symbol: Symbol, when: str = "") -> str:
+        """A later objective has arrays of its own, as the earlier update has changed the net."""
+        turn = f" ({self._objective.name or self._turn + 1})" * (self._turn > 0)
+        return f"{symbol.text} {when}".strip() + turn
+
     def _show(
         self,
         symbol: Symbol,
@@ -305,7 +330,7 @@ class _Walker:
         axes: Sequence[str] = (),
     ) -> str:
         """`like` has the array's axes, and `when` tells old values from new ones."""
-        name = f"{symbol.text} {when}".strip()
+        name = self._name(symbol, when)
         example = self._example if like and like.batched else None
         kind = like.kind if like and array.ndim == len(like.shape) + 1 else "tensor"
         self._arrays[name] = excerpt(name, array, kind, example, self._starts.get(name, ()), axes)
