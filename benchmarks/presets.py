@@ -8,7 +8,7 @@ import sys
 import time
 
 from nablab.presets import PRESETS
-from tests.test_presets import train
+from tests.test_presets import keeps_promise, metric_of, train
 
 
 def main() -> int:
@@ -23,10 +23,11 @@ def main() -> int:
         began = time.process_time()
         results = [train(preset, seed) for seed in range(arguments.seeds)]
         seconds = (time.process_time() - began) / len(results)
-        broken += any((one.accuracy or 0) < preset.accuracy for one in results)
-        accuracy = ", ".join(f"{one.accuracy:.2%}" for one in results)
+        broken += not all(keeps_promise(preset, one) for one in results)
+        form = ".2%" if metric_of(preset).is_share else ".4f"
+        accuracy = ", ".join(f"{one.accuracy:{form}}" for one in results)
         cost = ", ".join(f"{one.cost:.3f}" for one in results)
-        row = f"`{preset.id}`", f"{preset.accuracy:.1%}", accuracy, cost, f"{seconds:.1f}"
+        row = f"`{preset.id}`", f"{preset.accuracy:{form}}", accuracy, cost, f"{seconds:.1f}"
         print(f"| {' | '.join(row)} |", flush=True)
     return 1 if broken else 0
 

@@ -28,10 +28,16 @@ def times(workload: Workload) -> dict[str, float]:
     def dense(inputs: int, layers: list[Layer]) -> Net:
         return [affine(*pair) for pair in pairwise([inputs, *(one["units"] for one in layers)])]
 
-    def forward(net: Net, layers: list[Layer], a: Array, shifts: list[Array] | None = None) -> Array:
+    def forward(
+        net: Net, layers: list[Layer], a: Array, shifts: list[Array] | None = None
+    ) -> Array:
         for n, ((w, b), layer) in enumerate(zip(net, layers, strict=True)):
             a = a @ w + (b + shifts[n] if shifts else b)
-            a = {"relu": relu, "sigmoid": sigmoid}[layer["activation"]](a) if "activation" in layer else a
+            a = (
+                {"relu": relu, "sigmoid": sigmoid}[layer["activation"]](a)
+                if "activation" in layer
+                else a
+            )
         return a
 
     def descend(cost: Callable[[Any], Array], state: Any) -> Any:

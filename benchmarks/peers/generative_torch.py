@@ -63,7 +63,9 @@ def times(workload: Workload) -> dict[str, float]:
 
         def descent(net: nn.Module) -> Descend:
             parameters = list(net.parameters())
-            optimizer = torch.optim.Adam(parameters, workload.optimizer["learning_rate"], fused=tuned)
+            optimizer = torch.optim.Adam(
+                parameters, workload.optimizer["learning_rate"], fused=tuned
+            )
             sizes.extend(p.numel() for p in parameters)
 
             def descend(cost: Tensor) -> float:

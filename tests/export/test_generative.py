@@ -20,13 +20,17 @@ UNET = [layer("parallel", branches=[[], [CONV, UP]])]
 DIFFUSION = {"type": "diffusion", "steps": 5}
 NETS = {
     "autoencoder of a table": ("penguins", [DENSE, layer("latent")], {"type": "reconstruction"}),
-    "denoiser with an image as its code": ("digits", [CONV, UP], {"type": "reconstruction", "noise": 0.2}),
+    "denoiser with an image as its code": (
+        "digits",
+        [CONV, UP],
+        {"type": "reconstruction", "noise": 0.2},
+    ),
     "variational": ("digits", [CONV, CODE, *DECODER], {"type": "reconstruction"}),
     "gan of points": ("ring", [DENSE], {"type": "gan"}),
     "gan of images": ("digits", DECODER, {"type": "gan", "discriminator": [CONV, NORM]}),
     "diffusion of points": ("plane", [DENSE], DIFFUSION),
     "dense diffusion": ("digits", [DENSE], DIFFUSION | {"conditional": True}),
-    "u-net": ("digits", UNET, DIFFUSION | {"conditional": True}),
+    "u-net": ("digits", UNET, DIFFUSION | {"conditional": True, "predicts": "noise"}),
 }
 
 

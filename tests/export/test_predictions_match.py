@@ -13,8 +13,10 @@ from nablab.presets import PRESETS
 from nablab.registry import LAYERS
 from nablab.spec import RunSpec
 from nablab.spec.data import FEATURES
+from nablab.tasks.generative import Generative
 from tests.export.judging import TOLERANCE, answers, error, is_dense, needs_torch
 from tests.export.nets import layer, random_spec, trained
+from tests.export.test_generative import assert_onnx_matches
 from tests.test_presets import DOWNLOADED
 
 _BY_HAND = ("latent", "reshape", "conv_transpose", "upsample")  # these have nets of their own
@@ -86,6 +88,9 @@ def assert_match(model, format):
 @pytest.mark.parametrize("preset", EACH_PRESET)
 def test_a_preset(preset):
     model = trained(preset.spec, steps=2)
+    if isinstance(model.task, Generative):
+        assert_onnx_matches(model)
+        return
     assert_match(model, "onnx")
     if is_dense(model):
         assert_match(model, "numpy")

@@ -98,6 +98,9 @@ class Interface:
             "next_token": "the probability of each token coming next",
             "tagging": "for each step, an output for each class; zeros for padding",
             "one_shot": "an embedding: alike pictures get alike numbers",
+            "reconstruction": "the input as the net gives it back, in the same units",
+            "gan": "the discriminator's probability that it is real",
+            "diffusion": "nothing, as the net only makes samples",
         }[outline.task]
 
 

@@ -31,6 +31,7 @@ from nablab.export.operations import (
     value,
 )
 from nablab.export.tracing import as_python, formula, functions_in
+from nablab.tasks.generative import Generative
 from nablab.training import Model
 from nablab.training.network import Network
 
@@ -46,6 +47,8 @@ def require_dense(network: Network) -> None:
         )
 
     require_built_in(network, "NumPy", trains=True)
+    if isinstance(network.task, Generative):
+        raise CannotExport("Only for nets with targets. The PyTorch script has every task.")
     if network.head.similarity or not all(map(on_rows, operations(network))):
         raise CannotExport("Only for plain dense nets. The PyTorch script has every layer.")
     require_known(network, step.registry, "NumPy")

@@ -1,17 +1,21 @@
 """The net as an ONNX model: scaling, the graph's operations, and the scaling back."""
 
+import json
 from collections.abc import Callable
 
 import numpy as np
-from onnx import helper
+from onnx import TensorProto, ValueInfoProto, helper
 
 from nablab.data.recipe import gaps
 from nablab.engine.ops.sequences import LAST
 from nablab.export.errors import look_up
 from nablab.export.interface import Interface, metadata
+from nablab.export.onnx_generative import computed, sampler, unscaled
 from nablab.export.onnx_graph import OnnxGraph
 from nablab.export.onnx_operations import count_tokens, each_step, steps_left, summarize, translate
 from nablab.export.operations import is_image, operations, require_built_in
+from nablab.tasks.generative import Sampling
+from nablab.tasks.reconstruction import Autoencoding
 from nablab.training import Model
 
 OPSET, IR_VERSION = 17, 8  # of 2022: every runtime in use reads them
@@ -22,6 +26,8 @@ _END = 2**62  # a slice that stops here goes to the end
 def onnx_file(model: Model) -> bytes:
     require_built_in(model.network, "ONNX")
     g, network, interface = OnnxGraph(model), model.network, Interface(model.dataset)
+    if isinstance(model.task, Sampling):
+        return _sampler_file(g, model.task)
     g.names[network.input] = _scaled(g, interface)
     for node in operations(network):
         g.names[node] = translate(node, g)
@@ -31,13 +37,28 @@ def onnx_file(model: Model) -> bytes:
     takes = helper.make_tensor_value_info(INPUT, kind, ["N", *interface.shape], interface.takes)
     floats = helper.np_dtype_to_tensor_dtype(np.dtype(np.float32))
     gives = helper.make_tensor_value_info(OUTPUT, floats, ["N", *shape], interface.gives)
+    return _file(g, [takes], gives, metadata(model))
+
+
+def _sampler_file(g: OnnxGraph, task: Sampling) -> bytes:
+    takes, examples = sampler(g, task, INPUT)
+    g.nodes.append(helper.make_node("Identity", [unscaled(g, task, examples)], [OUTPUT]))
+    words, shape = "new examples, in the data's own units", ["N", *task.outline.shape]
+    gives = helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, shape, words)
+    about = {"takes": json.dumps(takes[0].doc_string), "gives": json.dumps(words)}
+    return _file(g, takes, gives, metadata(g.model) | about)
+
+
+def _file(
+    g: OnnxGraph, takes: list[ValueInfoProto], gives: ValueInfoProto, about: dict[str, str]
+) -> bytes:
     onnx = helper.make_model(
-        helper.make_graph(g.nodes, "net", [takes], [gives], g.constants),
+        helper.make_graph(g.nodes, "net", takes, [gives], g.constants),
         producer_name="nablab",
         opset_imports=[helper.make_opsetid("", OPSET)],
         ir_version=IR_VERSION,
     )
-    helper.set_model_props(onnx, metadata(model))
+    helper.set_model_props(onnx, about)
     return bytes(onnx.SerializeToString())
 
 
@@ -110,6 +131,8 @@ def _last_step(g: OnnxGraph, interface: Interface) -> str:
 
 def _answer(g: OnnxGraph, interface: Interface) -> tuple[str, list[int | str]]:
     """The tensor that holds what `predict` gives, and its shape."""
+    if isinstance(task := g.model.task, Autoencoding):
+        return unscaled(g, task, computed(g, task.reconstruction)), [*interface.shape]
     output = g.model.network.head.output
     outputs, units = g[output], output.shape[-1]
     match interface.dataset.outline.task:

@@ -19,7 +19,8 @@ Margins = tuple[int, int, int, int]  # top, left, bottom, right; less than 0 cro
 
 def operations(network: Network) -> list[Operation]:
     """Those that a prediction passes through, each after its inputs."""
-    return [node for node in ancestors(network.head.output) if isinstance(node, Operation)]
+    used = ancestors(network.head.output, known=(given := network.head.given))
+    return [node for node in used if isinstance(node, Operation) and node not in given]
 
 
 def require_built_in(network: Network, format: str, trains: bool = False) -> None:

@@ -6,6 +6,7 @@ Plotly reads markup in its labels, so nothing that a user wrote goes into a figu
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -21,15 +22,19 @@ from nablab.runs.history import History
 from nablab.spec import layers as spec
 from nablab.spec import losses
 from nablab.spec.settings import Settings, extras_of
+from nablab.tasks.generative import Generative, examples_of
+from nablab.tasks.reconstruction import Autoencoding
 from nablab.training import Model
 from nablab.views import results, siamese
 from nablab.views.budget import Budget
 from nablab.views.curve import curve
 from nablab.views.errors import Unsuitable
+from nablab.views.examples import Examples, how_many
 from nablab.views.sequences import writing
 
 _MOST_CLASSES = 20  # in a matrix or table that still fits a page
 _MOST_MISTAKES = 16
+_SCORE = spec.Output(activation="sigmoid")  # a discriminator's last layer
 
 
 class LayerRow(NamedTuple):
@@ -53,6 +58,7 @@ def report(run: Run, model: Model, history: History, data_title: str, openings: 
         for name, one in splits.items()
         if len(one.rows) and (found := model.task.evaluate(model, one))
     }
+    second = network.head.discriminator or []
     shown = [None, *evaluations.values()][-1]
     settings = {
         "Optimizer": _described(run.spec.optimizer),
@@ -78,7 +84,8 @@ def report(run: Run, model: Model, history: History, data_title: str, openings: 
         most_classes=_MOST_CLASSES,
         roc=_drawn(report_results.roc(shown.roc)) if shown and shown.roc else None,
         layers=list(_rows([*run.spec.layers, _output(model)], network.summaries)),
-        parameters=sum(summary.parameters for summary in network.summaries),
+        discriminator=list(_rows([*run.spec.loss.inner(), _SCORE], second)) if second else [],
+        parameters=sum(summary.parameters for summary in network.summaries + second),
         settings=settings,
         spec=json.dumps(run.spec.model_dump(mode="json"), indent=2, ensure_ascii=False),
         curves=_drawn(curves),
@@ -102,6 +109,8 @@ def _output(model: Model) -> spec.Output:
 
 def _results(model: Model) -> dict[str, Any]:
     outline, found = model.dataset.outline, dict[str, Any]()
+    if isinstance(model.task, Generative):
+        return _made(model)
     if outline.kind == "points":
         found["boundary"] = _drawn(report_results.boundary(model))
     if "Curve" in model.task.views():
@@ -121,6 +130,27 @@ def _results(model: Model) -> dict[str, Any]:
         with suppress(Unsuitable):  # no identities are held out
             found["one_shot"] = siamese.one_shot(model, Budget.FULL)
     return found
+
+
+def _made(model: Model) -> dict[str, Any]:
+    """New examples or, from a net that has no samples, held-out ones as it gives them back."""
+    task, dataset, split = model.task, model.dataset, results.held_out(model.dataset)
+    split = replace(split, rows=split.rows[: how_many(dataset, points=500, images=24, rows=8)])
+    real, caption = examples_of(dataset, split), "New examples, made from noise."
+    if isinstance(task, Autoencoding) and not task.code.divergence:
+        [made] = model.compute([task.reconstruction], split.inputs, split.rows)
+        caption = "Examples as the net gives them back."
+    else:
+        assert isinstance(task, Generative)
+        made = task.draw(model, len(real), 0, task.classes_for(len(real), None))
+    shown = Examples.of(dataset, made)
+    found = {"made": shown, "caption": caption}
+    if shown.points:
+        figure = report_results.among_real(shown.points, Examples.of(dataset, real).points or [])
+        return found | {"made_figure": _drawn(figure)}
+    return found | {
+        "made_pictures": shown.pictures and report_results.png_addresses(shown.pictures)
+    }
 
 
 def _drawn(figure: Figure) -> str:

@@ -83,6 +83,14 @@ def predicted_against_true(fit: results.Fit) -> Figure:
     return figure.update_layout(STYLE | _SQUARE, margin_t=12, **titles)
 
 
+def among_real(made: list[list[float]], real: list[list[float]]) -> Figure:
+    figure = Figure()
+    for name, points, colour in (("real", real, "#b4b6c8"), ("made", made, TRAINING)):
+        x, y = zip(*points, strict=True)
+        figure.add_scatter(x=x, y=y, mode="markers", marker={"color": colour, "size": 5}, name=name)
+    return figure.update_layout(STYLE | _SQUARE, margin_t=12, xaxis_title="x", yaxis_title="y")
+
+
 def roc(curve: Roc) -> Figure:
     figure = Figure().add_scatter(x=[0, 1], y=[0, 1], mode="lines", line_color="#b4b6c8", name="")
     x, y = curve.false_positive_rate, curve.true_positive_rate

@@ -15,7 +15,9 @@ from nablab.export.numpy_steps import NumpyNet
 from nablab.export.operations import require_built_in, value
 from nablab.export.templating import render
 from nablab.export.torch_forward import TorchNet
+from nablab.export.torch_generative import TorchParts
 from nablab.spec.run import Augmentation
+from nablab.tasks.generative import Generative
 from nablab.training import Model
 
 CARRIED_BYTES = 1 << 20  # of examples in a script; the rest are in a file of their own
@@ -42,7 +44,7 @@ SCHEDULES = {
 
 def pytorch_script(model: Model, data_file: str) -> bytes:
     require_built_in(model.network, "PyTorch", trains=True)
-    net = TorchNet(model)
+    net = TorchParts(model) if isinstance(model.task, Generative) else TorchNet(model)
     if (alike := model.network.head.similarity) and model.spec.loss.type == "pair":
         net.modules["pair"] = f"nn.Linear({alike.w.size}, 1)"
         net.state["pair.weight"] = value(model, alike.w)[None]
@@ -75,6 +77,8 @@ def _script(
         unknown=_unknown,
         copied=copy_source(*_preparation(dataset.recipe)),
         spec=spec,
+        task=model.task,
+        facts={fact.name: model.weights.arrays[fact] for fact in model.network.head.facts},
         step=model.step,
         outline=outline,
         recipe=dataset.recipe,

@@ -60,17 +60,30 @@ class TorchNet:
     """Each layer's output gets a line and a variable: a2 for layer 2, a2_1 inside a block."""
 
     def __init__(self, model: Model) -> None:
-        self.model, network = model, model.network
+        self.model = model
         self.modules: dict[str, str] = {}  # how each is constructed, by its name
         self.functions: dict[str, str] = {}  # what each returns for z, by its name
         self.state: dict[str, Array] = {}
         self.lines: list[str] = []
         self.helpers: set[str] = set()  # the template's functions and classes that the lines call
         self.has_batch_norm = False
-        self._code: dict[Node, str] = {network.input: "x"}
+        self.write()
+
+    def write(self) -> None:
+        network = self.model.network
+        self.trace({network.input: "x"}, network.head.z)
+        for node in operations(network):
+            if node not in self._code:
+                self._code[node] = expression(node, self)
+        self.output = self[network.head.output]
+
+    def trace(self, given: dict[Node, str], *wanted: Node) -> None:
+        """Add the lines that lead from the given variables to the wanted nodes."""
+        network, self._code = self.model.network, dict(given)
         names = {node: f"a{name}" for name, node in reversed(network.outputs.items())}
         names[network.head.z] = "z"
-        used = [node for node in ancestors(network.head.z) if isinstance(node, Operation)]
+        needed = ancestors(*wanted, known=given)
+        used = [node for node in needed if isinstance(node, Operation) and node not in given]
         for node in used:
             shared = sum(other.inputs.count(node) for other in used) > 1
             if isinstance(node, Lengths):
@@ -80,10 +93,6 @@ class TorchNet:
             self._code[node] = expression(node, self)
             if node in names:
                 self._assign(node, names[node].replace(".", "_"))
-        for node in operations(network):
-            if node not in self._code:
-                self._code[node] = expression(node, self)
-        self.output = self[network.head.output]
 
     def __getitem__(self, node: Node) -> str:
         if isinstance(node, Constant) and not node.shape:
@@ -311,7 +320,8 @@ def _transposed_convolution(node: TransposedConvolution, net: TorchNet) -> str:
     state["weight"] = state["weight"].transpose(2, 3, 0, 1)
     constructor = f"nn.ConvTranspose2d({channels}, {filters}, {size}{options})"
     odd = size - stride > 2 * top  # PyTorch crops both sides alike, which leaves one pixel over
-    return f"{net.module('conv', node.w, constructor, **state)}({net[node.x]}){'[..., :-1, :-1]' * odd}"
+    conv = net.module("conv", node.w, constructor, **state)
+    return f"{conv}({net[node.x]})" + "[..., :-1, :-1]" * odd
 
 
 @expression.register

@@ -14,7 +14,10 @@ class Preset(BaseModel):
     title: str
     description: str
     spec: RunSpec
-    accuracy: float = Field(description="Reached on the test set, or else on the validation set.")
+    accuracy: float = Field(
+        description="Reached on the test set, or else on the validation set. Where the task's"
+        " measure is an error or a distance, the net stays under it."
+    )
 
 
 def preset(id: str, title: str, description: str, accuracy: float, **spec: Any) -> Preset:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 WAVES = 8  # of sines, and of cosines, that tell the net the step
 PREDICTIONS = {
-    "auto": Option("Automatic", "The noise, unless the net is too narrow to pass it through."),
+    "auto": Option("Automatic", "The example for images and for narrow nets, else the noise."),
     "noise": Option("The noise", "What was added to the example.", r"\varepsilon"),
     "example": Option("The example", "What the noise was added to.", "x_0"),
 }
@@ -132,7 +132,7 @@ class Denoising(Sampling):
         return Signal(self.noisy)
 
     def head(self, hidden: Signal, context: BuildContext) -> Head:
-        self.predicts_noise = self._predicts_noise(hidden, context)
+        self.predicts_noise = self._predicts_noise(context)
         activation = self.activation
         if self.predicts_noise and self.spec.output.activation == "auto":
             activation = "linear"
@@ -147,13 +147,12 @@ class Denoising(Sampling):
         given = self.noisy, self.told
         return Head(z, activation, output, self.label, loss, facts=self.facts, given=given)
 
-    def _predicts_noise(self, hidden: Signal, context: BuildContext) -> bool:
-        """Noise can't be squeezed, so it doesn't get through a layer that is narrower than it."""
+    def _predicts_noise(self, context: BuildContext) -> bool:
+        """Noise can't be squeezed, and a small net can't carry a whole image of it through."""
         if self.loss.predicts != "auto":
             return self.loss.predicts == "noise"
         sizes = [context.outputs[str(n + 1)].size for n in range(len(self.spec.layers))]
-        wide = all(size >= self.x.size for size in sizes)
-        return wide and (self.keeps_pixels(hidden) or not self.makes_images)
+        return not self.makes_images and all(size >= self.x.size for size in sizes)
 
     def classes_for(self, count: int, label: object) -> Array | None:
         if not self.loss.conditional:

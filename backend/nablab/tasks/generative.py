@@ -68,15 +68,12 @@ class Generative(Task):
         if activation == "softmax":
             message = "Softmax is for classes, and this net's output is an example."
             raise SpecError(("output",), message, {"activation": "auto"})
-        if self.keeps_pixels(hidden):
+        if hidden.is_image and hidden.node.shape[:-1] == shape[:-1]:
             window = Window.over(shape, 1, 1, "same")
             z = convolve(hidden.node, shape[-1], window, settings, context.name)
             return conditioned(z, context)
         z = conditioned(affine(hidden.flat(), math.prod(shape), settings, context.name), context)
         return Reshape(z, shape) if self.makes_images else z
-
-    def keeps_pixels(self, hidden: Signal) -> bool:
-        return hidden.is_image and hidden.node.shape[:-1] == self.outline.shape[:-1]
 
     @property
     def activation(self) -> str:

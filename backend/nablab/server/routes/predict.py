@@ -217,6 +217,8 @@ def predict_images(
         if file
         else unlabelled_images(outline.shape, data_id)
     )
+    if isinstance(model.task, Generative):
+        raise CannotExport("This net has no classes to list. Use predict or sample.")
     require_few_outputs(outline, len(names))
     starts = range(0, len(names), _IMAGES_AT_ONCE)
     span = model.dataset.recipe.get("pixel_range")

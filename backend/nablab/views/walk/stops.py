@@ -88,7 +88,8 @@ class _Walker:
         self._run.forward(self._head.output)
         cost = np.float32(self._step.cost(self._step.shares))
         stops, costs, known = [self._batch()], [], set[Node]()
-        for self._turn, objective in enumerate(self._objectives):
+        for turn, objective in enumerate(self._objectives):
+            self._turn = turn
             used = set(ancestors(objective.loss, self._head.output))
             self._run.forward(objective.loss)
             fresh = [node for node in self._operations if node in used and node not in known]
