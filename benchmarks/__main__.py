@@ -5,6 +5,7 @@ python -m benchmarks [--cores 1|all] [--random SEED] [WORKLOAD ...]
 
 import argparse
 import json
+import math
 import statistics
 import subprocess
 import sys
@@ -30,14 +31,19 @@ def ours(server: Server, spec: Spec) -> float:
 
 
 def peer(name: str, spec: Spec, plan: Blueprint, cores: list[int]) -> float:
+    output = {"type": "dense", "units": plan.layers[-1].shape[-1]}
+    if loss := spec.get("loss", {}):  # the net makes images
+        output |= {"units": math.prod(plan.outline.shape), "activation": "sigmoid"}
+    layers = [one | {"type": "dense"} if one["type"] == "latent" else one for one in spec["layers"]]
     workload = Workload(
-        layers=[*spec["layers"], {"type": "dense", "units": plan.layers[-1].shape[-1]}],
+        layers=[*layers, output],
         optimizer=spec["optimizer"],
         batch=spec["training"]["batch_size"],
         shape=list(plan.outline.shape),
         classes=len(plan.outline.classes),
         text=bool(plan.outline.vocabulary),
         parameters=plan.parameters,
+        loss=loss,
     )
     command = [sys.executable, "-m", "benchmarks.peers", name]
     with on_cores(cores):

@@ -13,4 +13,6 @@ from benchmarks.peers.workload import Workload
 
 workload = Workload(**json.load(sys.stdin))
 workload.require_supported(workload.layers)
-print(json.dumps(importlib.import_module(f"benchmarks.peers.with_{sys.argv[1]}").times(workload)))
+family = "generative" if workload.loss else "with"
+peer = importlib.import_module(f"benchmarks.peers.{family}_{sys.argv[1]}")
+print(json.dumps(peer.times(workload)))

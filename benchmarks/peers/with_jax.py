@@ -135,9 +135,15 @@ def times(workload: Workload) -> dict[str, float]:
         change, moments = optimizer.update(grads, state[1])
         return (optax.apply_updates(state[0], change), moments), metrics
 
+    return fastest(update, (weights, optimizer.init(weights)), batch)
+
+
+def fastest(update: Callable[[Any, Array], Any], start: Any, batch: int) -> dict[str, float]:
+    """`update` takes a state and a batch's rows, and gives the next state and some metrics."""
+    rng = np.random.default_rng(0)
+
     def variant(function: Callable[..., Any], *leading: int) -> float:
-        compiled, fresh = jax.jit(function, donate_argnums=0), list(map(jnp.array, weights))
-        state = [(fresh, optimizer.init(fresh))]
+        compiled, state = jax.jit(function, donate_argnums=0), [jax.tree.map(jnp.array, start)]
 
         def step() -> object:
             state[0], metrics = compiled(state[0], rng.integers(EXAMPLES, size=(*leading, batch)))

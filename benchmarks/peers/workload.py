@@ -32,6 +32,7 @@ class Workload:
     classes: int
     text: bool
     parameters: int  # nablab's count, which a peer must match
+    loss: dict[str, Any]  # empty for a classifier
 
     def require_supported(self, layers: list[Layer]) -> None:
         """Refuse what the peers would get wrong, rather than time another net."""
@@ -51,6 +52,11 @@ class Workload:
     def require_same_size(self, parameters: int) -> None:
         if parameters != self.parameters:
             raise ValueError(f"the peer has {parameters} parameters, not {self.parameters}")
+
+    def diffusion_tables(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Stand-ins of the right shapes: the signal left at each step, and the step's waves."""
+        left = np.linspace(0.99, 0.01, self.loss["steps"], dtype=np.float32)[:, None]
+        return left, np.sin(left * np.arange(16, dtype=np.float32))
 
     def data(self) -> tuple[NDArray[Any], NDArray[Any]]:
         rng = np.random.default_rng(0)

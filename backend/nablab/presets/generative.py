@@ -109,13 +109,14 @@ PRESETS = [
     preset(
         "mnist-diffusion",
         "MNIST: diffusion",
-        "Writes the digit that you ask for, in 50 steps from noise.",
+        "Writes the digit that you ask for, in 25 steps from noise.",
         0.06,
-        data={"id": "mnist"},
-        layers=[dense(384), dense(384), dense(384)],
-        loss={"type": "diffusion", "steps": 50, "conditional": True},
-        optimizer=adam(0.002),
-        training=steps(128, 5_000),
+        # A weaker signal leaves more of the steps for the stage at which the shape is settled.
+        data={"id": "mnist", "normalize": "minmax"},
+        layers=[dense(384, "gelu")] * 3,
+        loss={"type": "diffusion", "steps": 25, "conditional": True},
+        optimizer=adam(0.003),
+        training=steps(128, 10_000),
     ),
     preset(
         "mnist-gan",
