@@ -55,7 +55,13 @@ class Playground:
         expect(self.page.get_by_role("menu")).to_be_hidden()
 
     def add(self, layer, place):
-        self.choose(f"Add a layer at place {place}", layer)
+        """By searching, which also finds a layer that doesn't fit there."""
+        self.button(f"Add a layer at place {place}").click()
+        menu = self.page.get_by_role("dialog")
+        menu.get_by_role("textbox", name="Search the layers").fill(layer)
+        expect(menu.locator("[aria-busy=false]")).to_be_visible()
+        menu.get_by_role("button", name=layer, exact=True).click()
+        expect(menu).to_be_hidden()
 
     def pick(self, shelf, data):
         self.page.get_by_role("tab", name=shelf).click()

@@ -5,6 +5,7 @@ from pydantic import ValidationError
 from nablab.data import CATALOGUE, PADDING, load, outline, with_defaults
 from nablab.data.builtin import DOWNLOADED, GENERATED, IN_THE_PACKAGE
 from nablab.data.files import PACKAGED
+from nablab.data.prompts import ANSWER
 from nablab.spec import DataSpec, SpecError
 
 OFFLINE = [source.about.id for source in (*GENERATED, *IN_THE_PACKAGE)]
@@ -27,7 +28,7 @@ def test_loading_gives_what_the_catalogue_promises(name):
         numbers = np.uint8 if entry.kind == "image" else np.float32
         assert split.inputs.dtype == (np.int32 if entry.vocabulary else numbers)
         assert split.targets.dtype == (np.int32 if entry.classes else np.float32)
-        assert split.targets.ndim == 1 + (entry.task in ("next_token", "tagging"))
+        assert split.targets.ndim == 1 + (entry.task in ("next_token", "answering", "tagging"))
         assert all(a.flags.c_contiguous for a in (split.inputs, split.targets, split.rows))
         if entry.task == "classification" and size:
             assert set(split.targets[split.rows]) == set(range(len(entry.classes)))
@@ -41,6 +42,8 @@ def test_loading_gives_what_the_catalogue_promises(name):
         assert (real[:, :-1] >= real[:, 1:]).all()
         assert real.all() != entry.padded
         assert 0 <= tokens[real].min() <= tokens.max() < entry.vocabulary
+        if entry.task == "answering":
+            real &= np.logical_or.accumulate(tokens == ANSWER, axis=1)
         assert targets.ndim == 1 or np.array_equal(targets != PADDING, real)
 
 

@@ -28,6 +28,7 @@ def test_the_course_is_whole_and_needs_no_download():
         "Overfitting",
         "Images",
         "Sequences",
+        "Attention",
         "Making things",
     ]
     specs = [spec for lesson in COURSE.lessons.values() for spec in lesson.specs.values()]

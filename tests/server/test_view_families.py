@@ -6,9 +6,13 @@ from tests.servers import strict_json
 
 GRU = [{"type": "gru", "units": 3}]
 POSTS = {name: {} for name in ("inside", "writing", "reading", "timeline", "gates")}
+POSTS |= {name: {} for name in ("next", "answers", "attention", "tokens")}
 POSTS["recognition"] = {"enrolled": [{"example": 1}], "query": {}}
 GETS = ["boundary", "neurons", "neurons/1/0", "fit", "confusion", "confusion/0/0", "samples"]
 GETS += ["mistakes", "gradients", "forecast", "embedding", "one-shot", "pairs", "triplets"]
+GETS += ["positions"]
+GPT = [{"type": "embedding", "units": 4}, {"type": "positions"}, {"type": "transformer"}]
+SORT, INNARDS = {"id": "sort", "length": 3}, "attention tokens positions"
 AUTOENCODER = "reconstructions worst codes decoding?across=0.2&up=1 between"
 GETS += [*AUTOENCODER.split(), "generated", "nearest", "discriminator", "denoising"]
 CODE, DRAWN = ([{"type": "latent", "units": 3, "variational": one}] for one in (False, True))
@@ -27,9 +31,18 @@ FAMILIES = [
     ("digits", DRAWN, PLAIN, f"inside {AUTOENCODER} generated nearest"),
     ({"id": "digits", "validation": 0, "train_examples": 2}, [], GAN, "generated nearest"),
     ("digits", [], DIFFUSION | EXPLODING, "inside generated nearest denoising"),
-    ("first-names", GRU, {}, f"writing {SEQUENCE} {CELLS}"),
-    ("first-names", GRU, EXPLODING, f"writing {SEQUENCE} {CELLS}"),
-    ("first-names", [], {}, f"writing {SEQUENCE}"),
+    ("first-names", GRU, {}, f"writing next {SEQUENCE} {CELLS}"),
+    ("first-names", GRU, EXPLODING, f"writing next {SEQUENCE} {CELLS}"),
+    ("first-names", [], {}, f"writing next {SEQUENCE}"),
+    ("first-names", GPT, EXPLODING, f"writing next {INNARDS} {SEQUENCE}"),
+    (SORT, GPT + GRU, {}, f"answers next {INNARDS} {SEQUENCE} {CELLS}"),
+    (SORT, GPT, EXPLODING, f"answers next {INNARDS} {SEQUENCE}"),
+    (
+        "sunspots",
+        [GPT[1], {"type": "attention", "heads": 1}],
+        {},
+        f"fit forecast attention positions {SEQUENCE}",
+    ),
     ("recall", GRU, {}, f"confusion {SEQUENCE} {CELLS}"),
     ("recall", [], {}, f"confusion {SEQUENCE}"),
     ("lookahead", GRU, {}, f"{SEQUENCE} {CELLS}"),

@@ -10,8 +10,9 @@ from nablab.views.budget import Budget
 from nablab.views.drawing import as_digit
 from nablab.views.errors import Unsuitable
 from nablab.views.preview import preview
-from nablab.views.sequences import forecast, reading, writing
+from nablab.views.sequences import forecast, reading
 from nablab.views.unrolled import gates, gradients, timeline
+from nablab.views.writing import writing
 from tests.views.nets import affine, assert_shows, levels, model, softmax
 
 LSTM = {"type": "lstm", "units": 5}

@@ -6,6 +6,7 @@ from nablab.data import points
 from nablab.data.files import PACKAGED, PackagedFiles, RemoteFile, RemoteFiles
 from nablab.data.images import CifarImages, Faces, IdxImages, Omniglot
 from nablab.data.points import Curve, PatternPoints, SurfacePoints
+from nablab.data.prompts import Addition, Reverse, Sort
 from nablab.data.sequences import Adding, Lookahead, PackagedSeries, Recall
 from nablab.data.source import About, Source, Stored
 from nablab.data.tables import PackagedTable
@@ -314,6 +315,13 @@ GENERATED = [
         ),
         examples=2_000,
         length=20,
+    ),
+    Reverse(About("reverse", "Reverse", "Write the digits backward."), examples=20_000, length=8),
+    Sort(About("sort", "Sort", "Write the digits in rising order."), examples=20_000, length=8),
+    Addition(
+        About("addition", "Addition", "Write the sum of two numbers, digit by digit."),
+        examples=40_000,
+        length=3,
     ),
 ]
 

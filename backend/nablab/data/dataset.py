@@ -15,12 +15,13 @@ from nablab.data.scaling import Floats, Scaling
 Kind = Literal["points", "table", "image", "sequence", "text"]
 # A loss may set a task of its own, which then takes the place of the data's in a run's outline.
 Task = Literal[
-    "classification", "regression", "next_token", "tagging", "one_shot",
+    "classification", "regression", "next_token", "answering", "tagging", "one_shot",
     "reconstruction", "gan", "diffusion",
 ]  # fmt: skip
 Origin = Literal["generated", "packaged", "download", "upload"]
 
-PADDING = -1  # fills a sequence of tokens, and its targets, after its last real step
+# It follows the last real step of some tokens, and is the target of any step that has no cost.
+PADDING = -1
 
 # Told what is happening, and how far along it is from 0 to 1 when that is known.
 ProgressCallback = Callable[[str, float | None], None]
@@ -89,6 +90,9 @@ class Split:
         """The training, validation and test splits."""
         train, validation, test = (cls(inputs, targets, rows, last=last) for rows in division)
         return train, validation, test
+
+    def first(self, count: int) -> Self:
+        return replace(self, rows=self.rows[:count])
 
 
 @dataclass(frozen=True)

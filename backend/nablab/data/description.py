@@ -63,7 +63,7 @@ class Description(BaseModel):
     def _fits_together(self) -> Self:
         """Kernels trust shapes and token ids, and this may come from anyone's file."""
         outline, how = self.outline, self.recipe.get("tokenizer") or {}
-        special = [how[name] for name in ("start", "unknown") if name in how]
+        special = [how[name] for name in ("start", "end", "unknown") if name in how]
         if not (
             min(*outline.shape, outline.train_examples) > 0
             and len(outline.shape) <= 3

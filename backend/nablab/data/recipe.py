@@ -62,6 +62,8 @@ class Spelling(TypedDict):
 
 class _TokenizerOptions(TypedDict, total=False):
     start: int  # put before each text
+    end: int  # put after each text
+    lengths: list[int]  # the fewest and the most tokens that such a text may have
     unknown: int  # stands for any token that isn't listed
     composed: bool  # whether a letter and its accent are joined, as in Unicode's NFKC
     spaces: Literal["trimmed", "removed"]
@@ -252,4 +254,10 @@ def token_ids(text: str, how: Tokenizer, index: Mapping[str, int]) -> list[int]:
         ids = [index[token] for token in pieces(text, how)]
     if "longest" in how:
         return ids or [how["unknown"]]
+    if "end" in how:
+        fewest, most = how["lengths"]
+        if not fewest <= len(ids) <= most:
+            wanted = f"exactly {most:,}" if fewest == most else f"from {fewest:,} to {most:,}"
+            raise ValueError(f"a prompt has {wanted} characters, but this has {len(ids):,}")
+        return [*ids, how["end"]]
     return [how["start"], *ids] if "start" in how else ids

@@ -100,7 +100,7 @@ def token_dataset(
     tokenizer: Tokenizer,
     column: str = "text",
 ) -> Dataset:
-    any_length = outline.padded or outline.task in ("next_token", "tagging")
+    any_length = outline.padded or outline.task in ("next_token", "answering", "tagging")
     length = None if any_length else outline.shape[0]
     return Dataset(
         outline,

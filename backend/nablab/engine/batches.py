@@ -87,9 +87,12 @@ def take_labels(labels: Labels, data: Labels, batch: Indices) -> None:
 
 
 @kernel
-def share_among_steps(shares: Matrix, lengths: Indices) -> None:
-    """Every real step of the batch counts the same in the cost, and padding not at all."""
-    share = 1.0 / np.float32(lengths.sum())
+def share_among_steps(shares: Matrix, targets: Labels) -> None:
+    """Every step of the batch that has a target counts the same in the cost, and no other does."""
+    count = 0
     for t in range(len(shares)):
-        for n in range(lengths.size):
-            shares[t, n] = share if t < lengths[n] else 0.0
+        for n in range(shares.shape[1]):
+            count += 1 if targets[t, n] >= 0 else 0
+    for t in range(len(shares)):
+        for n in range(shares.shape[1]):
+            shares[t, n] = 1.0 / np.float32(count) if targets[t, n] >= 0 else 0.0

@@ -169,6 +169,7 @@ class Operation(Node, ABC):
     """A node computed from others. Unless told, it is of the kind of an input with as many axes."""
 
     formula: ClassVar[Formula]
+    sees_ahead = False  # in a causal net: whether a step's value may depend on later steps
 
     def __init__(self, shape: Shape, *inputs: Node, kind: Kind | None = None) -> None:
         alike = (x.kind for x in inputs if x.batched and len(x.shape) == len(shape))

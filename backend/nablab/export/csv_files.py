@@ -13,6 +13,7 @@ from nablab.data.limits import require_total
 from nablab.data.reading.table import Table
 from nablab.engine.measures import SERIES
 from nablab.export.errors import CannotExport
+from nablab.registry import TASKS
 from nablab.runs.history import History, to_json
 from nablab.tasks.task import Prediction
 from nablab.views.results import class_outputs
@@ -63,7 +64,7 @@ def predictions_csv(outline: Outline, table: Table, prediction: Prediction) -> b
         added["prediction"] = [f"{number:.9g}" for number in prediction.labels]
     elif outline.task == "tagging":
         added["prediction"] = [" ".join(map(str, tags)) for tags in prediction.labels]
-    else:
+    elif not TASKS[outline.task].prompted:
         columns = class_outputs(np.asarray(prediction.outputs)).T
         for name, column in zip(outline.classes, columns, strict=True):
             added[f"p({name})"] = [f"{share:.6g}" for share in column.tolist()]

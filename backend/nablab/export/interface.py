@@ -11,6 +11,7 @@ from nablab.data import Dataset, Split
 from nablab.data.recipe import offset_and_scale
 from nablab.data.scaling import Floats
 from nablab.engine.native import Array
+from nablab.registry import TASKS
 from nablab.training import Model
 
 # A column whose mean is more than so many spreads from zero is blurred by float32.
@@ -25,7 +26,7 @@ class Interface:
     def shape(self) -> tuple[int | str, ...]:
         """Of one input. An axis of any size has a name."""
         outline = self.dataset.outline
-        if outline.padded or outline.task in ("next_token", "tagging"):
+        if outline.padded or TASKS[outline.task].per_step:
             return ("steps",)
         return (2,) if self.features else outline.shape
 
@@ -96,6 +97,7 @@ class Interface:
             "classification": f"an output for each class{lone}",
             "regression": "the predicted number, in the target's own units",
             "next_token": "the probability of each token coming next",
+            "answering": "the probability of each token coming next",
             "tagging": "for each step, an output for each class; zeros for padding",
             "one_shot": "an embedding: alike pictures get alike numbers",
             "reconstruction": "the input as the net gives it back, in the same units",

@@ -143,7 +143,7 @@ def _answer(g: OnnxGraph, interface: Interface) -> tuple[str, list[int | str]]:
                 last = g.floats(g.add("Flatten", _last_step(g, interface)))
                 answer = g.add("Add", answer, last)
             return answer, [units]
-        case "next_token":
+        case "next_token" | "answering":
             return summarize(g, outputs, count_tokens(g, g[g.model.network.input]), LAST), [units]
         case "tagging":
             if window := g.model.network.window:

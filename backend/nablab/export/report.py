@@ -30,7 +30,7 @@ from nablab.views.budget import Budget
 from nablab.views.curve import curve
 from nablab.views.errors import Unsuitable
 from nablab.views.examples import Examples, how_many
-from nablab.views.sequences import writing
+from nablab.views.writing import writing
 
 _MOST_CLASSES = 20  # in a matrix or table that still fits a page
 _MOST_MISTAKES = 16

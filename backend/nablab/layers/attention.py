@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from nablab.data import Outline
 from nablab.engine.graph import Node, Parameter
 from nablab.engine.ops import attention
 from nablab.layers.blocks import Residual
@@ -50,6 +51,9 @@ class Positions(Layer):
         "learned", "Kind", "Where the vectors come from.", options=POSITIONS
     )
     frozen: bool = frozen_setting()
+
+    def views(self, outline: Outline) -> list[str]:
+        return ["Positions"]
 
     def build(self, x: Signal, context: BuildContext) -> Built:
         require_sequence(x, context, "Positions need")
@@ -104,6 +108,9 @@ class MultiHead(Causal, Initialized):
         ge=0,
         lt=1,
     )
+
+    def views(self, outline: Outline) -> list[str]:
+        return ["Attention"]
 
     def depth(self, x: Signal, context: BuildContext) -> int:
         """How many numbers each head has, d."""

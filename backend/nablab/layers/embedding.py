@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from nablab.data import Outline
 from nablab.engine.graph import Parameter
 from nablab.engine.initializers import INITIALIZERS
 from nablab.engine.ops.sequences import Embed, OneHot
@@ -31,6 +32,9 @@ class Embedding(Layer, Initialized):
 
     type: Literal["embedding"] = "embedding"
     units: int = units_setting(16, "The length of each vector.")
+
+    def views(self, outline: Outline) -> list[str]:
+        return ["Tokens"]
 
     def build(self, x: Signal, context: BuildContext) -> Built:
         if not isinstance(x.node, OneHot):

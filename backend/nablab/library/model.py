@@ -180,7 +180,7 @@ class Model:
     def predict_proba(self, X: Inputs) -> Any:
         """For each input, or each of its steps, a probability for each of `classes`."""
         task, activation = self._net.task, self._net.network.head.activation
-        if not (task.has_one_class or task.per_step):
+        if task.prompted or not (task.has_one_class or task.per_step):
             raise ValueError("This net has no classes to give probabilities of. Use predict.")
         if activation not in ("sigmoid", "softmax"):
             raise ValueError(f"A {activation} output gives no probabilities. Use predict.")
@@ -322,6 +322,8 @@ class Model:
         y = examples.with_targets(X, y, raw, dataset.recipe["target"])
         if self._net.network.head.target is None:
             targets: Array = np.zeros(len(inputs), np.float32)
+        elif task.prompted:
+            raise ValueError("To score new prompts, compare predict(X) with their answers.")
         elif task.causal:
             targets = np.pad(inputs[:, 1:], [(0, 0), (0, 1)], constant_values=PADDING)
         elif y is None:

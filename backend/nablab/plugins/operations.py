@@ -64,6 +64,8 @@ class OwnActivation(Activation):
 
 
 class OwnLayer(Operation):
+    sees_ahead = True  # it may mix the steps in any way
+
     def __init__(
         self, made: Instance, shape: Shape, x: Node, arrays: dict[str, Parameter], key: int
     ) -> None:

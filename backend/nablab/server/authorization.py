@@ -43,7 +43,7 @@ _ROUTES = {
         who_am_i join_class return_to_class sign_out make_script_token renew_return_code
         delete_lesson_runs
     """,
-    HEAVY: "race_optimizers predict sample encode decode preview_data judge_challenge",
+    HEAVY: "list_misfits race_optimizers predict sample encode decode preview_data judge_challenge",
     BULK: "fork_run create_sweep repeat_sweep find_learning_rate run_lesson",
     UPLOAD: "upload_dataset predict_table predict_images",
     COACH: "get_findings",

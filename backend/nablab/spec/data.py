@@ -93,6 +93,10 @@ class DataSpec(Settings):
     text: str | None = setting(
         None, "Read the text in", "A column of sentences to learn from, instead of the others."
     )
+    prompt: str | None = setting(
+        None, "Prompts", "A column of prompts. The net reads one, and learns to write its answer."
+    )
+    answer: str | None = setting(None, "Answers", "The column that holds each prompt's answer.")
     tokens: Annotated[str, one_of(TOKENS)] = setting(
         "auto", "Read text by", "What one step of a column of text is.", options=TOKENS
     )

@@ -26,7 +26,7 @@ class Card:
     """How the page shows a layer."""
 
     icon: str = "M5 5h14v14H5z"  # an SVG path, drawn as a line on a square of 24
-    group: str = "Add a layer"  # its heading in the menu
+    group: str = "For any data"  # its heading in the menu
     short: str | None = None  # for a title too long for a card; "" leaves the activation's alone
 
 

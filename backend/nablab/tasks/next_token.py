@@ -26,4 +26,4 @@ class NextToken(Tagging):
         return "the probability of each token coming next"
 
     def views(self) -> list[str]:
-        return ["Write", *super().views()]
+        return ["Write", "Next", *super().views()]

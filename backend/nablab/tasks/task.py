@@ -94,8 +94,9 @@ class Evaluation(Metrics):
     title: str = Field("accuracy", description="What `accuracy` holds, in words.")
     examples: int = Field(description="How many were scored.")
     baseline_is: Literal[
-        "commonest class", "training mean", "last value", "random choice", "training examples"
-    ]
+        "commonest class", "commonest answer", "training mean", "last value", "random choice",
+        "training examples",
+    ]  # fmt: skip
 
 
 class Task(ABC):
@@ -104,6 +105,7 @@ class Task(ABC):
     purpose: ClassVar[Literal["predict", "compress", "generate"]] = "predict"
     per_step: ClassVar[bool] = False  # every step of a sequence has a target
     causal: ClassVar[bool] = False  # that target is the next input
+    prompted: ClassVar[bool] = False  # an input is a prompt, to which the net writes an answer
     has_one_class: ClassVar[bool] = False  # for each example
     titles: ClassVar[Mapping[str, str]] = {}  # of its own series, and of the cost if it has a name
 

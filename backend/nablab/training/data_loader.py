@@ -89,9 +89,8 @@ class DataLoader:
     def shares(self, run: Pass) -> Array:
         """How much each loss counts in the batch's cost."""
         shares = zeros((*self.network.head.loss.shape, run.batch))
-        if lengths := self.network.head.lengths:
-            run.forward(lengths)
-            batches.share_among_steps(shares, run[lengths])
+        if (head := self.network.head).lengths and head.target:
+            batches.share_among_steps(shares, run[head.target])
         else:
             shares[:] = 1 / run.batch
         return shares

@@ -1,16 +1,13 @@
-"""Nets on sequences: the answer at each step, a series' forecast, and sampled text."""
+"""Nets on sequences: the answer at each step, and a series' forecast."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from pydantic import BaseModel, Field
 
 from nablab.data import PADDING, Dataset, InputError, Split
-from nablab.engine.graph import Pass
 from nablab.engine.native import Array
-from nablab.engine.ops.recurrence import Recurrence, Unrolled
 from nablab.training import Model
 from nablab.views.budget import Budget, affordable
 from nablab.views.errors import Unsuitable, require_sequences
@@ -51,9 +48,6 @@ def typed(dataset: Dataset, text: str) -> Array:
 
 
 _MOST_PREFIXES = 200
-_NAMES, _LONGEST_NAME = 16, 24
-_CHARACTERS = {Budget.LIVE: 200, Budget.FULL: 400}
-_END = 0  # the token that ends a name
 
 
 def lengths(dataset: Dataset, inputs: Array) -> Array:
@@ -125,6 +119,7 @@ def reading(model: Model, budget: Budget, subject: int | str) -> Reading:
     answers = [
         Answer(step=step, predicted=index, confidence=row[index], truth=truth)
         for step, index, row, truth in zip(at, predicted, outputs, truths, strict=True)
+        if truth != PADDING  # the steps of a prompt have no answer
     ]
     return Reading(steps=steps, answers=answers, outputs=outputs[-1].tolist(), truth=None)
 
@@ -146,58 +141,3 @@ def forecast(model: Model, budget: Budget) -> Forecast:
     }
     in_time = {name: [values[n] for n in rows.argsort()] for name, values in series.items()}
     return Forecast.model_validate(dict(fitted) | in_time)
-
-
-class Writing(BaseModel):
-    prompt: str = Field(description="As the net read it.")
-    texts: list[str] = Field(description="What follows the prompt: several names, or one passage.")
-
-
-def writing(model: Model, budget: Budget, prompt: str, temperature: float, seed: int) -> Writing:
-    """The same seed draws the same random numbers, so the text changes only as the net does."""
-    dataset, names = model.dataset, model.dataset.outline.padded
-    if dataset.outline.task != "next_token":
-        raise Unsuitable("Only a net that predicts the next character can write.")
-    given = typed(dataset, prompt or ("" if names else "\n"))[0]
-    stepper = model.fitted_to(given[None, :1])
-    count, length = (_NAMES, _LONGEST_NAME) if names else (1, _CHARACTERS[budget])
-    read, rng = _reader(stepper, count), np.random.default_rng(seed)
-    for token in given[:-1]:
-        read(token)
-    written = [np.full(count, given[-1])]
-    for _ in range(min(length, affordable(stepper.network, budget, kept=1))):
-        scores = np.log(finite(read(written[-1])).clip(min=1e-30))
-        # With Gumbel noise, the highest score is a draw from softmax(scores / temperature).
-        written.append((scores + temperature * rng.gumbel(size=scores.shape)).argmax(axis=1))
-
-    def spell(tokens: Array) -> str:
-        return "".join(dataset.tokens[token] for token in tokens)
-
-    texts = [spell(tokens) for tokens in np.transpose(written[1:])]
-    if names:
-        ended = [text.partition(dataset.tokens[_END])[0] for text in texts]
-        return Writing(prompt=spell(given[1:]), texts=ended)
-    return Writing(prompt=spell(given) if prompt else "", texts=texts)
-
-
-def _reader(stepper: Model, count: int) -> Callable[[Array], Array]:
-    """Runs a net of one step again and again, each time from the state that it last reached."""
-    cells: dict[Recurrence, Unrolled] = {}
-    tokens, output = np.zeros((count, 1), np.int32), stepper.network.head.output
-
-    def record(run: Pass) -> list[Array]:
-        run.forward(output)
-        cells.update({op: saved for op, saved in run.saved.items() if isinstance(op, Recurrence)})
-        return [run[output][0]]
-
-    probe = stepper.probe(record, tokens, count)
-
-    def read(next_tokens: Array) -> Array:
-        tokens[:, 0] = next_tokens
-        [outputs] = probe()
-        for cell, saved in cells.items():
-            saved.joined[0, : cell.units] = saved.joined[1, : cell.units]
-            saved.memory[0] = saved.memory[1]
-        return outputs
-
-    return read

@@ -160,6 +160,28 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/layers/misfits": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * List Misfits
+         * @description For each type of layer that can't stand at this place, why not.
+         *
+         *     A layer whose own settings could be mended does fit. So does any after a fault.
+         */
+        post: operations["list_misfits"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/classroom": {
         parameters: {
             query?: never;
@@ -1605,6 +1627,103 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/runs/{id}/views/next": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * View Next
+         * @description The chances of the next token.
+         */
+        post: operations["view_next"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/answers": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * View Answers
+         * @description What the net writes after some held-out prompts, and after one of your own.
+         */
+        post: operations["view_answers"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/attention": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * View Attention
+         * @description Where each head looks, in one sequence or image.
+         */
+        post: operations["view_attention"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/tokens": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * View Tokens
+         * @description A map of the embedding, with each token's nearest neighbours.
+         */
+        post: operations["view_tokens"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/positions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** View Positions */
+        get: operations["view_positions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/runs/{id}/views/reading": {
         parameters: {
             query?: never;
@@ -2589,6 +2708,16 @@ export interface components {
              */
             text?: string | null;
             /**
+             * Prompts
+             * @description A column of prompts. The net reads one, and learns to write its answer.
+             */
+            prompt?: string | null;
+            /**
+             * Answers
+             * @description The column that holds each prompt's answer.
+             */
+            answer?: string | null;
+            /**
              * Read text by
              * @description What one step of a column of text is.
              * @default auto
@@ -2909,7 +3038,7 @@ export interface components {
              *       }
              *     ]
              */
-            discriminator: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Pretrained"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"] | components["schemas"]["ConvTranspose"] | components["schemas"]["Upsample"])[];
+            discriminator: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Pretrained"] | components["schemas"]["nablab__layers__sequences__Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"] | components["schemas"]["ConvTranspose"] | components["schemas"]["Upsample"])[];
         };
         /**
          * Global average pool
@@ -3386,7 +3515,7 @@ export interface components {
              *       []
              *     ]
              */
-            branches: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Pretrained"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"] | components["schemas"]["ConvTranspose"] | components["schemas"]["Upsample"])[][];
+            branches: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Pretrained"] | components["schemas"]["nablab__layers__sequences__Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"] | components["schemas"]["ConvTranspose"] | components["schemas"]["Upsample"])[][];
             /**
              * Frozen
              * @description Its weights, and any batch-norm statistics, stay as they are.
@@ -3419,8 +3548,9 @@ export interface components {
              */
             frozen: boolean;
             /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
+             * Type
+             * @default patches
+             * @constant
              */
             type: "patches";
             /**
@@ -3608,7 +3738,7 @@ export interface components {
              * @description The path beside the shortcut, F.
              * @default []
              */
-            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Pretrained"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"] | components["schemas"]["ConvTranspose"] | components["schemas"]["Upsample"])[];
+            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Pretrained"] | components["schemas"]["nablab__layers__sequences__Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"] | components["schemas"]["ConvTranspose"] | components["schemas"]["Upsample"])[];
             /**
              * Activation
              * @description Applied after the sum.
@@ -3845,7 +3975,7 @@ export interface components {
              * @description None makes a linear model.
              * @default []
              */
-            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Pretrained"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"] | components["schemas"]["ConvTranspose"] | components["schemas"]["Upsample"])[];
+            layers: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Pretrained"] | components["schemas"]["nablab__layers__sequences__Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"] | components["schemas"]["ConvTranspose"] | components["schemas"]["Upsample"])[];
             /**
              * @default {
              *       "init": "auto",
@@ -4313,6 +4443,29 @@ export interface components {
              */
             truth: number | null;
         };
+        /** Answered */
+        Answered: {
+            /** Prompt */
+            prompt: string;
+            /**
+             * Answer
+             * @description As the net wrote it.
+             */
+            answer: string;
+            /**
+             * Truth
+             * @description Null for a typed prompt.
+             */
+            truth: string | null;
+        };
+        /** Answers */
+        Answers: {
+            /**
+             * Answers
+             * @description The typed prompt, if any, then held-out ones.
+             */
+            answers: components["schemas"]["Answered"][];
+        };
         /** ArmResult */
         ArmResult: {
             /** Label */
@@ -4440,6 +4593,61 @@ export interface components {
              */
             instructions: string;
         };
+        /** Attended */
+        Attended: {
+            /**
+             * Example
+             * @description Its place in the held-out split.
+             * @default 0
+             */
+            example: number;
+            /**
+             * Strokes
+             * @description A drawing instead: lines of [x, y], with y downward, at any size.
+             * @default []
+             */
+            strokes: [
+                number,
+                number
+            ][][];
+            /**
+             * Pixels
+             * @description An image instead: H×W×C, from 0 to 255, of the data's shape.
+             */
+            pixels?: number[][][] | null;
+            /**
+             * Text
+             * @description Text to read instead.
+             */
+            text?: string | null;
+            /**
+             * Query
+             * @description In an image, the patch that looks.
+             */
+            query?: number | null;
+        };
+        /** AttentionMaps */
+        AttentionMaps: {
+            /**
+             * Heads
+             * @description The first 64 of the net.
+             */
+            heads: components["schemas"]["Head"][];
+            /** @description For each head, a row for each step that looks, and a column for each that is looked at. Of a long sequence, only the last steps. */
+            weights: components["schemas"]["Pictures"];
+            /**
+             * First
+             * @description The step, from 0, at which those rows and columns start.
+             */
+            first: number;
+            /**
+             * Tokens
+             * @description Of those steps.
+             */
+            tokens: string[] | null;
+            /** @description Where the steps are the parts of an image. */
+            patches: components["schemas"]["nablab__views__attention__Patches"] | null;
+        };
         /**
          * AxisSpan
          * @description What an excerpt holds along one axis: from `start` up to `stop`.
@@ -4493,6 +4701,26 @@ export interface components {
              */
             winners: string | null;
         };
+        /** Candidate */
+        Candidate: {
+            /**
+             * Index
+             * @description In the vocabulary.
+             */
+            index: number;
+            /** Token */
+            token: string;
+            /**
+             * Output
+             * @description The net's own probability.
+             */
+            output: number;
+            /**
+             * Chance
+             * @description Of being drawn, at this temperature and top-k.
+             */
+            chance: number;
+        };
         /**
          * CatalogueEntry
          * @description A data set. Its shape, classes and sizes are those of its default settings.
@@ -4518,7 +4746,7 @@ export interface components {
              * Task
              * @enum {string}
              */
-            task: "classification" | "regression" | "next_token" | "tagging" | "one_shot" | "reconstruction" | "gan" | "diffusion";
+            task: "classification" | "regression" | "next_token" | "answering" | "tagging" | "one_shot" | "reconstruction" | "gan" | "diffusion";
             /**
              * Shape
              * @description One example, as the net takes it.
@@ -5015,6 +5243,10 @@ export interface components {
             target?: string | null;
             /** Text */
             text?: string | null;
+            /** Prompt */
+            prompt?: string | null;
+            /** Answer */
+            answer?: string | null;
             /** Ignore */
             ignore?: string[] | null;
             /** Types */
@@ -5099,6 +5331,32 @@ export interface components {
              * @description Minus the gradient of the generator's loss at each fake.
              */
             pulls: number[][];
+        };
+        /** Continuation */
+        Continuation: {
+            /**
+             * Prompt
+             * @description How the text begins.
+             * @default
+             */
+            prompt: string;
+            /**
+             * Temperature
+             * @description 0 always takes the likeliest character; more takes risks.
+             * @default 1
+             */
+            temperature: number;
+            /**
+             * Top K
+             * @description Only so many can be drawn.
+             */
+            top_k?: number | null;
+            /**
+             * Then
+             * @description Tokens that follow the prompt, by their indices.
+             * @default []
+             */
+            then: number[];
         };
         /**
          * Curve
@@ -5283,7 +5541,7 @@ export interface components {
              * Baseline Is
              * @enum {string}
              */
-            baseline_is: "commonest class" | "training mean" | "last value" | "random choice" | "training examples";
+            baseline_is: "commonest class" | "commonest answer" | "training mean" | "last value" | "random choice" | "training examples";
         };
         /**
          * Examples
@@ -5578,6 +5836,15 @@ export interface components {
             verdicts: components["schemas"]["Classified"][];
             pictures: components["schemas"]["Pictures"];
         };
+        /** Gap */
+        Gap: {
+            spec: components["schemas"]["RunSpec"];
+            /**
+             * Path
+             * @description That a new layer would have, as in "layers.1".
+             */
+            path: string;
+        };
         /** Gates */
         Gates: {
             /** @description Null for an image. */
@@ -5621,6 +5888,19 @@ export interface components {
             kind: "data" | "parameter" | "operation";
             /** Inputs */
             inputs: string[];
+        };
+        /** Head */
+        Head: {
+            /**
+             * Layer
+             * @description As in the layer's summary.
+             */
+            layer: string;
+            /**
+             * Head
+             * @description From 1.
+             */
+            head: number;
         };
         /** Health */
         Health: {
@@ -5895,7 +6175,7 @@ export interface components {
              * Opens Into
              * @description The layers that it is made of, which its children describe.
              */
-            opens_into?: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Pretrained"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"] | components["schemas"]["ConvTranspose"] | components["schemas"]["Upsample"])[] | null;
+            opens_into?: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Pretrained"] | components["schemas"]["nablab__layers__sequences__Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"] | components["schemas"]["ConvTranspose"] | components["schemas"]["Upsample"])[] | null;
         };
         /** LessonEntry */
         LessonEntry: {
@@ -5994,6 +6274,34 @@ export interface components {
              * @default 200
              */
             students: number;
+        };
+        /** Look[Answers] */
+        Look_Answers_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Answers"];
+        };
+        /** Look[AttentionMaps] */
+        Look_AttentionMaps_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["AttentionMaps"];
         };
         /** Look[Boundary] */
         Look_Boundary_: {
@@ -6233,6 +6541,20 @@ export interface components {
             wait: number;
             view: components["schemas"]["Nearest"];
         };
+        /** Look[NextChances] */
+        Look_NextChances_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["NextChances"];
+        };
         /** Look[OneShot] */
         Look_OneShot_: {
             /**
@@ -6260,6 +6582,20 @@ export interface components {
              */
             wait: number;
             view: components["schemas"]["Pairs"];
+        };
+        /** Look[PositionVectors] */
+        Look_PositionVectors_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["PositionVectors"];
         };
         /** Look[Process] */
         Look_Process_: {
@@ -6344,6 +6680,20 @@ export interface components {
              */
             wait: number;
             view: components["schemas"]["Timeline"];
+        };
+        /** Look[TokenMap] */
+        Look_TokenMap_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["TokenMap"];
         };
         /** Look[Triplets] */
         Look_Triplets_: {
@@ -6536,6 +6886,16 @@ export interface components {
             /** Total */
             total: number;
         };
+        /** Neighbour */
+        Neighbour: {
+            /** Token */
+            token: string;
+            /**
+             * Similarity
+             * @description The cosine of the angle between the two vectors.
+             */
+            similarity: number;
+        };
         /**
          * Neurons
          * @description The first few units of a layer.
@@ -6580,6 +6940,24 @@ export interface components {
              * @enum {string}
              */
             data: "points" | "table" | "image" | "sequence" | "text";
+        };
+        /** NextChances */
+        NextChances: {
+            /**
+             * Tokens
+             * @description What the net read.
+             */
+            tokens: string[];
+            /**
+             * Candidates
+             * @description The 10 likeliest, in order.
+             */
+            candidates: components["schemas"]["Candidate"][];
+            /**
+             * Rest
+             * @description The chance of all the others together.
+             */
+            rest: number;
         };
         /** OneShot */
         OneShot: {
@@ -6671,7 +7049,7 @@ export interface components {
              * Task
              * @enum {string}
              */
-            task: "classification" | "regression" | "next_token" | "tagging" | "one_shot" | "reconstruction" | "gan" | "diffusion";
+            task: "classification" | "regression" | "next_token" | "answering" | "tagging" | "one_shot" | "reconstruction" | "gan" | "diffusion";
             /** Shape */
             shape: number[];
             /** Classes */
@@ -6842,6 +7220,20 @@ export interface components {
              */
             scales: number[] | null;
         };
+        /** PlacedToken */
+        PlacedToken: {
+            /** Token */
+            token: string;
+            /** X */
+            x: number;
+            /** Y */
+            y: number;
+            /**
+             * Neighbours
+             * @description The nearest in the whole vocabulary.
+             */
+            neighbours: components["schemas"]["Neighbour"][];
+        };
         /** PlaygroundLink */
         PlaygroundLink: {
             /** Link */
@@ -6873,6 +7265,17 @@ export interface components {
             x: number[];
             /** Y */
             y: number[];
+        };
+        /** PositionVectors */
+        PositionVectors: {
+            /** Steps */
+            steps: number;
+            /** Features */
+            features: number;
+            /** @description A row for each step, and a column for each feature. */
+            vectors: components["schemas"]["Pictures"];
+            /** @description The cosine between each two steps' vectors. */
+            similarities: components["schemas"]["Pictures"];
         };
         /** Predictions */
         Predictions: {
@@ -7009,10 +7412,24 @@ export interface components {
              */
             temperature: number;
             /**
+             * Top K
+             * @description Only so many can be drawn.
+             */
+            top_k?: number | null;
+            /**
              * Seed
              * @default 0
              */
             seed: number;
+        };
+        /** Question */
+        Question: {
+            /**
+             * Prompt
+             * @description How the text begins.
+             * @default
+             */
+            prompt: string;
         };
         /** Race */
         Race: {
@@ -7182,7 +7599,7 @@ export interface components {
              * Baseline Is
              * @enum {string}
              */
-            baseline_is: "commonest class" | "training mean" | "last value" | "random choice" | "training examples";
+            baseline_is: "commonest class" | "commonest answer" | "training mean" | "last value" | "random choice" | "training examples";
             /**
              * Test Openings
              * @description How often you have asked for test scores on this run's data, in any run.
@@ -7760,6 +8177,30 @@ export interface components {
              */
             layers: components["schemas"]["LayerPictures"][];
         };
+        /** TokenMap */
+        TokenMap: {
+            /**
+             * Tokens
+             * @description The first 150, and the one to find.
+             */
+            tokens: components["schemas"]["PlacedToken"][];
+            /** Vocabulary */
+            vocabulary: number;
+            /**
+             * Explained
+             * @description The share of their variance that the plane shows.
+             */
+            explained: number;
+        };
+        /** TokenSearch */
+        TokenSearch: {
+            /**
+             * Find
+             * @description A token to put on the map.
+             * @default
+             */
+            find: string;
+        };
         /**
          * Trail
          * @description A path across the plane.
@@ -8027,6 +8468,48 @@ export interface components {
              */
             texts: string[];
         };
+        /**
+         * Patches
+         * @description Cuts an image into squares and gives each a vector, so that it can be read as a sequence.
+         */
+        nablab__layers__sequences__Patches: {
+            /**
+             * Initial weights
+             * @description How the weights are drawn.
+             * @default auto
+             * @enum {string}
+             */
+            init: "auto" | "he_normal" | "he_uniform" | "xavier_normal" | "xavier_uniform" | "lecun_normal" | "lecun_uniform" | "normal" | "uniform" | "orthogonal" | "zeros" | "constant";
+            /**
+             * Initial scale
+             * @description Multiplies the initial weights.
+             * @default 1
+             */
+            init_scale: number;
+            /**
+             * Frozen
+             * @description Its weights, and any batch-norm statistics, stay as they are.
+             * @default false
+             */
+            frozen: boolean;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "patches";
+            /**
+             * Size
+             * @description The height and width of a patch.
+             * @default 4
+             */
+            size: number;
+            /**
+             * Units
+             * @description The length of each patch's vector.
+             * @default 32
+             */
+            units: number;
+        };
         /** Samples */
         nablab__server__routes__predict__Samples: {
             /**
@@ -8039,6 +8522,12 @@ export interface components {
              * @description The class that each was asked to be.
              */
             labels: (number | string | null)[];
+        };
+        /** Patches */
+        nablab__views__attention__Patches: {
+            image: components["schemas"]["Pictures"];
+            /** @description For each head, how much each patch is looked at. */
+            weights: components["schemas"]["Pictures"];
         };
         /** Samples */
         nablab__views__samples__Samples: {
@@ -8231,7 +8720,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Pretrained"] | components["schemas"]["Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"] | components["schemas"]["ConvTranspose"] | components["schemas"]["Upsample"];
+                    "application/json": components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Pretrained"] | components["schemas"]["nablab__layers__sequences__Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"] | components["schemas"]["ConvTranspose"] | components["schemas"]["Upsample"];
                 };
             };
             /** @description What to change about the request */
@@ -8361,6 +8850,50 @@ export interface operations {
                 content: {
                     "application/json": {
                         [key: string]: components["schemas"]["Wording"];
+                    };
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    list_misfits: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Gap"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        [key: string]: string;
                     };
                 };
             };
@@ -11865,6 +12398,237 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Look_Writing_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_next: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Continuation"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_NextChances_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_answers: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Question"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Answers_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_attention: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Attended"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_AttentionMaps_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_tokens: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TokenSearch"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_TokenMap_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_positions: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_PositionVectors_"];
                 };
             };
             /** @description What to change about the request */

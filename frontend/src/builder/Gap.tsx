@@ -1,15 +1,12 @@
-import { Menu } from "@mantine/core";
+import { Popover } from "@mantine/core";
 import { IconPlus } from "@tabler/icons-react";
-import { Fragment, memo, useRef } from "react";
+import { memo, useRef, useState } from "react";
 import { useDrop } from "react-aria-components";
 import { useLockAt } from "../draft/locks";
-import { currentSpec } from "../draft/store";
 import { dotted, type Path } from "../settings/paths";
-import { fieldAt, variants } from "../settings/schema";
-import { report } from "../ui/report";
-import { add, move, useBuilder } from "./actions";
+import { move, useBuilder } from "./actions";
 import classes from "./Gap.module.css";
-import { Glyph, lookOf } from "./looks";
+import { LayerMenu } from "./LayerMenu";
 import { canMove, netOf, placeOf } from "./tree";
 
 interface Props {
@@ -21,6 +18,7 @@ interface Props {
 /** A place between layers: click it to add one, or drop a card on it. */
 function GapButton({ path, kind }: Props) {
   const ref = useRef<HTMLButtonElement>(null);
+  const [opened, setOpened] = useState(false);
   const dragged = useBuilder((state) => state.dragged);
   const accepts = () => {
     const from = useBuilder.getState().dragged;
@@ -42,8 +40,8 @@ function GapButton({ path, kind }: Props) {
       data-open={(dragged && canMove(dragged, path)) || undefined}
       data-over={isDropTarget || undefined}
     >
-      <Menu position="bottom" returnFocus={false} middlewares={{ shift: true, size: true }}>
-        <Menu.Target>
+      <Popover position="bottom" trapFocus opened={opened} onChange={setOpened}>
+        <Popover.Target>
           <button
             aria-describedby={dropButtonProps?.["aria-describedby"]}
             ref={ref}
@@ -52,15 +50,19 @@ function GapButton({ path, kind }: Props) {
             data-gap={dotted(path)}
             // Pictures that arrive in the middle of a click can push the button aside.
             onPointerDown={(event) => event.currentTarget.setPointerCapture(event.pointerId)}
+            onClick={() => setOpened(!opened)}
             aria-label={`${dragged ? "Move to" : "Add a layer at"} place ${placeOf(path)}`}
           >
             <IconPlus size={12} stroke={2.4} aria-hidden />
           </button>
-        </Menu.Target>
-        <Menu.Dropdown onKeyDown={(event) => event.key === "Escape" && ref.current?.focus()}>
-          <LayerTypes gap={path} />
-        </Menu.Dropdown>
-      </Menu>
+        </Popover.Target>
+        <Popover.Dropdown
+          p={4}
+          onKeyDown={(event) => event.key === "Escape" && ref.current?.focus()}
+        >
+          <LayerMenu gap={path} onChosen={() => setOpened(false)} />
+        </Popover.Dropdown>
+      </Popover>
     </div>
   );
 }
@@ -77,27 +79,3 @@ export const Gap = memo(
   GapOrWire,
   (a, b) => dotted(a.path) === dotted(b.path) && a.kind === b.kind,
 );
-
-function LayerTypes({ gap }: { gap: Path }) {
-  const types = [...variants(fieldAt(currentSpec(), gap))];
-  const groups = new Set(types.map(([, schema]) => lookOf(schema).group));
-  const failed = (error: unknown) => report("The layer can't be added", error);
-  return [...groups].map((group) => (
-    <Fragment key={group}>
-      <Menu.Label>{group}</Menu.Label>
-      {types
-        .filter(([, schema]) => lookOf(schema).group === group)
-        .map(([type, schema]) => (
-          <Menu.Item
-            key={type}
-            py={5}
-            title={schema.description}
-            leftSection={<Glyph icon={lookOf(schema).icon} size={15} color="var(--accent)" />}
-            onClick={() => void add(gap, type).catch(failed)}
-          >
-            {schema.title}
-          </Menu.Item>
-        ))}
-    </Fragment>
-  ));
-}

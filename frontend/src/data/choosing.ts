@@ -9,7 +9,17 @@ import { wholeSpec } from "../settings/schema";
 import { firstDraft, starter } from "./own/starters";
 
 /** The settings that name a table's columns. */
-export const OF_COLUMNS = ["target", "text", "ignore", "types", "missing", "group", "series_by"];
+export const OF_COLUMNS = [
+  "target",
+  "text",
+  "prompt",
+  "answer",
+  "ignore",
+  "types",
+  "missing",
+  "group",
+  "series_by",
+];
 
 /** Under a triplet or pair loss, whole identities are held out, and more of them. */
 const defaultsOf = (entry: Dataset, spec: Spec) =>
@@ -83,9 +93,9 @@ export function useOffer(entry: Dataset): Offer | undefined {
   const chosenAt = past.findLastIndex((draft) => !same(draft)) + 1;
   let tried = [...past.slice(chosenAt), spec];
   if (entry.origin === "upload") {
-    const { text, length } = settled;
+    const { text, length, prompt } = settled;
     const kind = !entry.columns.length ? entry.kind : text ? "text" : length ? "sequence" : "table";
-    const net = wholeSpec({ data: spec.data, ...starter({ ...entry, kind }) });
+    const net = wholeSpec({ data: spec.data, ...starter({ ...entry, kind }, !!prompt) });
     suitable.push({ title: "A start", description: "A small net for such data.", spec: net });
     tried = tried.map((draft) => ({ ...draft, data: spec.data }));
   }

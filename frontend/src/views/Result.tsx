@@ -6,6 +6,8 @@ import { IconButton } from "../ui/IconButton";
 import { tabStore } from "../ui/kept";
 import { Panel } from "../ui/Panel";
 import { Between, Codes, Reconstructions, Worst } from "./Autoencoders";
+import { Answers } from "./Answers";
+import { Attention } from "./Attention";
 import { Confusion } from "./Confusion";
 import { Curve } from "./Curve";
 import { DataPreview } from "./DataPreview";
@@ -15,6 +17,7 @@ import { Mistakes, Samples } from "./Gallery";
 import { Gates } from "./Gates";
 import { Denoising, Generated, Nearest, RealOrFake } from "./Generated";
 import { Gradient } from "./Gradient";
+import { Next } from "./Next";
 import { Plane } from "./Plane";
 import { Read } from "./Read";
 import { Fit, Forecast } from "./Regression";
@@ -29,6 +32,7 @@ import {
   useViewNames,
 } from "./subject";
 import { hasWeights } from "./useView";
+import { Positions, Tokens } from "./Vectors";
 import classes from "./views.module.css";
 import { Who } from "./Who";
 import { Write } from "./Write";
@@ -45,6 +49,7 @@ const VIEWS: Record<string, ComponentType> = {
   Samples,
   Map: EmbeddingMap,
   Write,
+  Answers,
   Forecast,
   Output: Reconstructions,
   Codes,
@@ -55,6 +60,8 @@ const VIEWS: Record<string, ComponentType> = {
   Worst,
   Nearest,
   Scores,
+  Attention,
+  Next,
   Pairs: Distances,
   Who,
   Triplets: Hardest,
@@ -64,6 +71,8 @@ const VIEWS: Record<string, ComponentType> = {
   Fit,
   Read,
   Gradient,
+  Tokens,
+  Positions,
 };
 
 /** The server's first stays first. */

@@ -1,19 +1,15 @@
-import { Slider, TextInput } from "@mantine/core";
 import { IconDice5 } from "@tabler/icons-react";
 import { api } from "../api/client";
 import { IconButton } from "../ui/IconButton";
 import { Frame } from "./Frame";
+import { PromptBox, Randomness, useSampling } from "./sampling";
 import classes from "./sequences.module.css";
-import { keptForData } from "./store";
 import { useOutline } from "./subject";
 import { useView } from "./useView";
 
-const usePrompt = keptForData("prompts", { prompt: "", temperature: 0.8, seed: 0 });
-
 /** Text that the net makes up as it learns. */
 export function Write() {
-  const [body, change] = usePrompt();
-  const set = (part: Partial<typeof body>) => change((old) => ({ ...old, ...part }));
+  const [body, set] = useSampling();
   const names = useOutline()?.padded;
   const [frame, view] = useView(
     (at) => api.POST("/api/runs/{id}/views/writing", { ...at, body }),
@@ -24,15 +20,9 @@ export function Write() {
     <Frame {...frame} caption={caption}>
       <div className={classes.stack}>
         <div className={classes.box}>
-          <TextInput
-            size="xs"
-            aria-label="Prompt"
+          <PromptBox
             placeholder={names ? "Start the names with…" : "Start the text with…"}
-            maxLength={200}
-            spellCheck={false}
-            value={body.prompt}
-            error={!!body.prompt && frame.refusal}
-            onChange={(event) => set({ prompt: event.currentTarget.value })}
+            refusal={frame.refusal}
           />
           <IconButton
             label="Sample again"
@@ -40,19 +30,7 @@ export function Write() {
             onClick={() => set({ seed: body.seed + 1 })}
           />
         </div>
-        <div className={classes.temperature}>
-          Temperature
-          <Slider
-            size="sm"
-            thumbLabel="Temperature"
-            label={null}
-            max={2}
-            step={0.1}
-            value={body.temperature}
-            onChange={(temperature) => set({ temperature })}
-          />
-          {body.temperature.toFixed(1)}
-        </div>
+        <Randomness />
         <div
           className={classes.writing}
           data-names={names || undefined}

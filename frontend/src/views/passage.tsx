@@ -22,13 +22,18 @@ const SIGNS = new Map([
   ["\n", "↵"],
   [" ", "␣"],
   ["<unknown>", "<unk>"],
+  ["<answer>", "→"],
+  ["<end>", "∎"],
 ]);
 
 /** A token that stands alone. */
 export const visible = (token: string) => SIGNS.get(token) ?? token;
 
 export const spelled = (tokens: string[], outline?: Outline) =>
-  tokens.join(hasWords(outline) ? " " : "").trim();
+  tokens
+    .map((token) => (token === "<answer>" ? " → " : token))
+    .join(hasWords(outline) ? " " : "")
+    .trim();
 
 interface Props {
   steps?: Wire["Transcript"] | null;

@@ -95,6 +95,25 @@ class Plan:
     series: bool  # whether the target is forecast from its own past instead
 
 
+def prompt_and_answer(
+    folder: Path, columns: tuple[Column, ...], data: DataSpec
+) -> tuple[Field, Field] | None:
+    """The two columns that the spec names or, if it asks for nothing else, that have such names."""
+    _require_names(columns, data)
+    fields = {one.name: Field(folder, n, one, one.type, None) for n, one in enumerate(columns)}
+    usual = {name.lower(): name for name in fields}
+    prompt, answer = data.prompt or usual.get("prompt"), data.answer or usual.get("answer")
+    others = [name for name in ("target", "text") if getattr(data, name) is not None]
+    if data.prompt is None and data.answer is None and (others or not (prompt and answer)):
+        return None
+    if others:
+        message = f"A net that answers prompts has no {' or '.join(others)}."
+        raise SpecError(("data",), message, dict.fromkeys(others))
+    if not prompt or not answer or prompt == answer:
+        raise SpecError(("data", "answer"), "Name one column as `prompt`, and another as `answer`.")
+    return fields[prompt], fields[answer]
+
+
 def make_plan(folder: Path, columns: tuple[Column, ...], data: DataSpec) -> Plan:
     """Raises SpecError, saying what to add or change."""
     _require_names(columns, data)
@@ -176,7 +195,8 @@ def _target(fields: list[Field], used: list[Field], data: DataSpec) -> Field:
         raise SpecError(
             ("data", "target"),
             "No column holds numbers or categories to predict. Name one as `target` and give its "
-            "type in `types`, or upload the file as .txt to learn it letter by letter.",
+            "type in `types`, name a `prompt` column and an `answer` column, or upload the file "
+            "as .txt to learn it letter by letter.",
         )
     return next((one for one in fit if is_target_name(one.name)), fit[-1])
 
@@ -187,6 +207,8 @@ def is_target_name(name: str) -> bool:
 
 def note_guesses(columns: tuple[Column, ...], remarks: Remarks) -> dict[Guess, str]:
     """Says what a spec that names no column would do, where that isn't plain."""
+    if prompt_and_answer(Path(), columns, DataSpec(id="")):
+        return {}
     try:
         plan = make_plan(Path(), columns, DataSpec(id=""))
     except SpecError as error:
@@ -216,7 +238,8 @@ def note_guesses(columns: tuple[Column, ...], remarks: Remarks) -> dict[Guess, s
 
 def _require_names(columns: tuple[Column, ...], data: DataSpec) -> None:
     names = dict.fromkeys(column.name for column in columns)
-    for setting in ("target", "text", "ignore", "types", "missing", "group", "series_by"):
+    single = ("target", "text", "prompt", "answer", "group")
+    for setting in (*single, "ignore", "types", "missing", "series_by"):
         given = getattr(data, setting)
         for name in [given] if isinstance(given, str) else given or ():
             if name not in names:

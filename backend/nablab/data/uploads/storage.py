@@ -82,6 +82,8 @@ class ColumnChoices(BaseModel):
 
     target: str | None = None
     text: str | None = None
+    prompt: str | None = None
+    answer: str | None = None
     ignore: tuple[str, ...] | None = Field(None, max_length=MAX_COLUMNS)
     types: dict[str, ColumnType] | None = None
     missing: dict[str, FiniteFloat] | None = None

@@ -35,7 +35,8 @@ from nablab.data.uploads.examples import (
     series_keys,
     series_rows,
 )
-from nablab.data.uploads.plan import Field, Plan, make_plan
+from nablab.data.uploads.plan import Field, Plan, make_plan, prompt_and_answer
+from nablab.data.uploads.prompts import PromptTable
 from nablab.data.uploads.rows import RowEncoder, input_names
 from nablab.data.uploads.storage import Part, Upload
 from nablab.spec.data import DataSpec
@@ -72,7 +73,7 @@ class UploadedTable(Source):
 
     def __init__(self, about: About, folder: Path, upload: Upload) -> None:
         choices = ("target", "ignore", "types", "missing", "text", "length")
-        unset = dict.fromkeys((*choices, "series_by", "group"))
+        unset = dict.fromkeys((*choices, "series_by", "group", "prompt", "answer"))
         super().__init__(about, 0.2, **unset, tokens="auto", forecast="auto")
         self._folder, self._upload = folder, upload
 
@@ -91,7 +92,13 @@ class UploadedTable(Source):
         parts = tuple(self._upload.parts.items())
         return plan, _Use(tuple(plan.fields), plan.target, read, group, parts)
 
+    def _prompts(self, data: DataSpec) -> PromptTable | None:
+        columns = prompt_and_answer(self._folder, self._upload.columns, data)
+        return PromptTable(*columns, tuple(self._upload.parts.items())) if columns else None
+
     def defaults_for(self, data: DataSpec) -> dict[str, Any]:
+        if prompts := self._prompts(data):
+            return self.defaults | prompts.defaults_for(data)
         (plan, use), rows = self._plan(data), self._upload.rows
         defaults = self.defaults | {"target": plan.target.name}
         if plan.series:
@@ -110,6 +117,8 @@ class UploadedTable(Source):
         return defaults | upload_defaults(_examples(use), data, 0.2)
 
     def outline(self, data: DataSpec) -> Outline:
+        if prompts := self._prompts(data):
+            return prompts.outline(data)
         plan, use = self._plan(data)
         if plan.series:
             assert data.length
@@ -138,6 +147,8 @@ class UploadedTable(Source):
         return held_out(whole, data, _examples(use))
 
     def load(self, data: DataSpec, seed: int, progress: ProgressCallback) -> Dataset:
+        if prompts := self._prompts(data):
+            return prompts.load(data, seed)
         (plan, use), outline = self._plan(data), self.outline(data)
         if plan.series:
             windows, examples = _windows(use, data.series_by or (), outline.shape[0])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nablab.engine.graph import Node, Operation, Pass
-from nablab.engine.native import Array, Cube, Matrix, Part, kernel
+from nablab.engine.native import Array, Cube, Labels, Matrix, Part, kernel
 from nablab.engine.ops.softmax import steps
 
 
@@ -35,3 +35,34 @@ def _hits(part: Part, hits: Matrix, top: Matrix, z: Cube, y: Cube, threshold: fl
                 leads = np.float32(z[t, k, n] > top[t, n])
                 hits[t, n] += leads * (y[t, k, n] - hits[t, n])
                 top[t, n] = max(top[t, n], z[t, k, n])
+
+
+class WhollyRight(Operation):
+    """Its mean over the steps that have a target is the share of sequences with no mistake.
+
+    So a short answer counts for as much as a long one.
+    """
+
+    def __init__(self, hits: Node, targets: Node) -> None:
+        super().__init__(hits.shape, hits, targets)
+        self.hits, self.targets = hits, targets
+
+    def forward(self, run: Pass) -> Array:
+        share = run.buffer(self.shape)
+        _wholly_right(share, run[self.hits], run[self.targets])
+        return share
+
+    def backward(self, run: Pass, gradient: Array) -> None:
+        """As flat as any count."""
+
+
+@kernel
+def _wholly_right(share: Matrix, hits: Matrix, targets: Labels) -> None:
+    steps, batch = hits.shape
+    right = 0
+    for n in range(batch):
+        mistakes = 0
+        for t in range(steps):
+            mistakes += 1 if targets[t, n] >= 0 and hits[t, n] < 0.5 else 0
+        right += 1 if mistakes == 0 else 0
+    share[:] = np.float32(right) / np.float32(batch)

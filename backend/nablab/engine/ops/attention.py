@@ -130,6 +130,7 @@ class Attention(Operation):
         super().__init__(q.shape, q, k, v, lengths)
         self.q, self.k, self.v, self.lengths = q, k, v, lengths
         self.heads, self.depth, self.causal = heads, width // heads, causal
+        self.sees_ahead = not causal
         self.factor, self.rate, self.key = self.depth**-0.5 if scale else 1.0, rate, key
 
     @property

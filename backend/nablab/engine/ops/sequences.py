@@ -162,6 +162,7 @@ class Neighbours(Operation):
     def __init__(self, x: Node, lengths: Node, offsets: range) -> None:
         super().__init__((x.shape[0], len(offsets) * x.shape[1]), x, lengths)
         self.x, self.lengths, self.offsets = x, lengths, offsets
+        self.sees_ahead = offsets[-1] > 0
 
     def explain(self) -> Formula:
         return replace(self.formula, where=(f"o = {', '.join(map(str, self.offsets))}",))

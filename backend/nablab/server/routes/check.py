@@ -6,10 +6,12 @@ from pydantic import BaseModel, Field
 from nablab.data import Outline
 from nablab.layers import LayerSummary
 from nablab.presets.starters import starters
+from nablab.registry import LAYERS
 from nablab.server.dependencies import Policy
-from nablab.spec import RunSpec
+from nablab.spec import RunSpec, SpecError
+from nablab.spec.changes import changed, find, location
 from nablab.spec.data import DataSpec
-from nablab.spec.layers import walk
+from nablab.spec.layers import Layer, walk
 from nablab.sweeps.naming import Wording, wording
 from nablab.tasks import Metric, task_for
 
@@ -73,3 +75,34 @@ def list_starters(data: DataSpec) -> dict[str, RunSpec]:
 def word_settings(spec: RunSpec) -> dict[str, Wording]:
     """The name and value of each setting, by dotted path, in the words of the page."""
     return wording(spec)
+
+
+class Gap(BaseModel):
+    spec: RunSpec
+    path: str = Field(max_length=200, description='That a new layer would have, as in "layers.1".')
+
+
+@router.post("/layers/misfits")
+def list_misfits(gap: Gap, policy: Policy) -> dict[str, str]:
+    """For each type of layer that can't stand at this place, why not.
+
+    A layer whose own settings could be mended does fit. So does any after a fault.
+    """
+    container, _, place = gap.path.rpartition(".")
+    _, layers = find(gap.spec, container) or (None, None)
+    if not (
+        isinstance(layers, list)
+        and all(isinstance(one, Layer) for one in layers)
+        and place in map(str, range(len(layers) + 1))
+    ):
+        raise SpecError(("path",), "This isn't a place in a list of layers.")
+    path, misfits = location(gap.path), {}
+    for name in list(LAYERS):
+        longer = [one.model_dump() for one in layers]
+        longer.insert(int(place), {"type": name})
+        try:
+            policy.check(changed(gap.spec, {container: longer}))
+        except SpecError as error:
+            if error.loc[: len(path)] == path and not error.fix:
+                misfits[name] = error.msg
+    return misfits

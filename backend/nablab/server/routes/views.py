@@ -9,9 +9,11 @@ from nablab.data import outline, with_defaults
 from nablab.server.dependencies import ViewedStep
 from nablab.server.view_cache import Look, ViewCache, require_at_hand
 from nablab.spec import RunSpec
+from nablab.spec.data import MAX_LENGTH
 from nablab.tasks.task import Evaluation
 from nablab.training import load_data
 from nablab.views import (
+    attention,
     autoencoders,
     curve,
     drawing,
@@ -25,6 +27,7 @@ from nablab.views import (
     sequences,
     siamese,
     unrolled,
+    writing,
 )
 from nablab.views.examples import Examples
 
@@ -149,14 +152,28 @@ def view_inside(id: str, subject: Subject, views: Views) -> Look[feature_maps.In
     )
 
 
-class Prompt(BaseModel):
+class Question(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    prompt: str = Field("", max_length=200, description="How the text begins.")
+    prompt: str = Field("", max_length=MAX_LENGTH, description="How the text begins.")
+
+
+class Sampling(Question):
     temperature: float = Field(
         1, ge=0, le=100, description="0 always takes the likeliest character; more takes risks."
     )
+    top_k: int | None = Field(None, ge=1, le=10**6, description="Only so many can be drawn.")
+
+
+class Prompt(Sampling):
+    prompt: str = Field("", max_length=200, description="How the text begins.")
     seed: int = Field(0, ge=0, lt=2**32)
+
+
+class Continuation(Sampling):
+    then: tuple[Annotated[int, Field(ge=0)], ...] = Field(
+        (), max_length=200, description="Tokens that follow the prompt, by their indices."
+    )
 
 
 class Passage(BaseModel):
@@ -176,13 +193,54 @@ class Unrolled(Passage, Photo):
     """A sequence, or an image that is read row by row."""
 
 
+class Attended(Unrolled):
+    query: int | None = Field(None, ge=0, description="In an image, the patch that looks.")
+
+
+class TokenSearch(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    find: str = Field("", max_length=200, description="A token to put on the map.")
+
+
 @router.post("/runs/{id}/views/writing")
-def view_writing(id: str, body: Prompt, views: Views) -> Look[sequences.Writing]:
+def view_writing(id: str, body: Prompt, views: Views) -> Look[writing.Writing]:
     """Sampled text."""
-    asked = body.prompt, body.temperature, body.seed
+    asked = body.prompt, body.temperature, body.seed, body.top_k
+    return views.at(id, "text", lambda model, budget: writing.writing(model, budget, *asked), asked)
+
+
+@router.post("/runs/{id}/views/next")
+def view_next(id: str, body: Continuation, views: Views) -> Look[writing.NextChances]:
+    """The chances of the next token."""
+    asked = body.prompt, body.then, body.temperature, body.top_k
+    return views.at(id, "next", lambda model, _: writing.next_chances(model, *asked), asked)
+
+
+@router.post("/runs/{id}/views/answers")
+def view_answers(id: str, body: Question, views: Views) -> Look[writing.Answers]:
+    """What the net writes after some held-out prompts, and after one of your own."""
+    return views.at(id, "answers", lambda model, _: writing.answers(model, body.prompt), body)
+
+
+@router.post("/runs/{id}/views/attention")
+def view_attention(id: str, body: Attended, views: Views) -> Look[attention.AttentionMaps]:
+    """Where each head looks, in one sequence or image."""
+    one, asked = body.source if body.text is None else body.text, body.model_dump_json()
     return views.at(
-        id, "text", lambda model, budget: sequences.writing(model, budget, *asked), asked
+        id, "attention", lambda model, _: attention.attention(model, one, body.query), asked
     )
+
+
+@router.post("/runs/{id}/views/tokens")
+def view_tokens(id: str, body: TokenSearch, views: Views) -> Look[attention.TokenMap]:
+    """A map of the embedding, with each token's nearest neighbours."""
+    return views.at(id, "tokens", lambda model, _: attention.token_map(model, body.find), body)
+
+
+@router.get("/runs/{id}/views/positions")
+def view_positions(id: str, views: Views) -> Look[attention.PositionVectors]:
+    return views.at(id, "positions", lambda model, _: attention.position_vectors(model))
 
 
 @router.post("/runs/{id}/views/reading")

@@ -9,20 +9,37 @@ import classes from "./own.module.css";
 import { change, isUsed, setTarget, setType, setUsed, typeOf } from "./roles";
 
 const PAGE = 50;
-const [TABLE, SERIES, TEXT, WINDOW] = ["table", "series", "text:", 12];
+const [TABLE, SERIES, TEXT, PROMPT, WINDOW] = ["table", "series", "text:", "prompt:", 12];
 
 /** What the net predicts and from what, above each column's type and first cells. */
 export function Columns({ entry }: { entry: Dataset }) {
   const { data } = useSpec();
-  const { target, text, length } = useSettledData(entry);
+  const settled = useSettledData(entry);
+  const { text, prompt, length } = settled;
+  const target = prompt ? settled.answer : settled.target;
   const problem = useChecked(({ problem }) => (problem?.path[0] === "data" ? problem : null));
   const [page, setPage] = useState(1);
   const { columns } = entry;
   const predicted = columns.find(({ name }) => name === target);
-  const source = text ? TEXT + text : length ? SERIES : TABLE;
+  const source = prompt ? PROMPT + prompt : text ? TEXT + text : length ? SERIES : TABLE;
   const texts = columns.filter((one) => typeOf(one, data) === "text");
-  const askTarget = !!entry.guesses.target && !data.target && !!target;
-  const askTask = predicted?.may_be_codes && source !== SERIES && !data.types?.[predicted.name];
+  const askTarget = !!entry.guesses.target && !prompt && !data.target && !!target;
+  const askTask =
+    predicted?.may_be_codes && !prompt && source !== SERIES && !data.types?.[predicted.name];
+
+  /** With prompts, `predict` is the column of answers. It may be of any type. */
+  function choose(source: string, predict = target) {
+    const named = (kind: string) => (source.startsWith(kind) ? source.slice(kind.length) : null);
+    const prompt = named(PROMPT);
+    const other = columns.findLast(({ name }) => name !== prompt)?.name;
+    change({
+      target: prompt ? null : settled.prompt ? predict : data.target,
+      text: named(TEXT),
+      prompt,
+      answer: prompt && (predict && predict !== prompt ? predict : other),
+      length: source === SERIES ? WINDOW : null,
+    });
+  }
   return (
     <>
       {askTarget && (
@@ -46,25 +63,20 @@ export function Columns({ entry }: { entry: Dataset }) {
         <NativeSelect
           label="Predict"
           value={target ?? ""}
-          onChange={(event) => setTarget(event.target.value)}
+          onChange={({ target: { value } }) => (prompt ? choose(source, value) : setTarget(value))}
           data={[
             ...(target ? [] : [""]),
             ...columns.map((one) => ({
               value: one.name,
               label: one.name,
-              disabled: ["date", "text"].includes(typeOf(one, data)),
+              disabled: prompt ? one.name === prompt : ["date", "text"].includes(typeOf(one, data)),
             })),
           ]}
         />
         <NativeSelect
           label="From"
           value={source}
-          onChange={({ target: { value } }) =>
-            change({
-              text: value.startsWith(TEXT) ? value.slice(TEXT.length) : null,
-              length: value === SERIES ? WINDOW : null,
-            })
-          }
+          onChange={(event) => choose(event.target.value)}
           data={[
             { value: TABLE, label: "The other columns" },
             {
@@ -73,6 +85,13 @@ export function Columns({ entry }: { entry: Dataset }) {
               disabled: !predicted || typeOf(predicted, data) !== "number",
             },
             ...texts.map(({ name }) => ({ value: TEXT + name, label: `The text in ${name}` })),
+            {
+              group: "Write it out as the answer to a prompt",
+              items: columns.map(({ name }) => ({
+                value: PROMPT + name,
+                label: `The prompt in ${name}`,
+              })),
+            },
           ]}
         />
       </SimpleGrid>
@@ -123,10 +142,17 @@ function Row(props: { column: Wire["Column"]; target?: string | null; source: st
   const { data } = useSpec();
   const { name } = column;
   const isTarget = name === target;
-  const asClasses = isTarget && column.codes && source !== SERIES && !data.types?.[name];
+  const asClasses =
+    isTarget &&
+    column.codes &&
+    source !== SERIES &&
+    !source.startsWith(PROMPT) &&
+    !data.types?.[name];
   const type = asClasses ? "category" : typeOf(column, data);
   const optional = !isTarget && source === TABLE && type !== "text";
-  const used = optional ? isUsed(column, data) : isTarget || source === TEXT + name;
+  const used = optional
+    ? isUsed(column, data)
+    : isTarget || [TEXT + name, PROMPT + name].includes(source);
   const remark = isTarget ? "target" : !used && column.left_out;
   return (
     <tr data-unused={!used || undefined}>

@@ -21,8 +21,18 @@ let saving = Promise.resolve(); // one at a time, so that the last choice is the
 
 export function change(part: Partial<Data>): void {
   editAt(["data"], { ...currentSpec().data, ...part });
-  const { id, target, text, ignore, types, missing, length } = currentSpec().data;
-  const body = { target, text, ignore, types, missing, length };
+  const {
+    id,
+    target,
+    text,
+    prompt,
+    answer: answers,
+    ignore,
+    types,
+    missing,
+    length,
+  } = currentSpec().data;
+  const body = { target, text, prompt, answer: answers, ignore, types, missing, length };
   saving = saving.then(async () => {
     try {
       const params = { path: { id } };

@@ -29,12 +29,25 @@ function design(outline: Outline): { layers: object[]; rate: number; steps: numb
   return { layers: [conv(8), ...pool, conv(16), ...pool, dense(32)], rate: 0.002, steps: 500 };
 }
 
+const BLOCK = { type: "transformer", heads: 4, ratio: 2 };
+const FOR_PROMPTS = {
+  layers: [
+    { type: "embedding", units: 48 },
+    { type: "positions" },
+    BLOCK,
+    BLOCK,
+    { type: "layer_norm" },
+  ],
+  rate: 0.002,
+  steps: 3000,
+};
+
 /** Part of a spec. Its epochs give about the design's number of steps. */
-export function starter(outline: Outline) {
-  const { layers, rate, steps } = design(outline);
+export function starter(outline: Outline, prompts = false) {
+  const { layers, rate, steps } = prompts ? FOR_PROMPTS : design(outline);
   const epochs = Math.round(steps / Math.ceil((outline.train_examples || 1) / BATCH));
   // Unchecked, a net finds patterns in a series' noise, and does worse than its last value.
-  const series = outline.kind === "sequence";
+  const series = outline.kind === "sequence" && !prompts;
   return {
     layers,
     regularization: series ? { l2: 5 } : {},
@@ -51,5 +64,6 @@ export function starter(outline: Outline) {
 export function firstDraft(entry: Dataset) {
   const { id, chosen } = entry;
   const kind = chosen?.text ? "text" : chosen?.length ? "sequence" : entry.kind;
-  return { data: { id, ...chosen }, ...starter({ ...entry, kind }) };
+  const prompts = !!(chosen?.target || chosen?.prompt ? chosen.prompt : entry.defaults.prompt);
+  return { data: { id, ...chosen }, ...starter({ ...entry, kind }, prompts) };
 }
