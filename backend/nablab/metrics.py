@@ -7,6 +7,7 @@ and then count for less in the interval.
 
 import math
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,16 @@ class ClassScores(BaseModel):
     examples: int
 
 
+class TargetScores(BaseModel):
+    """One of several numbers that are predicted at once. Its errors are in its own units."""
+
+    name: str
+    r2: float | None
+    mae: float | None
+    rmse: float | None
+    baseline_rmse: float | None
+
+
 class Roc(BaseModel):
     false_positive_rate: list[float]
     true_positive_rate: list[float]
@@ -50,7 +61,8 @@ class Metrics(BaseModel):
     accuracy: float | None = Field(description="From 0 to 1; for a number, R².")
     interval: list[float] | None = Field(description="The ends of `accuracy`'s 95% interval.")
     baseline: float | None = Field(description="The `accuracy` of a guess that needs no net.")
-    classes: list[ClassScores] | None = None
+    classes: list[ClassScores] | None = Field(None, description="Of each class, or each tag.")
+    targets: list[TargetScores] | None = None
     auc: float | None = Field(None, description="For two classes: the area under `roc`.")
     roc: Roc | None = None
     thresholds: list[Threshold] | None = Field(None, description="From 0 to 1, by 0.01.")
@@ -77,12 +89,7 @@ def of_classes(
         for indices in (trained_on, truth, predicted, truth[hits])
     )
     metrics = of_hits(hits, examples[seen == seen.max()].max() / len(truth), groups)
-    precision, recall = found / np.maximum(chosen, 1), found / np.maximum(examples, 1)
-    f1 = 2 * found / np.maximum(chosen + examples, 1)
-    metrics.classes = [
-        ClassScores(label=label, precision=p, recall=r, f1=f, examples=n)
-        for label, p, r, f, n in zip(labels, precision, recall, f1, examples, strict=True)
-    ]
+    metrics.classes = _class_scores(labels, examples, chosen, found)
     if scores is not None and len(labels) == 2 and examples.all():
         metrics.auc, metrics.roc = roc(truth == 1, scores)
         counts = zip(_THRESHOLDS, *_above(truth == 1, scores, _THRESHOLDS), strict=True)
@@ -90,6 +97,29 @@ def of_classes(
             Threshold(threshold=t, true_positives=tp, false_positives=fp) for t, tp, fp in counts
         ]
     return metrics
+
+
+def of_tags(truth: Array, predicted: Array, labels: Sequence[str], trained_on: Array) -> Metrics:
+    """Booleans, with a column for each tag. An example is right only if all its tags are.
+
+    The baseline always gives the commonest set of tags in `trained_on`.
+    """
+    sets, counts = np.unique(trained_on, axis=0, return_counts=True)
+    metrics = of_hits((truth == predicted).all(1), (truth == sets[counts.argmax()]).all(1).mean())
+    found = (truth & predicted).sum(0)
+    metrics.classes = _class_scores(labels, truth.sum(0), predicted.sum(0), found)
+    return metrics
+
+
+def _class_scores(
+    labels: Sequence[int | str], examples: Array, chosen: Array, found: Array
+) -> list[ClassScores]:
+    precision, recall = found / np.maximum(chosen, 1), found / np.maximum(examples, 1)
+    f1 = 2 * found / np.maximum(chosen + examples, 1)
+    return [
+        ClassScores(label=label, precision=p, recall=r, f1=f, examples=n)
+        for label, p, r, f, n in zip(labels, precision, recall, f1, examples, strict=True)
+    ]
 
 
 def of_hits(hits: Array, baseline: float, groups: Array | None = None) -> Metrics:
@@ -109,14 +139,20 @@ def of_hits(hits: Array, baseline: float, groups: Array | None = None) -> Metric
 def of_numbers(
     truth: Array, predicted: Array, guess: Array | float, groups: Array | None = None
 ) -> Metrics:
-    """`guess` is the baseline's prediction: one for all, or one for each."""
+    """`guess` is the baseline's prediction: one for all, or one for each.
+
+    With a column for each of several targets, R² is the mean of those of the columns that vary.
+    """
+    guess = np.broadcast_to(guess, truth.shape).reshape(len(truth), -1)
+    truth, predicted = truth.reshape(guess.shape), predicted.reshape(guess.shape)
     with np.errstate(all="ignore"):  # a diverged net overflows, and equal targets have no R²
-        errors, spread = np.square(predicted - truth), np.square(truth - truth.mean())
-        variance = spread.mean() if np.ptp(truth) else np.nan
-        missed = np.square(guess - truth).mean()
-        unexplained = errors.mean() / variance  # 1 − R²
+        errors, spread = np.square(predicted - truth), np.square(truth - truth.mean(0))
+        missed, varies = np.square(guess - truth), np.ptp(truth, axis=0) > 0
+        weights = np.where(varies, 1 / spread.mean(0), 0) / varies.sum()
+        unexplained = errors.mean(0) @ weights  # 1 − R²
         # The delta method, on the logarithm of that ratio, so that the interval ends below 1.
-        influence = errors / (errors.mean() or 1) - spread / variance
+        ratios = errors.mean(0) * weights * varies.sum()
+        influence = (errors - ratios * spread) @ weights / (unexplained or 1)
         error, count = _standard_error(influence, groups)
         factor = np.exp(_student(count - 1) * error) if count > 2 else np.nan
         low, high = _finite(1 - unexplained * factor), _finite(1 - unexplained / factor)
@@ -124,10 +160,10 @@ def of_numbers(
             answers=len(truth),
             accuracy=_finite(1 - unexplained),
             interval=None if low is None or high is None else [low, high],
-            baseline=_finite(1 - missed / variance),
+            baseline=_finite(1 - missed.mean(0) @ weights),
             mae=_finite(np.abs(predicted - truth).mean()),
             rmse=_finite(np.sqrt(errors.mean())),
-            baseline_rmse=_finite(np.sqrt(missed)),
+            baseline_rmse=_finite(np.sqrt(missed.mean())),
         )
 
 
@@ -141,6 +177,16 @@ def of_errors(errors: Array, baseline: float) -> Metrics:
     return Metrics(
         answers=count, accuracy=_finite(mean), interval=interval, baseline=_finite(baseline)
     )
+
+
+def of_each_target(
+    truth: Array, predicted: Array, guess: Array, names: Sequence[str]
+) -> list[TargetScores]:
+    columns = zip(truth.T, predicted.T, np.broadcast_to(guess, truth.shape).T, strict=True)
+    return [
+        TargetScores(name=name, r2=one.accuracy, **dict(one))
+        for name, one in zip(names, starmap(of_numbers, columns), strict=True)
+    ]
 
 
 def roc(positive: Array, scores: Array) -> tuple[float, Roc]:

@@ -65,10 +65,10 @@ def test_sunspots_are_windows_split_by_time():
 
 def test_sunspots_are_scaled_by_the_training_years_alone(monkeypatch):
     before = get("sunspots")
-    series = SOURCES["sunspots"]._series.copy()
+    series = SOURCES["sunspots"].values.copy()
     assert np.array_equal(before.encode([series[:12]]), before.train.inputs[:1])
     series[-len(before.validation.rows) :] = 1e9
-    monkeypatch.setattr(SOURCES["sunspots"], "_series", series)
+    monkeypatch.setattr(SOURCES["sunspots"], "values", series)
     after, rows = get("sunspots"), before.train.rows
     assert np.array_equal(before.train.inputs[rows], after.train.inputs[rows])
     assert np.array_equal(before.train.targets[rows], after.train.targets[rows])

@@ -34,6 +34,7 @@ from nablab.engine.ops.softmax import Softmax
 from nablab.engine.ops.upsampling import Upsample
 from nablab.engine.ops.windows import Window
 from nablab.registry import ACTIVATIONS
+from nablab.tasks.multilabel import AllRight
 from tests import oracle
 from tests.engine.checker import Case, batched, given, parameter
 
@@ -347,6 +348,14 @@ LOSSES = {
     "softmax": (losses.SoftmaxCrossEntropy, optax.softmax_cross_entropy),
     "two_term": (losses.TwoTermCrossEntropy, oracle.two_term),
 }
+
+
+@cases(2)
+def all_right(rng):
+    z = rng.normal(size=some_shape(rng, 1))
+    y = (z > 0) ^ (rng.random(z.shape) < 0.2)
+    right = ((z > 0) == y).all(-1)
+    return Case(AllRight, lambda *_: right * 1.0, [given(z), given(y * 1.0)])
 
 
 @cases(4, variants=LOSSES)

@@ -10,8 +10,8 @@ GRU_IN_A_BLOCK = [{"type": "parallel", "branches": [[{"type": "gru"}], [{"type":
     [
         ("circle", [], ["Boundary", "Scores", "Matrix"]),
         ("mnist", [{"type": "gru"}], ["Samples", "Scores", "Matrix", "Draw", "Mistakes"]),
-        ("sunspots", [], ["Forecast", "Fit", "Scores", "Read"]),
-        ("sunspots", GRU_IN_A_BLOCK, ["Forecast", "Fit", "Scores", "Read", "Gradient"]),
+        ("sunspots", [], ["Forecast", "Future", "Fit", "Scores", "Read"]),
+        ("sunspots", GRU_IN_A_BLOCK, ["Forecast", "Future", "Fit", "Scores", "Read", "Gradient"]),
     ],
 )
 def test_a_net_has_the_tabs_of_its_task_and_then_those_of_its_layers(server, data, layers, views):

@@ -139,6 +139,8 @@ class CatalogueEntry(BaseModel):
     padded: bool = Field(description="Whether sequences differ in length.")
     words: bool = Field(description="Whether the tokens are words, and not characters.")
     series: bool = Field(description="Whether a series is forecast from its own past.")
+    horizon: int = Field(description="How many steps ahead it is forecast.")
+    targets: tuple[str, ...] = Field(description="A name per output, for several numbers or tags.")
     splits: tuple[str, ...] = Field(description="What `data.split` can be, besides `auto`.")
     split_reason: str = Field(description="How it is split, and why.")
     one_shot: bool = Field(description="Whether it is meant for one-shot recognition.")

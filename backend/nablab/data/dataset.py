@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from nablab.data.encoding import read_steps
+from nablab.data.encoding import read_windows
+from nablab.data.reading.table import Table
 from nablab.data.recipe import Recipe, offset_and_scale
 from nablab.data.scaling import Floats, Scaling
 
@@ -16,7 +17,7 @@ Kind = Literal["points", "table", "image", "sequence", "text"]
 # A loss may set a task of its own, which then takes the place of the data's in a run's outline.
 Task = Literal[
     "classification", "regression", "next_token", "answering", "tagging", "one_shot",
-    "reconstruction", "gan", "diffusion",
+    "multilabel", "reconstruction", "gan", "diffusion",
 ]  # fmt: skip
 Origin = Literal["generated", "packaged", "download", "upload"]
 
@@ -46,6 +47,14 @@ class Outline:
     split: str = "random"  # `data.split`, or what `auto` chose
     splits: tuple[str, ...] = ()  # what `data.split` can be for this data
     split_reason: str = ""  # how the data is split and why, for people to read
+    # A name per output, where an example has several numbers or has tags. A series' go by step.
+    targets: tuple[str, ...] = ()
+    horizon: int = 1  # how many steps ahead a series is forecast
+
+    @property
+    def columns_forecast(self) -> int:
+        """How many of a series' inputs are also predicted. They come first."""
+        return (len(self.targets) or 1) // self.horizon
 
 
 Rows = NDArray[np.int64]
@@ -74,10 +83,10 @@ class Split:
     """
 
     inputs: NDArray[Any]  # (N, *shape): uint8 raw pixels, int32 tokens, or float32, scaled
-    targets: NDArray[Any]  # (N,): int32 class, or float32, scaled. (N, T) if each step has one
+    targets: NDArray[Any]  # (N,): int32 class, or float32, scaled. (N, K) if there are several
     rows: NDArray[np.int64]
     trials: Trials | None = None  # in one-shot validation and test splits that have rows
-    last: Floats | None = None  # (N,): in a series, each window's last value in its own units
+    last: Floats | None = None  # like `targets`: in a series, each window's last value, unscaled
 
     @classmethod
     def each(
@@ -95,6 +104,13 @@ class Split:
         return replace(self, rows=self.rows[:count])
 
 
+class Future(NamedTuple):
+    """The steps that follow the end of each series."""
+
+    windows: Any  # raw inputs: the last window of each
+    table: Table  # a row for each series and step ahead, which says which they are
+
+
 @dataclass(frozen=True)
 class Dataset:
     outline: Outline
@@ -110,6 +126,7 @@ class Dataset:
     scale: NDArray[np.float32] = field(default_factory=lambda: np.ones(1, np.float32))
     points: NDArray[np.float64] | None = None  # (N, 2): raw x and y of a 2-D set
     tokens: tuple[str, ...] = ()  # the text of each token id
+    future: Callable[[], Future] | None = None  # of a series
 
     def encode(self, raw: object) -> NDArray[Any]:
         """Raw inputs, as JSON lists, strings or an array, in the form of `Split.inputs`.
@@ -143,7 +160,10 @@ class Dataset:
         offset, scale = offset_and_scale(self.recipe["inputs"])
         fed = (split.inputs[rows] - self.offset) * self.scale
         inputs = fed / np.where(scale > 0, scale, np.inf) + offset
-        return self._plus_last(inputs, self.last_values(split, rows))
+        if self.relative and split.last is not None:
+            count = self.outline.columns_forecast
+            inputs[..., :count] += split.last[rows].reshape(len(rows), 1, -1)[..., :count]
+        return np.asarray(inputs)
 
     def targets_of(self, split: Split, rows: Rows) -> Floats:
         """A regression's targets for these rows, in their own units."""
@@ -157,8 +177,13 @@ class Dataset:
         """A regression's outputs for these raw inputs, in the target's own units."""
         if not self.relative:
             return self.unscale(outputs)
-        steps = read_steps(raw, self.outline.shape[0], self.outline.features)
-        return self._plus_last(self.target_scaling.undo(outputs), steps[:, -1, 0])
+        return self._plus_last(self.target_scaling.undo(outputs), self.last_of(raw))
+
+    def last_of(self, raw: object) -> Floats:
+        """`last_values` for raw windows."""
+        outline = self.outline
+        last = read_windows(raw, outline.shape[0], self.recipe)[:, -1, : outline.columns_forecast]
+        return np.tile(last, outline.horizon) if outline.targets else last[:, 0]
 
     def unscale(self, outputs: NDArray[Any]) -> Floats:
         """Outputs or targets in the target's own units, where the input plays no part in that."""
@@ -168,4 +193,4 @@ class Dataset:
     def _plus_last(self, values: Floats, last: Floats | None) -> Floats:
         if last is None or not self.relative:
             return values
-        return values + last.reshape(-1, *[1] * (values.ndim - 1))
+        return values + last.reshape(values.shape)

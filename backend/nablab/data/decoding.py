@@ -1,6 +1,6 @@
 """From a net's own numbers back to raw inputs: the reverse of `encoding.py`."""
 
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,9 @@ def _cells(inputs: list[Ingredient], values: Floats) -> list[Any]:
         return list(values[:, 0].tolist())
     if inputs[0]["kind"] == "date":
         return _dates({one["part"]: column for one, column in zip(inputs, values.T, strict=True)})
+    if inputs[0]["kind"] == "token":
+        names = [one["category"] for one in inputs]
+        return ["; ".join(filter(None, compress(names, row > 0.5))) for row in values]
     known = [one["category"] is not None for one in inputs]
     return [inputs[slot]["category"] for slot in np.where(known, values, -np.inf).argmax(1)]
 

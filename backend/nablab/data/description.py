@@ -10,7 +10,13 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from nablab.data.dataset import Dataset, Division, Outline, ProgressCallback, Split
-from nablab.data.encoding import encode_images, encode_measured_images, encode_rows, encode_steps
+from nablab.data.encoding import (
+    encode_images,
+    encode_measured_images,
+    encode_rows,
+    encode_steps,
+    encode_windows,
+)
 from nablab.data.errors import DataUnavailable
 from nablab.data.recipe import Recipe, offset_and_scale, token_ids
 from nablab.data.scaling import Floats, Scaling
@@ -35,7 +41,7 @@ class Description(BaseModel):
     scale: list[float]
     target_offset: list[float]
     target_spread: list[float]
-    usual_targets: list[float]  # the commonest classes, or the mean: a baseline's guess
+    usual_targets: list[float]  # the commonest classes or tags, or the mean: a baseline's guess
     level: float | None  # of a series: the size of its largest value
 
     @classmethod
@@ -45,6 +51,9 @@ class Description(BaseModel):
         if targets.dtype.kind == "i":
             counts = np.bincount(targets[targets >= 0])
             usual = np.flatnonzero(counts == counts.max())
+        elif dataset.outline.task == "multilabel":
+            sets, counts = np.unique(targets, axis=0, return_counts=True)
+            usual = sets[counts.argmax()]
         else:
             usual = targets.mean(axis=0, dtype=float).ravel()
         return cls(
@@ -67,6 +76,8 @@ class Description(BaseModel):
         if not (
             min(*outline.shape, outline.train_examples) > 0
             and len(outline.shape) <= 3
+            and len(self.target_offset) == len(self.target_spread) == (len(outline.targets) or 1)
+            and 1 <= outline.horizon <= len(self.target_offset)
             and min(outline.validation_examples, outline.test_examples) >= 0
             and len(self.tokens) == outline.vocabulary
             and bool(how) == bool(outline.vocabulary)
@@ -144,6 +155,9 @@ def encoder_of(
         return token_dataset(
             outline, none, none, rows, tokens, read, how, *recipe["columns"]
         ).encoder
+    if outline.series:
+        count = outline.columns_forecast
+        return partial(encode_windows, length=outline.shape[0], forecast=count, recipe=recipe)
     if "spellings" in recipe:
         return RecipeEncoder(recipe)
     if "pixel_range" in recipe:
@@ -156,8 +170,6 @@ def encoder_of(
     def transform(values: Floats) -> NDArray[np.float32]:
         if features:
             values = np.column_stack([feature.of(*values.T) for feature in features])
-        if recipe.get("relative"):
-            values = values - values[:, -1:]
         return ((values - offset) * scale).astype(np.float32, order="C")
 
     columns = tuple(recipe["columns"])

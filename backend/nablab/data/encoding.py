@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import count, repeat
 from numbers import Real
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from nablab.data.errors import InputError
 from nablab.data.reading.cells import all_numbers
 from nablab.data.reading.table import Table
+from nablab.data.recipe import BadCell, Recipe, less_last, offset_and_scale, row_inputs
 from nablab.data.scaling import Floats
 from nablab.spec.errors import Location
 
@@ -43,6 +44,48 @@ def read_steps(raw: object, length: int, columns: tuple[str, ...]) -> Floats:
     if _is_batch_of(raw, (length, len(columns))):
         return np.asarray(raw, np.float64).reshape(-1, length, len(columns))
     return np.array([_steps(one, length, columns, (at,)) for at, one in enumerate(items(raw))])
+
+
+def encode_windows(raw: object, length: int, forecast: int, recipe: Recipe) -> NDArray[np.float32]:
+    """Of a series whose first `forecast` columns are predicted."""
+    offset, scale = offset_and_scale(recipe["inputs"])
+
+    def transform(windows: Floats) -> NDArray[np.float32]:
+        windows = less_last(windows, forecast) if recipe["relative"] else windows
+        return ((windows - offset) * scale).astype(np.float32, order="C")
+
+    return _transformed(read_windows(raw, length, recipe), transform)
+
+
+def read_windows(raw: object, length: int, recipe: Recipe) -> Floats:
+    """Not yet scaled. Where a series has further columns, each step is a table's row."""
+    names = recipe["columns"]
+    if "spellings" not in recipe:
+        return read_steps(raw, length, tuple(names))
+    rows = [
+        dict(zip(names, row_cells(step, names, (at, index)), strict=True))
+        for at, window in enumerate(items(raw))
+        for index, step in enumerate(_listed(window, length, (at,)))
+    ]
+    try:
+        values = row_inputs(rows, recipe["spellings"], recipe["inputs"])
+    except BadCell as bad:
+        raise input_error((*divmod(bad.row, length), bad.column), bad.cause) from None
+    return values.reshape(-1, length, values.shape[1])
+
+
+def row_cells(row: object, names: Sequence[str], loc: Location) -> list[Any]:
+    """A row of a user's table, whose cells needn't be numbers."""
+    row = as_json(row)
+    if isinstance(row, Mapping):
+        if absent := [name for name in names if name not in row]:
+            cause = f"it has no {', '.join(absent)}. Give null for a value that is missing"
+            raise input_error((*loc, absent[0]), cause)
+        return [row[name] for name in names]
+    if not isinstance(row, list) or len(row) != len(names):
+        expected = f"{len(names)} values ({', '.join(names)}), as a list or an object"
+        raise input_error(loc, f"expected {expected}, but got {describe(row)}")
+    return row
 
 
 def _transformed(values: Floats, transform: Transform) -> NDArray[np.float32]:
@@ -119,10 +162,15 @@ def _row(row: object, columns: tuple[str, ...], loc: Location) -> Floats:
     raise input_error(loc, f"expected {expected}, but got {describe(row)}{hint}")
 
 
-def _steps(sequence: object, length: int, columns: tuple[str, ...], loc: Location) -> Floats:
+def _listed(sequence: object, length: int, loc: Location) -> list[Any]:
     steps = as_json(sequence)
     if not isinstance(steps, list) or len(steps) != length:
         raise input_error(loc, f"expected a list of {length} steps, but got {describe(steps)}")
+    return steps
+
+
+def _steps(sequence: object, length: int, columns: tuple[str, ...], loc: Location) -> Floats:
+    steps = _listed(sequence, length, loc)
     if len(columns) == 1 and not isinstance(as_json(steps[0]), list | Mapping):
         return _numbers(steps, _places(loc))[:, None]
     return np.array([_row(step, columns, (*loc, index)) for index, step in enumerate(steps)])

@@ -25,7 +25,7 @@ from nablab.data.reading.cells import (
     parse_numbers,
     spell,
 )
-from nablab.data.reading.table import NO_NUMBER, DateOrder, Decimal, quoted
+from nablab.data.reading.table import MISSING, NO_NUMBER, DateOrder, Decimal, quoted
 from nablab.data.scaling import Floats, Scaling
 
 
@@ -35,12 +35,13 @@ class Ingredient(TypedDict):
     The value of a `number` is its column's, or `fill` where that is missing. That of a `category`
     is 1 where the column (or else `fill`) is `category`, and otherwise 0. A `date` is read as days
     since 1970, filled, and put through its `part` in `DATE_PARTS`. A `feature` is `part` in
-    `FEATURES`, of a point's x and y. An `unused` input is 0: its category wasn't trained on.
+    `FEATURES`, of a point's x and y. A `token` is 1 where a cell of text or tags holds `category`.
+    An `unused` input is 0: its category or token wasn't trained on.
     """
 
     name: str
     column: str | None
-    kind: Literal["number", "category", "date", "feature", "channel", "unused"]
+    kind: Literal["number", "category", "date", "token", "feature", "channel", "unused"]
     category: str | None
     part: str | None
     fill: float | str | None  # None where a missing value is an error
@@ -51,13 +52,14 @@ class Ingredient(TypedDict):
 class Spelling(TypedDict):
     """How the cells of a user's column are read."""
 
-    kind: Literal["number", "date", "text"]
+    kind: Literal["number", "date", "text", "tags", "tokens"]
     decimal: Decimal
     unit: str
     order: DateOrder
     serial: bool  # whether a date may be a spreadsheet's day number
     marker: float | None  # a number that means missing
     strays: list[str] | None  # unreadable cells that count as missing; None if all do
+    tokenizer: NotRequired["Tokenizer"]  # for the kind `tokens`
 
 
 class _TokenizerOptions(TypedDict, total=False):
@@ -79,14 +81,23 @@ class Tokenizer(_TokenizerOptions):
     plain: bool  # whether accents are removed, and curly quotes and dashes made straight
 
 
+class Timeline(TypedDict):
+    """The columns that cut a user's table into series, and how each is read."""
+
+    targets: dict[str, Spelling]
+    keys: list[str]  # they tell the series apart
+    dates: dict[str, Spelling]
+
+
 class Recipe(TypedDict):
     columns: list[str]  # the raw columns that are needed, in the order of a row given as a list
     inputs: list[Ingredient]  # none for text
     tokenizer: Tokenizer | None
-    target: str | None  # the column that is predicted, in a user's table
+    target: str | list[str] | None  # what is predicted, in a user's table
     spellings: NotRequired[dict[str, Spelling]]  # of each of those columns, in a user's table
     pixel_range: NotRequired[list[float]]  # of images in their own units: what is kept as 0 and 255
     relative: NotRequired[bool]  # a window's last value is taken from it, and added to the answer
+    timeline: NotRequired[Timeline]
 
 
 def offset_and_scale(inputs: list[Ingredient]) -> tuple[Floats, Floats]:
@@ -119,6 +130,10 @@ def scaled(
 # Rows
 
 
+Bags = list[list[str]]  # each row's tags or tokens
+TAG_SEPARATOR = re.compile(r"[;,|]")
+
+
 class BadCell(ValueError):
     def __init__(self, row: int, column: str, cause: str) -> None:
         super().__init__(f"In row {row}, in {column!r}, {cause}.")
@@ -136,18 +151,43 @@ def row_inputs(
     return np.hstack(blocks)
 
 
-def read_column(cells: list[Any], how: Spelling, inputs: list[Ingredient]) -> Floats | Categories:
+def read_column(
+    cells: list[Any], how: Spelling, inputs: list[Ingredient]
+) -> Floats | Categories | Bags:
     """New cells of the column that gives these inputs. Raises BadCell."""
     name = inputs[0]["column"] or ""
+    if how["kind"] in ("tags", "tokens"):
+        joined = [";".join(map(str, cell)) if isinstance(cell, list) else cell for cell in cells]
+        return in_bags(_cell_texts(joined, name), how)
     if how["kind"] == "text":
         return of_text(_cell_texts(cells, name))
-    values = _cell_values(cells, how, name)
+    values = cell_values(cells, how, name)
+    if inputs[0]["fill"] is None and np.isnan(values).any():
+        raise BadCell(int(np.isnan(values).argmax()), name, "a number is missing")
     return values if inputs[0]["kind"] in ("number", "date") else of_numbers(values)
 
 
-def column_inputs(column: Floats | Categories, inputs: list[Ingredient]) -> Floats:
+def tags_in(cell: str) -> list[str]:
+    """They may also be written as a list, such as ['a', 'b']."""
+    parts = TAG_SEPARATOR.split(cell.removeprefix("[").removesuffix("]"))
+    return [tag for part in parts if (tag := part.strip().strip("'\"")) not in MISSING]
+
+
+def in_bags(cells: list[str], how: Spelling) -> Bags:
+    if how["kind"] == "tags":
+        return [[likeness(tag) for tag in tags_in(cell)] for cell in cells]
+    return [[] if cell in MISSING else pieces(cell, how["tokenizer"]) for cell in cells]
+
+
+def column_inputs(column: Floats | Categories | Bags, inputs: list[Ingredient]) -> Floats:
     """A missing value is filled in. A category that wasn't trained on is all zeros."""
     fill = inputs[0]["fill"]
+    if isinstance(column, list):
+        places = {one["category"]: n for n, one in enumerate(inputs)}
+        held = np.zeros((len(column), len(inputs)))
+        for row, bag in zip(held, column, strict=True):
+            row[[places[token] for token in bag if token in places]] = 1
+        return held
     if isinstance(column, Categories):
         slots = {likeness(one["category"]): n for n, one in enumerate(inputs) if one["category"]}
         # A missing value's code, −1, picks the fill.
@@ -184,7 +224,7 @@ def unmarked(values: Floats, how: Spelling) -> Floats:
     return np.where(values == how["marker"], np.nan, values)
 
 
-def _cell_values(cells: list[Any], how: Spelling, name: str) -> Floats:
+def cell_values(cells: list[Any], how: Spelling, name: str) -> Floats:
     """A cell that can't be read is refused, unless training counted its like as missing."""
     types, typed = set(map(type, cells)), np.full(len(cells), math.nan)
     # What is a number already has no decimal mark to settle, and so is never parsed.
@@ -216,6 +256,14 @@ def _cell_texts(cells: list[Any], name: str) -> list[str]:
     return [
         cell.strip() if isinstance(cell, str) else text(row, cell) for row, cell in enumerate(cells)
     ]
+
+
+# A series
+
+
+def less_last(windows: Floats, forecast: int) -> Floats:
+    """The columns that are forecast come first, and are taken relative to their last values."""
+    return windows - windows[:, -1:] * (np.arange(windows.shape[-1]) < forecast)
 
 
 # Text

@@ -1,24 +1,34 @@
 """Generated tests of memory, and measured series to forecast."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from nablab.data.dataset import PADDING, Dataset, Division, Outline, ProgressCallback, Rows, Split
-from nablab.data.encoding import encode_steps
-from nablab.data.recipe import Tokenizer, pieces, scaled
+from nablab.data.dataset import (
+    PADDING,
+    Dataset,
+    Division,
+    Future,
+    Outline,
+    ProgressCallback,
+    Rows,
+    Split,
+)
+from nablab.data.encoding import encode_steps, encode_windows
+from nablab.data.limits import MAX_INPUT_NUMBERS
+from nablab.data.reading.table import Remarks, Table
+from nablab.data.recipe import Recipe, Tokenizer, less_last, pieces, scaled
 from nablab.data.scaling import Floats, Scaling, Statistics
 from nablab.data.source import About, Source, require_steps, require_windows
 from nablab.data.splitting import (
     Examples,
     held_out,
     split_rows,
-    windows_in_order,
 )
 from nablab.data.texts import Alphabet, Tokens, token_dataset
 from nablab.engine.randomness import generator
@@ -26,6 +36,7 @@ from nablab.spec.data import DataSpec
 from nablab.spec.errors import SpecError
 
 LETTERS = tuple("ABCD")  # what must be remembered; the digits only get in the way
+STEPS_AHEAD = "steps ahead"
 SYMBOLS = Alphabet("".join(LETTERS) + "0123456789")
 _BY_SYMBOL = Tokenizer(unit="character", case="upper", plain=True, spaces="removed")
 
@@ -151,86 +162,141 @@ class PackagedSeries(Source):
 
     def __init__(self, about: About, path: Path, length: int) -> None:
         # The sun's cycle has no trend, and how high it stands says where it will turn.
-        super().__init__(about, length=length, split="time", forecast="value")
+        super().__init__(about, length=length, horizon=None, split="time", forecast="value")
         self._path = path
 
     @cached_property
-    def _series(self) -> Floats:
+    def values(self) -> Floats:
         return np.loadtxt(self._path, delimiter=",", skiprows=1, usecols=1, encoding="utf-8")
 
+    def _windows(self, data: DataSpec) -> tuple["Windows", Examples]:
+        return _cut(self, require_windows(len(self.values) - 2, data), data.horizon or 1)
+
     def outline(self, data: DataSpec) -> Outline:
-        length = require_windows(len(self._series) - 2, data)
-        examples = windows_in_order(len(self._series) - length)
-        return series_outline(self.about.id, examples, data)
+        return series_outline((self.about.id,), self._windows(data)[1], data)
 
     def load(self, data: DataSpec, seed: int, progress: ProgressCallback) -> Dataset:
-        outline = self.outline(data)
-        windows = Windows.of([self._series], outline.shape[0])
-        rows = split_rows(windows_in_order(len(windows.ends)), data, seed)
-        return series_dataset(outline, data, windows, rows)
+        outline, (windows, examples) = self.outline(data), self._windows(data)
+        dataset = series_dataset(outline, data, windows, split_rows(examples, data, seed))
+        steps = Table.of([STEPS_AHEAD], [[str(n + 1) for n in range(outline.horizon)]], Remarks())
+        return replace(
+            dataset, future=lambda: Future(self.values[None, -outline.shape[0] :], steps)
+        )
+
+
+@lru_cache(maxsize=8)
+def _cut(source: PackagedSeries, length: int, horizon: int) -> tuple["Windows", Examples]:
+    windows = Windows.of([source.values[:, None]], length, horizon)
+    starts, until = windows.ends, windows.ends + horizon - 1
+    return windows, Examples.unlabelled(
+        len(starts), ways=("time",), windows=True, times=starts, until=until
+    )
 
 
 class Windows(NamedTuple):
     """Series laid end to end, and the places in them that are forecast."""
 
-    values: Floats  # NaN in a gap
+    values: Floats  # (places, columns), with NaN in a gap
     filled: Floats  # a gap repeats the value before it, and is never itself a target
-    series: Rows  # which series each value belongs to
-    ends: Rows  # each window's target: the place just after it
+    series: Rows  # which series each place belongs to
+    ends: Rows  # each window's first target: the place just after it
+    horizon: int
 
     @classmethod
-    def of(cls, series: Sequence[Floats], length: int) -> Self:
-        filled, ends, start = [], [], 0
+    def of(cls, series: Sequence[Floats], length: int, horizon: int) -> Self:
+        ends, start = [], 0
         for values in series:
-            known = np.flatnonzero(~np.isnan(values))
-            before = np.searchsorted(known, np.arange(len(values)), "right").clip(1) - 1
-            filled.append(values[known[before]] if len(known) else values)
-            ends.append(start + known[length:])
+            known = np.flatnonzero(~np.isnan(values).any(axis=1))[length:]
+            first, last = known[: max(len(known) - horizon + 1, 0)], known[horizon - 1 :]
+            ends.append(start + first[last - first == horizon - 1])
             start += len(values)
         owners = np.repeat(np.arange(len(series)), [len(values) for values in series])
-        return cls(np.concatenate(series), np.concatenate(filled), owners, np.concatenate(ends))
+        filled = np.concatenate([gaps_filled(values) for values in series])
+        return cls(np.concatenate(series), filled, owners, np.concatenate(ends), horizon).only()
 
-    def seen_by(self, rows: Rows) -> Floats:
-        """The values of each series up to its last target among these windows."""
+    def only(self, kept: NDArray[np.bool_] | slice = slice(None)) -> Self:
+        if len(ends := self.ends[kept]) < 2:
+            message = f"This data has no two windows with {self.horizon:,} known values after them."
+            raise SpecError(("data",), f"{message} Use fewer steps ahead.", {"horizon": None})
+        return self._replace(ends=ends)
+
+    @property
+    def ahead(self) -> Rows:
+        """(windows, horizon): the places of the targets."""
+        return self.ends[:, None] + np.arange(self.horizon)
+
+    def seen_by(self, rows: Rows) -> Rows:
+        """The places of each series up to its last target among these windows."""
         latest = np.full(self.series[-1] + 1, -1)
-        np.maximum.at(latest, self.series[self.ends[rows]], self.ends[rows])
-        seen = self.values[np.arange(len(self.values)) <= latest[self.series]]
-        return seen[~np.isnan(seen)]
+        np.maximum.at(latest, self.series[self.ends[rows]], self.ends[rows] + self.horizon - 1)
+        return np.flatnonzero(np.arange(len(self.values)) <= latest[self.series])
 
 
-def series_outline(name: str, examples: Examples, data: DataSpec) -> Outline:
-    count = len(examples.labels)
-    shape = (require_steps(count, data), 1)
-    whole = Outline("sequence", "regression", shape, (), (name,), count, 0, 0, series=True)
-    return held_out(whole, data, examples)
+def gaps_filled(values: Floats) -> Floats:
+    """In each column, a gap repeats the value before it, or at the start the first one."""
+    known = ~np.isnan(values)
+    places = np.where(known, np.arange(len(values))[:, None], known.argmax(axis=0))
+    return np.take_along_axis(values, np.maximum.accumulate(places), axis=0)
 
 
-def series_dataset(outline: Outline, data: DataSpec, windows: Windows, rows: Division) -> Dataset:
+class Further(NamedTuple):
+    """Columns that are read beside those that are forecast."""
+
+    inputs: NDArray[np.float32]  # scaled, for each place of the series
+    recipe: Recipe  # its spellings include those of the forecast columns
+
+
+def series_outline(
+    names: tuple[str, ...], examples: Examples, data: DataSpec, further: tuple[str, ...] = ()
+) -> Outline:
+    """`names` are the columns that are forecast, and `further` the other inputs."""
+    count, horizon, features = len(examples.labels), data.horizon or 1, names + further
+    shape = (require_steps(count, data), len(features))
+    if count * (shape[0] * shape[1] + horizon * len(names)) > MAX_INPUT_NUMBERS:
+        raise SpecError(
+            ("data",),
+            f"{count:,} such windows are over the limit of {MAX_INPUT_NUMBERS:,} numbers. Use a "
+            "shorter length, fewer columns or fewer steps ahead.",
+        )
+    ahead = tuple(f"{name} +{step + 1}" for step in range(horizon) for name in names)
+    targets = ahead if horizon > 1 else names if len(names) > 1 else ()
+    whole = Outline("sequence", "regression", shape, (), features, count, 0, 0, series=True)
+    return held_out(replace(whole, targets=targets, horizon=horizon), data, examples)
+
+
+def series_dataset(
+    outline: Outline,
+    data: DataSpec,
+    windows: Windows,
+    rows: Division,
+    further: Further | None = None,
+) -> Dataset:
     """A trend leads beyond all the values that were trained on, but not beyond their changes."""
     length, relative = outline.shape[0], data.forecast == "change"
-    steps = sliding_window_view(windows.filled, length)[windows.ends - length, :, None]
-    targets, last = windows.values[windows.ends], windows.filled[windows.ends - 1]
-
-    def shifted(steps: Floats) -> Floats:
-        return steps - steps[:, -1:] if relative else steps
-
+    count, places = outline.columns_forecast, windows.ends[:, None] + np.arange(-length, 0)
+    steps, targets = windows.filled[places], windows.values[windows.ahead].reshape(len(places), -1)
+    last = np.tile(steps[:, -1], outline.horizon)
     if relative:
-        targets = targets - last
-        scaling = Scaling.of_targets(data.normalize, shifted(steps[rows.train]).reshape(-1, 1))
-        target_scaling = Scaling.of_targets(data.normalize, targets[rows.train, None])
+        steps, targets = less_last(steps, count), targets - last
+        scaling = Scaling.of_targets(data.normalize, steps[rows.train].reshape(-1, count))
+        target_scaling = Scaling.of_targets(data.normalize, targets[rows.train])
     else:
-        seen = windows.seen_by(rows.train)
-        scaling = target_scaling = Scaling.of_targets(data.normalize, seen[:, None])
-
-    def transform(steps: Floats) -> NDArray[np.float32]:
-        return scaling.apply(shifted(steps))
-
-    recipe = scaled(outline.features, scaling)
+        seen = windows.values[windows.seen_by(rows.train)]
+        scaling = Scaling.of_targets(data.normalize, seen[~np.isnan(seen).any(axis=1)])
+        target_scaling = Scaling(*np.tile([scaling.offset, scaling.spread], outline.horizon))
+    inputs, recipe = scaling.apply(steps), scaled(outline.features[:count], scaling)
     recipe["relative"] = relative
+    if further:
+        inputs = np.concatenate([inputs, further.inputs[places]], axis=2)
+        recipe["columns"] += further.recipe["columns"]
+        recipe["inputs"] += further.recipe["inputs"]
+        recipe["spellings"] = further.recipe["spellings"]
+    shape = (len(places), -1) if outline.targets else (len(places),)
+    answers = target_scaling.apply(targets).reshape(shape)
     return Dataset(
-        outline,
-        *Split.each(transform(steps), target_scaling.apply(targets), rows, last),
-        encoder=lambda raw: encode_steps(raw, length, outline.features, transform),
+        replace(outline, features=tuple(one["name"] for one in recipe["inputs"])),
+        *Split.each(inputs, answers, rows, last.reshape(shape)),
+        encoder=partial(encode_windows, length=length, forecast=count, recipe=recipe),
         target_scaling=target_scaling,
         recipe=recipe,
     )

@@ -36,6 +36,7 @@ class Examples:
     windows: bool = False  # whether they are cut from one long series or text, in its order
     parts: Numbers | None = None  # TRAIN, VALIDATION or TEST, as the upload came
     times: Numbers | None = None  # later is larger; without them, the examples' own order
+    until: Numbers | None = None  # where an example's targets span several times, the last of them
     dated_by: str | None = None  # the column of those times, quoted
     groups: Numbers | None = None
     copies: Numbers | None = None  # None if no example repeats another
@@ -153,7 +154,7 @@ def _taker(examples: Examples, split: str) -> _Take:
     labels = examples.labels
     if split == "time":
         times = np.arange(len(labels)) if examples.times is None else examples.times
-        return lambda rows, count, random: _latest(times, rows, count)
+        return lambda rows, count, random: _latest(times, rows, count, examples.until)
     groups = {"group": examples.groups, "distinct": examples.copies}.get(split)
     if groups is None:
         return lambda rows, count, random: _at_random(labels, rows, count, random)
@@ -186,8 +187,8 @@ def _at_random(
     return order[:count], order[count:][::-1].copy()
 
 
-def _latest(times: Numbers, rows: Rows, count: int) -> tuple[Rows, Rows]:
-    """Both sides are in order of time, and no date is on both."""
+def _latest(times: Numbers, rows: Rows, count: int, until: Numbers | None) -> tuple[Rows, Rows]:
+    """Both sides are in order of time. No date is on both: what spans the cut is left out."""
     order = rows[np.lexsort((rows, times[rows]))]
     if not count:
         return order[:0], order
@@ -195,7 +196,11 @@ def _latest(times: Numbers, rows: Rows, count: int) -> tuple[Rows, Rows]:
     if not len(starts):
         raise _too_few("dates")
     cut = starts[np.abs(starts - (len(order) - count)).argmin()]
-    return order[cut:], order[:cut]
+    held, rest = order[cut:], order[:cut]
+    if until is not None and not len(rest := rest[until[rest] < times[held[0]]]):
+        message = "No window ends before those that are held out begin. Use fewer steps ahead."
+        raise SpecError(("data",), message, {"horizon": None})
+    return held, rest
 
 
 def _whole_groups(
@@ -308,6 +313,8 @@ def _described(examples: Examples, shares: _Shares) -> tuple[tuple[int, ...], st
     if left_out := len(examples.labels) - sum(sizes) if shares.split == "given" else 0:
         in_time = shares.folds and choose(replace(examples, parts=None), shares.group) == "time"
         reason += f" {left_out:,} copies of held-out examples are left out." * (not in_time)
+    if examples.until is not None and not shares.folds and sum(sizes) < len(examples.labels):
+        reason += " Windows that would forecast into a later part are left out."
     if shares.folds:
         reason += f" Validation is fold {shares.fold} of {shares.folds}."
     return sizes, reason

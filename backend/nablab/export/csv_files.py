@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -13,10 +12,8 @@ from nablab.data.limits import require_total
 from nablab.data.reading.table import Table
 from nablab.engine.measures import SERIES
 from nablab.export.errors import CannotExport
-from nablab.registry import TASKS
 from nablab.runs.history import History, to_json
-from nablab.tasks.task import Prediction
-from nablab.views.results import class_outputs
+from nablab.tasks.task import Prediction, Task
 
 _STEPS_AT_ONCE = 8192  # a few milliseconds of writing, during which other requests wait
 _MOST_OUTPUTS = 20_000_000  # rows × classes
@@ -48,31 +45,25 @@ def metrics_csv(history: History) -> Iterator[bytes]:
 
 
 def require_rows(outline: Outline) -> None:
-    if len(outline.shape) > 1:
+    if len(outline.shape) > 1 and not outline.series:
         whole = "images" if outline.kind == "image" else "sequences of numbers"
         raise CannotExport(f"This net reads {whole}, not the rows of a table.")
 
 
 def require_few_outputs(outline: Outline, rows: int) -> None:
-    require_total(rows, "rows", rows * len(outline.classes), _MOST_OUTPUTS, "outputs")
+    require_total(
+        rows, "rows", rows * len(outline.classes or outline.targets), _MOST_OUTPUTS, "outputs"
+    )
 
 
-def predictions_csv(outline: Outline, table: Table, prediction: Prediction) -> bytes:
-    """The table as it was read, with the answer and each class's output beside every row."""
-    added: dict[str, list[Any]] = {"prediction": prediction.labels}
-    if outline.task == "regression":
-        added["prediction"] = [f"{number:.9g}" for number in prediction.labels]
-    elif outline.task == "tagging":
-        added["prediction"] = [" ".join(map(str, tags)) for tags in prediction.labels]
-    elif not TASKS[outline.task].prompted:
-        columns = class_outputs(np.asarray(prediction.outputs)).T
-        for name, column in zip(outline.classes, columns, strict=True):
-            added[f"p({name})"] = [f"{share:.6g}" for share in column.tolist()]
+def predictions_csv(task: Task, table: Table, prediction: Prediction) -> bytes:
+    """The table as it was read, with the task's answers beside every row."""
+    added = task.columns(prediction)
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(inert, [*table.columns, *(_unused(name, table) for name in added)]))
     for cells, *answers in zip(table.rows, *added.values(), strict=True):
-        writer.writerow(map(inert, [*cells, *map(str, answers)]))
+        writer.writerow(map(inert, [*cells, *answers]))
     written = text.getvalue()
     return written.encode("ascii" if written.isascii() else "utf-8-sig")  # Excel needs the mark
 

@@ -62,10 +62,10 @@ class Interface:
         return offset_and_scale(self.dataset.recipe["inputs"])[1]
 
     @property
-    def target(self) -> tuple[float, float]:
-        """A regression's answer is its output · spread + offset. These are spread and offset."""
+    def target(self) -> tuple[Any, Any]:
+        """An amount is output · spread + offset. These are both: lists, for several outputs."""
         scaling = self.dataset.target_scaling
-        return float(scaling.spread[0]), float(scaling.offset[0])
+        return scaling.spread.squeeze().tolist(), scaling.offset.squeeze().tolist()
 
     def examples(self, split: Split, most: int | None = None) -> tuple[Array, Array]:
         """Raw inputs and targets, as they were before scaling."""
@@ -79,7 +79,7 @@ class Interface:
 
     @property
     def takes(self) -> str:
-        """In words. Like `gives`, it holds nothing that a user wrote."""
+        """In words. Like a task's `gives`, it holds nothing that a user wrote."""
         outline, shape = self.dataset.outline, f"(N, {', '.join(map(str, self.shape))})"
         if outline.vocabulary:
             padding = ", padded at the end with -1" * (self.shape == ("steps",))
@@ -88,22 +88,6 @@ class Interface:
         if "pixel_range" in self.dataset.recipe:
             what["image"] = "pixels in their own units, channels last"
         return f"{shape}: {what.get(outline.kind, 'a number for each of the inputs')}, not scaled"
-
-    @property
-    def gives(self) -> str:
-        outline = self.dataset.outline
-        lone = "; a lone one stands for the second class" * (len(outline.classes) == 2)
-        return {
-            "classification": f"an output for each class{lone}",
-            "regression": "the predicted number, in the target's own units",
-            "next_token": "the probability of each token coming next",
-            "answering": "the probability of each token coming next",
-            "tagging": "for each step, an output for each class; zeros for padding",
-            "one_shot": "an embedding: alike pictures get alike numbers",
-            "reconstruction": "the input as the net gives it back, in the same units",
-            "gan": "the discriminator's probability that it is real",
-            "diffusion": "nothing, as the net only makes samples",
-        }[outline.task]
 
 
 def metadata(model: Model) -> dict[str, str]:
@@ -115,14 +99,16 @@ def metadata(model: Model) -> dict[str, str]:
         "spec": model.spec.model_dump(mode="json"),
         "task": dataset.outline.task,
         "takes": interface.takes,
-        "gives": interface.gives,
+        "gives": model.task.gives,
         "classes": dataset.outline.classes,
         "vocabulary": dataset.tokens,
         **dataset.recipe,
     }
     if interface.longest_text:
         facts["longest_text"] = interface.longest_text
-    if dataset.outline.task == "regression":
+    if dataset.outline.targets:
+        facts["targets"] = dataset.outline.targets
+    if model.task.gives_amounts:
         facts["target_scaling"] = dict(zip(("spread", "offset"), interface.target, strict=True))
     if alike := model.network.head.similarity:
         facts["similarity"] = {

@@ -36,7 +36,7 @@ def onnx_file(model: Model) -> bytes:
     kind = helper.np_dtype_to_tensor_dtype(np.dtype(interface.dtype))
     takes = helper.make_tensor_value_info(INPUT, kind, ["N", *interface.shape], interface.takes)
     floats = helper.np_dtype_to_tensor_dtype(np.dtype(np.float32))
-    gives = helper.make_tensor_value_info(OUTPUT, floats, ["N", *shape], interface.gives)
+    gives = helper.make_tensor_value_info(OUTPUT, floats, ["N", *shape], model.task.gives)
     return _file(g, [takes], gives, metadata(model))
 
 
@@ -93,7 +93,11 @@ def _scaled(g: OnnxGraph, interface: Interface) -> str:
         missing = g.add("Or", g.add("IsNaN", raw), g.add("Equal", raw, markers))
         raw = g.add("Where", missing, fills, raw)
     if interface.dataset.relative:
-        raw = g.add("Sub", raw, _last_step(g, interface))
+        outline = interface.dataset.outline
+        forecast = g.constant(
+            np.arange(outline.shape[1]) < outline.columns_forecast, interface.dtype
+        )
+        raw = g.add("Sub", raw, g.add("Mul", _last_step(g, interface, raw), forecast))
     offset = g.constant(interface.offset, interface.dtype, "input.offset")
     scale = g.constant(interface.scale, interface.dtype, "input.scale")
     scaled = g.floats(g.add("Mul", g.add("Sub", raw, offset), scale))
@@ -124,9 +128,9 @@ def _joined(g: OnnxGraph, outputs: str, window: int, units: int) -> str:
     return g.add("Gather", g.add("Reshape", outputs, shape), places, axis=1)
 
 
-def _last_step(g: OnnxGraph, interface: Interface) -> str:
+def _last_step(g: OnnxGraph, interface: Interface, steps: str) -> str:
     length = interface.dataset.outline.shape[0]
-    return g.slice(INPUT, 1, length - 1, length)
+    return g.slice(steps, 1, length - 1, length)
 
 
 def _answer(g: OnnxGraph, interface: Interface) -> tuple[str, list[int | str]]:
@@ -135,14 +139,16 @@ def _answer(g: OnnxGraph, interface: Interface) -> tuple[str, list[int | str]]:
         return unscaled(g, task, computed(g, task.reconstruction)), [*interface.shape]
     output = g.model.network.head.output
     outputs, units = g[output], output.shape[-1]
-    match interface.dataset.outline.task:
-        case "regression":
-            spread, offset = map(g.constant, interface.target)
-            answer = g.add("Add", g.add("Mul", outputs, spread), offset)
-            if interface.dataset.relative:
-                last = g.floats(g.add("Flatten", _last_step(g, interface)))
-                answer = g.add("Add", answer, last)
-            return answer, [units]
+    outline = interface.dataset.outline
+    if g.model.task.gives_amounts:
+        spread, offset = map(g.constant, interface.target)
+        answer = g.add("Add", g.add("Mul", outputs, spread), offset)
+        if interface.dataset.relative:
+            last = g.floats(g.add("Flatten", _last_step(g, interface, INPUT)))
+            columns = g.constant(np.arange(units) % outline.columns_forecast, np.int64)
+            answer = g.add("Add", answer, g.add("Gather", last, columns, axis=1))
+        return answer, [units]
+    match outline.task:
         case "next_token" | "answering":
             return summarize(g, outputs, count_tokens(g, g[g.model.network.input]), LAST), [units]
         case "tagging":

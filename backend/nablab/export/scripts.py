@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
-from nablab.data.recipe import Recipe, gaps, row_inputs, token_ids
+from nablab.data.recipe import Recipe, gaps, less_last, row_inputs, token_ids
 from nablab.engine.native import Array
 from nablab.export.arrays import examples, npz_file
 from nablab.export.copied_source import copy_source
@@ -80,6 +80,7 @@ def _script(
         task=model.task,
         facts={fact.name: model.weights.arrays[fact] for fact in model.network.head.facts},
         step=model.step,
+        task=model.task,
         outline=outline,
         recipe=dataset.recipe,
         interface=interface,
@@ -101,7 +102,8 @@ def _preparation(recipe: Recipe) -> tuple[Callable[..., Any], ...]:
     """The functions that the script calls to follow this recipe."""
     if recipe["tokenizer"]:
         return (token_ids,)
-    return (row_inputs, gaps) if "spellings" in recipe else ()
+    cells = (row_inputs, gaps) if "spellings" in recipe else ()
+    return (*cells, less_last) if recipe.get("relative") else cells
 
 
 def _packed(arrays: Mapping[str, Array]) -> str:

@@ -13,8 +13,9 @@ from nablab.spec.settings import Option, Settings, about, one_of, setting
 MAX_EXAMPLES = 1_000_000
 MAX_LENGTH = 2_000
 MAX_FOLDS = 20
+MAX_HORIZON = 200
 
-ColumnType = Literal["number", "category", "date", "text"]
+ColumnType = Literal["number", "category", "date", "text", "tags"]
 
 NORMALIZATIONS = {
     "standard": Option("Standard", "Mean 0 and standard deviation 1.", r"\frac{x - \mu}{\sigma}"),
@@ -87,11 +88,19 @@ class DataSpec(Settings):
     model_config = about("Data")
 
     id: str = setting(..., "Data set", "An id from the catalogue.", max_length=100)
-    target: str | None = setting(
-        None, "Predict", "The column of your table that the net learns to predict."
+    target: str | tuple[str, ...] | None = setting(
+        None, "Predict", "The column of your table to predict, or a list of columns of numbers."
+    )
+    inputs: tuple[str, ...] | None = setting(
+        None,
+        "Inputs",
+        "The columns that are read beside a series or a text. With neither, the only ones that are"
+        " read.",
     )
     text: str | None = setting(
-        None, "Read the text in", "A column of sentences to learn from, instead of the others."
+        None,
+        "Read the text in",
+        "A column of sentences to learn from, with no others but `inputs`.",
     )
     prompt: str | None = setting(
         None, "Prompts", "A column of prompts. The net reads one, and learns to write its answer."
@@ -127,6 +136,14 @@ class DataSpec(Settings):
         log=True,
         ge=1,
         le=MAX_LENGTH,
+    )
+    horizon: int | None = setting(
+        None,
+        "Steps ahead",
+        "How many of a series' next values the net predicts at once. Left empty, one.",
+        suggest=(1, 30),
+        ge=1,
+        le=MAX_HORIZON,
     )
     forecast: Annotated[str, one_of(FORECASTS)] = setting(
         "auto", "Forecast", "What the net predicts of a series' next step.", options=FORECASTS

@@ -102,6 +102,13 @@ class Classification(Task):
         outputs, indices = model.fitted_to(inputs).classify(inputs)
         return Prediction(outputs, self.named(indices))
 
+    def columns(self, prediction: Prediction) -> dict[str, list[str]]:
+        outputs = np.transpose(prediction.outputs)
+        outputs = np.vstack([1 - outputs, outputs]) if len(outputs) == 1 else outputs
+        each = zip(self.outline.classes, outputs.tolist(), strict=True)
+        shares = {f"p({name})": [f"{share:.6g}" for share in own] for name, own in each}
+        return super().columns(prediction) | shares
+
     def named(self, indices: Array) -> Any:
         """The class of one index, or a list of those of several."""
         classes = self.outline.classes

@@ -36,6 +36,11 @@ class Tagging(Classification):
                 labels.append(self.named(indices[n, steps]))
         return Prediction(kept, labels)
 
+    def columns(self, prediction: Prediction) -> dict[str, list[str]]:
+        if not isinstance(prediction.labels[0], list):  # only one step is answered
+            return super().columns(prediction)
+        return {"prediction": [" ".join(map(str, tags)) for tags in prediction.labels]}
+
     @property
     def gives(self) -> str:
         return "for each step, an output for each class; zeros for padding"

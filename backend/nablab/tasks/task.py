@@ -95,7 +95,7 @@ class Evaluation(Metrics):
     examples: int = Field(description="How many were scored.")
     baseline_is: Literal[
         "commonest class", "commonest answer", "training mean", "last value", "random choice",
-        "training examples",
+        "commonest tags", "training examples",
     ]  # fmt: skip
 
 
@@ -107,6 +107,7 @@ class Task(ABC):
     causal: ClassVar[bool] = False  # that target is the next input
     prompted: ClassVar[bool] = False  # an input is a prompt, to which the net writes an answer
     has_one_class: ClassVar[bool] = False  # for each example
+    gives_amounts: ClassVar[bool] = False  # its outputs are scaled back to the targets' units
     titles: ClassVar[Mapping[str, str]] = {}  # of its own series, and of the cost if it has a name
 
     def __init__(self, spec: RunSpec, outline: Outline) -> None:
@@ -175,6 +176,10 @@ class Task(ABC):
 
     def decode(self, model: "Model", codes: object) -> Array:
         raise Unsupported("Only an autoencoder or a GAN turns codes into examples.")
+
+    def columns(self, prediction: Prediction) -> dict[str, list[str]]:
+        """What is written beside a table's rows, by heading."""
+        return {"prediction": [*map(str, prediction.labels)]}
 
     @property
     @abstractmethod

@@ -85,7 +85,7 @@ def _by_class(model: Model, nodes: list[Node], examples: int) -> list[Array]:
     rows = rows[: min(examples, _MOST_ROWS)]
     groups = train.targets[rows]
     if not classes:
-        groups = groups.argsort().argsort() * _BANDS // len(rows)
+        groups = groups.reshape(len(rows), -1)[:, 0].argsort().argsort() * _BANDS // len(rows)
     members = groups[:, None] == np.arange(min(classes, _MOST_CLASSES) or _BANDS)
     shares = members / np.maximum(members.sum(axis=0), 1)
     values = _first_units(model, nodes, train.inputs[rows])

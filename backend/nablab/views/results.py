@@ -142,18 +142,21 @@ def mistakes(model: Model, budget: Budget, cell: tuple[int, int] | None = None) 
     return _gallery(tried, found[np.argsort(-tried.confidence[found], kind="stable")])
 
 
-def fit(model: Model, budget: Budget) -> Fit:
+def fit(model: Model, budget: Budget, output: int = 0) -> Fit:
+    """Of one of the net's outputs."""
     dataset = model.dataset
-    require_kind(dataset.outline, "points", "table", "sequence")
+    require_kind(dataset.outline, "points", "table", "sequence", "text", "image")
     if dataset.outline.classes:
         raise Unsuitable("Predicted against true needs a number, but this run predicts classes.")
+    if output >= (count := len(dataset.outline.targets) or 1):
+        raise Unsuitable(f"Outputs are numbered from 0 to {count - 1:,}.")
     split = held_out(dataset)
     rows = split.rows[: min(MOST_POINTS, how_many(model, budget))]
     [outputs] = model.compute([model.network.head.output], split.inputs, rows)
-    predicted = dataset.predictions_of(split, rows, outputs)[:, 0]
+    predicted = dataset.predictions_of(split, rows, outputs)[:, output]
     return Fit(
-        **dict(_subset(dataset, rows)),
-        truth=dataset.targets_of(split, rows).tolist(),
+        **dict(subset(dataset, rows)),
+        truth=dataset.targets_of(split, rows).reshape(len(rows), -1)[:, output].tolist(),
         predicted=[y if np.isfinite(y) else None for y in predicted.tolist()],
     )
 
@@ -166,7 +169,7 @@ def how_many(model: Model, budget: Budget) -> int:
     return min(4 * examples // 50 * 50, _MOST_WHILE_TRAINING)
 
 
-def _subset(dataset: Dataset, rows: Array) -> Subset:
+def subset(dataset: Dataset, rows: Array) -> Subset:
     split = held_out(dataset)
     name: Literal["validation", "training"] = "training" if split is dataset.train else "validation"
     return Subset(split=name, examples=len(rows), total=len(split.rows))
@@ -180,8 +183,8 @@ def _predictions(model: Model, examples: int) -> _Predictions:
     if tried is None or len(tried.truth) != len(rows):
         outputs, predicted = model.classify(split.inputs, rows)
         confidence = class_outputs(outputs)[np.arange(len(rows)), predicted]
-        subset = _subset(model.dataset, rows)
-        tried = _Predictions(split, subset, split.targets[rows], predicted, confidence)
+        some = subset(model.dataset, rows)
+        tried = _Predictions(split, some, split.targets[rows], predicted, confidence)
         if examples > GALLERY_SIZE:
             _cached[model] = tried
     return tried

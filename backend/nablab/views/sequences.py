@@ -96,9 +96,11 @@ class Forecast(Fit):
 def reading(model: Model, budget: Budget, subject: int | str) -> Reading:
     dataset, task = model.dataset, model.dataset.outline.task
     require_sequences(dataset.outline)
+    if dataset.outline.targets:
+        raise Unsuitable("This view is for a net with one answer, and this one gives several.")
     one = chosen(dataset, subject)
     model, steps = model.fitted_to(one.inputs), steps_of(dataset, one)
-    if task == "regression":
+    if model.task.gives_amounts:
         [outputs, _], split = model.classify(one.inputs), held_out(dataset)
         if one.rows is None:
             [number], truth = finite(dataset.unscale(outputs)), None
@@ -128,16 +130,18 @@ def _prefixes(tokens: Array, ends: Array) -> Array:
     return np.where(np.arange(tokens.shape[1]) <= ends[:, None], tokens, np.int32(PADDING))
 
 
-def forecast(model: Model, budget: Budget) -> Forecast:
+def forecast(model: Model, budget: Budget, output: int = 0) -> Forecast:
     dataset, outline = model.dataset, model.dataset.outline
     if not outline.series:
         raise Unsuitable("A forecast needs one series of measurements, such as sunspots.")
-    fitted, split = fit(model, budget), held_out(dataset)
+    fitted, split = fit(model, budget, output), held_out(dataset)
     rows = split.rows[: fitted.examples]
     series = {
         "truth": fitted.truth,
         "predicted": fitted.predicted,
-        "repeated": np.asarray(dataset.last_values(split, rows)).tolist(),
+        "repeated": np.asarray(dataset.last_values(split, rows))
+        .reshape(len(rows), -1)[:, output]
+        .tolist(),
     }
     in_time = {name: [values[n] for n in rows.argsort()] for name, values in series.items()}
     return Forecast.model_validate(dict(fitted) | in_time)

@@ -52,15 +52,18 @@ export function DataPanel() {
 function AtHand({ entry }: { entry: Dataset }) {
   const settled = useSettledData(entry);
   // A table has a length only while it is read as text or as a series.
-  const applies = (name: string) =>
-    entry.settings.includes(name) && (name !== "length" || settled.length !== null);
+  const shown: Record<string, boolean> = {
+    length: settled.length !== null,
+    horizon: settled.horizon !== null || (settled.length !== null && !settled.text && !settled.prompt),
+  };
+  const applies = (name: string) => entry.settings.includes(name) && (shown[name] ?? true);
   return (
     <Section>
       <SplitSetting entry={entry} />
       <Fields
         path={["data"]}
         where={(name) => AT_HAND.includes(name) && applies(name)}
-        fallbacks={settled}
+        fallbacks={{ ...settled, horizon: settled.horizon ?? 1 }}
       />
     </Section>
   );
@@ -81,7 +84,7 @@ function About({ entry }: { entry: Dataset }) {
         {entry.description}{" "}
         {target && predicts && (
           <>
-            The net predicts <b>{target}</b>.
+            The net predicts <b>{[target].flat().join(", ")}</b>.
           </>
         )}
         <SplitSummary entry={entry} />

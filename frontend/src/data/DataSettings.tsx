@@ -10,7 +10,7 @@ import { OF_COLUMNS, useSettledData } from "./choosing";
 import { SeriesSetting } from "./Split";
 
 /** The settings that the Data panel shows itself. */
-export const AT_HAND = ["noise", "examples", "classes", "length", "validation"];
+export const AT_HAND = ["noise", "examples", "classes", "length", "horizon", "validation"];
 
 /** The rest of them, opened by the button given as the child. */
 export function DataSettings({ children }: { children: ReactElement }) {
@@ -48,7 +48,7 @@ function Rest({ entry }: { entry: Dataset }) {
     split: false,
     forecast: series,
     label_noise: task === "classification" || !!settled.label_noise,
-    tokens: settled.text !== null,
+    tokens: settled.text !== null || (!series && !!settled.inputs),
     test: divisible,
     folds: divisible || settled.folds !== null,
     fold: settled.folds !== null || settled.fold !== null,

@@ -29,7 +29,7 @@ export function SplitSummary({ entry }: { entry: Dataset }) {
 function useRepeating(entry: Dataset): string[] {
   const { target, text } = useSettledData(entry);
   return entry.columns
-    .filter(({ name, distinct }) => name !== target && name !== text && distinct > 1)
+    .filter(({ name, distinct }) => ![target, text].flat().includes(name) && distinct > 1)
     .filter(({ distinct, missing }) => distinct < (entry.rows ?? 0) - missing)
     .map(({ name }) => name);
 }

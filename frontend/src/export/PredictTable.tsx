@@ -75,7 +75,7 @@ function DropZone({ run, images }: Props) {
         <Text size="xs" c="dimmed">
           {images
             ? "They may have any size. You get a CSV file with a prediction for each."
-            : "It needs the columns that the net was trained on. You get it back as CSV, with a prediction beside each row."}
+            : "It needs the columns that the net was trained on. You get it back as CSV, with a prediction beside each row. From a series’ past, you get its future."}
         </Text>
         <Button
           variant="light"

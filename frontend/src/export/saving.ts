@@ -36,15 +36,16 @@ async function predictions(
   };
 }
 
-export const predictTable = (id: string, table: File, choices: Choices) =>
+/** With no file, a series goes on from the end of its own data. */
+export const predictTable = (id: string, table?: File, choices: Choices = {}) =>
   predictions(
     api.POST("/api/runs/{id}/table/predict", {
       params: { path: { id } },
-      body: { file: table.name },
-      bodySerializer: () => formWith(table, choices),
+      body: {},
+      bodySerializer: () => (table ? formWith(table, choices) : new FormData()),
       parseAs: "blob",
     }),
-    table.name,
+    table?.name ?? "future",
   );
 
 /** With no file, those of the upload's images that came without a class. */

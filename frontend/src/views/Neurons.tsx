@@ -46,7 +46,7 @@ export function Neurons({ diagram: { layers }, first, last }: Props) {
     const feature = outline?.features[unit] ?? "";
     if (!last || (isOutput && !predicts && !isTable))
       return features.get(feature)?.title ?? words(feature);
-    return byClass ? String(outline?.classes[unit]) : "";
+    return byClass ? String(outline?.classes[unit] ?? outline?.targets[unit]) : "";
   }
   function titleOf(unit: number): string {
     if (!last || isOutput) return `${last ? "Output" : "Input"} ${nameOf(unit)}`.trim();

@@ -1,14 +1,37 @@
 /** Nets that predict a number: predicted against true, and a series' forecast. */
+import { NativeSelect } from "@mantine/core";
+import { useState } from "react";
 import { api } from "../api/client";
 import { brief } from "../ui/format";
 import { Frame, tried } from "./Frame";
 import { type Line, LineKey, Lines, Plot } from "./Plot";
 import { useOutline } from "./subject";
-import { useView } from "./useView";
+import classes from "./tables.module.css";
+import { type At, useView } from "./useView";
+
+/** Which of several targets or steps ahead is shown, and the control that chooses it. */
+function useOutput() {
+  const names = useOutline()?.targets ?? [];
+  const [wish, setWish] = useState("");
+  const output = Math.max(0, names.indexOf(wish));
+  const choice = names.length > 1 && (
+    <NativeSelect
+      className={classes.output}
+      size="xs"
+      aria-label="Output"
+      data={names}
+      value={names[output]}
+      onChange={(event) => setWish(event.target.value)}
+    />
+  );
+  const asked = ({ params }: At) => ({ params: { ...params, query: { ...params.query, output } } });
+  return { name: names[output], choice, asked, question: String(output) };
+}
 
 /** Regression: predicted against true. Predictions past the axes are held at the edge, in red. */
 export function Fit() {
-  const [frame, fit] = useView((at) => api.GET("/api/runs/{id}/views/fit", at));
+  const { choice, asked, question } = useOutput();
+  const [frame, fit] = useView((at) => api.GET("/api/runs/{id}/views/fit", asked(at)), question);
   const truth = fit?.truth ?? [0];
   const [least, most] = [Math.min(...truth), Math.max(...truth)];
   const margin = (most - least) / 8 || 1;
@@ -18,7 +41,7 @@ export function Fit() {
   const beyond = fit?.predicted.some((value) => value === null || value < low || value > high);
   const reading = beyond ? "Red ones are off the chart." : "A perfect net is on the line.";
   return (
-    <Frame {...frame} caption={fit && `${about} ${reading}`}>
+    <Frame {...frame} caption={<>{choice} {fit && `${about} ${reading}`}</>}>
       <Plot range={fit && [low, high]} names={["true", "predicted"]} label={about || "No fit yet"}>
         <svg viewBox="0 0 200 200">
           <path d="M0 200L200 0" stroke="var(--wire)" strokeWidth={0.8} strokeDasharray="3 2" />
@@ -34,9 +57,10 @@ export function Fit() {
   );
 }
 
-/** One step ahead, over the held-out end of a series. */
+/** Over the held-out end of a series. */
 export function Forecast() {
-  const [frame, view] = useView((at) => api.GET("/api/runs/{id}/views/forecast", at));
+  const { name: output, choice, asked, question } = useOutput();
+  const [frame, view] = useView((at) => api.GET("/api/runs/{id}/views/forecast", asked(at)), question);
   const feature = useOutline()?.features[0] ?? "value";
   if (!view) return <Frame {...frame} />;
   const { truth, predicted, repeated, split } = view;
@@ -57,7 +81,7 @@ export function Forecast() {
   const about = `Root mean square error: ${miss(predicted)} for the net, ${miss(repeated)} for repeating the last value.`;
   const caption = (
     <>
-      <LineKey lines={lines} /> {about}
+      {choice} <LineKey lines={lines} /> {about}
     </>
   );
   return (
@@ -66,7 +90,7 @@ export function Forecast() {
         lines={lines}
         across={[1, truth.length]}
         up={[least - margin, most + margin]}
-        names={[`${split} step`, feature]}
+        names={[`${split} step`, output ?? feature]}
         label={about}
       />
     </Frame>

@@ -13,6 +13,7 @@ import { Curve } from "./Curve";
 import { DataPreview } from "./DataPreview";
 import { Draw } from "./Draw";
 import { FeatureMaps } from "./FeatureMaps";
+import { Future } from "./Future";
 import { Mistakes, Samples } from "./Gallery";
 import { Gates } from "./Gates";
 import { Denoising, Generated, Nearest, RealOrFake } from "./Generated";
@@ -31,6 +32,7 @@ import {
   useShownSpec,
   useViewNames,
 } from "./subject";
+import { Tags } from "./Tags";
 import { hasWeights } from "./useView";
 import { Positions, Tokens } from "./Vectors";
 import classes from "./views.module.css";
@@ -51,6 +53,8 @@ const VIEWS: Record<string, ComponentType> = {
   Write,
   Answers,
   Forecast,
+  Future,
+  Tags,
   Output: Reconstructions,
   Codes,
   "Real or fake": RealOrFake,

@@ -6,7 +6,7 @@ import { queries, useApi } from "../api/queries";
 import type { Wire } from "../api/types";
 import { ActionButton } from "../ui/action";
 import { Dialog } from "../ui/Dialog";
-import { count, figure, percent, plural } from "../ui/format";
+import { amount, count, figure, percent, plural } from "../ui/format";
 import { Frame } from "./Frame";
 import { visible } from "./passage";
 import { Lines } from "./Plot";
@@ -94,7 +94,8 @@ function Breakdown({ of }: { of: Evaluation }) {
     <div className={classes.scores}>
       <Headline of={of} />
       {of.baseline_rmse !== null && <Errors of={of} />}
-      {of.classes && <ByClass rows={of.classes} />}
+      {of.targets && <ByTarget rows={of.targets} />}
+      {of.classes && <ByClass rows={of.classes} tags={of.baseline_is === "commonest tags"} />}
       {of.roc && <Roc of={of} />}
     </div>
   );
@@ -158,8 +159,6 @@ function Errors({ of }: { of: Evaluation }) {
     ["Root mean square error (RMSE)", of.rmse],
     ["The baseline’s RMSE", of.baseline_rmse],
   ] as const;
-  const amount = (value?: number | null) =>
-    value && value >= 100 && value < 1e12 ? count(value) : figure(value);
   return (
     <table>
       <caption>In the target’s units.</caption>
@@ -175,7 +174,34 @@ function Errors({ of }: { of: Evaluation }) {
   );
 }
 
-function ByClass({ rows }: { rows: Wire["ClassScores"][] }) {
+function ByTarget({ rows }: { rows: Wire["TargetScores"][] }) {
+  return (
+    <table>
+      <thead>
+        <tr>
+          <th scope="col">Target</th>
+          <th scope="col">R²</th>
+          <th scope="col" title="Mean absolute error">MAE</th>
+          <th scope="col" title="Root mean square error">RMSE</th>
+          <th scope="col" title="The baseline’s RMSE">Baseline</th>
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map(({ name, r2, mae, rmse, baseline_rmse }) => (
+          <tr key={name}>
+            <th scope="row" title={name}>{name}</th>
+            <td>{figure(r2)}</td>
+            <td>{amount(mae)}</td>
+            <td>{amount(rmse)}</td>
+            <td>{amount(baseline_rmse)}</td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+function ByClass({ rows, tags }: { rows: Wire["ClassScores"][]; tags: boolean }) {
   const [limit, setLimit] = useState(MOST_ROWS);
   const present = rows.filter(({ examples }) => examples);
   const many = present.length > MOST_ROWS;
@@ -184,7 +210,7 @@ function ByClass({ rows }: { rows: Wire["ClassScores"][] }) {
     <table>
       {many && (
         <caption>
-          The lowest F1 first: {count(shown.length)} of {count(present.length)} classes.{" "}
+          The lowest F1 first: {count(shown.length)} of {count(present.length)} {tags ? "tags" : "classes"}.{" "}
           {shown.length < present.length && (
             <Button size="compact-xs" variant="subtle" onClick={() => setLimit(5 * limit)}>
               Show more
@@ -194,7 +220,7 @@ function ByClass({ rows }: { rows: Wire["ClassScores"][] }) {
       )}
       <thead>
         <tr>
-          <th scope="col">Class</th>
+          <th scope="col">{tags ? "Tag" : "Class"}</th>
           <th scope="col" title="The share of those taken for this class that really are">
             Precision
           </th>

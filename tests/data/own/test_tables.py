@@ -142,7 +142,7 @@ def test_a_spec_with_its_defaults_filled_in_means_the_same(upload, text):
     ("settings", "advice"),
     [
         ({"target": "sise"}, "Did you mean “size”"),
-        ({"target": "picked"}, "make this one a category"),
+        ({"target": "picked"}, "give this one such a type"),
         ({"ignore": ["size", "colour", "picked"]}, "No column is left"),
         ({"target": "kind", "ignore": ["kind"]}, "is ignored"),
         ({"types": {"colour": "number"}}, "Make it category or text"),

@@ -109,29 +109,32 @@ def date_columns(fields: Sequence[Field]) -> list[Field]:
     dated = [one for one in fields if one.type == "date" and not np.isnan(one.values()).all()]
     if not any("days" in field.column.parts for field in dated):
         return []
-    return sorted(dated, key=_is_clock)
+    return sorted(dated, key=lambda field: _is_clock(field.values()))
 
 
-def _is_clock(field: Field) -> bool:
-    return bool(np.nanmax(np.abs(field.values())) <= 1)
+def _is_clock(days: Floats) -> bool:
+    return bool(np.nanmax(np.abs(days)) <= 1)
 
 
-def _days(field: Field) -> Floats:
+def _days(days: Floats) -> Floats:
     """A row with no date lies between its neighbours."""
-    days = field.values()
     known = np.flatnonzero(~np.isnan(days))
     return np.interp(np.arange(len(days)), known, days[known])
 
 
-def in_time_order(dates: Sequence[Field], count: int) -> Rows:
+def in_time_order(dates: Sequence[Floats], count: int) -> Rows:
     """By the first date column, then by the next. With none, the file's own order."""
     return np.lexsort([np.arange(count), *map(_days, reversed(dates))]).astype(np.int64)
 
 
+def instants(dates: Sequence[Floats]) -> Floats:
+    """Each row's first date, with any time of day."""
+    return sum((_days(days) for days in dates[1:] if _is_clock(days)), _days(dates[0]))
+
+
 def moments(dates: Sequence[Field]) -> Numbers:
-    """Each row's place in time, by its first date and any time of day."""
-    days = sum((_days(field) for field in dates[1:] if _is_clock(field)), _days(dates[0]))
-    return np.unique(days, return_inverse=True)[1]
+    """Each row's place in time."""
+    return np.unique(instants([field.values() for field in dates]), return_inverse=True)[1]
 
 
 def first_seen(times: Numbers, copies: Numbers | None, targets: NDArray[np.generic]) -> Numbers:
@@ -141,7 +144,7 @@ def first_seen(times: Numbers, copies: Numbers | None, targets: NDArray[np.gener
     """
     if copies is None:
         return times
-    whole = _combined(copies, np.unique(targets, return_inverse=True)[1])
+    whole = _combined(copies, np.unique(targets, return_inverse=True, axis=0)[1].ravel())
     if len(whole) - _different(whole) < _NEARLY_ALL * (len(copies) - _different(copies)):
         return times
     earliest = np.full(_different(whole), times.max())
@@ -176,7 +179,7 @@ def series_keys(others: Sequence[Field], dates: Sequence[Field], count: int) -> 
         told = _combined(told, names.pop(best))
     if keys:
         return tuple(keys) if _different(told) >= _NEARLY_ALL * count else ()
-    order = in_time_order(dates, count)
+    order = in_time_order([field.values() for field in dates], count)
     for field in others:
         if field.type == "category" and (values := names.get(field.name)) is not None:
             blocks = np.count_nonzero(np.diff(values[order])) + 1
@@ -185,9 +188,9 @@ def series_keys(others: Sequence[Field], dates: Sequence[Field], count: int) -> 
     return ()
 
 
-def series_rows(keys: Sequence[Field], order: Rows) -> list[Rows]:
+def series_rows(keys: Sequence[Numbers], order: Rows) -> list[Rows]:
     """The rows of each series, in that order."""
     series = np.zeros(len(order), np.int64)
-    for field in keys:
-        series = _combined(series, numbered(field, order))
+    for numbers in keys:
+        series = _combined(series, numbers[order])
     return np.split(order[np.argsort(series, kind="stable")], np.bincount(series).cumsum()[:-1])

@@ -13,7 +13,7 @@ import orjson
 import safetensors.numpy
 
 from nablab.data import limits
-from nablab.data.dataset import Dataset
+from nablab.data.dataset import Dataset, Future
 from nablab.data.errors import Unreadable
 from nablab.data.reading.archives import ZIP, contents, open_zip
 from nablab.data.reading.cells import all_numbers, parse_dates, parse_numbers, typed_text
@@ -40,6 +40,7 @@ from nablab.data.reading.table import (
 )
 from nablab.data.scaling import Floats
 from nablab.data.uploads import library, storage
+from nablab.data.uploads.future import future_of
 from nablab.data.uploads.image_folders import LONGEST_SIDE
 from nablab.data.uploads.storage import Column, Upload
 
@@ -57,11 +58,20 @@ class NewTable:
         expected = Expected(needed, list(trained), upload.encoding if upload else None)
         self.as_read = read_table(content, filename, choices, expected=expected)
         self._choices, self._remarks = choices, self.as_read.remarks
+        self._dataset, self._layout = dataset, list(trained)
         self._categories = {one["category"] or "" for one in dataset.recipe["inputs"]}
         self._pairs: dict[str, Column] = {}  # each needed column by its name here
         if trained and not dataset.recipe["tokenizer"]:
             names = match_columns(self.as_read, needed, list(trained))
             self._pairs = {own: trained[name] for own, name in zip(names, needed, strict=True)}
+        if trained and "timeline" in dataset.recipe:
+            dates = set(dataset.recipe["timeline"]["dates"]) & set(self.as_read.columns)
+            self._pairs |= {name: trained[name] for name in dates}
+
+    def future(self) -> Future:
+        """Where it holds the past of one series or several."""
+        dataset = self._dataset
+        return future_of(self.conformed(), dataset.outline, dataset.recipe, self._layout)
 
     def conformed(self) -> Table:
         """With any cell rewritten that the training table's spelling would misread."""
@@ -153,6 +163,8 @@ def unknown_categories(dataset: Dataset, data_id: str, raw: Any) -> list[str]:
         return []
     upload = _upload(data_id)
     inputs, needed, notes = dataset.encode(raw), dataset.recipe["columns"], []
+    if dataset.outline.series:
+        inputs, raw = np.concatenate(inputs), [step for window in raw for step in window]
     for name, own in slots.items():
         if not (rows := np.flatnonzero(~inputs[:, own].any(axis=1)).tolist()):
             continue

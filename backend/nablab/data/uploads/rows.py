@@ -1,6 +1,7 @@
 """A table's rows as a net's inputs. Whatever is fitted here is fitted on the training rows."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -8,16 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nablab.data.dataset import Rows
-from nablab.data.encoding import as_json, describe, input_error, items
+from nablab.data.encoding import input_error, items, row_cells
 from nablab.data.errors import InputError
 from nablab.data.limits import MAX_INPUT_NUMBERS
 from nablab.data.reading.cells import LARGEST, Categories
 from nablab.data.reading.table import Table, cell_error, pick
 from nablab.data.recipe import (
     BadCell,
+    Bags,
     Ingredient,
     Recipe,
     column_inputs,
+    in_bags,
     offset_and_scale,
     read_column,
 )
@@ -25,6 +28,10 @@ from nablab.data.scaling import Floats, Scaling, Statistics
 from nablab.data.uploads.plan import MOST_CATEGORIES, Field
 
 Inputs = NDArray[np.float32]
+
+MOST_WORDS = 1_000  # inputs for a column of text beside others
+_NUMBERS_OF_A_COLUMN = 20_000_000  # so a long table gets fewer
+_SAMPLED = 5_000
 
 
 @lru_cache(maxsize=4_096)
@@ -34,9 +41,58 @@ def input_names(field: Field) -> list[str]:
         if 0 < len(labels := field.categories().labels) <= MOST_CATEGORIES:
             return [f"{field.name} = {label}" for label in labels]
         return [f"{field.name} #{slot + 1}" for slot in range(MOST_CATEGORIES if labels else 1)]
+    if field.in_bags:
+        return [f"{field.name} #{slot + 1}" for slot in range(_token_slots(field))]
     if field.type == "date":
         return [f"{field.name}: {part.replace('_', ' ')}" for part in field.column.parts]
     return [field.name]
+
+
+def _token_slots(field: Field) -> int:
+    """Room for each tag, or for each word that recurs."""
+    cells, tags = field.cells(), field.type == "tags"
+    sample = cells if tags else cells[:: len(cells) // _SAMPLED + 1]
+    counts = _rows_with(in_bags(sample, field.spelling))
+    wanted = len(counts) if tags else sum(count > 1 for count in counts.values())
+    most = MOST_CATEGORIES if tags else min(MOST_WORDS, _NUMBERS_OF_A_COLUMN // len(cells))
+    return max(min(wanted, most), 1)
+
+
+def _rows_with(bags: Bags) -> Counter[str]:
+    return Counter(token for bag in bags for token in dict.fromkeys(bag))
+
+
+def _fit_tokens(field: Field, train: Rows) -> list[Ingredient]:
+    """An input for each of the commonest tags or words, which says whether a cell holds it."""
+    bags, slots = field.bags(), len(input_names(field))
+    used = [token for token, _ in _rows_with([bags[row] for row in train]).most_common(slots)]
+    return [
+        Ingredient(
+            name=f"{field.name} (unused)" if token is None else f"{field.name} has {token}",
+            column=field.name,
+            kind="unused" if token is None else "token",
+            category=token,
+            part=None,
+            fill="",
+            offset=0.0,
+            scale=1.0,
+        )
+        for token in [*used, *[None] * (slots - len(used))]
+    ]
+
+
+def _fit(field: Field, train: Rows, normalize: str) -> list[Ingredient]:
+    if field.in_bags:
+        return _fit_tokens(field, train)
+    if field.type == "category":
+        return _fit_categories(field, train)
+    return _fit_measure(field, train, normalize)
+
+
+def _content(field: Field) -> Floats | Categories | Bags:
+    if field.in_bags:
+        return field.bags()
+    return field.categories() if field.type == "category" else field.values()
 
 
 def _fit_measure(field: Field, train: Rows, normalize: str) -> list[Ingredient]:
@@ -84,7 +140,7 @@ def _fit_categories(field: Field, train: Rows) -> list[Ingredient]:
     ]
 
 
-def _scaled(column: Floats | Categories, inputs: list[Ingredient]) -> Inputs:
+def _scaled(column: Floats | Categories | Bags, inputs: list[Ingredient]) -> Inputs:
     offset, scale = offset_and_scale(inputs)
     scaled = (column_inputs(column, inputs) - offset) * scale
     return scaled.clip(-LARGEST, LARGEST).astype(np.float32)
@@ -117,19 +173,8 @@ class RecipeEncoder:
     def _columns(self, raw: object) -> list[list[Any]]:
         if isinstance(raw, Table):
             return pick(raw, self.names, self._layout)
-        rows = [self._row(as_json(row), index) for index, row in enumerate(items(raw))]
+        rows = [row_cells(row, self.names, (index,)) for index, row in enumerate(items(raw))]
         return [list(cells) for cells in zip(*rows, strict=True)]
-
-    def _row(self, row: object, index: int) -> list[Any]:
-        if isinstance(row, Mapping):
-            if absent := [name for name in self.names if name not in row]:
-                cause = f"it has no {', '.join(absent)}. Give null for a value that is missing"
-                raise input_error((index, absent[0]), cause)
-            return [row[name] for name in self.names]
-        if not isinstance(row, list) or len(row) != len(self.names):
-            expected = f"{len(self.names)} values ({', '.join(self.names)}), as a list or an object"
-            raise input_error((index,), f"expected {expected}, but got {describe(row)}")
-        return row
 
 
 class RowEncoder(RecipeEncoder):
@@ -137,12 +182,7 @@ class RowEncoder(RecipeEncoder):
 
     def __init__(self, fields: list[Field], layout: list[str], train: Rows, normalize: str) -> None:
         """`train` counts rows of the whole table, and `layout` names all its columns."""
-        self._inputs = {
-            field: _fit_categories(field, train)
-            if field.type == "category"
-            else _fit_measure(field, train, normalize)
-            for field in fields
-        }
+        self._inputs = {field: _fit(field, train, normalize) for field in fields}
         recipe = Recipe(
             columns=[field.name for field in fields],
             inputs=[one for inputs in self._inputs.values() for one in inputs],
@@ -153,11 +193,5 @@ class RowEncoder(RecipeEncoder):
         super().__init__(recipe, layout)
 
     def stored(self, rows: Rows) -> Inputs:
-        return np.hstack(
-            [
-                _scaled(field.categories() if field.type == "category" else field.values(), inputs)[
-                    rows
-                ]
-                for field, inputs in self._inputs.items()
-            ]
-        )
+        columns = self._inputs.items()
+        return np.hstack([_scaled(_content(field), inputs)[rows] for field, inputs in columns])

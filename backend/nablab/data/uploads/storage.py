@@ -21,7 +21,7 @@ from nablab.data.reading.table import Alternative, DateOrder, Decimal, Encoding
 from nablab.data.recipe import plain
 from nablab.data.uploads.ownership import principal
 from nablab.home import home, make_home
-from nablab.spec.data import MAX_LENGTH, ColumnType
+from nablab.spec.data import MAX_HORIZON, MAX_LENGTH, ColumnType
 
 Form = Literal["table", "images", "text", "points", "memory", "stand_in"]
 Guess = Literal["target", "task"]
@@ -80,7 +80,8 @@ class ColumnChoices(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    target: str | None = None
+    target: str | tuple[str, ...] | None = None
+    inputs: tuple[str, ...] | None = Field(None, max_length=MAX_COLUMNS)
     text: str | None = None
     prompt: str | None = None
     answer: str | None = None
@@ -88,6 +89,7 @@ class ColumnChoices(BaseModel):
     types: dict[str, ColumnType] | None = None
     missing: dict[str, FiniteFloat] | None = None
     length: int | None = Field(None, ge=1, le=MAX_LENGTH)
+    horizon: int | None = Field(None, ge=1, le=MAX_HORIZON)
 
 
 def count_parts(parts: Iterable[Part]) -> dict[Part, int]:

@@ -34,6 +34,7 @@ from nablab.data.reading.table import (
     quoted,
     some,
 )
+from nablab.data.recipe import tags_in
 from nablab.data.scaling import Floats
 from nablab.data.uploads.plan import MOST_CATEGORIES, MOST_STRAYS, is_target_name
 from nablab.data.uploads.storage import Column
@@ -118,7 +119,7 @@ class TypeInference:
             found |= {"codes": True, "may_be_codes": True}
         return Column(
             name=name,
-            can_be=(*readings, "category", "text"),
+            can_be=(*readings, "category", "text", "tags"),
             examples=tuple(cell[:100] for cell in cells[:_EXAMPLES]),
             decimal=decimal,
             unit=numbers.unit if numbers else "",
@@ -141,7 +142,9 @@ class TypeInference:
         if column.left_out:
             self._say(name, f"Left out of the inputs, as each {column.left_out}: {{}}.")
         elif column.type == "text":
-            self._say(name, "Free text, which a net reads on its own and not beside others: {}.")
+            self._say(name, "Free text, which a net reads only where you choose it: {}.")
+        elif column.type == "tags":
+            self._say(name, "Read as tags, of which a row may have any number: {}.")
         elif column.missing:
             self._say(
                 name,
@@ -232,6 +235,9 @@ class TypeInference:
     def _worded(self, name: str, cells: list[str]) -> dict[str, Any]:
         found = of_text(cells)
         missing, distinct = int((found.codes < 0).sum()), len(found.labels)
+        if are_tags(found.labels):
+            missing -= cells.count("")
+            return {"type": "tags", "missing": missing, "distinct": distinct, "left_out": None}
         prose = distinct > 1 and is_prose(found.labels, len(cells) - missing)
         reason = words_left_out(name, found, prose)
         free = prose or (distinct > 1 and bool(reason)) or _is_unique(found)
@@ -281,6 +287,16 @@ def is_prose(labels: list[str], present: int) -> bool:
     if varied and fmean(len(_UNSPACED.findall(label)) for label in labels[:500]) >= 5:
         return True
     return (words >= 3 and varied) or (words >= 4 and len(labels) >= 8)
+
+
+def are_tags(labels: list[str]) -> bool:
+    """Lists of differing lengths, which combine a few short names in many ways."""
+    lists = [tags_in(label) for label in labels[:: len(labels) // 2_000 + 1]]
+    names = {tag.casefold() for tags in lists for tag in tags}
+    if not 1 < len(names) < len(lists) or len(set(map(len, lists))) < 2:
+        return False
+    several = sum(len(tags) > 1 for tags in lists) >= len(lists) / 3
+    return several and fmean(len(name.split()) for name in names) <= 2
 
 
 def words_left_out(name: str, found: Categories, prose: bool) -> str | None:

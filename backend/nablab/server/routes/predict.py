@@ -29,6 +29,7 @@ from nablab.server.problems import Problem, json_problem, validation_problems
 from nablab.tasks.generative import Generative, multiplications
 from nablab.tasks.task import Prediction
 from nablab.training import Model
+from nablab.views.future import own_future
 
 _NPY = "application/x-npy"
 _LONGEST_NOTES, _LONGEST_OFFERS = 2_200, 1_200  # bytes: proxies refuse long headers
@@ -55,7 +56,7 @@ class Predictions(BaseModel):
         description="The output layer, for each input; in tagging, for each of its steps. An"
         " autoencoder gives each input back, in the form that it came in."
     )
-    labels: list[int | float | str | list[int | str] | None] = Field(
+    labels: list[int | float | str | list[int | float | str | None] | None] = Field(
         description="The answer, for each input."
     )
     errors: list[float | None] = Field([], description="An autoencoder's mean squared errors.")
@@ -85,7 +86,7 @@ class Samples(Outputs):
 
 
 class TableUpload(Choices):
-    file: UploadFile
+    file: UploadFile | None = None
 
 
 async def _body(request: Request) -> bytes:
@@ -181,21 +182,26 @@ def predict_table(
     body: Annotated[TableUpload, Form(media_type="multipart/form-data")],
     runs: RunService,
 ) -> Response:
-    """The table as CSV, with a prediction for each row.
+    """The table as CSV, with a prediction for each row. For a series, a table of its future.
 
+    A series needs no file: it then goes on from the end of its own data.
     The header `Nablab-Notes` is a JSON list of whatever was skipped or guessed in reading it, and
     `Nablab-Alternatives` one of other ways to read it.
     """
     model, name = runs.model(id), file_name(runs.get(id), "_predictions.csv")
-    dataset, data_id = model.dataset, model.spec.data.id
+    dataset, data_id, file = model.dataset, model.spec.data.id, body.file
     require_rows(dataset.outline)
-    new = NewTable(dataset, data_id, body.file.file.read(), body.file.filename or "", body)
-    require_few_outputs(dataset.outline, len(new.as_read.lines))
-    prediction = model.predict(table := new.conformed())
-    table.notes[:0] = unknown_categories(dataset, data_id, table)
-    return _with_remarks(
-        predictions_csv(dataset.outline, new.as_read, prediction), name, table.remarks
-    )
+    new = file and NewTable(dataset, data_id, file.file.read(), file.filename or "", body)
+    if dataset.outline.series:
+        inputs, table = new.future() if new else own_future(dataset)
+    elif new:
+        require_few_outputs(dataset.outline, len(new.as_read.lines))
+        inputs, table = new.conformed(), new.as_read
+    else:
+        raise Invalid([Problem.at(("file",), "Send the table to predict from, as `file`.")])
+    content = predictions_csv(model.task, table, model.predict(inputs))
+    notes = [*unknown_categories(dataset, data_id, inputs), *table.notes]
+    return _with_remarks(content, name, Remarks(notes, table.remarks.alternatives))
 
 
 @router.post("/runs/{id}/images/predict", response_model=ImagePredictions)
@@ -230,7 +236,7 @@ def predict_images(
         answer = {"names": names, "outputs": outputs, "labels": labels, "notes": remarks.notes}
         return Response(to_json(answer), media_type="application/json")
     table = Table.of(["image"], [names], remarks)
-    content = predictions_csv(outline, table, Prediction(outputs, labels))
+    content = predictions_csv(model.task, table, Prediction(outputs, labels))
     return _with_remarks(
         content, file_name(runs.get(id), "_predictions.csv"), Remarks(remarks.notes)
     )

@@ -18,6 +18,7 @@ from nablab.views import (
     curve,
     drawing,
     feature_maps,
+    future,
     neurons,
     plane,
     preview,
@@ -26,6 +27,7 @@ from nablab.views import (
     scores,
     sequences,
     siamese,
+    tags,
     unrolled,
     writing,
 )
@@ -44,6 +46,7 @@ async def _views(request: Request, step: ViewedStep = None) -> ViewCache:
 
 Views = Annotated[ViewCache, Depends(_views)]
 Index = Annotated[int, Path(ge=0, le=10**9)]
+Output = Annotated[int, Query(ge=0, description="Which of several targets or steps ahead.")]
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 Stroke = Annotated[tuple[tuple[Coordinate, Coordinate], ...], Field(min_length=1)]
 
@@ -110,8 +113,13 @@ def view_curve(id: str, views: Views) -> Look[curve.Curve]:
 
 
 @router.get("/runs/{id}/views/fit")
-def view_fit(id: str, views: Views) -> Look[results.Fit]:
-    return views.at(id, "fit", results.fit)
+def view_fit(id: str, views: Views, output: Output = 0) -> Look[results.Fit]:
+    return views.at(id, "fit", lambda model, budget: results.fit(model, budget, output), output)
+
+
+@router.get("/runs/{id}/views/tags")
+def view_tags(id: str, views: Views) -> Look[tags.Tagged]:
+    return views.at(id, "tags", lambda model, _: tags.tagged(model))
 
 
 @router.get("/runs/{id}/views/scores")
@@ -269,8 +277,16 @@ def view_gradients(id: str, views: Views) -> Look[unrolled.Gradients]:
 
 
 @router.get("/runs/{id}/views/forecast")
-def view_forecast(id: str, views: Views) -> Look[sequences.Forecast]:
-    return views.at(id, "forecast", sequences.forecast)
+def view_forecast(id: str, views: Views, output: Output = 0) -> Look[sequences.Forecast]:
+    return views.at(
+        id, "forecast", lambda model, budget: sequences.forecast(model, budget, output), output
+    )
+
+
+@router.get("/runs/{id}/views/future")
+def view_future(id: str, views: Views) -> Look[future.FutureTable]:
+    """The first rows of the forecast beyond the end of the data."""
+    return views.at(id, "future", future.future)
 
 
 class Enrolment(BaseModel):
