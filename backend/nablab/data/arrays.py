@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -28,7 +29,10 @@ _MOST_COMPARED = 10_000  # images: finding near copies takes time with the squar
 
 
 class ArraySource(Source):
-    """`targets` are indices into `classes`, or numbers if there are none. All are finite."""
+    """`targets` are indices into `classes`, or numbers if there are none. All are finite.
+
+    Several numbers for each example are columns, with `target_names`.
+    """
 
     origin = "upload"
 
@@ -39,8 +43,10 @@ class ArraySource(Source):
         inputs: Array,
         targets: Array,
         classes: tuple[int | str, ...],
+        target_names: tuple[str, ...] = (),
     ) -> None:
         super().__init__(about)
+        self._target_names = target_names
         self.kind, self.inputs, self.targets, self.classes = kind, inputs, targets, classes
         self._labels = targets if classes else np.zeros(len(targets), np.int32)
         self._plain = Examples(self._labels, ("time", "distinct", "random"))
@@ -65,7 +71,7 @@ class ArraySource(Source):
         task: Task = "classification" if self.classes else "regression"
         names, count = () if self.kind == "image" else self._names, len(self.inputs)
         whole = Outline(self.kind, task, self.inputs.shape[1:], self.classes, names, count, 0, 0)
-        return held_out(whole, data, self._examples(data))
+        return held_out(replace(whole, targets=self._target_names), data, self._examples(data))
 
     @property
     def _names(self) -> tuple[str, ...]:
@@ -88,7 +94,9 @@ class ArraySource(Source):
         """With the splits' arrays scaled by their training rows."""
         rows, targets, target_scaling = splits[0].rows, self.targets, Scaling.identity(1)
         if not self.classes:
-            target_scaling = Scaling.of_targets(data.normalize, targets[rows, None])
+            target_scaling = Scaling.of_targets(
+                data.normalize, targets[rows].reshape(len(rows), -1)
+            )
             targets = target_scaling.apply(targets)
         scaling = Scaling.identity(len(self._names))
         if self.kind == "image" or data.normalize != "none":

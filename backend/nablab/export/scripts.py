@@ -80,7 +80,6 @@ def _script(
         task=model.task,
         facts={fact.name: model.weights.arrays[fact] for fact in model.network.head.facts},
         step=model.step,
-        task=model.task,
         outline=outline,
         recipe=dataset.recipe,
         interface=interface,

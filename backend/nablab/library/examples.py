@@ -14,12 +14,15 @@ from numpy.typing import ArrayLike, NDArray
 from nablab.data import Dataset
 from nablab.data.arrays import ArrayKind, ArraySource
 from nablab.data.builtin import SOURCES
+from nablab.data.dataset import Future
 from nablab.data.encoding import from_bytes_scale
 from nablab.data.limits import MAX_CLASSES, require_table_size
 from nablab.data.reading.cells import LARGEST, likeness, typed_text
 from nablab.data.reading.images import to_bytes
 from nablab.data.reading.table import MISSING, Choices, Remarks, Table, quoted, tidy
+from nablab.data.recipe import tags_in
 from nablab.data.uploads import library, storage
+from nablab.data.uploads.future import future_of
 from nablab.data.uploads.intake import take_in, take_in_table
 from nablab.data.uploads.new_inputs import NewTable, new_images
 from nablab.data.uploads.type_inference import FEW_CLASSES, are_codes
@@ -77,6 +80,10 @@ def given(
     """`data` is what the user has set of the spec's `data`."""
     if task not in (None, "classification", "regression"):
         raise ValueError(f"task is {task!r}, but must be 'classification' or 'regression'.")
+    if _names_columns(X, y):
+        if task == "classification":
+            raise ValueError("Only numbers can be predicted together. Name one column of classes.")
+        y, task, data = None, None, data | {"target": y}
     if isinstance(X, str | os.PathLike):
         return _named(X, y, data, task)
     if _is_frame(X):
@@ -86,6 +93,26 @@ def given(
         texts = _table({"text": inputs.tolist()}, y, {"text": "text"} | data, task)
         return replace(texts, notes=[note for note in texts.notes if quoted("text") not in note])
     return _arrays(_numbers(inputs, "X"), y, data, task, kind, layers)
+
+
+def _names_columns(X: Inputs, y: object) -> TypeGuard[list[str]]:
+    """Rather than giving a class for each row."""
+    if not (isinstance(y, list) and y and all(isinstance(one, str) for one in y)):
+        return False
+    if _is_frame(X):
+        return len(X.columns) > 0 and len(y) != len(X[X.columns[0]]) and y[0] in list(X.columns)
+    return isinstance(X, str | os.PathLike)
+
+
+def _several(y: Any, examples: int, task: Goal | None) -> dict[str, Array]:
+    """y's columns by name, if it has more than one number for each example."""
+    values = _array(y, "y")
+    if values.ndim != 2 or values.shape[1] < 2 or task == "classification":
+        return {}
+    if not task and np.isin(values, (0, 1)).all() and (values.sum(1) == 1).all():
+        return {}  # one-hot classes, which `targets_of` explains
+    names = _columns(y) if _is_frame(y) else [f"y{n + 1}" for n in range(values.shape[1])]
+    return dict(zip(names, amounts_of(values, examples, values.shape[1]).T, strict=True))
 
 
 # Files, and the catalogue
@@ -110,7 +137,7 @@ def _is_word(path: Path) -> bool:
 
 
 def _typed(data: dict[str, Any], task: Goal | None) -> dict[str, Any]:
-    if task is None:
+    if task is None or not isinstance(data["target"], str):
         return data
     wanted = {data["target"]: "category" if task == "classification" else "number"}
     return data | {"types": wanted | (data.get("types") or {})}
@@ -163,28 +190,37 @@ def _as_table(columns: dict[str, list[Any]]) -> Table:
     return Table.of(list(columns), ([*map(_cell, one)] for one in columns.values()), Remarks())
 
 
+def _require_apart(target: str | list[str], columns: dict[str, list[Any]]) -> None:
+    for name in [target] if isinstance(target, str) else target:
+        if name in columns:
+            raise ValueError(
+                f"X has a column {name!r}, like y, so the net could just copy the answer. "
+                f"Drop or rename it, or pass y={target!r}."
+            )
+
+
 def _table(
     columns: dict[str, list[Any]], y: Targets | None, data: dict[str, Any], task: Goal | None
 ) -> Given:
     """Read as the server reads an uploaded table."""
+    rows, values = len(next(iter(columns.values()))), list[Any]()
     if y is None or isinstance(y, str):
         if not (target := y or data.get("target")):
             raise ValueError("y is missing. Give the targets, or the name of X's column of them.")
-        values = columns.get(target, [])
+        values = columns.get(target, []) if isinstance(target, str) else []
+    elif several := _several(y, rows, task):
+        _require_apart(target := list(several), columns)
+        columns = columns | {name: own.tolist() for name, own in several.items()}
     else:
-        targets = targets_of(y, len(next(iter(columns.values()))))
+        targets = targets_of(y, rows)
         target, values = tidy(str(getattr(y, "name", None) or "y")), targets.tolist()
-        if target in columns:
-            raise ValueError(
-                f"X has a column {target!r}, like y, so the net could just copy the answer. "
-                f"Drop or rename it, or pass y={target!r}."
-            )
+        _require_apart(target, columns)
         if (task := task or _goal(targets)) == "regression":
             _numbers(targets, "y")
         columns = columns | {target: [*map(_class_cell, values)]}
     data, table = _typed(data | {"target": target}, task), _as_table(columns)
     upload = library.Temporary(lambda: take_in_table(table, "DataFrame"))
-    labels = [one for one in dict.fromkeys(values) if isinstance(one, Label) and not _is_gap(one)]
+    labels = [*dict.fromkeys(one for one in values if isinstance(one, Label) and not _is_gap(one))]
     few = len(labels) <= 2 * MAX_CLASSES
     return Given(data | {"id": upload.id}, upload, labels if few else (), _notes(upload, data))
 
@@ -250,8 +286,11 @@ def targets_of(y: Targets, examples: int) -> Array:
     return targets.astype(str)
 
 
-def amounts_of(y: Targets, examples: int) -> Array:
-    targets = targets_of(y, examples)
+def amounts_of(y: Targets, examples: int, columns: int = 0) -> Array:
+    """With `columns`, that many for each example."""
+    targets = _array(y, "y") if columns else targets_of(y, examples)
+    if columns and targets.shape != (examples, columns):
+        raise ValueError(f"y has the shape {targets.shape}, but needs {(examples, columns)}.")
     with suppress(ValueError):  # a file's cells are text
         targets = targets.astype(np.float64)
     return _numbers(targets, "y")
@@ -280,7 +319,10 @@ def _arrays(
     if isinstance(y, str):
         raise ValueError("y can be a column's name only if X is a DataFrame or a file.")
     inputs, kind = _shaped(inputs, kind, layers)
-    targets = np.zeros(len(inputs)) if y is None else targets_of(y, len(inputs))
+    if several := {} if y is None else _several(y, len(inputs), task):
+        targets, task = np.column_stack([*several.values()]), "regression"
+    else:
+        targets = np.zeros(len(inputs)) if y is None else targets_of(y, len(inputs))
     if len(inputs) < 2:
         raise ValueError("X has only 1 sample. A net needs two or more examples.")
     labels: list[Label] = []
@@ -299,7 +341,9 @@ def _arrays(
     whole = all(type(one) in (int, float) and float(one).is_integer() for one in labels)
     classes: tuple[int | str, ...] = tuple([int(one) for one in labels]) if whole else names
     upload = library.Temporary.of(
-        "Arrays", len(inputs), lambda about: ArraySource(about, kind, inputs, targets, classes)
+        "Arrays",
+        len(inputs),
+        lambda about: ArraySource(about, kind, inputs, targets, classes, (*several,)),
     )
     return Given(data | {"id": upload.id}, upload, labels, unlabelled=y is None)
 
@@ -371,14 +415,35 @@ def raw_inputs(
     return (inputs.view(np.uint8) if inputs.dtype == bool else inputs), []
 
 
-def with_targets(X: Inputs, y: Targets | None, raw: object, target: str | None) -> Any:
-    """`y`, or the column of X that it names, or else the one that the net was trained on."""
+def future_after(X: FilePath | DataFrame, dataset: Dataset, data_id: str) -> Future:
+    if isinstance(X, str | os.PathLike):
+        content, name = Path(X).expanduser().read_bytes(), Path(X).name
+        return NewTable(dataset, data_id, content, name, Choices()).future()
+    return future_of(_as_table(_columns(X)), dataset.outline, dataset.recipe, ())
+
+
+def with_targets(X: Inputs, y: Targets | None, raw: object, target: str | list[str] | None) -> Any:
+    """`y`, or the columns of X that it names, or else those that the net was trained on."""
+    if isinstance(names := y if _names_columns(X, y) else target if y is None else None, list):
+        return list(zip(*(with_targets(X, name, raw, None) for name in names), strict=True))
+    if isinstance(target, list) and _is_frame(y) and set(target) <= set(y.columns):
+        return list(zip(*(y[name].to_list() for name in target), strict=True))
     name = y if isinstance(y, str) else target if y is None else None
     if name is None:
         return y
     if not (isinstance(raw, Table) and name in raw.columns):
         raise ValueError(f"X has no column {name!r} of targets. Give them as y.")
     return _columns(X)[name] if _is_frame(X) else raw.column(name)
+
+
+def tags_of(y: Any, examples: int, tags: Sequence[str]) -> NDArray[np.float32]:
+    """Each example's are a list, or written as in a table's cell."""
+    if len(y) != examples:
+        raise ValueError(f"X has {examples:,} examples, and y has {len(y):,}.")
+    targets = np.zeros((examples, len(tags)), np.float32)
+    for row, own in zip(targets, y, strict=True):
+        row[class_indices(tags_in(_cell(own)), tags)] = 1
+    return targets
 
 
 def class_indices(targets: Sequence[Any], labels: Sequence[Label]) -> NDArray[np.int32]:

@@ -40,6 +40,7 @@ from nablab.training import Trainer, check, load_data
 from nablab.training.network import build_network
 from nablab.training.state import revised
 from nablab.views.errors import Unsuitable
+from nablab.views.future import own_future
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -140,7 +141,9 @@ class Model:
     @property
     def classes(self) -> list[Label]:
         """In the order of `predict_proba`'s columns. Empty if it predicts a number."""
-        return list(self._file.header.labels or self._net.dataset.outline.classes)
+        outline = self._net.dataset.outline
+        tags = outline.targets if self._net.task.has_tags else ()
+        return list(self._file.header.labels or outline.classes or tags)
 
     @property
     def weights(self) -> dict[str, Array]:
@@ -166,7 +169,7 @@ class Model:
     # Using it
 
     def predict(self, X: Inputs) -> Any:
-        """An array with each input's class or number. Sequences of tags come as lists."""
+        """An array with each input's class or number. Tags come as lists."""
         prediction = self._predict(X)
         if prediction.labels[0] is None:  # it has no answers but its outputs, such as embeddings
             return prediction.outputs
@@ -180,14 +183,30 @@ class Model:
     def predict_proba(self, X: Inputs) -> Any:
         """For each input, or each of its steps, a probability for each of `classes`."""
         task, activation = self._net.task, self._net.network.head.activation
-        if task.prompted or not (task.has_one_class or task.per_step):
+        if task.prompted or not (task.has_one_class or task.per_step or task.has_tags):
             raise ValueError("This net has no classes to give probabilities of. Use predict.")
         if activation not in ("sigmoid", "softmax"):
             raise ValueError(f"A {activation} output gives no probabilities. Use predict.")
         outputs = self._predict(X).outputs
+        if task.has_tags:
+            return outputs
         if task.per_step and not task.causal:
             return [_probabilities(steps) for steps in outputs]
         return _probabilities(np.asarray(outputs))
+
+    def forecast(self, X: examples.FilePath | examples.DataFrame | None = None) -> dict[str, Any]:
+        """The columns of a table of a series' future, after X or else after its own data."""
+        net, data_id = self._net, self._file.spec.data.id
+        if not net.dataset.outline.series:
+            raise ValueError("Only a series has a future. Use predict.")
+        if X is None:
+            windows, table = own_future(self._with_examples().dataset)
+        else:
+            windows, table = examples.future_after(X, net.dataset, data_id)
+        _warn(*table.notes)
+        columns = net.task.columns(net.predict(windows))
+        numbers = {name: np.array(cells, float) for name, cells in columns.items()}
+        return {name: table.column(name) for name in table.columns} | numbers
 
     def evaluate(
         self,
@@ -334,13 +353,15 @@ class Model:
                 raise ValueError("X and y differ in length: y needs a tag for each step of X.")
             indices = [examples.class_indices(one, self.classes).tolist() for one in tags]
             targets = padded(indices, inputs.shape[1])
+        elif task.has_tags:
+            targets = examples.tags_of(y, len(inputs), dataset.outline.targets)
         elif self.classes:
             labels = examples.targets_of(y, len(inputs)).tolist()
             targets = examples.class_indices(labels, self.classes)
         else:
-            amounts = examples.amounts_of(y, len(inputs))
+            amounts = examples.amounts_of(y, len(inputs), len(dataset.outline.targets))
             if dataset.outline.series:
-                last = np.asarray(raw, float).reshape(inputs.shape)[:, -1, 0]
+                last = dataset.last_of(raw)
             change = amounts - last if dataset.relative else amounts
             targets = (change - dataset.target_scaling.offset) * dataset.target_scaling.scale
         return net.fitted_to(inputs), Split(inputs, targets, np.arange(len(inputs)), last=last)
@@ -364,8 +385,8 @@ class Model:
         task: Goal = "classification" if description.outline.classes else "regression"
         kinds: dict[str, ArrayKind] = {"image": "image", "sequence": "sequence"}
         kind = kinds.get(description.outline.kind, "table")
-        named = isinstance(X, str | os.PathLike)
-        given = examples.given(X, y, data.model_dump(), None if named else task, kind, [])
+        typed = isinstance(X, str | os.PathLike) or self._net.task.has_tags  # by `data` itself
+        given = examples.given(X, y, data.model_dump(), None if typed else task, kind, [])
         file = self._file.on_data(given.data["id"])
         if (dataset := file.own_data()) is None:
             raise ValueError(

@@ -61,6 +61,9 @@ class Answering(Classification):
         kept = [row[answer != PADDING] for row, answer in zip(outputs, answers, strict=True)]
         return Prediction(kept, [spell(model, answer) for answer in answers])
 
+    def columns(self, prediction: Prediction) -> dict[str, list[str]]:
+        return {"prediction": prediction.labels}
+
     @property
     def gives(self) -> str:
         return "the probability of each token coming next"

@@ -153,6 +153,9 @@ class Adversarial(Sampling):
             "Scores",
         ]
 
+    def columns(self, prediction: Prediction) -> dict[str, list[str]]:
+        return {"p(real)": [f"{share:.6g}" for [share] in prediction.outputs]}
+
     @property
     def gives(self) -> str:
         return "the discriminator's probability that the input is real"

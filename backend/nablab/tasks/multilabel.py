@@ -26,6 +26,7 @@ class Multilabel(Task):
     """A tag is given where its score z is above 0, that is, where its probability is over ½."""
 
     name = "multilabel"
+    has_tags = True
 
     def head(self, hidden: Signal, context: BuildContext) -> Head:
         spec = self.spec

@@ -203,6 +203,9 @@ class Autoencoding(Generative):
             "Scores",
         ]
 
+    def columns(self, prediction: Prediction) -> dict[str, list[str]]:
+        return {"reconstruction error": [f"{x:.6g}" for x in np.asarray(prediction.errors)]}
+
     @property
     def gives(self) -> str:
         return "each input as the net gives it back, in the input's own form"

@@ -107,6 +107,7 @@ class Task(ABC):
     causal: ClassVar[bool] = False  # that target is the next input
     prompted: ClassVar[bool] = False  # an input is a prompt, to which the net writes an answer
     has_one_class: ClassVar[bool] = False  # for each example
+    has_tags: ClassVar[bool] = False  # any number of them, for each example
     gives_amounts: ClassVar[bool] = False  # its outputs are scaled back to the targets' units
     titles: ClassVar[Mapping[str, str]] = {}  # of its own series, and of the cost if it has a name
 

@@ -1010,8 +1010,9 @@ export interface paths {
         put?: never;
         /**
          * Predict Table
-         * @description The table as CSV, with a prediction for each row.
+         * @description The table as CSV, with a prediction for each row. For a series, a table of its future.
          *
+         *     A series needs no file: it then goes on from the end of its own data.
          *     The header `Nablab-Notes` is a JSON list of whatever was skipped or guessed in reading it, and
          *     `Nablab-Alternatives` one of other ways to read it.
          */
@@ -1499,6 +1500,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/runs/{id}/views/tags": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** View Tags */
+        get: operations["view_tags"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/runs/{id}/views/scores": {
         parameters: {
             query?: never;
@@ -1810,6 +1828,26 @@ export interface paths {
         };
         /** View Forecast */
         get: operations["view_forecast"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/views/future": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * View Future
+         * @description The first rows of the forecast beyond the end of the data.
+         */
+        get: operations["view_future"];
         put?: never;
         post?: never;
         delete?: never;
@@ -2699,12 +2737,17 @@ export interface components {
             id: string;
             /**
              * Predict
-             * @description The column of your table that the net learns to predict.
+             * @description The column of your table to predict, or a list of columns of numbers.
              */
-            target?: string | null;
+            target?: string | string[] | null;
+            /**
+             * Inputs
+             * @description The columns that are read beside a series or a text. With neither, the only ones that are read.
+             */
+            inputs?: string[] | null;
             /**
              * Read the text in
-             * @description A column of sentences to learn from, instead of the others.
+             * @description A column of sentences to learn from, with no others but `inputs`.
              */
             text?: string | null;
             /**
@@ -2734,7 +2777,7 @@ export interface components {
              * @description A type for each column that is to be read another way, or used though it is like an id.
              */
             types?: {
-                [key: string]: "number" | "category" | "date" | "text";
+                [key: string]: "number" | "category" | "date" | "text" | "tags";
             } | null;
             /**
              * Missing marks
@@ -2753,6 +2796,11 @@ export interface components {
              * @description Steps per sequence: how far the net has to remember. Longer text is cut to this. On a table with no text, it makes the target a series to forecast.
              */
             length?: number | null;
+            /**
+             * Steps ahead
+             * @description How many of a series' next values the net predicts at once. Left empty, one.
+             */
+            horizon?: number | null;
             /**
              * Forecast
              * @description What the net predicts of a series' next step.
@@ -4746,7 +4794,7 @@ export interface components {
              * Task
              * @enum {string}
              */
-            task: "classification" | "regression" | "next_token" | "answering" | "tagging" | "one_shot" | "reconstruction" | "gan" | "diffusion";
+            task: "classification" | "regression" | "next_token" | "answering" | "tagging" | "one_shot" | "multilabel" | "reconstruction" | "gan" | "diffusion";
             /**
              * Shape
              * @description One example, as the net takes it.
@@ -4785,6 +4833,16 @@ export interface components {
              * @description Whether a series is forecast from its own past.
              */
             series: boolean;
+            /**
+             * Horizon
+             * @description How many steps ahead it is forecast.
+             */
+            horizon: number;
+            /**
+             * Targets
+             * @description A name per output, for several numbers or tags.
+             */
+            targets: string[];
             /**
              * Splits
              * @description What `data.split` can be, besides `auto`.
@@ -5154,12 +5212,12 @@ export interface components {
              * Type
              * @enum {string}
              */
-            type: "number" | "category" | "date" | "text";
+            type: "number" | "category" | "date" | "text" | "tags";
             /**
              * Can Be
              * @description What `data.types` may make it.
              */
-            can_be: ("number" | "category" | "date" | "text")[];
+            can_be: ("number" | "category" | "date" | "text" | "tags")[];
             /** Missing */
             missing: number;
             /**
@@ -5240,7 +5298,9 @@ export interface components {
          */
         ColumnChoices: {
             /** Target */
-            target?: string | null;
+            target?: string | string[] | null;
+            /** Inputs */
+            inputs?: string[] | null;
             /** Text */
             text?: string | null;
             /** Prompt */
@@ -5251,7 +5311,7 @@ export interface components {
             ignore?: string[] | null;
             /** Types */
             types?: {
-                [key: string]: "number" | "category" | "date" | "text";
+                [key: string]: "number" | "category" | "date" | "text" | "tags";
             } | null;
             /** Missing */
             missing?: {
@@ -5259,6 +5319,8 @@ export interface components {
             } | null;
             /** Length */
             length?: number | null;
+            /** Horizon */
+            horizon?: number | null;
         };
         /**
          * Comparison
@@ -5504,8 +5566,13 @@ export interface components {
              * @description The `accuracy` of a guess that needs no net.
              */
             baseline: number | null;
-            /** Classes */
+            /**
+             * Classes
+             * @description Of each class, or each tag.
+             */
             classes?: components["schemas"]["ClassScores"][] | null;
+            /** Targets */
+            targets?: components["schemas"]["TargetScores"][] | null;
             /**
              * Auc
              * @description For two classes: the area under `roc`.
@@ -5541,7 +5608,7 @@ export interface components {
              * Baseline Is
              * @enum {string}
              */
-            baseline_is: "commonest class" | "commonest answer" | "training mean" | "last value" | "random choice" | "training examples";
+            baseline_is: "commonest class" | "commonest answer" | "training mean" | "last value" | "random choice" | "commonest tags" | "training examples";
         };
         /**
          * Examples
@@ -5809,6 +5876,26 @@ export interface components {
                 [key: string]: unknown;
             };
         };
+        /** FutureTable */
+        FutureTable: {
+            /**
+             * Columns
+             * @description Those that say which series and step a row is for.
+             */
+            columns: string[];
+            /** Rows */
+            rows: string[][];
+            /**
+             * Predicted
+             * @description For each row and forecast column.
+             */
+            predicted: (number | null)[][];
+            /**
+             * Total
+             * @description How many rows there are, shown or not.
+             */
+            total: number;
+        };
         /** Gallery */
         Gallery: {
             /**
@@ -5986,7 +6073,7 @@ export interface components {
              * Labels
              * @description The answer, for each input.
              */
-            labels: (number | string | (number | string)[] | null)[];
+            labels: (number | string | (number | string | null)[] | null)[];
             /**
              * Errors
              * @description An autoencoder's mean squared errors.
@@ -6457,6 +6544,20 @@ export interface components {
             wait: number;
             view: components["schemas"]["Forecast"];
         };
+        /** Look[FutureTable] */
+        Look_FutureTable_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["FutureTable"];
+        };
         /** Look[Gallery] */
         Look_Gallery_: {
             /**
@@ -6666,6 +6767,20 @@ export interface components {
              */
             wait: number;
             view: components["schemas"]["nablab__views__samples__Samples"];
+        };
+        /** Look[Tagged] */
+        Look_Tagged_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["Tagged"];
         };
         /** Look[Timeline] */
         Look_Timeline_: {
@@ -7049,7 +7164,7 @@ export interface components {
              * Task
              * @enum {string}
              */
-            task: "classification" | "regression" | "next_token" | "answering" | "tagging" | "one_shot" | "reconstruction" | "gan" | "diffusion";
+            task: "classification" | "regression" | "next_token" | "answering" | "tagging" | "one_shot" | "multilabel" | "reconstruction" | "gan" | "diffusion";
             /** Shape */
             shape: number[];
             /** Classes */
@@ -7097,6 +7212,16 @@ export interface components {
              * @default
              */
             split_reason: string;
+            /**
+             * Targets
+             * @default []
+             */
+            targets: string[];
+            /**
+             * Horizon
+             * @default 1
+             */
+            horizon: number;
         };
         /** Outputs */
         Outputs: {
@@ -7288,7 +7413,7 @@ export interface components {
              * Labels
              * @description The answer, for each input.
              */
-            labels: (number | string | (number | string)[] | null)[];
+            labels: (number | string | (number | string | null)[] | null)[];
             /**
              * Errors
              * @description An autoencoder's mean squared errors.
@@ -7562,8 +7687,13 @@ export interface components {
              * @description The `accuracy` of a guess that needs no net.
              */
             baseline: number | null;
-            /** Classes */
+            /**
+             * Classes
+             * @description Of each class, or each tag.
+             */
             classes?: components["schemas"]["ClassScores"][] | null;
+            /** Targets */
+            targets?: components["schemas"]["TargetScores"][] | null;
             /**
              * Auc
              * @description For two classes: the area under `roc`.
@@ -7599,7 +7729,7 @@ export interface components {
              * Baseline Is
              * @enum {string}
              */
-            baseline_is: "commonest class" | "commonest answer" | "training mean" | "last value" | "random choice" | "training examples";
+            baseline_is: "commonest class" | "commonest answer" | "training mean" | "last value" | "random choice" | "commonest tags" | "training examples";
             /**
              * Test Openings
              * @description How often you have asked for test scores on this run's data, in any run.
@@ -8123,11 +8253,59 @@ export interface components {
              * @description Lines to leave out.
              */
             skip?: number[] | null;
+            /** File */
+            file?: string | null;
+        };
+        /** Tag */
+        Tag: {
+            /** Name */
+            name: string;
+            /** Probability */
+            probability: number;
+            /** Given */
+            given: boolean;
+            /** True */
+            true: boolean;
+        };
+        /** Tagged */
+        Tagged: {
             /**
-             * File
-             * Format: binary
+             * Split
+             * @description Training if none is held out.
+             * @enum {string}
              */
-            file: string;
+            split: "validation" | "training";
+            /**
+             * Examples
+             * @description How many were tried: the first of the split.
+             */
+            examples: number;
+            /**
+             * Total
+             * @description How many the split has.
+             */
+            total: number;
+            /**
+             * Tags
+             * @description For each example: its own, and those it is given.
+             */
+            tags: components["schemas"]["Tag"][][];
+        };
+        /**
+         * TargetScores
+         * @description One of several numbers that are predicted at once. Its errors are in its own units.
+         */
+        TargetScores: {
+            /** Name */
+            name: string;
+            /** R2 */
+            r2: number | null;
+            /** Mae */
+            mae: number | null;
+            /** Rmse */
+            rmse: number | null;
+            /** Baseline Rmse */
+            baseline_rmse: number | null;
         };
         /** TaskSummary */
         TaskSummary: {
@@ -12069,6 +12247,8 @@ export interface operations {
     view_fit: {
         parameters: {
             query?: {
+                /** @description Which of several targets or steps ahead. */
+                output?: number;
                 /** @description Rewind to this step. */
                 step?: number | null;
             };
@@ -12087,6 +12267,49 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Look_Fit_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_tags: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_Tagged_"];
                 };
             };
             /** @description What to change about the request */
@@ -12838,6 +13061,8 @@ export interface operations {
     view_forecast: {
         parameters: {
             query?: {
+                /** @description Which of several targets or steps ahead. */
+                output?: number;
                 /** @description Rewind to this step. */
                 step?: number | null;
             };
@@ -12856,6 +13081,49 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Look_Forecast_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_future: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_FutureTable_"];
                 };
             };
             /** @description What to change about the request */

@@ -54,7 +54,8 @@ function AtHand({ entry }: { entry: Dataset }) {
   // A table has a length only while it is read as text or as a series.
   const shown: Record<string, boolean> = {
     length: settled.length !== null,
-    horizon: settled.horizon !== null || (settled.length !== null && !settled.text && !settled.prompt),
+    horizon:
+      settled.horizon !== null || (settled.length !== null && !settled.text && !settled.prompt),
   };
   const applies = (name: string) => entry.settings.includes(name) && (shown[name] ?? true);
   return (

@@ -6,11 +6,12 @@ import { breach, isLocked, useLocks } from "../draft/locks";
 import { currentSpec, isSiamese, load, useDraft, useSpec } from "../draft/store";
 import { differences, getAt } from "../settings/paths";
 import { wholeSpec } from "../settings/schema";
-import { firstDraft, starter } from "./own/starters";
+import { firstDraft, kindOfTable, starter } from "./own/starters";
 
 /** The settings that name a table's columns. */
 export const OF_COLUMNS = [
   "target",
+  "inputs",
   "text",
   "prompt",
   "answer",
@@ -41,7 +42,7 @@ export function onData(entry: Dataset): Spec {
     "split",
     "tokens",
     "forecast",
-    ...(entry.columns.length ? [...OF_COLUMNS, "length"] : []),
+    ...(entry.columns.length ? [...OF_COLUMNS, "length", "horizon"] : []),
   ];
   const kept = differences(before ? defaultsOf(before, spec) : spec.data, spec.data)
     .filter(([name]) => entry.settings.includes(String(name)) && !bound.includes(String(name)))
@@ -93,8 +94,8 @@ export function useOffer(entry: Dataset): Offer | undefined {
   const chosenAt = past.findLastIndex((draft) => !same(draft)) + 1;
   let tried = [...past.slice(chosenAt), spec];
   if (entry.origin === "upload") {
-    const { text, length, prompt } = settled;
-    const kind = !entry.columns.length ? entry.kind : text ? "text" : length ? "sequence" : "table";
+    const { prompt } = settled;
+    const kind = entry.columns.length ? (kindOfTable(settled) ?? "table") : entry.kind;
     const net = wholeSpec({ data: spec.data, ...starter({ ...entry, kind }, !!prompt) });
     suitable.push({ title: "A start", description: "A small net for such data.", spec: net });
     tried = tried.map((draft) => ({ ...draft, data: spec.data }));

@@ -41,7 +41,14 @@ export function Fit() {
   const beyond = fit?.predicted.some((value) => value === null || value < low || value > high);
   const reading = beyond ? "Red ones are off the chart." : "A perfect net is on the line.";
   return (
-    <Frame {...frame} caption={<>{choice} {fit && `${about} ${reading}`}</>}>
+    <Frame
+      {...frame}
+      caption={
+        <>
+          {choice} {fit && `${about} ${reading}`}
+        </>
+      }
+    >
       <Plot range={fit && [low, high]} names={["true", "predicted"]} label={about || "No fit yet"}>
         <svg viewBox="0 0 200 200">
           <path d="M0 200L200 0" stroke="var(--wire)" strokeWidth={0.8} strokeDasharray="3 2" />
@@ -60,7 +67,10 @@ export function Fit() {
 /** Over the held-out end of a series. */
 export function Forecast() {
   const { name: output, choice, asked, question } = useOutput();
-  const [frame, view] = useView((at) => api.GET("/api/runs/{id}/views/forecast", asked(at)), question);
+  const [frame, view] = useView(
+    (at) => api.GET("/api/runs/{id}/views/forecast", asked(at)),
+    question,
+  );
   const feature = useOutline()?.features[0] ?? "value";
   if (!view) return <Frame {...frame} />;
   const { truth, predicted, repeated, split } = view;

@@ -181,15 +181,23 @@ function ByTarget({ rows }: { rows: Wire["TargetScores"][] }) {
         <tr>
           <th scope="col">Target</th>
           <th scope="col">R²</th>
-          <th scope="col" title="Mean absolute error">MAE</th>
-          <th scope="col" title="Root mean square error">RMSE</th>
-          <th scope="col" title="The baseline’s RMSE">Baseline</th>
+          <th scope="col" title="Mean absolute error">
+            MAE
+          </th>
+          <th scope="col" title="Root mean square error">
+            RMSE
+          </th>
+          <th scope="col" title="The baseline’s RMSE">
+            Baseline
+          </th>
         </tr>
       </thead>
       <tbody>
         {rows.map(({ name, r2, mae, rmse, baseline_rmse }) => (
           <tr key={name}>
-            <th scope="row" title={name}>{name}</th>
+            <th scope="row" title={name}>
+              {name}
+            </th>
             <td>{figure(r2)}</td>
             <td>{amount(mae)}</td>
             <td>{amount(rmse)}</td>
@@ -210,7 +218,8 @@ function ByClass({ rows, tags }: { rows: Wire["ClassScores"][]; tags: boolean })
     <table>
       {many && (
         <caption>
-          The lowest F1 first: {count(shown.length)} of {count(present.length)} {tags ? "tags" : "classes"}.{" "}
+          The lowest F1 first: {count(shown.length)} of {count(present.length)}{" "}
+          {tags ? "tags" : "classes"}.{" "}
           {shown.length < present.length && (
             <Button size="compact-xs" variant="subtle" onClick={() => setLimit(5 * limit)}>
               Show more

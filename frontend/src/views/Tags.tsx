@@ -37,7 +37,10 @@ export function Tags() {
                 <td>{i + 1}</td>
                 <td className={classes.tags} width="100%">
                   {tags.map((tag) => (
-                    <Tag key={tag.name} verdict={tag.given ? (tag.true ? "found" : "wrong") : "missed"}>
+                    <Tag
+                      key={tag.name}
+                      verdict={tag.given ? (tag.true ? "found" : "wrong") : "missed"}
+                    >
                       {tag.name} {chance(tag.probability)}
                     </Tag>
                   ))}

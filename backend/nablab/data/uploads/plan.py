@@ -131,7 +131,9 @@ def prompt_and_answer(
     fields = {one.name: Field(folder, n, one, one.type, None) for n, one in enumerate(columns)}
     usual = {name.lower(): name for name in fields}
     prompt, answer = data.prompt or usual.get("prompt"), data.answer or usual.get("answer")
-    others = [name for name in ("target", "text", "inputs", "horizon") if getattr(data, name) is not None]
+    others = [
+        name for name in ("target", "text", "inputs", "horizon") if getattr(data, name) is not None
+    ]
     if data.prompt is None and data.answer is None and (others or not (prompt and answer)):
         return None
     if others:

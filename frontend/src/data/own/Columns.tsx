@@ -1,4 +1,4 @@
-import { Button, Checkbox, NativeSelect, Pagination, SimpleGrid } from "@mantine/core";
+import { Button, Checkbox, MultiSelect, NativeSelect, Pagination, SimpleGrid } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import type { Dataset, Wire } from "../../api/types";
 import { useChecked } from "../../draft/check";
@@ -6,7 +6,7 @@ import { useSpec } from "../../draft/store";
 import { count } from "../../ui/format";
 import { useSettledData } from "../choosing";
 import classes from "./own.module.css";
-import { change, isUsed, setTarget, setType, setUsed, typeOf } from "./roles";
+import { change, isUsed, setInputs, setTarget, setType, setUsed, typeOf } from "./roles";
 
 const PAGE = 50;
 const [TABLE, SERIES, TEXT, PROMPT, WINDOW] = ["table", "series", "text:", "prompt:", 12];
@@ -16,16 +16,18 @@ export function Columns({ entry }: { entry: Dataset }) {
   const { data } = useSpec();
   const settled = useSettledData(entry);
   const { text, prompt, length } = settled;
-  const target = prompt ? settled.answer : settled.target;
+  const targets = [(prompt ? settled.answer : settled.target) ?? []].flat();
+  const [target, ...alsoPredicted] = targets;
   const problem = useChecked(({ problem }) => (problem?.path[0] === "data" ? problem : null));
   const [page, setPage] = useState(1);
   const { columns } = entry;
   const predicted = columns.find(({ name }) => name === target);
   const source = prompt ? PROMPT + prompt : text ? TEXT + text : length ? SERIES : TABLE;
   const texts = columns.filter((one) => typeOf(one, data) === "text");
+  const numbers = columns.filter((one) => typeOf(one, data) === "number").map(({ name }) => name);
+  const amounts = source === SERIES || alsoPredicted.length > 0;
   const askTarget = !!entry.guesses.target && !prompt && !data.target && !!target;
-  const askTask =
-    predicted?.may_be_codes && !prompt && source !== SERIES && !data.types?.[predicted.name];
+  const askTask = predicted?.may_be_codes && !prompt && !amounts && !data.types?.[predicted.name];
 
   /** With prompts, `predict` is the column of answers. It may be of any type. */
   function choose(source: string, predict = target) {
@@ -38,6 +40,8 @@ export function Columns({ entry }: { entry: Dataset }) {
       prompt,
       answer: prompt && (predict && predict !== prompt ? predict : other),
       length: source === SERIES ? WINDOW : null,
+      horizon: null,
+      inputs: null,
     });
   }
   return (
@@ -94,6 +98,15 @@ export function Columns({ entry }: { entry: Dataset }) {
             },
           ]}
         />
+        {!prompt && target && numbers.includes(target) && numbers.length > 1 && (
+          <MultiSelect
+            label="Also predict"
+            placeholder={alsoPredicted.length ? undefined : "No other number"}
+            data={numbers.filter((name) => name !== target)}
+            value={alsoPredicted}
+            onChange={(more) => setTarget(target, ...more)}
+          />
+        )}
       </SimpleGrid>
       {problem && (
         <p role="alert" className={classes.refusal}>
@@ -111,7 +124,7 @@ export function Columns({ entry }: { entry: Dataset }) {
           </thead>
           <tbody>
             {columns.slice((page - 1) * PAGE, page * PAGE).map((column) => (
-              <Row key={column.name} {...{ column, target, source }} />
+              <Row key={column.name} {...{ column, columns, targets, source, amounts }} />
             ))}
           </tbody>
         </table>
@@ -137,22 +150,34 @@ export function Question({ text, children }: { text: string; children: ReactNode
   );
 }
 
-function Row(props: { column: Wire["Column"]; target?: string | null; source: string }) {
-  const { column, target, source } = props;
+interface RowProps {
+  column: Wire["Column"];
+  columns: Wire["Column"][];
+  targets: string[];
+  source: string;
+  /** Whether the targets are amounts, even if their numbers look like classes. */
+  amounts: boolean;
+}
+
+function Row({ column, columns, targets, source, amounts }: RowProps) {
   const { data } = useSpec();
   const { name } = column;
-  const isTarget = name === target;
-  const asClasses =
-    isTarget &&
-    column.codes &&
-    source !== SERIES &&
-    !source.startsWith(PROMPT) &&
-    !data.types?.[name];
+  const [isTarget, prompted] = [targets.includes(name), source.startsWith(PROMPT)];
+  const asClasses = isTarget && column.codes && !amounts && !prompted && !data.types?.[name];
   const type = asClasses ? "category" : typeOf(column, data);
-  const optional = !isTarget && source === TABLE && type !== "text";
-  const used = optional
-    ? isUsed(column, data)
-    : isTarget || [TEXT + name, PROMPT + name].includes(source);
+  const needed = isTarget || [TEXT + name, PROMPT + name].includes(source);
+  const optional = !needed && !prompted && !(source === SERIES && type === "text");
+  // A plain table reads all but its text. Otherwise, the columns that are read are listed.
+  const listed = source !== TABLE || !!data.inputs;
+  const usual = (one: Wire["Column"]) =>
+    !targets.includes(one.name) && typeOf(one, data) !== "text" && isUsed(one, data);
+  const used = needed || (listed ? !!data.inputs?.includes(name) : usual(column));
+
+  function toggle(on: boolean) {
+    if (!listed && type !== "text") return setUsed(column, on);
+    const inputs = listed ? (data.inputs ?? []) : columns.filter(usual).map((one) => one.name);
+    setInputs(on ? [...inputs, name] : inputs.filter((one) => one !== name));
+  }
   const remark = isTarget ? "target" : !used && column.left_out;
   return (
     <tr data-unused={!used || undefined}>
@@ -162,7 +187,7 @@ function Row(props: { column: Wire["Column"]; target?: string | null; source: st
           aria-label={`Use ${name}`}
           checked={used}
           disabled={!optional}
-          onChange={(event) => setUsed(column, event.target.checked)}
+          onChange={(event) => toggle(event.target.checked)}
         />
       </td>
       <th scope="row" title={name}>

@@ -17,22 +17,26 @@ export const typeOf = (column: Column, data: Data) => givenType(column, data) ??
 export const isUsed = (column: Column, data: Data) =>
   !data.ignore?.includes(column.name) && (!column.left_out || !!givenType(column, data));
 
+const CHOSEN = [
+  "target",
+  "inputs",
+  "text",
+  "prompt",
+  "answer",
+  "ignore",
+  "types",
+  "missing",
+  "length",
+  "horizon",
+] as const;
+
 let saving = Promise.resolve(); // one at a time, so that the last choice is the one that stays
 
 export function change(part: Partial<Data>): void {
   editAt(["data"], { ...currentSpec().data, ...part });
-  const {
-    id,
-    target,
-    text,
-    prompt,
-    answer: answers,
-    ignore,
-    types,
-    missing,
-    length,
-  } = currentSpec().data;
-  const body = { target, text, prompt, answer: answers, ignore, types, missing, length };
+  const { data } = currentSpec();
+  const { id } = data;
+  const body = Object.fromEntries(CHOSEN.map((name) => [name, data[name]]));
   saving = saving.then(async () => {
     try {
       const params = { path: { id } };
@@ -47,10 +51,10 @@ export function change(part: Partial<Data>): void {
   });
 }
 
-function ignoring(name: string, ignored: boolean): Data["ignore"] {
-  const others = currentSpec().data.ignore?.filter((one) => one !== name) ?? [];
-  const all = ignored ? [...others, name] : others;
-  return all.length ? all : null;
+/** Null if none are left. */
+function without(names: string[] | null | undefined, gone: string[]): string[] | null {
+  const left = names?.filter((one) => !gone.includes(one));
+  return left?.length ? left : null;
 }
 
 const typing = ({ name }: Column, type: Column["type"]) => ({
@@ -58,13 +62,21 @@ const typing = ({ name }: Column, type: Column["type"]) => ({
   [name]: type,
 });
 
-export const setTarget = (target: string) => change({ target, ignore: ignoring(target, false) });
+export function setTarget(...targets: string[]): void {
+  const { ignore, inputs } = currentSpec().data;
+  const target = targets.length > 1 ? targets : targets[0];
+  change({ target, ignore: without(ignore, targets), inputs: without(inputs, targets) });
+}
+
+export const setInputs = (inputs: string[]) =>
+  change({ inputs: without(inputs, []), ignore: without(currentSpec().data.ignore, inputs) });
 
 export const setType = (column: Column, type: Column["type"]) =>
   change({ types: typing(column, type) });
 
 export function setUsed(column: Column, used: boolean): void {
   const { data } = currentSpec();
+  const others = without(data.ignore, [column.name]);
   const types = used && column.left_out ? typing(column, typeOf(column, data)) : data.types;
-  change({ ignore: ignoring(column.name, !used), types });
+  change({ ignore: used ? others : [...(others ?? []), column.name], types });
 }

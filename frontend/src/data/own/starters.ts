@@ -60,10 +60,17 @@ export function starter(outline: Outline, prompts = false) {
   };
 }
 
+/** What these choices make of a table, if they say. */
+export function kindOfTable({ text, inputs, length, horizon }: Wire["ColumnChoices"]) {
+  if (text && !inputs) return "text";
+  if (!text && (length ?? horizon)) return "sequence";
+  return inputs ? "table" : undefined;
+}
+
 /** With an upload's columns as they were last chosen. */
 export function firstDraft(entry: Dataset) {
   const { id, chosen } = entry;
-  const kind = chosen?.text ? "text" : chosen?.length ? "sequence" : entry.kind;
+  const kind = (chosen && kindOfTable(chosen)) ?? entry.kind;
   const prompts = !!(chosen?.target || chosen?.prompt ? chosen.prompt : entry.defaults.prompt);
   return { data: { id, ...chosen }, ...starter({ ...entry, kind }, prompts) };
 }
