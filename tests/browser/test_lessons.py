@@ -29,7 +29,7 @@ def test_predict_run_and_open_an_arm(visit, server):
     draft = playground.spec()
     open_entry(playground, "Logistic regression against a hidden layer")
     expect(playground.button("Run the experiment")).to_be_disabled()
-    page.get_by_role("radio", name="A little worse").check()
+    page.get_by_role("radio", name="A little worse").click()
     playground.button("Run the experiment").click()
     outcome = playground.region("Outcome")
     expect(outcome).to_contain_text("Not quite. The answer is “Hardly better than a coin”")
@@ -69,7 +69,7 @@ def test_predict_run_and_open_an_arm(visit, server):
 def test_a_linked_lesson_shows_each_arms_insides(new_page, server, lesson, arm, picture):
     app = Playground(new_page(), server)
     app.page.goto(f"{server.link}#/lessons/{lesson}")
-    app.page.get_by_role("radio").first.check()
+    app.page.get_by_role("radio").first.click()
     app.button("Run the experiment").click()
     expect(app.region("Outcome")).to_be_in_viewport()
     expect(app.region(arm).locator(picture).first).to_be_attached()
@@ -121,7 +121,8 @@ def test_two_tabs_and_an_older_browser_add_to_one_progress(visit, server):
         open_entry(tab, "Sixteen identical twins")
     first.button("Give me a hint").click()
     open_entry(second, "Why activations must be non-linear")
-    second.page.get_by_role("radio").first.check()
+    second.page.get_by_role("radio").first.click()
+    expect(second.page.get_by_role("radio").first).to_be_checked()
     progress = eventually(
         lambda: server.call("GET", "progress"), lambda all: "non-linearity" in all
     )

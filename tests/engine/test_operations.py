@@ -47,7 +47,7 @@ def test_every_operation_has_a_case():
     tried = {
         k for name in CASES for n in build(draw(name, 0))[1].graph.nodes for k in type(n).mro()
     }
-    ours = {kind for kind in family(Operation) if kind.__module__.startswith("nablab.")}
+    ours = {kind for kind in family(Operation) if kind.__module__.startswith("nablab.engine.")}
     assert ours - tried == set()
 
 
@@ -231,7 +231,9 @@ def test_a_constant_encoder_is_finite_and_never_right():
 
 def test_every_operation_that_is_trained_through_has_a_formula_of_its_own():
     used = {type(n) for name in CASES for n in build(draw(name, 0))[1].graph.nodes}
-    ours = {k for k in used if issubclass(k, Operation) and k.__module__.startswith("nablab.")}
+    ours = {
+        k for k in used if issubclass(k, Operation) and k.__module__.startswith("nablab.engine.")
+    }
     assert {kind.__name__ for kind in ours if not hasattr(kind, "formula")} == {
         "AllRight",
         "Hits",

@@ -444,4 +444,4 @@ def _refuse_if_swept(run: Run, done: str) -> None:
 
 def _at_rest(run: Run) -> Run:
     """A stored run that has no job. If it says it is active, it was cut off."""
-    return run.after("paused", _INTERRUPTED) if run.active else run
+    return run.after("paused", _INTERRUPTED, halted=run.halted) if run.active else run

@@ -104,11 +104,10 @@ class RunState(BaseModel):
     def after(self, event: Event, message: str | None = None, **fields: Any) -> Self:
         """The only way in which a status changes."""
         self.require(event)
-        new = self.model_copy(
-            update={"status": TRANSITIONS[event][1], "message": message, **fields}
-        )
-        halts = self.active and not new.active
-        return new.model_copy(update={"halted": datetime.now(UTC)}) if halts else new
+        status = TRANSITIONS[event][1]
+        if self.active and status not in _ACTIVE:
+            fields = {"halted": datetime.now(UTC)} | fields
+        return self.model_copy(update={"status": status, "message": message, **fields})
 
 
 class Run(RunState):
