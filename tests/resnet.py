@@ -1,6 +1,7 @@
 """ResNet-18 as PyTorch users know it, and the published weights if they can be had."""
 
 import io
+from collections import OrderedDict
 
 import numpy as np
 import pytest
@@ -21,32 +22,36 @@ def published_file():
 
 
 def torch_resnet(file):
-    """A function from scaled images, channels first, to the last feature maps."""
+    """From scaled images, channels first, to the last feature maps. It is set to evaluate."""
     import torch
-    import torch.nn.functional as F
     from safetensors.torch import load_file
+    from torch import nn
 
-    w = load_file(file)
-    w |= {name: a.to(memory_format=torch.channels_last) for name, a in w.items() if a.ndim == 4}
+    def conv(channels, filters, size, stride):
+        return nn.Conv2d(channels, filters, size, stride, size // 2, bias=False)
 
-    def unit(x, conv, norm, stride):
-        filters = w[f"{conv}.weight"]
-        z = F.conv2d(x, filters, None, stride, filters.shape[-1] // 2)
-        parts = "running_mean", "running_var", "weight", "bias"
-        return F.batch_norm(z, *(w[f"{norm}.{part}"] for part in parts))
+    class Block(nn.Module):
+        def __init__(self, channels, filters):
+            super().__init__()
+            stride = filters // channels
+            self.conv1, self.bn1 = conv(channels, filters, 3, stride), nn.BatchNorm2d(filters)
+            self.conv2, self.bn2 = conv(filters, filters, 3, 1), nn.BatchNorm2d(filters)
+            projection = conv(channels, filters, 1, 2), nn.BatchNorm2d(filters)
+            self.downsample = nn.Sequential(*projection * (stride > 1))
 
-    def forward(x):
-        x = F.max_pool2d(F.relu(unit(x, "conv1", "bn1", 2)), 3, 2, 1)
-        for block in (f"layer{stage}.{number}" for stage in (1, 2, 3, 4) for number in (0, 1)):
-            shrinks = f"{block}.downsample.0.weight" in w
-            y = F.relu(unit(x, f"{block}.conv1", f"{block}.bn1", 1 + shrinks))
-            y = unit(y, f"{block}.conv2", f"{block}.bn2", 1)
-            if shrinks:
-                x = unit(x, f"{block}.downsample.0", f"{block}.downsample.1", 2)
-            x = F.relu(x + y)
-        return x
+        def forward(self, x):
+            y = self.bn2(self.conv2(self.bn1(self.conv1(x)).relu_()))
+            return (y + self.downsample(x)).relu_()
 
-    return forward
+    parts = {"conv1": conv(3, 64, 7, 2), "bn1": nn.BatchNorm2d(64), "relu": nn.ReLU(inplace=True)}
+    parts["pool"] = nn.MaxPool2d(3, 2, 1)
+    for stage, width in enumerate((64, 128, 256, 512), 1):
+        parts[f"layer{stage}"] = nn.Sequential(
+            Block(max(width // 2, 64), width), Block(width, width)
+        )
+    net = nn.Sequential(OrderedDict(parts))
+    net.load_state_dict({name: w for name, w in load_file(file).items() if name[:3] != "fc."})
+    return net.to(memory_format=torch.channels_last).requires_grad_(False).eval()
 
 
 def stripes(upright, seed, size=(200, 150)):

@@ -21,6 +21,11 @@ class AccessPolicy:
     def require_run(self, run_id: str) -> None:
         """Raises UnknownRun if it is kept from this person."""
 
+    def require_source(self, run_id: str) -> None:
+        """Likewise for a run to start from, which may also be a lesson's pretrained net."""
+        if not self._runs.public_source(run_id):
+            self.require_run(run_id)
+
     def require_sweep(self, sweep_id: str) -> None:
         """Raises UnknownSweep if it is kept from this person."""
 
@@ -39,8 +44,8 @@ class AccessPolicy:
         if not spec.start:
             return []
         try:
-            self.require_run(spec.start.run)
-            return self._runs.inherited(spec, self._runs.get(spec.start.run))
+            self.require_source(spec.start.run)
+            return self._runs.inherited(spec, spec.start.run)
         except (UnknownRun, SpecError, DataUnavailable):
             return None
 

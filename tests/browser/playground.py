@@ -14,7 +14,10 @@ FRONTEND = Path(__file__).parents[2] / "frontend"
 
 def launch(playwright):
     on_path = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
-    return playwright.chromium.launch(executable_path=next(filter(None, on_path), None))
+    camera = ["--use-fake-device-for-media-stream", "--deny-permission-prompts"]
+    return playwright.chromium.launch(
+        executable_path=next(filter(None, on_path), None), args=camera
+    )
 
 
 def fragment(spec):

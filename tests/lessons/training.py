@@ -7,12 +7,13 @@ from nablab.lessons.lesson import Readings
 from nablab.spec import RunSpec
 from nablab.spec.changes import merged
 from nablab.training import Trainer, check, load_data
+from nablab.training.start import StartingWeights
 
 
-def train(spec: RunSpec) -> Trained:
+def train(spec: RunSpec, start: StartingWeights | None = None) -> Trained:
     """Its seconds are this thread's, so that a busy machine doesn't change them."""
     spec = check(spec).spec
-    trainer = Trainer(spec, load_data(spec))
+    trainer = Trainer(spec, load_data(spec), start=start if spec.start else None)
     trainer.advance(1)  # which may compile
     started = time.thread_time()
     trainer.advance(trainer.total_steps)
@@ -21,8 +22,9 @@ def train(spec: RunSpec) -> Trained:
 
 def run_arms(lesson: Lesson, seed_set: int = 0) -> dict[str, list[Readings]]:
     seeds = lesson.seed_list(seed_set)
+    start = lesson.pretraining and StartingWeights.of(train(lesson.pretraining).model)
     return {
-        label: [lesson.read(train(merged(spec, {"seed": seed}))) for seed in seeds]
+        label: [lesson.read(train(merged(spec, {"seed": seed}), start)) for seed in seeds]
         for label, spec in lesson.specs.items()
     }
 

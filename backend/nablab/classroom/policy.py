@@ -133,9 +133,11 @@ class StudentPolicy(AccessPolicy):
         """The bytes of weights that a run takes from its source, which must be the student's."""
         if not spec.start:
             return 0
-        if self._inventory.owner("runs", spec.start.run) != self.owner:
-            raise no_source()
-        return 4 * check(self._runs.get(spec.start.run).spec).parameters
+        try:
+            self.require_source(spec.start.run)
+            return 4 * check(self._runs.source_spec(spec.start.run)).parameters
+        except UnknownRun:
+            raise no_source() from None
 
     def _going_on(self, run: Run) -> AbstractContextManager[None]:
         if run.ended:  # there is nothing to start

@@ -4,6 +4,7 @@ The seed chooses the validation rows but never the test rows, so no run on the d
 another's test set. Nor does it change how many there are, which `check` tells without a seed.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -39,6 +40,7 @@ class Examples:
     until: Numbers | None = None  # where an example's targets span several times, the last of them
     dated_by: str | None = None  # the column of those times, quoted
     groups: Numbers | None = None
+    recorded: bool = False  # whether the groups are a camera's recordings, each of one class
     copies: Numbers | None = None  # None if no example repeats another
 
     @classmethod
@@ -61,7 +63,7 @@ def choose(examples: Examples, group: str | None) -> str:
         return "given"
     if examples.windows:
         return "time"
-    if group:
+    if group or examples.recorded:
         return "group"
     if examples.times is not None and len(np.unique(examples.times)) >= _FEWEST_UNITS:
         return "time"
@@ -75,6 +77,9 @@ def upload_defaults(examples: Examples, data: DataSpec, validation: float) -> di
     enough = len(examples.labels) >= _FEWEST_FOR_A_TEST and (
         units is None or len(np.unique(units)) >= _FEWEST_UNITS
     )
+    if split == "group" and examples.recorded and units is not None:
+        firsts = np.unique(units, return_index=True)[1]
+        enough &= bool(np.bincount(examples.labels[firsts]).min() >= _FEWEST_UNITS)
     room = (validation if data.validation is None else data.validation) <= 0.8
     brought = split == "given" and examples.parts is not None and TEST in examples.parts
     return {"split": split, "test": TEST_SHARE if enough and room and not brought else 0.0}
@@ -158,7 +163,8 @@ def _taker(examples: Examples, split: str) -> _Take:
     groups = {"group": examples.groups, "distinct": examples.copies}.get(split)
     if groups is None:
         return lambda rows, count, random: _at_random(labels, rows, count, random)
-    return lambda rows, count, random: _whole_groups(labels, groups, rows, count, random)
+    whole = _whole_recordings if split == "group" and examples.recorded else _whole_groups
+    return lambda rows, count, random: whole(labels, groups, rows, count, random)
 
 
 def _fold(
@@ -222,6 +228,20 @@ def _whole_groups(
         taken[order[sizes[order].argmin()]] = True
     held, rest = (random.permutation(rows[side[group_of]]) for side in (taken, ~taken))
     return interleaved(labels, held), interleaved(labels, rest)
+
+
+def _whole_recordings(
+    labels: NDArray[np.int32], groups: Numbers, rows: Rows, count: int, random: Generator
+) -> tuple[Rows, Rows]:
+    """A class has only a few, so each gives its own share, and never its last."""
+    held, rest = [rows[:0]], []
+    for label in np.unique(labels[rows]):
+        own = rows[labels[rows] == label]
+        share = math.ceil(count * len(own) / len(rows)) if np.ptp(groups[own]) else 0
+        taken, left = _whole_groups(labels, groups, own, min(share, len(own) - 1), random)
+        held.append(taken)
+        rest.append(left)
+    return interleaved(labels, np.concatenate(held)), interleaved(labels, np.concatenate(rest))
 
 
 def _too_few(units: str) -> SpecError:
@@ -338,6 +358,13 @@ def _how(examples: Examples, shares: _Shares) -> str:
         "group": f"Rows with the same “{shares.group}” can be on both sides",
         "distinct": "Copies of an example can be on both sides",
     }
+    if examples.recorded:
+        risks["group"] = "Frames of one recording can be on both sides"
+    if examples.recorded and shares.split == "group":
+        how = (
+            "Frames of one recording stay on one side, since they are nearly copies. A class is "
+            "scored only if it has a second recording, or other images."
+        )
     advised = choose(examples, shares.group)
     if shares.split == "given" and advised != "given":
         advised = "distinct"

@@ -42,7 +42,10 @@ WIDTHS = (64, 64, 128, 128, 256, 256, 512, 512)  # of its blocks
 
 @register(LAYERS)
 class Pretrained(Layer):
-    """A net that has learned to see from a million photos. It gives its last feature maps."""
+    """A net that has learned to see from a million photos. It gives its last feature maps.
+
+    The weights are timm's resnet18.a1_in1k, by Ross Wightman, under the Apache 2.0 licence.
+    """
 
     model_config = about("Pretrained", r"A = \operatorname{ResNet}(X)")
     card, order = Card("M2 9l10-5l10 5l-10 5zM6 11v5c3 3 9 3 12 0v-5", "For images"), 48

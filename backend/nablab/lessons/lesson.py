@@ -44,6 +44,7 @@ class Teaching(Settings):
 
 class Lesson(Teaching):
     spec: RunSpec
+    pretraining: RunSpec | None = None  # of the net that `start.run` calls "lesson:" and the id
     arms: dict[Name, Part] = Field(min_length=2, max_length=8)
     checks: list[Check] = Field(min_length=1)
 
@@ -60,6 +61,10 @@ class Lesson(Teaching):
             raise ValueError("checks: one must put an arm above or below another")
         if any(spec.seed != self.spec.seed for spec in self.specs.values()):
             raise ValueError("arms share their seeds: set seed in [spec] only")
+        if self.pretraining:
+            workable("pretraining", self.pretraining, {}, ())
+        elif any(spec.start for spec in self.specs.values()):
+            raise ValueError("an arm with start needs [pretraining], the net to start from")
         return self
 
     @cached_property

@@ -19,6 +19,7 @@ class Course:
         self.progress = ProgressStore(sweeps.runs.store)
         self._read = lru_cache(4096)(self._measure)
         sweeps.judge = self._judgement
+        sweeps.runs.public_source = _pretraining
 
     def outcome(self, sweep: Sweep) -> Outcome:
         """Raises WrongState unless the sweep is its lesson's experiment, carried to its end."""
@@ -58,6 +59,12 @@ class Course:
             return None
         lines = (f"{'Yes' if one.holds else 'No'}. {one.text}" for one in outcome.conditions)
         return Judgement(outcome.holds, "\n".join(lines))
+
+
+def _pretraining(name: str) -> RunSpec | None:
+    kind, _, lesson_id = name.partition(":")
+    lesson = read_library().lessons.get(lesson_id) if kind == "lesson" else None
+    return lesson.pretraining if lesson else None
 
 
 def _is_faithful(run: Run, arm: RunSpec) -> bool:

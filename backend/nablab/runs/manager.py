@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
+from cachetools import LRUCache, cached
+
 from nablab.data.description import NO_EXAMPLES
 from nablab.data.uploads.library import is_stand_in
 from nablab.plugins.versions import require_code
@@ -51,6 +53,8 @@ class Runs:
         self.warmup = Warmup()
         self.halts = threading.Event()  # set whenever a run stops being active
         self.closed = False
+        # By a name in place of a run's id: a small net that anyone may start from.
+        self.public_source: Callable[[str], RunSpec | None] = lambda name: None
         self.store = Store(folder / "runs.sqlite")
         self._checkpoints = Checkpoints(folder / "checkpoints")
         erase_leftovers(self.store, self._checkpoints)
@@ -112,11 +116,18 @@ class Runs:
                 self._checkpoints.delete(run.id)
             raise
 
-    def inherited(self, spec: RunSpec, source: Run) -> list[str]:
+    def source_spec(self, run_id: str) -> RunSpec:
+        """Of a run to start from. Raises UnknownRun."""
+        return self.public_source(run_id) or self.get(run_id).spec
+
+    def inherited(self, spec: RunSpec, run_id: str) -> list[str]:
         """The layers of a new run that would take that run's weights."""
-        return _kept(spec, build_network(source.spec, check(source.spec).outline))
+        source = check(self.source_spec(run_id))
+        return _kept(spec, build_network(source.spec, source.outline))
 
     def _source_model(self, run_id: str) -> Model:
+        if spec := self.public_source(run_id):
+            return _trained(spec.model_dump_json())
         try:
             return self.model(run_id)
         except UnknownRun:
@@ -423,6 +434,14 @@ def _cutting_short(job: Job, seconds: float) -> Iterator[None]:
         yield
     finally:
         timer.cancel()
+
+
+@cached(LRUCache(8), condition=threading.Condition())  # so a whole class trains it only once
+def _trained(spec_json: str) -> Model:
+    spec = check(RunSpec.model_validate_json(spec_json)).spec
+    trainer = Trainer(spec, load_data(spec))
+    trainer.advance(trainer.total_steps)
+    return trainer.model()
 
 
 def _kept(spec: RunSpec, source: Network) -> list[str]:

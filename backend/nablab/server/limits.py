@@ -54,7 +54,8 @@ class BodyLimit:
 def _limit(path: str) -> int:
     if path in ("/api/datasets", "/api/models") or fnmatchcase(path, "/api/runs/*/images/predict"):
         return MAX_UPLOAD_BODY
-    inputs = any(fnmatchcase(path, f"/api/runs/*/{end}") for end in ("predict", "encode", "decode"))
+    ends = "predict", "encode", "decode", "views/photo"
+    inputs = any(fnmatchcase(path, f"/api/runs/*/{end}") for end in ends)
     return MAX_PREDICT_BODY if inputs else MAX_BODY
 
 

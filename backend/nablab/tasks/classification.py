@@ -94,7 +94,7 @@ class Classification(Task):
         if kind == "table":
             return ["Matrix", "Scores"]
         if kind == "image":
-            return ["Samples", "Scores", "Matrix", *["Draw"] * digits, "Mistakes"]
+            return ["Samples", "Scores", "Matrix", "Draw" if digits else "Try", "Mistakes"]
         return ["Read", "Scores", *["Matrix"] * self.has_one_class]
 
     def predict(self, model: "Model", raw_inputs: object) -> Prediction:

@@ -20,7 +20,7 @@ from nablab.training.schedule import StepSchedule
 # and the first four once more, for histograms.
 _COPIES_OF_PARAMETERS = 14
 _MORE_COPIES_OF_FILTERS = 18  # a convolution's passes keep up to six, on each of three tapes
-_COPIES_OF_FROZEN = 8  # the trainer's, those of models and histograms, and on tapes
+_COPIES_OF_FROZEN = 5  # the trainer's, the best, a model's, the histograms', and a tape's
 
 
 @dataclass(frozen=True)
@@ -98,14 +98,15 @@ def _copies(parameter: Parameter) -> int:
 def _measure_memory(network: Network, batch: int, examples: int) -> int:
     per_example, front = 4 * network.numbers_in_training, network.front
     copies = sum(p.size * _copies(p) for p in network.graph.parameters if p.role != "statistics")
-    fixed = 4 * copies + network.evaluation_batch * per_example
+    fixed = 4 * copies
     if front.ends and network.task.spec.augmentation == Augmentation():
         # Only the cache runs the front. Other passes hold just what comes after it.
         fixed += frozen_front.BATCH * per_example
         inner = sum(node.memory for node in front.inner if isinstance(node, Operation))
         per_example = 4 * (network.numbers_per_example - inner)
-        fixed += histograms.sample_size(network) * per_example
+        fixed += (network.evaluation_batch + histograms.sample_size(network)) * per_example
     else:
+        fixed += network.evaluation_batch * per_example
         fixed += histograms.sample_size(network) * 4 * network.numbers_per_example
     data = network.task.outline
     fixed += 4 * front.size * (examples + data.validation_examples + data.test_examples)

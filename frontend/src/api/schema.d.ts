@@ -1625,6 +1625,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/runs/{id}/views/photo": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * View Photo
+         * @description The answer for one image file of any size, which is prepared as the training images were.
+         */
+        post: operations["view_photo"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/runs/{id}/views/writing": {
         parameters: {
             query?: never;
@@ -3670,6 +3690,8 @@ export interface components {
         /**
          * Pretrained
          * @description A net that has learned to see from a million photos. It gives its last feature maps.
+         *
+         *     The weights are timm's resnet18.a1_in1k, by Ross Wightman, under the Apache 2.0 licence.
          */
         Pretrained: {
             /**
@@ -4733,6 +4755,14 @@ export interface components {
         Body_predict_images: {
             /** File */
             file?: string | null;
+        };
+        /** Body_view_photo */
+        Body_view_photo: {
+            /**
+             * File
+             * Format: binary
+             */
+            file: string;
         };
         /** Boundary */
         Boundary: {
@@ -6684,6 +6714,20 @@ export interface components {
             wait: number;
             view: components["schemas"]["Pairs"];
         };
+        /** Look[PhotoAnswer] */
+        Look_PhotoAnswer_: {
+            /**
+             * Step
+             * @description Of the weights that it shows.
+             */
+            step: number;
+            /**
+             * Wait
+             * @description Seconds until asking again can give a newer picture.
+             */
+            wait: number;
+            view: components["schemas"]["PhotoAnswer"];
+        };
         /** Look[PositionVectors] */
         Look_PositionVectors_: {
             /**
@@ -7320,6 +7364,23 @@ export interface components {
              * @description An image instead: H×W×C, from 0 to 255, of the data's shape.
              */
             pixels?: number[][][] | null;
+        };
+        /** PhotoAnswer */
+        PhotoAnswer: {
+            /** @description What the net was shown. */
+            image: components["schemas"]["Pictures"];
+            /**
+             * Predicted
+             * @description The index of a class.
+             */
+            predicted: number;
+            /**
+             * Outputs
+             * @description For each class.
+             */
+            outputs: number[];
+            /** @description At each place of the last feature maps, their values times the gradient of the predicted class's score, summed over the maps. */
+            mattered: components["schemas"]["Pictures"];
         };
         /**
          * Pictures
@@ -12574,6 +12635,53 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Look_Inside_"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    view_photo: {
+        parameters: {
+            query?: {
+                /** @description Rewind to this step. */
+                step?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "multipart/form-data": components["schemas"]["Body_view_photo"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Look_PhotoAnswer_"];
                 };
             };
             /** @description What to change about the request */

@@ -11,6 +11,7 @@ import { nudge, remove, useBuilder } from "./actions";
 import classes from "./Card.module.css";
 import { Details } from "./Details";
 import { caption, Glyph } from "./looks";
+import { Padlock } from "./Padlock";
 import { placeOf } from "./tree";
 
 interface Props {
@@ -81,6 +82,7 @@ export function Card({ path, summary, compact, children }: Props) {
         <span>
           {title} {compact && activation !== "Linear" && <small>{activation}</small>}
         </span>
+        <Padlock path={path} summary={summary} />
         {numbered && (
           <small className={classes.place}>{movable ? placeOf(path) : summary?.name}</small>
         )}

@@ -19,6 +19,7 @@ import { count, shape } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { duplicate, nudge, openUp, remove, useBuilder } from "./actions";
 import { ActivationCurve } from "./ActivationCurve";
+import { Blocks } from "./Blocks";
 import { netOf, nudged } from "./tree";
 
 /** A layer in full: its settings, what it computes, and how its shape comes about. */
@@ -33,6 +34,7 @@ export function Details({ path, summary }: { path: Path; summary: LayerSummary |
   const facts = summary && (
     <>
       <Facts summary={summary} />
+      {summary.children?.[0]?.title && <Blocks layers={summary.children} />}
       {parts && !locked && (
         <Button
           variant="light"

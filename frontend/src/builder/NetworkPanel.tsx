@@ -15,6 +15,7 @@ import cardClasses from "./Card.module.css";
 import { Gap } from "./Gap";
 import { Layer, LayerFault } from "./Layer";
 import classes from "./NetworkPanel.module.css";
+import { Inherited } from "./Start";
 import { Tools } from "./Tools";
 import { DISCRIMINATOR, noiseSize, stages } from "./tree";
 
@@ -24,6 +25,7 @@ export function NetworkPanel() {
   const parameters = useChecked(({ blueprint }) => blueprint?.parameters);
   return (
     <Panel title="Network" note={parameters && plural(parameters, "parameter")} actions={<Tools />}>
+      <Inherited />
       <div className={classes.scroller}>
         {hasTwo ? (
           <div className={classes.nets}>

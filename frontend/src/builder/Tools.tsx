@@ -6,6 +6,7 @@ import { redo, undo, useDraft } from "../draft/store";
 import { IconButton } from "../ui/IconButton";
 import { useBuilder } from "./actions";
 import { PresetMenu } from "./PresetMenu";
+import { StartFromThisRun } from "./Start";
 
 /** The buttons at the head of the builder. */
 export function Tools() {
@@ -17,6 +18,7 @@ export function Tools() {
   return (
     <>
       <LockMark path={["layers"]} topic="the network" />
+      <StartFromThisRun />
       {!locks?.paths.length && <PresetMenu />}
       <IconButton
         label="Use the full width"

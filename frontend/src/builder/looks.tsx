@@ -44,6 +44,8 @@ export function caption(spec: Spec, path: Path, summary?: LayerSummary) {
   const stride = layer.stride && layer.stride !== (group.properties?.stride?.default ?? layer.size);
   const chosen = layer.activation === "auto" ? (summary?.activation ?? "auto") : layer.activation;
   const activation = choices(fieldAt(spec, [...path, "activation"])).get(String(chosen));
+  const model = choices(fieldAt(spec, [...path, "model"])).get(String(layer.model))?.title;
+  if (model) return { icon: look.icon, title: model, activation: group.title, width: undefined };
   const name =
     (layer.bidirectional ? "Bi-" : "") + (look.short ?? group.title ?? String(layer.type));
   const words = [name, window, stride && `/${layer.stride}`];

@@ -1,8 +1,10 @@
 import { Group } from "@mantine/core";
 import { IconChevronLeft, IconChevronRight } from "@tabler/icons-react";
+import { use } from "react";
 import type { Layer, Spec, Wire } from "../api/types";
 import { caption } from "../builder/looks";
 import { listsIn, placeOf } from "../builder/tree";
+import { useChecked } from "../draft/check";
 import { getAt, type Path } from "../settings/paths";
 import { Dialog } from "../ui/Dialog";
 import { brief, count } from "../ui/format";
@@ -13,7 +15,7 @@ import { Picture } from "./Picture";
 import { bytesOf, indices, signed } from "./pixels";
 import { ColourScale } from "./Plot";
 import { useExample, usePicked } from "./store";
-import { heldOut, useClasses, useOutline, useShownSpec } from "./subject";
+import { heldOut, OtherRunContext, useClasses, useOutline, useShownSpec } from "./subject";
 import { useInside } from "./useView";
 
 type Shown = Wire["LayerPictures"];
@@ -56,12 +58,21 @@ function titles(spec: Spec, list: Path): [string, string][] {
   });
 }
 
+/** Those of the layers within a pretrained net, which are in no spec. */
+const ownTitles = (summaries: Wire["LayerSummary"][]): [string, string][] =>
+  summaries.flatMap(({ name, title, children }) => [
+    [name, title ?? ""],
+    ...ownTitles(children ?? []),
+  ]);
+
 const reveal = (element: HTMLElement | null) => element?.scrollIntoView({ block: "nearest" });
 
 function LayerByLayer() {
   const [{ ref }, inside] = useInside(true);
   const opened = usePicked((picked) => picked.opened);
-  const named = new Map(titles(useShownSpec(), ["layers"]));
+  const drafted = useChecked(({ layers }) => layers);
+  const summaries = use(OtherRunContext)?.blueprint.layers ?? drafted;
+  const named = new Map([...ownTitles(summaries), ...titles(useShownSpec(), ["layers"])]);
   const row = (layer: Shown, title: string) => (
     <div
       key={layer.name + layer.shows}

@@ -8,7 +8,11 @@ export const areWords = (names: string[]) => names.some((name) => name.length > 
 const MOST_BARS = 10;
 
 /** A bar for each class's output or, of many classes, for the highest. */
-export function Outputs({ inside }: { inside: Wire["Inside"] | null }) {
+export function Outputs({
+  inside,
+}: {
+  inside: Pick<Wire["Inside"], "outputs" | "predicted"> | null;
+}) {
   const names = useClasses();
   const shown = [...names.keys()];
   if (inside && shown.length > MOST_BARS) {

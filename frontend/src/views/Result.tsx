@@ -33,6 +33,7 @@ import {
   useViewNames,
 } from "./subject";
 import { Tags } from "./Tags";
+import { Try } from "./Try";
 import { hasWeights } from "./useView";
 import { Positions, Tokens } from "./Vectors";
 import classes from "./views.module.css";
@@ -71,6 +72,7 @@ const VIEWS: Record<string, ComponentType> = {
   Triplets: Hardest,
   Matrix: Confusion,
   Draw,
+  Try,
   Mistakes,
   Fit,
   Read,

@@ -69,7 +69,7 @@ export function useShownRun() {
  * `ask` would ask for something else. The last picture stays until the next, or a refusal, has
  * come, and the third result is the question that it answers.
  */
-export function useView<View>(ask: Ask<View>, question = "") {
+export function useView<View>(ask: Ask<View>, question = "", gapMs = BETWEEN_QUESTIONS_MS) {
   const { id, step, moment, ready, live } = useShownRun();
   const { ref, inViewport } = useInViewport();
   const enabled = ready && inViewport;
@@ -98,10 +98,10 @@ export function useView<View>(ask: Ask<View>, question = "") {
   const outdated = enabled && !!data && (data.question !== question || data.moment !== moment);
   useEffect(() => {
     if (!outdated) return;
-    const due = dataUpdatedAt + BETWEEN_QUESTIONS_MS - Date.now();
+    const due = dataUpdatedAt + gapMs - Date.now();
     const timer = setTimeout(() => void refetch({ cancelRefetch: false }), due);
     return () => clearTimeout(timer);
-  }, [outdated, data, dataUpdatedAt, refetch]);
+  }, [outdated, data, dataUpdatedAt, refetch, gapMs]);
 
   return [{ ref, refusal: data?.refusal }, data?.view ?? null, data?.question] as const;
 }

@@ -29,6 +29,7 @@ _PART_WORDS: dict[Part, str] = {
     "train": "train|training",
 }
 _NUMBERED = re.compile(r"(.*?[^\W\d_].*?)[\W_]+\d+\)?|(\D+)\d+|\d+[\W_]+(\D+)")
+_FRAME = re.compile(r"(.*/recording-\d+)-frame-\d+\.\w+")
 _CAMERAS = {"img", "image", "dsc", "dscn", "dscf", "pxl", "photo", "pic", "frame", "screenshot"}
 
 
@@ -117,6 +118,8 @@ def keep_images(
         "images": pixels[: len(labels)],
         "labels": np.array([codes[label] for label in labels], np.int32),
     }
+    if recordings := _recordings(list(places)[: len(labels)]):
+        arrays["recordings"] = np.array(recordings, np.int64)
     files = [(storage.IMAGES, safetensors.numpy.save(arrays)), *photos.files()]
     if unlabelled := list(places)[len(labels) :]:
         remarks.note(f"{len(unlabelled):,} images have no class, and are kept to be predicted.")
@@ -136,6 +139,14 @@ def keep_images(
         parts=storage.count_parts(place.part for place in places.values()),
     )
     return storage.add(upload, files)
+
+
+def _recordings(names: list[str]) -> list[int] | None:
+    """A number for each frame's recording, and −1 for any other image. None without frames."""
+    numbers: dict[str, int] = {}
+    frames = map(_FRAME.fullmatch, names)
+    found = [numbers.setdefault(frame[1], len(numbers)) if frame else -1 for frame in frames]
+    return found if numbers else None
 
 
 def _in_order(label: str) -> tuple[int, str]:

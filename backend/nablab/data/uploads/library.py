@@ -68,9 +68,16 @@ class UploadedImages(Images):
     @cached_property
     def _examples(self) -> Examples:
         """The pixels aren't kept, since listing the uploads asks this of every one."""
-        images, labels = _labelled(self.files.find()[0])
+        arrays = _arrays(self.files.find()[0])
+        images, labels = arrays["images"], arrays["labels"]
         ways = ("given",) * (self._parts is not None) + ("distinct", "random")
-        return Examples(labels, ways, parts=self._parts, copies=image_copies(images, labels))
+        copies = image_copies(images, labels)
+        examples = Examples(labels, ways, parts=self._parts, copies=copies)
+        if (recordings := arrays.get("recordings")) is None:
+            return examples
+        alone = np.arange(len(labels)) if copies is None else copies
+        groups = np.where(recordings < 0, alone, len(labels) + recordings)
+        return replace(examples, ways=("group", *ways), groups=groups, recorded=True)
 
     def _measure(self, paths: list[Path]) -> Counts:
         return self._published
@@ -95,8 +102,12 @@ def photos(folder: Path, numbers: range, shape: tuple[int, ...]) -> Pixels:
     return pixels
 
 
+def _arrays(path: Path) -> dict[str, NDArray[Any]]:
+    return safetensors.numpy.load(storage.read(path.parent, path.name))
+
+
 def _labelled(path: Path) -> Labelled:
-    arrays = safetensors.numpy.load(storage.read(path.parent, path.name))
+    arrays = _arrays(path)
     return Labelled(arrays["images"], arrays["labels"])
 
 

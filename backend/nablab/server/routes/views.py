@@ -1,17 +1,20 @@
 """Pictures of a run's net, and of data."""
 
+import hashlib
 from typing import Annotated, Self
 
-from fastapi import APIRouter, Depends, Path, Query, Request
+from fastapi import APIRouter, Depends, Path, Query, Request, UploadFile
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from nablab.data import outline, with_defaults
+from nablab.data.reading.archives import ZIP
+from nablab.data.uploads.new_inputs import new_images
 from nablab.server.dependencies import ViewedStep
 from nablab.server.view_cache import Look, ViewCache, require_at_hand
 from nablab.spec import RunSpec
 from nablab.spec.data import MAX_LENGTH
 from nablab.tasks.task import Evaluation
-from nablab.training import load_data
+from nablab.training import Model, load_data
 from nablab.views import (
     attention,
     autoencoders,
@@ -20,6 +23,7 @@ from nablab.views import (
     feature_maps,
     future,
     neurons,
+    photo,
     plane,
     preview,
     results,
@@ -31,6 +35,7 @@ from nablab.views import (
     unrolled,
     writing,
 )
+from nablab.views.errors import Unsuitable
 from nablab.views.examples import Examples
 
 router = APIRouter(tags=["views"])
@@ -158,6 +163,23 @@ def view_inside(id: str, subject: Subject, views: Views) -> Look[feature_maps.In
     return views.at(
         id, name, lambda model, _: feature_maps.inside(model, subject.source, subject.full), asked
     )
+
+
+@router.post("/runs/{id}/views/photo")
+def view_photo(id: str, file: UploadFile, views: Views) -> Look[photo.PhotoAnswer]:
+    """The answer for one image file of any size, which is prepared as the training images were."""
+    content = file.file.read()
+
+    def draw(model: Model, _: object) -> photo.PhotoAnswer:
+        outline = model.dataset.outline
+        if outline.kind != "image" or not model.task.has_one_class:
+            raise Unsuitable("Only a net that sorts images into classes can be shown a photo.")
+        if content.startswith(ZIP):
+            raise Unsuitable("Try one image at a time. For a zip, use Export, then Predict.")
+        pixels = new_images(outline.shape, model.spec.data.id, content, "the file").pixels
+        return photo.answer(model, pixels)
+
+    return views.at(id, "photo", draw, hashlib.sha256(content).digest())
 
 
 class Question(BaseModel):

@@ -1,12 +1,12 @@
 import { Button, Group, Progress, Stack, Text, TextInput } from "@mantine/core";
 import { useFileDialog } from "@mantine/hooks";
-import { IconBrush, IconFileUpload } from "@tabler/icons-react";
+import { IconBrush, IconCamera, IconFileUpload } from "@tabler/icons-react";
 import { useState } from "react";
 import { MAX_MEGABYTES, openPlaygroundLink, upload } from "./actions";
 import classes from "./own.module.css";
 import { show, useOwn } from "./store";
 
-/** The three ways in: a file, a painting and a link. */
+/** The ways in: a file, photos, a painting and a link. */
 export function AddData() {
   const progress = useOwn((own) => own.progress);
   const [link, setLink] = useState("");
@@ -43,9 +43,24 @@ export function AddData() {
           (.npz), or plain text. Up to {MAX_MEGABYTES} MiB.
         </span>
       </button>
-      <Button variant="default" leftSection={<IconBrush size={16} />} onClick={() => show("paint")}>
-        Paint points
-      </Button>
+      <Group grow gap="xs">
+        <Button
+          variant="default"
+          px={8}
+          leftSection={<IconCamera size={16} />}
+          onClick={() => show("photos")}
+        >
+          Gather photos
+        </Button>
+        <Button
+          variant="default"
+          px={8}
+          leftSection={<IconBrush size={16} />}
+          onClick={() => show("paint")}
+        >
+          Paint points
+        </Button>
+      </Group>
       <form
         onSubmit={(event) => {
           event.preventDefault();

@@ -6,11 +6,14 @@ import { useCatalogue } from "../../api/catalogue";
 import type { Spec } from "../../api/types";
 import { openFile } from "../../draft/sharing";
 import { useDraft } from "../../draft/store";
+import { dropped, type Found, isImage } from "../../ui/photos";
 import { report } from "../../ui/report";
 import { openPlaygroundLink, upload } from "./actions";
 import { AddData } from "./AddData";
 import classes from "./own.module.css";
 import { Paint } from "./Paint";
+import { Photos } from "./Photos";
+import { addFound } from "./photoSet";
 import { Notes, Review } from "./Review";
 import { show, useOwn } from "./store";
 
@@ -23,6 +26,7 @@ export function OwnData() {
   const titles = {
     add: "Your own data",
     paint: "Paint points",
+    photos: "Gather photos",
     review: entry?.title,
     playground: "From TensorFlow Playground",
   };
@@ -35,13 +39,14 @@ export function OwnData() {
           show(null);
         }}
         title={dialog && titles[dialog]}
-        size={dialog === "review" && entry?.columns.length ? 900 : 480}
+        size={dialog === "review" && entry?.columns.length ? 900 : dialog === "photos" ? 760 : 480}
         closeButtonProps={{ "aria-label": "Close" }}
         classNames={{ title: classes.title }}
         transitionProps={{ exitDuration: 0 }}
       >
         {dialog === "add" && <AddData />}
         {dialog === "paint" && <Paint />}
+        {dialog === "photos" && <Photos />}
         {dialog === "review" && entry && <Review key={id} entry={entry} />}
         {dialog === "playground" && (
           <>
@@ -55,10 +60,10 @@ export function OwnData() {
           </>
         )}
       </Modal>
-      {dragging && (
+      {dragging && dialog !== "photos" && (
         <div className={classes.veil}>
           <IconFileUpload size={40} stroke={1.4} aria-hidden />
-          Drop a table, a zip of images or a text
+          Drop a table, a text, or images in folders or a zip
         </div>
       )}
     </>
@@ -73,6 +78,18 @@ async function isSpec(file: File): Promise<boolean> {
     return typeof data?.id === "string" || Array.isArray(layers);
   } catch {
     return false;
+  }
+}
+
+async function take(found: Found[]): Promise<void> {
+  const [first, ...others] = found;
+  if (found.some(({ file }) => isImage(file))) {
+    show("photos");
+    addFound(found);
+  } else if (others.length) {
+    report("Drop one file at a time", "Only images can come several at once, or in folders.");
+  } else if (first) {
+    await ((await isSpec(first.file)) ? openFile(first.file) : upload(first.file));
   }
 }
 
@@ -94,10 +111,7 @@ function useDrops(): boolean {
     setDragging(false);
     if (!isOurs(event)) return;
     event.preventDefault();
-    const [file, ...others] = event.dataTransfer?.files ?? [];
-    if (others.length)
-      report("Drop one file at a time", "Zip images, with a folder for each class.");
-    else if (file) void isSpec(file).then((spec) => (spec ? openFile(file) : upload(file)));
+    if (event.dataTransfer) void dropped(event.dataTransfer).then(take);
   });
   useWindowEvent("paste", (event) => {
     const text = event.clipboardData?.getData("text") ?? "";

@@ -20,10 +20,11 @@ async function explaining(subject: string, work: () => Promise<void>): Promise<v
   }
 }
 
-/** The net stays if it was made for the same kind of data. */
+/** The net stays for more points, and so does one that starts from a run on such data. */
 async function adopt(entry: Dataset): Promise<void> {
   await loadDatasets();
-  if (dataset(currentSpec().data.id)?.kind === "points" && entry.kind === "points")
+  const { data, start } = currentSpec();
+  if (dataset(data.id)?.kind === entry.kind && (entry.kind === "points" || start))
     load(onData(entry));
   else load(wholeSpec(firstDraft(entry)));
   location.hash = "#/";
@@ -56,12 +57,17 @@ export async function readAgain({ choices }: Wire["Alternative"]): Promise<void>
     await explaining("", async () => void (await remove(last.id)));
 }
 
+/** Such as "Painting 2". */
+export function freeTitle(noun: string): string {
+  const taken = useCatalogue.getState().datasets.map((one) => one.title);
+  let number = 1;
+  while (taken.includes(`${noun} ${number}`)) number++;
+  return `${noun} ${number}`;
+}
+
 export const keepPainting = (points: Wire["Painting"]["points"]) =>
   explaining("", async () => {
-    const taken = useCatalogue.getState().datasets.map((one) => one.title);
-    let number = 1;
-    while (taken.includes(`Painting ${number}`)) number++;
-    const body = { title: `Painting ${number}`, points };
+    const body = { title: freeTitle("Painting"), points };
     await adopt(await answer(api.POST("/api/datasets/points", { body })));
     usePainting.setState({ strokes: [] });
     show(null);

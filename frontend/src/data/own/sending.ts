@@ -60,7 +60,7 @@ export async function send(file: File, choices: Choices): Promise<Dataset | null
     return null;
   }
   useOwn.setState({ progress: null });
-  if (!status) throw new Error("It couldn't be sent. A folder has to be zipped first.");
+  if (!status) throw new Error("It couldn't be sent.");
   const response = new Response(null, { status });
   return answer(Promise.resolve({ data: body, error: body, response }));
 }

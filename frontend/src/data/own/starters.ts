@@ -4,6 +4,7 @@ import type { Dataset, Wire } from "../../api/types";
 type Outline = Pick<Wire["Outline"], "kind" | "task" | "shape" | "train_examples">;
 
 const BATCH = 32;
+const FEW_PHOTOS = 5000; // too few to learn to see from, and soon put through a pretrained net
 const dense = (units: number, activation = "relu") => ({ type: "dense", units, activation });
 const conv = (filters: number) => ({ type: "conv", filters, size: 3, activation: "relu" });
 
@@ -24,6 +25,11 @@ function design(outline: Outline): { layers: object[]; rate: number; steps: numb
       { type: "gru", units: long ? 64 : 16 },
     ];
     return { layers, rate: 0.01, steps: long ? 1000 : 400 };
+  }
+  const [height = 0, width = 0, channels] = shape;
+  if (channels === 3 && Math.min(height, width) >= 32 && outline.train_examples <= FEW_PHOTOS) {
+    const layers = [{ type: "pretrained" }, { type: "global_avg_pool" }];
+    return { layers, rate: 0.01, steps: 200 };
   }
   const pool = Math.min(...shape.slice(0, 2)) >= 8 ? [{ type: "max_pool", size: 2 }] : [];
   return { layers: [conv(8), ...pool, conv(16), ...pool, dense(32)], rate: 0.002, steps: 500 };

@@ -4,7 +4,7 @@ import type { Wire } from "../../api/types";
 import { tabStore } from "../../ui/kept";
 
 interface Own {
-  dialog: "add" | "paint" | "review" | "playground" | null;
+  dialog: "add" | "paint" | "photos" | "review" | "playground" | null;
   progress: (Wire["UploadProgress"] & { cancel: () => void }) | null;
   /** Why the last file or link was refused. */
   refusal: string | null;
