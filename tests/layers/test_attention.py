@@ -5,6 +5,7 @@ from nablab.engine.graph import Pass
 from nablab.spec import RunSpec, SpecError
 from nablab.training import check
 from nablab.training.state import TrainState
+from nablab.views.unrolled import gates, timeline
 from nablab.views.walk import check_gradients, walk
 from tests.export.judging import TOLERANCE, error, needs_torch, questions
 from tests.export.nets import layer, random_spec, trained, trainer
@@ -74,6 +75,12 @@ def test_exports_read_a_longer_text_in_the_same_way(data, format):
     assert model.dataset.encode(texts).shape[1] > 2 * model.network.window
     assert error(model, format, texts) < TOLERANCE
     assert error(model, format, texts[1:2]) < TOLERANCE
+
+
+@pytest.mark.parametrize("view", [gates, timeline])
+def test_pictures_of_a_longer_text_show_its_last_window(view):
+    model, text = trained(GPT | {"layers": [*GPT["layers"], layer("gru", units=4)]}), "annabel" * 9
+    assert "".join(view(model, text).steps.tokens) == text[-model.network.window :]
 
 
 def test_a_recurrent_layer_leaves_its_steps_to_attention_after_it():

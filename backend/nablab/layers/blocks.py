@@ -125,7 +125,7 @@ class Parallel(Layer):
 
 
 def _enter(context: BuildContext, field: str) -> BuildContext:
-    if context.depth == MAX_NESTING:
+    if context.depth >= MAX_NESTING:
         raise context.error(f"Blocks can be nested {MAX_NESTING} deep: move this one outward.")
     return replace(context, loc=(*context.loc, field), depth=context.depth + 1)
 

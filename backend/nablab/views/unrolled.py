@@ -1,5 +1,7 @@
 """A net unrolled in time: its gates and states over one input, and the gradient's way back."""
 
+from dataclasses import replace
+
 import numpy as np
 from pydantic import BaseModel, Field
 
@@ -14,7 +16,7 @@ from nablab.views.feature_maps import LayerPictures, layer_pictures
 from nablab.views.pictures import Pictures, finite
 from nablab.views.plane import unit_values
 from nablab.views.results import held_out
-from nablab.views.sequences import Transcript, chosen, lengths, steps_of
+from nablab.views.sequences import Chosen, Transcript, chosen, lengths, steps_of
 
 _UNITS, _MOST_PIXELS, _MOST_CELLS = 32, 400_000, 8
 _EXAMPLES = 16
@@ -55,9 +57,14 @@ class Gradients(BaseModel):
     cells: list[CellGradient]
 
 
+def _last_window(model: Model, subject: int | str) -> Chosen:
+    one = chosen(model.dataset, subject)
+    return replace(one, inputs=model.last_window(one.inputs))
+
+
 def timeline(model: Model, subject: int | str) -> Timeline:
     require_sequences(model.dataset.outline)
-    inputs = (one := chosen(model.dataset, subject)).inputs
+    inputs = (one := _last_window(model, subject)).inputs
     model = model.fitted_to(inputs)
     names = [summary.name for summary in model.network.summaries]
     values = unit_values(model, [model.network.outputs[name] for name in names], inputs)
@@ -73,7 +80,7 @@ def gates(model: Model, subject: str | Source) -> Gates:
     _cells(model)  # a net without any is refused before its input is read
     dataset, steps, image = model.dataset, None, None
     if isinstance(subject, str) or (isinstance(subject, int) and dataset.outline.kind != "image"):
-        one = chosen(dataset, subject)
+        one = _last_window(model, subject)
         inputs, steps = one.inputs, steps_of(dataset, one)
     else:
         inputs = image_of(dataset, subject)[0]
