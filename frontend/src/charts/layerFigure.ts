@@ -38,7 +38,13 @@ export const inOrder = (layers: string[]) =>
 
 function layerAxis(layers: string[]): Partial<LayoutAxis> {
   const categoryarray = inOrder(layers);
-  return { title: { text: "Layer" }, type: "category", categoryarray, fixedrange: true, automargin: true };
+  return {
+    title: { text: "Layer" },
+    type: "category",
+    categoryarray,
+    fixedrange: true,
+    automargin: true,
+  };
 }
 
 /** Bars on a log scale, with a dash for where each one started. */
