@@ -22,7 +22,13 @@ CHECKS = tuple(
     RemoteFile(name, len(content), hashlib.sha256(content).hexdigest())
     for name, content in FILES.items()
 )
-FAULTS = {"forbidden": "403", "cut": "cut off", "wrong": "wrong checksum", "dead": "no answer"}
+FAULTS = {
+    "busy": "503",
+    "forbidden": "403",
+    "cut": "cut off",
+    "wrong": "wrong checksum",
+    "dead": "no answer",
+}
 
 
 class Mirror(BaseHTTPRequestHandler):
@@ -32,10 +38,24 @@ class Mirror(BaseHTTPRequestHandler):
         _, behaviour, name = self.path.split("/", 2)
         self.server.asked.append(name)
         content = FILES[name][::-1] if behaviour == "wrong" else FILES[name]
+        if behaviour in ("busy", "shaky"):
+            self.send_in_pieces(content, always_busy=behaviour == "busy")
+            return
         self.send_response(403 if behaviour == "forbidden" else 200)
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         self.wfile.write(content[:100] if behaviour in ("cut", "forbidden") else content)
+
+    def send_in_pieces(self, content, always_busy):
+        """Every other answer is 503, and the others break off after 100 kB."""
+        if always_busy or len(self.server.asked) % 2:
+            self.send_error(503)
+            return
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+        self.send_response(206 if start else 200)
+        self.send_header("Content-Length", str(len(content) - start))
+        self.end_headers()
+        self.wfile.write(content[start : start + 100_000])
 
     def log_message(self, *_):
         pass
@@ -48,6 +68,7 @@ def mirrors(own, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server, socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         monkeypatch.setattr("nablab.data.files.TIMEOUT", (2, 60))  # macOS doesn't refuse at once
+        monkeypatch.setattr("nablab.data.files.PAUSES", (0, 0, 0))
         server.asked = []
         Thread(target=server.serve_forever, args=(0.01,)).start()
 
@@ -65,7 +86,7 @@ def mirrors(own, monkeypatch):
 
 
 def kept(home):
-    return sorted(path.name for path in home.rglob("*") if path.is_file())
+    return sorted(path.name for path in home.glob("downloads/*/*") if path.is_file())
 
 
 def test_a_download_reports_progress_and_is_kept(mirrors, home, own, monkeypatch):
@@ -99,7 +120,7 @@ def test_a_failure_caches_nothing_and_says_what_to_put_where(mirrors, home, own,
     with pytest.raises(DataUnavailable, match=cause) as caught:
         load(MNIST, 0)
     assert all(part in str(caught.value) for part in (*IDX_NAMES, str(own / "mnist")))
-    assert kept(home) == []
+    assert kept(home) == [f"{IDX_NAMES[0]}.part"] * (fault == "cut")
     write(own / "mnist", FILES)
     assert load(MNIST, 0).outline.test_examples == 30
 
@@ -142,7 +163,20 @@ def test_a_zip_can_be_checked_by_its_members_and_lie_in_a_folder(mirrors, home, 
     assert len(asked) == 3
 
 
-def test_a_cancelled_download_leaves_nothing_and_can_be_tried_again(mirrors, home):
+def test_a_download_resumes_from_a_mirror_that_never_sends_it_whole(mirrors, home):
+    assert len(FILES[IDX_NAMES[0]]) > 200_000
+    mirrors("shaky")
+    assert np.array_equal(load(MNIST, 0).train.inputs[..., 0], ARRAYS[0])
+    assert kept(home) == sorted(IDX_NAMES)
+
+
+def test_a_spoiled_part_is_fetched_afresh(mirrors, home):
+    mirrors("shaky")
+    write(home / "downloads" / "mnist", {f"{IDX_NAMES[0]}.part": b"rot"})
+    assert np.array_equal(load(MNIST, 0).train.inputs[..., 0], ARRAYS[0])
+
+
+def test_a_cancelled_download_goes_on_later(mirrors, home):
     mirrors("good")
 
     def cancel(message, share):
@@ -150,7 +184,7 @@ def test_a_cancelled_download_leaves_nothing_and_can_be_tried_again(mirrors, hom
 
     with pytest.raises(KeyboardInterrupt):
         load(MNIST, 0, cancel)
-    assert kept(home) == []
+    assert kept(home) == [f"{IDX_NAMES[0]}.part"]
     assert load(MNIST, 0).outline.test_examples == 30
 
 

@@ -1,9 +1,7 @@
 """The scripts of this folder, at a small size."""
 
-import os
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -32,16 +30,12 @@ def test_kills_lose_nothing(server, tmp_path):
     assert trial.proven
 
 
-def test_uploads_and_downloads_that_a_kill_cut_short_are_cleared_away(tmp_path):
+def test_uploads_that_a_kill_cut_short_are_cleared_away(tmp_path):
     half_added, half_removed = ".scratch/table-0123abcd", "table-4567abcd"
     for name in (half_added, half_removed):
         (tmp_path / "uploads" / name).mkdir(parents=True)
         (tmp_path / "uploads" / name / "column.json").touch()
-    (downloads := tmp_path / "downloads" / "names").mkdir(parents=True)
-    (downloads / "names.txt").touch()
-    os.close(tempfile.mkstemp(dir=downloads)[0])  # as pooch names it
     with Server(tmp_path) as server:
-        assert [path.name for path in downloads.iterdir()] == ["names.txt"]
         upload_table(server)
         assert_no_orphans(server)
 

@@ -2,11 +2,16 @@
 
 import hashlib
 import os
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 from zipfile import ZipFile
+
+from filelock import FileLock
 
 from nablab.data.dataset import Origin, ProgressCallback
 from nablab.data.errors import DataUnavailable
@@ -15,6 +20,8 @@ from nablab.home import home, make_home
 
 PACKAGED = Path(__file__).parent / "packaged"
 TIMEOUT = 15  # seconds of silence before the next mirror is tried
+PAUSES = (0, 1, 2, 4, 8)  # seconds before each round of the mirrors that brings nothing new
+_BUSY = (408, 429, 500, 502, 503, 504)
 
 
 @dataclass(frozen=True)
@@ -62,9 +69,14 @@ class RemoteFiles:
         wanted = [file for file in self.files if not self._own_copy(file)]
         total = sum(file.size for file in wanted)
         message = f"Downloading {self.id} ({total / 1e6:.1f} MB)"
-        for index, file in enumerate(wanted):
+
+        def report(index: int, received: int) -> None:
             done = sum(earlier.size for earlier in wanted[:index])
-            self._download(file, _Meter(progress, message, done, done + file.size, total))
+            progress(message, (done + min(received, wanted[index].size)) / total)
+
+        for index, file in enumerate(wanted):
+            if not _passes(file, self._downloads / file.name):
+                self._download(file, partial(report, index))
         return self.find()
 
     @property
@@ -81,32 +93,17 @@ class RemoteFiles:
         names = (file.name, unpacked, unpacked.replace("-idx", ".idx"))
         return next((path for name in names if (path := self._own_folder / name).is_file()), None)
 
-    def _download(self, file: RemoteFile, meter: "_Meter") -> None:
-        kept = self._downloads / file.name
-        if _passes(file, kept):
+    def _download(self, file: RemoteFile, report: Callable[[int], None]) -> None:
+        try:
+            make_home()
+            self._downloads.mkdir(parents=True, exist_ok=True)
+            with FileLock(self._downloads.with_name(f"{self.id}.lock")):  # against other processes
+                causes = _from_mirrors(file, self.mirrors, self._downloads / file.name, report)
+        except OSError as error:
+            causes = dict.fromkeys(self.mirrors, str(error))
+        if causes is None:
             return
-        import pooch  # slow to import, and seldom needed
-
-        pooch.get_logger().setLevel("WARNING")
-        receive = pooch.HTTPDownloader(meter, chunk_size=1 << 16, timeout=TIMEOUT)
-
-        def download(url: str, temporary: str, cache: None) -> None:
-            receive(url, temporary, cache)
-            if not _passes(file, Path(temporary)):
-                raise ValueError("wrong checksum")
-
-        failures = []
-        for mirror in self.mirrors:
-            meter.reset()
-            try:
-                make_home()
-                kept.unlink(missing_ok=True)
-                url = mirror + file.folder + file.name
-                pooch.retrieve(url, None, file.name, self._downloads, downloader=download)
-            except (OSError, ValueError) as error:
-                failures.append(f"{mirror}{file.folder} ({_cause(error)})")
-            else:
-                return
+        failures = [f"{mirror}{file.folder} ({cause})" for mirror, cause in causes.items()]
         found = zip(self.files, self.find(), strict=True)
         needed = [other.name for other, path in found if other == file or not path.exists()]
         raise DataUnavailable(
@@ -116,11 +113,64 @@ class RemoteFiles:
         )
 
 
-def remove_unfinished_downloads() -> None:
-    """What a kill left of them: pooch's temporary files."""
-    for path in home().glob("downloads/*/tmp*"):
-        with suppress(OSError):
-            path.unlink()
+def _from_mirrors(
+    file: RemoteFile, mirrors: tuple[str, ...], kept: Path, report: Callable[[int], None]
+) -> dict[str, str] | None:
+    """None once the file is there; or else why each mirror failed.
+
+    What has arrived stays in a `.part` file, so that any later attempt goes on from there.
+    """
+    import requests  # slow to import, and seldom needed
+
+    if _passes(file, kept):
+        return None
+    kept.unlink(missing_ok=True)
+    part, causes = kept.with_name(f"{kept.name}.part"), {}
+    hopeful, rounds, furthest = list(mirrors), 0, _size(part)
+    second_chance = True
+    while hopeful and rounds < len(PAUSES):
+        time.sleep(PAUSES[rounds])
+        for mirror in tuple(hopeful):
+            resumed = bool(_size(part))
+            try:
+                _receive(mirror + file.folder + file.name, part, report)
+            except requests.RequestException as error:
+                causes[mirror], answer = _cause(error), error.response
+                # Whoever is offline is told at once, unless the connection was there before.
+                again = bool(_size(part)) if answer is None else answer.status_code in _BUSY
+            else:
+                if _passes(file, part):
+                    part.replace(kept)
+                    return None
+                part.unlink(missing_ok=True)
+                causes[mirror], again = "the file has the wrong checksum", resumed and second_chance
+                if again:  # the earlier part may be to blame, so begin anew
+                    second_chance, furthest, rounds = False, 0, -1
+            if not again:
+                hopeful.remove(mirror)
+        arrived = min(_size(part), file.size)
+        rounds, furthest = 0 if arrived > furthest else rounds + 1, max(furthest, arrived)
+    return causes
+
+
+def _receive(url: str, part: Path, report: Callable[[int], None]) -> None:
+    import requests
+
+    headers = {"Accept-Encoding": "identity"}
+    if _size(part):
+        headers["Range"] = f"bytes={_size(part)}-"
+    with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT) as answer:
+        if answer.status_code == requests.codes.range_not_satisfiable:  # nothing is left to send
+            return
+        answer.raise_for_status()
+        with part.open("ab" if answer.status_code == requests.codes.partial else "wb") as stream:
+            for piece in answer.iter_content(1 << 16):
+                stream.write(piece)
+                report(stream.tell())
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
 
 
 def _passes(file: RemoteFile, path: Path) -> bool:
@@ -148,30 +198,4 @@ def _cause(error: Exception) -> str:
         return "no secure connection could be made"
     if isinstance(error, requests.ConnectionError | requests.Timeout):
         return "no answer"
-    if isinstance(error, requests.RequestException):
-        return "the download was cut off"
-    if isinstance(error, ValueError):
-        return "the file has the wrong checksum"
-    return str(error)
-
-
-@dataclass
-class _Meter:
-    """The progress bar that pooch drives for one file, from byte `start` to `end` of them all."""
-
-    progress: ProgressCallback
-    message: str
-    start: int
-    end: int
-    all_bytes: int
-    received: int = 0
-
-    def update(self, size: int) -> None:
-        self.received += size  # pooch counts a short last chunk as a whole one
-        self.progress(self.message, min(self.start + self.received, self.end) / self.all_bytes)
-
-    def reset(self) -> None:
-        self.received = 0
-
-    def close(self) -> None:
-        pass
+    return "the download was cut off"

@@ -19,7 +19,6 @@ from filelock import FileLock, Timeout
 
 from nablab.classroom.limits import Limits
 from nablab.classroom.service import Classroom
-from nablab.data.files import remove_unfinished_downloads
 from nablab.data.uploads import storage
 from nablab.home import home, make_home
 from nablab.plugins.files import PluginFiles
@@ -102,7 +101,6 @@ def _open_home(
         folder = make_home()
         stack.enter_context(FileLock(folder / "server.lock", timeout=0))
         storage.remove_leftovers()
-        remove_unfinished_downloads()
         runs = stack.enter_context(closing(Runs(folder, workers=workers)))
         classroom = (
             stack.enter_context(closing(Classroom(folder, runs, limits))) if limits else None

@@ -3,9 +3,12 @@
 import functools
 import hashlib
 import os
+import shutil
 import tempfile
+import time
 import types
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -20,6 +23,7 @@ ENGINE = Path(__file__).parents[1]
 # No "nnan" or "ninf": a diverging net must still produce the NaN that we report.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "fastmath": {"contract", "nsz"}}
 _INTERNAL = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_UNUSED_DAYS = 30
 
 
 def inline(function: Function) -> Function:
@@ -56,7 +60,14 @@ def entry_point(function: Callable[..., Any], signature: Any, cache: bool = True
     with global_compiler_lock:
         usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
-            return numba.cfunc(signature, cache=cache and bool(folder), **_OPTIONS)(function)
+            if cache and folder:
+                try:
+                    return numba.cfunc(signature, cache=True, **_OPTIONS)(function)
+                except Exception:  # a damaged file fails in many ways, and so does a full disk
+                    for path in folder.glob(f"*/*.{function.__qualname__}-*"):
+                        with suppress(OSError):
+                            path.unlink()
+            return numba.cfunc(signature, **_OPTIONS)(function)
         finally:
             numba.config.CACHE_DIR = usual
 
@@ -72,4 +83,19 @@ def _cache_folder() -> Path | None:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:
         return None
+    prune(folder)
     return folder
+
+
+def prune(current: Path) -> None:
+    """Remove the caches of other versions that nothing has read or written for weeks."""
+    long_ago = time.time() - _UNUSED_DAYS * 24 * 3600
+    for folder in current.parent.glob("[0-9a-f]" * len(current.name)):
+        with suppress(OSError):
+            # A launch marks its folder. Of one by 0.1.0, only the times of reading tell.
+            if folder == current:
+                os.utime(folder)
+            elif folder.stat().st_mtime < long_ago and all(
+                path.stat().st_atime < long_ago for path in folder.glob("*/*")
+            ):
+                shutil.rmtree(folder)

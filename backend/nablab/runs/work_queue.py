@@ -1,0 +1,204 @@
+"""All work on request, such as pictures, rewinds and uploads: its turns and its memory.
+
+A request works on its own thread, and comes here through the functions of `nablab.work`.
+"""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+from nablab.work import SLICE, Abandoned, NoRoom, Supervisor, supervised_by
+
+SMALL = 16 << 20  # bytes that never wait: every loaded run is charged that much to spare
+_LEASE = 0.5  # seconds after which a turn lapses, so that one who is blocked holds up nobody
+_HALF_LIFE = 10.0  # seconds, after which the time that someone took counts half
+_LIGHT = 0.25  # seconds of long work lately, up to which someone's requests start at once
+_PATIENCE = 120.0  # seconds of waiting for memory
+
+
+class Budget(Protocol):
+    """The memory that requests share with runs."""
+
+    def spare(self) -> int:
+        """Bytes that the active runs leave."""
+
+    def make_room(self) -> None:
+        """Unload idle runs, as far as the requests need their memory."""
+
+    def review(self) -> None:
+        """Memory has been given back."""
+
+
+class Work(Supervisor):
+    """One request. The queue's lock guards its fields."""
+
+    def __init__(
+        self, queue: "WorkQueue", person: str | None, quota: int | None, run_id: str | None
+    ) -> None:
+        self._queue, self.person, self.quota, self.run_id = queue, person, quota, run_id
+        self.memory = 0  # bytes that it has reserved
+        self.wanted = 0  # bytes that it is waiting for
+        self.since: float | None = None  # when its present slice began
+        self.seconds = 0.0  # in earlier slices
+        self.has_turn = self.awaits_turn = False
+        self.end: Exception | None = None  # why it has to stop
+
+    def proceed(self, rest: float) -> None:
+        if self.end or rest or self.since is None or time.monotonic() > self.since + SLICE:
+            self._queue.next_turn(self, rest)
+
+    def reserve(self, size: int, what: str, bounded: bool) -> None:
+        if size > self.memory:
+            self._queue.grant(self, size, what, bounded)
+        self.proceed(0)
+
+    def allowance(self) -> int:
+        spare = self._queue.budget.spare()
+        return max(SMALL, min(spare, self.quota or spare))
+
+    def abandon(self) -> None:
+        self._queue.stop(lambda work: work is self, Abandoned("Nobody is waiting for the answer."))
+
+
+class WorkQueue:
+    """Of those who wait, the person who has had the least time lately goes first."""
+
+    budget: Budget
+
+    def __init__(self, turns: int) -> None:
+        """`turns` is how many requests may work at once, where several people have some."""
+        self._turns = turns
+        self._changed = threading.Condition()
+        self._open: list[Work] = []
+        self._used: dict[str | None, tuple[float, float]] = {}  # seconds, and as of when
+
+    @property
+    def reserved(self) -> int:
+        """Bytes. It takes no lock, so it can be asked under any."""
+        return sum(work.memory for work in tuple(self._open) if work.memory > SMALL)
+
+    @contextmanager
+    def open(
+        self, person: str | None, quota: int | None = None, run_id: str | None = None
+    ) -> Iterator[Work]:
+        """Round a request. `quota` is the bytes for all this person's requests together."""
+        work = Work(self, person, quota, run_id)
+        with self._changed:
+            self._open.append(work)
+        try:
+            with supervised_by(work):
+                yield work
+        finally:
+            with self._changed:
+                self._end_slice(work)
+                self._open.remove(work)
+                if work.memory > SMALL:
+                    self._changed.notify_all()
+            if work.memory > SMALL:
+                self.budget.review()
+
+    def stop(self, chosen: Callable[[Work], bool], reason: Exception) -> None:
+        """Those requests raise it as soon as they proceed, or at once if they are waiting."""
+        with self._changed:
+            for work in filter(chosen, self._open):
+                work.end = reason
+            self._changed.notify_all()
+
+    def next_turn(self, work: Work, rest: float) -> None:
+        with self._changed:
+            self._end_slice(work)
+            self._wait(work, lambda: False, rest)
+            # A picture's first slice is all it needs, and it shouldn't wait behind long work.
+            if work.seconds or self._used_lately(work.person) > _LIGHT:
+                work.awaits_turn = True
+                try:
+                    work.has_turn = self._wait(work, lambda: self._is_next(work), math.inf)
+                finally:
+                    work.awaits_turn = False
+                    self._changed.notify_all()
+            work.since = time.monotonic()
+
+    def grant(self, work: Work, size: int, what: str, bounded: bool) -> None:
+        if size <= SMALL:
+            work.memory = size
+            return
+        needs = f"{what} needs {_megabytes(size)} of memory"
+        if work.quota and size > work.quota and not bounded:
+            raise NoRoom(f"{needs}, and each student has {_megabytes(work.quota)}. Try less.")
+
+        def granted() -> bool:
+            if size > (spare := self.budget.spare()):
+                raise NoRoom(
+                    f"{needs}, and the server has {_megabytes(spare)} to spare. Pause the runs"
+                    " that are training, try less, or start the server with more --memory."
+                )
+            return self._first_for_memory() is work and self.reserved + size <= spare
+
+        with self._changed:
+            self._end_slice(work)
+            work.memory, work.wanted = 0, size  # two that each kept some might wait for ever
+            self._changed.notify_all()
+            try:
+                if not self._wait(work, granted, _PATIENCE):
+                    raise NoRoom(f"{needs}, which other requests are using. Try again in a while.")
+                work.memory = size
+            finally:
+                work.wanted = 0
+                self._changed.notify_all()
+        self.budget.make_room()
+
+    def _wait(self, work: Work, ready: Callable[[], bool], seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not work.end:
+            if ready():
+                return True
+            if (left := deadline - time.monotonic()) <= 0:
+                return False
+            self._changed.wait(min(left, _LEASE))
+        raise work.end
+
+    def _end_slice(self, work: Work) -> None:
+        if work.since is None:
+            return
+        now = time.monotonic()
+        seconds = now - work.since
+        if work.seconds or seconds > _LIGHT:  # brief requests are free
+            self._used[work.person] = self._used_lately(work.person) + seconds, now
+        if work.has_turn:
+            self._changed.notify_all()
+        work.seconds, work.since, work.has_turn = work.seconds + seconds, None, False
+
+    def _is_next(self, work: Work) -> bool:
+        lapsed = time.monotonic() - _LEASE
+        working = [one for one in self._open if one.has_turn and (one.since or 0) > lapsed]
+        waiting = [one for one in self._open if one.awaits_turn]
+        if all(one.person == work.person for one in (*working, *waiting)):
+            return True
+        return len(working) < self._turns and min(waiting, key=self._rank) is work
+
+    def _first_for_memory(self) -> Work | None:
+        """Nobody waits behind a request that its owner's other requests keep back."""
+
+        def within_quota(work: Work) -> bool:
+            own = (one.memory for one in self._open if one.person == work.person)
+            taken = sum(size for size in own if size > SMALL)
+            return not (work.quota and taken) or taken + work.wanted <= work.quota
+
+        waiting = [work for work in self._open if work.wanted and within_quota(work)]
+        return min(waiting, key=self._rank, default=None)
+
+    def _rank(self, work: Work) -> tuple[float, float]:
+        """It doesn't change as time passes, so all threads agree on it."""
+        seconds, then = self._used.get(work.person, (0.0, 0.0))
+        return math.log2(seconds) + then / _HALF_LIFE if seconds else -math.inf, work.seconds
+
+    def _used_lately(self, person: str | None) -> float:
+        seconds, then = self._used.get(person, (0.0, 0.0))
+        return seconds * math.exp2((then - time.monotonic()) / _HALF_LIFE)
+
+
+def _megabytes(size: int) -> str:
+    return f"{max(size, 0) / 2**20:,.0f} MB"
