@@ -79,6 +79,26 @@ def serve(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
+    memory: Annotated[
+        float | None,
+        typer.Option(
+            min=0.1,
+            max=1e6,
+            envvar="NABLAB_MEMORY",
+            help="GB of memory for all runs and requests.",
+            show_default="half of the computer's or container's",
+        ),
+    ] = None,
+    threads: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            max=1_024,
+            envvar="NABLAB_THREADS",
+            help="Cores to train on.",
+            show_default="all of the computer's or container's",
+        ),
+    ] = None,
     plugins: PluginsOption = None,
     cluster: commands.ClusterOption = None,
     certificates: commands.Certificates = None,
@@ -123,10 +143,9 @@ def serve(
             visit = link + access.invite()
             threading.Thread(target=webbrowser.open, args=[visit], daemon=True).start()
 
+    quotas, budget = limits if classroom else None, int(memory * 2**30) if memory else None
     try:
-        server.serve(
-            host, port, public_url, announce, limits if classroom else None, workers, files
-        )
+        server.serve(host, port, public_url, announce, quotas, workers, files, budget, threads)
     except server.CannotStart as error:
         raise _failure(str(error), 1) from None
 

@@ -1,6 +1,6 @@
 """How slow or large work keeps to its limits, without knowing whom it is for.
 
-The server runs each request inside `supervised_by`. Anywhere else, these functions do nothing.
+The server runs each request inside `supervised_by`. Anywhere else, they set no limits.
 """
 
 import sys
@@ -25,7 +25,8 @@ class Supervisor:
     """This one sets no limits."""
 
     def proceed(self, rest: float) -> None:
-        pass
+        if rest:
+            time.sleep(rest)
 
     def reserve(self, size: int, what: str, bounded: bool) -> None:
         pass

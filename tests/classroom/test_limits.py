@@ -9,7 +9,7 @@ import pytest
 from websockets.exceptions import InvalidStatus
 
 from nablab.classroom.quotas import MOST_UPLOADS
-from nablab.server.authorization import HEAVY, CallLimit
+from nablab.server.authorization import WORK, CallLimit
 from nablab.server.limits import MOST_OPEN
 from tests.servers import eventually
 from tests.specs import ENDLESS, PLODDING, small
@@ -195,13 +195,13 @@ def test_one_students_heavy_calls_wait_for_each_other_and_not_the_rest():
         turns, never, inside = CallLimit(), asyncio.Event(), []
 
         async def call(student):
-            async with turns.take(HEAVY, student), turns.take(HEAVY, None):
+            async with turns.take(WORK, student):
                 inside.append(student)
                 await never.wait()
 
         calls = [asyncio.create_task(call(student)) for student in ["ada"] * 50 + ["bob"]]
         await asyncio.sleep(0)
-        assert inside == ["ada"] * HEAVY.for_each + ["bob"]
+        assert inside == ["ada"] * WORK.at_once + ["bob"]
         assert len(calls) == 51
 
     asyncio.run(scene())

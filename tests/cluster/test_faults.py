@@ -181,3 +181,12 @@ def test_a_server_that_ends_leaves_no_trainer_behind(cluster, tmp_path):
         server.wait(run, lambda run: run["step"] > step)
         assert server.interrupt() == 0
     eventually(lambda: cluster.trainers(worker) == [])
+
+
+def test_a_worker_that_hangs_in_a_step_gives_its_run_up(cluster, runs):
+    impatient = "import nablab.cluster.worker as w; w._FIRST_HANG = w.SHORTEST_HANG = 0.5"
+    hang = on_advance(f"{impatient}; w._HANG_PER_PIECE = 0; time.sleep(3600)")
+    cluster.add_worker(prelude=hang)
+    run = halted(runs, start(runs, small()))
+    assert (run.status, run.step) == ("paused", 0)
+    assert "were lost" in run.message

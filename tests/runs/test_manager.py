@@ -47,7 +47,7 @@ def curves(runs, run_id):
     return b"".join(runs.history(run_id).metrics_json(None, None))
 
 
-@pytest.mark.parametrize("checkpoint", ["whole", "missing", "damaged"])
+@pytest.mark.parametrize("checkpoint", ["whole", "missing", "damaged", "zeroed", "foreign"])
 def test_five_steps_a_restart_and_five_more_are_ten_steps(open_runs, tmp_path, checkpoint):
     runs = open_runs()
     parted, straight = (start(runs, stateful(3), paused=True) for _ in range(2))
@@ -63,6 +63,11 @@ def test_five_steps_a_restart_and_five_more_are_ten_steps(open_runs, tmp_path, c
             file.unlink()
         elif checkpoint == "damaged":
             file.write_bytes(file.read_bytes()[:-20])
+        elif checkpoint == "zeroed":  # the weights alone: its header and its step are whole
+            file.write_bytes(file.read_bytes()[:-40] + bytes(40))
+        elif checkpoint == "foreign":
+            for name in (f"{file.stem} (1).safetensors", f"0{file.name}", "a-b.safetensors"):
+                file.with_name(name).write_bytes(file.read_bytes())
 
     runs = open_runs()
     assert step(runs, parted, 5).step == 10

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from nablab.runs.admission import MEMORY_BUDGET
+from nablab.export.csv_files import MOST_OUTPUTS
 from nablab.runs.store import MAX_HISTOGRAMS
 from nablab.server.limits import MAX_BODY, MAX_PREDICT_BODY
 from nablab.spec import limits
@@ -76,6 +76,6 @@ def test_the_limits_are_the_real_ones():
         "Steps": f"{limits.MAX_STEPS:,}",
         "Body": f"{MAX_BODY >> 20} MiB",
         "Body of `predict`": f"{MAX_PREDICT_BODY >> 20} MiB",
-        "Memory of all runs together": f"{MEMORY_BUDGET >> 30} GiB",
+        "Outputs of one `predict`": f"{MOST_OUTPUTS:,}",
         "Sets of histograms in a run": f"{MAX_HISTOGRAMS:,}",
     }

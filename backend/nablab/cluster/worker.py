@@ -10,6 +10,7 @@ from contextlib import suppress
 import numpy as np
 from distributed.comm.core import Comm
 
+from nablab import work
 from nablab.cluster.transfer import ArrayCache, Bytes, unpack
 from nablab.cluster.wire import BEAT_SECONDS, Answer, edition
 from nablab.engine.native import Array
@@ -25,6 +26,9 @@ from nablab.training.start import StartingWeights
 from nablab.training.trainer import Checkpoint
 
 _log = logging.getLogger(__name__)
+SHORTEST_HANG = 120.0  # seconds without a sign of progress
+_FIRST_HANG = 900.0  # until a step has shown how long it takes
+_HANG_PER_PIECE = 30  # times the longest piece of work so far
 
 
 class Host:
@@ -49,10 +53,38 @@ class Host:
             with suppress(OSError):
                 while True:
                     call = await comm.read()
-                    await comm.write(await loop.run_in_executor(thread, hosted.answer, call))
+                    hosted.pulse.begin()
+                    answer = loop.run_in_executor(thread, hosted.answer, call)
+                    while not (await asyncio.wait([answer], timeout=BEAT_SECONDS))[0]:
+                        if hosted.pulse.has_stopped():
+                            _log.error("A run hangs, and is given up. Restart this worker.")
+                            return
+                    await comm.write(answer.result())
         finally:
+            hosted.pulse.abandoned = True
             comm.abort()  # after a fault here, Dask would keep it open and the server waiting
             thread.shutdown(wait=False)
+
+
+class Pulse(work.Supervisor):
+    """The worker's beat goes on while a kernel hangs. This tells when a run last got anywhere."""
+
+    def __init__(self) -> None:
+        self.has_trained = self.abandoned = False
+        self._last, self._longest = time.monotonic(), 0.0
+
+    def begin(self) -> None:
+        self._last = time.monotonic()
+
+    def proceed(self, rest: float) -> None:
+        if self.abandoned:
+            raise work.Abandoned
+        self._longest = max(self._longest, time.monotonic() - self._last)
+        self.begin()
+
+    def has_stopped(self) -> bool:
+        least = SHORTEST_HANG if self.has_trained else _FIRST_HANG
+        return time.monotonic() - self._last > max(least, _HANG_PER_PIECE * self._longest)
 
 
 class _HostedRun:
@@ -62,6 +94,7 @@ class _HostedRun:
         self._cache, self._warmup = cache, warmup
         self._parts: dict[str, Bytes] = {}
         self._driver: Local | None = None
+        self.pulse = Pulse()
 
     def answer(self, call: bytes) -> bytes:
         began, worked = time.monotonic(), thread_time()
@@ -69,7 +102,10 @@ class _HostedRun:
         error: Exception | None = None
         try:
             name, arguments = pickle.loads(call)
-            value = getattr(self if hasattr(self, name) else self._driver, name)(*arguments)
+            with work.supervised_by(self.pulse):
+                value = getattr(self if hasattr(self, name) else self._driver, name)(*arguments)
+                work.proceed()
+            self.pulse.has_trained |= name == "advance"
         except PluginError as raised:
             error = raised
         except Exception as raised:

@@ -29,7 +29,7 @@ from nablab.training.state import revised
 
 BUDGET = 3e9  # for all the trials of one diagnosis
 _FEWEST_TRIALS = 5  # no single one may take more than its share of so many
-_MOST_MEMORY = 256 << 20
+MOST_MEMORY = 256 << 20
 _SLICE = 1e7
 _PER_TRIAL, _PER_VALIDATION, _PER_STEP = 5e6, 1e5, 2e3
 _PER_PARAMETER, _PER_NUMBER, _PER_PRODUCT = 0.3, 0.2, 0.015
@@ -130,7 +130,7 @@ def _cosmetic_defaults(spec: RunSpec) -> dict[str, object]:
 def work(spec: RunSpec) -> float:
     """Of a whole run. One that needs much memory is never tried."""
     blueprint = check(spec)
-    if blueprint.memory > _MOST_MEMORY:
+    if blueprint.memory > MOST_MEMORY:
         return math.inf
     return _PER_TRIAL + blueprint.total_steps * _work_per_step(spec, blueprint.outline)
 

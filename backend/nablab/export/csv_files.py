@@ -16,7 +16,7 @@ from nablab.runs.history import History, to_json
 from nablab.tasks.task import Prediction, Task
 
 _STEPS_AT_ONCE = 8192  # a few milliseconds of writing, during which other requests wait
-_MOST_OUTPUTS = 20_000_000  # rows × classes
+MOST_OUTPUTS = 20_000_000  # rows × classes
 _SCORES = ("cost", "accuracy")
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
 _NUMBER = re.compile(r"[-+][\d.,]*(?:[eE][-+]?\d+)?%?")
@@ -52,7 +52,7 @@ def require_rows(outline: Outline) -> None:
 
 def require_few_outputs(outline: Outline, rows: int) -> None:
     require_total(
-        rows, "rows", rows * len(outline.classes or outline.targets), _MOST_OUTPUTS, "outputs"
+        rows, "rows", rows * len(outline.classes or outline.targets), MOST_OUTPUTS, "outputs"
     )
 
 

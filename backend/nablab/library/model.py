@@ -27,9 +27,9 @@ from nablab.library.progress import Display, displayed, in_notebook
 from nablab.library.settings import LiveSettings, Settings, as_value_errors, spelt_out
 from nablab.library.summary import summary
 from nablab.library.training import Record, train
+from nablab.machine import usable_cores
 from nablab.plugins.versions import code_problem, fingerprints, require_code
 from nablab.runs import Run, Runs
-from nablab.runs.drivers import usable_cores
 from nablab.runs.model_files import Header, ModelFile, progress_of, write_whole
 from nablab.runs.store import Revision
 from nablab.spec import RunSpec

@@ -18,10 +18,12 @@ from nablab.runs.scheduler import Scheduler
 from nablab.runs.state import WrongState
 from nablab.runs.store import Store
 from nablab.runs.warmup import Warmup, count_kernels
+from nablab.runs.work_queue import WorkQueue
+from nablab.spec import SpecError
 from nablab.spec.layers import walk
 from nablab.training import Blueprint, check, load_data
 
-MEMORY_BUDGET = 4 << 30  # bytes, for all runs together
+_ALWAYS_TRIED = 64 << 20  # bytes: a run this small is let in alone, whatever the budget
 MOST_IDLE = 16  # of the runs that nobody has open
 _FULL = "Other runs are using all the memory. Pause or stop one, or wait for it to end."
 
@@ -54,7 +56,7 @@ class Loader:
         start = self._checkpoints.start(run)
         end = Position(run.step, len(revisions) - 1)
         self._checkpoints.delete_beyond(job.id, end)
-        nearest = partial(self._checkpoints.nearest, job.id)
+        nearest = partial(self._checkpoints.nearest, run)
         if seat:
             seat.open(dataset, run.step, revisions, nearest(end, None), start, report)
             return seat, len(revisions)
@@ -82,6 +84,7 @@ def _compiling() -> tuple[str, float | None]:
 class _Need(NamedTuple):
     here: int  # bytes
     on_worker: int | None
+    trains: bool  # or else it is loaded to be looked at
 
 
 class Admission:
@@ -95,6 +98,7 @@ class Admission:
         scheduler: Scheduler,
         loader: Loader,
         budget: int,
+        work: WorkQueue,
         workers: Workers | None,
         on_review: Callable[[], None],
         tidy: Callable[[int], None],
@@ -104,7 +108,7 @@ class Admission:
         self._on_review = on_review
         self._hold = scheduler.hold
         self._loader = loader
-        self._budget = budget
+        self._budget, self._work = budget, work
         self._workers = workers
         self._lock = threading.Lock()
         self._requests: dict[Job, Future[None]] = {}  # jobs that are waiting or loading
@@ -116,7 +120,7 @@ class Admission:
 
     def queue(self, job: Job, blueprint: Blueprint | None = None) -> None:
         """Have a held job loaded and started, on a worker if there is a cluster."""
-        self.request(job, self._workers is not None, blueprint)
+        self.request(job, True, blueprint)
         job.save(job.run.after("queued", provisional=False))
 
     def recover(self, job: Job, error: Exception) -> None:
@@ -132,14 +136,16 @@ class Admission:
             job.break_off(obstacle)
 
     def request(
-        self, job: Job, on_worker: bool = False, blueprint: Blueprint | None = None
+        self, job: Job, trains: bool = False, blueprint: Blueprint | None = None
     ) -> Future[None]:
         """Have a held job loaded. If memory is full, a queued one waits; any other is refused."""
         if job not in self._requests:
             blueprint = blueprint or check(job.run.spec)
+            on_worker = trains and self._workers is not None
+            self.require_fits(blueprint, on_worker)
             # Even the largest run leaves room for small ones.
             here = min(bytes_needed(blueprint, on_worker), self._budget * 7 // 8)
-            need = _Need(here, bytes_needed(blueprint) if on_worker else None)
+            need = _Need(here, bytes_needed(blueprint) if on_worker else None, trains)
             with self._lock:
                 self._requests[job] = Future()
                 self._needs[job] = need
@@ -147,6 +153,27 @@ class Admission:
             job.wait = lambda: ("Starting", None)
             self.review()
         return self._requests[job]
+
+    def require_fits(self, blueprint: Blueprint, on_worker: bool) -> None:
+        if (need := bytes_needed(blueprint, on_worker)) > max(self._budget, _ALWAYS_TRIED):
+            raise SpecError(
+                ("layers",),
+                f"This needs {need / 2**30:.2f} GB of memory, and nablab has"
+                f" {self._budget / 2**30:.2f} here. Use a smaller net or smaller batches, or start"
+                " the server with more --memory.",
+            )
+
+    def spare(self) -> int:
+        """Bytes that there would be for requests, with every idle run unloaded."""
+        with self._lock:
+            busy = (size for job, size in self._charges.items() if not self._is_idle(job))
+            return self._budget - sum(busy)
+
+    def make_room(self) -> None:
+        self._tidy(self._room())
+        for job in self._idle():
+            if self._room() < 0:
+                self._drop(job)
 
     def review(self) -> None:
         """Call it when a job stops being active, so that another may take its place."""
@@ -185,7 +212,8 @@ class Admission:
             try:
                 while idle and need.here > self._room():
                     self._drop(idle.pop(0))
-                if need.here > self._room():
+                # A request that has its run loaded can't wait for requests to end.
+                if need.here > self._room() + (0 if need.trains else self._work.reserved):
                     self._turn_away(job, _FULL)
                 elif need.on_worker is None:
                     self._let_in(job, None)
@@ -213,7 +241,7 @@ class Admission:
 
     def _room(self) -> int:
         with self._lock:
-            return self._budget - sum(self._charges.values())
+            return self._budget - sum(self._charges.values()) - self._work.reserved
 
     def _let_in(self, job: Job, seat: Seat | None) -> None:
         with self._lock:

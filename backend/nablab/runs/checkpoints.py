@@ -1,16 +1,17 @@
 """The checkpoints of each run: a bounded number, spread evenly over its steps."""
 
-import fnmatch
 import os
+import re
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file, save_file
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
 
 from nablab.data import DataUnavailable
 from nablab.runs.state import Run
@@ -21,6 +22,7 @@ from nablab.training.trainer import Checkpoint
 MOST_CHECKPOINTS = 500
 MOST_BYTES = 128 << 20
 _START = "start.safetensors"
+_NAME = re.compile(r"(0|[1-9][0-9]*)-(0|[1-9][0-9]*)\.safetensors")  # any other file is foreign
 
 
 class Position(NamedTuple):
@@ -56,41 +58,38 @@ class Checkpoints:
             self._path(run.id, Position(run.step, len(run.changes))),
             self._unfinished / run.id,
         )
-        try:
-            save_file(checkpoint, draft)
-        except SafetensorError as error:
-            draft.unlink(missing_ok=True)
-            raise OSError(str(error)) from error
+        _write(checkpoint, draft)
         path.parent.mkdir(exist_ok=True)
         draft.replace(path)
         self._thin(run, min(MOST_CHECKPOINTS, MOST_BYTES // path.stat().st_size))
 
     def nearest(
-        self, run_id: str, end: Position, after: Position | None
+        self, run: Run, end: Position, after: Position | None
     ) -> tuple[Position, Checkpoint] | None:
-        """The last one up to `end` that can be read, if it comes later than `after`."""
-        for position in reversed(self._positions(run_id)):
+        """The last one up to `end` that is whole, if it comes later than `after`."""
+        for position in reversed(self._positions(run.id)):
             if position.within(end) and (after is None or position > after):
-                # It may have just been thinned away, or damaged by a power cut.
-                with suppress(FileNotFoundError, SafetensorError):
-                    return position, load_file(self._path(run_id, position))
+                checkpoint = _read(self._path(run.id, position))
+                # Those of 0.1.0 have no checksum, but once zeroed they are at the wrong step.
+                if checkpoint and np.array_equal(checkpoint.get("step", ()), [position.step]):
+                    return position, checkpoint
+        if run.opened_at is not None and after is None:  # a replay would make other weights
+            raise DataUnavailable("The run's weights have been lost. Open its file again.")
         return None
 
     def save_start(self, run_id: str, start: StartingWeights) -> None:
         """Unlike a checkpoint, it can't be made again, so it is on the disk before its run is."""
         (self._folder / run_id).mkdir()
-        with (self._folder / run_id / _START).open("wb") as file:
-            file.write(start.to_bytes())
-            file.flush()
+        _write(start.to_arrays(), path := self._folder / run_id / _START)
+        with path.open("r+b") as file:
             os.fsync(file.fileno())
 
     def start(self, run: Run) -> StartingWeights | None:
         if not run.spec.start:
             return None
-        try:
-            return StartingWeights.from_bytes((self._folder / run.id / _START).read_bytes())
-        except (FileNotFoundError, SafetensorError):
-            raise DataUnavailable("The weights that this run started from are lost.") from None
+        if not (arrays := _read(self._folder / run.id / _START)):
+            raise DataUnavailable("The weights that this run started from are lost.")
+        return StartingWeights.from_arrays(arrays)
 
     def copy(self, run_id: str, fork_id: str, end: Position) -> None:
         (self._folder / fork_id).mkdir()
@@ -124,11 +123,36 @@ class Checkpoints:
         names: list[str] = []
         with suppress(FileNotFoundError):
             # With a Path for each file, listing would cost more than saving a small net does.
-            names = fnmatch.filter(os.listdir(self._folder / run_id), "*-*.safetensors")  # noqa: PTH208
-        return sorted(Position(*map(int, name.partition(".")[0].split("-"))) for name in names)
+            names = os.listdir(self._folder / run_id)  # noqa: PTH208
+        ours = filter(None, map(_NAME.fullmatch, names))
+        return sorted(Position(int(name[1]), int(name[2])) for name in ours)
 
     def _path(self, run_id: str, position: Position) -> Path:
         return self._folder / run_id / f"{position.step}-{position.changes}.safetensors"
+
+
+def _write(arrays: Checkpoint, path: Path) -> None:
+    try:
+        save_file(arrays, path, {"crc32": _checksum(arrays)})
+    except SafetensorError as error:
+        path.unlink(missing_ok=True)
+        raise OSError(str(error)) from error
+
+
+def _read(path: Path) -> Checkpoint | None:
+    """None if it has just been thinned away, or is damaged, as by a power cut."""
+    with suppress(OSError, SafetensorError), safe_open(path, "numpy") as file:
+        arrays, metadata = {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
+        return arrays if not metadata or metadata.get("crc32") == _checksum(arrays) else None
+    return None
+
+
+def _checksum(arrays: Checkpoint) -> str:
+    total = 0
+    for name, array in sorted(arrays.items()):
+        total = zlib.crc32(f"{name} {array.dtype.str} {array.shape}".encode(), total)
+        total = zlib.crc32(array.ravel().data, total)
+    return f"{total:08x}"
 
 
 def surplus(positions: list[Position], most: int) -> Iterator[Position]:

@@ -1,6 +1,5 @@
 """Where a trainer is, in this process or on a cluster's worker, and a job's handle on it."""
 
-import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from typing import Literal, Protocol, TypeVar
 
 from nablab.data import Dataset
 from nablab.data.dataset import ProgressCallback
+from nablab.machine import usable_cores
 from nablab.plugins.versions import plugins_of
 from nablab.plugins.watchdog import supervised, thread_time
 from nablab.runs.checkpoints import Position
@@ -29,19 +29,17 @@ _PER_PARAMETER = 32  # on the server, of a net on a worker: a checkpoint and a m
 
 def bytes_needed(blueprint: Blueprint, beside_worker: bool = False) -> int:
     """Where its trainer is; or with `beside_worker`, on the server while the trainer is away."""
+    net = _PER_PARAMETER * blueprint.parameters if beside_worker else blueprint.memory
+    return net + data_bytes(blueprint) + _OVERHEAD
+
+
+def data_bytes(blueprint: Blueprint) -> int:
     data = blueprint.outline
     rows = data.train_examples + data.validation_examples + data.test_examples
-    net = _PER_PARAMETER * blueprint.parameters if beside_worker else blueprint.memory
-    return net + rows * (4 * len(data.features) + _PER_ROW) + _OVERHEAD
+    return rows * (4 * len(data.features) + _PER_ROW)
 
 
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Place:
     cores: int
 
@@ -56,7 +54,7 @@ class Place:
         return self.turns + 1
 
 
-HERE = Place(usable_cores())
+HERE = Place(usable_cores())  # `--threads` changes it, before any run is loaded
 
 
 class Driver(Protocol):

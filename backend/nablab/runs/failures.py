@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from nablab.data import DataUnavailable
 from nablab.plugins.errors import PluginChanged, PluginError, PluginInterrupted
 from nablab.runs.state import Event, Run
+from nablab.work import Abandoned
 
 STORAGE_ERRORS = (sqlite3.OperationalError, OSError)  # what a full or failing disk raises
 _UNWRITABLE = "The disk can't be written to"
@@ -49,7 +50,9 @@ def broken_off(run: Run, error: Exception) -> Run:
     return run.after(*_outcome(run, error))
 
 
-def _outcome(run: Run, error: Exception) -> tuple[Event, str]:
+def _outcome(run: Run, error: Exception) -> tuple[Event, str | None]:
+    if isinstance(error, Abandoned):  # by someone who is waiting to halt it
+        return "paused", None
     if isinstance(error, DataUnavailable | PluginChanged):
         return "paused" if run.step else "failed", str(error)  # what is trained can go on later
     if isinstance(error, STORAGE_ERRORS):

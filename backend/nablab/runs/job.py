@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from nablab import work
 from nablab.engine.measures import SERIES
 from nablab.plugins.errors import PluginError
 from nablab.plugins.versions import require_code
@@ -20,6 +21,8 @@ from nablab.runs.store import Revision, Store
 from nablab.spec.limits import MAX_STEPS
 from nablab.training import Model
 from nablab.training.events import Histograms, Progress, Scores
+
+_PATIENCE = 0.7  # seconds
 
 # What a queued run is waiting for, and how far that is.
 Wait = Callable[[], tuple[str | None, float | None]]
@@ -46,6 +49,15 @@ class Subscription:
                 self._loop.call_soon_threadsafe(self.halted.set)
 
 
+def patience(awaited: Callable[[], bool] = lambda: True) -> work.Supervisor:
+    """Gives up scoring that is awaited, once this thread has worked for a while.
+
+    It counts processor time, so that a busy machine gives up no more than an idle one.
+    """
+    limit = time.thread_time() + _PATIENCE
+    return work.Until(lambda: awaited() and time.thread_time() > limit)
+
+
 def _nothing() -> tuple[None, None]:
     return None, None
 
@@ -62,6 +74,7 @@ class Job:
         self.losses = WorkerLosses()
         self.wait: Wait = _nothing
         self.deleted = False
+        self.halters: set[object] = set()  # those who are waiting to halt it
         self.last_used = time.monotonic()
         self._store = store
         self._checkpoints = checkpoints
@@ -238,16 +251,21 @@ class Job:
         histograms = automatic_histograms(self.run, trainer)
         self.save(self.run.after(event, message, **scores), histograms=histograms)
 
-    def interrupt(self, event: Event, message: str | None = None) -> None:
-        """Halt because someone asks, which works even if the trainer's worker has gone."""
+    def interrupt(self, event: Event, message: str | None = None) -> bool:
+        """Halt at once, whatever has become of the trainer. False if that left no last scores."""
         try:
-            self.halt(event, message)
+            with work.supervised_by(patience()):
+                self.halt(event, message)
+            return self.trainer is not None
+        except work.Abandoned:
+            self.save(self.run.after(event, message))
         except WorkerLost:
             self.detach()
             self.halt(event, message)
         except PluginError as error:  # in its last histograms or scores
             self.detach()
             self.halt(event, message or str(error))
+        return False
 
     def break_off(self, error: Exception) -> None:
         """Give up the trainer, which may be ahead of the store, and say why. It never raises."""

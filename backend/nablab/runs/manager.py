@@ -13,16 +13,19 @@ from weakref import WeakValueDictionary
 
 from cachetools import LRUCache, cached
 
+from nablab import machine, work
+from nablab.data import DataUnavailable
 from nablab.data.description import NO_EXAMPLES
 from nablab.data.uploads.library import is_stand_in
 from nablab.plugins.versions import require_code
-from nablab.runs.admission import MEMORY_BUDGET, Admission, Loader
+from nablab.runs.admission import Admission, Loader
 from nablab.runs.changes import edited, forked
 from nablab.runs.checkpoints import Checkpoints, Position
 from nablab.runs.drivers import HERE, Workers
-from nablab.runs.failures import STORAGE_ERRORS, WorkerLost
+from nablab.runs.failures import STORAGE_ERRORS, WorkerLost, logged
+from nablab.runs.footprint import Footprint
 from nablab.runs.history import History
-from nablab.runs.job import Job
+from nablab.runs.job import Job, patience
 from nablab.runs.model_files import ModelFile, model_at
 from nablab.runs.pacing import Grant
 from nablab.runs.rewind import Rewinder, require_reached
@@ -31,6 +34,7 @@ from nablab.runs.state import Run, UnknownRun, WrongState, new_run
 from nablab.runs.store import Store, copy_history, erase, erase_leftovers, hide
 from nablab.runs.stream import Stream
 from nablab.runs.warmup import Warmup
+from nablab.runs.work_queue import WorkQueue
 from nablab.spec import RunSpec, SpecError
 from nablab.training import Blueprint, Model, Trainer, check, load_data
 from nablab.training.events import Progress, Scores
@@ -39,7 +43,7 @@ from nablab.training.start import StartingWeights, kept_layers
 
 _INTERRUPTED = "Paused when the server stopped."
 _GRACE = 1.0  # seconds to wait on closing; a turn that takes longer is replayed next time
-_PLUGIN_PATIENCE = 2.0  # seconds that a pause waits for a user's own code
+_PATIENCE = 1.8  # seconds that a pause waits for a user's own code, or for a worker
 _SECOND_LOOK = 0.5  # seconds
 
 
@@ -47,10 +51,12 @@ class Runs:
     """The runs kept in a folder, which no other process may be using."""
 
     def __init__(
-        self, folder: Path, memory_budget: int = MEMORY_BUDGET, workers: Workers | None = None
+        self, folder: Path, memory_budget: int | None = None, workers: Workers | None = None
     ) -> None:
         """With `workers`, runs train there and not in this process."""
+        memory_budget = memory_budget or machine.memory_budget()
         self.warmup = Warmup()
+        self.requests = requests = WorkQueue(turns=max(1, HERE.cores // 2))
         self.halts = threading.Event()  # set whenever a run stops being active
         self.closed = False
         # By a name in place of a run's id: a small net that anyone may start from.
@@ -58,13 +64,15 @@ class Runs:
         self.store = Store(folder / "runs.sqlite")
         self._checkpoints = Checkpoints(folder / "checkpoints")
         erase_leftovers(self.store, self._checkpoints)
-        self._memory_budget, self._workers = memory_budget, workers
+        self.memory_budget, self._workers = memory_budget, workers
         self._rewinder = Rewinder(self.store, self._checkpoints)
         self._scheduler = Scheduler(self._take_turn)
         loader = Loader(self.store, self._checkpoints, self.warmup)
-        self._admission = Admission(
-            self._scheduler, loader, memory_budget, workers, self.halts.set, self._rewinder.tidy
+        tidy = self._rewinder.tidy
+        self._admission = requests.budget = Admission(
+            self._scheduler, loader, memory_budget, requests, workers, self.halts.set, tidy
         )
+        self._footprints: LRUCache[str, Footprint] = LRUCache(1024)  # by run
         # One job per run, for as long as it is active, loaded or watched.
         self._jobs: WeakValueDictionary[str, Job] = WeakValueDictionary()
         self._lock = threading.Lock()
@@ -79,7 +87,7 @@ class Runs:
     @property
     def memory(self) -> int:
         """Bytes for all trainers together, just now."""
-        return self._workers.memory() if self._workers else self._memory_budget
+        return self._workers.memory() if self._workers else self.memory_budget
 
     def create(
         self,
@@ -89,6 +97,7 @@ class Runs:
         provisional: bool = False,
     ) -> Run:
         blueprint = check(spec)
+        self._admission.require_fits(blueprint, self._workers is not None)
         run = new_run(blueprint, owner).model_copy(update={"provisional": provisional})
         with self.starting([run]) as (run,):
             self.store.add(run)
@@ -187,7 +196,7 @@ class Runs:
         if run.opened_at is not None and is_stand_in(run.spec.data.id):
             return ModelFile.from_bytes(self._opened_file(run_id).read_bytes())
         history, revisions = self.history(run_id, until=run.step), self.store.revisions(run_id)
-        with self._rewinder.at(run, run.step) as trainer:
+        with self.rewound(run_id, run.step) as trainer:
             return ModelFile.of(run, trainer, revisions, history)
 
     def _opened_file(self, run_id: str) -> Path:
@@ -195,7 +204,25 @@ class Runs:
 
     def rewound(self, run_id: str, step: int) -> AbstractContextManager[Trainer]:
         """A trainer as the run's was after that step, to read from within a `with` block."""
-        return self._rewinder.at(self.get(run_id), step)
+        require_reached(run := self.get(run_id), step)
+        work.reserve(self.footprint(run_id).replay, "Going back in this run")
+        return self._rewinder.at(run, step)
+
+    def footprint(self, run_id: str) -> Footprint:
+        with self._lock:
+            found = self._footprints.get(run_id)
+        if found is None:
+            try:
+                found = Footprint.of(self.get(run_id).spec)
+            except (SpecError, DataUnavailable):  # whatever needs the lost data will say so
+                return Footprint()
+            with self._lock:
+                self._footprints[run_id] = found
+        return found
+
+    def reserve_look(self, run_id: str, more: int = 0) -> None:
+        """Memory for this request to use the run's net, and so many bytes besides."""
+        work.reserve(self.footprint(run_id).look + more, "This request")
 
     def get(self, run_id: str) -> Run:
         return self._job(run_id).look()
@@ -251,8 +278,21 @@ class Runs:
                 self.model(run_id)
         with self._halting(run_id) as job:
             job.run.require("stopped")
-            job.interrupt("stopped")
+            if not job.interrupt("stopped") and job.run.step and not job.run.plugins:
+                threading.Thread(target=self._score, args=[run_id], daemon=True).start()
             return job.look()
+
+    def _score(self, run_id: str) -> None:
+        """A stopped run's last scores, where they take too long to wait for."""
+        gone = UnknownRun, WrongState, DataUnavailable, SpecError, work.NoRoom
+        with logged("Scoring a stopped run"), suppress(*gone):
+            with self.requests.open(self.get(run_id).owner, run_id=run_id):
+                model = self.model(run_id)
+                splits = {"validation": model.dataset.validation, "test": model.dataset.test}
+                scores = {name: model.scores(split) for name, split in splits.items()}
+            with self._held(run_id) as job:
+                if not self.closed:
+                    job.save(job.run.model_copy(update=scores))
 
     def edit(self, run_id: str, part: dict[str, Any]) -> Run:
         """Rename a run, or change its live settings from the next step on."""
@@ -287,10 +327,10 @@ class Runs:
     def model(self, run_id: str) -> Model:
         """The run's latest weights, to use on any thread. It may have to be loaded first."""
         require_code((run := self.get(run_id)).plugins)
+        self.reserve_look(run_id)
         if run.opened_at is not None and is_stand_in(run.spec.data.id):
-            found = self._checkpoints.nearest(run_id, Position(run.step, len(run.changes)), None)
-            if not found:
-                raise WrongState("The run's weights have been lost. Open its file again.")
+            found = self._checkpoints.nearest(run, Position(run.step, len(run.changes)), None)
+            assert found
             return model_at(run.spec, load_data(run.spec), found[1], run.kept_step)
         while True:
             with self._held(run_id) as job:
@@ -304,7 +344,8 @@ class Runs:
                 loading = self._admission.request(job)
             if wait([loading], _SECOND_LOOK).done:
                 loading.result()
-        with self._rewinder.at(run, run.step) as trainer:
+            work.proceed()
+        with self.rewound(run_id, run.step) as trainer:
             return trainer.model()
 
     def folder_of(self, run_id: str) -> Path:
@@ -368,7 +409,7 @@ class Runs:
 
     @contextmanager
     def _halting(self, run_id: str) -> Iterator[Job]:
-        with _cutting_short(self._job(run_id), _PLUGIN_PATIENCE), self._held(run_id) as job:
+        with _cutting_short(self._job(run_id), _PATIENCE), self._held(run_id) as job:
             yield job
             if job.trainer and job.trainer.lost:
                 job.detach()
@@ -407,13 +448,15 @@ class Runs:
                 job.leave()
                 self._admission.queue(job)
             else:
-                job.take_turn(grant)
+                with work.supervised_by(patience(lambda: bool(job.halters))):
+                    job.take_turn(grant)
         except Exception as error:
             self._admission.recover(job, error)
         if not job.run.active:
             self._admission.review()
 
     def _erase(self, run_ids: list[str]) -> None:
+        self.requests.stop(lambda request: request.run_id in run_ids, UnknownRun())
         for run_id in run_ids:
             self._rewinder.forget(run_id)
         erase(self.store, self._checkpoints, run_ids)
@@ -421,18 +464,23 @@ class Runs:
 
 @contextmanager
 def _cutting_short(job: Job, seconds: float) -> Iterator[None]:
-    """A plug-in may never return. Its trainer is then given up, which loses nothing stored."""
+    """A plug-in may never return, and a validation or a worker may take long.
+
+    The trainer is then given up, which loses nothing that is stored.
+    """
 
     def close() -> None:
         if trainer := job.trainer:
             trainer.close()
 
     timer = threading.Timer(seconds, close)
-    if job.run.plugins:
+    if job.run.plugins or job.place is not HERE:
         timer.start()
+    job.halters.add(timer)
     try:
         yield
     finally:
+        job.halters.remove(timer)
         timer.cancel()
 
 

@@ -10,6 +10,7 @@ from itertools import pairwise
 
 from cachetools import TTLCache
 
+from nablab import work
 from nablab.data import Dataset
 from nablab.plugins.versions import require_code, same_code
 from nablab.plugins.watchdog import supervised
@@ -84,11 +85,11 @@ def optimizer_since(revisions: list[Revision]) -> int:
 
 
 def _replay(trainer: Trainer, until: int, on_replay: Callable[[int], None]) -> None:
-    while trainer.step < until:
-        if trainer.ending is not None:
-            raise RuntimeError(f"the replay ended at step {trainer.step}, short of step {until}")
+    for steps in work.slices(until - trainer.step, most=1_000):
         on_replay(trainer.step)
-        supervised(partial(trainer.advance, min(until - trainer.step, 1_000)))
+        supervised(partial(trainer.advance, len(steps)))
+        if trainer.ending is not None and trainer.step < until:
+            raise RuntimeError(f"the replay ended at step {trainer.step}, short of step {until}")
 
 
 @dataclass
@@ -121,7 +122,7 @@ class Rewinder:
             cursor.revisions += self._store.revisions(run.id, skip=len(cursor.revisions))
             if not cursor.revisions:
                 raise UnknownRun
-            nearest = partial(self._checkpoints.nearest, run.id)
+            nearest = partial(self._checkpoints.nearest, run)
             replay, cursor.replay = cursor.replay, None
             replay = replay or Replay(load_data(run.spec), nearest, self._checkpoints.start(run))
             with same_code(run.plugins):

@@ -60,7 +60,7 @@ class Work(Supervisor):
         return max(SMALL, min(spare, self.quota or spare))
 
     def abandon(self) -> None:
-        self._queue.stop(lambda work: work is self, Abandoned("Nobody is waiting for the answer."))
+        self._queue.stop(lambda work: work is self, Abandoned())
 
 
 class WorkQueue:
@@ -107,12 +107,18 @@ class WorkQueue:
                 work.end = reason
             self._changed.notify_all()
 
+    def start_at_once(self, work: Work) -> bool:
+        """If it needs no turn to begin. It never blocks."""
+        with self._changed:
+            if light := self._is_light(work):
+                work.since = time.monotonic()
+            return light
+
     def next_turn(self, work: Work, rest: float) -> None:
         with self._changed:
             self._end_slice(work)
             self._wait(work, lambda: False, rest)
-            # A picture's first slice is all it needs, and it shouldn't wait behind long work.
-            if work.seconds or self._used_lately(work.person) > _LIGHT:
+            if not self._is_light(work):
                 work.awaits_turn = True
                 try:
                     work.has_turn = self._wait(work, lambda: self._is_next(work), math.inf)
@@ -170,6 +176,10 @@ class WorkQueue:
         if work.has_turn:
             self._changed.notify_all()
         work.seconds, work.since, work.has_turn = work.seconds + seconds, None, False
+
+    def _is_light(self, work: Work) -> bool:
+        """A picture's first slice is all that it needs, and shouldn't wait behind long work."""
+        return not work.seconds and self._used_lately(work.person) <= _LIGHT
 
     def _is_next(self, work: Work) -> bool:
         lapsed = time.monotonic() - _LEASE

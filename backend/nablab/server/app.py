@@ -127,7 +127,7 @@ def create_app(
     if room:
         app.state.call_limit, app.state.throttle = CallLimit(), LoginThrottle()
         app.add_middleware(ConnectionLimit, room)
-        room.start(lambda run_id: coach.findings(run_id).findings)
+        room.start(coach.for_wall)
     app.add_middleware(Guard, access)
     page, not_found = Page(static), app.router.default
 

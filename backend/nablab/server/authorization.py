@@ -1,4 +1,4 @@
-"""What a student may call, and how many such calls run at once. Every route passes through here.
+"""What a student may call, and the way into the work queue. Every route passes through here.
 
 A route is the instructor's alone unless `lane_of` says otherwise.
 """
@@ -6,30 +6,30 @@ A route is the instructor's alone unless `lane_of` says otherwise.
 import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import suppress
 from typing import NamedTuple
 
-from fastapi import Depends, HTTPException
+from fastapi import Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
-from starlette.requests import HTTPConnection
+from starlette.requests import ClientDisconnect, HTTPConnection
 
+from nablab import work
+from nablab.runs.work_queue import Work
 from nablab.server.authentication import Visitor
 from nablab.server.dependencies import policy_of
 
 
 class Lane(NamedTuple):
-    """How many calls run at once. The pool has 40 threads, and the rest wait without one."""
+    """A kind of call. Past so many at once, a student's wait without taking a thread."""
 
     name: str
-    for_each: int
-    for_all: int | None = None
+    at_once: int
+    queued: bool = False  # whether it takes turns, reserves memory, and stops when nobody waits
 
 
 QUICK = Lane("quick", 4)
-HEAVY = Lane("heavy", 3, 16)
-BULK = Lane("bulk", 1, 8)  # each takes much disk at once, so two mustn't count on the same room
-UPLOAD = Lane("upload", 1, 2)  # each holds its file in memory
-COACH = Lane("coach", 1, 4)  # its trials may take seconds, and mustn't hold up pictures
+WORK = Lane("work", 4, queued=True)
+WRITING = Lane("writing", 1, queued=True)  # two mustn't count on the same room on the disk
 STEPPING = Lane("stepping", 4)  # a call lasts as long as its steps, and mustn't block a pause
 STREAM = Lane("stream", 100)
 
@@ -43,10 +43,11 @@ _ROUTES = {
         who_am_i join_class return_to_class sign_out make_script_token renew_return_code
         delete_lesson_runs
     """,
-    HEAVY: "list_misfits race_optimizers predict sample encode decode preview_data judge_challenge",
-    BULK: "fork_run create_sweep repeat_sweep find_learning_rate run_lesson",
-    UPLOAD: "upload_dataset predict_table predict_images",
-    COACH: "get_findings",
+    WORK: """
+        race_optimizers predict sample encode decode preview_data judge_challenge
+        list_misfits predict_table predict_images
+    """,
+    WRITING: "upload_dataset fork_run create_sweep repeat_sweep find_learning_rate run_lesson",
     STEPPING: "step_run",
     STREAM: "stream",
 }
@@ -57,31 +58,31 @@ _RUN, _SWEEP = "/runs/{id}/", "/sweeps/{id}/"
 def lane_of(name: str, method: str | None, path: str) -> Lane | None:
     """Besides the routes named above, a student may look at their own runs and sweeps."""
     looks = method == "GET" and path.startswith((_RUN, _SWEEP))
-    return _LANES.get(name, HEAVY if looks or path.startswith(f"{_RUN}views/") else None)
+    return _LANES.get(name, WORK if looks or path.startswith(f"{_RUN}views/") else None)
 
 
 class CallLimit:
     def __init__(self) -> None:
-        self._turns: dict[Lane, dict[str | None, asyncio.Semaphore]] = defaultdict(dict)
+        self._open: dict[Lane, dict[str, asyncio.Semaphore]] = defaultdict(dict)
 
-    def take(self, lane: Lane, student_id: str | None) -> AbstractAsyncContextManager[None]:
-        """Among one student's calls, or with None among everyone's."""
-        if (most := lane.for_each if student_id else lane.for_all) is None:
-            return nullcontext()
-        return self._turns[lane].setdefault(student_id, asyncio.Semaphore(most))
+    def take(self, lane: Lane, student_id: str) -> asyncio.Semaphore:
+        return self._open[lane].setdefault(student_id, asyncio.Semaphore(lane.at_once))
 
 
-async def _authorize(connection: HTTPConnection) -> AsyncIterator[Lane | None]:
-    """The student's own turn lasts until the answer has been sent."""
-    visitor: Visitor = connection.scope["visitor"]
-    if visitor.student is None:
-        yield None
+def _path(connection: HTTPConnection) -> str:
+    return f"{connection.scope['route'].path.removeprefix('/api')}/"
+
+
+async def _authorize(connection: HTTPConnection) -> AsyncIterator[Lane]:
+    """A student's call counts as open until its answer has been sent."""
+    student, path = connection.scope["visitor"].student, _path(connection)
+    lane = lane_of(connection.scope["route"].name, connection.scope.get("method"), path)
+    if student is None:  # managing a class mustn't stop half way
+        yield lane or (QUICK if path.startswith("/classroom/") else WORK)
         return
-    route = connection.scope["route"]
-    path = f"{route.path.removeprefix('/api')}/"
-    if (lane := lane_of(route.name, connection.scope.get("method"), path)) is None:
+    if lane is None:
         raise HTTPException(403, "Only the instructor can do this.")
-    async with connection.app.state.call_limit.take(lane, visitor.student.id):
+    async with connection.app.state.call_limit.take(lane, student.id):
         policy = await policy_of(connection)
         for start, require in ((_RUN, policy.require_run), (_SWEEP, policy.require_sweep)):
             if path.startswith(start):
@@ -92,16 +93,39 @@ async def _authorize(connection: HTTPConnection) -> AsyncIterator[Lane | None]:
 _AUTHORIZE = Depends(_authorize)
 
 
-async def _turn(connection: HTTPConnection, lane: Lane | None = _AUTHORIZE) -> AsyncIterator[None]:
-    """The class's turn ends with the work, so that a slow reader holds up nobody else."""
+async def _enqueue(connection: HTTPConnection, lane: Lane = _AUTHORIZE) -> AsyncIterator[None]:
+    """It leaves the queue before its answer is sent, so that a slow reader holds up nobody."""
     visitor: Visitor = connection.scope["visitor"]
-    if lane is None or visitor.classroom is None:
-        yield
-        return
-    async with connection.app.state.call_limit.take(lane, None):
+    person = quota = None
+    if visitor.classroom and visitor.student:
         if visitor.classroom.roster.holder(visitor.token) is None:
             raise HTTPException(401, "You were signed out while this waited.")
+        person, quota = visitor.student.id, visitor.classroom.limits.memory
+    if not (lane.queued and isinstance(connection, Request)):
         yield
+        return
+    if connection.scope["route"].body_field is None:  # or watching the line would swallow it
+        try:
+            await connection.body()
+        except ClientDisconnect:
+            raise work.Abandoned from None
+    run_id = connection.path_params["id"] if _path(connection).startswith(_RUN) else None
+    queue = connection.app.state.runs.requests
+    with queue.open(person, quota, run_id) as request:
+        watching = asyncio.create_task(_abandon_on_disconnect(connection, request))
+        try:
+            if not queue.start_at_once(request):
+                await run_in_threadpool(work.proceed)
+            yield
+        finally:
+            watching.cancel()
 
 
-AUTHORIZED = Depends(_turn, scope="function")
+async def _abandon_on_disconnect(connection: Request, request: Work) -> None:
+    with suppress(HTTPException):  # a body that the route has no use for is too large
+        while (await connection.receive())["type"] != "http.disconnect":
+            pass
+        request.abandon()
+
+
+AUTHORIZED = Depends(_enqueue, scope="function")

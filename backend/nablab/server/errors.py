@@ -23,6 +23,7 @@ from nablab.spec import SpecError
 from nablab.sweeps import UnknownSweep
 from nablab.tasks import Unsupported
 from nablab.views.errors import Unsuitable
+from nablab.work import Abandoned, NoRoom
 
 
 class Refusal(BaseModel):
@@ -61,6 +62,8 @@ def handle_errors(app: FastAPI) -> None:
     answer(PluginError, lambda error: _refusal(409, error))
     answer(Unsuitable, lambda error: _refusal(409, error))
     answer(Unsupported, lambda error: _refusal(409, error))
+    answer(NoRoom, lambda error: _refusal(409, error))
+    answer(Abandoned, lambda error: _refusal(409, "Nobody was waiting for the answer."))
     for kind in STORAGE_ERRORS:
         answer(kind, lambda error: _refusal(507, storage_advice(error)))
     app.exception_handler(SpecError)(_unworkable_spec)

@@ -13,6 +13,7 @@ from contextlib import ExitStack, closing
 from types import FrameType
 from urllib.parse import urlsplit
 
+import anyio.to_thread
 import psutil
 import uvicorn
 from filelock import FileLock, Timeout
@@ -21,14 +22,16 @@ from nablab.classroom.limits import Limits
 from nablab.classroom.service import Classroom
 from nablab.data.uploads import storage
 from nablab.home import home, make_home
+from nablab.machine import raise_open_files_limit
 from nablab.plugins.files import PluginFiles
 from nablab.runs import Runs
-from nablab.runs.drivers import Workers
+from nablab.runs.drivers import HERE, Workers
 from nablab.server.app import create_app
 from nablab.server.authentication import Access, access_token, is_loopback
 from nablab.server.exit import exit_now
 
 _EXIT_SECONDS = 2.5
+_MOST_THREADS = 1_000  # a request waits for its turn on one, and mustn't keep it from a quick call
 
 
 class CannotStart(Exception):
@@ -43,10 +46,14 @@ def serve(
     limits: Limits | None = None,
     workers: Workers | None = None,
     plugins: PluginFiles | None = None,
+    memory: int | None = None,
+    threads: int | None = None,
 ) -> None:
     """Serve until Ctrl-C. `on_ready` is given the address. `limits` make it a classroom."""
+    raise_open_files_limit()
+    HERE.cores = threads or HERE.cores
     with ExitStack() as stack:
-        runs, token, classroom = _open_home(stack, limits, workers)
+        runs, token, classroom = _open_home(stack, limits, workers, memory)
         listener = stack.enter_context(_listen(host, port))
         bound, port = listener.getsockname()[:2]
         access = Access(token, is_loopback(bound), public_url, classroom)
@@ -78,6 +85,7 @@ class _Server(uvicorn.Server):
         self._started = started
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        anyio.to_thread.current_default_thread_limiter().total_tokens = _MOST_THREADS
         await super().startup(sockets)
         self._started()
 
@@ -95,13 +103,13 @@ class _Server(uvicorn.Server):
 
 
 def _open_home(
-    stack: ExitStack, limits: Limits | None, workers: Workers | None
+    stack: ExitStack, limits: Limits | None, workers: Workers | None, memory: int | None
 ) -> tuple[Runs, str, Classroom | None]:
     try:
         folder = make_home()
         stack.enter_context(FileLock(folder / "server.lock", timeout=0))
         storage.remove_leftovers()
-        runs = stack.enter_context(closing(Runs(folder, workers=workers)))
+        runs = stack.enter_context(closing(Runs(folder, memory, workers)))
         classroom = (
             stack.enter_context(closing(Classroom(folder, runs, limits))) if limits else None
         )

@@ -105,6 +105,7 @@ class ViewCache:
             effort = Budget.FULL if model.step else Budget.LIVE
             return Look(step=model.step, wait=0, view=draw(model, effort))
         run = self._runs.get(run_id)
+        self._runs.reserve_look(run_id)
         with self._lock:
             of_run = self._by_run.setdefault(run_id, _RunViews(run))
             cached = of_run.views[name]

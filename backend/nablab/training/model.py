@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from nablab import work
 from nablab.data import Dataset, Split
 from nablab.engine.graph import Node, Pass
 from nablab.engine.measures import SERIES
@@ -152,13 +153,15 @@ class Model:
         return Evaluation(self, split).scores() if len(split.rows) else None
 
 
+def probe_batch(network: Network) -> int:
+    return max(min(network.evaluation_batch, _MAX_NUMBERS // network.numbers_per_example), 1)
+
+
 class Probe:
     """Runs the net over inputs, batch by batch. They may be changed in place between calls."""
 
     def __init__(self, model: Model, read: Reader, inputs: Array, count: int) -> None:
-        network = model.network
-        fitting = _MAX_NUMBERS // network.numbers_per_example
-        run = Pass(max(min(count, network.evaluation_batch, fitting), 1), model.weights.arrays)
+        run = Pass(max(min(count, probe_batch(model.network)), 1), model.weights.arrays)
         self._batch, self._available = np.zeros(run.batch, np.int64), np.arange(len(inputs))
         with Tape() as self._tape:
             model.loader.inputs(run, inputs, self._batch)
@@ -170,6 +173,7 @@ class Probe:
         rows, size = self._available if rows is None else self._available[rows], len(self._batch)
         results = [np.empty((len(rows), *view.shape[1:]), view.dtype) for view in self._views]
         for start in range(0, len(rows), size):
+            work.proceed()
             some = rows[start : start + size]
             self._batch[: len(some)] = some  # a short last batch is filled up with earlier rows
             self._tape.replay()
@@ -189,7 +193,8 @@ class Evaluation:
 
     def scores(self, threads: int = 1) -> Scores:
         counts = self._loop.sampler.counts  # a short batch counts for less
-        log = self._loop.run(0, np.zeros(len(counts)), threads)
+        pieces = work.slices(len(counts))
+        log = np.hstack([self._loop.run(one.start, np.zeros(len(one)), threads) for one in pieces])
         means = dict(zip(self._loop.names, (log * counts).sum(1) / counts.sum(), strict=True))
         found = {name: _finite(x) for name, x in (means | self._scorer()).items()}
         own = {name: x for name, x in found.items() if name not in SERIES}

@@ -38,15 +38,14 @@ class StartingWeights:
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(self.to_bytes()).hexdigest()
+        return hashlib.sha256(safetensors.numpy.save(self.to_arrays())).hexdigest()
 
-    def to_bytes(self) -> bytes:
+    def to_arrays(self) -> dict[str, Array]:
         about = np.frombuffer(orjson.dumps([self.token_axes, self.tokens]), np.uint8)
-        return safetensors.numpy.save({**self.arrays, "about": about})
+        return {**self.arrays, "about": about}
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> Self:
-        arrays = safetensors.numpy.load(content)
+    def from_arrays(cls, arrays: dict[str, Array]) -> Self:
         token_axes, tokens = orjson.loads(arrays.pop("about").tobytes())
         return cls(arrays, token_axes, tuple(tokens))
 

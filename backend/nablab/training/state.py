@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from nablab import work
 from nablab.data import Dataset
 from nablab.engine.graph import Node
 from nablab.engine.native import Array, Tape, zeros
@@ -72,6 +73,7 @@ class ProbeStep(Step):
 
     def forward(self) -> None:
         """It can be repeated, after changing `weights`."""
+        work.proceed()
         self._forward.replay()
 
     def cost(self, shares: Array, loss: Node | None = None) -> float:

@@ -29,7 +29,7 @@ export interface paths {
         };
         /**
          * Status
-         * @description The version, how many of the engine's kernels are compiled, and the user's own parts.
+         * @description The version, the compiled kernels, the memory and threads, and the user's own parts.
          */
         get: operations["status"];
         put?: never;
@@ -1236,7 +1236,7 @@ export interface paths {
         };
         /**
          * Get Surface
-         * @description With the path up to that step.
+         * @description With the path up to that step. Where memory is short, it has fewer points and examples.
          */
         get: operations["get_surface"];
         put?: never;
@@ -6966,6 +6966,19 @@ export interface components {
             /** Arms */
             arms: components["schemas"]["MeanCurve"][];
         };
+        /** Memory */
+        Memory: {
+            /**
+             * Budget
+             * @description Bytes for all runs and requests together.
+             */
+            budget: number;
+            /**
+             * Requests
+             * @description Bytes that requests have reserved just now.
+             */
+            requests: number;
+        };
         /** Metrics */
         Metrics: {
             /** Step */
@@ -7902,6 +7915,12 @@ export interface components {
             /** Version */
             version: string;
             kernels: components["schemas"]["KernelCount"];
+            memory: components["schemas"]["Memory"];
+            /**
+             * Threads
+             * @description How many cores this computer trains on.
+             */
+            threads: number;
             /** @description Null without `--plugins`. */
             plugins: components["schemas"]["Plugins"] | null;
         };

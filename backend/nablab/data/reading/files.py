@@ -4,6 +4,7 @@ import gzip
 import io
 import re
 
+from nablab import work
 from nablab.data import limits
 from nablab.data.dataset import ProgressCallback
 from nablab.data.errors import Unreadable
@@ -15,6 +16,7 @@ from nablab.data.reading.table import Choices, Remarks, Table
 from nablab.data.reading.workbook import Sheet, is_workbook
 
 TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".data", ".xlsx", *records.ENDINGS)
+_BYTES_PER_BYTE, _BYTES_PER_IMAGE = 12, 40_000  # of memory, as a table or an image is read
 _OTHER_FORMATS = {
     "ARFF": re.compile(r"(?:[ \t]*(?:%.*)?\n)*[ \t]*@relation\s", re.I),
     "XML or HTML": re.compile(r"\s*<[?!]"),
@@ -63,7 +65,25 @@ def refuse_other_formats(text: str) -> None:
 
 
 def unpacked(content: bytes, filename: str) -> tuple[bytes, str]:
-    """The content and name of a gzipped file, or of a table that is alone in a zip."""
+    """The content and name of a gzipped file, or of a table that is alone in a zip.
+
+    Every file comes this way, so it also reserves the memory for reading it.
+    """
+    content, filename = _unpacked(content, filename)
+    size = _BYTES_PER_BYTE * len(content)
+    if content.startswith(ZIP):
+        members = open_zip(content).infolist()
+        if is_workbook(content) or all(one.filename.endswith(".npy") for one in members):
+            size = _BYTES_PER_BYTE // 2 * sum(one.file_size for one in members)
+        else:
+            size = 3 * len(content) + min(
+                _BYTES_PER_IMAGE * len(members), 9 * limits.MAX_KEPT_PIXELS
+            )
+    work.reserve(size, "Reading this file", bounded=True)
+    return content, filename
+
+
+def _unpacked(content: bytes, filename: str) -> tuple[bytes, str]:
     if filename.lower().endswith(".gz"):
         with unpacking():
             content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limits.MAX_TABLE_BYTES + 1)

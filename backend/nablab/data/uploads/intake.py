@@ -1,10 +1,10 @@
 """Taking in a file: what kind of data it is, and keeping it as that."""
 
 from pathlib import PureWindowsPath
-from threading import Lock
 
 import orjson
 
+from nablab import work
 from nablab.data.dataset import ProgressCallback
 from nablab.data.errors import InputError, Unreadable
 from nablab.data.limits import MAX_BYTES, require_within
@@ -25,8 +25,6 @@ from nablab.data.uploads.storage import Part, Upload, column_file
 from nablab.data.uploads.texts import keep_text
 from nablab.data.uploads.type_inference import TypeInference
 
-_one_at_a_time = Lock()  # bounds the memory that uploads take
-
 
 def take_in(
     content: bytes,
@@ -38,10 +36,13 @@ def take_in(
     principal().require_room(0)
     require_within(len(content), MAX_BYTES, "bytes")
     title = tidy(PureWindowsPath(filename).name)[-200:] or "Upload"  # it parts at / and at \
-    progress("Waiting for another upload", None)
-    with _one_at_a_time:
-        progress("Opening the file", None)
-        return _Intake(title, choices or Choices(), progress).file(*files.unpacked(content, title))
+
+    def report(message: str, share: float | None) -> None:
+        work.proceed()
+        progress(message, share)
+
+    progress("Opening the file", None)
+    return _Intake(title, choices or Choices(), report).file(*files.unpacked(content, title))
 
 
 def take_in_table(table: Table, title: str) -> str:

@@ -11,7 +11,9 @@ from nablab.layers import Place
 from nablab.plugins.files import PluginFiles
 from nablab.presets import PRESETS, Preset
 from nablab.registry import LAYERS
+from nablab.runs.drivers import HERE
 from nablab.runs.warmup import KernelCount, count_kernels
+from nablab.server.dependencies import RunService
 from nablab.spec.layers import AnyLayer
 from nablab.spec.limits import MAX_UNITS
 from nablab.spec.settings import one_of
@@ -32,9 +34,16 @@ class Plugins(BaseModel):
     error: str | None = Field(description="Why the files, as last saved, can't be loaded.")
 
 
+class Memory(BaseModel):
+    budget: int = Field(description="Bytes for all runs and requests together.")
+    requests: int = Field(description="Bytes that requests have reserved just now.")
+
+
 class ServerStatus(BaseModel):
     version: str
     kernels: KernelCount
+    memory: Memory
+    threads: int = Field(description="How many cores this computer trains on.")
     plugins: Plugins | None = Field(description="Null without `--plugins`.")
 
 
@@ -62,11 +71,14 @@ async def health() -> Health:
 
 
 @router.get("/status")
-async def status(request: Request) -> ServerStatus:
-    """The version, how many of the engine's kernels are compiled, and the user's own parts."""
+async def status(request: Request, runs: RunService) -> ServerStatus:
+    """The version, the compiled kernels, the memory and threads, and the user's own parts."""
     files: PluginFiles | None = request.app.state.plugins
     plugins = files and Plugins(revision=files.revision, parts=files.parts, error=files.error)
-    return ServerStatus(version=VERSION, kernels=count_kernels(), plugins=plugins)
+    memory = Memory(budget=runs.memory_budget, requests=runs.requests.reserved)
+    return ServerStatus(
+        version=VERSION, kernels=count_kernels(), memory=memory, threads=HERE.cores, plugins=plugins
+    )
 
 
 @router.get("/presets")

@@ -3,14 +3,15 @@
 import threading
 import time
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
 from typing import Annotated
 
-from anyio import from_thread
 from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
 
+from nablab import work
 from nablab.coach import Finding, Record, Trials, describe, diagnose
+from nablab.coach.trials import MOST_MEMORY
 from nablab.engine.measures import SERIES
 from nablab.engine.native import Array
 from nablab.lessons import read_library
@@ -38,12 +39,7 @@ class Coach:
         self._lock = threading.Lock()
         self._due = 0.0  # when all trials so far will have rested
 
-    def findings(
-        self,
-        run_id: str,
-        is_locked: Callable[[str], bool] = lambda _: False,
-        abandoned: Callable[[], bool] = lambda: False,
-    ) -> Findings:
+    def findings(self, run_id: str, is_locked: Callable[[str], bool] = lambda _: False) -> Findings:
         run = self._runs.get(run_id)
         locked = tuple(filter(is_locked, paths_in(run.spec)))
 
@@ -51,10 +47,18 @@ class Coach:
             return all(find(fix, path) == find(run.spec, path) for path in locked)
 
         def examine(record: Record) -> Findings:
-            pause = self._pacer(abandoned)
-            return Findings(findings=diagnose(record, self._trials, allowed, pause))
+            return Findings(findings=diagnose(record, self._trials, allowed, self._pacer()))
 
+        size = self._runs.footprint(run_id)
+        trial = size.replay if size.replay - size.data <= MOST_MEMORY else 0
+        work.reserve(size.look + trial, "The coach", bounded=True)
         return self._look(run, examine, locked)
+
+    def for_wall(self, run_id: str) -> list[Finding]:
+        """It is asked outside any request, and counts as the instructor's."""
+        with suppress(work.NoRoom), self._runs.requests.open(None, run_id=run_id):
+            return self.findings(run_id).findings
+        return []
 
     def symptoms(self, run_id: str) -> Findings:
         def examine(record: Record) -> Findings:
@@ -84,20 +88,22 @@ class Coach:
         revisions = self._runs.store.revisions(run_id)
         return Record(model, status, revisions, series, by_step, run.kept_step)
 
-    def _pacer(self, abandoned: Callable[[], bool]) -> Callable[[], None]:
+    def _pacer(self) -> Callable[[], None]:
         """While any run trains, all trials together keep to a share of one core, taking turns."""
         counted = thread_time()
 
         def pause() -> None:
             nonlocal counted
-            if self._runs.closed or abandoned():
-                raise WrongState("The coach has stopped, as nobody is waiting for its answer.")
+            if self._runs.closed:
+                raise WrongState("The coach has stopped, as the server is closing.")
             spent, counted = thread_time() - counted, thread_time()
+            rest = 0.0
             if self._runs.active():
                 with self._lock:
                     now = time.monotonic()
                     due = self._due = max(self._due, now - spent) + spent / ALL_SHARES
-                time.sleep(max(due - now, 0))
+                rest = max(due - now, 0)
+            work.proceed(rest)
 
         return pause
 
@@ -117,4 +123,4 @@ def get_findings(
     given = runs.store.revisions(id)[0].spec
     if challenge or policy.in_challenge(run.spec) or (is_own and read_library().poses(given)):
         return coach.symptoms(id)
-    return coach.findings(id, policy.is_locked, partial(from_thread.run, request.is_disconnected))
+    return coach.findings(id, policy.is_locked)

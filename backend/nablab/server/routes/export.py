@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Path, Response
 from pydantic import BaseModel, Field
 
+from nablab import work
 from nablab.data import outline
 from nablab.data.builtin import SOURCES
 from nablab.data.uploads import storage
@@ -21,6 +22,7 @@ from nablab.server.view_cache import require_at_hand
 from nablab.training.network import build_network
 
 router = APIRouter(prefix="/runs/{id}/export", tags=["export"])
+_COPIES_OF_WEIGHTS, _COPIES_OF_DATA = 8, 2  # as a file is put together, packed and sent
 _GONE = "This needs the run's data, which has been deleted or is no longer shared."
 
 
@@ -80,6 +82,10 @@ def export_run(
         return download(path.read_bytes(), file_name(run, chosen.ending), chosen.media_type)
     if visit.student and format != "csv":  # a net in memory still has data that was taken back
         require_at_hand(run.spec.data.id)
+    if format != "csv":
+        size = runs.footprint(id)
+        needed = size.replay if format == "model" else size.look + _COPIES_OF_DATA * size.data
+        work.reserve(needed + _COPIES_OF_WEIGHTS * size.weights, "This export")
     return download(chosen.write(runs, run), file_name(run, chosen.ending), chosen.media_type)
 
 

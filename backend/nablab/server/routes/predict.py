@@ -10,6 +10,7 @@ import orjson
 from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, StrictInt, ValidationError
 
+from nablab import work
 from nablab.data.encoding import from_bytes_scale, items
 from nablab.data.reading.table import Choices, Remarks, Table
 from nablab.data.uploads.new_inputs import (
@@ -18,7 +19,7 @@ from nablab.data.uploads.new_inputs import (
     unknown_categories,
     unlabelled_images,
 )
-from nablab.export.csv_files import predictions_csv, require_few_outputs, require_rows
+from nablab.export.csv_files import MOST_OUTPUTS, predictions_csv, require_few_outputs, require_rows
 from nablab.export.errors import CannotExport
 from nablab.export.formats import file_name
 from nablab.runs.history import to_json
@@ -34,6 +35,8 @@ from nablab.views.future import own_future
 _NPY = "application/x-npy"
 _LONGEST_NOTES, _LONGEST_OFFERS = 2_200, 1_200  # bytes: proxies refuse long headers
 _IMAGES_AT_ONCE = 1_000
+_BYTES_PER_BYTE, _BYTES_PER_LIST = 14, 80  # of memory, once a body is parsed
+_BYTES_PER_OUTPUT = 36  # as an array, and twice as text
 MAX_SAMPLES = 10_000
 MAX_NUMBERS_MADE = 2**23
 MAX_SAMPLING_WORK = 2**39  # multiplications: about a quarter of a minute
@@ -93,8 +96,23 @@ async def _body(request: Request) -> bytes:
     return await request.body()
 
 
-def _inputs(request: Request, body: Annotated[bytes, Depends(_body)]) -> object:
+def _inputs(
+    id: str, runs: RunService, request: Request, body: Annotated[bytes, Depends(_body)]
+) -> object:
     """FastAPI would parse a large body on the event loop, and more slowly."""
+    parsed = _BYTES_PER_BYTE * len(body) + _BYTES_PER_LIST * body.count(b"[")
+    runs.reserve_look(id, parsed)
+    inputs = _parsed(request, body)
+    count = len(inputs) if isinstance(inputs, list | np.ndarray) else 0
+    if (outputs := count * runs.footprint(id).outputs) > MOST_OUTPUTS:
+        most = max(count * MOST_OUTPUTS // outputs, 1)
+        message = f"This net answers up to {most:,} inputs at a time. Send fewer."
+        raise Invalid([Problem.at(("inputs",), message)])
+    runs.reserve_look(id, parsed + _BYTES_PER_OUTPUT * outputs)
+    return inputs
+
+
+def _parsed(request: Request, body: bytes) -> object:
     if request.headers.get("content-type") == _NPY:
         try:
             return np.atleast_1d(np.lib.format.read_array(io.BytesIO(body), allow_pickle=False))
@@ -147,6 +165,7 @@ def sample(id: str, body: SampleRequest, runs: RunService) -> Response:
     """New examples from a GAN, a diffusion model or a variational autoencoder."""
     model = runs.model(id)
     _require_few(model, body.count, "count")
+    runs.reserve_look(id, _BYTES_PER_OUTPUT * body.count * model.network.input.size)
     samples = model.sample(body.count, body.seed, body.label)
     return _json(outputs=samples.outputs, labels=samples.labels)
 
@@ -169,8 +188,8 @@ def _require_few(model: Model, count: int, field: str) -> None:
     """A short request can ask for a long answer, or for much work."""
     if not isinstance(model.task, Generative):
         return
-    work = model.task.passes_per_sample * multiplications(model.network.head.output)
-    most = max(min(MAX_NUMBERS_MADE // model.network.input.size, MAX_SAMPLING_WORK // work), 1)
+    effort = model.task.passes_per_sample * multiplications(model.network.head.output)
+    most = max(min(MAX_NUMBERS_MADE // model.network.input.size, MAX_SAMPLING_WORK // effort), 1)
     if count > most:
         message = f"This net makes up to {most:,} examples at a time. Ask for fewer."
         raise Invalid([Problem.at((field,), message)])
@@ -195,7 +214,9 @@ def predict_table(
     if dataset.outline.series:
         inputs, table = new.future() if new else own_future(dataset)
     elif new:
-        require_few_outputs(dataset.outline, len(new.as_read.lines))
+        require_few_outputs(dataset.outline, rows := len(new.as_read.lines))
+        numbers = rows * (runs.footprint(id).outputs + model.network.input.size // 4)
+        work.reserve(_BYTES_PER_OUTPUT * numbers, "Predicting this table", bounded=True)
         inputs, table = new.conformed(), new.as_read
     else:
         raise Invalid([Problem.at(("file",), "Send the table to predict from, as `file`.")])
@@ -226,6 +247,8 @@ def predict_images(
     if isinstance(model.task, Generative):
         raise CannotExport("This net has no classes to list. Use predict or sample.")
     require_few_outputs(outline, len(names))
+    outputs_size = _BYTES_PER_OUTPUT * len(names) * runs.footprint(id).outputs
+    work.reserve(pixels.nbytes + outputs_size, "Predicting these images", bounded=True)
     starts = range(0, len(names), _IMAGES_AT_ONCE)
     span = model.dataset.recipe.get("pixel_range")
     pieces = (from_bytes_scale(pixels[start : start + _IMAGES_AT_ONCE], span) for start in starts)

@@ -3,12 +3,16 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
+from nablab import work
 from nablab.server.dependencies import RunService, ViewedStep
 from nablab.server.view_cache import moment_of
 from nablab.spec.optimizers import AnyOptimizer
 from nablab.views.surface import Surface, path_steps, race, surface
+from nablab.views.surface.landscape import BYTES_PER_NUMBER, MOST_NUMBERS, extra_bytes
 
 router = APIRouter(prefix="/runs/{id}/surface", tags=["rewind"])
+_COPIES = 36  # of the weights: two states, a step, the shortest path and the plane through it
+_FEWEST_EXAMPLES = 8
 
 
 class Race(BaseModel):
@@ -20,10 +24,14 @@ class Race(BaseModel):
 
 @router.get("")
 def get_surface(id: str, runs: RunService, step: ViewedStep = None) -> Surface:
-    """With the path up to that step."""
+    """With the path up to that step. Where memory is short, it has fewer points and examples."""
+    size = runs.footprint(id)
+    least = size.step(_FEWEST_EXAMPLES, _COPIES)
+    numbers = min(max(work.allowance() - least, 0) // BYTES_PER_NUMBER, MOST_NUMBERS)
+    work.reserve(least + extra_bytes(size.weights, size.example, numbers), "The surface")
     last = moment_of(runs, id, step)
-    moments = (moment_of(runs, id, earlier) for earlier in path_steps(last))
-    return surface(last, [("This run", moments)])
+    moments = (moment_of(runs, id, earlier) for earlier in path_steps(last, numbers))
+    return surface(last, [("This run", moments)], numbers)
 
 
 @router.post("/race")

@@ -5,12 +5,15 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import StringConstraints
 
+from nablab import work
 from nablab.server.dependencies import RunService, ViewedStep
 from nablab.server.view_cache import moment_of
 from nablab.views.walk import GradientCheck, Walk, check_gradients, walk
+from nablab.views.walk.gradient_check import MOST_EXAMPLES
 
 router = APIRouter(prefix="/runs/{id}/walk", tags=["rewind"])
 Start = Annotated[str, StringConstraints(pattern=r"^.+@[0-9]{1,9}(,[0-9]{1,9})*$")]
+_COPIES, _COPIES_IN_CHECK = 16, 18  # of the weights
 
 
 @router.get("")
@@ -24,6 +27,8 @@ def walk_through(
     ] = None,
 ) -> Walk:
     """The very step that the run takes next, stop by stop. The run itself doesn't move."""
+    size = runs.footprint(id)
+    work.reserve(size.step(size.batch, _COPIES), "The walk-through")
     places = (one.rpartition("@") for one in start or ())
     starts = {name: [int(index) for index in at.split(",")] for name, _, at in places}
     return walk(moment_of(runs, id, step), example, starts)
@@ -32,4 +37,7 @@ def walk_through(
 @router.get("/check")
 def check_step(id: str, runs: RunService, step: ViewedStep = None) -> GradientCheck:
     """Compare that step's gradients with numerical ones."""
+    size = runs.footprint(id)
+    examples = 3 * min(size.batch, MOST_EXAMPLES)  # it nudges operations in float64
+    work.reserve(size.step(examples, _COPIES_IN_CHECK), "The gradient check")
     return check_gradients(moment_of(runs, id, step))

@@ -15,7 +15,9 @@ from nablab.views.budget import Budget, affordable
 from nablab.views.pictures import finite
 from nablab.views.surface.terrain import Terrain
 
-_MOST_POINTS, _MOST_NUMBERS = 80, 2**24  # of a path: its moments, and the weights of them all
+_MOST_POINTS = 80  # of a path
+MOST_NUMBERS = 2**24  # the weights of all those points; and as many for a pass through the net
+BYTES_PER_NUMBER = 16  # in float32 for both, and the path again in float64
 _SIDES = (41, 25, 15, 9)  # of the grid: the finest that can be afforded
 _FEWEST_EXAMPLES, _MOST_EXAMPLES = 64, 1024
 _MARGIN = 0.25
@@ -46,23 +48,28 @@ class Surface(BaseModel):
     trails: list[Trail]
 
 
-def path_steps(last: TrainState) -> list[int]:
+def extra_bytes(weights: int, example: int, numbers: int) -> int:
+    """For the path and the pass, given the bytes of a net's weights and of one example in it."""
+    return 3 * min(_MOST_POINTS * weights, 4 * numbers) + min(_MOST_EXAMPLES * example, 4 * numbers)
+
+
+def path_steps(last: TrainState, numbers: int = MOST_NUMBERS) -> list[int]:
     """The steps to follow a run by: closer together at first, where it moves fastest."""
-    count = min(max(_MOST_NUMBERS // check(last.spec).parameters, 3), _MOST_POINTS)
+    count = min(max(numbers // check(last.spec).parameters, 3), _MOST_POINTS)
     if last.step < count:
         return list(range(last.step + 1))
     return sorted({round(last.step * share**2) for share in np.linspace(0, 1, count)})
 
 
-def surface(moment: TrainState, courses: Iterable[Course]) -> Surface:
+def surface(moment: TrainState, courses: Iterable[Course], numbers: int = MOST_NUMBERS) -> Surface:
     """The plane goes through the end of the first course. `moment` says which cost is meant."""
     exact = check(moment.spec).parameters == 2
-    side, examples = _resolution(moment, exact)
+    side, examples = _resolution(moment, exact, numbers)
     terrain = Terrain(moment, examples)
     with np.errstate(all="ignore"):
         tracks = [_Track(name, moments, terrain) for name, moments in courses]
         origin, basis, share = (np.zeros(2), np.eye(2), 1.0) if exact else _plane(tracks[0].points)
-        places = [(track.points - origin) @ basis.T for track in tracks]
+        places = [np.array([basis @ (point - origin) for point in one.points]) for one in tracks]
         xs, ys = _frame(np.concatenate(places), side, exact)
         cost = [[terrain.height(origin + np.array([x, y]) @ basis) for x in xs] for y in ys]
     return Surface(
@@ -84,17 +91,16 @@ class _Track:
         self.name, self.escaped = name, False
         self.steps: list[int] = []
         self.costs: list[float] = []
-        points = []
+        self.points: list[Array] = []
         for moment in moments:
             point = terrain.position(moment)
             cost = terrain.height(point)
             if self.costs and not cost <= _RUNAWAY * max(self.costs[0], 1):
                 self.escaped = True
                 break
-            points.append(point)
+            self.points.append(point)
             self.steps.append(moment.step)
             self.costs.append(cost)
-        self.points = np.array(points, float)
 
     def trail(self, places: Array) -> Trail:
         x, y = places.T.tolist()
@@ -102,7 +108,7 @@ class _Track:
         return Trail(name=self.name, step=self.steps, x=x, y=y, cost=cost, escaped=self.escaped)
 
 
-def _resolution(moment: TrainState, exact: bool) -> tuple[int, int]:
+def _resolution(moment: TrainState, exact: bool, numbers: int) -> tuple[int, int]:
     """The side of the grid, and how many examples each of its points can have."""
     spec, outline = moment.spec, moment.dataset.outline
     network = build_network(spec, outline)
@@ -113,25 +119,26 @@ def _resolution(moment: TrainState, exact: bool) -> tuple[int, int]:
     if exact:
         return side, wanted
     # No more than fit in memory as a training batch does; and pairs grow with the square.
-    fitting = 2**24 // network.numbers_per_example
+    fitting = numbers // network.numbers_per_example
     examples = min(
         passes // side**2, fitting, _FEWEST_EXAMPLES if spec.one_shot else _MOST_EXAMPLES
     )
     return side, max(examples, min(spec.training.batch_size, 8))
 
 
-def _plane(points: Array) -> tuple[Array, Array, float]:
+def _plane(points: list[Array]) -> tuple[Array, Array, float]:
     """Through the last point, along the path's two principal directions (Li and others 2018)."""
-    moves = points - points[-1]
+    moves, origin = np.array(points, float), points[-1].astype(float)
+    moves -= origin
     strengths, mixtures = np.linalg.eigh(moves @ moves.T)
     strong = strengths > 1e-10 * strengths[-1]
     principal = (mixtures[:, strong].T[::-1][:2]) @ moves
     # A path of under two steps spans no plane: random directions make up for it.
-    spare = np.random.default_rng(0).normal(size=(2 - len(principal), points.shape[1]))
+    spare = np.random.default_rng(0).normal(size=(2 - len(principal), len(origin)))
     basis = np.linalg.qr(np.vstack([principal, spare]).T)[0].T
     basis *= np.where(basis @ moves[0] > 0, -1, 1)[:, None]  # so that it starts at the lower left
     share = strengths[-2:].sum() / strengths.sum() if strong.any() else 1.0
-    return points[-1], basis, float(share)
+    return origin, basis, float(share)
 
 
 def _frame(places: Array, side: int, exact: bool) -> tuple[Array, Array]:

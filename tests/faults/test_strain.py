@@ -1,0 +1,76 @@
+"""Requests that would take too much, or that nobody waits for, on a real server."""
+
+import socket
+import sys
+from contextlib import ExitStack
+
+import psutil
+import pytest
+
+from tests.classes import ClassServer
+from tests.servers import Server, eventually, wait_for_kernels
+from tests.specs import ENDLESS, small
+
+
+def wide(units):
+    return small(ENDLESS, layers=[{"type": "dense", "units": units}] * 2, histogram_every=ENDLESS)
+
+
+@pytest.fixture(scope="module")
+def teacher(tmp_path_factory):
+    with ClassServer(tmp_path_factory.mktemp("strain"), "--student-memory", "100") as server:
+        yield server
+        assert "Traceback" not in server.output, server.output
+
+
+def test_a_surface_is_coarser_or_refused_where_the_quota_is_short(teacher):
+    ada = teacher.join("Ada")
+    large, middling = (ada.start(wide(units), paused=True) for units in (1100, 400))
+    for path in ("surface", "walk", "walk/check"):
+        assert "each student has 100 MB" in ada.refused(409, "GET", f"runs/{large}/{path}")
+    assert ada.call("GET", f"runs/{large}/views/boundary", step=0)["step"] == 0
+    ada.call("POST", f"runs/{middling}/step", {"steps": 100})
+    [coarse] = ada.call("GET", f"runs/{middling}/surface")["trails"]
+    assert 3 <= len(coarse["step"]) < 40
+
+
+def test_too_many_outputs_are_refused(teacher):
+    table = "x,kind\n" + "".join(f"{n},k{n % 1000}\n" for n in range(3000))
+    run = teacher.start({"data": {"id": teacher.upload(table), "target": "kind"}}, paused=True)
+    [problem] = teacher.refused(422, "POST", f"runs/{run}/predict", {"inputs": [[0]] * 100_000})
+    assert "up to 20,000 inputs" in problem["msg"]
+
+
+@pytest.mark.parametrize("ending", ["disconnect", "delete"])
+def test_work_stops_when_nobody_waits(teacher, ending):
+    wait_for_kernels(teacher)
+    bob, server = teacher.join(ending), psutil.Process(teacher.process.pid)
+    run = bob.start(wide(1100), paused=True)
+    bob.call("POST", f"runs/{run}/step", {"steps": 60})
+    with socket.create_connection(("127.0.0.1", bob.port)) as line:
+        head = f"Host: 127.0.0.1\r\nAuthorization: Bearer {teacher.token}\r\n\r\n"
+        line.sendall(f"GET /api/runs/{run}/surface HTTP/1.1\r\n{head}".encode())
+        eventually(lambda: teacher.call("GET", "status")["memory"]["requests"] > 100 << 20)
+        before = sum(server.cpu_times()[:2])
+        if ending == "delete":
+            bob.call("DELETE", f"runs/{run}")
+            assert line.recv(12) == b"HTTP/1.1 404"
+    eventually(lambda: teacher.call("GET", "status")["memory"]["requests"] < 50 << 20)
+    assert sum(server.cpu_times()[:2]) - before < 3  # a whole surface takes over ten seconds
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads another process's limits")
+def test_the_limit_on_open_files_is_raised(tmp_path):
+    own = psutil.Process()
+    before = own.rlimit(psutil.RLIMIT_NOFILE)
+    own.rlimit(psutil.RLIMIT_NOFILE, (256, before[1]))
+    with ExitStack() as stack:
+        try:
+            server = stack.enter_context(Server(tmp_path, "--memory", "1", "--threads", "1"))
+        finally:
+            own.rlimit(psutil.RLIMIT_NOFILE, before)
+        for _ in range(300):
+            stack.enter_context(socket.create_connection(("127.0.0.1", server.port)))
+        assert server.train(small())["status"] == "finished"
+        status = server.call("GET", "status")
+        assert (status["memory"]["budget"], status["threads"]) == (1 << 30, 1)
