@@ -43,8 +43,8 @@ def onnx_file(model: Model) -> bytes:
 def _sampler_file(g: OnnxGraph, task: Sampling) -> bytes:
     takes, examples = sampler(g, task, INPUT)
     g.nodes.append(helper.make_node("Identity", [unscaled(g, task, examples)], [OUTPUT]))
-    words, shape = "new examples, in the data's own units", ["N", *task.outline.shape]
-    gives = helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, shape, words)
+    words, shape = "new examples, in the data's own units", task.outline.shape
+    gives = helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, ["N", *shape], words)
     about = {"takes": json.dumps(takes[0].doc_string), "gives": json.dumps(words)}
     return _file(g, takes, gives, metadata(g.model) | about)
 
