@@ -134,7 +134,7 @@ PRESETS = [
             "noise_size": 32,
             "discriminator": [conv(n, 4, "leaky_relu", stride=2) for n in (16, 32, 32)],
         },
-        optimizer=adversarial(0.001),
-        training=steps(32, 10_000),
+        optimizer=adversarial(0.0015),
+        training=steps(32, 25_000),
     ),
 ]
