@@ -1,9 +1,18 @@
 """Nets that make things, over HTTP."""
 
+import io
+import zipfile
+
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests.tasks.test_generative import NETS
+
+TABLE = "size,colour,day,weight\n" + "".join(
+    f"{n % 17 + 0.5},{['red', 'blue'][n % 2]},2024-03-{n % 28 + 1:02},{1000 + 3.5 * n}\n"
+    for n in range(60)
+)
 
 
 def spec(net, data="ring"):
@@ -13,6 +22,12 @@ def spec(net, data="ring"):
 
 def post(server, run, route, **body):
     return server.http.post(f"/api/runs/{run}/{route}", json=body)
+
+
+def upload(server, name, content):
+    answer = server.http.post("/api/datasets", files={"file": (name, content)})
+    assert answer.is_success, answer.text
+    return answer.json()["id"]
 
 
 def test_check_names_the_task_its_metric_and_both_nets(server):
@@ -54,6 +69,31 @@ def test_a_short_request_cant_ask_for_endless_work(server):
     run = server.start(spec("diffusion") | wide, paused=True)
     answer = post(server, run, "sample", count=10_000)
     assert (answer.status_code, "at a time" in answer.text) == (422, True)
+
+
+def test_a_table_without_labels_is_learned_whole_and_its_samples_are_rows(server):
+    run = server.train(spec("variational", upload(server, "things.csv", TABLE)))["id"]
+    rows = post(server, run, "sample", count=20).json()["outputs"]
+    for size, colour, day, weight in rows:
+        assert (-20 < size < 40, colour in ("red", "blue"), 800 < weight < 1400) == (True,) * 3
+        assert day.startswith("2024-0")
+    assert len(post(server, run, "predict", inputs=rows).json()["errors"]) == 20
+    table = server.http.post(f"/api/runs/{run}/table/predict", files={"file": ("t.csv", TABLE)})
+    header = table.text.splitlines()[0].split(",")
+    assert header[4:6] == ["error", "size (reconstructed)"]
+
+
+def test_images_without_labels_can_be_made_but_not_classified(server):
+    file, rng = io.BytesIO(), np.random.default_rng(0)
+    with zipfile.ZipFile(file, "w") as archive:
+        for n in range(20):
+            with archive.open(f"{n}.png", "w") as entry:
+                Image.fromarray(rng.integers(256, size=(12, 12, 3), dtype="u1")).save(entry, "png")
+    data = upload(server, "photos.zip", file.getvalue())
+    run = server.train(spec("gan", data))["id"]
+    assert np.shape(post(server, run, "sample", count=2).json()["outputs"])[::3] == (2, 3)
+    refused = server.http.post("/api/check", json={"data": {"id": data}})
+    assert (refused.status_code, "two or more classes" in refused.text) == (422, True)
 
 
 @pytest.mark.parametrize("data", ["ring", "digits"])

@@ -12,11 +12,12 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nablab import training
 from nablab.data import PADDING, Dataset, Split
 from nablab.data.arrays import ArrayKind
-from nablab.data.description import Description
+from nablab.data.description import NO_EXAMPLES, Description
 from nablab.data.texts import padded
 from nablab.data.uploads import library, storage
 from nablab.data.uploads.new_inputs import unknown_categories
@@ -36,6 +37,7 @@ from nablab.spec import RunSpec
 from nablab.spec.changes import merged, require_live
 from nablab.spec.optimizers import Adam
 from nablab.tasks import Prediction
+from nablab.tasks.generative import Generative
 from nablab.training import Trainer, check, load_data
 from nablab.training.network import build_network
 from nablab.training.state import revised
@@ -171,6 +173,8 @@ class Model:
     def predict(self, X: Inputs) -> Any:
         """An array with each input's class or number. Tags come as lists."""
         prediction = self._predict(X)
+        if prediction.errors is not None:
+            return self._in_own_units(prediction.outputs)
         if prediction.labels[0] is None:  # it has no answers but its outputs, such as embeddings
             return prediction.outputs
         if isinstance(prediction.labels[0], list) and self.classes:
@@ -208,6 +212,24 @@ class Model:
         numbers = {name: np.array(cells, float) for name, cells in columns.items()}
         return {name: table.column(name) for name in table.columns} | numbers
 
+    def encode(self, X: Inputs) -> Array:
+        """An autoencoder's code for each input."""
+        return self._net.encode(self._raw(X))
+
+    def decode(self, codes: ArrayLike) -> Array:
+        """The example that an autoencoder makes of each code, or a GAN of each row of noise."""
+        return self._in_own_units(self._net.decode(np.asarray(codes)))
+
+    def sample(self, count: int = 1, *, seed: int = 0, label: Label | None = None) -> Array:
+        """New examples. A conditional net makes those of one class, or else of each in turn."""
+        if count < 1 or seed < 0:
+            raise ValueError("count must be 1 or more, and seed 0 or more.")
+        if label is not None and self.classes:
+            [index] = examples.class_indices([label], self.classes)
+            label = self._net.dataset.outline.classes[index]
+        with as_value_errors():
+            return self._in_own_units(self._net.sample(count, seed, label).outputs)
+
     def evaluate(
         self,
         X: Inputs | None = None,
@@ -218,6 +240,10 @@ class Model:
         """Scores on these examples or, with none, on those that were held out of training."""
         if X is not None:
             net, scored = self._scored(X, y)
+            if isinstance(net.task, Generative):  # its baseline comes from the training examples
+                if self._examples() is None:
+                    raise ValueError(NO_EXAMPLES)
+                net = self._with_examples()
         elif split not in ("validation", "test"):
             raise ValueError(f"split is {split!r}, but must be 'validation' or 'test'.")
         else:
@@ -329,6 +355,12 @@ class Model:
         raw, notes = examples.raw_inputs(X, dataset, data_id, self._file.header.pixel_range)
         _warn(*notes, *unknown_categories(dataset, data_id, raw), depth=2)
         return raw
+
+    def _in_own_units(self, made: Array | list[Array]) -> Array:
+        """Where pixels were brought to the range from 0 to 255, this takes them back."""
+        if not (span := self._file.header.pixel_range):
+            return np.asarray(made)
+        return span[0] + np.asarray(made) * ((span[1] - span[0]) / 255)
 
     def _predict(self, X: Inputs) -> Prediction:
         return self._net.predict(self._raw(X))

@@ -31,6 +31,12 @@ class Classification(Task):
 
     def head(self, hidden: Signal, context: BuildContext) -> Head:
         classes, (activation, loss) = len(self.outline.classes), self._choices()
+        if classes < 2 and self.has_one_class:
+            message = (
+                "A classifier needs two or more classes, and this data has one. Add another, or"
+                " choose a cost that needs no labels."
+            )
+            raise SpecError(("loss",), message, {"type": "reconstruction"})
         units = classes if classes > 2 or activation == "softmax" else 1
         z, output = output_layer(self.spec, hidden, units, activation, context)
         target = Input(z.shape[:-1], np.int32)

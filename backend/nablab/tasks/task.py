@@ -74,7 +74,7 @@ class Metric:
         return -math.inf if value is None else -value if self.lower_is_better else value
 
 
-class Unsupported(Exception):
+class Unsupported(ValueError):
     """This kind of net can't do that. The message says why."""
 
 

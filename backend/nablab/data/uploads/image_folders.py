@@ -30,6 +30,7 @@ _PART_WORDS: dict[Part, str] = {
 }
 _NUMBERED = re.compile(r"(.*?[^\W\d_].*?)[\W_]+\d+\)?|(\D+)\d+|\d+[\W_]+(\D+)")
 _FRAME = re.compile(r"(.*/recording-\d+)-frame-\d+\.\w+")
+_NO_CLASS = "images"  # the one class of an upload without labels
 _CAMERAS = {"img", "image", "dsc", "dscn", "dscf", "pxl", "photo", "pic", "frame", "screenshot"}
 
 
@@ -103,11 +104,12 @@ def keep_images(
     labels = [place.label for place in places.values() if place.part != "unlabelled"]
     counts = dict(sorted(Counter(labels).items(), key=lambda item: _in_order(item[0])))
     limits.require_within(len(counts), limits.MAX_CLASSES, "classes")
+    if len(labels) < 2:
+        raise Unreadable(" ".join(["Give two or more images to train on.", *remarks.notes]))
     if len(counts) < 2:
-        found = f"only {quoted(next(iter(counts)))}" if counts else "none"
-        raise Unreadable(
-            "Give two or more classes: a folder of images for each, or names like cat.1.jpg. "
-            + " ".join([f"This has {found}.", *remarks.notes])
+        remarks.note(
+            "These images are all of one kind, so a net can compress them or make more. To classify"
+            " them, give two or more classes: a folder of images for each, or names like cat.1.jpg."
         )
     if span:
         remarks.note(f"Values from {span[0]:g} to {span[1]:g} become pixels from 0 to 255.")
@@ -173,6 +175,8 @@ def _places(names: list[str], remarks: Remarks) -> dict[str, Place]:
             places |= {name: Place("unlabelled", "") for name in group}
             if parts[top] != "unlabelled":
                 places |= {name: Place(parts[top], label) for name, label in labels.items()}
+    if not any(place.label for place in places.values()):
+        return dict.fromkeys(names, Place("train", _NO_CLASS))
     if "" in parts:
         places = _parted_within_classes(places, folders)
     if loose := [quoted(name) for name in names if name not in places]:

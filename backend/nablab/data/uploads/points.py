@@ -30,8 +30,8 @@ class Painting(BaseModel):
 
 
 def keep_painting(painting: Painting) -> str:
-    if len({label for _, _, label in painting.points}) < 2:
-        raise Unreadable("Paint points of at least two classes.")
+    if len(painting.points) < 2:
+        raise Unreadable("Paint at least two points.")
     upload = Upload(form="points", title=painting.title, rows=len(painting.points))
     return storage.add(upload, [(_FILE, painting.model_dump_json().encode())])
 
