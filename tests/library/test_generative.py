@@ -3,6 +3,7 @@
 import gc
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import nablab
@@ -54,3 +55,10 @@ def test_either_net_of_a_gan_can_be_frozen(frozen):
     assert {name for name in moved if "W" in name} == (
         {"1.W", "2.W", "D.2.W"} if frozen == "D" else {"D.1.W", "D.2.W"}
     )
+
+
+def test_a_data_frame_needs_no_y():
+    frame = pd.DataFrame({"x": RNG.normal(9, 1, 60), "label": ["a", "b", "c"] * 20})
+    model = nablab.fit(frame, layers=[CODE], loss={"type": "reconstruction"}, epochs=1)
+    assert model.predict(frame).shape == (60, 2)
+    assert set(model.sample(9)[:, 1]) <= {"a", "b", "c"}

@@ -79,8 +79,21 @@ def test_a_table_without_labels_is_learned_whole_and_its_samples_are_rows(server
         assert day.startswith("2024-0")
     assert len(post(server, run, "predict", inputs=rows).json()["errors"]) == 20
     table = server.http.post(f"/api/runs/{run}/table/predict", files={"file": ("t.csv", TABLE)})
-    header = table.text.splitlines()[0].split(",")
-    assert header[4:6] == ["error", "size (reconstructed)"]
+    assert table.text.splitlines()[0].endswith("weight,reconstruction error")
+
+
+def test_a_column_that_is_named_as_a_label_isnt_an_input(server):
+    data = upload(server, "labelled.csv", TABLE.replace("colour", "label"))
+    assert server.call("POST", "check", spec("gan", data))["input"]["classes"] == ["blue", "red"]
+    refused = server.http.post("/api/check", json={"data": {"id": data, "target": []}})
+    assert (refused.status_code, "needs a target" in refused.text) == (422, True)
+
+
+def test_points_of_one_colour_can_be_made(server):
+    points = [[n / 50, -n / 50, 3] for n in range(40)]
+    data = server.call("POST", "datasets/points", {"points": points})["id"]
+    run = server.train(spec("diffusion", data))["id"]
+    assert post(server, run, "sample", count=1).json()["labels"] == [3]
 
 
 def test_images_without_labels_can_be_made_but_not_classified(server):

@@ -7,6 +7,7 @@ from nablab.data.catalogue import (
     load,
     outline,
     with_defaults,
+    without_guessed_target,
 )
 from nablab.data.dataset import PADDING, Dataset, Outline, Split, Trials
 from nablab.data.errors import DataUnavailable, InputError, Unreadable
@@ -26,4 +27,5 @@ __all__ = [
     "load",
     "outline",
     "with_defaults",
+    "without_guessed_target",
 ]

@@ -39,6 +39,10 @@ def with_defaults(data: DataSpec, one_shot: bool = False) -> DataSpec:
     return DataSpec(id=data.id, **(defaults | given))
 
 
+def without_guessed_target(data: DataSpec) -> DataSpec:
+    return _source(data.id, False).without_guessed_target(data)
+
+
 def as_released(stored: str) -> str:
     """A spec as 0.1.0 stored it, or a record with one, with its split and scaling made explicit."""
     record = json.loads(stored)

@@ -38,6 +38,9 @@ def _cells(inputs: list[Ingredient], values: Floats) -> list[Any]:
     if inputs[0]["kind"] == "token":
         names = [one["category"] for one in inputs]
         return ["; ".join(filter(None, compress(names, row > 0.5))) for row in values]
+    if any(one["kind"] == "token" for one in inputs):  # tags, or the words of a text
+        tokens = np.array([one["category"] or "" for one in inputs])
+        return ["; ".join(filter(None, tokens[row > 0.5])) for row in values]
     known = [one["category"] is not None for one in inputs]
     return [inputs[slot]["category"] for slot in np.where(known, values, -np.inf).argmax(1)]
 

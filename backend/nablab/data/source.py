@@ -48,6 +48,10 @@ class Source(ABC):
         """The defaults, where some follow from the settings that are given."""
         return self.defaults
 
+    def without_guessed_target(self, data: DataSpec) -> DataSpec:
+        """For a net that needs no labels, and so shouldn't lose a column to a guess at them."""
+        return data
+
     def bytes_to_download(self) -> int:
         return 0
 

@@ -86,7 +86,7 @@ def given(
         y, task, data = None, None, data | {"target": y}
     if isinstance(X, str | os.PathLike):
         return _named(X, y, data, task)
-    if _is_frame(X):
+    if is_frame(X):
         return _table(_columns(X), y, data, task)
     inputs = _array(X, "X")
     if inputs.ndim == 1 and len(inputs) and all(isinstance(one, str) for one in inputs):
@@ -99,7 +99,7 @@ def _names_columns(X: Inputs, y: object) -> TypeGuard[list[str]]:
     """Rather than giving a class for each row."""
     if not (isinstance(y, list) and y and all(isinstance(one, str) for one in y)):
         return False
-    if _is_frame(X):
+    if is_frame(X):
         return len(X.columns) > 0 and len(y) != len(X[X.columns[0]]) and y[0] in list(X.columns)
     return isinstance(X, str | os.PathLike)
 
@@ -111,7 +111,7 @@ def _several(y: Any, examples: int, task: Goal | None) -> dict[str, Array]:
         return {}
     if not task and np.isin(values, (0, 1)).all() and (values.sum(1) == 1).all():
         return {}  # one-hot classes, which `targets_of` explains
-    names = _columns(y) if _is_frame(y) else [f"y{n + 1}" for n in range(values.shape[1])]
+    names = _columns(y) if is_frame(y) else [f"y{n + 1}" for n in range(values.shape[1])]
     return dict(zip(names, amounts_of(values, examples, values.shape[1]).T, strict=True))
 
 
@@ -153,7 +153,7 @@ def _notes(upload: library.Temporary, data: dict[str, Any]) -> list[str]:
 # DataFrames
 
 
-def _is_frame(X: object) -> TypeGuard[DataFrame]:
+def is_frame(X: object) -> TypeGuard[DataFrame]:
     return hasattr(X, "columns")
 
 
@@ -205,7 +205,7 @@ def _table(
     """Read as the server reads an uploaded table."""
     rows, values = len(next(iter(columns.values()))), list[Any]()
     if y is None or isinstance(y, str):
-        if not (target := y or data.get("target")):
+        if (target := y or data.get("target")) is None:
             raise ValueError("y is missing. Give the targets, or the name of X's column of them.")
         values = columns.get(target, []) if isinstance(target, str) else []
     elif several := _several(y, rows, task):
@@ -391,7 +391,7 @@ def raw_inputs(
             return table, table.notes
         images = new_images(outline.shape, data_id, content, name)
         return from_bytes_scale(images.pixels, recipe.get("pixel_range")), images.remarks.notes
-    if _is_frame(X):
+    if is_frame(X):
         names = {str(name) for name in X.columns}
         if recipe["target"] or names & set(recipe["columns"]) or recipe["tokenizer"]:
             return _as_table(_columns(X)), []
@@ -426,14 +426,14 @@ def with_targets(X: Inputs, y: Targets | None, raw: object, target: str | list[s
     """`y`, or the columns of X that it names, or else those that the net was trained on."""
     if isinstance(names := y if _names_columns(X, y) else target if y is None else None, list):
         return list(zip(*(with_targets(X, name, raw, None) for name in names), strict=True))
-    if isinstance(target, list) and _is_frame(y) and set(target) <= set(y.columns):
+    if isinstance(target, list) and is_frame(y) and set(target) <= set(y.columns):
         return list(zip(*(y[name].to_list() for name in target), strict=True))
     name = y if isinstance(y, str) else target if y is None else None
     if name is None:
         return y
     if not (isinstance(raw, Table) and name in raw.columns):
         raise ValueError(f"X has no column {name!r} of targets. Give them as y.")
-    return _columns(X)[name] if _is_frame(X) else raw.column(name)
+    return _columns(X)[name] if is_frame(X) else raw.column(name)
 
 
 def tags_of(y: Any, examples: int, tags: Sequence[str]) -> NDArray[np.float32]:

@@ -78,7 +78,10 @@ def fit(
                 )
             if X is None and "id" not in data:
                 raise ValueError("X is missing. Give the examples, a file, or an id like 'moons'.")
-            layers = RunSpec.model_validate(tree | {"data": {"id": ""} | data}).layers
+            asked = RunSpec.model_validate(tree | {"data": {"id": ""} | data})
+            layers = asked.layers
+            if y is None and examples.is_frame(X) and not asked.loss.needs_labels:
+                data = {"target": []} | data
             display.waiting("Reading the data")
             given = Given(data) if X is None else examples.given(X, y, data, task, kind, layers)
             blueprint = check(RunSpec.model_validate(tree | {"data": given.data}))

@@ -89,7 +89,10 @@ class DataSpec(Settings):
 
     id: str = setting(..., "Data set", "An id from the catalogue.", max_length=100)
     target: str | tuple[str, ...] | None = setting(
-        None, "Predict", "The column of your table to predict, or a list of columns of numbers."
+        None,
+        "Predict",
+        "The column of your table to predict, or a list of columns of numbers. With an empty list,"
+        " a net that needs no labels reads every column.",
     )
     inputs: tuple[str, ...] | None = setting(
         None,

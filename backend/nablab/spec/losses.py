@@ -17,6 +17,10 @@ from nablab.spec.settings import about
 class Loss(Part):
     task: ClassVar[str | None] = None  # left empty, the data decides
 
+    @property
+    def needs_labels(self) -> bool:
+        return True
+
     def inner(self) -> list[Layer]:
         """The layers of a second net, if it brings one."""
         return []

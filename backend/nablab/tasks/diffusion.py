@@ -63,6 +63,10 @@ class Diffusion(Loss):
         "auto", "Predicts", "What the net's output stands for.", options=PREDICTIONS, advanced=True
     )
 
+    @property
+    def needs_labels(self) -> bool:
+        return self.conditional
+
 
 def cosine_schedule(steps: int) -> Array:
     """ᾱ, the share of an example that is left, after 0 to T steps (Nichol and Dhariwal, 2021)."""

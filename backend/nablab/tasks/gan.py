@@ -58,6 +58,10 @@ class Gan(Loss):
     def inner(self) -> list[Layer]:
         return self.discriminator
 
+    @property
+    def needs_labels(self) -> bool:
+        return False
+
 
 @register_task
 class Adversarial(Sampling):

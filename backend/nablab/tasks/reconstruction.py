@@ -61,6 +61,10 @@ class Reconstruction(Loss):
         "auto", "Error", "How the output is compared with the input.", options=ERRORS, advanced=True
     )
 
+    @property
+    def needs_labels(self) -> bool:
+        return False
+
 
 @register_task
 class Autoencoding(Generative):

@@ -38,7 +38,8 @@ class Blueprint:
 def check(spec: RunSpec) -> Blueprint:
     """Raises SpecError, which names the field at fault and the way to mend it."""
     spec = up_to_date(spec)
-    spec = spec.model_copy(update={"data": data.with_defaults(spec.data, spec.one_shot)})
+    given = spec.data if spec.loss.needs_labels else data.without_guessed_target(spec.data)
+    spec = spec.model_copy(update={"data": data.with_defaults(given, spec.one_shot)})
     outline = outline_of(spec)
     _require_suitable_data(spec, outline)
     network, schedule = build_network(spec, outline), StepSchedule.of(spec, outline)
@@ -60,6 +61,9 @@ def check(spec: RunSpec) -> Blueprint:
 
 
 def _require_suitable_data(spec: RunSpec, outline: data.Outline) -> None:
+    if spec.data.target == () and spec.loss.needs_labels:
+        message = "This cost needs a target. Name one or more columns to predict."
+        raise SpecError(("data",), message, {"target": None})
     if outline.kind != "image" and spec.augmentation != Augmentation():
         message = "Only images can be shifted, flipped or turned. Switch augmentation off."
         raise SpecError(("augmentation",), message, Augmentation().model_dump())

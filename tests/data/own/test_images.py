@@ -74,8 +74,7 @@ def test_a_class_may_be_named_like_a_part(upload):
 
 def test_cameras_are_not_classes(upload):
     files = {f"cats/{camera}_{n}.png": picture("red") for camera in ("IMG", "DSC") for n in "12"}
-    with pytest.raises(Unreadable, match="only “cats”"):
-        upload(zipped(files), "a.zip")
+    assert upload(zipped(files), "a.zip").classes == ("cats",)
 
 
 @pytest.mark.parametrize(("encoding", "chosen"), [("utf-8", None), ("gb18030", "gb18030")])

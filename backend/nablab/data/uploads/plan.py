@@ -117,7 +117,7 @@ _SURE_NAMES = ("target", "label")  # a class or a species may be an input
 @dataclass(frozen=True)
 class Plan:
     fields: list[Field]  # every column
-    targets: tuple[Field, ...]  # one column, or several of numbers
+    targets: tuple[Field, ...]  # one column, several of numbers, or none
     inputs: list[Field]  # read as a row; in a series, beside the targets
     text: Field | None  # read step by step, instead of them
     series: bool  # whether the targets are forecast from their own past
@@ -163,6 +163,8 @@ def make_plan(folder: Path, columns: tuple[Column, ...], data: DataSpec) -> Plan
         if field.name not in (data.ignore or ())
         and (field.name in types or not field.column.left_out)
     ]
+    if data.target == ():
+        return _without_target(fields, used, data)
     targets = _targets(fields, used, data)
     target, predicted = targets[0], [field.name for field in targets]
     others = [field for field in used if field.name not in predicted]
@@ -209,6 +211,17 @@ def make_plan(folder: Path, columns: tuple[Column, ...], data: DataSpec) -> Plan
     return Plan(fields, targets, inputs, text, series)
 
 
+def _without_target(fields: list[Field], used: list[Field], data: DataSpec) -> Plan:
+    """Every column is an input, for a net that needs no labels."""
+    if asked := [name for name in ("text", "length", "horizon") if getattr(data, name) is not None]:
+        message = "Text and series need a target. Without one, the table is read row by row."
+        raise SpecError(("data",), message, dict.fromkeys(asked))
+    inputs = _named_inputs(fields, [], False, data) or [one for one in used if one.type != "text"]
+    if not inputs:
+        raise SpecError(("data", "ignore"), "No column of numbers, categories or dates is left.")
+    return Plan(fields, (), inputs, None, False)
+
+
 def _named_inputs(
     fields: list[Field], predicted: list[str], series: bool, data: DataSpec
 ) -> list[Field]:
@@ -231,8 +244,8 @@ def _targets(fields: list[Field], used: list[Field], data: DataSpec) -> tuple[Fi
     if data.target is None:
         return (_likely_target(fields, used, data),)
     names = [data.target] if isinstance(data.target, str) else data.target
-    if not names or len(set(names)) < len(names):
-        raise SpecError(("data", "target"), "List one or more columns to predict, each once.")
+    if len(set(names)) < len(names):
+        raise SpecError(("data", "target"), "List each column to predict once.")
     by_name = {field.name: field for field in fields}
     for target in (targets := tuple(by_name[name] for name in names)):
         name = quoted(target.name)

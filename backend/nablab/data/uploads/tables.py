@@ -46,7 +46,14 @@ from nablab.data.uploads.examples import (
     series_rows,
 )
 from nablab.data.uploads.future import future_of
-from nablab.data.uploads.plan import TOKENIZERS, Field, Plan, make_plan, prompt_and_answer
+from nablab.data.uploads.plan import (
+    TOKENIZERS,
+    Field,
+    Plan,
+    is_target_name,
+    make_plan,
+    prompt_and_answer,
+)
 from nablab.data.uploads.prompts import PromptTable
 from nablab.data.uploads.rows import RowEncoder, input_names
 from nablab.data.uploads.storage import Part, Upload
@@ -75,6 +82,7 @@ class _Use(NamedTuple):
     inputs: tuple[Field, ...]  # or the one column of text
     group: Field | None
     parts: tuple[tuple[Part, int], ...]
+    rows: int
 
 
 class UploadedTable(Source):
@@ -100,7 +108,13 @@ class UploadedTable(Source):
         inputs = inputs if inputs or plan.series else plan.inputs
         read = (plan.text,) if plan.text else tuple(_with_tokens(one, data) for one in inputs)
         parts = tuple(self._upload.parts.items())
-        return plan, _Use(tuple(plan.fields), plan.targets, read, group, parts)
+        return plan, _Use(tuple(plan.fields), plan.targets, read, group, parts, self._upload.rows)
+
+    def without_guessed_target(self, data: DataSpec) -> DataSpec:
+        columns = [one.name for one in self._upload.columns if not one.left_out]
+        named = any(is_target_name(name) for name in columns if name not in (data.ignore or ()))
+        chosen = data.target is not None or data.text or data.length or data.prompt
+        return data if named or chosen else data.model_copy(update={"target": ()})
 
     def _prompts(self, data: DataSpec) -> PromptTable | None:
         columns = prompt_and_answer(self._folder, self._upload.columns, data)
@@ -110,7 +124,7 @@ class UploadedTable(Source):
         if prompts := self._prompts(data):
             return self.defaults | prompts.defaults_for(data)
         (plan, use), rows = self._plan(data), self._upload.rows
-        defaults = self.defaults | {"target": plan.targets[0].name}
+        defaults = self.defaults | {"target": plan.targets[0].name if plan.targets else ()}
         if plan.series:
             keys = data.series_by
             if keys is None:
@@ -141,7 +155,7 @@ class UploadedTable(Source):
                 return outline
             apart = f" Each {some([*map(quoted, data.series_by)])} is a series of its own."
             return replace(outline, split_reason=outline.split_reason + apart)
-        rows, _, task, classes, targets = _targets(use.targets)
+        rows, _, task, classes, targets = _answers(use)
         if plan.text:
             steps, size = require_steps(len(rows), data), _text_size(plan.text, data.tokens)
             whole = Outline(
@@ -171,12 +185,19 @@ class UploadedTable(Source):
             dataset = _rows(use, outline, data, split_rows(_examples(use), data, seed))
         recipe = dataset.recipe.copy()
         names = [field.name for field in plan.targets]
-        recipe["target"] = names if len(names) > 1 else names[0]
+        recipe["target"] = names[0] if len(names) == 1 else names or None
         return replace(dataset, recipe=recipe)
 
 
 def _input_names(use: _Use) -> tuple[str, ...]:
     return tuple(name for field in use.inputs for name in input_names(field))
+
+
+def _answers(use: _Use) -> Targets:
+    """With no target, every row counts, and has a zero in its place."""
+    if use.targets:
+        return _targets(use.targets)
+    return Targets(np.arange(use.rows), np.zeros(use.rows), "regression")
 
 
 @lru_cache(maxsize=32)
@@ -232,7 +253,7 @@ def _tags(field: Field) -> Targets:
 
 @lru_cache(maxsize=32)
 def _examples(use: _Use) -> Examples:
-    rows, targets, _, classes, _ = _targets(use.targets)
+    rows, targets, _, classes, _ = _answers(use)
     labels = targets if classes else np.zeros(len(rows), np.int32)
     copies, dates = row_copies(use.inputs, rows, labels), date_columns(use.fields)
     parts = part_numbers(dict(use.parts))
@@ -248,7 +269,7 @@ def _examples(use: _Use) -> Examples:
 
 
 def _rows(use: _Use, outline: Outline, data: DataSpec, division: Division) -> Dataset:
-    rows, targets, task, _, names = _targets(use.targets)
+    rows, targets, task, _, names = _answers(use)
     scaling = Scaling.identity(len(names) or 1)
     if task == "regression":
         scaling = Scaling.of_targets(data.normalize, targets.reshape(len(rows), -1)[division.train])
