@@ -114,7 +114,7 @@ def test_painted_points_are_a_set_like_the_generated_ones(server):
     inputs = {"inputs": [[0.5, -0.5], [0.5, 0.5]]}
     assert server.call("POST", f"runs/{run}/predict", inputs)["labels"] == [0, 1]
     server.call("GET", f"runs/{run}/views/boundary")
-    assert server.http.post("/api/datasets/points", json={"points": points[::2]}).status_code == 422
+    assert server.http.post("/api/datasets/points", json={"points": points[:1]}).status_code == 422
 
 
 def test_choices_come_with_the_file_and_its_name_stays_a_title(server):

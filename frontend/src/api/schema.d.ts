@@ -2757,7 +2757,7 @@ export interface components {
             id: string;
             /**
              * Predict
-             * @description The column of your table to predict, or a list of columns of numbers.
+             * @description The column of your table to predict, or a list of columns of numbers. With an empty list, a net that needs no labels reads every column.
              */
             target?: string | string[] | null;
             /**

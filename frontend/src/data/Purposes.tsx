@@ -16,7 +16,8 @@ async function startOn(entry: Dataset, purpose: string): Promise<void> {
   const found = (await answer(api.POST("/api/starters", { body: data })))[purpose];
   if (currentSpec().data.id !== data.id) return;
   if (!found && purpose !== "predict") throw new Error("No small net suits this data.");
-  load(wholeSpec(found ?? { data, ...starter(entry) }));
+  const target = data.target?.length ? data.target : null; // a net without labels has an empty list
+  load(wholeSpec(found ?? { data: { ...data, target }, ...starter(entry) }));
 }
 
 /** What can be done with the chosen data. A click brings a net that does it. */

@@ -110,7 +110,7 @@ export function Paint() {
       <Refusal />
       <Group justify="space-between">
         <Text size="sm" c="dimmed" role="status">
-          {points.length ? plural(points.length, "point") : "Drag to paint two or more classes"}
+          {points.length ? plural(points.length, "point") : "Drag to paint points"}
         </Text>
         <ActionButton action={() => keepPainting(points)} failure="The points can't be used">
           Use these points

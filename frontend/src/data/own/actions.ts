@@ -24,7 +24,12 @@ async function explaining(subject: string, work: () => Promise<void>): Promise<v
 async function adopt(entry: Dataset): Promise<void> {
   await loadDatasets();
   const { data, start } = currentSpec();
-  if (dataset(data.id)?.kind === entry.kind && (entry.kind === "points" || start))
+  const { generate } =
+    entry.classes.length === 1 // which leaves nothing to classify
+      ? await answer(api.POST("/api/starters", { body: entry.defaults }))
+      : {};
+  if (generate) load(wholeSpec(generate));
+  else if (dataset(data.id)?.kind === entry.kind && (entry.kind === "points" || start))
     load(onData(entry));
   else load(wholeSpec(firstDraft(entry)));
   location.hash = "#/";
