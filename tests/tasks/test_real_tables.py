@@ -213,7 +213,7 @@ def test_exports_predict_and_score_as_the_run_does(home, shape, write):
     [
         ("numbers", {"target": ["heat", "tags"]}, "Only numbers"),
         ("numbers", {"target": ["heat", "heat"]}, "each once"),
-        ("numbers", {"target": []}, "one or more"),
+        ("series", {"target": []}, "need a target"),
         ("numbers", {"inputs": ["heat"]}, "just copy"),
         ("numbers", {"inputs": ["heet"]}, "Did you mean “heat”"),
         ("text", {"horizon": 2}, "Only a series"),

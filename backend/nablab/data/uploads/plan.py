@@ -245,7 +245,7 @@ def _targets(fields: list[Field], used: list[Field], data: DataSpec) -> tuple[Fi
         return (_likely_target(fields, used, data),)
     names = [data.target] if isinstance(data.target, str) else data.target
     if len(set(names)) < len(names):
-        raise SpecError(("data", "target"), "List each column to predict once.")
+        raise SpecError(("data", "target"), "List the columns to predict, each once.")
     by_name = {field.name: field for field in fields}
     for target in (targets := tuple(by_name[name] for name in names)):
         name = quoted(target.name)
