@@ -24,7 +24,7 @@ def pixels(canvas):
 
 def show(app, tab):
     tabs = app.field("View of the result")
-    if tab in tabs.inner_text().split():
+    if tab in tabs.inner_text().splitlines():
         tabs.get_by_text(tab, exact=True).click()
     else:
         app.choose("More views", tab)
