@@ -14,6 +14,7 @@ from nablab.spec.changes import find, location, paths_in
 from nablab.spec.settings import extras_of
 
 _LONGEST = 80
+_DISCRIMINATOR = "loss.discriminator."
 
 
 class Wording(BaseModel):
@@ -74,7 +75,9 @@ def as_given(settings: dict[str, Any]) -> str:
 
 def _full_name(spec: RunSpec, path: str) -> str:
     owner, own = _name(spec, path := path.removesuffix(".type"))
-    name = f"{owner} {own}".strip() if path.startswith(("layers.", "output.")) else own
+    name = (
+        f"{owner} {own}".strip() if path.startswith(("layers.", "output.", _DISCRIMINATOR)) else own
+    )
     return name[0].upper() + name[1:] if name[0].isascii() else name  # β is no B
 
 
@@ -88,9 +91,11 @@ def _names(spec: RunSpec, paths: list[str]) -> list[str]:
 def _name(spec: RunSpec, path: str) -> tuple[str, str]:
     *above, last = keys = path.split(".")
     place = ".".join(str(key + 1) for key in location(path) if isinstance(key, int))
-    owner = f"layer {place}" if keys[0] == "layers" else " ".join(above[-1:])
+    place = f"D.{place}" if path.startswith(_DISCRIMINATOR) else place
+    of_layer = keys[0] == "layers" or path.startswith(_DISCRIMINATOR)
+    owner = f"layer {place}" if of_layer else " ".join(above[-1:])
     if last.isdecimal():
-        return "", owner if keys[0] == "layers" else f"{owner} {place}"
+        return "", owner if of_layer else f"{owner} {place}"
     field, _ = find(spec, path) or (None, None)
     own = (field and field.title) or last.replace("_", " ")
     return owner, own[0].lower() + own[1:] if own[1:2].islower() else own

@@ -201,7 +201,7 @@ class Autoencoding(Generative):
         return [
             "Output",
             "Codes",
-            "Between",
+            "Walk",
             "Worst",
             *["Generated", "Nearest"] * sampled,
             "Scores",

@@ -17,6 +17,7 @@ import { zoomTo } from "./fetching";
 import { wording } from "./measures";
 import { earlierStep, type Measure, useChartOptions, useHistory } from "./store";
 
+const LONGEST_BESIDE_LEGEND = 14; // characters of a title
 const SHOWN = ["curves", "version", "previous", "zoom", "detail"] as const;
 
 function watch(changed: () => void) {
@@ -41,6 +42,7 @@ export function CurvePanel({ measure }: { measure: Measure }) {
   const title = useChecked(({ task }) => wording(measure, task).title);
   const zoomed = useHistory(({ zoom }) => !!zoom);
   const labels = useChangeLabels();
+  const [legend, crowded] = [<Legend measure={measure} />, title.length > LONGEST_BESIDE_LEGEND];
   const actions = (
     <>
       {zoomed && (
@@ -58,8 +60,11 @@ export function CurvePanel({ measure }: { measure: Measure }) {
     </>
   );
   return (
-    <Panel title={title} note={<Legend measure={measure} />} actions={actions}>
-      <OwnLegend measure={measure} />
+    <Panel title={title} note={!crowded && legend} actions={actions}>
+      <div className={classes.below}>
+        {crowded && legend}
+        <OwnLegend measure={measure} />
+      </div>
       <Chart
         watch={watch}
         figure={(frame) => curveFigure(measure, frame, labels)}
@@ -99,7 +104,7 @@ function OwnLegend({ measure }: { measure: Measure }) {
   const { format } = wording(measure, task);
   const ofCost = measure === "cost" && task?.titles.cost;
   return (
-    <div className={`${classes.legend} ${classes.own}`}>
+    <div className={classes.legend}>
       {ofCost && <span data-ink="training">{lowered(ofCost)}</span>}
       {own.map((one) => (
         <span key={one.name} style={{ "--ink": css(one.colour) } as CSSProperties}>

@@ -215,7 +215,9 @@ export function curveFigure(
         spikethickness: 1,
       },
       yaxis: {
-        title: { text: title },
+        title: {
+          text: (measure === "accuracy" && useChecked.getState().task?.metric.short) || title,
+        },
         nticks: 6,
         tickformat: ticks,
         ...valueAxis(measure, isLog(measure), blank),

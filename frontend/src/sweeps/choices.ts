@@ -1,8 +1,8 @@
 /** What the form offers to vary, and how what is typed becomes a request. */
 import type { Spec, Wire } from "../api/types";
-import { placeOf } from "../builder/tree";
+import { netOf, placeOf } from "../builder/tree";
 import { roundValues } from "../settings/roundValues";
-import { dotted, getAt, isObject, type Path, toPath } from "../settings/paths";
+import { dotted, getAt, isObject, type Path, startsWith, toPath } from "../settings/paths";
 import { allows, choices, fieldAt, groupAt } from "../settings/schema";
 import type { Wording } from "../settings/wording";
 
@@ -43,12 +43,14 @@ function leaves(value: unknown, path: Path): Path[] {
   return Object.entries(value).flatMap(([key, inner]) => leaves(inner, [...path, key]));
 }
 
+const isOfLayer = (path: Path) => startsWith(path, netOf(path));
+
 export function variables(spec: Spec, wording: Wording): Variable[] {
   const first = ["optimizer", "layers", "training", "regularization"].reverse();
   const precedence = (path: Path) => first.indexOf(String(path[0]));
   return leaves(spec, [])
     .filter((path) => !NOT_OFFERED.test(dotted(path)))
-    .filter((path) => !(path[0] === "layers" && path.at(-1) === "type"))
+    .filter((path) => !(isOfLayer(path) && path.at(-1) === "type"))
     .filter((path) => path[0] !== "data" || getAt(spec, path) !== null)
     .sort((a, b) => precedence(b) - precedence(a))
     .map((path) => {
@@ -56,10 +58,9 @@ export function variables(spec: Spec, wording: Wording): Variable[] {
       return {
         path: dotted(path),
         label: wording[dotted(path)]?.name ?? "…",
-        group:
-          path[0] === "layers"
-            ? `Layer ${placeOf(owner)}, ${groupAt(spec, owner).title}`
-            : (fieldAt(spec, path.slice(0, 1)).title ?? ""),
+        group: isOfLayer(path)
+          ? `Layer ${placeOf(owner)}, ${groupAt(spec, owner).title}`
+          : (fieldAt(spec, path.slice(0, 1)).title ?? ""),
         suggestion: suggestion(spec, path),
       };
     })

@@ -98,7 +98,12 @@ function Pairs({
   if (noisy) sets.push(["noisy", noisy]);
   sets.push(["output", outputs]);
   return (
-    <Sheet sets={sets} notes={worst ? errors.map(figure) : undefined} across={3} label={label} />
+    <Sheet
+      sets={sets}
+      {...(worst && { notes: errors.map(figure), heading: "error" })}
+      across={3}
+      label={label}
+    />
   );
 }
 

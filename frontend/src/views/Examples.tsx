@@ -2,7 +2,7 @@
 import { type CSSProperties, memo, type ReactNode } from "react";
 import type { Wire } from "../api/types";
 import { css, NEGATIVE, POSITIVE } from "../theme/colours";
-import { brief } from "../ui/format";
+import { brief, words } from "../ui/format";
 import classes from "./Examples.module.css";
 import { Picture } from "./Picture";
 import { indices } from "./pixels";
@@ -135,13 +135,15 @@ interface SheetProps {
   sets: [name: string, examples: Examples][];
   /** A few characters on each such group. */
   notes?: string[];
+  /** What those say, where a table has a column for them. */
+  heading?: string;
   /** How many groups of pictures stand side by side. */
   across: number;
   label: string;
 }
 
 /** Pictures in a grid, or rows in a table. */
-export function Sheet({ sets, notes, across, label }: SheetProps) {
+export function Sheet({ sets, notes, heading, across, label }: SheetProps) {
   const first = sets[0]?.[1];
   if (!first) return null;
   const places = indices(countOf(first));
@@ -180,9 +182,10 @@ export function Sheet({ sets, notes, across, label }: SheetProps) {
         <thead>
           <tr>
             {named && <td />}
+            {heading && <th scope="col">{heading}</th>}
             {first.columns.map((name) => (
               <th key={name} scope="col" title={name}>
-                {name}
+                {words(name)}
               </th>
             ))}
           </tr>
@@ -191,11 +194,8 @@ export function Sheet({ sets, notes, across, label }: SheetProps) {
           <tbody key={i}>
             {sets.map(([name, { rows }], set) => (
               <tr key={name}>
-                {named && (
-                  <th scope="row">
-                    {name} {set === sets.length - 1 && notes?.[i]}
-                  </th>
-                )}
+                {named && <th scope="row">{name || notes?.[i]}</th>}
+                {heading && <td>{set > 0 && <b>{notes?.[i]}</b>}</td>}
                 {rows?.[i]?.map((value, column) => (
                   <td key={column}>{cell(value)}</td>
                 ))}

@@ -22,7 +22,7 @@ import keys from "./views.module.css";
 
 const useWish = keptForData<{ label?: number; seed: number; noise: number }>("samples", {
   seed: 0,
-  noise: 0.3,
+  noise: 0.15,
 });
 
 /** The class that is asked for, and the control that asks, if the net is told classes. */
@@ -120,7 +120,13 @@ export function Nearest() {
           )}
         </DataPlane>
       ) : (
-        <Sheet sets={sets} notes={distances.map(brief)} across={3} label={about} />
+        <Sheet
+          sets={sets}
+          notes={distances.map(brief)}
+          heading="distance"
+          across={3}
+          label={about}
+        />
       )}
     </Frame>
   );
@@ -186,8 +192,8 @@ export function Denoising() {
           onChange={(next) => change((old) => ({ ...old, noise: next / last }))}
         />
         noise
-        {control}
       </div>
+      {control}
       {view.grid && (
         <span className={keys.keys}>
           <Key colour={REAL}>data dissolving</Key>

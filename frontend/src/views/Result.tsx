@@ -61,7 +61,7 @@ const VIEWS: Record<string, ComponentType> = {
   "Real or fake": RealOrFake,
   Generated,
   Denoising,
-  Between,
+  Walk: Between,
   Worst,
   Nearest,
   Scores,
