@@ -211,3 +211,12 @@ def test_the_manual_is_true(server):
     assert wait(server, server.call("POST", "sweeps", json.loads(example)))["ended"] == 18
     limits = [MAX_PATHS, MAX_ARMS, MAX_SEEDS, MAX_FOLDS, MAX_RUNS]
     assert re.findall(r"\| ([\d,]+) \|", manual) == [f"{limit:,}" for limit in limits]
+
+
+def test_gans_are_ranked_by_their_distance_and_the_lowest_wins(server):
+    spec = {"data": {"id": "moons"}, "loss": {"type": "gan"}, "training": {"steps": 300}}
+    sweep = wait(server, start(server, spec | {"output": {"init_scale": 20}}, {RATE: [0, 0.1]}))
+    assert (sweep["measure"], sweep["metric"]["short"]) == ("validation_accuracy", "Distance")
+    untrained, trained = (arm["scores"]["validation_accuracy"] for arm in sweep["arms"])
+    assert trained["mean"] < untrained["mean"]
+    assert trained["verdict"] == "best"

@@ -59,7 +59,8 @@ test("detail takes the place of the steps that it covers", () => {
 
 test("a validation sent again after a reconnect is kept once", () => {
   const curves = emptyCurves();
-  extendValidation(curves, { step: [5, 10], cost: [3, 2], accuracy: [0, 0] });
-  extendValidation(curves, { step: [10, 15], cost: [2, 1], accuracy: [0, 1] });
-  expect(curves.validation).toEqual({ step: [5, 10, 15], cost: [3, 2, 1], accuracy: [0, 0, 1] });
+  const of = (...step: number[]) => ({ step, cost: step, accuracy: step, series: { own: step } });
+  extendValidation(curves, of(5, 10));
+  extendValidation(curves, of(10, 15));
+  expect(curves.validation).toEqual(of(5, 10, 15));
 });
