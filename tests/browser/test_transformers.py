@@ -4,7 +4,11 @@ from playwright.sync_api import expect
 
 from tests.browser.test_own_data import drop
 
-GPT = [{"type": "embedding", "units": 16}, {"type": "positions"}, {"type": "transformer", "heads": 2}]
+GPT = [
+    {"type": "embedding", "units": 16},
+    {"type": "positions"},
+    {"type": "transformer", "heads": 2},
+]
 REVERSE = {
     "data": {"id": "reverse", "length": 3},
     "layers": GPT,
@@ -56,7 +60,7 @@ def test_any_two_columns_of_a_table_become_prompts_and_answers(visit, server):
     rows = "".join(f"item {n} of many,{n} items in all\n" for n in range(60))
     drop(app.region("Network"), "pairs.csv", f"one,other\n{rows}")
     app.field("From").select_option(label="The prompt in one")
-    expect(app.field("Predict")).to_have_value("other")
+    expect(app.page.get_by_role("combobox", name="Predict")).to_have_value("other")
     app.button("Done").click()
     expect(app.region("Result")).to_contain_text("Right answer")
     data = app.spec()["data"]

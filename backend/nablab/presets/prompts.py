@@ -12,8 +12,8 @@ PRESETS = [
         0.99,
         data={"id": "reverse"},
         layers=[embedding(32), *blocks(1, heads=2)],
-        optimizer=adamw(0.005),
-        training={"batch_size": 32, "steps": 600, "steps_per_second": 100},
+        optimizer=adamw(0.002),
+        training={"batch_size": 32, "steps": 300, "steps_per_second": 50},
     ),
     preset(
         "sort",

@@ -62,7 +62,7 @@ export function Attention() {
   const captions = {
     [IMAGE]: `Bright is where ${query === null ? "the patches look, on average" : "the marked patch looks"}.`,
     [MATRIX]: "Each row is a step, and its colours show which steps it looks at.",
-    [ARCS]: "An arc joins a step to one that it looks at: above the text, to an earlier one.",
+    [ARCS]: "Arcs above the text look back, and any below it look ahead.",
   };
   const hint = head === ALL ? "Click a head to enlarge it." : form === IMAGE && "Click a patch.";
   const cut = !!view?.first && `These are the last ${count(view.weights.width)} steps.`;
@@ -119,11 +119,12 @@ function summary(view: Maps, head: number): string {
 
 function Overview({ view, form, query }: { view: Maps; form: string; query: number | null }) {
   const { length } = view.heads;
-  const columns = form === ARCS ? Math.ceil(length / 4) : Math.ceil(Math.sqrt(1.5 * length));
+  const wanted = form === ARCS ? length / 4 : Math.sqrt(length);
+  const columns = Math.min(Math.ceil(wanted), 4);
   return (
     <div
       className={classes.heads}
-      style={{ "--columns": Math.min(columns, length, 4) } as CSSProperties}
+      style={{ "--columns": columns, "--rows": Math.ceil(length / columns) } as CSSProperties}
     >
       {view.heads.map((one, head) => (
         <button

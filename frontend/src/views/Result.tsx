@@ -41,6 +41,7 @@ import { Who } from "./Who";
 import { Write } from "./Write";
 
 const MOST_TABS = 4;
+const MOST_LETTERS = 28; // in all their names: more would overflow the panel
 
 const useTab = tabStore("result", { wish: "" });
 
@@ -140,7 +141,9 @@ interface TabsProps {
 /** Those past the fourth are in a menu. One that is chosen there takes the fourth's place. */
 function Tabs({ names, tab, onChange }: TabsProps) {
   const first = names.slice(0, MOST_TABS);
-  const shown = first.includes(tab) ? first : first.with(-1, tab);
+  const four = first.includes(tab) ? first : first.with(-1, tab);
+  const spare = four.join("").length > MOST_LETTERS && four.findLast((name) => name !== tab);
+  const shown = four.filter((name) => name !== spare);
   const rest = names.filter((name) => !shown.includes(name));
   return (
     <div className={classes.tabs}>
