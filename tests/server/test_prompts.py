@@ -38,6 +38,6 @@ def test_a_table_of_prompts_is_learned_scored_used_and_exported(server):
     inputs = np.array([[*map(tokens.index, ["1", "2", "7", "<answer>"])]])
     [outputs] = session(server.http.get(f"{url}/export/onnx").content).run(None, {"inputs": inputs})
     assert tokens[outputs.argmax()] == "7"
-    assert "commonest answer" in server.http.get(f"{url}/export/report").text
+    assert "commonest answer" in server.http.get(f"{url}/export/html").text
     assert server.http.get(f"{url}/findings").json()["findings"] == []
     assert server.http.get(f"{url}/walk").is_success

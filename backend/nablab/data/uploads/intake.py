@@ -1,6 +1,6 @@
 """Taking in a file: what kind of data it is, and keeping it as that."""
 
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 
 import orjson
 
@@ -20,10 +20,11 @@ from nablab.data.uploads import storage
 from nablab.data.uploads.arrays import Arrays, PixelTable, keep_pixels
 from nablab.data.uploads.image_folders import keep_folders
 from nablab.data.uploads.ownership import principal
-from nablab.data.uploads.plan import note_guesses
+from nablab.data.uploads.plan import note_guesses, prompt_and_answer
 from nablab.data.uploads.storage import Part, Upload, column_file
 from nablab.data.uploads.texts import keep_text
 from nablab.data.uploads.type_inference import TypeInference
+from nablab.spec.data import DataSpec
 
 
 def take_in(
@@ -102,7 +103,10 @@ class _Intake:
                 raise Unreadable(error.msg) from None
         if pixels.fits:
             table.remarks.offer(f"Read as images of {pixels.side}×{pixels.side}", form="images")
+        on_reading = len(table.remarks.notes)
         columns = TypeInference(table, self._choices).columns(self._progress)
+        if prompt_and_answer(Path(), columns, DataSpec(id="")):
+            del table.remarks.notes[on_reading:]  # types play no part: cells are read as written
         guesses = note_guesses(columns, table.remarks)
         upload = Upload(
             form="table",
