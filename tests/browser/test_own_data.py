@@ -18,6 +18,10 @@ def _no_uploads_left(server):
             server.call("DELETE", f"datasets/{entry['id']}", force=True)
 
 
+def target_field(app):
+    return app.page.get_by_role("combobox", name="Predict", exact=True)
+
+
 def drop(target, name, text):
     transfer = target.page.evaluate_handle(
         """([name, text]) => {
@@ -36,7 +40,7 @@ def test_from_a_dropped_csv_to_downloaded_predictions(visit):
     drop(app.region("Network"), "flowers.csv", untidy)
     dialog = app.page.get_by_role("dialog", name="flowers.csv")
     expect(dialog).to_contain_text("Skipped line 1")
-    expect(app.field("Predict")).to_have_value("kind")
+    expect(target_field(app)).to_have_value("kind")
     expect(app.field("Use id")).not_to_be_checked()
     app.field("Use picked").uncheck()
     app.button("Done").click()
@@ -77,7 +81,7 @@ def test_an_ambiguous_file_can_be_read_again_and_a_bad_one_says_why(visit, serve
     expect(app.page.get_by_role("dialog").get_by_role("alert")).to_contain_text("line 2")
     drop(app.page.get_by_role("dialog"), "years.csv", "1,2\n3,4\n5,7\n")
     app.button("The first row is names").click()
-    expect(app.field("Predict")).to_have_value("2")
+    expect(target_field(app)).to_have_value("2")
     app.button("Done").click()
     expect(app.page.get_by_role("radio", name="years.csv")).to_have_count(1)
 
@@ -126,7 +130,7 @@ def test_the_dialogs_are_accessible_and_fit(visit, options):
         expect(app.button("Close")).to_be_visible()
         assert violations(app.page) == []
     drop(app.page.get_by_role("dialog"), "flowers.csv", flowers())
-    expect(app.field("Predict")).to_be_visible()
+    expect(target_field(app)).to_be_visible()
     assert violations(app.page) == []
     app.button("Done").click()
     expect(app.page.get_by_role("dialog")).to_be_hidden()
@@ -139,7 +143,7 @@ def test_the_page_asks_what_to_predict_and_the_answers_outlast_other_data(visit)
     drop(app.region("Data"), "glass.csv", f"type,a,b\n{rows}")
     dialog = app.page.get_by_role("dialog")
     expect(dialog).to_contain_text("Which column should the net predict?")
-    app.field("Predict").select_option("type")
+    target_field(app).select_option("type")
     with app.page.expect_response(
         lambda one: "chosen" in one.url and "category" in one.request.post_data
     ):
@@ -161,10 +165,10 @@ def test_an_encoding_is_chosen_and_a_skipped_row_is_put_back(visit):
         app.page.get_by_role("button", name="Choose a file").click()
     chooser.value.set_files({"name": "a.csv", "mimeType": "", "buffer": text.encode("cp1251")})
     app.field("Encoding").select_option("windows-1251")
-    expect(app.field("Predict")).to_have_value("рост")
+    expect(target_field(app)).to_have_value("рост")
     app.button("Put back line 8").click()
     expect(app.page.get_by_role("dialog")).to_contain_text("7 rows")
-    expect(app.field("Predict")).to_have_value("рост")
+    expect(target_field(app)).to_have_value("рост")
 
 
 def test_dropped_json_is_records_unless_it_is_a_spec(visit):
@@ -172,4 +176,4 @@ def test_dropped_json_is_records_unless_it_is_a_spec(visit):
     drop(app.region("Data"), "net.json", '{"data": {"id": "xor"}}')
     expect(app.page.get_by_role("radio", name="XOR")).to_be_checked()
     drop(app.region("Data"), "pets.json", '[{"a": 1, "b": "x"}, {"a": 2, "b": "y"}]')
-    expect(app.field("Predict")).to_have_value("b")
+    expect(target_field(app)).to_have_value("b")

@@ -4,7 +4,7 @@ import csv
 
 from playwright.sync_api import expect
 
-from tests.browser.test_own_data import _no_uploads_left, drop  # noqa: F401 (a fixture)
+from tests.browser.test_own_data import _no_uploads_left, drop, target_field  # noqa: F401 (a fixture)
 from tests.tasks.test_real_tables import PLACES, SHOPS, as_csv
 
 
@@ -12,13 +12,13 @@ def test_tags_then_two_numbers_from_text_and_columns(visit):
     app = visit()
     result = app.region("Result")
     drop(app.region("Network"), "places.csv", as_csv(PLACES).decode())
-    expect(app.field("Predict")).to_have_value("tags")
+    expect(target_field(app)).to_have_value("tags")
     app.button("Done").click()
     app.train()
     expect(result.get_by_role("group", name="Tags of each example")).to_contain_text("right")
 
     app.button("Columns and notes").click()
-    app.field("Predict").select_option("price")
+    target_field(app).select_option("price")
     app.page.get_by_placeholder("No other number").click()
     app.page.get_by_role("option", name="heat").last.click()
     app.page.get_by_role("heading", name="places.csv").click()
@@ -29,7 +29,7 @@ def test_tags_then_two_numbers_from_text_and_columns(visit):
     data = app.spec()["data"]
     assert (data["target"], data["inputs"]) == (["price", "heat"], ["x", "y", "cool", "review"])
     result.get_by_label("Output").select_option("heat")
-    expect(result.get_by_role("img")).to_contain_text("1000")
+    expect(result.get_by_role("img", name="Predicted against")).to_contain_text("1000")
     result.get_by_text("Scores", exact=True).click()
     expect(result.get_by_role("rowheader")).to_have_text(["price", "heat"])
 

@@ -272,6 +272,10 @@ def test_tabs_tables_and_the_report_over_http(server, shape):  # noqa: F811
             assert [*map(float, cells)] == pytest.approx(np.ravel(labels), rel=1e-5)
         return
     assert answer == table()
+    south = server.call("GET", f"{run}/views/forecast", series=1)["view"]
+    assert south["series"] == ["north", "south"]
+    assert min(south["truth"]) > 4900
+    np.testing.assert_allclose(south["repeated"][1:], south["truth"][:-1], rtol=1e-6)
     horizon = data["horizon"]
     expected = [
         (shop, str(START + end + n))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nablab.data.encoding import read_windows
+from nablab.data.reading.cells import Categories
 from nablab.data.reading.table import Table
 from nablab.data.recipe import Recipe, offset_and_scale
 from nablab.data.scaling import Floats, Scaling
@@ -127,6 +128,7 @@ class Dataset:
     points: NDArray[np.float64] | None = None  # (N, 2): raw x and y of a 2-D set
     tokens: tuple[str, ...] = ()  # the text of each token id
     future: Callable[[], Future] | None = None  # of a series
+    several_series: Categories | None = None  # their names, and which one each window is from
 
     def encode(self, raw: object) -> NDArray[Any]:
         """Raw inputs, as JSON lists, strings or an array, in the form of `Split.inputs`.

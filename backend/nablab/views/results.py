@@ -142,8 +142,8 @@ def mistakes(model: Model, budget: Budget, cell: tuple[int, int] | None = None) 
     return _gallery(tried, found[np.argsort(-tried.confidence[found], kind="stable")])
 
 
-def fit(model: Model, budget: Budget, output: int = 0) -> Fit:
-    """Of one of the net's outputs."""
+def fit(model: Model, budget: Budget, output: int = 0, among: Array | None = None) -> Fit:
+    """Of one of the net's outputs, on the first held-out rows, or the first `among` some."""
     dataset = model.dataset
     require_kind(dataset.outline, "points", "table", "sequence", "text", "image")
     if dataset.outline.classes:
@@ -151,7 +151,7 @@ def fit(model: Model, budget: Budget, output: int = 0) -> Fit:
     if output >= (count := len(dataset.outline.targets) or 1):
         raise Unsuitable(f"Outputs are numbered from 0 to {count - 1:,}.")
     split = held_out(dataset)
-    rows = split.rows[: min(MOST_POINTS, how_many(model, budget))]
+    rows = (split.rows if among is None else among)[: min(MOST_POINTS, how_many(model, budget))]
     [outputs] = model.compute([model.network.head.output], split.inputs, rows)
     predicted = dataset.predictions_of(split, rows, outputs)[:, output]
     return Fit(

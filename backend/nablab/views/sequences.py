@@ -48,6 +48,7 @@ def typed(dataset: Dataset, text: str) -> Array:
 
 
 _MOST_PREFIXES = 200
+_MOST_SERIES = 200  # to choose from
 
 
 def lengths(dataset: Dataset, inputs: Array) -> Array:
@@ -91,6 +92,7 @@ class Reading(BaseModel):
 
 class Forecast(Fit):
     repeated: list[float] = Field(description="The forecast that repeats the last value.")
+    series: list[str] = Field(description="The names of those to choose from, if it has several.")
 
 
 def reading(model: Model, budget: Budget, subject: int | str) -> Reading:
@@ -130,18 +132,19 @@ def _prefixes(tokens: Array, ends: Array) -> Array:
     return np.where(np.arange(tokens.shape[1]) <= ends[:, None], tokens, np.int32(PADDING))
 
 
-def forecast(model: Model, budget: Budget, output: int = 0) -> Forecast:
+def forecast(model: Model, budget: Budget, output: int = 0, series: int = 0) -> Forecast:
+    """Of one series, which is counted among those that are held out."""
     dataset, outline = model.dataset, model.dataset.outline
     if not outline.series:
         raise Unsuitable("A forecast needs one series of measurements, such as sunspots.")
-    fitted, split = fit(model, budget, output), held_out(dataset)
-    rows = split.rows[: fitted.examples]
-    series = {
-        "truth": fitted.truth,
-        "predicted": fitted.predicted,
-        "repeated": np.asarray(dataset.last_values(split, rows))
-        .reshape(len(rows), -1)[:, output]
-        .tolist(),
-    }
-    in_time = {name: [values[n] for n in rows.argsort()] for name, values in series.items()}
-    return Forecast.model_validate(dict(fitted) | in_time)
+    split, names = held_out(dataset), []
+    rows = np.sort(split.rows)  # in order of time
+    if several := dataset.several_series:
+        held = np.unique(several.codes[rows])[:_MOST_SERIES]
+        if series >= len(held):
+            raise Unsuitable(f"Series are numbered from 0 to {len(held) - 1:,}.")
+        names, rows = [several.labels[n] for n in held], rows[several.codes[rows] == held[series]]
+    fitted = fit(model, budget, output, rows)
+    last = np.asarray(dataset.last_values(split, rows[: fitted.examples]))
+    repeated = last.reshape(len(last), -1)[:, output].tolist()
+    return Forecast(**dict(fitted), repeated=repeated, series=names)

@@ -35,7 +35,10 @@ export function Purposes({ entry }: { entry: Dataset }) {
       withItemsBorders={false}
       classNames={{ root: classes.purposes, label: classes.purpose }}
       data={[
-        { value: "predict", label: input.classes.length ? "Classify" : "Predict" },
+        {
+          value: "predict",
+          label: input.classes.length || input.task === "multilabel" ? "Classify" : "Predict",
+        },
         { value: "compress", label: "Compress" },
         { value: "generate", label: "Generate" },
       ]}

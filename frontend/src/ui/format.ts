@@ -53,7 +53,3 @@ export const lowered = (title: string) =>
 
 /** A name from the API as words: leaky_relu is "leaky relu". */
 export const words = (name: string) => name.replaceAll("_", " ");
-
-/** A number in its own units: whole from 100 up. */
-export const amount = (value?: number | null) =>
-  value && Math.abs(value) >= 100 && Math.abs(value) < 1e12 ? count(value) : figure(value);

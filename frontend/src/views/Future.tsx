@@ -2,12 +2,17 @@
 import { api } from "../api/client";
 import { predictTable } from "../export/saving";
 import { ActionButton } from "../ui/action";
-import { amount, count } from "../ui/format";
+import { count, minus } from "../ui/format";
 import { saveBlob } from "../ui/save";
 import { Frame } from "./Frame";
 import { useOutline } from "./subject";
 import classes from "./tables.module.css";
 import { useShownRun, useView } from "./useView";
+
+const digits = new Intl.NumberFormat("en", {
+  minimumSignificantDigits: 5,
+  maximumSignificantDigits: 5,
+});
 
 export function Future() {
   const [frame, view] = useView((at) => api.GET("/api/runs/{id}/views/future", at));
@@ -23,7 +28,6 @@ export function Future() {
   const caption = (
     <>
       <ActionButton
-        className={classes.output}
         size="compact-xs"
         variant="light"
         disabled={step !== undefined} // the file is of the latest weights
@@ -60,7 +64,7 @@ export function Future() {
                 ))}
                 {predicted[i]?.map((value, k) => (
                   <td key={k} className={classes.number}>
-                    {amount(value)}
+                    {value === null ? "–" : minus(digits.format(value))}
                   </td>
                 ))}
               </tr>

@@ -7,31 +7,51 @@ import { Frame, tried } from "./Frame";
 import { type Line, LineKey, Lines, Plot } from "./Plot";
 import { useOutline } from "./subject";
 import classes from "./tables.module.css";
-import { type At, useView } from "./useView";
+import { type At, useShownRun, useView } from "./useView";
+
+interface ChoiceProps {
+  label: string;
+  names: string[];
+  index: number;
+  onChange: (index: number) => void;
+}
+
+function Choice({ label, names, index, onChange }: ChoiceProps) {
+  if (names.length < 2) return null;
+  return (
+    <NativeSelect
+      className={classes.output}
+      size="xs"
+      aria-label={label}
+      data={names.map((name, i) => ({ value: String(i), label: name }))}
+      value={index}
+      onChange={(event) => onChange(event.target.selectedIndex)}
+    />
+  );
+}
 
 /** Which of several targets or steps ahead is shown, and the control that chooses it. */
 function useOutput() {
   const names = useOutline()?.targets ?? [];
-  const [wish, setWish] = useState("");
-  const output = Math.max(0, names.indexOf(wish));
-  const choice = names.length > 1 && (
-    <NativeSelect
-      className={classes.output}
-      size="xs"
-      aria-label="Output"
-      data={names}
-      value={names[output]}
-      onChange={(event) => setWish(event.target.value)}
-    />
+  const [wish, setWish] = useState<string>();
+  const index = Math.max(0, names.indexOf(wish ?? ""));
+  const choice = (
+    <Choice label="Output" {...{ names, index }} onChange={(i) => setWish(names[i])} />
   );
-  const asked = ({ params }: At) => ({ params: { ...params, query: { ...params.query, output } } });
-  return { name: names[output], choice, asked, question: String(output) };
+  return { output: index, name: names[index], choice };
 }
+
+const asking = ({ params }: At, more: { output: number; series?: number }) => ({
+  params: { ...params, query: { ...params.query, ...more } },
+});
 
 /** Regression: predicted against true. Predictions past the axes are held at the edge, in red. */
 export function Fit() {
-  const { choice, asked, question } = useOutput();
-  const [frame, fit] = useView((at) => api.GET("/api/runs/{id}/views/fit", asked(at)), question);
+  const { output, choice } = useOutput();
+  const [frame, fit] = useView(
+    (at) => api.GET("/api/runs/{id}/views/fit", asking(at, { output })),
+    String(output),
+  );
   const truth = fit?.truth ?? [0];
   const [least, most] = [Math.min(...truth), Math.max(...truth)];
   const margin = (most - least) / 8 || 1;
@@ -66,10 +86,13 @@ export function Fit() {
 
 /** Over the held-out end of a series. */
 export function Forecast() {
-  const { name: output, choice, asked, question } = useOutput();
+  const { output, name, choice } = useOutput();
+  const { id } = useShownRun();
+  const [chosen, setChosen] = useState({ id, series: 0 });
+  const series = chosen.id === id ? chosen.series : 0; // another run may hold out other series
   const [frame, view] = useView(
-    (at) => api.GET("/api/runs/{id}/views/forecast", asked(at)),
-    question,
+    (at) => api.GET("/api/runs/{id}/views/forecast", asking(at, { output, series })),
+    `${output} ${series}`,
   );
   const feature = useOutline()?.features[0] ?? "value";
   if (!view) return <Frame {...frame} />;
@@ -91,7 +114,14 @@ export function Forecast() {
   const about = `Root mean square error: ${miss(predicted)} for the net, ${miss(repeated)} for repeating the last value.`;
   const caption = (
     <>
-      {choice} <LineKey lines={lines} /> {about}
+      {choice}
+      <Choice
+        label="Series"
+        names={view.series}
+        index={series}
+        onChange={(series) => setChosen({ id, series })}
+      />
+      <LineKey lines={lines} /> {about}
     </>
   );
   return (
@@ -100,7 +130,7 @@ export function Forecast() {
         lines={lines}
         across={[1, truth.length]}
         up={[least - margin, most + margin]}
-        names={[`${split} step`, output ?? feature]}
+        names={[`${split} step`, name ?? feature]}
         label={about}
       />
     </Frame>

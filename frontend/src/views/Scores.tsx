@@ -6,7 +6,7 @@ import { queries, useApi } from "../api/queries";
 import type { Wire } from "../api/types";
 import { ActionButton } from "../ui/action";
 import { Dialog } from "../ui/Dialog";
-import { amount, count, figure, percent, plural } from "../ui/format";
+import { count, figure, percent, plural } from "../ui/format";
 import { Frame } from "./Frame";
 import { visible } from "./passage";
 import { Lines } from "./Plot";
@@ -152,6 +152,9 @@ function Headline({
     </div>
   );
 }
+
+const amount = (value?: number | null) =>
+  value && value >= 100 && value < 1e12 ? count(value) : figure(value);
 
 function Errors({ of }: { of: Evaluation }) {
   const rows = [

@@ -19,11 +19,13 @@ export function Tags() {
   if (!view) return <Frame {...frame} />;
   const caption = (
     <>
-      {VERDICTS.map((verdict) => (
-        <Tag key={verdict} verdict={verdict}>
-          {verdict}
-        </Tag>
-      ))}
+      <span>
+        {VERDICTS.map((verdict) => (
+          <Tag key={verdict} verdict={verdict}>
+            {verdict}
+          </Tag>
+        ))}
+      </span>
       Each tag’s probability, for {tried(view)}.
     </>
   );

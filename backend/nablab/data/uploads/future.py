@@ -14,6 +14,7 @@ from nablab.data.scaling import Floats
 from nablab.data.sequences import STEPS_AHEAD, gaps_filled
 from nablab.data.uploads.examples import in_time_order, instants, series_rows
 
+_MOST_ROWS = 1_000_000  # of a future: series × steps ahead
 _RECENT = 60  # dates, from which their spacing is taken
 _SECONDS_A_DAY = 86_400
 
@@ -77,6 +78,8 @@ class _Past:
 
     def future(self, length: int, horizon: int) -> Future:
         series, windows = self._series(length), []
+        if len(series) > (most := _MOST_ROWS // horizon):
+            raise InputError((), f"This net forecasts up to {most:,} series at a time. Send fewer.")
         for rows in series:
             steps = zip(rows[-length:], gaps_filled(self._values[rows])[-length:], strict=True)
             windows.append([[*own, *(one[row] for one in self._further)] for row, own in steps])

@@ -21,7 +21,7 @@ from nablab.data.dataset import (
     Task,
 )
 from nablab.data.limits import MAX_CLASSES, MAX_INPUT_NUMBERS
-from nablab.data.reading.cells import of_text
+from nablab.data.reading.cells import Categories, of_text
 from nablab.data.reading.table import MISSING, Remarks, Table, quoted, some
 from nablab.data.recipe import Timeline, pieces, tags_in, token_ids
 from nablab.data.scaling import Floats, Scaling
@@ -419,4 +419,9 @@ def _forecasts(use: _Use, outline: Outline, data: DataSpec, seed: int) -> Datase
         table = Table.of([one.name for one in read], (one.cells() for one in read), Remarks())
         return future_of(table, outline, recipe, layout)
 
+    if keys:
+        cells = [field.cells() for field in use.fields if field.name in keys]
+        names = [", ".join(one[rows[0]] for one in cells) for rows in _series(use, keys)]
+        owners = windows.series[windows.ends].astype(np.int32)
+        dataset = replace(dataset, several_series=Categories(names, owners))
     return replace(dataset, recipe=recipe, future=future)

@@ -299,9 +299,12 @@ def view_gradients(id: str, views: Views) -> Look[unrolled.Gradients]:
 
 
 @router.get("/runs/{id}/views/forecast")
-def view_forecast(id: str, views: Views, output: Output = 0) -> Look[sequences.Forecast]:
+def view_forecast(
+    id: str, views: Views, output: Output = 0, series: Annotated[int, Query(ge=0)] = 0
+) -> Look[sequences.Forecast]:
+    asked = output, series
     return views.at(
-        id, "forecast", lambda model, budget: sequences.forecast(model, budget, output), output
+        id, "forecast", lambda model, budget: sequences.forecast(model, budget, *asked), asked
     )
 
 

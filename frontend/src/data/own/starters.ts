@@ -15,7 +15,7 @@ function design(outline: Outline): { layers: object[]; rate: number; steps: numb
   if (kind === "table") {
     // Trained for longer, the net learns a small table by heart.
     const steps = Math.min(Math.max(3 * outline.train_examples, 500), 2000);
-    return { layers: [dense(16)], rate: 0.003, steps };
+    return { layers: [dense(16)], rate: task === "multilabel" ? 0.01 : 0.003, steps };
   }
   if (kind === "sequence") return { layers: [{ type: "gru", units: 16 }], rate: 0.01, steps: 1000 };
   if (kind === "text") {
