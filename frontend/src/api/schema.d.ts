@@ -5884,6 +5884,11 @@ export interface components {
              * @description The forecast that repeats the last value.
              */
             repeated: number[];
+            /**
+             * Series
+             * @description The names of those to choose from, if it has several.
+             */
+            series: string[];
         };
         /** ForkRequest */
         ForkRequest: {
@@ -13190,6 +13195,7 @@ export interface operations {
             query?: {
                 /** @description Which of several targets or steps ahead. */
                 output?: number;
+                series?: number;
                 /** @description Rewind to this step. */
                 step?: number | null;
             };
