@@ -23,11 +23,11 @@ from tests.resnet import published_file, torch_resnet
 
 # What the page offers for a small set of photos.
 STARTER = {
-    "layers": [{"type": "pretrained"}, {"type": "global_avg_pool"}],
+    "layers": [{"type": "pretrained", "size": 160}, {"type": "global_avg_pool"}],
     "optimizer": {"type": "adam", "learning_rate": 0.01},
     "training": {"steps": 200},
 }
-DRAWS, EACH, UNSEEN, TRIES = 5, 30, 50, 30
+DRAWS, EACH, UNSEEN, TRIES = 8, 30, 50, 30
 
 
 def encoded(image: np.ndarray, format: str = "PNG") -> bytes:
@@ -64,7 +64,7 @@ def cifar() -> None:
             labels = (rng := np.random.default_rng(draw)).choice(10, 4, replace=False)
             upload, began = some(whole.train, labels, EACH), used()
             entry = send("datasets", "photos.zip", upload)
-            run = server.start(STARTER | {"data": {"id": entry["id"]}})
+            run = server.start(STARTER | {"data": {"id": entry["id"], "validation": 0, "test": 0}})
             server.stream(run)
             seconds = used() - began
             said = send(f"runs/{run}/images/predict", "new.zip", some(whole.test, labels, UNSEEN))

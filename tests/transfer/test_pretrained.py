@@ -8,11 +8,13 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
+from nablab.classroom.limits import Limits
 from nablab.data import DataUnavailable
 from nablab.data.uploads.intake import take_in
 from nablab.data.uploads.new_inputs import new_images
 from nablab.export.onnx_model import onnx_file
 from nablab.layers import pretrained
+from nablab.runs.drivers import bytes_needed
 from nablab.spec import RunSpec, SpecError
 from nablab.training import Trainer, check, load_data
 from nablab.views.feature_maps import inside
@@ -117,6 +119,12 @@ def test_with_no_network_it_says_which_file_to_put_where(tmp_path):
     ).stderr
     assert f"{pretrained.REVISION}/model.safetensors" in said
     assert f"put it at {tmp_path / 'resnet18' / 'model.safetensors'}" in said
+
+
+def test_a_student_has_room_for_the_net_that_the_page_offers(photos):
+    layers = [LAYERS[0] | {"size": 160}, LAYERS[1]]
+    blueprint = check(RunSpec.model_validate({"data": {"id": photos}, "layers": layers}))
+    assert 5 * 4 * blueprint.parameters < bytes_needed(blueprint) < Limits().memory
 
 
 def test_checking_downloads_nothing_and_wants_it_first(monkeypatch):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from nablab import data
-from nablab.engine.graph import Operation, Parameter
+from nablab.engine.graph import Operation, Parameter, ancestors
 from nablab.layers import LayerSummary
 from nablab.spec import RunSpec, SpecError
 from nablab.spec.errors import Location
@@ -105,9 +105,10 @@ def _measure_memory(network: Network, batch: int, examples: int) -> int:
     fixed = 4 * copies
     if front.ends and network.task.spec.augmentation == Augmentation():
         # Only the cache runs the front. Other passes hold just what comes after it.
-        fixed += frozen_front.BATCH * per_example
-        inner = sum(node.memory for node in front.inner if isinstance(node, Operation))
-        per_example = 4 * (network.numbers_per_example - inner)
+        used = front.inner.intersection(ancestors(*front.ends))
+        inner = [node.memory for node in used if isinstance(node, Operation)]
+        fixed += 4 * frozen_front.BATCH * (max(inner, default=0) + 3 * network.input.size)
+        per_example = 4 * (network.numbers_per_example - sum(inner))
         fixed += (network.evaluation_batch + histograms.sample_size(network)) * per_example
     else:
         fixed += network.evaluation_batch * per_example

@@ -28,7 +28,7 @@ function design(outline: Outline): { layers: object[]; rate: number; steps: numb
   }
   const [height = 0, width = 0, channels] = shape;
   if (channels === 3 && Math.min(height, width) >= 32 && outline.train_examples <= FEW_PHOTOS) {
-    const layers = [{ type: "pretrained" }, { type: "global_avg_pool" }];
+    const layers = [{ type: "pretrained", size: 160 }, { type: "global_avg_pool" }];
     return { layers, rate: 0.01, steps: 200 };
   }
   const pool = Math.min(...shape.slice(0, 2)) >= 8 ? [{ type: "max_pool", size: 2 }] : [];
