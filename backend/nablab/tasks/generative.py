@@ -22,6 +22,7 @@ from nablab.layers.dense import activate, affine, conditioned
 from nablab.spec import SpecError
 from nablab.tasks.output import require_no_units
 from nablab.tasks.task import Evaluation, Metric, Prediction, Task
+from nablab.work import proceed
 
 if TYPE_CHECKING:
     from nablab.training import Model
@@ -207,6 +208,7 @@ class Subnet:
             some = min(size, count - start)
             for view, value in zip(self._given, values, strict=True):
                 view[:some] = value[start : start + some].reshape(some, *view.shape[1:])
+            proceed()
             self._tape.replay()
             result[start : start + some] = self._wanted[:some]
         return result
@@ -224,6 +226,7 @@ def nearest(dataset: Dataset, split: Split, examples: Array, span: Array) -> tup
     places, least = np.zeros(len(these), int), np.full(len(these), np.inf)
     size = max(2**20 // max(these.shape), 1)
     for start in range(0, len(split.rows), size):
+        proceed()
         some = examples_of(dataset, replace(split, rows=split.rows[start : start + size])) / span
         those = some.reshape(len(some), -1).T.astype(np.float32, order="C")
         products = zeros((len(these), len(some)))

@@ -33,11 +33,11 @@ class Examples(BaseModel):
     columns: list[str] = Field([], description=f"Of the rows: a table's first {_MOST_COLUMNS}.")
 
     @classmethod
-    def of(cls, dataset: Dataset, scaled: Array) -> Self:
+    def of(cls, dataset: Dataset, scaled: Array, side: int = _SIDE) -> Self:
         """From examples as the first layer would get them."""
         raw = as_raw(dataset, finite(scaled))
         if dataset.outline.kind == "image":
-            return cls(pictures=Pictures.of_pixels(shrunk(raw, _SIDE)))
+            return cls(pictures=Pictures.of_pixels(shrunk(raw, side)))
         if dataset.outline.kind == "points":
             return cls(points=rounded(raw))
         names = dict.fromkeys(str(one["column"]) for one in dataset.recipe["inputs"])

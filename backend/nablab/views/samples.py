@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -17,11 +18,12 @@ from nablab.views import plane
 from nablab.views.budget import Budget, affordable
 from nablab.views.errors import Unsuitable, require_data
 from nablab.views.examples import Examples, Points, how_many, rounded, task_of
-from nablab.views.pictures import Pictures, finite
+from nablab.views.pictures import Pictures, finite, shrunk
 from nablab.views.results import held_out
 
 _FEWEST_POINTS = 160
 _FRAMES = 20  # after the first
+_FRAME_SIDE, _BYTES_IN_FRAMES = 32, 400_000  # large pictures are shrunk, and get fewer frames
 _ARROWS = 13  # each way
 _ROOM_FOR_NOISE = 1.4  # in radii of the data
 _WORK_TO_READ = 24  # a number of a training example, in multiply-adds
@@ -123,7 +125,13 @@ def process(model: Model, budget: Budget, label: int | None) -> Process:
     own = split.rows if label is None else split.rows[split.targets[split.rows] == label]
     real = examples_of(dataset, replace(split, rows=(own if len(own) else split.rows)[:count]))
     noise = normal_noise(1, real.shape)
-    shown = set(np.linspace(0, last, _FRAMES + 1).round().astype(int).tolist())
+    each = 3 * count * shrunk(real[:1], _FRAME_SIDE).size if task.makes_images else 1
+    shown = set(
+        np.linspace(0, last, min(_FRAMES, _BYTES_IN_FRAMES // each) + 1)
+        .round()
+        .astype(int)
+        .tolist()
+    )
     radius = grid = None
     if dataset.outline.kind == "points":
         radius = _ROOM_FOR_NOISE * plane.radius(dataset)
@@ -132,6 +140,7 @@ def process(model: Model, budget: Budget, label: int | None) -> Process:
     has_field = grid is not None and (classes is None or label is not None)
     size = count if grid is None else len(grid)
     estimate = task.denoiser(model, size, _classes(model, size, label))
+    drawn = partial(Examples.of, dataset, side=_FRAME_SIDE)
 
     def frame(t: int, x: Array) -> Stage:
         left, field = float(task.signal_left[t]), None
@@ -140,9 +149,9 @@ def process(model: Model, budget: Budget, label: int | None) -> Process:
             field = rounded(towards * _raw_step(dataset))
         return Stage(
             step=t,
-            forward=Examples.of(dataset, left**0.5 * real + (1 - left) ** 0.5 * noise),
-            backward=Examples.of(dataset, x),
-            estimates=Examples.of(dataset, estimate(x, t) if t else x) if grid is None else None,
+            forward=drawn(left**0.5 * real + (1 - left) ** 0.5 * noise),
+            backward=drawn(x),
+            estimates=drawn(estimate(x, t) if t else x) if grid is None else None,
             field=field,
         )
 
