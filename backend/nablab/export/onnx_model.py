@@ -110,7 +110,7 @@ def _windows(g: OnnxGraph, interface: Interface) -> str:
     window, zero = g.model.network.window or 0, g.integers(0)
     steps = each_step(g, INPUT)
     within = g.slice(steps, 0, 0, window)
-    if interface.dataset.outline.task == "tagging":
+    if g.model.task.per_step and not g.model.task.causal:
         starts = g.add("Concat", zero, g.slice(steps, 0, 1, 1 - window or _END), axis=0)
         places = g.add("Add", g.add("Unsqueeze", starts, g.integers(1)), within)
         return g.add("Flatten", g.add("Gather", INPUT, places, axis=1), axis=2)
@@ -148,12 +148,11 @@ def _answer(g: OnnxGraph, interface: Interface) -> tuple[str, list[int | str]]:
             columns = g.constant(np.arange(units) % outline.columns_forecast, np.int64)
             answer = g.add("Add", answer, g.add("Gather", last, columns, axis=1))
         return answer, [units]
-    match outline.task:
-        case "next_token" | "answering":
-            return summarize(g, outputs, count_tokens(g, g[g.model.network.input]), LAST), [units]
-        case "tagging":
-            if window := g.model.network.window:
-                outputs = _joined(g, outputs, window, units)
-            real = g.add("Greater", steps_left(g, outputs, count_tokens(g, INPUT)), g.integers(0))
-            return g.add("Where", real, outputs, g.constant(0)), ["steps", units]
+    if g.model.task.causal:
+        return summarize(g, outputs, count_tokens(g, g[g.model.network.input]), LAST), [units]
+    if g.model.task.per_step:
+        if window := g.model.network.window:
+            outputs = _joined(g, outputs, window, units)
+        real = g.add("Greater", steps_left(g, outputs, count_tokens(g, INPUT)), g.integers(0))
+        return g.add("Where", real, outputs, g.constant(0)), ["steps", units]
     return outputs, [units]

@@ -118,15 +118,15 @@ def _results(model: Model) -> dict[str, Any]:
     if "Fit" in model.task.views():
         found["fit"] = fit = results.fit(model, Budget.FULL)
         found["fit_figure"] = _drawn(report_results.predicted_against_true(fit))
-    if outline.task == "classification":
+    if model.task.has_one_class:
         found["confusion"] = results.confusion(model, Budget.FULL)
-    if outline.task == "classification" and outline.kind == "image":
+    if model.task.has_one_class and outline.kind == "image":
         gallery = results.mistakes(model, Budget.FULL)
         pictures = report_results.png_addresses(gallery.pictures)
         found["mistakes"] = list(zip(gallery.verdicts, pictures, strict=True))[:_MOST_MISTAKES]
-    if outline.task == "next_token":
+    if model.task.causal and not model.task.prompted:
         found["writing"] = writing(model, Budget.FULL, prompt="", temperature=1, seed=0)
-    if outline.task == "one_shot":
+    if model.task.embeds:
         with suppress(Unsuitable):  # no identities are held out
             found["one_shot"] = siamese.one_shot(model, Budget.FULL)
     return found

@@ -9,6 +9,7 @@ from itertools import repeat
 
 from cachetools import LRUCache
 
+from nablab.registry import TASKS
 from nablab.runs import Run, Runs, UnknownRun, WrongState
 from nablab.runs.failures import STORAGE_ERRORS
 from nablab.runs.state import new_run
@@ -168,7 +169,7 @@ def _planned(
         fields = {"spec": spec, "name": name, "sweep": sweep_id, "message": _WAITING}
         runs.append(new_run(own, owner).model_copy(update=fields))
     data = blueprint.outline
-    counted = data.task == "classification" and data.validation_examples
+    counted = TASKS[data.task].has_one_class and data.validation_examples
     return PlannedArm(
         label=arm.label,
         settings=arm.settings,

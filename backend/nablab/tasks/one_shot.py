@@ -89,6 +89,7 @@ class Pair(Siamese):
 @register_task
 class OneShot(Task):
     name = "one_shot"
+    embeds = True
 
     @property
     def loss(self) -> Triplet | Pair:

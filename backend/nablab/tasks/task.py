@@ -109,6 +109,7 @@ class Task(ABC):
     has_one_class: ClassVar[bool] = False  # for each example
     has_tags: ClassVar[bool] = False  # any number of them, for each example
     gives_amounts: ClassVar[bool] = False  # its outputs are scaled back to the targets' units
+    embeds: ClassVar[bool] = False  # its outputs are embeddings, which are compared
     titles: ClassVar[Mapping[str, str]] = {}  # of its own series, and of the cost if it has a name
 
     def __init__(self, spec: RunSpec, outline: Outline) -> None:

@@ -13,6 +13,7 @@ from PIL import Image, ImageDraw
 from nablab.data import Dataset, Outline
 from nablab.data.encoding import encode_images
 from nablab.engine.native import Array
+from nablab.registry import TASKS
 from nablab.views.errors import Unsuitable
 from nablab.views.results import held_out_example
 
@@ -49,7 +50,7 @@ def image_of(dataset: Dataset, source: Source) -> tuple[Array, int | None]:
         image, target = held_out_example(dataset, source)
         return image, int(target)
     if isinstance(source, tuple):
-        draw = as_picture if outline.task == "one_shot" else as_digit
+        draw = as_picture if TASKS[outline.task].embeds else as_digit
         return draw(source, outline)[None], None
     image = np.rint(encode_images([source], outline.shape)).astype(np.uint8)
     # People write dark on light, but sets of handwriting are light on black.

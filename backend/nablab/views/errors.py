@@ -1,6 +1,7 @@
 """Why a picture can't be made."""
 
 from nablab.data import Outline
+from nablab.registry import TASKS
 
 
 class Unsuitable(Exception):
@@ -8,7 +9,8 @@ class Unsuitable(Exception):
 
 
 def require_kind(outline: Outline, *kinds: str) -> None:
-    if outline.task not in ("classification", "regression"):
+    task = TASKS[outline.task]
+    if not (task.has_one_class or task.gives_amounts):
         raise Unsuitable("This view needs one class or number for each example.")
     require_data(outline, *kinds)
 
@@ -25,5 +27,5 @@ def require_sequences(outline: Outline) -> None:
 
 
 def require_one_shot(outline: Outline) -> None:
-    if outline.task != "one_shot":
+    if not TASKS[outline.task].embeds:
         raise Unsuitable("This view is for Siamese nets: choose triplet or pair loss.")

@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from nablab.data import Dataset, Split
+from nablab.registry import TASKS
 from nablab.spec import RunSpec
 from nablab.training.data_loader import augmented
 from nablab.views.pictures import Pictures
@@ -56,7 +57,7 @@ def preview(dataset: Dataset, spec: RunSpec) -> Preview:
         points=_scatter(dataset) if kind == "points" else None,
         images=_images(dataset.train, spec) if kind == "image" else None,
         sequences=_sequences(dataset) if kind in ("sequence", "text") else None,
-        album=album(dataset) if dataset.outline.task == "one_shot" else None,
+        album=album(dataset) if TASKS[dataset.outline.task].embeds else None,
     )
 
 

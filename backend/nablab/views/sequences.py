@@ -96,7 +96,7 @@ class Forecast(Fit):
 
 
 def reading(model: Model, budget: Budget, subject: int | str) -> Reading:
-    dataset, task = model.dataset, model.dataset.outline.task
+    dataset = model.dataset
     require_sequences(dataset.outline)
     if dataset.outline.targets:
         raise Unsuitable("This view is for a net with one answer, and this one gives several.")
@@ -111,7 +111,7 @@ def reading(model: Model, budget: Budget, subject: int | str) -> Reading:
             truth = dataset.targets_of(split, one.rows).item()
         return Reading(steps=steps, answers=[], outputs=number.tolist(), truth=truth)
     at = np.arange(one.inputs.shape[1])
-    if task == "classification":
+    if model.task.has_one_class:
         most = min(_MOST_PREFIXES, affordable(model.network, budget, kept=len(at)))
         stride = math.ceil(len(at) / most)
         at = at[(len(at) - 1) % stride :: stride]  # the last step is always among them

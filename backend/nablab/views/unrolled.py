@@ -111,7 +111,7 @@ def gradients(model: Model) -> Gradients:
     The sum of them all would be about as large at every step, and hide how each one fades.
     """
     cells, curves = _cells(model), []
-    if model.dataset.outline.task == "one_shot":
+    if model.task.embeds:
         raise Unsuitable("This view needs a cost for each example, which a Siamese net lacks.")
     split = held_out(model.dataset)
     rows = split.rows[:_EXAMPLES]
