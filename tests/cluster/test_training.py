@@ -11,6 +11,7 @@ import yaml
 from tests.clusters import Cluster
 from tests.servers import ENDED, NABLAB, Server, column, eventually, receive
 from tests.specs import DIVERGING, ENDLESS, small, stateful
+from tests.tasks.test_generative import NETS
 
 COMPOSE = yaml.safe_load((Path(__file__).parents[2] / "docker-compose.yml").read_text("utf-8"))
 SERVICES = COMPOSE["services"]
@@ -62,6 +63,15 @@ def outcome(server, run_id, inputs=((0.5, -0.2),)):
 @pytest.mark.parametrize("spec", [stateful(30), DIVERGING], ids=["finishing", "diverging"])
 def test_a_run_gives_the_bits_that_it_gives_locally(server, local, spec):
     assert outcome(server, server.start(spec)) == outcome(local, local.start(spec))
+
+
+@pytest.mark.parametrize("net", ["variational", "gan", "diffusion"])
+def test_a_net_that_makes_things_gives_the_samples_that_it_gives_locally(server, local, net):
+    def made(server):
+        run = server.train(NETS[net] | {"data": {"id": "ring"}, "training": {"steps": 20}})
+        return run["validation"], server.call("POST", f"runs/{run['id']}/sample", {})
+
+    assert made(server) == made(local)
 
 
 def test_steps_edits_forks_and_pictures_are_as_they_are_locally(server, local):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.servers import eventually
 from tests.tasks.test_generative import NETS
 
 TABLE = "size,colour,day,weight\n" + "".join(
@@ -137,3 +138,10 @@ def test_a_run_can_be_forked_walked_through_scored_and_exported(server, net, dat
 def test_a_fork_keeps_the_task_and_both_nets(server, loss):
     run = server.train(spec("gan"))["id"]
     assert post(server, run, "fork", step=5, changes={"loss": loss}).status_code == 422
+
+
+def test_a_sweep_of_gans_is_judged_by_the_distance(server):
+    body = {"spec": spec("gan"), "vary": {"optimizer.learning_rate": [1e-6, 0.01]}, "seeds": 2}
+    path = f"sweeps/{server.call('POST', 'sweeps', body)['id']}"
+    sweep = eventually(lambda: server.call("GET", path), lambda sweep: sweep["ended"] == 4)
+    assert (sweep["measure"], sweep["metric"]["lower_is_better"]) == ("validation_accuracy", True)

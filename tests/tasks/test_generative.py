@@ -13,6 +13,7 @@ from nablab.tasks.diffusion import cosine_schedule
 from nablab.tasks.generative import SlicedDistance, examples_of, normal_noise
 from nablab.training import Trainer, check, load_data
 from nablab.training.state import ProbeStep, TrainState
+from nablab.views.walk.stops import walk
 
 TANH = {"type": "dense", "units": 5, "activation": "tanh"}
 NETS = {
@@ -254,3 +255,18 @@ def test_a_spec_that_cant_work_names_its_fault(net, changes, loc):
     with pytest.raises(SpecError) as caught:
         trainer_of(net, **changes)
     assert caught.value.loc == loc
+
+
+def test_the_walk_of_a_gan_shows_each_turn_and_ends_with_the_next_weights():
+    trainer = trainer_of("gan")
+    found = walk(TrainState.of(trainer))
+    costs = [stop.title for stop in found.stops if stop.title.endswith("cost")]
+    assert costs == ["The discriminator's cost", "The generator's cost"]
+    updated = [stop.node for stop in found.stops if stop.phase == "update"]
+    assert updated == [f"{p}[{layer}]" for layer in ("D.1", "D.2", "1", "2") for p in "Wb"]
+    assert {name for stop in found.stops for name in stop.reads + stop.writes} <= set(found.arrays)
+    trainer.advance(1)
+    for name, shown in (("D.1.W", "W[D.1] new"), ("2.W", "W[2] new (generator)")):
+        np.testing.assert_allclose(
+            found.arrays[shown].values, trainer.model().parameters[name], rtol=1e-5
+        )
