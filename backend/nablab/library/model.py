@@ -363,7 +363,7 @@ class Model:
         """Where pixels were brought to the range from 0 to 255, this takes them back."""
         if not (span := self._file.header.pixel_range):
             return np.asarray(made)
-        return span[0] + np.asarray(made) * ((span[1] - span[0]) / 255)
+        return np.asarray(span[0] + np.asarray(made) * ((span[1] - span[0]) / 255))
 
     def _predict(self, X: Inputs) -> Prediction:
         return self._net.predict(self._raw(X))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from nablab import work
 from nablab.data import Dataset, Split
 from nablab.data.decoding import as_raw
 from nablab.data.encoding import encode_rows
@@ -155,7 +156,7 @@ class Sampling(Generative):
     def evaluate(self, model: "Model", split: Split) -> Evaluation:
         found, count = self.scorer(model, split)(), self._compared(len(split.rows))
         return Evaluation(
-            title=self.metric.title,
+            title=self.metric.title.lower(),
             examples=count,
             answers=count,
             accuracy=found["accuracy"] if math.isfinite(found["accuracy"]) else None,
@@ -205,6 +206,7 @@ class Subnet:
         size, count = len(self._wanted), len(values[0])
         result = np.empty((count, *self._wanted.shape[1:]), np.float32)
         for start in range(0, count, size):
+            work.proceed()
             some = min(size, count - start)
             for view, value in zip(self._given, values, strict=True):
                 view[:some] = value[start : start + some].reshape(some, *view.shape[1:])

@@ -160,7 +160,7 @@ class Autoencoding(Generative):
         found = metrics.of_errors(errors, missed / len(errors) / self.x.size)
         return Evaluation(
             **dict(found),
-            title=self.metric.title,
+            title=self.metric.title.lower(),
             examples=len(errors),
             baseline_is="training mean",
         )
