@@ -162,7 +162,7 @@ def _rows(layers: Sequence[Settings], summaries: list[LayerSummary]) -> Iterator
     for layer, summary in zip(layers, summaries, strict=True):
         yield LayerRow(summary, _title(layer), _fields(layer))
         if isinstance(layer, spec.Layer):
-            yield from _rows(layer.inner(), summary.children or [])
+            yield from _rows(summary.opens_into or layer.inner(), summary.children or [])
 
 
 def _title(settings: Settings) -> str:
