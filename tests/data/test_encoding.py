@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from nablab.data import InputError, load
+from nablab.data.encoding import as_image_array
 from nablab.spec import DataSpec
 
 BIRD = {"bill_length_mm": 39.1, "bill_depth_mm": 18.7, "flipper_length_mm": 181}
@@ -76,3 +77,15 @@ def test_a_bad_input_is_named_with_its_cause(name, raw, loc, cause):
     assert caught.value.loc == loc
     assert cause in caught.value.msg
     assert not loc or f"inputs[{loc[0]}]" in caught.value.msg
+
+
+def test_only_regular_images_of_plain_numbers_become_an_array():
+    for shape in [(2, 3, 4, 1), (2, 1, 4, 3)]:
+        images = np.arange(24).reshape(shape)
+        np.testing.assert_array_equal(as_image_array(images.tolist()), images, strict=False)
+        assert isinstance(as_image_array(images.tolist()), np.ndarray)
+    for pixel in ([True], ["1"], "1", [1, 2], [], 1, None, [[1]], [10**400]):
+        odd = [[[[1], [2]], [[3], pixel]]]
+        assert as_image_array(odd) is odd
+    for others in ([], ["text"], [[0.5, 1]], [{"x": 1}], [[[1, 2], [3, 4]]], [["ab", "cd"]]):
+        assert as_image_array(others) is others

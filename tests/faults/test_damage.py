@@ -9,6 +9,7 @@ import httpx
 import pytest
 
 from nablab.engine.native.compiler import prune
+from tests.faults.fixtures import upload_table
 from tests.servers import Server
 from tests.specs import ENDLESS, small
 
@@ -59,3 +60,25 @@ def test_deleting_a_run_cuts_its_export_off_quietly(tmp_path):
                 export.read()
         assert server.call("GET", "runs")["runs"] == []
         assert server.output == before
+
+
+@pytest.mark.parametrize("damage", ["cut", "changed"])
+def test_a_damaged_upload_is_named_and_its_run_stays_finished(tmp_path, damage):
+    with Server(tmp_path) as server:
+        table = upload_table(server)
+        run = server.train({"data": {"id": table}, "training": {"epochs": 1}})
+    file = max((tmp_path / "uploads" / table).glob("column-*"))  # the target
+    if damage == "cut":  # as in a home of 0.1.0
+        file.write_bytes(file.read_bytes()[:-20])
+        file.with_name("checksums.json").unlink()
+    else:
+        file.write_bytes(file.read_bytes().replace(b'"', b'"x', 1))
+    with Server(tmp_path) as server:
+        for path in ("evaluation", "export/onnx", "walk"):
+            answer = server.http.get(f"/api/runs/{run['id']}/{path}")
+            assert answer.status_code == 409
+            assert "“flowers.csv” is damaged" in answer.json()["detail"]
+        assert server.run(run["id"]) == run
+        assert server.call("GET", "datasets")["datasets"]
+        server.call("DELETE", f"datasets/{table}", force=True)
+        assert "Traceback" not in server.output

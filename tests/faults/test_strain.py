@@ -1,12 +1,20 @@
 """Requests that would take too much, or that nobody waits for, on a real server."""
 
+import gc
 import socket
 import sys
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import numpy as np
 import psutil
 import pytest
 
+from nablab.data import load
+from nablab.data.uploads.intake import take_in
+from nablab.data.uploads.plan import Field
+from nablab.spec import DataSpec
 from tests.classes import ClassServer
 from tests.servers import Server, eventually, wait_for_kernels
 from tests.specs import ENDLESS, small
@@ -74,3 +82,19 @@ def test_the_limit_on_open_files_is_raised(tmp_path):
         assert server.train(small())["status"] == "finished"
         status = server.call("GET", "status")
         assert (status["memory"]["budget"], status["threads"]) == (1 << 30, 1)
+
+
+def test_runs_that_start_together_on_a_table_parse_and_hold_it_once(home, monkeypatch):
+    rows = np.random.default_rng(0).random((300, 100)).round(3)
+    lines = [",".join(f"c{n}" for n in range(100)), *(",".join(map(str, row)) for row in rows)]
+    data = DataSpec(id=take_in("\n".join(lines).encode(), "wide.csv"))
+    parsed, cells = [], Field.cells
+    monkeypatch.setattr(Field, "cells", lambda field: parsed.append(field.name) or cells(field))
+    with ThreadPoolExecutor(6) as pool:
+        loaded = list(pool.map(lambda seed: load(data, seed), [0] * 5 + [1]))
+    assert len(parsed) == len(set(parsed)) > 64
+    assert len({id(one.train.inputs) for one in loaded}) == 2
+    inputs = weakref.ref(loaded[0].train.inputs)
+    del loaded
+    gc.collect()
+    assert inputs() is None

@@ -2,6 +2,7 @@
 
 import threading
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -98,13 +99,13 @@ def test_people_get_equal_time_however_many_requests_they_have(runs, pool):
         with runs.requests.open(person):
             while not done.is_set():
                 work.proceed()
-                began = time.monotonic()
-                time.sleep(work.SLICE)
-                seconds[person] += time.monotonic() - began
+                began = time.thread_time()
+                zlib.crc32(bytes(MB))
+                seconds[person] += time.thread_time() - began
 
     for person in ("bob", "ada", "ada", "ada", "ada"):
         pool.submit(toil, person)
-    eventually(lambda: seconds["ada"] > 1.5)
+    eventually(lambda: seconds["ada"] > 0.6)
     done.set()
     assert seconds["bob"] > 0.6 * seconds["ada"]
 

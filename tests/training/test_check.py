@@ -1,10 +1,12 @@
 import copy
+import sys
 import tracemalloc
 
 import numpy as np
 import pytest
 
 from nablab.spec import SpecError
+from tests.faults import estimates
 from tests.training.nets import blueprint, dense, layer, trainer, weights
 
 MNIST, NAMES = {"id": "mnist"}, {"id": "first-names"}
@@ -161,14 +163,12 @@ def test_full_batch_mnist_is_allowed():
         {"data": NAMES, "layers": [layer("gru", units=200), layer("lstm", units=200)]},
     ],
 )
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak as Linux shows it")
 def test_the_memory_estimate_is_an_upper_bound(spec):
     spec |= {"training": {"batch_size": 200}}
     trainer(**spec).histograms()  # loads the data and the kernels
-    tracemalloc.start()
-    one = trainer(**spec)
-    one.advance(1), one.histograms(), one.scores("validation")
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    # Resident memory, since a tape's arrays are never touched before it plans where they lie.
+    peak = estimates.peak(lambda: estimates.train(blueprint(**spec).spec))
     assert peak < blueprint(**spec).memory < 4 * peak
 
 

@@ -16,6 +16,7 @@ from nablab.classroom.assignments import data_name
 from nablab.classroom.limits import MB, Limits, megabytes
 from nablab.classroom.records import OverLimit
 from nablab.classroom.roster import Roster
+from nablab.data import DataUnavailable
 from nablab.data.reading.table import quoted, some
 from nablab.data.uploads import storage
 from nablab.runs import Run, Runs, UnknownRun, WrongState
@@ -288,7 +289,7 @@ class RunQuota:
 
 def _reservation_of(run: Run) -> Reservation:
     memory = 0
-    with suppress(SpecError):  # its data has just been deleted
+    with suppress(SpecError, DataUnavailable):  # its data has just been deleted or damaged
         memory = bytes_needed(check(run.spec))
     return Reservation(run.id, run.name, memory, bool(run.sweep))
 

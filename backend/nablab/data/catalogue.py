@@ -1,12 +1,15 @@
 """The catalogue: finding a spec's data set, describing it, and loading it."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from difflib import get_close_matches
+from threading import Condition
 from typing import Any
+from weakref import WeakValueDictionary
 
+from cachetools import cached
 from pydantic import BaseModel, ConfigDict, Field
 
 from nablab.data.builtin import SOURCES
@@ -88,9 +91,24 @@ def load(
     """
     if uploaded := data.id not in SOURCES and storage.ID.fullmatch(data.id):
         library.find(data.id)  # if it is gone, that is no fault of the spec's
-    dataset = _source(data.id, one_shot, side).load(with_defaults(data, one_shot), seed, progress)
-    dataset = with_label_noise(dataset, data, seed)
-    return library.while_kept(dataset, data.id) if uploaded else dataset
+    source, filled = _source(data.id, one_shot, side), with_defaults(data, one_shot)
+
+    def loaded() -> Dataset:
+        return with_label_noise(source.load(filled, seed, progress), data, seed)
+
+    if not uploaded:
+        return loaded()
+    key = source, filled.model_dump_json(), seed
+    return library.while_kept(_shared(key, loaded), data.id)
+
+
+# An upload never changes, so runs that use it alike hold one copy, for as long as any needs it.
+_in_use: WeakValueDictionary[Hashable, Dataset] = WeakValueDictionary()
+
+
+@cached(_in_use, lambda key, load: key, condition=Condition())
+def _shared(key: Hashable, load: Callable[[], Dataset]) -> Dataset:
+    return load()
 
 
 def _source(name: str, one_shot: bool, side: int | None = None) -> Source:

@@ -4,7 +4,7 @@ import math
 import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import count, repeat
+from itertools import chain, count, repeat
 from numbers import Real
 from typing import Any
 
@@ -184,6 +184,27 @@ def _image(image: object, shape: tuple[int, ...], loc: Location) -> Floats:
         hint = _ALONE if shape[1:] in (cells.shape, (*cells.shape, 1)) else ""
         raise input_error(loc, f"expected {expected}, but got {got}{hint}")
     return _numbers(cells.ravel().tolist(), repeat(loc)).reshape(shape)
+
+
+def as_image_array(inputs: list[Any]) -> list[Any] | Floats:
+    """An array, if these are H×W×C lists of numbers. NumPy alone is slow on many lists of one."""
+    with suppress(LookupError, TypeError, ValueError, OverflowError):
+        shape = len(inputs[0]), len(inputs[0][0]), len(inputs[0][0][0])
+        images = []
+        for image in inputs:
+            level = [image]
+            for size in shape:
+                if size == 1:
+                    level = [cell for (cell,) in level]
+                elif set(map(list.__len__, level)) == {size}:
+                    level = list(chain.from_iterable(level))
+                else:
+                    return inputs
+            if not all_plain_numbers(level):
+                return inputs
+            images.append(np.fromiter(level, np.float64, len(level)))
+        return np.reshape(images, (len(inputs), *shape))
+    return inputs
 
 
 def _places(loc: Location) -> Iterable[Location]:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from nablab.data import DataUnavailable
 from nablab.export.errors import CannotExport
 from nablab.export.formats import FORMATS
 from nablab.runs import Run, Runs, UnknownRun
@@ -16,7 +17,7 @@ def archive(runs: Runs, run: Run) -> None:
         path = _path(runs, run, name)
         unfinished = path.with_suffix(".part")
         try:
-            with suppress(CannotExport, UnknownRun):
+            with suppress(CannotExport, DataUnavailable, UnknownRun):
                 content = FORMATS[name].write(runs, run)
                 assert isinstance(content, bytes)
                 unfinished.write_bytes(content)

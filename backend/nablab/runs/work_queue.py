@@ -8,14 +8,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Protocol
+from typing import NamedTuple, Protocol, Self
 
 from nablab.work import SLICE, Abandoned, NoRoom, Supervisor, supervised_by
 
 SMALL = 16 << 20  # bytes that never wait: every loaded run is charged that much to spare
 _LEASE = 0.5  # seconds after which a turn lapses, so that one who is blocked holds up nobody
 _HALF_LIFE = 10.0  # seconds, after which the time that someone took counts half
-_LIGHT = 0.25  # seconds of long work lately, up to which someone's requests start at once
+_MOST_UNSEEN = 2.0  # seconds charged for a slice whose processor time can't be read
 _PATIENCE = 120.0  # seconds of waiting for memory
 
 
@@ -32,6 +32,24 @@ class Budget(Protocol):
         """Memory has been given back."""
 
 
+class _Slice(NamedTuple):
+    """When it began: on the clock, and on the processor of its thread."""
+
+    thread: int
+    clock: float
+    processor: float
+
+    @classmethod
+    def now(cls) -> Self:
+        return cls(threading.get_ident(), time.monotonic(), time.thread_time())
+
+    def seconds(self) -> float:
+        """Of work, so that waiting for a core or a lock isn't held against anyone."""
+        if self.thread == threading.get_ident():
+            return time.thread_time() - self.processor
+        return min(time.monotonic() - self.clock, _MOST_UNSEEN)
+
+
 class Work(Supervisor):
     """One request. The queue's lock guards its fields."""
 
@@ -41,13 +59,17 @@ class Work(Supervisor):
         self._queue, self.person, self.quota, self.run_id = queue, person, quota, run_id
         self.memory = 0  # bytes that it has reserved
         self.wanted = 0  # bytes that it is waiting for
-        self.since: float | None = None  # when its present slice began
+        self.slice: _Slice | None = None
         self.seconds = 0.0  # in earlier slices
-        self.has_turn = self.awaits_turn = False
+        # A picture needs one slice and little memory, and so never waits behind long work.
+        self.brief = True
+        self.awaits_turn = False
         self.end: Exception | None = None  # why it has to stop
 
     def proceed(self, rest: float) -> None:
-        if self.end or rest or self.since is None or time.monotonic() > self.since + SLICE:
+        if self.brief and (self.slice is None or self.slice.thread != threading.get_ident()):
+            self.slice = _Slice.now()
+        if self.end or rest or self.slice is None or self.slice.seconds() > SLICE:
             self._queue.next_turn(self, rest)
 
     def reserve(self, size: int, what: str, bounded: bool) -> None:
@@ -107,25 +129,18 @@ class WorkQueue:
                 work.end = reason
             self._changed.notify_all()
 
-    def start_at_once(self, work: Work) -> bool:
-        """If it needs no turn to begin. It never blocks."""
-        with self._changed:
-            if light := self._is_light(work):
-                work.since = time.monotonic()
-            return light
-
     def next_turn(self, work: Work, rest: float) -> None:
         with self._changed:
             self._end_slice(work)
+            work.brief = False
             self._wait(work, lambda: False, rest)
-            if not self._is_light(work):
-                work.awaits_turn = True
-                try:
-                    work.has_turn = self._wait(work, lambda: self._is_next(work), math.inf)
-                finally:
-                    work.awaits_turn = False
-                    self._changed.notify_all()
-            work.since = time.monotonic()
+            work.awaits_turn = True
+            try:
+                self._wait(work, lambda: self._is_next(work), math.inf)
+                work.slice = _Slice.now()
+            finally:
+                work.awaits_turn = False
+                self._changed.notify_all()
 
     def grant(self, work: Work, size: int, what: str, bounded: bool) -> None:
         if size <= SMALL:
@@ -145,6 +160,7 @@ class WorkQueue:
 
         with self._changed:
             self._end_slice(work)
+            work.brief = False
             work.memory, work.wanted = 0, size  # two that each kept some might wait for ever
             self._changed.notify_all()
             try:
@@ -167,23 +183,17 @@ class WorkQueue:
         raise work.end
 
     def _end_slice(self, work: Work) -> None:
-        if work.since is None:
-            return
-        now = time.monotonic()
-        seconds = now - work.since
-        if work.seconds or seconds > _LIGHT:  # brief requests are free
-            self._used[work.person] = self._used_lately(work.person) + seconds, now
-        if work.has_turn:
+        if work.slice and not work.brief:
+            seconds = work.slice.seconds()
+            self._used[work.person] = self._used_lately(work.person) + seconds, time.monotonic()
+            work.seconds += seconds
             self._changed.notify_all()
-        work.seconds, work.since, work.has_turn = work.seconds + seconds, None, False
-
-    def _is_light(self, work: Work) -> bool:
-        """A picture's first slice is all that it needs, and shouldn't wait behind long work."""
-        return not work.seconds and self._used_lately(work.person) <= _LIGHT
+        work.slice = None
 
     def _is_next(self, work: Work) -> bool:
         lapsed = time.monotonic() - _LEASE
-        working = [one for one in self._open if one.has_turn and (one.since or 0) > lapsed]
+        slices = ((one, one.slice) for one in self._open if not one.brief)
+        working = [one for one, its in slices if its and its.clock > lapsed]
         waiting = [one for one in self._open if one.awaits_turn]
         if all(one.person == work.person for one in (*working, *waiting)):
             return True

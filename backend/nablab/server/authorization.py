@@ -110,12 +110,9 @@ async def _enqueue(connection: HTTPConnection, lane: Lane = _AUTHORIZE) -> Async
         except ClientDisconnect:
             raise work.Abandoned from None
     run_id = connection.path_params["id"] if _path(connection).startswith(_RUN) else None
-    queue = connection.app.state.runs.requests
-    with queue.open(person, quota, run_id) as request:
+    with connection.app.state.runs.requests.open(person, quota, run_id) as request:
         watching = asyncio.create_task(_abandon_on_disconnect(connection, request))
         try:
-            if not queue.start_at_once(request):
-                await run_in_threadpool(work.proceed)
             yield
         finally:
             watching.cancel()

@@ -17,8 +17,8 @@ from nablab.training.network import Network, build_network
 from nablab.training.schedule import StepSchedule
 
 # Values, gradients and two moments, again in a checkpoint; the best weights; a model to look at;
-# and the first four once more, for histograms.
-_COPIES_OF_PARAMETERS = 14
+# and the first four once more, for histograms, with two for working out their measures.
+_COPIES_OF_PARAMETERS = 16
 _MORE_COPIES_OF_FILTERS = 18  # a convolution's passes keep up to six, on each of three tapes
 _COPIES_OF_FROZEN = 5  # the trainer's, the best, a model's, the histograms', and a tape's
 
@@ -111,8 +111,8 @@ def _measure_memory(network: Network, batch: int, examples: int) -> int:
         per_example = 4 * (network.numbers_per_example - sum(inner))
         fixed += (network.evaluation_batch + histograms.sample_size(network)) * per_example
     else:
-        fixed += network.evaluation_batch * per_example
-        fixed += histograms.sample_size(network) * 4 * network.numbers_per_example
+        fixed += 4 * network.evaluation_batch * network.numbers_in_evaluation
+        fixed += histograms.sample_size(network) * 5 * network.numbers_per_example // 2
     data = network.task.outline
     fixed += 4 * front.size * (examples + data.validation_examples + data.test_examples)
     # A short last batch has arrays of its own, and so has a one-shot net's validation.

@@ -56,13 +56,27 @@ class Network:
 
     @cached_property
     def numbers_in_training(self) -> int:
-        """Likewise where arrays share memory: what the backward pass needs, and two at work."""
-        operations = [node for node in self.graph.nodes if isinstance(node, Operation)]
-        if self.numbers_per_example <= _VERY_LARGE or has_plugins(self.task.spec):
+        """Likewise where arrays share memory: what the backward pass needs, and those at work.
+
+        The factors are fitted to measurements, with `tests.faults.estimates`.
+        """
+        if has_plugins(self.task.spec):
             return self.numbers_per_example
-        kept = sum(node.kept for node in operations if node.needs_gradient)
-        at_work = 2 * max(node.memory for node in operations) + 3 * self.input.size
-        return min(kept + at_work, self.numbers_per_example)
+        kept = sum(node.kept for node in self._operations if node.needs_gradient)
+        largest = self.numbers_in_evaluation
+        shared = max(3 * kept // 2 + largest // 4, largest) + 3 * self.input.size
+        return min(shared, self.numbers_per_example)
+
+    @cached_property
+    def numbers_in_evaluation(self) -> int:
+        """Likewise for two passes that only go forward: a run's, and that of a copy."""
+        if has_plugins(self.task.spec):
+            return self.numbers_per_example
+        return max(node.memory for node in self._operations)
+
+    @property
+    def _operations(self) -> list[Operation]:
+        return [node for node in self.graph.nodes if isinstance(node, Operation)]
 
     @cached_property
     def front(self) -> Front:

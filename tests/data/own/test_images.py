@@ -22,7 +22,7 @@ GREYS = np.random.default_rng(0).integers(0, 256, (6, 8, 8), dtype=np.uint8)
 
 
 def kept(entry):
-    return safetensors.numpy.load(storage.read(storage.folder_of(entry.id), storage.IMAGES))
+    return storage.read(storage.folder_of(entry.id), storage.IMAGES, safetensors.numpy.load)
 
 
 def saved(values, format):

@@ -16,7 +16,7 @@ from nablab.data.reading.table import Choices, Remarks, Table
 from nablab.data.reading.workbook import Sheet, is_workbook
 
 TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".data", ".xlsx", *records.ENDINGS)
-_BYTES_PER_BYTE, _BYTES_PER_IMAGE = 12, 40_000  # of memory, as a table or an image is read
+_BYTES_PER_BYTE, _BYTES_PER_IMAGE = 16, 40_000  # of memory, as a table or an image is read
 _OTHER_FORMATS = {
     "ARFF": re.compile(r"(?:[ \t]*(?:%.*)?\n)*[ \t]*@relation\s", re.I),
     "XML or HTML": re.compile(r"\s*<[?!]"),

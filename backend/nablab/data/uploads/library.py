@@ -96,14 +96,16 @@ class _UploadedPhotos(UploadedImages):
 
 def photos(folder: Path, numbers: range, shape: tuple[int, ...]) -> Pixels:
     pixels = np.empty((len(numbers), *shape), np.uint8)
-    with ZipFile(io.BytesIO(storage.read(folder, storage.PHOTOS))) as archive:
+    with storage.read(
+        folder, storage.PHOTOS, lambda zipped: ZipFile(io.BytesIO(zipped))
+    ) as archive:
         for row, number in enumerate(numbers):
             pixels[row] = from_photo(archive.read(f"{number}.jpg"), shape)
     return pixels
 
 
 def _arrays(path: Path) -> dict[str, NDArray[Any]]:
-    return safetensors.numpy.load(storage.read(path.parent, path.name))
+    return storage.read(path.parent, path.name, safetensors.numpy.load)
 
 
 def _labelled(path: Path) -> Labelled:
@@ -124,13 +126,13 @@ def find_stand_in(stand_in: StandIn) -> str | None:
     content = stand_in.model_dump_json().encode()
     for name in storage.names():
         with suppress(storage.Gone):  # it is another kind of upload
-            if storage.read(storage.folder_of(name), _STAND_IN) == content:
+            if storage.read(storage.folder_of(name), _STAND_IN, bytes) == content:
                 return name
     return None
 
 
 def _described(about: About, folder: Path, upload: Upload) -> Source:
-    return Described(about, StandIn.model_validate_json(storage.read(folder, _STAND_IN)))
+    return Described(about, storage.read(folder, _STAND_IN, StandIn.model_validate_json))
 
 
 _FORMS: dict[Form, tuple[Callable[[About, Path, Upload], Source], str]] = {

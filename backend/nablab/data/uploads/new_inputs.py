@@ -192,12 +192,14 @@ def unlabelled_images(shape: tuple[int, ...], data_id: str) -> NewImages:
     upload = _upload(data_id)
     if not (upload and "unlabelled" in upload.parts):
         raise Unreadable("Send an image, or a zip of them. This data has no unlabelled images.")
-    read = partial(storage.read, storage.folder_of(data_id))
-    pixels = safetensors.numpy.load(read(storage.UNLABELLED))["images"]
+    folder = storage.folder_of(data_id)
+    pixels = storage.read(folder, storage.UNLABELLED, safetensors.numpy.load)["images"]
     if shape != upload.shape:
         numbers = range(upload.rows, upload.rows + len(pixels))
         pixels = library.photos(storage.folder_of(data_id), numbers, shape)
-    return NewImages(orjson.loads(read(storage.UNLABELLED_NAMES)), pixels, Remarks())
+    return NewImages(
+        storage.read(folder, storage.UNLABELLED_NAMES, orjson.loads), pixels, Remarks()
+    )
 
 
 def new_images(shape: tuple[int, ...], data_id: str, content: bytes, filename: str) -> NewImages:

@@ -1,12 +1,15 @@
 """How a spec uses a table: each column's values, which is predicted, and from which others."""
 
+import sys
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
+from threading import Condition
 from typing import NamedTuple
 
 import orjson
+from cachetools import LRUCache, cached
 
 from nablab.data.limits import MAX_CLASSES
 from nablab.data.reading.cells import Categories, of_numbers, of_text
@@ -53,7 +56,7 @@ class Field(NamedTuple):
         return next((one for one in (self.type, self.column.type) if one in _MEASURED), None)
 
     def cells(self) -> list[str]:
-        cells: list[str] = orjson.loads(storage.read(self.folder, column_file(self.place)))
+        cells: list[str] = storage.read(self.folder, column_file(self.place), orjson.loads)
         return cells
 
     @property
@@ -88,15 +91,21 @@ class Field(NamedTuple):
         return _bags(self)
 
 
+_MOST_PARSED = 200 << 20  # bytes that are kept of numbers, and as many of categories
 _MEASURED = ("number", "date")
 
 
-@lru_cache(maxsize=64)
+def _size_of(categories: Categories) -> int:
+    return categories.codes.nbytes + sum(map(sys.getsizeof, categories.labels)) + 1024
+
+
+# Runs that start together wait for one parse of a column.
+@cached(LRUCache(_MOST_PARSED, lambda values: values.nbytes + 1024), condition=Condition())
 def _values(field: Field) -> Floats:
     return unmarked(parse_cells(field.cells(), field.spelling), field.spelling)
 
 
-@lru_cache(maxsize=64)
+@cached(LRUCache(_MOST_PARSED, _size_of), condition=Condition())
 def _categories(field: Field) -> Categories:
     if field.measured_as == "number":
         return of_numbers(field.values())

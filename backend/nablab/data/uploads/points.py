@@ -42,7 +42,7 @@ class PaintedPoints(Points):
     def __init__(self, about: About, folder: Path, upload: Upload) -> None:
         super().__init__(about, noise=0)
         del self.defaults["examples"], self.defaults["noise"]
-        points = np.array(Painting.model_validate_json(storage.read(folder, _FILE)).points)
+        points = np.array(storage.read(folder, _FILE, Painting.model_validate_json).points)
         self._points, colours = points[:, :2], points[:, 2].astype(np.int32)
         # In version 1 a colour that was skipped was a class too, and stored nets have its output.
         classes = np.unique(colours) if upload.version > 1 else np.arange(colours.max() + 1)

@@ -4,18 +4,22 @@ import os
 import re
 import secrets
 import shutil
+import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
-from typing import Literal, get_args
+from typing import Literal, TypeVar, get_args
 
+import orjson
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
+from safetensors import SafetensorError
 
 from nablab.data.errors import DataUnavailable
+from nablab.data.formats import UNREADABLE
 from nablab.data.limits import MAX_COLUMNS
 from nablab.data.reading.table import Alternative, DateOrder, Decimal, Encoding
 from nablab.data.recipe import plain
@@ -104,6 +108,8 @@ def column_file(place: int) -> str:
 
 ID = re.compile(r"[a-z0-9-]+-[0-9a-f]{8}")
 _RECORD = "upload.json"
+_CHECKSUMS = "checksums.json"  # by file name. The uploads of 0.1.0 have none
+Content = TypeVar("Content")
 _OWNER = "owner-"  # begins the name of an empty file, which ends in a student's id
 
 
@@ -170,7 +176,8 @@ def owner_of(name: str) -> str | None:
 @lru_cache(maxsize=10_000)  # an upload never changes hands
 def _owner_in(folder: Path, name: str) -> str | None:
     tags = (folder / "uploads" / name).glob(f"{_OWNER}*")
-    return next((tag.name.removeprefix(_OWNER) for tag in tags), None)
+    # A sync tool's copy of the file has a longer name.
+    return min((tag.name.removeprefix(_OWNER) for tag in tags), key=len, default=None)
 
 
 def folders_of(student_id: str) -> list[Path]:
@@ -203,8 +210,11 @@ def add(upload: Upload, files: Iterable[tuple[str, bytes]]) -> str:
     with TemporaryDirectory(dir=uploads, prefix=".") as scratch:
         folder = Path(scratch, name)
         folder.mkdir()
+        checksums = {}
         for filename, content in files:
             (folder / filename).write_bytes(content)
+            checksums[filename] = zlib.crc32(content)
+        (folder / _CHECKSUMS).write_bytes(orjson.dumps(checksums))
         (folder / _RECORD).write_text(upload.model_dump_json(indent=1), "utf-8")
         if student := principal().student:
             (folder / f"{_OWNER}{student}").touch()
@@ -215,7 +225,21 @@ def add(upload: Upload, files: Iterable[tuple[str, bytes]]) -> str:
     return name
 
 
-def read(folder: Path, filename: str) -> bytes:
+def read(folder: Path, filename: str, parse: Callable[[bytes], Content]) -> Content:
+    """Raises DataUnavailable if the file is gone or damaged."""
+    content = _content(folder, filename)
+    with suppress(*UNREADABLE, SafetensorError):
+        listed = folder / _CHECKSUMS
+        checksum = orjson.loads(listed.read_bytes()).get(filename) if listed.exists() else None
+        if checksum in (None, zlib.crc32(content)):
+            return parse(content)
+    raise DataUnavailable(
+        f"The upload “{record(folder).title}” is damaged, in {filename}. Its runs keep their"
+        " curves. Upload the file again for a new run."
+    )
+
+
+def _content(folder: Path, filename: str) -> bytes:
     try:
         return (folder / filename).read_bytes()
     except FileNotFoundError:
@@ -224,7 +248,7 @@ def read(folder: Path, filename: str) -> bytes:
 
 def record(folder: Path) -> Upload:
     try:
-        return Upload.model_validate_json(read(folder, _RECORD))
+        return Upload.model_validate_json(_content(folder, _RECORD))
     except ValidationError:
         raise DataUnavailable(
             f"{folder / _RECORD} is damaged, or from a newer nablab. Upload the file again."

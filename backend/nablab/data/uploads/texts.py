@@ -73,7 +73,7 @@ class UploadedText(Source):
         return held_out(whole, data, windows_in_order(windows))
 
     def load(self, data: DataSpec, seed: int, progress: ProgressCallback) -> Dataset:
-        outline, text = self.outline(data), storage.read(self._folder, _FILE).decode()
+        outline, text = self.outline(data), storage.read(self._folder, _FILE, bytes.decode)
         (length,), size = outline.shape, outline.vocabulary
         rows = split_rows(windows_in_order((len(text) - 1) // length), data, seed)
         seen = [text[row * length : (row + 1) * length] for row in rows.train.tolist()]

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, StrictInt, ValidationError
 
 from nablab import work
-from nablab.data.encoding import from_bytes_scale, items
+from nablab.data.encoding import as_image_array, from_bytes_scale, items
 from nablab.data.reading.table import Choices, Remarks, Table
 from nablab.data.uploads.new_inputs import (
     NewTable,
@@ -120,7 +120,7 @@ def _parsed(request: Request, body: bytes) -> object:
             raise Invalid([Problem.at((), f"This can't be read as .npy ({error}).")]) from None
     gc.disable()  # 1,000 images are 800,000 new lists, which it would walk again and again
     try:
-        return PredictRequest.model_validate(orjson.loads(body)).inputs
+        return as_image_array(PredictRequest.model_validate(orjson.loads(body)).inputs)
     except orjson.JSONDecodeError as error:
         raise Invalid([json_problem(error)]) from None
     except ValidationError as error:

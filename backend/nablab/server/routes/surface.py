@@ -11,7 +11,7 @@ from nablab.views.surface import Surface, path_steps, race, surface
 from nablab.views.surface.landscape import BYTES_PER_NUMBER, MOST_NUMBERS, extra_bytes
 
 router = APIRouter(prefix="/runs/{id}/surface", tags=["rewind"])
-_COPIES = 36  # of the weights: two states, a step, the shortest path and the plane through it
+_COPIES = 42  # of the weights: two states, a step, the shortest path and the plane through it
 _FEWEST_EXAMPLES = 8
 
 

@@ -13,7 +13,7 @@ from nablab.views.walk.gradient_check import MOST_EXAMPLES
 
 router = APIRouter(prefix="/runs/{id}/walk", tags=["rewind"])
 Start = Annotated[str, StringConstraints(pattern=r"^.+@[0-9]{1,9}(,[0-9]{1,9})*$")]
-_COPIES, _COPIES_IN_CHECK = 16, 18  # of the weights
+_COPIES, _COPIES_IN_CHECK = 6, 14  # of the weights
 
 
 @router.get("")
@@ -38,6 +38,6 @@ def walk_through(
 def check_step(id: str, runs: RunService, step: ViewedStep = None) -> GradientCheck:
     """Compare that step's gradients with numerical ones."""
     size = runs.footprint(id)
-    examples = 3 * min(size.batch, MOST_EXAMPLES)  # it nudges operations in float64
+    examples = min(size.batch, MOST_EXAMPLES)
     work.reserve(size.step(examples, _COPIES_IN_CHECK), "The gradient check")
     return check_gradients(moment_of(runs, id, step))
