@@ -10,6 +10,7 @@ import pytest
 
 from nablab import machine, work
 from nablab.runs import Runs, UnknownRun, job
+from nablab.runs.work_queue import WorkQueue
 from nablab.spec import RunSpec, SpecError
 from nablab.training.model import Evaluation
 from tests.servers import PATIENCE, eventually
@@ -108,6 +109,16 @@ def test_people_get_equal_time_however_many_requests_they_have(runs, pool):
     eventually(lambda: seconds["ada"] > 0.6)
     done.set()
     assert seconds["bob"] > 0.6 * seconds["ada"]
+
+
+def test_long_work_leaves_gaps_for_a_class():
+    with WorkQueue(turns=1, crowd=lambda: 100).open("ada"):
+        work.proceed(rest=1e-6)
+        began, worked = time.monotonic(), time.thread_time()
+        while time.thread_time() < worked + 0.15:
+            zlib.crc32(bytes(MB))
+            work.proceed()
+    assert time.monotonic() - began > 4 * 0.15
 
 
 @pytest.mark.parametrize("command", ["pause", "stop", "delete"])

@@ -56,7 +56,6 @@ class Runs:
         """With `workers`, runs train there and not in this process."""
         memory_budget = memory_budget or machine.memory_budget()
         self.warmup = Warmup()
-        self.requests = requests = WorkQueue(turns=max(1, HERE.cores // 2))
         self.halts = threading.Event()  # set whenever a run stops being active
         self.closed = False
         # By a name in place of a run's id: a small net that anyone may start from.
@@ -67,6 +66,7 @@ class Runs:
         self.memory_budget, self._workers = memory_budget, workers
         self._rewinder = Rewinder(self.store, self._checkpoints)
         self._scheduler = Scheduler(self._take_turn)
+        self.requests = requests = WorkQueue(max(1, HERE.cores // 2), self._scheduler.crowd)
         loader = Loader(self.store, self._checkpoints, self.warmup)
         tidy = self._rewinder.tidy
         self._admission = requests.budget = Admission(

@@ -179,6 +179,10 @@ class Scheduler:
                 self._release(job)
                 self._work_came.notify()
 
+    def crowd(self) -> int:
+        with self._lock:
+            return self._shares.crowd
+
     def close(self) -> None:
         """Start no more turns."""
         with self._lock:

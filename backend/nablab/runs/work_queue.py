@@ -16,6 +16,8 @@ SMALL = 16 << 20  # bytes that never wait: every loaded run is charged that much
 _LEASE = 0.5  # seconds after which a turn lapses, so that one who is blocked holds up nobody
 _HALF_LIFE = 10.0  # seconds, after which the time that someone took counts half
 _MOST_UNSEEN = 2.0  # seconds charged for a slice whose processor time can't be read
+_CROWD = 25  # paced runs, beside which long work rests for as long as it has worked
+_LONGEST_REST = 5.0  # seconds
 _PATIENCE = 120.0  # seconds of waiting for memory
 
 
@@ -90,9 +92,13 @@ class WorkQueue:
 
     budget: Budget
 
-    def __init__(self, turns: int) -> None:
-        """`turns` is how many requests may work at once, where several people have some."""
-        self._turns = turns
+    def __init__(self, turns: int, crowd: Callable[[], int]) -> None:
+        """`turns` is how many requests may work at once, where several people have some.
+
+        `crowd` counts the paced runs. They need Python's one core too, so turns leave gaps.
+        """
+        self._turns, self._crowd = turns, crowd
+        self._rested = 0.0  # when the next turn may begin
         self._changed = threading.Condition()
         self._open: list[Work] = []
         self._used: dict[str | None, tuple[float, float]] = {}  # seconds, and as of when
@@ -175,11 +181,12 @@ class WorkQueue:
     def _wait(self, work: Work, ready: Callable[[], bool], seconds: float) -> bool:
         deadline = time.monotonic() + seconds
         while not work.end:
+            resting = self._rested - time.monotonic()
             if ready():
                 return True
             if (left := deadline - time.monotonic()) <= 0:
                 return False
-            self._changed.wait(min(left, _LEASE))
+            self._changed.wait(min(left, _LEASE, resting if resting > 0 else left))
         raise work.end
 
     def _end_slice(self, work: Work) -> None:
@@ -187,10 +194,14 @@ class WorkQueue:
             seconds = work.slice.seconds()
             self._used[work.person] = self._used_lately(work.person) + seconds, time.monotonic()
             work.seconds += seconds
+            now, rest = time.monotonic(), seconds * self._crowd() / _CROWD / self._turns
+            self._rested = min(max(self._rested, now) + rest, now + _LONGEST_REST)
             self._changed.notify_all()
         work.slice = None
 
     def _is_next(self, work: Work) -> bool:
+        if time.monotonic() < self._rested:
+            return False
         lapsed = time.monotonic() - _LEASE
         slices = ((one, one.slice) for one in self._open if not one.brief)
         working = [one for one, its in slices if its and its.clock > lapsed]
