@@ -5,7 +5,7 @@ Kernels check no bounds, so each array's type and layout are checked here, when 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, get_args
 
@@ -45,9 +45,15 @@ Part = range  # as a kernel's first argument: work that may be cut up among thre
 
 
 def zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
-    """Zeros that start on a cache line, so that no vector load straddles two."""
+    return aligned(np.zeros, shape, dtype)
+
+
+def aligned(
+    allocate: Callable[..., Array], shape: int | tuple[int, ...], dtype: DTypeLike
+) -> Array:
+    """An array that starts on a cache line, so that no vector load straddles two."""
     size = np.dtype(dtype).itemsize * (shape if isinstance(shape, int) else math.prod(shape))
-    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    raw = allocate(size + CACHE_LINE, np.uint8)
     return raw[-raw.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from nablab.engine.native import thread_pool
-from nablab.engine.native.arguments import Array, zeros
+from nablab.engine.native.arguments import Array, aligned, zeros
 from nablab.engine.native.memory_planner import Span, Temporary, plan, span
 
 Packed = list[tuple[object, list[int]]]  # each argument, and the words that stand for it
@@ -39,6 +39,7 @@ class Tape:
         self._addresses: list[tuple[int, int]] = []  # where each is in the words, and its row
         self._alive: list[object] = []  # what each of them points into
         self._pointwise: dict[int, list[Span]] = {}  # the arrays of such a kernel, by its row
+        self._placeholders: list[Array] = []
         self._callbacks: list[object] = []
 
     def __enter__(self) -> Self:
@@ -56,6 +57,10 @@ class Tape:
             self._alive = [*compress(self._alive, program[places] == before), memory]
             unread = [t.first for t in self.temporaries if t.optional and t.first == t.last >= 0]
             program[[row + thread_pool.PIECES for row in unread]] = 0
+        else:
+            for array in self._placeholders:
+                array.fill(0)
+        self._placeholders = []
         self._words, self._addresses, self.temporaries, self._pointwise = [], [], [], {}
 
     def add(self, entry: int, extent: int, pieces: int, args: Packed, pointwise: bool) -> None:
@@ -70,6 +75,14 @@ class Tape:
             self._words += words
         self._words[row] = len(self._words) - row
         self.divisible |= pieces > 1
+
+    def add_temporary(self, shape: tuple[int, ...], dtype: DTypeLike, optional: bool) -> Array:
+        if self._share_memory:  # until the plan it only holds a place, and stays untouched
+            self._placeholders.append(array := aligned(np.empty, shape, dtype))
+        else:
+            array = zeros(shape, dtype)
+        self.temporaries.append(Temporary(array, optional))
+        return array
 
     def add_callback(self, function: Callable[..., None], uses_temporaries: bool) -> None:
         if uses_temporaries:  # the tape can't see which, so none may move
@@ -98,10 +111,8 @@ def temporary(
 
     If it is `optional` and nothing reads it, the kernel that fills it is skipped.
     """
-    array = zeros(shape, dtype)
-    if tape := _recording.get():
-        tape.temporaries.append(Temporary(array, optional))
-    return array
+    tape = _recording.get()
+    return tape.add_temporary(shape, dtype, optional) if tape else zeros(shape, dtype)
 
 
 def python_call(function: Callable[[], None], uses_temporaries: bool = True) -> None:
