@@ -12,6 +12,7 @@ from nablab.data.uploads.intake import take_in
 from nablab.spec.data import DataSpec
 from tests.data.own.files import picture, zipped
 from tests.server.conftest import server, shared_server  # noqa: F401 (fixtures)
+from tests.specs import small
 
 
 def recorded(lengths):
@@ -86,6 +87,15 @@ def test_a_photo_gets_the_predicted_answer_and_the_place_that_mattered(server, c
 
     assert "no image" in send("views/photo", b"hello").text
     assert "one image at a time" in send("views/photo", zipped(files)).text
+
+
+def test_the_coach_and_the_gradients_picture_cope_with_frozen_weights(server):  # noqa: F811
+    layers = [{"type": "dense", "frozen": True, "init": "zeros"}, {"type": "batch_norm"}]
+    run = server.train(small(layers=layers, output={"frozen": True}))
+    assert server.call("GET", f"runs/{run['id']}/findings")["findings"]
+    names = {"data": {"id": "first-names", "train_examples": 40}, "training": {"epochs": 1}}
+    run = server.train(names | {"layers": [{"type": "gru", "frozen": True}]})
+    assert "are frozen" in server.http.get(f"/api/runs/{run['id']}/views/gradients").text
 
 
 def test_the_lesson_trains_its_own_source_which_the_playground_can_start_from(server):  # noqa: F811

@@ -97,3 +97,15 @@ def test_a_sweep_and_a_saved_model_carry_it(runs):
     np.testing.assert_array_equal(
         runs.model(opened.id).parameters["1.W"], runs.model(run_id).parameters["1.W"]
     )
+
+
+def test_an_autoencoder_pretrains_a_classifier(runs):
+    encoder, data = [dense(16), {"type": "latent", "units": 8}], {"id": "digits"}
+    shared = {"data": data, "training": {"epochs": 1}}
+    loss = {"type": "reconstruction"}
+    source = train(runs, shared | {"layers": [*encoder, dense(16)], "loss": loss})
+    frozen = [dense(16, frozen=True), dense(8, frozen=True)]
+    run = train(runs, shared | {"layers": frozen, "start": {"run": source.id}})
+    assert (run.status, run.inherited) == ("finished", ["1", "2"])
+    old, new = runs.model(source.id).parameters, runs.model(run.id).parameters
+    assert all(np.array_equal(new[name], old[name]) for name in new if name[0] in "12")

@@ -251,7 +251,7 @@ def _initial_weights(run: Evidence) -> Iterator[Cause]:
     remedies = [Repair.draw_weights_afresh]
     repair = Repair(run.spec, run.outline)
     repair.draw_weights_afresh()
-    if not repair.changes:
+    if not (repair.changes and run.at_start.gradients):  # frozen weights have none
         return
     copies = (w for w in run.matrices[:-1] if not np.ptp(run.initial.arrays[w]) > 0)
     steepest, size = max(run.at_start.gradients.items(), key=lambda item: item[1])
@@ -672,8 +672,10 @@ def _saturated(
 
 def _vanishing(run: Evidence, why: str, remedies: Sequence[Remedy]) -> Cause | None:
     gradients = run.at_start.gradients
+    if len(gradients) < 2:
+        return None
     (first, small), (last, large) = (list(gradients.items())[end] for end in (0, -1))
-    if len(gradients) < 2 or small > max(large / 30, 1e-3):
+    if small > max(large / 30, 1e-3):
         return None
     return Cause(
         "vanishing_gradient",

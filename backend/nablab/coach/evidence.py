@@ -135,9 +135,9 @@ class Evidence:
 
     @cached_property
     def matrices(self) -> list[Parameter]:
-        """The weights that train, in order, the output layer's last."""
+        """The layers' weights in order, the output layer's last."""
         every = self.model.network.graph.parameters
-        return [p for p in every if p.role == "weights" and len(p.shape) > 1 and not p.frozen]
+        return [p for p in every if p.role == "weights" and len(p.shape) > 1]
 
     @cached_property
     def moved(self) -> float:

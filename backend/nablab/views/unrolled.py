@@ -110,7 +110,7 @@ def gradients(model: Model) -> Gradients:
 
     The sum of them all would be about as large at every step, and hide how each one fades.
     """
-    cells, curves = _cells(model), []
+    cells, curves = _reached(model), []
     if model.task.embeds:
         raise Unsuitable("This view needs a cost for each example, which a Siamese net lacks.")
     split = held_out(model.dataset)
@@ -135,7 +135,7 @@ def _gradient_sizes(
     model: Model, rows: Array, real: Array, backward: bool
 ) -> dict[Recurrence, list[Array]]:
     """For each cell and example, from the last step that the cell reads to its first."""
-    dataset, head, cells = model.dataset, model.network.head, _cells(model)
+    dataset, head, cells = model.dataset, model.network.head, _reached(model)
     split, batch = held_out(dataset), list[int]()  # a huge net's pass has no room for them all
 
     def read(run: Pass) -> list[Array]:
@@ -156,6 +156,13 @@ def _gradient_sizes(
         cell: [size[n, : real[n] if dataset.tokens else None][::-1] for n in batch]
         for cell, size in zip(cells, sizes, strict=True)
     }
+
+
+def _reached(model: Model) -> dict[Recurrence, Cell]:
+    cells = {cell: about for cell, about in _cells(model).items() if cell.needs_gradient}
+    if not cells:
+        raise Unsuitable("No gradient goes back through time, as those layers are frozen.")
+    return cells
 
 
 def _cells(model: Model) -> dict[Recurrence, Cell]:

@@ -49,6 +49,7 @@ export function Details({ path, summary }: { path: Path; summary: LayerSummary |
         variant="light"
         size="xs"
         leftSection={<IconChartHistogram size={15} aria-hidden />}
+        disabled={summary.parameters > 0 && !summary.trainable}
         onClick={() => inspect(summary.name)}
       >
         Histograms through time
