@@ -122,7 +122,7 @@ PRESETS = [
         "mnist-gan",
         "MNIST: GAN",
         "A convolutional generator learns to write digits that fool a discriminator.",
-        0.05,
+        0.06,
         data={"id": "mnist"},
         layers=[
             dense(7 * 7 * 32, "linear"),
