@@ -64,7 +64,7 @@ class Network:
             return self.numbers_per_example
         kept = sum(node.kept for node in self._operations if node.needs_gradient)
         largest = self.numbers_in_evaluation
-        shared = max(3 * kept // 2 + largest // 4, largest) + 3 * self.input.size
+        shared = max(7 * kept // 5 + largest // 4, largest) + 3 * self.input.size
         return min(shared, self.numbers_per_example)
 
     @cached_property
