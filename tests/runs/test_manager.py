@@ -235,3 +235,11 @@ def test_a_new_run_is_checked_once(open_runs, monkeypatch):
         monkeypatch.setattr(module, "check", lambda spec: checked.append(spec) or check(spec))
     assert halted(runs, start(runs, small())).status == "finished"
     assert len(checked) == 1
+
+
+def test_an_overflow_that_does_not_recur_on_replay_fails_the_run(open_runs, monkeypatch):
+    verdicts = iter([False])
+    monkeypatch.setattr(Trainer, "_is_finite", lambda *_: next(verdicts, True))
+    runs = open_runs()
+    assert "didn't recur" in halted(runs, start(runs, small())).message
+    assert halted(runs, start(runs, small())).status == "finished"

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from nablab import work
 from nablab.lessons import read_library
-from nablab.runs import Runs, WrongState
+from nablab.runs import Runs
 from nablab.server.routes.coach import Coach
 from nablab.server.view_cache import ViewCache
 from nablab.spec import RunSpec
@@ -147,8 +148,8 @@ def test_trials_stop_when_nobody_waits_and_leave_no_runs(tmp_path):
     try:
         coach, run_id = Coach(runs, ViewCache(runs)), runs.create(RunSpec(**DIVERGING)).id
         eventually(lambda: runs.get(run_id).ended)
-        with pytest.raises(WrongState, match="nobody is waiting"):
-            coach.findings(run_id, abandoned=lambda: True)
+        with work.supervised_by(work.Until(lambda: True)), pytest.raises(work.Abandoned):
+            coach.findings(run_id)
         assert coach.findings(run_id).findings[0].tried
         assert runs.count() == 1
     finally:

@@ -205,3 +205,8 @@ def test_thirty_residual_blocks_without_batch_norm_start_stable():
     one = trainer(layers=[dense(32, "relu"), *[block] * 30], optimizer={"type": "sgd"})
     assert one.advance(100).cost.max() < 5
     assert one.step == 100
+
+
+def test_three_convolutions_on_small_digits_fit_a_students_quota():
+    plan = blueprint(data={"id": "mnist-small"}, layers=[layer("conv", filters=32)] * 3)
+    assert plan.memory < 256 << 20

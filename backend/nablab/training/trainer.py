@@ -220,7 +220,8 @@ class Trainer:
             return log
         self._rewind(anchor, start, threads)
         while self._is_finite(self._train(1, threads)):
-            pass
+            if self.step == start + steps:
+                raise RuntimeError(f"an overflow before step {self.step} didn't recur on replay")
         fatal = self.step
         self._rewind(anchor, fatal - 1, threads)
         what = "weights" if np.isfinite(log[COST, fatal - start - 1]) else "cost"
