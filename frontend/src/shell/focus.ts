@@ -30,7 +30,7 @@ export function keepFocusNear(): void {
 
   function rescue() {
     if (!isLost()) return;
-    if (![focused, document.body].includes(document.activeElement as Element)) return;
+    if (![focused, document.body].includes(document.activeElement)) return;
     const neighbour = areas.map(firstControl).find(Boolean) ?? document.getElementById("main");
     focused = null;
     neighbour?.focus({ preventScroll: true });
