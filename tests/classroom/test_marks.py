@@ -1,10 +1,12 @@
 """What counts for an assignment, and that a mark says what was judged."""
 
+import json
 import sqlite3
 from contextlib import closing
 
 import pytest
 
+from nablab.classroom.records import ClassStore
 from tests.classes import ClassServer, assign, sheet
 from tests.specs import ENDLESS, small
 
@@ -182,6 +184,54 @@ def test_attempts_survive_a_restart_and_go_with_an_erased_student(tmp_path):
             assert b'"Ada"' not in path.read_bytes()
         with closing(sqlite3.connect(tmp_path / "classroom.sqlite")) as db:
             assert ada.id not in str(db.execute("SELECT * FROM records").fetchall())
+
+
+@pytest.mark.parametrize("lock", ["training.epochs", "training"])
+def test_a_locked_length_holds_against_steps_and_against_starting_from_a_run(teacher, ada, lock):
+    assign(teacher, spec=small(), locked=[lock])
+    longer = small()
+    longer["training"]["steps"] = 500
+    assert "locks" in ada.refused(422, "POST", "runs", longer)[0]["msg"]
+    again = small(start={"run": ada.train(small())["id"]})
+    assert "locks" in ada.refused(422, "POST", "runs", again)[0]["msg"]
+
+
+def test_a_length_that_an_older_version_locked_stays_locked(tmp_path):
+    with closing(ClassStore(path := tmp_path / "class.sqlite")) as store:
+        for id, lock in enumerate(["training.epochs", "training", "data"]):
+            record = json.dumps({"locked": [lock]})
+            with store.transaction() as db:
+                db.execute("INSERT INTO records VALUES ('assignment', ?, ?)", (id, record))
+        store.query("PRAGMA user_version = 2")
+    with closing(ClassStore(path)) as store:
+        found = [json.loads(one)["locked"] for (one,) in store.query("SELECT record FROM records")]
+    assert found == [
+        ["training.epochs", "training.steps", "start"],
+        ["training", "start"],
+        ["data"],
+    ]
+
+
+def test_a_run_of_another_task_earns_no_mark(teacher, ada):
+    """Any accuracy would outrank any error."""
+    autoencoder = small(layers=[{"type": "latent", "units": 1}], loss={"type": "reconstruction"})
+    own = ada.train(assign(teacher, spec=autoencoder)["spec"])
+    ada.train(small())
+    standing = result(teacher, ada)
+    assert (standing["best"]["run"], standing["not_comparable"]) == (own["id"], 1)
+
+
+def test_starting_from_a_run_of_another_seed_earns_no_mark(teacher, ada):
+    """That one may have trained on the examples that this one holds out."""
+    assign(teacher, spec=small(), free=["seed"])
+    ada.train(small(seed=1, start={"run": ada.train(small())["id"]}))
+    assert result(teacher, ada)["attempts"] == 1
+
+
+def test_an_assignment_cannot_start_from_a_run(teacher):
+    spec = small(start={"run": teacher.train(small())["id"]})
+    [problem] = teacher.refused(422, "PUT", "classroom/assignment", {"spec": spec})
+    assert problem["loc"] == ["spec", "start"]
 
 
 def test_starting_from_a_run_counts_only_if_that_run_does(teacher, ada, bob):

@@ -18,11 +18,18 @@ from nablab.spec.changes import changed, find, location
 from nablab.spec.run import COSMETIC
 from nablab.sweeps.naming import setting_at
 from nablab.training import check
+from nablab.training.data_loader import metric_of
 
 _Path = Annotated[str, Field(max_length=200)]
 _LOCKED_UNLESS_FREED = ("data", "seed")  # together they decide which examples are held out
 # These change what the net is shown, but not the examples that it is scored on.
 _PREPARATION = ("features", "normalize", "ignore", "missing", "train_examples")
+# Steps replace epochs, and a run that starts from another adds to that one's length.
+_ALSO_LOCKED = {
+    "training": ("start",),
+    "training.epochs": ("training.steps", "start"),
+    "training.steps": ("start",),
+}
 
 
 class AssignmentRequest(BaseModel):
@@ -65,9 +72,13 @@ class AssignmentRequest(BaseModel):
             spec = check(given).spec
         except SpecError as error:
             raise SpecError(("spec", *error.loc), error.msg, error.fix) from None
+        if spec.start:
+            message = "Students can't earn marks with this run's weights. Start afresh."
+            raise SpecError(("spec", "start"), message)
         for field, paths in (("locked", self.locked), ("free", self.free)):
             _require_lockable(spec, field, paths)
         fixed = all_but(spec, challenge.may_change) if challenge else self._default_locks(spec)
+        implied = [path for lock in self.locked for path in _ALSO_LOCKED.get(lock, ())]
         story = re.sub(r"(?<!\n)\n(?!\n)", " ", challenge.story) if challenge else ""  # unwrapped
         goals = challenge.goals if challenge else []
         return StoredAssignment(
@@ -76,7 +87,7 @@ class AssignmentRequest(BaseModel):
             or (challenge.title if challenge else spec.name or data_name(spec.data.id)),
             instructions=self.instructions or story,
             spec=spec,
-            locked=list(dict.fromkeys([*self.locked, *fixed])),
+            locked=list(dict.fromkeys([*self.locked, *implied, *fixed])),
             free_play=self.free_play,
             challenge=self.challenge,
             goals=[goal.worded(spec) for goal in goals],
@@ -163,7 +174,8 @@ def has_its_examples(assignment: Assignment, spec: RunSpec) -> bool:
     """Whether its scores can be compared. A challenge has weighed what it leaves free itself."""
     given, tried = (one.data.model_dump(exclude={*_PREPARATION}) for one in (assignment.spec, spec))
     same_task = spec.one_shot == assignment.spec.one_shot
-    return bool(assignment.challenge) or (given == tried and same_task)
+    same_metric = metric_of(spec) == metric_of(assignment.spec)
+    return bool(assignment.challenge) or (given == tried and same_task and same_metric)
 
 
 def data_name(data_id: str) -> str:

@@ -39,6 +39,7 @@ _log = logging.getLogger(__name__)
 
 class Attempt(BaseModel):
     comparable: bool  # whether it is on the assignment's examples, and so can be marked
+    seed: int | None = None  # with the data, it decides which examples are held out
     marked: tuple[int, Status] | None = None  # where the run stood when it was last looked at
 
 
@@ -83,7 +84,7 @@ class Marks:
             key = _key(work, run.owner)
             if run.id not in self._attempts[key] and (not work or self._is_for(work, run)):
                 comparable = not work or has_its_examples(work, run.spec)
-                self._keep(key, run.id, Attempt(comparable=comparable))
+                self._keep(key, run.id, Attempt(comparable=comparable, seed=run.spec.seed))
 
     def catch_up(self, student_id: str, only: str | None = None) -> None:
         """Mark what has paused or ended since last time: all of it, or `only` a run or a sweep."""
@@ -148,7 +149,7 @@ class Marks:
         if run.spec.start:
             # Nor may its source have trained on other examples: they could be those held out.
             source = self.attempts(work, run.owner).get(run.spec.start.run)
-            if not (source and source.comparable):
+            if not (source and source.comparable and source.seed == run.spec.seed):
                 return False
         return self._keeps_locks(work, run)
 

@@ -147,6 +147,15 @@ class ClassStore(Database):
         """CREATE TABLE IF NOT EXISTS records
            (kind TEXT, id TEXT, record TEXT NOT NULL, UNIQUE (kind, id));""",
         "UPDATE records SET record = as_released(record) WHERE kind = 'assignment';",
+        """
+        -- These settings are new, and would undo a lock on the length of training.
+        UPDATE records SET record = json_insert(record, '$.locked[#]', 'training.steps')
+        WHERE 'training.epochs' IN (SELECT value FROM json_each(record, '$.locked'));
+        UPDATE records SET record = json_insert(record, '$.locked[#]', 'start') WHERE EXISTS (
+            SELECT 1 FROM json_each(record, '$.locked')
+            WHERE value IN ('training', 'training.epochs')
+        );
+        """,
     )
     pragmas = "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
 
