@@ -102,6 +102,7 @@ def test_students_get_every_route_but_the_instructors(ada):
     for method, route in ROUTES:
         if route.removeprefix("/api/") not in NO_TOKEN:
             instructors = "/classroom" in route and "/classroom/me" not in route
+            instructors |= route == "/api/models"  # weights from a file could earn a mark
             assert (ask(ada, method, filled(route, UNKNOWN))[0] == 403) == instructors, route
 
 

@@ -84,7 +84,11 @@ FAULTS = [
         "batch of one",
     ),
     ({"data": {"id": "plane"}, "loss": {"type": "cross_entropy"}}, ("loss",), "quadratic"),
-    ({"data": {"id": "plane"}, "output": {"activation": "softmax"}}, ("output",), "always 1"),
+    (
+        {"data": {"id": "plane"}, "output": {"activation": "softmax"}},
+        ("output",),
+        "always add up to 1",
+    ),
     (
         {"loss": {"type": "cross_entropy"}, "output": {"activation": "relu"}},
         ("output",),
