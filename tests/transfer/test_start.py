@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from nablab.data.uploads.intake import take_in
-from nablab.runs import Runs
+from nablab.runs import Runs, WrongState
 from nablab.spec import RunSpec, SpecError
 from nablab.sweeps import Arm, Sweeps
+from nablab.sweeps.design import rate_trial
 from tests.specs import small
 
 
@@ -109,3 +110,16 @@ def test_an_autoencoder_pretrains_a_classifier(runs):
     assert (run.status, run.inherited) == ("finished", ["1", "2"])
     old, new = runs.model(source.id).parameters, runs.model(run.id).parameters
     assert all(np.array_equal(new[name], old[name]) for name in new if name[0] in "12")
+
+
+def test_the_rate_finder_keeps_the_seed_of_a_run_that_starts_from_another():
+    assert rate_trial(RunSpec.model_validate(small())).seed_list() == [0, 1, 2]
+    assert rate_trial(RunSpec.model_validate(small(start={"run": "a"}))).seed_list() == [0]
+
+
+def test_a_model_without_its_examples_can_be_started_from_but_not_forked(runs):
+    file = runs.saved(train(runs, small()).id)
+    opened = runs.open(file.on_data(file.keep_stand_in()))
+    with pytest.raises(WrongState, match="needs the examples"):
+        runs.fork(opened.id, opened.step, {}, paused=True)
+    assert train(runs, small(start={"run": opened.id})).inherited == ["1", "2"]

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+from nablab.data.description import NO_EXAMPLES
+from nablab.data.uploads.library import is_stand_in
 from nablab.plugins.versions import fingerprints, require_code
 from nablab.runs.state import Change, Origin, Run, WrongState, new_run, planned
 from nablab.runs.store import Revision
@@ -84,6 +86,8 @@ class Fork(NamedTuple):
 def forked(parent: Run, revisions: list[Revision], step: int, part: dict[str, Any]) -> Fork:
     """`revisions` are all the parent's, with any that it has yet to repeat itself."""
     require_code(parent.plugins)
+    if is_stand_in(parent.spec.data.id):
+        raise WrongState(NO_EXAMPLES)
     shared = [change for change in parent.changes if change.step <= step]
     rest = revisions[len(shared) :]
     then = rest[0].spec

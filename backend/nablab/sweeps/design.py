@@ -147,8 +147,10 @@ def rate_trial(spec: RunSpec, is_locked: Callable[[str], bool] = lambda path: Fa
         {"training.steps": steps} if spec.training.steps else {"training.epochs": max(1, epochs)}
     )
     shorter = {} if is_locked(*length) else length
+    # Another seed would hold out examples that the run to start from has trained on.
+    one_seed = affordable < 1 or is_locked("seed") or spec.start
     return Design(
         spec=changed(spec, shorter),
         vary={"optimizer.learning_rate": _RATES},
-        seeds=3 if affordable >= 1 and not is_locked("seed") else 1,
+        seeds=1 if one_seed else 3,
     )

@@ -4,7 +4,7 @@ import type { Measure } from "../compare/lines";
 import { differing } from "../compare/settings";
 import { currentSpec, load } from "../draft/store";
 import runClasses from "../runs/runs.module.css";
-import { dotted, setAt } from "../settings/paths";
+import { dotted } from "../settings/paths";
 import { wholeSpec } from "../settings/schema";
 import { ActionButton } from "../ui/action";
 import { Awaited } from "../ui/Awaited";
@@ -33,9 +33,11 @@ async function adopt({ folds }: Sweep, { runs: [first = ""], settings }: Arm): P
   const sameData = draft.data.id === spec.data.id;
   const apart = differing([draft, theirs]).map(dotted);
   const sameNet = sameData && !apart.some((path) => /^layers/.test(path) && !(path in settings));
-  const epochs = sameNet && !("training.epochs" in settings) ? draft : theirs;
-  const paced = setAt(theirs, ["training", "steps_per_second"], draft.training.steps_per_second);
-  load(sameNet ? setAt(paced, ["training", "epochs"], epochs.training.epochs) : theirs);
+  const variesLength = "training.epochs" in settings || "training.steps" in settings;
+  const { epochs, steps } = (variesLength ? theirs : draft).training;
+  const { steps_per_second } = draft.training;
+  const training = { ...theirs.training, epochs, steps, steps_per_second };
+  load(sameNet ? { ...theirs, training } : theirs);
   location.hash = "#/";
 }
 
