@@ -15,7 +15,7 @@ PAGE := backend/nablab/server/static/index.html
 # Folders count too, so that deleting a file rebuilds the page.
 PAGE_SOURCES := $(shell find frontend/* -name node_modules -prune -o ! -name '* *' -print)
 
-.PHONY: run test lint bench dist page browser torch
+.PHONY: run test test-windows test-arm lint bench dist page browser torch
 .DELETE_ON_ERROR:
 
 run: page
@@ -24,6 +24,11 @@ run: page
 test: .venv/.dev page browser
 	$(NPM) test
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+# The first line sets up Wine or qemu, which may take longer than a test waits for a server.
+test-windows test-arm: test-%: .venv/.dev page
+	bash scripts/foreign_python.sh $* --version
+	$(BIN)/python -m tests.journey $*
 
 lint: .venv/.dev $(MODULES)
 	$(BIN)/ruff check

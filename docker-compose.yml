@@ -27,6 +27,7 @@ services:
       - NABLAB_TOKEN
       - NABLAB_PUBLIC_URL
       - NABLAB_CLUSTER
+      - FORWARDED_ALLOW_IPS=172.29.84.1 # a proxy on this computer arrives from the gateway
     volumes:
       - data:/data # runs, downloads, compiled kernels and the token
       - certificates:/certificates:ro
@@ -65,6 +66,13 @@ services:
     command: [nablab, cluster, worker, --threads, "2"]
     deploy:
       replicas: 2
+
+networks:
+  default:
+    ipam:
+      config:
+        - subnet: 172.29.84.0/24
+          gateway: 172.29.84.1
 
 volumes:
   data:

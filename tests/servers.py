@@ -47,14 +47,14 @@ def strict_json(text):
 class Server:
     """`options` go to `nablab serve`; `env` is added to its environment."""
 
-    def __init__(self, home, *options, env=None, port=0, browser=False):
+    def __init__(self, home, *options, env=None, port=0, browser=False, command=NABLAB):
         self.home = Path(home)
         self._logs = tempfile.TemporaryDirectory()
         self._log = Path(self._logs.name, "output")
         options = ["--port", str(port), *options, *([] if browser else ["--no-browser"])]
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [*NABLAB, "serve", *options],
+                [*command, "serve", *options],
                 env={**os.environ, "NABLAB_HOME": str(home), **(env or {})},
                 stdout=log,
                 stderr=subprocess.STDOUT,

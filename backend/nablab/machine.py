@@ -1,4 +1,4 @@
-"""How much of this computer, or of its container, nablab may use."""
+"""How much of this computer, or of its container, nablab may use, and what its disks can do."""
 
 import math
 import os
@@ -10,6 +10,10 @@ from pathlib import Path
 import psutil
 
 _OPEN_FILES = 10_240  # the most that macOS is sure to grant
+_NETWORK_FILE_SYSTEMS = (
+    *("nfs", "cifs", "smb", "afpfs", "afs", "webdav", "9p", "virtiofs"),
+    *("ceph", "lustre", "gpfs", "beegfs", "fuse.sshfs", "fuse.glusterfs"),
+)
 
 
 def usable_cores(root: Path = Path("/")) -> int:
@@ -40,6 +44,15 @@ def raise_open_files_limit() -> None:
         wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
         if soft != resource.RLIM_INFINITY and soft < wanted:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def is_on_network(path: Path) -> bool:
+    path = path.resolve()
+    if sys.platform == "win32":
+        return path.drive.startswith(r"\\")  # a mapped drive resolves to its share
+    kinds = {Path(one.mountpoint): one.fstype for one in psutil.disk_partitions(all=True)}
+    kind = next((kinds[folder] for folder in path.parents if folder in kinds), "")
+    return kind.startswith(_NETWORK_FILE_SYSTEMS)
 
 
 def _control_groups(root: Path, controller: str) -> Iterator[Path]:

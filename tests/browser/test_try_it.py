@@ -4,6 +4,7 @@ import io
 import re
 
 import numpy as np
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -13,6 +14,12 @@ from tests.browser.test_access import violations
 from tests.browser.test_views import show, view
 
 ADAM = {"type": "adam", "learning_rate": 0.02}
+STRIPES = Image.fromarray(np.tile(np.uint8([255, 255, 255, 0, 255, 255, 255, 255]), (1024, 128)))
+
+
+def shades(request):
+    """Of the first 8×8 picture in its body."""
+    return [int(shade) for shade in re.findall(r"\[(\d+)\]", request.partition("pixels")[2])[:64]]
 
 
 def test_a_recurrent_net_writes_names_from_a_prompt(visit):
@@ -107,6 +114,18 @@ def test_a_siamese_net_knows_an_enrolled_file_and_drawing_again(visit):
     app.train()
     app.page.reload()
     expect(result).to_contain_text("It says Own 2")
+
+
+def test_a_large_picture_keeps_its_thin_strokes_as_it_shrinks(visit):
+    app = visit({"data": {"id": "digits"}, "loss": {"type": "triplet"}, "training": {"epochs": 1}})
+    app.train()
+    show(app, "Who")
+    STRIPES.save(file := io.BytesIO(), "png")
+    with app.page.expect_request(lambda sent: "pixels" in (sent.post_data or "")) as sent:
+        app.region("Result").locator("input[type=file]").set_input_files(
+            {"name": "a.png", "mimeType": "image/png", "buffer": file.getvalue()}
+        )
+    assert shades(sent.value.post_data) == pytest.approx([255 * 7 / 8] * 64, abs=4)
 
 
 def test_a_drawing_is_kept_and_the_gates_are_of_it(visit):

@@ -144,12 +144,12 @@ def test_only_missing_and_spoiled_files_are_downloaded(mirrors, home, own):
     assert asked == [spoiled, missing]
 
 
-def test_a_zip_can_be_checked_by_its_members_and_lie_in_a_folder(mirrors, home, monkeypatch):
+def test_a_file_can_lie_in_a_folder_of_the_mirror(mirrors, home, monkeypatch):
     asked = mirrors("good")
     members = faces()
-    listing = "".join(f"{hashlib.sha256(members[n]).hexdigest()}  {n}\n" for n in sorted(members))
-    check = hashlib.sha256(listing.encode()).hexdigest()
-    file = RemoteFile("att_faces.zip", 250_000, check, folder="deep/", members=".pgm")
+    archive = zipped(members)
+    check = hashlib.sha256(archive).hexdigest()
+    file = RemoteFile("att_faces.zip", len(archive), check, folder="deep/")
     files = replace(SOURCES["mnist"].files, id="faces", files=(file,))
     monkeypatch.setattr(SOURCES["faces"], "files", files)
     for wrong in (b"<html>", zipped(members | {"s1/1.pgm": members["s1/2.pgm"]})):
@@ -157,7 +157,7 @@ def test_a_zip_can_be_checked_by_its_members_and_lie_in_a_folder(mirrors, home, 
         with pytest.raises(DataUnavailable, match="wrong checksum"):
             load(DataSpec(id="faces"), 0)
         assert kept(home) == []
-    FILES["deep/att_faces.zip"] = zipped({"README": "Hello"} | dict(reversed(members.items())))
+    FILES["deep/att_faces.zip"] = archive
     assert len(load(DataSpec(id="faces"), 0).train.inputs) == 24
     files.fetch(lambda *report: None)
     assert len(asked) == 3

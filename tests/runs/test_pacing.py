@@ -11,7 +11,7 @@ from nablab.runs.pacing import Pacer, TimeBudget
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=1000.0)
-    clock.monotonic = lambda: clock.now
+    clock.perf_counter = lambda: clock.now
     monkeypatch.setattr(pacing, "time", clock)
     return clock
 
@@ -81,7 +81,20 @@ def test_a_chore_gets_its_share_and_no_more(clock, turn, cost, among):
     for _ in range(5000):
         allowance.earn(turn)
         if allowance.is_due():
-            with allowance.spent(clock.monotonic, among):
+            with allowance.spent(clock.perf_counter, among):
                 clock.now += cost
             times += 1
     assert times * cost * among == pytest.approx(0.03 * 5000 * turn, rel=0.02)
+
+
+def test_slices_stay_short_though_the_processors_clock_is_coarse(clock, monkeypatch):
+    tick, step_seconds, pace = 1 / 64, 1e-4, 1e6
+    monkeypatch.setattr(pacing, "_PROCESSOR_TICK", tick)
+    pacer, slices = Pacer(), []
+    pacer.start()
+    for _ in range(200):
+        steps, began = pacer.steps(pace), clock.now
+        slices.append(steps * step_seconds)
+        clock.now += slices[-1]
+        pacer.took(steps, slices[-1], tick * (clock.now // tick - began // tick), pace)
+    assert 0.015 < min(slices[5:]) <= max(slices) < 0.025

@@ -70,7 +70,7 @@ def test_a_paced_run_wakes_for_its_turns_while_long_steps_fill_every_core():
 
     def take_turn(job, grant):
         job.turns += 1
-        job.due = time.monotonic() + 0.001
+        job.due = time.perf_counter() + 0.001
         if not job.brief:
             over.wait()
 

@@ -137,3 +137,18 @@ def test_a_small_write_to_a_full_disk_risks_little_of_the_reserve(
 
     assert store.even_if_full(write) <= most_at_risk
     assert reserve.stat().st_size == RESERVE
+
+
+@pytest.mark.parametrize(("kind", "shares_memory"), [("nfs4", False), ("ext4", True)])
+def test_a_store_on_the_network_needs_no_shared_memory(tmp_path, monkeypatch, kind, shares_memory):
+    mounts = [
+        SimpleNamespace(mountpoint="/", fstype="nfs"),
+        SimpleNamespace(mountpoint=str(tmp_path.resolve()), fstype=kind),
+    ]
+    path = tmp_path / "runs.sqlite"
+    with closing(Store(path)) as store, store.transaction() as db:
+        db.execute("INSERT INTO progress VALUES ('', 'written elsewhere', '{}')")
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: mounts)
+    with closing(Store(path)) as store:
+        assert store.query("SELECT entry FROM progress") == [("written elsewhere",)]
+        assert (tmp_path / "runs.sqlite-shm").exists() == shares_memory

@@ -95,7 +95,9 @@ class Bench:
         self.now = self.spent = 0.0
         self.status = "running"
         self._run = new_run(check(RunSpec.model_validate(small(pace=pace))))
-        clock = SimpleNamespace(monotonic=lambda: self.now, process_time=lambda: cores * self.now)
+        clock = SimpleNamespace(
+            perf_counter=lambda: self.now, process_time=lambda: cores * self.now
+        )
         monkeypatch.setattr(view_cache, "thread_time", lambda: self.spent)
         monkeypatch.setattr(view_cache, "time", clock)
         self.looks = view_cache.ViewCache(self)

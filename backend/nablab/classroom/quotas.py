@@ -334,10 +334,10 @@ class QuotaEnforcer:
     def _objection(self, student_id: str) -> str | None:
         if not self._roster.is_present(student_id):  # a request was under way as they were removed
             return REMOVED
-        if time.monotonic() < self._safe_until.get(student_id, 0):
+        if time.perf_counter() < self._safe_until.get(student_id, 0):
             return None
         room = self._disk_quota.room(student_id)
-        self._safe_until[student_id] = time.monotonic() + min(
+        self._safe_until[student_id] = time.perf_counter() + min(
             room / _FASTEST_GROWTH, _LONGEST_TRUST
         )
         return None if room > 0 else self._disk_quota.disk_advice

@@ -85,10 +85,10 @@ class Roster:
         return next((one for one in self._students.values() if one.return_code == wanted), None)
 
     def notice(self, student: Student) -> None:
-        self._seen[student.id] = time.monotonic()
+        self._seen[student.id] = time.perf_counter()
 
     def is_online(self, student: Student) -> bool:
-        return self._seen.get(student.id, -float("inf")) > time.monotonic() - _ONLINE_SECONDS
+        return self._seen.get(student.id, -float("inf")) > time.perf_counter() - _ONLINE_SECONDS
 
     def join(self, name: str) -> tuple[Student, str, str]:
         """The new student, a token and a return code."""

@@ -89,13 +89,13 @@ class WallMonitor:
     def look(self) -> Wall:
         students = [student for student in self._roster.students() if not student.removed]
         with self._lock:
-            self._looked_at = time.monotonic()
+            self._looked_at = time.perf_counter()
             self._refresh({student.id for student in students})
             return Wall(students=list(map(self._tile, students)))
 
     def examine_next(self, coach: Coach) -> bool:
         """Have the coach look at the run that has waited longest. Says whether there was one."""
-        now = time.monotonic()
+        now = time.perf_counter()
         with self._lock:
             due = [
                 summary
@@ -127,7 +127,7 @@ class WallMonitor:
             with suppress(UnknownRun):
                 if run := self._current_run(student_id, active):
                     self._summaries[student_id] = self._summarize(run, old)
-            if time.monotonic() > self._looked_at + _BUDGET:
+            if time.perf_counter() > self._looked_at + _BUDGET:
                 break
 
     def _current_run(self, student_id: str, active: list[Run]) -> Run | None:

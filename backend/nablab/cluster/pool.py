@@ -76,7 +76,7 @@ class Pool:
     def should_move(self, driver: Driver) -> bool:
         if not isinstance(driver, Remote):
             return True  # it was loaded on the server, only to be looked at
-        now = time.monotonic()
+        now = time.perf_counter()
         if now < max(self._next_move, driver.opened + _SETTLING):
             return False
         if move := better_elsewhere(driver, driver.link, self._links):

@@ -76,7 +76,7 @@ class Remote:
         self.ending: Ending | None = None
         self.delay = 0.0
         self.closed = False
-        self.opened = float("inf")  # when, on the monotonic clock
+        self.opened = float("inf")  # when, by `time.perf_counter`
         self._run = run
         self._comm: Comm | None = None
         self._delays: deque[float] = deque(maxlen=8)
@@ -104,7 +104,7 @@ class Remote:
         report("Building the net on a worker", None)
         self._call("open", packed, step, revisions, nearest, start)
         self._require_code()  # its file may have been saved meanwhile
-        self.opened = time.monotonic()
+        self.opened = time.perf_counter()
 
     def _require_code(self) -> None:
         if plugins := self._run().plugins:
@@ -140,11 +140,11 @@ class Remote:
 
     def model(self) -> Model:
         """While the run trains, a recent one may do, since fetching weights holds it up."""
-        began = time.monotonic()
+        began = time.perf_counter()
         if self._recent and began < self._recent[0] and self._run().active:
             return self._recent[1]
         parameters = self._call("parameters")
-        good_until = began + (time.monotonic() - began) / _MODEL_SHARE
+        good_until = began + (time.perf_counter() - began) / _MODEL_SHARE
         network = build_network(self._spec, self._dataset.outline)
         model = Model(self._spec, self._dataset, network, network.weights(), self.step)
         for name, array in model.parameters.items():
@@ -186,14 +186,14 @@ class Remote:
     def _call(self, name: str, *arguments: object) -> Any:
         if self.lost:
             raise WorkerLost(f"The worker at {self.link.address} has gone.")
-        began = time.monotonic()
+        began = time.perf_counter()
         try:
             reply = self.link.run(self._exchange(pickle.dumps((name, arguments))))
         except WorkerLost:
             self.close()
             raise
         answer: wire.Answer = pickle.loads(reply)
-        waited = time.monotonic() - began
+        waited = time.perf_counter() - began
         self._waited += waited
         self._worked += answer.processor_seconds
         self._delays.append(max(waited - answer.seconds, 0))

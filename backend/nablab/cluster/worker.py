@@ -71,20 +71,20 @@ class Pulse(work.Supervisor):
 
     def __init__(self) -> None:
         self.has_trained = self.abandoned = False
-        self._last, self._longest = time.monotonic(), 0.0
+        self._last, self._longest = time.perf_counter(), 0.0
 
     def begin(self) -> None:
-        self._last = time.monotonic()
+        self._last = time.perf_counter()
 
     def proceed(self, rest: float) -> None:
         if self.abandoned:
             raise work.Abandoned
-        self._longest = max(self._longest, time.monotonic() - self._last)
+        self._longest = max(self._longest, time.perf_counter() - self._last)
         self.begin()
 
     def has_stopped(self) -> bool:
         least = SHORTEST_HANG if self.has_trained else _FIRST_HANG
-        return time.monotonic() - self._last > max(least, _HANG_PER_PIECE * self._longest)
+        return time.perf_counter() - self._last > max(least, _HANG_PER_PIECE * self._longest)
 
 
 class _HostedRun:
@@ -97,7 +97,7 @@ class _HostedRun:
         self.pulse = Pulse()
 
     def answer(self, call: bytes) -> bytes:
-        began, worked = time.monotonic(), thread_time()
+        began, worked = time.perf_counter(), thread_time()
         value = None
         error: Exception | None = None
         try:
@@ -112,7 +112,7 @@ class _HostedRun:
             _log.exception("A call from the server failed")
             error = MemoryError() if isinstance(raised, MemoryError) else RuntimeError(repr(raised))
         state = (self._driver.step, self._driver.ending) if self._driver else (0, None)
-        seconds = time.monotonic() - began, thread_time() - worked
+        seconds = time.perf_counter() - began, thread_time() - worked
         return pickle.dumps(Answer(value, error, *state, *seconds))
 
     def require(self, plugins: dict[str, str]) -> None:

@@ -96,7 +96,7 @@ DOWNLOADED: list[Stored[Any, Any]] = [
         ),
         RemoteFiles(
             "cifar-10",
-            ("https://www.cs.toronto.edu/~kriz/",),
+            ("https://cave.cs.toronto.edu/kriz/", "https://www.cs.toronto.edu/~kriz/"),
             (
                 RemoteFile(
                     "cifar-10-binary.tar.gz",
@@ -206,8 +206,7 @@ DOWNLOADED: list[Stored[Any, Any]] = [
                 RemoteFile(
                     "att_faces.zip",
                     3769022,
-                    "6ed153ff46fa026cdbfa0eed846b6ec0be19e006b3547ff5d19c26a082b3b97b",
-                    members=".pgm",
+                    "509d763bd2276aa054d260d7f1000e8be212738134f2f83d8ff13bc2adf1c8ec",
                 ),
             ),
         ),

@@ -9,13 +9,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import ClassVar, NamedTuple
-from zipfile import ZipFile
 
 from filelock import FileLock
 
 from nablab.data.dataset import Origin, ProgressCallback
 from nablab.data.errors import DataUnavailable
-from nablab.data.formats import UNREADABLE
 from nablab.home import home, make_home
 
 PACKAGED = Path(__file__).parent / "packaged"
@@ -45,8 +43,6 @@ class RemoteFile(NamedTuple):
     size: int
     sha256: str
     folder: str = ""  # where it is below each mirror
-    # For a zip whose own checksum isn't known: `sha256` is that of the members with this ending.
-    members: str | None = None
 
 
 @dataclass(frozen=True)
@@ -174,18 +170,8 @@ def _size(path: Path) -> int:
 
 
 def _passes(file: RemoteFile, path: Path) -> bool:
-    with suppress(*UNREADABLE), path.open("rb") as stream:
-        if file.members is None:
-            return hashlib.file_digest(stream, "sha256").hexdigest() == file.sha256
-        with ZipFile(stream) as archive:
-            chosen = [one for one in archive.infolist() if one.filename.endswith(file.members)]
-            if sum(one.file_size for one in chosen) > 10 * file.size:
-                return False
-            listing = "".join(  # as sha256sum prints it
-                f"{hashlib.sha256(archive.read(name)).hexdigest()}  {name}\n"
-                for name in sorted(one.filename for one in chosen)
-            )
-        return hashlib.sha256(listing.encode()).hexdigest() == file.sha256
+    with suppress(OSError), path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest() == file.sha256
     return False
 
 

@@ -13,6 +13,7 @@ import uvicorn
 from nablab.runs import Runs
 from nablab.server.app import create_app
 from nablab.server.authentication import Access
+from nablab.server.event_loop import LOOP
 
 
 class Playground:
@@ -28,7 +29,7 @@ class Playground:
         self._port = listener.getsockname()[1]
         app = create_app(self.runs, self.access)
         # With no settings for logging, it leaves the user's own alone, and prints no token.
-        config = uvicorn.Config(app, log_config=None, access_log=False, lifespan="off")
+        config = uvicorn.Config(app, loop=LOOP, log_config=None, access_log=False, lifespan="off")
         server = uvicorn.Server(config)
         threading.Thread(target=server.run, args=[[listener]], daemon=True).start()
         atexit.register(self.runs.close)

@@ -92,16 +92,16 @@ class _Curves(Display):
 
     def _offer(self, html: Callable[[], str]) -> None:
         self._html = html
-        if time.monotonic() >= self._due:
+        if time.perf_counter() >= self._due:
             self.draw()
 
     def draw(self) -> None:
-        began, bundle = time.monotonic(), {"text/html": self._html()}
+        began, bundle = time.perf_counter(), {"text/html": self._html()}
         if self._handle is None:
             self._handle = sys.modules["IPython"].display.display(bundle, raw=True, display_id=True)
         else:
             self._handle.update(bundle, raw=True)
-        self._due = began + max(_REDRAW_SECONDS, 20 * (time.monotonic() - began))
+        self._due = began + max(_REDRAW_SECONDS, 20 * (time.perf_counter() - began))
 
 
 def _charts(

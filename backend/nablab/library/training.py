@@ -34,17 +34,17 @@ class Record:
 
 def train(trainer: Trainer, record: Record, display: Display, threads: int) -> float:
     """Until it ends or is interrupted. Gives the seconds that it took."""
-    began, steps = time.monotonic(), 1
+    began, steps = time.perf_counter(), 1
     with _interrupts() as interrupted:
         while not (trainer.ending or interrupted.is_set()):
-            before = time.monotonic()
+            before = time.perf_counter()
             progress = trainer.advance(steps, threads)
             record.pieces.append(progress.series)
             record.validations += progress.validations
-            fitting = steps * _SLICE_SECONDS / max(time.monotonic() - before, 1e-6)
+            fitting = steps * _SLICE_SECONDS / max(time.perf_counter() - before, 1e-6)
             steps = max(1, min(int(fitting), 16 * steps))
             display.update(trainer, lambda: record.series, record.validations)
-    return time.monotonic() - began
+    return time.perf_counter() - began
 
 
 @contextmanager

@@ -93,7 +93,7 @@ def _wait(runner: _Runner, unwanted: Callable[[], bool]) -> tuple[Any, Exception
             return runner.done.get(timeout=_LOOK_EVERY)
         except Empty:
             what, since = runner.latest[0], runner.since
-        if since is not None and time.monotonic() - since > LONGEST_CALL:
+        if since is not None and time.perf_counter() - since > LONGEST_CALL:
             advice = "End its loop, or let NumPy do the looping."
             raise PluginError(f"{what} took over {LONGEST_CALL:g} s. {advice}{runner.abandon()}")
         if unwanted():
@@ -109,7 +109,7 @@ def call(what: str, module: str, function: Callable[[], Result]) -> Result:
             if runner:
                 if runner.abandoned:
                     raise SystemExit
-                runner.latest, runner.since = (what, module), time.monotonic()
+                runner.latest, runner.since = (what, module), time.perf_counter()
             with np.errstate(all="ignore"):  # an overflow shows as a run that diverges
                 return function()
         except BaseException as error:  # even an exit or an interrupt, which a tape would lose

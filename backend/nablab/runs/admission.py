@@ -299,7 +299,7 @@ class Admission:
         idle = self._idle()
         surplus = set([job for job in idle if not job.is_watched][:-MOST_IDLE])
         for job in idle:
-            forgotten = time.monotonic() - job.last_used > IDLE_SECONDS
+            forgotten = time.perf_counter() - job.last_used > IDLE_SECONDS
             trainer = job.trainer
             if forgotten or trainer is None or trainer.lost or job in surplus:
                 self._drop(job)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from nablab.data import as_released
+from nablab.machine import is_on_network
 from nablab.runs.failures import STORAGE_ERRORS
 
 _OF_RUN = "run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE, step INTEGER NOT NULL"
@@ -109,6 +110,9 @@ class Database:
         self._reserve = path.with_suffix(".reserve")
         path.touch(mode=0o600)
         self._db = sqlite3.connect(path, check_same_thread=False)
+        if is_on_network(path):
+            # The log's index then needs no shared memory: https://sqlite.org/wal.html#noshm
+            self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
         self.even_if_full(self._prepare)
         self._fill_reserve()
 

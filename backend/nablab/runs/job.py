@@ -75,7 +75,7 @@ class Job:
         self.wait: Wait = _nothing
         self.deleted = False
         self.halters: set[object] = set()  # those who are waiting to halt it
-        self.last_used = time.monotonic()
+        self.last_used = time.perf_counter()
         self._store = store
         self._checkpoints = checkpoints
         self._model: Model | None = None
@@ -150,7 +150,7 @@ class Job:
 
     def _show(self, run: Run) -> None:
         self.run = run
-        self.last_used = time.monotonic()
+        self.last_used = time.perf_counter()
         for subscription in tuple(self._subscriptions):
             subscription.wake(halted=not run.active)
 
@@ -176,7 +176,7 @@ class Job:
 
     def model(self) -> Model | None:
         """A copy of the weights, shared until the next step. None without a trainer."""
-        self.last_used = time.monotonic()
+        self.last_used = time.perf_counter()
         if self.trainer is None:
             return None
         if self._model is None or self._model.step != self.trainer.step:
@@ -198,7 +198,7 @@ class Job:
 
     @property
     def due(self) -> float:
-        """When its next turn should come, on the monotonic clock."""
+        """When its next turn should come, by `time.perf_counter`."""
         return self._slicer.pacer.due
 
     @property

@@ -376,9 +376,9 @@ class Runs:
         self.closed = True
         self._scheduler.close()
         self._admission.close()
-        deadline = time.monotonic() + _GRACE
+        deadline = time.perf_counter() + _GRACE
         for job in self._active_jobs():
-            patience = deadline - time.monotonic()
+            patience = deadline - time.perf_counter()
             with (
                 suppress(TimeoutError, *STORAGE_ERRORS),
                 _cutting_short(job, patience),

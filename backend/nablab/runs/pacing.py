@@ -1,6 +1,7 @@
 """What a run does in a turn: how many steps, and now and then histograms or a checkpoint."""
 
 import math
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from nablab.runs.state import Run
 from nablab.training.events import Histograms, Progress
 
 _SLICE = 0.02  # seconds of steps taken at once: too short for anyone who waits to notice
+_PROCESSOR_TICK = 1 / 64 if sys.platform == "win32" else 0.0  # of the clock of processor time
 _SLICE_PER_DELAY = 20  # on a worker, it also has to hide a round trip
 _PACED_TURN_PER_DELAY = 3
 _MOST_STEPS = 50_000
@@ -51,7 +53,7 @@ class Pacer:
         self._clock = 0.0
 
     def start(self) -> None:
-        self._clock = time.monotonic()
+        self._clock = time.perf_counter()
         self.hurry()
 
     def hurry(self) -> None:
@@ -64,7 +66,7 @@ class Pacer:
         seconds = max(_PACED_TURN, _PACED_TURN_PER_DELAY * self.delay)
         if is_crowd(self.crowd):
             # Making up for a delay with more turns would only add to it.
-            now = time.monotonic()
+            now = time.perf_counter()
             late = now - self._counted_from(now, now)
             apart = self.crowd / _PACED_TURNS_IN_ALL
             apart = min(apart, _TURN_IN_A_CLASS) if self.crowd <= _CLASS else apart
@@ -76,7 +78,8 @@ class Pacer:
 
         Returns the seconds since the one before, or since the start.
         """
-        now = time.monotonic()
+        now = time.perf_counter()
+        worked = min(worked + _PROCESSOR_TICK, busy)  # a coarse clock may have missed all of it
         # Most of a paced run's short slice may be spent waiting, which fewer steps wouldn't cure.
         seconds = max(worked + self.delay if pace else busy, 1e-9)
         fitting = int(steps * (_SLICE + _SLICE_PER_DELAY * self.delay) / seconds)
@@ -140,12 +143,12 @@ class TimeSlicer:
         pacer = self.pacer
         pacer.delay, pacer.crowd = trainer.delay, grant.crowd
         one_slice = pace is not None or not pacer.due  # after a click, show a point at once
-        slices, seconds, deadline = [], 0.0, time.monotonic() + _LONGEST_TURN
+        slices, seconds, deadline = [], 0.0, time.perf_counter() + _LONGEST_TURN
         while True:
             steps = min(pacer.steps(pace), until - trainer.step)
-            began, before = time.monotonic(), trainer.worked()
+            began, before = time.perf_counter(), trainer.worked()
             slices.append(trainer.advance(steps, grant.threads))
-            busy, worked = time.monotonic() - began, trainer.worked() - before
+            busy, worked = time.perf_counter() - began, trainer.worked() - before
             elapsed = pacer.took(steps, busy, worked, pace)
             # A sweep's arms are compared by time, so waiting for a core mustn't count.
             seconds += worked if run.sweep else elapsed

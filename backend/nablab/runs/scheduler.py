@@ -199,7 +199,7 @@ class Scheduler:
     def _work(self) -> None:
         with self._lock:
             while not self._closed and self._threads <= self._most_threads:
-                if not self._take_next_turn(now := time.monotonic()):
+                if not self._take_next_turn(now := time.perf_counter()):
                     self._sleep(now)
             self._threads -= 1
             self._work_came.notify()
@@ -228,10 +228,10 @@ class Scheduler:
             job.break_off(error)
         finally:
             self._lock.acquire()
-            self._shares.end(job, now, time.monotonic())
+            self._shares.end(job, now, time.perf_counter())
             self._release(job)
         return True
 
     def _must_yield(self, job: Job) -> bool:
         with self._lock:
-            return job in self._wanted or self._shares.is_awaited(job.place, time.monotonic())
+            return job in self._wanted or self._shares.is_awaited(job.place, time.perf_counter())

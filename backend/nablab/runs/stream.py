@@ -87,7 +87,7 @@ class Stream:
         with self._job.watched() as subscription:
             while True:
                 run = subscription.look()
-                sent, began = 0, time.monotonic()
+                sent, began = 0, time.perf_counter()
                 async for message in self._read(run):
                     yield message.decode()
                     sent += 1
@@ -98,7 +98,7 @@ class Stream:
                 await _at_most(
                     _STATUS_INTERVAL if run.status == "queued" else None, subscription.changed
                 )
-                if (rest := began + min(rest, _LONGEST_REST) - time.monotonic()) > 0:
+                if (rest := began + min(rest, _LONGEST_REST) - time.perf_counter()) > 0:
                     await _at_most(rest, subscription.halted)
 
     async def _read(self, run: Run) -> AsyncIterator[bytes]:
@@ -149,7 +149,7 @@ class Stream:
             yield to_json({"type": "histograms", **histograms})
 
     def _status_if_due(self, run: Run) -> StatusMessage | None:
-        last, now = self._status, time.monotonic()
+        last, now = self._status, time.perf_counter()
         changed = last is None or any(getattr(run, name) != getattr(last, name) for name in _NEWS)
         if last and not changed and (run.message, run.progress) == (last.message, last.progress):
             overdue = now - self._status_time >= _STATUS_INTERVAL

@@ -43,13 +43,13 @@ class _Slice(NamedTuple):
 
     @classmethod
     def now(cls) -> Self:
-        return cls(threading.get_ident(), time.monotonic(), time.thread_time())
+        return cls(threading.get_ident(), time.perf_counter(), time.thread_time())
 
     def seconds(self) -> float:
         """Of work, so that waiting for a core or a lock isn't held against anyone."""
         if self.thread == threading.get_ident():
             return time.thread_time() - self.processor
-        return min(time.monotonic() - self.clock, _MOST_UNSEEN)
+        return min(time.perf_counter() - self.clock, _MOST_UNSEEN)
 
 
 class Work(Supervisor):
@@ -179,12 +179,12 @@ class WorkQueue:
         self.budget.make_room()
 
     def _wait(self, work: Work, ready: Callable[[], bool], seconds: float) -> bool:
-        deadline = time.monotonic() + seconds
+        deadline = time.perf_counter() + seconds
         while not work.end:
-            resting = self._rested - time.monotonic()
+            resting = self._rested - time.perf_counter()
             if ready():
                 return True
-            if (left := deadline - time.monotonic()) <= 0:
+            if (left := deadline - time.perf_counter()) <= 0:
                 return False
             self._changed.wait(min(left, _LEASE, resting if resting > 0 else left))
         raise work.end
@@ -192,17 +192,17 @@ class WorkQueue:
     def _end_slice(self, work: Work) -> None:
         if work.slice and not work.brief:
             seconds = work.slice.seconds()
-            self._used[work.person] = self._used_lately(work.person) + seconds, time.monotonic()
+            self._used[work.person] = self._used_lately(work.person) + seconds, time.perf_counter()
             work.seconds += seconds
-            now, rest = time.monotonic(), seconds * self._crowd() / _CROWD / self._turns
+            now, rest = time.perf_counter(), seconds * self._crowd() / _CROWD / self._turns
             self._rested = min(max(self._rested, now) + rest, now + _LONGEST_REST)
             self._changed.notify_all()
         work.slice = None
 
     def _is_next(self, work: Work) -> bool:
-        if time.monotonic() < self._rested:
+        if time.perf_counter() < self._rested:
             return False
-        lapsed = time.monotonic() - _LEASE
+        lapsed = time.perf_counter() - _LEASE
         slices = ((one, one.slice) for one in self._open if not one.brief)
         working = [one for one, its in slices if its and its.clock > lapsed]
         waiting = [one for one in self._open if one.awaits_turn]
@@ -228,7 +228,7 @@ class WorkQueue:
 
     def _used_lately(self, person: str | None) -> float:
         seconds, then = self._used.get(person, (0.0, 0.0))
-        return seconds * math.exp2((then - time.monotonic()) / _HALF_LIFE)
+        return seconds * math.exp2((then - time.perf_counter()) / _HALF_LIFE)
 
 
 def _megabytes(size: int) -> str:

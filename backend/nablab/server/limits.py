@@ -165,7 +165,7 @@ class LoginThrottle:
             async with line.front:
                 if found := look():
                     return found
-                now = time.monotonic()
+                now = time.perf_counter()
                 if self._clear_at - now <= (_FORGIVEN - 1) * _RECOVERY:
                     self._clear_at = max(self._clear_at, now) + _RECOVERY
                     raise HTTPException(403, wrong)

@@ -28,6 +28,7 @@ from nablab.runs import Runs
 from nablab.runs.drivers import HERE, Workers
 from nablab.server.app import create_app
 from nablab.server.authentication import Access, access_token, is_loopback
+from nablab.server.event_loop import LOOP
 from nablab.server.exit import exit_now
 
 _EXIT_SECONDS = 2.5
@@ -61,6 +62,7 @@ def serve(
             classroom.addresses = outside_addresses(bound, port, public_url)
         config = uvicorn.Config(
             create_app(runs, access, plugins=plugins),
+            loop=LOOP,
             log_level="warning",
             access_log=False,  # it would show the token in the link
             lifespan="off",

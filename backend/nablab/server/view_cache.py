@@ -119,21 +119,21 @@ class ViewCache:
         with cached.lock:
             run = self._runs.get(run_id)
             step, status, view = cached.kept.get(asked, (0, None, None))
-            resting = run.active and time.monotonic() < cached.due
+            resting = run.active and time.perf_counter() < cached.due
             if view is None or not (resting or (step, status) == (run.step, run.status)):
-                cached.followed = time.monotonic() < cached.due + _CLOSELY
+                cached.followed = time.perf_counter() < cached.due + _CLOSELY
                 step, view, cost = self._draw(run, draw)
                 cached.kept[asked] = step, run.status, view
-                cached.due = time.monotonic()
+                cached.due = time.perf_counter()
                 if run.active:  # the lesser of two costs, so that one hiccup doesn't freeze it
                     cached.due += self._rest(of_run, run, min(cost, cached.cost), cached.followed)
                     cached.cost = cost
             step = run.model_step if step == run.step else step
-            return Look(step=step, wait=max(cached.due - time.monotonic(), 0), view=view)
+            return Look(step=step, wait=max(cached.due - time.perf_counter(), 0), view=view)
 
     def _rest(self, of_run: _RunViews, run: Run, cost: float, followed: bool) -> float:
         with self._lock:
-            now = time.monotonic()
+            now = time.perf_counter()
             of_run.due = max(of_run.due, now)
             self._watched.add(of_run)
             self._watched -= {one for one in self._watched if one.due <= now - 1}

@@ -29,7 +29,7 @@ class _Queue:
     retry_at: float | None = None  # set while it waits for space on the disk
 
     def wait_for_space(self) -> None:
-        self.retry_at = time.monotonic() + _RETRY_SECONDS
+        self.retry_at = time.perf_counter() + _RETRY_SECONDS
 
 
 class Dispatcher:
@@ -73,7 +73,7 @@ class Dispatcher:
 
     def _tend(self, sweep_id: str) -> None:
         queue = self._queues[sweep_id]
-        if self._runs.closed or time.monotonic() < (queue.retry_at or 0):
+        if self._runs.closed or time.perf_counter() < (queue.retry_at or 0):
             return
         queue.retry_at = None
         try:

@@ -212,9 +212,9 @@ class Trainer:
         Looking after every step would be slow. So on finding trouble it goes back to an anchor, a
         recent checkpoint, and takes the same steps again one at a time.
         """
-        if self._anchor is None or time.monotonic() > self._anchor[0]:
+        if self._anchor is None or time.perf_counter() > self._anchor[0]:
             lifetime = max(_ANCHOR_SECONDS, self._weights.values.size * _ANCHOR_SECONDS_PER_NUMBER)
-            self._anchor = time.monotonic() + lifetime, self.checkpoint()
+            self._anchor = time.perf_counter() + lifetime, self.checkpoint()
         start, anchor, log = self.step, self._anchor[1], self._train(steps, threads)
         if self._is_finite(log):
             return log

@@ -5,6 +5,22 @@ import { useCallback, useEffect, useRef, useState } from "react";
 const SIDE = 256; // the shorter one: twice what the server keeps
 const SMALL_BYTES = 200_000;
 
+/**
+ * The picture, halved until it is at most twice the size at which it will be drawn. Shrinking it
+ * further at once would skip pixels and lose thin strokes: Firefox has no `imageSmoothingQuality`.
+ */
+export function halved(
+  source: CanvasImageSource,
+  width: number,
+  height: number,
+  scale: number,
+): CanvasImageSource {
+  if (scale >= 0.5) return source;
+  const half = new OffscreenCanvas(Math.ceil(width / 2), Math.ceil(height / 2));
+  half.getContext("2d")?.drawImage(source, 0, 0, half.width, half.height);
+  return halved(half, half.width, half.height, 2 * scale);
+}
+
 function asJpeg(source: CanvasImageSource, width: number, height: number): Promise<Blob | null> {
   const scale = Math.min(1, SIDE / Math.min(width, height));
   const canvas = document.createElement("canvas");
@@ -13,8 +29,7 @@ function asJpeg(source: CanvasImageSource, width: number, height: number): Promi
   if (!pen) return Promise.resolve(null);
   pen.fillStyle = "white"; // as on the server, behind what is transparent
   pen.fillRect(0, 0, canvas.width, canvas.height);
-  pen.imageSmoothingQuality = "high";
-  pen.drawImage(source, 0, 0, canvas.width, canvas.height);
+  pen.drawImage(halved(source, width, height, scale), 0, 0, canvas.width, canvas.height);
   return new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.92));
 }
 

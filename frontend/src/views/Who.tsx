@@ -5,6 +5,7 @@ import { api } from "../api/client";
 import type { Wire } from "../api/types";
 import { moveByArrows } from "../ui/arrows";
 import { brief } from "../ui/format";
+import { halved } from "../ui/photos";
 import { Frame } from "./Frame";
 import { Pad } from "./Pad";
 import { Picture } from "./Picture";
@@ -211,8 +212,8 @@ async function pixelsOf(file: Blob, shape: readonly number[]): Promise<number[][
   const [across, down] = [zoom * image.width, zoom * image.height];
   context.fillStyle = "white"; // as transparent parts look on paper
   context.fillRect(0, 0, width, height);
-  context.imageSmoothingQuality = "high";
-  context.drawImage(image, (width - across) / 2, (height - down) / 2, across, down);
+  const smaller = halved(image, image.width, image.height, zoom);
+  context.drawImage(smaller, (width - across) / 2, (height - down) / 2, across, down);
   const { data } = context.getImageData(0, 0, width, height);
   return Array.from({ length: height }, (_, y) =>
     Array.from({ length: width }, (_, x) => {

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import config, int64, void
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
@@ -15,7 +15,8 @@ from nablab.engine.native.compiler import inline
 
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
-REGISTERS = 32 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 16
+_IS_ARM = binding.get_process_triple().startswith(("aarch64", "arm64"))  # Apple's list no features
+REGISTERS = 32 if "+avx512f" in _FEATURES or _IS_ARM else 16
 FREE_MASKS = LANES == 16  # elsewhere a partial load or store is slow
 FLOAT_BYTES = 4
 

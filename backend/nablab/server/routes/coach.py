@@ -100,7 +100,7 @@ class Coach:
             rest = 0.0
             if self._runs.active():
                 with self._lock:
-                    now = time.monotonic()
+                    now = time.perf_counter()
                     due = self._due = max(self._due, now - spent) + spent / ALL_SHARES
                 rest = max(due - now, 0)
             work.proceed(rest)
