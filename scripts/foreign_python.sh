@@ -67,6 +67,7 @@ if ! cmp -s "$checkout/pyproject.toml" "$folder/installed.toml"; then
   } >&2
 fi
 
+unset PYTHONDONTWRITEBYTECODE # compiling every import takes minutes here
 export NABLAB_CACHE="$folder/kernels" PYTHONPATH="$checkout/backend"
 if [ "$machine" = windows ]; then
   export WINEPATH="$folder/python/Library/bin"

@@ -124,13 +124,14 @@ def main():
     parser.add_argument("--save", type=Path)
     parser.add_argument("--compare", type=Path)
     options = parser.parse_args()
-    costs = journey("here", NABLAB)
+    foreign = ["bash", FOREIGN_PYTHON, options.emulated, "-m", "nablab"]
+    costs = journey(options.emulated, foreign) if options.emulated else journey("here", NABLAB)
     if options.save:
         options.save.write_text(json.dumps(costs))
     if options.compare:
         compare(costs, json.loads(options.compare.read_text()))
-    if machine := options.emulated:
-        compare(journey(machine, ["bash", FOREIGN_PYTHON, machine, "-m", "nablab"]), costs)
+    elif options.emulated:
+        compare(costs, journey("here", NABLAB))
 
 
 if __name__ == "__main__":

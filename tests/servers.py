@@ -125,7 +125,8 @@ class Server:
     def socket(self, run_id, headers=None, **query):
         address = f"{self.url.replace('http', 'ws', 1)}/api/runs/{run_id}/stream?{urlencode(query)}"
         headers = self.headers if headers is None else headers
-        return connect(address, additional_headers=headers, proxy=None, close_timeout=0.1)
+        limits = {"open_timeout": PATIENCE, "close_timeout": 0.1}
+        return connect(address, additional_headers=headers, proxy=None, **limits)
 
     def stream(self, run_id, **query):
         """Every message up to the status that ends the run."""

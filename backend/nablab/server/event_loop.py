@@ -11,11 +11,10 @@ from typing import Any
 
 if sys.platform == "win32":
     LOOP = f"{__name__}:WindowsLoop"  # for uvicorn
-    _NETWORK_NAME_DELETED = 64  # one of Windows's errors for a connection that was reset
+    _RESET = (59, 64)  # other errors that a reset gives: "unexpected", and "name deleted"
 
     def _is_hang_up(error: object) -> bool:
-        deleted = getattr(error, "winerror", None) == _NETWORK_NAME_DELETED
-        return deleted or isinstance(error, ConnectionError)
+        return isinstance(error, ConnectionError) or getattr(error, "winerror", None) in _RESET
 
     class _Proactor(asyncio.IocpProactor):
         def accept(self, listener: socket.socket) -> asyncio.Future[Any]:
