@@ -123,3 +123,15 @@ def test_a_model_without_its_examples_can_be_started_from_but_not_forked(runs):
     with pytest.raises(WrongState, match="needs the examples"):
         runs.fork(opened.id, opened.step, {}, paused=True)
     assert train(runs, small(start={"run": opened.id})).inherited == ["1", "2"]
+
+
+@pytest.mark.parametrize("data", ["penguins", "mnist-small"])
+def test_what_the_source_trained_on_cannot_be_held_out(runs, data):
+    spec = {"data": {"id": data}, "training": {"epochs": 1}}
+    source = train(runs, spec | {"seed": 3})
+    spec |= {"start": {"run": source.id}}
+    with pytest.raises(SpecError, match="was trained on") as caught:
+        train(runs, spec)
+    assert train(runs, spec | caught.value.fix).status == "finished"
+    with pytest.raises(SpecError, match="was trained on"):
+        train(runs, spec | {"seed": 3, "data": {"id": data, "validation": 0.5}})

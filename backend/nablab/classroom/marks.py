@@ -151,10 +151,12 @@ class Marks:
             source = self.attempts(work, run.owner).get(run.spec.start.run)
             if not (source and source.comparable and source.seed == run.spec.seed):
                 return False
-        return self._keeps_locks(work, run)
+            if not self._keeps_locks(work, run.spec.start.run):
+                return False
+        return self._keeps_locks(work, run.id)
 
-    def _keeps_locks(self, work: Assignment, run: Run) -> bool:
-        revisions = self._runs.store.revisions(run.id)
+    def _keeps_locks(self, work: Assignment, run_id: str) -> bool:
+        revisions = self._runs.store.revisions(run_id)
         return not any(broken_lock(work, revision.spec) for revision in revisions)
 
     def _unmarked(
@@ -174,7 +176,7 @@ class Marks:
         attempt = self._attempts[key][run.id]
         try:
             markable = attempt.comparable and run.step and run.status != "failed"
-            if markable and (not work or self._keeps_locks(work, run)):
+            if markable and (not work or self._keeps_locks(work, run.id)):
                 self._mark(work, key, run)
         except (SpecError, DataUnavailable):  # its data has been deleted
             pass

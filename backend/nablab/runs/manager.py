@@ -39,7 +39,7 @@ from nablab.spec import RunSpec, SpecError
 from nablab.training import Blueprint, Model, Trainer, check, load_data
 from nablab.training.events import Progress, Scores
 from nablab.training.network import Network, build_network
-from nablab.training.start import StartingWeights, kept_layers
+from nablab.training.start import StartingWeights, kept_layers, require_unseen
 
 _INTERRUPTED = "Paused when the server stopped."
 _GRACE = 1.0  # seconds to wait on closing; a turn that takes longer is replayed next time
@@ -115,6 +115,8 @@ class Runs:
             if not (kept := _kept(run.spec, source.network)):
                 message = "No layer has the same place and shape as in the run to start from."
                 raise SpecError((), f"{message} Use its layers, or start afresh.", {"start": None})
+            if not is_stand_in(run.spec.data.id):
+                require_unseen(run.spec, source)
             self._checkpoints.save_start(run.id, StartingWeights.of(source))
             return run.model_copy(update={"inherited": kept})
 

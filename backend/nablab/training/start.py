@@ -12,12 +12,14 @@ import numpy as np
 import orjson
 import safetensors.numpy
 
-from nablab.data import Dataset
+from nablab.data import CATALOGUE, Dataset
 from nablab.engine.graph import Parameter, Shape
 from nablab.engine.native import Array
 from nablab.engine.ops.dropout import Dropout
 from nablab.engine.ops.sequences import Embed, OneHot, Reverse
 from nablab.engine.weights import Weights
+from nablab.spec import RunSpec, SpecError
+from nablab.training.data_loader import load_data
 from nablab.training.network import Network
 
 if TYPE_CHECKING:
@@ -121,3 +123,26 @@ def _token_axes(network: Network) -> dict[str, int]:
     if not network.task.outline.vocabulary:
         return {}
     return {p.name: found for p in network.graph.parameters if (found := axis(p)) is not None}
+
+
+def require_unseen(spec: RunSpec, source: "Model") -> None:
+    """Refuse a run that would be scored on examples that its source was trained on."""
+    if spec.data.id != source.spec.data.id:
+        return
+    other_seed = spec.seed != source.spec.seed
+    if other_seed and CATALOGUE[spec.data.id].origin == "generated":
+        return  # its examples are drawn afresh
+    dataset, seen = load_data(spec), source.dataset.train
+    # A published test set is an array of its own, and shares no rows with the rest.
+    held_out = [
+        split.rows
+        for split in (dataset.validation, dataset.test)
+        if len(split.inputs) == len(seen.inputs)
+    ]
+    if count := sum(int(np.isin(rows, seen.rows).sum()) for rows in held_out):
+        raise SpecError(
+            (),
+            f"The run to start from was trained on {count:,} of the examples that this one holds"
+            " out, so its scores would be too good. Keep that run's seed and split.",
+            {"seed": source.spec.seed} if other_seed else None,
+        )
