@@ -18,7 +18,7 @@ from nablab.training import Blueprint, check
 from tests.export.nets import random_spec
 from tests.specs import Spec
 
-_STRUCTURE = {"type", "id", "data", "layers", "branches"}
+_STRUCTURE = {"type", "id", "data", "layers", "branches", "start"}
 _LARGEST = 1e308
 _MOST_WORK = 2e9  # multiplications, roughly, in a pass over the data
 _MOST_NUMBERS = 5e6  # in the data

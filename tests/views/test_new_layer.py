@@ -51,7 +51,7 @@ def test_its_weights_make_no_picture_but_its_output_does():
 
 
 def test_the_walk_stops_at_it_both_ways():
-    moment = TrainState.of(trainer({"id": "xor"}, NET, steps=1))
-    phases = [stop.phase for stop in walk(moment).stops if stop.title == "Scale"]
+    state = TrainState.of(trainer({"id": "xor"}, NET, steps=1))
+    phases = [stop.phase for stop in walk(state).stops if stop.title == "Scale"]
     assert phases == ["forward", "backward"]
-    assert check_gradients(moment).verdict == "agrees"
+    assert check_gradients(state).verdict == "agrees"

@@ -19,6 +19,7 @@ from nablab.export.torch_generative import TorchParts
 from nablab.spec.run import Augmentation
 from nablab.tasks.generative import Generative
 from nablab.training import Model
+from nablab.training.schedule import StepSchedule
 
 CARRIED_BYTES = 1 << 20  # of examples in a script; the rest are in a file of their own
 MOST_EPOCHS = 5  # by default, so that a first try is quick
@@ -71,6 +72,7 @@ def _script(
         "early stopping": spec.training.early_stopping,
         "the plateau schedule": schedule.type == "plateau",
     }
+    steps = StepSchedule.of(spec, outline)
     return render(
         template,
         **values,
@@ -88,7 +90,7 @@ def _script(
         units=model.network.head.output.shape[-1],
         loss=type(model.network.head.loss).__name__,
         schedule=look_up(SCHEDULES, schedule.type, "script").format(**dict(schedule)),
-        epochs=min(spec.training.epochs, MOST_EPOCHS),
+        epochs=min(math.ceil(steps.total_steps / steps.steps_per_epoch), MOST_EPOCHS),
         left_out=[what for what, used in left_out.items() if used],
         data_file=data_file if share < 1 else None,
         carried=math.ceil(share * outline.train_examples),

@@ -165,7 +165,7 @@ def rewound(runs: Runs, run_id: str, step: int | None) -> AbstractContextManager
     return runs.rewound(run_id, run.model_step if step is None else step)
 
 
-def moment_of(runs: Runs, run_id: str, step: int | None) -> TrainState:
+def state_of(runs: Runs, run_id: str, step: int | None) -> TrainState:
     with rewound(runs, run_id, step) as trainer:
         return TrainState.of(trainer)
 

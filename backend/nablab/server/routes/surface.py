@@ -5,7 +5,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from nablab import work
 from nablab.server.dependencies import RunService, ViewedStep
-from nablab.server.view_cache import moment_of
+from nablab.server.view_cache import state_of
 from nablab.spec.optimizers import AnyOptimizer
 from nablab.views.surface import Surface, path_steps, race, surface
 from nablab.views.surface.landscape import BYTES_PER_NUMBER, MOST_NUMBERS, extra_bytes
@@ -29,12 +29,12 @@ def get_surface(id: str, runs: RunService, step: ViewedStep = None) -> Surface:
     least = size.step(_FEWEST_EXAMPLES, _COPIES)
     numbers = min(max(work.allowance() - least, 0) // BYTES_PER_NUMBER, MOST_NUMBERS)
     work.reserve(least + extra_bytes(size.weights, size.example, numbers), "The surface")
-    last = moment_of(runs, id, step)
-    moments = (moment_of(runs, id, earlier) for earlier in path_steps(last, numbers))
-    return surface(last, [("This run", moments)], numbers)
+    last = state_of(runs, id, step)
+    states = (state_of(runs, id, earlier) for earlier in path_steps(last, numbers))
+    return surface(last, [("This run", states)], numbers)
 
 
 @router.post("/race")
 def race_optimizers(id: str, body: Race, runs: RunService) -> Surface:
     """For a model with two parameters. All start from the run's initial weights."""
-    return race(moment_of(runs, id, None), body.optimizers, body.steps)
+    return race(state_of(runs, id, None), body.optimizers, body.steps)

@@ -7,7 +7,7 @@ from pydantic import StringConstraints
 
 from nablab import work
 from nablab.server.dependencies import RunService, ViewedStep
-from nablab.server.view_cache import moment_of
+from nablab.server.view_cache import state_of
 from nablab.views.walk import GradientCheck, Walk, check_gradients, walk
 from nablab.views.walk.gradient_check import MOST_EXAMPLES
 
@@ -31,7 +31,7 @@ def walk_through(
     work.reserve(size.step(size.batch, _COPIES), "The walk-through")
     places = (one.rpartition("@") for one in start or ())
     starts = {name: [int(index) for index in at.split(",")] for name, _, at in places}
-    return walk(moment_of(runs, id, step), example, starts)
+    return walk(state_of(runs, id, step), example, starts)
 
 
 @router.get("/check")
@@ -40,4 +40,4 @@ def check_step(id: str, runs: RunService, step: ViewedStep = None) -> GradientCh
     size = runs.footprint(id)
     examples = min(size.batch, MOST_EXAMPLES)
     work.reserve(size.step(examples, _COPIES_IN_CHECK), "The gradient check")
-    return check_gradients(moment_of(runs, id, step))
+    return check_gradients(state_of(runs, id, step))

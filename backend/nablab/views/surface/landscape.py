@@ -13,7 +13,7 @@ from nablab.training.network import build_network
 from nablab.training.state import TrainState
 from nablab.views.budget import Budget, affordable
 from nablab.views.pictures import finite
-from nablab.views.surface.terrain import Terrain
+from nablab.views.surface.batch_cost import BatchCost
 
 _MOST_POINTS = 80  # of a path
 MOST_NUMBERS = 2**24  # the weights of all those points; and as many for a pass through the net
@@ -23,7 +23,7 @@ _FEWEST_EXAMPLES, _MOST_EXAMPLES = 64, 1024
 _MARGIN = 0.25
 _RUNAWAY = 20  # a path is followed to this many times its first cost
 
-Course = tuple[str, Iterable[TrainState]]  # a name, and its moments in order
+Course = tuple[str, Iterable[TrainState]]  # a name, and its states in order
 
 
 class Trail(BaseModel):
@@ -61,22 +61,22 @@ def path_steps(last: TrainState, numbers: int = MOST_NUMBERS) -> list[int]:
     return sorted({round(last.step * share**2) for share in np.linspace(0, 1, count)})
 
 
-def surface(moment: TrainState, courses: Iterable[Course], numbers: int = MOST_NUMBERS) -> Surface:
-    """The plane goes through the end of the first course. `moment` says which cost is meant."""
-    exact = check(moment.spec).parameters == 2
-    side, examples = _resolution(moment, exact, numbers)
-    terrain = Terrain(moment, examples)
+def surface(state: TrainState, courses: Iterable[Course], numbers: int = MOST_NUMBERS) -> Surface:
+    """The plane goes through the end of the first course. `state` says which cost is meant."""
+    exact = check(state.spec).parameters == 2
+    side, examples = _resolution(state, exact, numbers)
+    batch_cost = BatchCost(state, examples)
     with np.errstate(all="ignore"):
-        tracks = [_Track(name, moments, terrain) for name, moments in courses]
+        tracks = [_Track(name, states, batch_cost) for name, states in courses]
         origin, basis, share = (np.zeros(2), np.eye(2), 1.0) if exact else _plane(tracks[0].points)
         places = [np.array([basis @ (point - origin) for point in one.points]) for one in tracks]
         xs, ys = _frame(np.concatenate(places), side, exact)
-        cost = [[terrain.height(origin + np.array([x, y]) @ basis) for x in xs] for y in ys]
+        cost = [[batch_cost.at(origin + np.array([x, y]) @ basis) for x in xs] for y in ys]
     return Surface(
         exact=exact,
-        axes=terrain.names if exact else ["First direction", "Second direction"],
+        axes=batch_cost.names if exact else ["First direction", "Second direction"],
         share=share,
-        examples=terrain.examples,
+        examples=batch_cost.examples,
         x=xs.tolist(),
         y=ys.tolist(),
         cost=_heights(cost),
@@ -87,19 +87,19 @@ def surface(moment: TrainState, courses: Iterable[Course], numbers: int = MOST_N
 class _Track:
     """A course in the whole space of weights, for as long as its cost stays within bounds."""
 
-    def __init__(self, name: str, moments: Iterable[TrainState], terrain: Terrain) -> None:
+    def __init__(self, name: str, states: Iterable[TrainState], batch_cost: BatchCost) -> None:
         self.name, self.escaped = name, False
         self.steps: list[int] = []
         self.costs: list[float] = []
         self.points: list[Array] = []
-        for moment in moments:
-            point = terrain.position(moment)
-            cost = terrain.height(point)
+        for state in states:
+            point = batch_cost.position(state)
+            cost = batch_cost.at(point)
             if self.costs and not cost <= _RUNAWAY * max(self.costs[0], 1):
                 self.escaped = True
                 break
             self.points.append(point)
-            self.steps.append(moment.step)
+            self.steps.append(state.step)
             self.costs.append(cost)
 
     def trail(self, places: Array) -> Trail:
@@ -108,9 +108,9 @@ class _Track:
         return Trail(name=self.name, step=self.steps, x=x, y=y, cost=cost, escaped=self.escaped)
 
 
-def _resolution(moment: TrainState, exact: bool, numbers: int) -> tuple[int, int]:
+def _resolution(state: TrainState, exact: bool, numbers: int) -> tuple[int, int]:
     """The side of the grid, and how many examples each of its points can have."""
-    spec, outline = moment.spec, moment.dataset.outline
+    spec, outline = state.spec, state.dataset.outline
     network = build_network(spec, outline)
     passes = affordable(network, Budget.FULL, 1)
     passes //= 1 if exact else 2

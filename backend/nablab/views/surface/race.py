@@ -14,9 +14,9 @@ from nablab.views.surface.landscape import Surface, surface
 _MOST_EXAMPLES = 200_000_000  # that all racers together put through the model
 
 
-def race(moment: TrainState, optimizers: Sequence[AnyOptimizer], steps: int) -> Surface:
+def race(state: TrainState, optimizers: Sequence[AnyOptimizer], steps: int) -> Surface:
     """They start where the run started. None of them is a run, and nothing is kept."""
-    blueprint = check(moment.spec)
+    blueprint = check(state.spec)
     if blueprint.parameters != 2:
         raise Unsuitable(
             f"A race needs a model with two parameters, and this one has {blueprint.parameters:,}."
@@ -26,12 +26,12 @@ def race(moment: TrainState, optimizers: Sequence[AnyOptimizer], steps: int) -> 
         raise SpecError(("steps",), f"With this much data, a race can have {most:,} steps.")
     epochs = math.ceil(steps / blueprint.steps_per_epoch)
     training = {"epochs": epochs, "early_stopping": None, "histogram_every": None}
-    spec = merged(moment.spec, {"training": training})
+    spec = merged(state.spec, {"training": training})
     specs = [spec.model_copy(update={"optimizer": optimizer}) for optimizer in optimizers]
     courses = [
-        (str(one.optimizer.model_config["title"]), _descent(one, moment, steps)) for one in specs
+        (str(one.optimizer.model_config["title"]), _descent(one, state, steps)) for one in specs
     ]
-    raced = surface(moment, courses)
+    raced = surface(state, courses)
     for trail in raced.trails:
         trail.escaped = trail.step[-1] < steps  # one that overflows at once just stops
     return raced

@@ -13,19 +13,20 @@ from nablab.training.state import ProbeStep, TrainState
 from nablab.views.errors import Unsuitable
 
 
-class Terrain:
+class BatchCost:
     """The cost and penalty of one fixed batch, without dropout or augmentation.
 
     Batch norm uses that batch's statistics, as running ones hold only where they were gathered.
     """
 
-    def __init__(self, moment: TrainState, examples: int) -> None:
-        spec = moment.spec
+    def __init__(self, state: TrainState, examples: int) -> None:
+        spec = state.spec
         training = spec.training.model_copy(update={"batch_size": examples})
         steady = {"layers": _undropped(spec.layers), "augmentation": Augmentation()}
         spec = spec.model_copy(update=steady | {"training": training})
-        state = moment.checkpoint | {"step": np.array([0])}  # the first batch is never a short one
-        self._step = ProbeStep(replace(moment, spec=spec, checkpoint=state))
+        # The first batch is never a short one.
+        checkpoint = state.checkpoint | {"step": np.array([0])}
+        self._step = ProbeStep(replace(state, spec=spec, checkpoint=checkpoint))
         if len(self._step.network.objectives) > 1:
             raise Unsuitable(
                 "Each of this run's nets has a cost of its own, so it has no one surface."
@@ -36,11 +37,11 @@ class Terrain:
         self.names = [parameter.name for parameter in places]
         self._places = np.concatenate([place.ravel() for place in places.values()])
 
-    def position(self, moment: TrainState) -> Array:
+    def position(self, state: TrainState) -> Array:
         """All its trained numbers, end to end."""
-        return np.take(moment.laid_out(self._step.weights), self._places)
+        return np.take(state.laid_out(self._step.weights), self._places)
 
-    def height(self, position: Array) -> float:
+    def at(self, position: Array) -> float:
         step = self._step
         step.weights.values[self._places] = position
         step.forward()
