@@ -164,7 +164,7 @@ def test_a_click_on_a_plus_counts_though_the_net_shifts_under_it(visit):
     app.page.mouse.down()
     app.region("Network").evaluate("panel => panel.style.paddingLeft = '100px'")
     app.page.mouse.up()
-    expect(app.page.get_by_role("menu")).to_be_visible()
+    expect(app.page.get_by_role("dialog", name="Add a layer at place 1")).to_be_visible()
 
 
 def test_a_setting_that_the_page_has_never_heard_of_gets_a_form(new_page, server):

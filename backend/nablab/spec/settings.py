@@ -21,7 +21,11 @@ class Settings(BaseModel):
     def _refuse_booleans_as_numbers(cls, given: Any) -> Any:
         for name, value in given.items() if isinstance(given, dict) else ():
             field = cls.model_fields.get(name)
-            if isinstance(value, bool) and field and bool not in _forms(field):
+            if (
+                isinstance(value, bool)
+                and field
+                and not any(f in (bool, Any) for f in _forms(field))
+            ):
                 raise ValueError(f"{name} can't be true or false")
         return given
 
