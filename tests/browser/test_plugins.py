@@ -42,7 +42,7 @@ def test_the_page_follows_the_file(visit, file):
     expect(alert).to_contain_text("Gain.backward raised NameError")
     save("start", "first")
     expect(alert).to_be_hidden()
-    assert app.spec()["layers"][1] == {"type": "gain", "first": 1}
+    assert app.spec()["layers"][1] == {"type": "gain", "first": 1, "frozen": False}
     app.train()
     assert app.shown() != first
 

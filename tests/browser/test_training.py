@@ -53,7 +53,7 @@ def test_a_live_change_keeps_the_run_and_leaves_a_mark(visit):
     app.button("Play").click()
     app.see_it_move()
     app.button("Increase Learning rate").click()
-    mark = eventually(lambda: app.traces("Cost")["change"], lambda mark: mark["x"])
+    mark = eventually(lambda: app.traces("Cost")["change"], lambda mark: any(mark["text"]))
     [run] = app.runs()
     assert run["spec"]["optimizer"]["learning_rate"] == 0.03
     assert (mark["x"], mark["text"]) == ([run["changes"][0]["step"]], ["Learning rate 0.03"])

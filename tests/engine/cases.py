@@ -18,7 +18,7 @@ from nablab.engine.ops import (
     sequences,
     similarity,
 )
-from nablab.engine.ops.accuracy import Hits
+from nablab.engine.ops.accuracy import Hits, WhollyRight
 from nablab.engine.ops.activations import Activate
 from nablab.engine.ops.batch_norm import BatchNorm
 from nablab.engine.ops.convolution import Convolution, TransposedConvolution
@@ -348,6 +348,14 @@ LOSSES = {
     "softmax": (losses.SoftmaxCrossEntropy, optax.softmax_cross_entropy),
     "two_term": (losses.TwoTermCrossEntropy, oracle.two_term),
 }
+
+
+@cases(2)
+def wholly_right(rng):
+    shape = some_shape(rng, 1)
+    hits, targets = rng.random(shape) < 0.8, rng.integers(-1, 2, shape).astype(np.int32)
+    share = (hits | (targets < 0)).all(1).mean()
+    return Case(WhollyRight, lambda *_: np.full(shape, share), [given(hits * 1.0), given(targets)])
 
 
 @cases(2)

@@ -235,7 +235,7 @@ def test_every_operation_that_is_trained_through_has_a_formula_of_its_own():
         k for k in used if issubclass(k, Operation) and k.__module__.startswith("nablab.engine.")
     }
     assert {kind.__name__ for kind in ours if not hasattr(kind, "formula")} == {
-        "AllRight",
         "Hits",
         "OneShotHits",
+        "WhollyRight",
     }

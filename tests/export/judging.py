@@ -13,6 +13,7 @@ from nablab.export.interface import Interface
 from nablab.export.numpy_steps import require_dense
 from nablab.export.onnx_model import onnx_file
 from nablab.export.scripts import numpy_script, pytorch_script
+from nablab.tasks.answering import prompts_of, spell
 
 TOLERANCE = 1e-4
 needs_torch = pytest.mark.skipif(
@@ -47,6 +48,9 @@ def questions(model, count=9):
     numbers, _ = interface.examples(dataset.train, count)
     if not dataset.tokens:
         return numbers, numbers
+    if model.task.prompted:
+        texts = [spell(model, prompt) for prompt in prompts_of(dataset.train)[:count]]
+        return texts, dataset.encode(texts)
     how, texts = dataset.recipe["tokenizer"], []
     for index, row in enumerate(numbers):
         real = row[row >= 0]
@@ -71,6 +75,8 @@ def error(model, format, texts=None):
         model.predict(texts or questions(model)[0]).outputs,
         answers(model, format, texts),
     )
+    if model.task.prompted:  # an export gives one token at a time
+        expected = [steps[0] for steps in expected]
     if model.dataset.outline.task == "tagging":
         longest = max(map(len, expected))
         expected = [np.pad(steps, [(0, longest - len(steps)), (0, 0)]) for steps in expected]

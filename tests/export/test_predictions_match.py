@@ -19,7 +19,8 @@ from tests.export.nets import layer, random_spec, trained
 from tests.export.test_generative import assert_onnx_matches
 from tests.test_presets import DOWNLOADED
 
-_BY_HAND = ("latent", "reshape", "conv_transpose", "upsample")  # these have nets of their own
+# These have nets of their own.
+_BY_HAND = ("latent", "reshape", "conv_transpose", "upsample", "pretrained")
 KINDS = [f"{kind.__name__}(" for name, kind in LAYERS.items() if name not in _BY_HAND]
 FORMATS = ["onnx", pytest.param("pytorch", marks=needs_torch)]
 EACH_PRESET = [

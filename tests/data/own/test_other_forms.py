@@ -8,7 +8,7 @@ from PIL import ExifTags, Image
 
 from nablab.data import Unreadable, limits, load
 from nablab.data.playground import translate
-from nablab.spec import SpecError
+from nablab.spec import RunSpec, SpecError
 from nablab.spec.data import DataSpec
 from nablab.training import check
 from tests.data.own.files import picture, zipped
@@ -82,9 +82,10 @@ def test_a_zip_that_unpacks_too_large_is_refused(upload, monkeypatch):
         upload(zipped({"a/1.png": bytes(20_000)}), "a.zip")
 
 
-def test_images_need_two_folders(upload):
-    with pytest.raises(Unreadable, match="only “cats”"):
-        upload(zipped({"cats/1.png": picture("red"), "cats/2.png": picture("red")}), "a.zip")
+def test_images_need_two_folders_to_be_classified(upload):
+    entry = upload(zipped({"cats/1.png": picture("red"), "cats/2.png": picture("blue")}), "a.zip")
+    with pytest.raises(SpecError, match="two or more classes"):
+        check(RunSpec.model_validate({"data": {"id": entry.id}}))
 
 
 def test_plain_text_is_continued_with_the_characters_of_its_training_part(upload):
