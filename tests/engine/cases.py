@@ -26,7 +26,7 @@ from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.dropout import Dropout
 from nablab.engine.ops.joins import Add, Concatenate, Reshape, Slice, StopGradient, Transpose
 from nablab.engine.ops.layer_norm import LayerNorm
-from nablab.engine.ops.noise import Noise
+from nablab.engine.ops.noise import Noise, RandomToken
 from nablab.engine.ops.plain import NumPyOperation
 from nablab.engine.ops.pooling import AveragePool, MaxPool
 from nablab.engine.ops.resize import Resize
@@ -337,6 +337,19 @@ def stop_gradient_and_noise_in_evaluation(rng):
         [batched(rng.normal(size=some_shape(rng)))],
         training=False,
     )
+
+
+@cases(2)
+def random_token(rng):
+    def splitmix(key, position):
+        bits = (key + position * 0x9E3779B97F4A7C15) % 2**64
+        bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        bits = (bits ^ bits >> 27) * 0x94D049BB133111EB % 2**64
+        return (bits ^ bits >> 31) >> 1
+
+    x, key, count = rng.normal(size=some_shape(rng, 1)), 7, 100
+    drawn = [[(splitmix(splitmix(key, 0), n) >> 31) * count >> 32] for n in range(len(x))]
+    return Case(lambda x: RandomToken(x, key, count), lambda _: np.array(drawn, float), [given(x)])
 
 
 LOSSES = {

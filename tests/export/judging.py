@@ -75,8 +75,8 @@ def error(model, format, texts=None):
         model.predict(texts or questions(model)[0]).outputs,
         answers(model, format, texts),
     )
-    if model.task.prompted:  # an export gives one token at a time
-        expected = [steps[0] for steps in expected]
+    if model.task.prompted:  # `predict` has the chance of each token that it wrote
+        expected, got = [steps[0] for steps in expected], got.max(1)
     if model.dataset.outline.task == "tagging":
         longest = max(map(len, expected))
         expected = [np.pad(steps, [(0, longest - len(steps)), (0, 0)]) for steps in expected]
