@@ -57,13 +57,9 @@ def test_a_run_that_cannot_keep_its_pace_does_not_jump_the_queue(clock):
 
 @pytest.mark.parametrize("late", [0, 1])
 def test_in_a_crowd_a_pace_is_kept_with_fewer_turns(clock, late):
-    sizes = turns(clock, 1e-6, 200, 200, late=late, crowd=200)
+    sizes = turns(clock, 1e-6, 200, 200, late=late, crowd=100)
     assert sum(sizes) == pytest.approx(200 * 200, rel=0.02)
-    assert len(sizes) / 200 <= 1.5 / (1 + late / 2)
-
-
-def test_in_a_class_of_100_curves_move_five_times_a_second(clock):
-    assert 5 <= len(turns(clock, 1e-6, 200, 200, late=0.01, crowd=100)) / 200 <= 6
+    assert len(sizes) / 200 <= 3 / (1 + late)
 
 
 def test_waiting_for_a_core_does_not_shorten_a_paced_turn(clock):

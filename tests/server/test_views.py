@@ -108,9 +108,9 @@ class Bench:
 
     model = reserve_look = get
 
-    def look(self, name="one", asked=None, run="run", cost=0.05):
+    def look(self, name="one", asked=None, run="run"):
         def draw(_, budget):
-            self.spent += cost
+            self.spent += 0.05
             return Sketch(budget=budget)
 
         return self.looks.at(run, name, draw, asked)
@@ -141,17 +141,6 @@ def test_the_viewers_of_many_runs_share_a_part_of_one_core(monkeypatch):
         for run in range(20):
             bench.look(run=run)
     assert bench.spent / bench.now == pytest.approx(view_cache.ALL_SHARES, rel=0.2)
-
-
-def test_in_a_class_of_100_cheap_pictures_come_once_a_second(monkeypatch):
-    bench = Bench(monkeypatch, pace=100)
-    bench.looks = view_cache.ViewCache(bench, students=100)
-    while bench.now < 20:
-        bench.now += 0.2
-        for run in range(100):
-            for name in ("one", "two"):
-                bench.look(name, run=run, cost=0.0013)
-    assert bench.spent / 0.0013 / 200 / bench.now == pytest.approx(1, rel=0.15)
 
 
 def test_the_wait_is_how_long_a_picture_is_kept(monkeypatch):

@@ -21,8 +21,6 @@ _MOST_STEPS = 50_000
 _GROWTH = 16
 _PACED_TURN = 1 / 30  # seconds from one to the next
 _PACED_TURNS_IN_ALL = 200  # a second. Each is stored and streamed, which one core has to do
-# A class of this size is given more, so that its curves still move. A larger one would fall behind.
-_CLASS, _TURN_IN_A_CLASS = 120, 0.17
 _CATCH_UP = 0.25  # seconds of delay that a paced run makes up for
 _CATCH_UP_IN_A_CROWD = 2.0
 
@@ -68,9 +66,7 @@ class Pacer:
             # Making up for a delay with more turns would only add to it.
             now = time.perf_counter()
             late = now - self._counted_from(now, now)
-            apart = self.crowd / _PACED_TURNS_IN_ALL
-            apart = min(apart, _TURN_IN_A_CLASS) if self.crowd <= _CLASS else apart
-            seconds = max(seconds, apart) + late
+            seconds = max(seconds, self.crowd / _PACED_TURNS_IN_ALL) + late
         return max(1, math.ceil(min(pace * seconds, self._fitting)))
 
     def took(self, steps: int, busy: float, worked: float, pace: float | None) -> float:

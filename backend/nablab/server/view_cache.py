@@ -24,9 +24,6 @@ View = TypeVar("View", bound=BaseModel)
 # Shares of a run's time for all its views together. One that keeps its pace has time to spare.
 SHARE, PACED_SHARE = 0.04, 0.2
 ALL_SHARES = 0.25  # of a core, for the views of all runs together: Python can use only one
-# Cheap pictures that are followed closely may take more, if it brings them this often.
-_MOST_SHARES, _LIVELY = 0.8, 0.9  # of a core; seconds
-_CLOSELY = 0.5  # seconds, within which a picture that is due is asked for again
 _REQUEST = 0.002  # seconds that a request costs, apart from drawing
 _FIRST_COST = 0.02  # at most this is charged for a first drawing, which may compile kernels
 _SHORTEST_WAIT = 0.04
@@ -49,7 +46,6 @@ class _CachedView:
     lock: threading.Lock = field(default_factory=threading.Lock)
     cost: float = _FIRST_COST
     due: float = -float("inf")
-    followed: bool = False
     # By what was asked: the step, status and picture.
     kept: LRUCache[Hashable, tuple[int, str, Any]] = field(
         default_factory=lambda: LRUCache(_MOST_KEPT)
@@ -68,9 +64,6 @@ class _RunViews:
     def watched(self, now: float) -> int:
         """How many of its views are being asked for."""
         return sum(cached.due > now - 1 for cached in list(self.views.values()))
-
-    def followed(self, now: float) -> int:
-        return sum(one.followed and one.due > now - 1 for one in list(self.views.values()))
 
     def share(self, run: Run, watched_runs: int) -> float:
         """Of a second on the clock, for all its views together."""
@@ -121,29 +114,24 @@ class ViewCache:
             step, status, view = cached.kept.get(asked, (0, None, None))
             resting = run.active and time.perf_counter() < cached.due
             if view is None or not (resting or (step, status) == (run.step, run.status)):
-                cached.followed = time.perf_counter() < cached.due + _CLOSELY
                 step, view, cost = self._draw(run, draw)
                 cached.kept[asked] = step, run.status, view
                 cached.due = time.perf_counter()
                 if run.active:  # the lesser of two costs, so that one hiccup doesn't freeze it
-                    cached.due += self._rest(of_run, run, min(cost, cached.cost), cached.followed)
+                    cached.due += self._rest(of_run, run, min(cost, cached.cost))
                     cached.cost = cost
             step = run.model_step if step == run.step else step
             return Look(step=step, wait=max(cached.due - time.perf_counter(), 0), view=view)
 
-    def _rest(self, of_run: _RunViews, run: Run, cost: float, followed: bool) -> float:
+    def _rest(self, of_run: _RunViews, run: Run, cost: float) -> float:
         with self._lock:
             now = time.perf_counter()
             of_run.due = max(of_run.due, now)
             self._watched.add(of_run)
             self._watched -= {one for one in self._watched if one.due <= now - 1}
             runs = len(self._watched)
-            all_views = (cost + _REQUEST) * max(of_run.watched(now), 1)
-            among_runs = all_views * runs / ALL_SHARES
-            lively = (cost + _REQUEST) * of_run.followed(now) * runs / _LIVELY
-            if followed and lively <= _MOST_SHARES:
-                among_runs = min(among_runs, _LIVELY)
-            rest = max(all_views / of_run.share(run, runs), among_runs, _SHORTEST_WAIT)
+            share = min(of_run.share(run, runs), ALL_SHARES / runs) / max(of_run.watched(now), 1)
+            rest = max((cost + _REQUEST) / share, _SHORTEST_WAIT)
             of_run.due = max(of_run.due, now + rest)
         return rest
 
