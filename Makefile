@@ -13,7 +13,7 @@ NPM := $(BIN)/npm --prefix frontend
 MODULES := frontend/node_modules/.installed
 PAGE := backend/nablab/server/static/index.html
 # Folders count too, so that deleting a file rebuilds the page.
-PAGE_SOURCES := $(shell find frontend/* -name node_modules -prune -o ! -name '* *' -print)
+PAGE_SOURCES := $(shell find frontend/* docs *.md -name node_modules -prune -o ! -name '* *' -print)
 
 .PHONY: run test test-windows test-arm lint bench dist page browser torch
 .DELETE_ON_ERROR:

@@ -39,6 +39,18 @@ def check_training(nablab: Path, folder: Path, env: dict[str, str]) -> None:
     assert run["test"]["accuracy"] > 0.8, run
 
 
+def check_help(address: str) -> None:
+    """Each page that a panel links to is served, with its styles and pictures."""
+    get = build_opener(ProxyHandler({})).open
+    topics = json.loads((CHECKOUT / "frontend/src/help/topics.json").read_bytes())
+    for link in ["index.html", *topics.values()]:
+        page, _, anchor = link.partition("#")
+        html = get(address + page).read().decode()
+        assert f'id="{anchor}"' in html if anchor else "<h1" in html, link
+        for file in re.findall(r'<(?:img src|link [^>]*href)="([^"]+)"', html):
+            assert get(urljoin(address, file)).read(), file
+
+
 def check_page(nablab: Path, folder: Path, env: dict[str, str]) -> None:
     command = [nablab, "serve", "--port", "0", "--no-browser"]
     with subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.PIPE, text=True) as app:
@@ -53,6 +65,7 @@ def check_page(nablab: Path, folder: Path, env: dict[str, str]) -> None:
                 assert scripts, html
                 for script in scripts:
                     assert "javascript" in get(urljoin(link, script)).headers["Content-Type"]
+            check_help(urljoin(link, "/help/"))
         finally:
             watchdog.cancel()
             app.kill()
@@ -73,7 +86,7 @@ def check_install(requirement: str, folder: Path, env: dict[str, str]) -> None:
     subprocess.run(install, cwd=folder, env=env, check=True)
     check_training(folder / "bin" / "nablab", folder, env)
     check_page(folder / "bin" / "nablab", folder, env)
-    print(f"Installed, trained and served the page: {requirement}", flush=True)
+    print(f"Installed, trained and served the page and its help: {requirement}", flush=True)
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Builds the page into every wheel, with the Node.js that pip installs for the build."""
+"""Builds the page and its help into every wheel, with the Node.js that pip installs for that."""
 
 import os
 import shutil
@@ -21,6 +21,9 @@ class PageHook(BuildHookInterface):
         root = Path(self._scratch.name).resolve()
         skipped = shutil.ignore_patterns("node_modules")
         shutil.copytree(Path(self.root, "frontend"), root / "frontend", ignore=skipped)
+        shutil.copytree(Path(self.root, "docs"), root / "docs")
+        for page in ("README.md", "CHANGELOG.md"):
+            shutil.copy(Path(self.root, page), root)
         _npm(root / "frontend", "ci", "--include=dev", "--no-audit")
         _npm(root / "frontend", "run", "build")
         build_data["force_include"][str(root / "backend" / STATIC)] = STATIC

@@ -1,3 +1,4 @@
+import json
 import re
 from importlib.util import find_spec
 
@@ -49,3 +50,10 @@ def test_every_make_target_and_module_that_is_named_exists():
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+
+
+def test_the_pages_help_links_lead_somewhere():
+    for link in json.loads((ROOT / "frontend/src/help/topics.json").read_bytes()).values():
+        name, _, anchor = link.partition("#")
+        assert anchors(page := ROOT / "docs" / name.replace(".html", ".md"))
+        assert not anchor or anchor in anchors(page), link

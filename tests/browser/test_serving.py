@@ -9,7 +9,7 @@ from tests.servers import Server, eventually
 from tests.specs import ENDLESS, small
 
 
-def test_the_page_and_the_reference_work_under_a_prefix(new_page, tmp_path, free_port):
+def test_the_page_its_help_and_the_reference_work_under_a_prefix(new_page, tmp_path, free_port):
     with (
         prefix_proxy(free_port) as public,
         Server(tmp_path, "--public-url", public, port=free_port) as server,
@@ -21,9 +21,14 @@ def test_the_page_and_the_reference_work_under_a_prefix(new_page, tmp_path, free
         eventually(lambda: app.last_step() == 50)
         app.button("Dense, layer 1").click()
         expect(page.locator(".katex").first).to_be_visible()
-        with page.context.expect_page() as reference:
-            page.get_by_role("link", name="API").click()
-        expect(reference.value.get_by_text("/api/check").first).to_be_visible()
+        with page.context.expect_page() as opened:
+            app.region("Data").get_by_role("link", name="Help").click()
+        manual = opened.value
+        menu = manual.get_by_role("navigation")
+        menu.get_by_role("link", name="Settings", exact=True).click()
+        expect(manual.locator(".katex").first).to_be_visible()
+        menu.get_by_role("link", name="Try the API").click()
+        expect(manual.get_by_text("/api/check").first).to_be_visible()
         assert [url for url in asked if not url.startswith((public, "data:"))] == []
 
 

@@ -24,7 +24,12 @@ export function NetworkPanel() {
   const hasTwo = useDraft(({ spec }) => !!getAt(spec, DISCRIMINATOR));
   const parameters = useChecked(({ blueprint }) => blueprint?.parameters);
   return (
-    <Panel title="Network" note={parameters && plural(parameters, "parameter")} actions={<Tools />}>
+    <Panel
+      title="Network"
+      help="network"
+      note={parameters && plural(parameters, "parameter")}
+      actions={<Tools />}
+    >
       <Inherited />
       <div className={classes.scroller}>
         {hasTwo ? (

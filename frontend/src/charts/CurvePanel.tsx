@@ -60,7 +60,7 @@ export function CurvePanel({ measure }: { measure: Measure }) {
     </>
   );
   return (
-    <Panel title={title} note={!crowded && legend} actions={actions}>
+    <Panel title={title} help="curves" note={!crowded && legend} actions={actions}>
       <div className={classes.below}>
         {crowded && legend}
         <OwnLegend measure={measure} />

@@ -48,7 +48,7 @@ export function HistogramPanel() {
   );
   const note = shownStep === undefined ? "one for each layer" : `at step ${count(shownStep)}`;
   return (
-    <Panel title="Histograms" note={note} actions={actions}>
+    <Panel title="Histograms" help="histograms" note={note} actions={actions}>
       <Chart
         watch={watch}
         figure={(frame) =>

@@ -60,7 +60,7 @@ export function ComparePage({ ids }: { ids: string[] }) {
   );
   return (
     <div className={runClasses.page}>
-      <Panel title="Comparison" actions={back}>
+      <Panel title="Comparison" help="runs" actions={back}>
         {lines && !error ? (
           <>
             <Overlay {...{ lines, measure, focus }} onMeasure={setMeasure} />

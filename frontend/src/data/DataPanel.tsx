@@ -27,6 +27,7 @@ export function DataPanel() {
   return (
     <Panel
       title="Data"
+      help="data"
       actions={
         <>
           <LockMark path={["data", "id"]} topic="the data set" />

@@ -42,7 +42,11 @@ export function Contents({ chapters, open }: Props) {
         }))}
       />
       <div className={classes.contents}>
-        <Panel title="Course" note={`${all.filter(isDone).length} of ${all.length} done`}>
+        <Panel
+          title="Course"
+          help="lessons"
+          note={`${all.filter(isDone).length} of ${all.length} done`}
+        >
           <nav aria-label="Lessons and challenges" onKeyDown={moveByArrows}>
             {chapters.map(({ name, items }) => (
               <div key={name}>

@@ -43,6 +43,7 @@ export function RunsPage() {
     <div className={classes.page}>
       <Panel
         title="Runs"
+        help="runs"
         note={offline && "Reconnecting: the server doesn’t answer."}
         actions={
           <>

@@ -14,6 +14,7 @@ import { isInstructor, useMe } from "../classroom/identity";
 import { linkTo, openFile, saveFile } from "../draft/sharing";
 import { currentSpec } from "../draft/store";
 import { ExportMenu } from "../export/ExportMenu";
+import { helpOn } from "../help/links";
 import { ChallengeMenu } from "../lessons/ChallengeMenu";
 import { changedOnTheWay } from "../runs/names";
 import { useSession } from "../session/store";
@@ -44,8 +45,8 @@ export function Header({ page }: { page?: Tab }) {
                 {tab}
               </a>
             ))}
-            <a href="docs" target="_blank" className="mantine-visible-from-xs">
-              API
+            <a {...helpOn("manual")} className="mantine-visible-from-xs">
+              Help
             </a>
           </>
         )}

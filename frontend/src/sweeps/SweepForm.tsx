@@ -97,7 +97,7 @@ export function SweepForm() {
     </Button>
   );
   return (
-    <Panel title="New sweep" actions={find}>
+    <Panel title="New sweep" help="sweeps" actions={find}>
       <form className={classes.form} onSubmit={start}>
         <Text size="sm" c="dimmed">
           Tries variations of the net in the playground: {dataset(spec.data.id)?.title} ·{" "}

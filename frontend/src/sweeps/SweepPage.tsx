@@ -92,7 +92,12 @@ export function SweepPage({ id }: { id: string }) {
   );
   return (
     <div className={`${runClasses.page} ${classes.sweep}`}>
-      <Panel title={sweep?.name ?? "Sweep"} note={sweep && progress(sweep)} actions={actions}>
+      <Panel
+        title={sweep?.name ?? "Sweep"}
+        help="sweeps"
+        note={sweep && progress(sweep)}
+        actions={actions}
+      >
         {sweep ? (
           <SweepResults
             sweep={sweep}

@@ -38,7 +38,7 @@ function SweepList() {
 
   if (!list?.total) return null;
   return (
-    <Panel title="Sweeps">
+    <Panel title="Sweeps" help="sweeps">
       <Table horizontalSpacing={14} verticalSpacing={6} className={runClasses.table}>
         <Table.Thead>
           <Table.Tr>

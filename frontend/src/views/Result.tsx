@@ -126,7 +126,7 @@ export function ResultPanel({ title, wish, onWish }: Props) {
   const View = wanted && (answers || wanted === Plane || wanted === Draw) ? wanted : DataPreview;
   const tabs = names.length > 1 && <Tabs names={names} tab={tab} onChange={onWish} />;
   return (
-    <Panel title={title} actions={tabs}>
+    <Panel title={title} help="result" actions={tabs}>
       <View key={id} />
     </Panel>
   );

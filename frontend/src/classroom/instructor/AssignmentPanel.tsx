@@ -23,7 +23,7 @@ export function AssignmentPanel({ classroom }: { classroom: Classroom }) {
     </Button>
   );
   return (
-    <Panel title="Assignment" actions={set}>
+    <Panel title="Assignment" help="classroom" actions={set}>
       <div className={classes.body}>
         {assignment ? (
           <div>

@@ -48,7 +48,7 @@ export function JoiningPanel({ classroom }: { classroom: Classroom }) {
     </>
   );
   return (
-    <Panel title="Joining" actions={actions}>
+    <Panel title="Joining" help="classroom" actions={actions}>
       <div className={classes.body}>
         <div className={classes.joining}>
           {link && <span>{typedOut(link)}</span>}

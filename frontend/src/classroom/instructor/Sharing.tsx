@@ -17,7 +17,7 @@ export function SharingPanel() {
     </Button>
   );
   return (
-    <Panel title="Shared data" actions={add}>
+    <Panel title="Shared data" help="classroom" actions={add}>
       <div className={`${classes.body} ${classes.uploads}`}>
         {uploads.map(({ id, title }) => (
           <ShareSwitch key={id} id={id} label={title} />

@@ -52,7 +52,7 @@ export function Wall({ classroom }: { classroom: Classroom }) {
   }
 
   return (
-    <Panel title="Students" note={note}>
+    <Panel title="Students" help="classroom" note={note}>
       {tiles.length > 0 && (
         <div className={classes.tools}>
           <Group gap={6} role="radiogroup" aria-label="Show" mr="auto">
