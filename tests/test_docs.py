@@ -4,14 +4,15 @@ from importlib.util import find_spec
 
 import pytest
 
-from scripts.settings_reference import PAGE, reference
+from scripts.settings_reference import pages
 from tests.manual import ROOT, blocks, text
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def test_the_settings_reference_is_current():
-    assert PAGE.read_text("utf-8") == reference(), "run python -m scripts.settings_reference"
+def test_the_generated_pages_are_current():
+    for path, generated in pages().items():
+        assert path.read_text("utf-8") == generated, "run python -m scripts.settings_reference"
 
 
 def test_the_engines_first_example_runs():

@@ -1,4 +1,4 @@
-"""The manual's calls work as printed, docs/api.md names every limit, and some page each route."""
+"""The manual's calls work as printed."""
 
 import re
 import shutil
@@ -6,11 +6,7 @@ import sys
 
 import pytest
 
-from nablab.export.csv_files import MOST_OUTPUTS
-from nablab.runs.store import MAX_HISTOGRAMS
-from nablab.server.limits import MAX_BODY, MAX_PREDICT_BODY
-from nablab.spec import limits
-from tests.manual import ROOT, blocks, run_beside, text
+from tests.manual import blocks, run_beside, text
 from tests.servers import strict_json
 from tests.specs import small
 
@@ -53,29 +49,3 @@ def test_the_coachs_example(server):
     assert found["message"].startswith(shown["message"].rstrip("…"))
     assert found["evidence"][0].keys() == shown["evidence"][0].keys()
     assert shown["changes"][0] in found["changes"]
-
-
-def test_every_route_is_listed(server):
-    pages = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
-    for path in server.http.get("/openapi.json").json()["paths"]:
-        pattern = re.sub(r"{\w+}", r"(?:{\\w+}|[A-Z]+)", path)  # {id} or NAME
-        assert re.search(pattern, pages) or "views" in path or "preview" in path
-
-
-def test_the_limits_are_the_real_ones():
-    table = MANUAL.partition("## Limits")[2].partition("\n## ")[0]
-    stated = dict(re.findall(r"\| ([^|]+) \| ([\d,]+(?: [MG]iB)?) \|", table))
-    assert stated == {
-        "Parameters": f"{limits.MAX_PARAMETERS:,}",
-        "Memory of a run, apart from its data": f"{limits.MAX_MEMORY >> 30} GiB",
-        "Layers, those in blocks included": f"{limits.MAX_LAYERS:,}",
-        "Blocks inside blocks": f"{limits.MAX_NESTING:,}",
-        "Units or filters in a layer": f"{limits.MAX_UNITS:,}",
-        "Sequence length × recurrent layers × directions": f"{limits.MAX_RECURRENT_STEPS:,}",
-        "Batch size with triplet loss": f"{limits.MAX_TRIPLET_BATCH:,}",
-        "Steps": f"{limits.MAX_STEPS:,}",
-        "Body": f"{MAX_BODY >> 20} MiB",
-        "Body of `predict`": f"{MAX_PREDICT_BODY >> 20} MiB",
-        "Outputs of one `predict`": f"{MOST_OUTPUTS:,}",
-        "Sets of histograms in a run": f"{MAX_HISTOGRAMS:,}",
-    }

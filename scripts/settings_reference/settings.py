@@ -1,28 +1,25 @@
-"""Write docs/settings.md from the spec's schema: `python -m scripts.settings_reference`."""
+"""Every setting, from the spec's schema, which also makes the page's forms."""
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from nablab.spec import RunSpec
 
 Schema = dict[str, Any]
-PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
 INTRODUCTION = """# Settings
 
 Every field of a run spec. Only `data` is required, and an unknown field is an error. A setting
-marked *live* can change during a run. `python -m scripts.settings_reference` writes this page from
-the schema that also makes the page's forms.
+marked *live* can change during a run.
 
 A heading such as "`layers`: `dense`" is about an object whose `type` is `dense`. `layers` lists the
 hidden layers; the output layer is added. Most of `data` is `null` by default, which leaves the
-choice to [the data set](data.md). `POST /api/check` gives a spec with all its defaults.
+choice to [the data set](catalogue.md). `POST /api/check` gives a spec with all its defaults.
 """
 _LIMITS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 
 
-def reference() -> str:
+def page() -> list[str]:
     schema = RunSpec.model_json_schema()
     choices: dict[str, Schema] = {}
     sections = list(_sections("The run", schema, schema["$defs"], choices, set()))
@@ -33,7 +30,7 @@ def reference() -> str:
         )
         table = "\n".join(["| Value | Meaning | Formula |\n|---|---|---|", *rows])
         sections.append(f"## Values of `{name}`\n\n{table}")
-    return "\n\n".join([INTRODUCTION.strip(), *sections]) + "\n"
+    return [INTRODUCTION.strip(), *sections]
 
 
 def _sections(
@@ -88,7 +85,3 @@ def _row(name: str, field: Schema, choices: Schema) -> str:
 
 def _math(latex: str) -> str:
     return f"$`{latex}`$" if latex else ""
-
-
-if __name__ == "__main__":
-    PAGE.write_text(reference(), encoding="utf-8")
