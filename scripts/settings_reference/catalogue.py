@@ -29,10 +29,17 @@ def _page(entries: list[CatalogueEntry]) -> Iterator[str]:
     yield "## Data sets"
     yield (
         'A spec names a set by its id, as in `{"data": {"id": "spiral", "classes": 3}}`. The sizes'
-        " are those of its default [settings](settings.md#data). Generated sets are drawn from the"
-        " run's `seed`."
+        " are those of its default [settings](settings.md#data). Sets with no credit are"
+        " generated from the run's `seed`."
     )
-    header = "Id", "What it is", "One example", "Training / validation / test", "Defaults", "Origin"
+    header = (
+        "Id",
+        "What it is",
+        "One example",
+        "Training / validation / test",
+        "Defaults",
+        "Download",
+    )
     yield table(header, map(_data_set, entries))
     yield "## Credits"
     yield (
@@ -59,21 +66,17 @@ def _page(entries: list[CatalogueEntry]) -> Iterator[str]:
 
 def _data_set(entry: CatalogueEntry) -> tuple[str, ...]:
     sizes = entry.train_examples, entry.validation_examples, entry.test_examples
-    example = ["×".join(map(str, entry.shape)) + (" tokens" if entry.vocabulary else "")]
+    example = ["×".join(map(str, entry.shape)) + (" tokens" if entry.vocabulary else " values")]
     if entry.task == "classification":
         example.append(f"in one of {len(entry.classes)} classes")
     defaults = entry.defaults.model_dump(include={"noise", "length", "split"}, exclude_none=True)
-    origins = {
-        "generated": "Generated",
-        "download": f"{entry.download_bytes / 1e6:.1f} MB download",
-    }
     return (
         f"`{entry.id}`",
         entry.description,
         ", ".join(example),
         " / ".join(f"{size:,}" for size in sizes),
         codes(f"{name}: {value}" for name, value in defaults.items() if value != "random"),
-        origins.get(entry.origin, "In the package"),
+        f"{entry.download_bytes / 1e6:.1f} MB" if entry.download_bytes else "None",
     )
 
 

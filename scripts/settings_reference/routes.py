@@ -36,7 +36,7 @@ def page() -> Iterator[str]:
 
 def _route(call: str, route: Schema, types: "_Types") -> tuple[str, ...]:
     takes = [
-        f"`?{one['name']}` {one.get('description', '')}"
+        f"`?{one['name']}` {one.get('description', '')}".strip()
         for one in route.get("parameters", [])
         if one["in"] == "query"
     ]
@@ -66,6 +66,8 @@ class _Types:
             return self._link(schema["$ref"].rpartition("/")[2])
         if choices := schema.get("anyOf") or schema.get("oneOf"):
             return " or ".join(map(self.of, choices))
+        if "properties" in schema:
+            return f"object with {codes(schema['properties'])}"
         if "enum" in schema or "const" in schema:
             return codes(schema.get("enum") or [schema["const"]])
         if inner := self.of(schema["items"]) if "items" in schema else "":
