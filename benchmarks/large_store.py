@@ -51,8 +51,13 @@ def main(steps: int = 20_000_000, count: int = 2_000) -> None:
         long_run = write_store(Path(home), steps, count)
         with Server(home) as server, ThreadPoolExecutor() as pool:
             wait_for_kernels(server)
-            listing = [timed(server, "GET", f"runs?limit={count}") for _ in range(15)]
-            print(f"Listing {count:,} runs: {statistics.median(listing):.0f} ms (median)")
+            for what, query in {
+                "Listing": f"limit={count}",
+                "A page of": "limit=25",
+                "Searching and sorting": "limit=25&search=moons+dropout&sort=name",
+            }.items():
+                listing = [timed(server, "GET", f"runs?{query}") for _ in range(15)]
+                print(f"{what} {count:,} runs: {statistics.median(listing):.0f} ms (median)")
             before, waits = usage(server).disk, []
             deleting = pool.submit(timed, server, "DELETE", f"runs/{long_run}")
             while not deleting.done():

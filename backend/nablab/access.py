@@ -1,10 +1,12 @@
 """The access policy: whatever starts or steers training passes through it. Methods may block."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from nablab.data import DataUnavailable
 from nablab.runs import Run, Runs, UnknownRun
+from nablab.runs.annotations import Annotation
 from nablab.spec import RunSpec, SpecError
 from nablab.sweeps import Arm, Sweep, Sweeps
 from nablab.training import Blueprint, check
@@ -66,6 +68,19 @@ class AccessPolicy:
 
     def edit(self, run_id: str, part: dict[str, Any]) -> Run:
         return self._runs.edit(run_id, part)
+
+    def annotate(self, run_id: str, annotation: Annotation) -> Run:
+        return self._runs.annotate(run_id, annotation)
+
+    def delete_unstarred(self, run_ids: Sequence[str]) -> list[str]:
+        """Gives those that it deleted. Another's run is passed over, as an unknown one is."""
+        allowed = []
+        for run_id in dict.fromkeys(run_ids):
+            with suppress(UnknownRun):
+                self.require_run(run_id)
+                self.mark_now(run_id)
+                allowed.append(run_id)
+        return self._runs.delete_unstarred(allowed)
 
     def mark_now(self, run_or_sweep_id: str) -> None:
         """Call it before work moves on or is deleted: marking in the background may be behind."""

@@ -9,7 +9,7 @@ import json
 import os
 import time
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from email.message import EmailMessage
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self
@@ -73,10 +73,24 @@ class Client:
     def run(self, id: str) -> "Run":
         return Run(self, self.request("GET", f"runs/{quote(id, safe='')}").json()["id"])
 
-    def runs(self, limit: int = 100) -> list["Run"]:
-        """Newest first."""
-        found = self.request("GET", "runs", params={"limit": limit}).json()["runs"]
+    def runs(
+        self,
+        limit: int = 100,
+        *,
+        search: str = "",
+        starred: bool = False,
+        sort: str = "created",
+        order: str = "descending",
+    ) -> list["Run"]:
+        """Newest first. `sort` may also be "name", "steps", "cost" or "score"."""
+        query = {"limit": limit, "search": search, "starred": starred, "sort": sort, "order": order}
+        found = self.request("GET", "runs", params=query).json()["runs"]
         return [Run(self, run["id"]) for run in found]
+
+    def delete(self, runs: Iterable["Run"]) -> list[str]:
+        """Delete up to 500 runs, but none with a star. Gives the ids of those that went."""
+        answer = self.request("POST", "runs/delete", {"ids": [run.id for run in runs]})
+        return list(answer.json()["deleted"])
 
     def upload(self, source: FilePath | DataFrame) -> Json:
         """Add a file or a DataFrame as a data set. The answer has its `id` and `notes`."""
@@ -141,6 +155,13 @@ class Run:
 
     def delete(self) -> None:
         self._request("DELETE")
+
+    def star(self, starred: bool = True) -> None:
+        self._request("PATCH", "/annotation", body={"starred": starred})
+
+    def note(self, text: str) -> None:
+        """Replace its note, which the report shows."""
+        self._request("PATCH", "/annotation", body={"note": text})
 
     def change(self, part: Mapping[str, Any]) -> None:
         """Live settings, such as {"training": {"epochs": 50}}."""

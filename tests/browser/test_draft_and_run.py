@@ -126,4 +126,4 @@ def test_the_keyboard_stays_near_a_control_that_goes(visit, server):
     app.page.get_by_role("link", name="Runs", exact=True).press("Enter")
     app.button("Delete").first.press("Enter")
     app.button("Delete for good").press("Enter")
-    expect(app.field("Compare older")).to_be_focused()
+    expect(app.field("Select older")).to_be_focused()

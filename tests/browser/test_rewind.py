@@ -48,6 +48,19 @@ def test_rewinding_and_forking(visit, server):
     assert np.flatnonzero(old != new)[0] == 41  # step 42 is the first to feel the new optimizer
 
 
+def test_a_fork_with_a_star_is_not_cleared_away_by_the_next_edit(visit, server):
+    app = visit(small())
+    app.train()
+    rewind(app, 20)
+    app.button("Fork here").click()
+    expect(app.status).to_have_text("Forked")
+    starred = eventually(app.shown, lambda shown: shown == app.runs()[0]["id"])
+    server.call("PATCH", f"runs/{starred}/annotation", {"starred": True})
+    app.type("Batch size", 4)
+    app.train()
+    assert [run["starred"] for run in app.runs()] == [False, True, False]
+
+
 def test_an_edit_while_rewound_forks_and_leaves_the_run_alone(visit):
     app = visit(small())
     app.train()

@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from tests.browser.test_access import violations
 from tests.servers import eventually
 from tests.specs import ENDLESS, small
 
@@ -56,3 +57,45 @@ def test_an_unplayed_net_is_no_run_and_a_plain_server_is_no_classroom(visit, ser
     assert server.call("GET", "runs")["total"] == 0
     expect(app.page.get_by_role("link", name="Class", exact=True)).to_have_count(0)
     expect(app.page.get_by_role("button", name="Signed in as")).to_have_count(0)
+
+
+def test_runs_are_noted_starred_found_sorted_and_deleted_together(visit, server):
+    best, *_ = (server.train(small(n, name=f"net {n}"))["id"] for n in (9, 1, 5))
+    app = visit()
+    page, links = app.page, app.page.get_by_role("table").get_by_role("link")
+    row = page.get_by_role("row").filter(has_text="net 9")
+    note = page.get_by_role("dialog").get_by_role("textbox")
+    go_to_runs(app)
+    row.get_by_role("button", name="Note").click()
+    note.fill("<b>mine</b>")
+    page.reload()
+    expect(row).to_contain_text("Not saved yet: <b>mine</b>")
+
+    server.call("PATCH", f"runs/{best}/annotation", {"note": "from elsewhere"})
+    row.get_by_role("button", name="Note").click()
+    app.button("Save").click()
+    expect(note).to_have_value("from elsewhere\n\n<b>mine</b>")
+    assert violations(page) == []
+    app.button("Save").click()
+    expect(note).to_be_hidden()
+    assert server.run(best)["note"] == "from elsewhere\n\n<b>mine</b>"
+
+    row.get_by_role("button", name="Star").dblclick()
+    expect(row.get_by_role("button", name="Star")).to_have_attribute("aria-pressed", "true")
+    app.button("Steps").click()
+    expect(links).to_have_text(["net 9", "net 5", "net 1"])
+    app.field("Search the runs").press_sequentially("MINE")
+    expect(links).to_have_text(["net 9"])
+    links.click()
+    expect(app.status).to_contain_text("Finished")
+    page.go_back()
+    expect(app.field("Search the runs")).to_have_value("MINE")
+    app.button("Clear the search").click()
+    expect(links).to_have_text(["net 9", "net 5", "net 1"])
+
+    app.field("Select all on this page").check()
+    app.button("Delete 3 runs").click()
+    expect(app.button("Delete for good")).to_be_visible()
+    assert violations(page) == []
+    app.button("Delete for good").click()
+    expect(links).to_have_text(["net 9"])

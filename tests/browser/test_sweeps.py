@@ -26,8 +26,8 @@ def test_runs_are_overlaid_over_the_settings_that_differ(visit, server):
     wide = server.train(small(name="wide", layers=[dense(9)]))
     app = visit()
     follow(app, "Runs")
-    app.field("Compare narrow").check()
-    app.field("Compare wide").check()
+    app.field("Select narrow").check()
+    app.field("Select wide").check()
     app.button("Compare 2 runs").click()
 
     settings = app.page.get_by_role("table", name="Settings that differ").locator("tbody").first

@@ -180,3 +180,14 @@ def test_each_person_has_their_own_progress(teacher, ada):
     ada.call("PATCH", "progress/softmax", {"done": True})
     assert list(ada.call("GET", "progress")) == ["softmax"]
     assert teacher.call("GET", "progress") == {}
+
+
+def test_a_student_finds_and_deletes_only_their_own_runs(teacher, ada, bob):
+    hers, his, theirs = (one.start(small(), paused=True) for one in (ada, bob, teacher))
+    before = ada.me()["usage"]["disk"]
+    ada.call("PATCH", f"runs/{hers}/annotation", {"note": "secret " * 1400})
+    assert ada.me()["usage"]["disk"] > before + 8_000
+    assert bob.call("GET", "runs", search="secret", student=ada.id)["total"] == 0
+    assert bob.call("POST", "runs/delete", {"ids": [hers, his, theirs]}) == {"deleted": [his]}
+    assert ada.call("GET", "runs", search="secret")["total"] == 1
+    teacher.call("DELETE", f"runs/{theirs}")

@@ -15,6 +15,7 @@ from nablab.data import DataUnavailable
 from nablab.runs import Runs, WrongState, admission, manager
 from nablab.runs.admission import MOST_IDLE
 from nablab.runs.drivers import HERE
+from nablab.runs.listing import listed
 from nablab.runs.state import TRANSITIONS, Status, new_run
 from nablab.spec import RunSpec
 from nablab.training import Trainer, check, load_data
@@ -143,7 +144,7 @@ def test_slow_data_shows_its_progress_and_blocks_nothing(open_runs, monkeypatch)
     assert halted(runs, slow).step == 20
     runs.model(paused)
     assert (runs.get(paused).status, runs.get(paused).step) == ("paused", 0)
-    assert runs.count() == 3
+    assert len(listed(runs.store)) == 3
 
 
 def test_missing_data_fails_a_new_run_but_only_pauses_a_trained_one(open_runs, monkeypatch):

@@ -11,6 +11,7 @@ import pytest
 
 from nablab.runs import UnknownRun, admission, checkpoints, pacing, rewind, store
 from nablab.runs.checkpoints import Position, surplus
+from nablab.runs.listing import listed
 from nablab.training.state import ProbeStep, TrainState
 from tests.runs.test_manager import curves, halted, open_runs, start, step  # noqa: F401
 from tests.servers import eventually
@@ -103,11 +104,13 @@ def between_pieces(monkeypatch, do):
 def test_other_runs_train_while_a_fork_is_copied_out_of_sight(open_runs, monkeypatch):
     runs = open_runs()
     parent = halted(runs, start(runs, small(histogram_every=5))).id
-    other, listed = start(runs, small(ENDLESS), paused=True), []
-    between_pieces(monkeypatch, lambda: (step(runs, other, 1), listed.append(runs.count())))
+    other, counts = start(runs, small(ENDLESS), paused=True), []
+    between_pieces(
+        monkeypatch, lambda: (step(runs, other, 1), counts.append(len(listed(runs.store))))
+    )
     child = runs.fork(parent, 33, {}, paused=True).id
-    assert runs.get(other).step == len(listed) > 6
-    assert (set(listed), runs.count()) == ({2}, 3)
+    assert runs.get(other).step == len(counts) > 6
+    assert (set(counts), len(listed(runs.store))) == ({2}, 3)
     shared, copy = runs.history(parent, until=33), runs.history(child)
     assert list(copy.metrics_json(None, None)) == list(shared.metrics_json(None, None))
     assert list(copy.histograms_json(None)) == list(shared.histograms_json(None))

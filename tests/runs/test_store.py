@@ -13,6 +13,7 @@ from nablab.runs import UnknownRun
 from nablab.runs.checkpoints import Checkpoints
 from nablab.runs.database import RESERVE
 from nablab.runs.history import History
+from nablab.runs.listing import listed
 from nablab.runs.state import new_run
 from nablab.runs.store import MAX_HISTOGRAMS, Store, erase, erase_leftovers, hide
 from nablab.spec import RunSpec
@@ -73,7 +74,7 @@ def test_deleting_frees_the_disk_and_spares_other_runs(store, tmp_path):
     hide(store, [large.id])
     erase(store, Checkpoints(tmp_path / "checkpoints"), [large.id])
     assert sum(file.stat().st_size for file in tmp_path.glob("runs.sqlite*")) < 300_000
-    assert store.newest_runs(10, 0) == [other]
+    assert store.runs(listed(store)) == [other]
     assert store.metrics(other.id, 0, 3)[:, 0].tolist() == [1, 2, 3]
 
 
@@ -90,13 +91,13 @@ def test_others_save_between_the_pieces_of_a_deletion(store, tmp_path, monkeypat
     hide(store, [large.id])
     erase(store, Checkpoints(tmp_path / "checkpoints"), [large.id])
     assert len(added) >= 5
-    assert store.newest_runs(100, 0) == added[::-1]
+    assert store.runs(listed(store)) == added[::-1]
 
 
 def test_a_deletion_that_was_cut_short_stays_unseen_and_is_completed(store, tmp_path):
     run = add_run(store, [5])
     hide(store, [run.id])
-    assert (store.newest_runs(10, 0), store.count_runs()) == ([], 0)
+    assert (listed(store), store.runs([run.id])) == ([], [])
     with pytest.raises(UnknownRun):
         store.run(run.id)
     erase_leftovers(store, Checkpoints(tmp_path / "checkpoints"))

@@ -10,6 +10,7 @@ import pytest
 
 from nablab import machine, work
 from nablab.runs import Runs, UnknownRun, job
+from nablab.runs.listing import listed
 from nablab.runs.work_queue import WorkQueue
 from nablab.spec import RunSpec, SpecError
 from nablab.training.model import Evaluation
@@ -150,7 +151,7 @@ def test_a_long_validation_gives_way(runs, monkeypatch, command):
         eventually(lambda: {runs.get(one).status for one in (run, twin)} == {"finished"})
         assert runs.get(run).validation == runs.get(twin).validation
     else:
-        assert runs.count() == 0
+        assert len(listed(runs.store)) == 0
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pytest
 from nablab import work
 from nablab.lessons import read_library
 from nablab.runs import Runs
+from nablab.runs.listing import listed
 from nablab.server.routes.coach import Coach
 from nablab.server.view_cache import ViewCache
 from nablab.spec import RunSpec
@@ -151,6 +152,6 @@ def test_trials_stop_when_nobody_waits_and_leave_no_runs(tmp_path):
         with work.supervised_by(work.Until(lambda: True)), pytest.raises(work.Abandoned):
             coach.findings(run_id)
         assert coach.findings(run_id).findings[0].tried
-        assert runs.count() == 1
+        assert len(listed(runs.store)) == 1
     finally:
         runs.close()

@@ -8,6 +8,7 @@ from nablab.access import AccessPolicy
 from nablab.classroom.assignments import broken_lock, require_kept
 from nablab.classroom.service import Classroom
 from nablab.runs import Run, UnknownRun, WrongState
+from nablab.runs.annotations import Annotation
 from nablab.runs.changes import changed_settings, edited, forked, steers
 from nablab.runs.manager import no_source
 from nablab.runs.rewind import require_reached
@@ -103,6 +104,11 @@ class StudentPolicy(AccessPolicy):
             self.mark_now(run_id)
         with self._going_on(new) if run.ended else nullcontext():
             return super().edit(run_id, part)
+
+    def annotate(self, run_id: str, annotation: Annotation) -> Run:
+        if len(annotation.note or "") > len(self._runs.get(run_id).note):
+            self._disk_quota.require_room(self.owner)
+        return super().annotate(run_id, annotation)
 
     def mark_now(self, run_or_sweep_id: str) -> None:
         self._room.marks.catch_up(self.owner, only=run_or_sweep_id)

@@ -39,7 +39,7 @@ class StoredRun(NamedTuple):
     id: str
     step: int
     status: str
-    records: int  # bytes: its record, and about as much again for each revision of its spec
+    records: int  # bytes: its note, its record, and about as much again for each revision
     sweep: str | None
 
 
@@ -53,8 +53,10 @@ class Inventory:
         """With those in sweeps. The one that halted last comes first."""
         rows = self._store.query(
             """SELECT id, json_extract(record, '$.step') AS step, json_extract(record, '$.status'),
-                   length(record) * (SELECT count(*) + 1 FROM revisions WHERE run = runs.id), sweep
-               FROM runs WHERE owner = ? AND NOT hidden
+                   length(record) * (SELECT count(*) + 1 FROM revisions WHERE run = runs.id)
+                   + ifnull(length(CAST(note AS BLOB)), 0), sweep
+               FROM runs LEFT JOIN annotations ON annotations.run = id
+               WHERE owner = ? AND NOT hidden
                    AND (NOT ? OR step OR json_extract(record, '$.status') != 'paused')
                ORDER BY json_extract(record, '$.halted') DESC, number DESC""",
             *(student_id, trained),

@@ -76,6 +76,13 @@ _MIGRATIONS = [
     ALTER TABLE metrics ADD COLUMN width INTEGER NOT NULL DEFAULT 4;
     ALTER TABLE validations ADD COLUMN series TEXT;
     """,
+    """
+    -- Apart from a run's record, which is rewritten at every turn and must stay small.
+    CREATE TABLE annotations (
+        run TEXT PRIMARY KEY REFERENCES runs (id) ON DELETE CASCADE,
+        starred INTEGER NOT NULL, note TEXT NOT NULL
+    );
+    """,
 ]
 
 
@@ -110,6 +117,7 @@ class Database:
         self._reserve = path.with_suffix(".reserve")
         path.touch(mode=0o600)
         self._db = sqlite3.connect(path, check_same_thread=False)
+        self._db.create_function("casefold", 1, str.casefold)  # SQLite's `lower` knows only ASCII
         if is_on_network(path):
             # The log's index then needs no shared memory: https://sqlite.org/wal.html#noshm
             self._db.execute("PRAGMA locking_mode = EXCLUSIVE")

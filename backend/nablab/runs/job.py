@@ -121,6 +121,11 @@ class Job:
         else:  # once steered, a fork no longer follows its parent
             self._change(run, [] if steers(run.changes[-1].settings) else self._upcoming)
 
+    def annotate(self, run: Run) -> None:
+        """Likewise for the run with another star or note."""
+        self._store.annotate(run)
+        self._show(run)
+
     def _change(self, run: Run, upcoming: list[Revision]) -> None:
         self._store.revise(run, len(upcoming))
         self._upcoming = upcoming

@@ -19,6 +19,7 @@ from nablab.data.description import NO_EXAMPLES
 from nablab.data.uploads.library import is_stand_in
 from nablab.plugins.versions import require_code
 from nablab.runs.admission import Admission, Loader
+from nablab.runs.annotations import Annotation, annotated
 from nablab.runs.changes import edited, forked
 from nablab.runs.checkpoints import Checkpoints, Position
 from nablab.runs.drivers import HERE, Workers
@@ -229,14 +230,12 @@ class Runs:
     def get(self, run_id: str) -> Run:
         return self._job(run_id).look()
 
-    def newest(self, limit: int, offset: int = 0, owner: str | None = None) -> list[Run]:
-        return self._up_to_date(lambda: self.store.newest_runs(limit, offset, owner))
+    def get_many(self, run_ids: list[str]) -> list[Run]:
+        """Less any that have been deleted."""
+        return self._up_to_date(lambda: self.store.runs(run_ids))
 
     def on_data(self, data_id: str) -> list[Run]:
         return self._up_to_date(lambda: self.store.runs_on(data_id))
-
-    def count(self, owner: str | None = None) -> int:
-        return self.store.count_runs(owner)
 
     def active(self) -> list[Run]:
         """Everyone's queued and running runs."""
@@ -310,12 +309,33 @@ class Runs:
                 self._activate(job)
             return job.look()
 
+    def annotate(self, run_id: str, annotation: Annotation) -> Run:
+        with self._held(run_id) as job:
+            job.annotate(annotated(job.run, annotation))
+            return job.look()
+
     def delete(self, run_id: str) -> None:
         _refuse_if_swept(self.get(run_id), "deleted")
         with self._halting(run_id) as job:
             hide(self.store, [run_id])
             job.discard()
         self._erase([run_id])
+
+    def delete_unstarred(self, run_ids: list[str]) -> list[str]:
+        """Gives those that it deleted."""
+        found, deleted = self.get_many(run_ids), []
+        for run in found:
+            _refuse_if_swept(run, "deleted")
+        try:
+            for run_id in (run.id for run in found if not run.starred):
+                with suppress(UnknownRun), self._halting(run_id) as job:
+                    if not job.run.starred:  # another tab may just have starred it
+                        hide(self.store, [run_id])
+                        job.discard()
+                        deleted.append(run_id)
+        finally:
+            self._erase(deleted)
+        return deleted
 
     def delete_sweep(self, sweep_id: str, run_ids: list[str]) -> None:
         """The sweep and its runs go in one commit, so that a crash can't leave part of it."""

@@ -140,6 +140,8 @@ class Run(RunState):
     provisional: bool = Field(
         False, description="Until it first starts, it isn't listed, and a restart deletes it."
     )
+    starred: bool = False
+    note: str = Field("", description="Plain text, which the report shows.")
     plugins: dict[str, str] = Field(
         {}, description='A digest of the code of each plug-in that it uses, such as "layer gain".'
     )

@@ -34,7 +34,6 @@ Scored = tuple[int, float | None, float | None, dict[str, float | None]]
 MAX_HISTOGRAMS = 5_000
 
 PROVISIONAL = "json_extract(record, '$.provisional') IS TRUE"
-_LISTED = f"WHERE owner IS ? AND sweep IS NULL AND NOT hidden AND NOT {PROVISIONAL}"
 _IN_RANGE = "WHERE run = ? AND step > ? AND step <= ? ORDER BY step"
 
 # Parsing is most of the cost of a list, and few of its runs change before it is asked for again.
@@ -179,16 +178,22 @@ class Store(Database):
             raise UnknownRun
         return Run.model_validate_json(found[0])
 
-    def newest_runs(self, limit: int, offset: int, owner: str | None = None) -> list[Run]:
-        return self._runs(f"{_LISTED} ORDER BY number DESC LIMIT ? OFFSET ?", owner, limit, offset)
+    def runs(self, run_ids: Sequence[str]) -> list[Run]:
+        """In that order, less any that have been deleted."""
+        chosen = "WHERE id IN (SELECT value FROM json_each(?)) AND NOT hidden"
+        found = {run.id: run for run in self._runs(chosen, json.dumps(run_ids))}
+        return [found[run_id] for run_id in run_ids if run_id in found]
 
     def runs_on(self, data_id: str) -> list[Run]:
         """Those in sweeps too."""
         chosen = "WHERE json_extract(record, '$.spec.data.id') = ? AND NOT hidden"
         return self._runs(f"{chosen} ORDER BY number DESC", data_id)
 
-    def count_runs(self, owner: str | None = None) -> int:
-        return int(self.query(f"SELECT count(*) FROM runs {_LISTED}", owner)[0][0])
+    def annotate(self, run: Run) -> None:
+        """Save its star and its note."""
+        with self.transaction() as db:
+            values = run.id, run.starred, run.note
+            db.execute("INSERT OR REPLACE INTO annotations VALUES (?, ?, ?)", values)
 
     def note_test_opened(self, person: str, run: Run, step: int) -> None:
         with self.transaction() as db:
@@ -302,10 +307,14 @@ class Store(Database):
                     SELECT json_group_array(json_object('step', step, 'settings', json(settings)))
                     FROM (SELECT * FROM revisions WHERE run = runs.id ORDER BY number)
                     WHERE settings NOT NULL
-                ) FROM runs {clause}""",
+                ), ifnull(starred, FALSE), json_quote(ifnull(note, ''))
+                FROM runs LEFT JOIN annotations ON annotations.run = id {clause}""",
             *values,
         )
-        return [f'{record[:-1]},"changes":{changes}}}' for record, changes in rows]
+        return [
+            f'{record[:-1]},"changes":{changes},"starred":{starred},"note":{note}}}'
+            for record, changes, starred, note in rows
+        ]
 
 
 def rows_between(
@@ -324,8 +333,8 @@ def widened(table: NDArray[np.float32], width: int) -> NDArray[np.float32]:
 
 
 def _record(run: Run) -> str:
-    # The changes have their own table: the record is rewritten often, and must stay small.
-    return run.model_dump_json(exclude={"changes"})
+    # These have their own tables: the record is rewritten often, and must stay small.
+    return run.model_dump_json(exclude={"changes", "starred", "note"})
 
 
 def _insert(db: sqlite3.Connection, run: Run, hidden: bool = False) -> None:

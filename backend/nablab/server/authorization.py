@@ -41,7 +41,7 @@ _ROUTES = {
         word_settings list_starters list_sweeps stop_sweep delete_sweep list_lessons list_challenges
         list_datasets get_dataset delete_dataset upload_points upload_progress choose_columns
         who_am_i join_class return_to_class sign_out make_script_token renew_return_code
-        delete_lesson_runs
+        delete_lesson_runs annotate_run delete_runs
     """,
     WORK: """
         race_optimizers predict sample encode decode preview_data judge_challenge

@@ -1112,7 +1112,9 @@ export interface paths {
         };
         /**
          * List Runs
-         * @description Newest first.
+         * @description Newest first, unless sorted otherwise. `cost` and `score` are those of validation.
+         *
+         *     Each word of `search` must be in a run's name, note, status, data set, optimizer or layers.
          */
         get: operations["list_runs"];
         put?: never;
@@ -1123,6 +1125,26 @@ export interface paths {
          *     A paused run that is `provisional` stays out of the list until it starts.
          */
         post: operations["create_run"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/delete": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Delete Runs
+         * @description Delete several runs. Those with a star are kept, and unknown ids are passed over.
+         */
+        post: operations["delete_runs"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1151,6 +1173,26 @@ export interface paths {
          *     More epochs continue a finished run.
          */
         patch: operations["edit_run"];
+        trace?: never;
+    };
+    "/api/runs/{id}/annotation": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /**
+         * Annotate Run
+         * @description Give a run a star or a note. What is left out stays as it is.
+         */
+        patch: operations["annotate_run"];
         trace?: never;
     };
     "/api/runs/{id}/pause": {
@@ -4006,6 +4048,17 @@ export interface components {
              */
             provisional: boolean;
             /**
+             * Starred
+             * @default false
+             */
+            starred: boolean;
+            /**
+             * Note
+             * @description Plain text, which the report shows.
+             * @default
+             */
+            note: string;
+            /**
              * Plugins
              * @description A digest of the code of each plug-in that it uses, such as "layer gain".
              * @default {}
@@ -4489,6 +4542,18 @@ export interface components {
              * @description Some of the text, in that encoding.
              */
             preview?: string | null;
+        };
+        /** Annotation */
+        Annotation: {
+            /** Starred */
+            starred?: boolean | null;
+            /** Note */
+            note?: string | null;
+            /**
+             * Replaces
+             * @description The note as you last saw it. If it has changed since, the answer is 409.
+             */
+            replaces?: string | null;
         };
         /** Answer */
         Answer: {
@@ -5483,6 +5548,14 @@ export interface components {
         DatasetList: {
             /** Datasets */
             datasets: components["schemas"]["CatalogueEntry"][];
+        };
+        /** Deleted */
+        Deleted: {
+            /**
+             * Deleted
+             * @description The ids of the runs that this call deleted.
+             */
+            deleted: string[];
         };
         /** Design */
         Design: {
@@ -7824,6 +7897,11 @@ export interface components {
              * @description Of the weights that were scored.
              */
             step: number;
+        };
+        /** RunIds */
+        RunIds: {
+            /** Ids */
+            ids: string[];
         };
         /** RunList */
         RunList: {
@@ -11322,6 +11400,11 @@ export interface operations {
             query?: {
                 limit?: number;
                 offset?: number;
+                search?: string;
+                /** @description List only the runs with a star. */
+                starred?: boolean;
+                sort?: "created" | "name" | "steps" | "cost" | "score";
+                order?: "ascending" | "descending";
                 /** @description For an instructor: whose to list. */
                 student?: string | null;
             };
@@ -11383,6 +11466,48 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Run"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    delete_runs: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RunIds"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Deleted"];
                 };
             };
             /** @description What to change about the request */
@@ -11497,6 +11622,50 @@ export interface operations {
                 "application/json": {
                     [key: string]: unknown;
                 };
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    annotate_run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Annotation"];
             };
         };
         responses: {

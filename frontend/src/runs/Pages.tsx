@@ -1,15 +1,10 @@
-/** The pages of a list. The page is in the address, as in `#/runs?page=2`, so that Back finds it. */
 import { Pagination } from "@mantine/core";
-import { useHash } from "@mantine/hooks";
 import { useEffect } from "react";
+import { linkWith, useListParams } from "./listAddress";
 
-const linkToPage = (page: number) =>
-  location.hash.split("?")[0] + (page > 1 ? `?page=${page}` : "");
+const linkToPage = (page: number) => linkWith({ page: page > 1 ? String(page) : "" });
 
-export function usePage(): number {
-  const [hash] = useHash({ getInitialValueInEffect: false });
-  return Number(/\?page=([1-9]\d{0,8})$/.exec(hash)?.[1] ?? 1);
-}
+export const usePage = () => Number(/^[1-9]\d{0,8}$/.exec(useListParams().get("page") ?? "") ?? 1);
 
 export function Pages({ total, size }: { total: number; size: number }) {
   const page = usePage();

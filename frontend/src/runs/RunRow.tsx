@@ -1,5 +1,5 @@
 import { Anchor, Checkbox, Group, Table, Text, TextInput } from "@mantine/core";
-import { IconPencil } from "@tabler/icons-react";
+import { IconNote, IconPencil, IconStar, IconStarFilled } from "@tabler/icons-react";
 import { useState } from "react";
 import { answer, api, ofRun } from "../api/client";
 import { refetch } from "../api/queries";
@@ -8,25 +8,48 @@ import { metricWording } from "../charts/measures";
 import { Thumbnail } from "../data/Thumbnail";
 import { currentSpec } from "../draft/store";
 import { linkToRun } from "../session/address";
-import { useSession } from "../session/store";
 import { fieldAt } from "../settings/schema";
+import { useAction } from "../ui/action";
 import { count, figure } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { report } from "../ui/report";
 import { DeleteButton } from "./DeleteButton";
 import { recipe, runName, started } from "./names";
+import { annotate, useUnsavedNotes } from "./Note";
 import classes from "./runs.module.css";
+import { forgetRuns } from "./Ticked";
 
-interface Props {
-  run: Run;
+interface Ticking {
   ticked: boolean;
   onTick: (ticked: boolean) => void;
 }
 
-export function RunRow({ run, ticked, onTick }: Props) {
+export function Tick({ label, ticked, onTick }: Ticking & { label: string }) {
+  return (
+    <Checkbox
+      styles={{ input: { borderColor: ticked ? undefined : "var(--wire)" } }}
+      size="xs"
+      aria-label={label}
+      checked={ticked}
+      onChange={() => onTick(!ticked)}
+    />
+  );
+}
+
+export function RunRow({
+  run,
+  ticked,
+  onTick,
+  onNote,
+}: Ticking & { run: Run; onNote: () => void }) {
   const [renaming, setRenaming] = useState(false);
   const { id, spec } = run;
   const name = runName(run);
+  const unsaved = useUnsavedNotes((notes) => notes[id]);
+  const star = useAction(
+    () => annotate(id, { starred: !run.starred }),
+    "The star can't be changed",
+  );
 
   function rename(wanted: string) {
     setRenaming(false);
@@ -39,22 +62,15 @@ export function RunRow({ run, ticked, onTick }: Props) {
 
   async function remove() {
     await answer(api.DELETE("/api/runs/{id}", ofRun(id)));
-    if (useSession.getState().previous?.id === id) useSession.setState({ previous: null });
     onTick(false);
-    await refetch("runs");
+    await forgetRuns([id]);
   }
 
   return (
     <Table.Tr>
       <Table.Td>
         <div className={classes.run}>
-          <Checkbox
-            styles={{ input: { borderColor: ticked ? undefined : "var(--wire)" } }}
-            size="xs"
-            aria-label={`Compare ${name}`}
-            checked={ticked}
-            onChange={() => onTick(!ticked)}
-          />
+          <Tick label={`Select ${name}`} {...{ ticked, onTick }} />
           <span className={classes.emblem}>
             <Thumbnail id={spec.data.id} />
           </span>
@@ -69,6 +85,12 @@ export function RunRow({ run, ticked, onTick }: Props) {
             <Text size="xs" c="dimmed" truncate title={recipe(spec, run.changes)}>
               {recipe(spec, run.changes)}
             </Text>
+            {(unsaved ?? run.note) && (
+              <Text size="xs" lineClamp={2} className={classes.note}>
+                {unsaved && <b>Not saved yet: </b>}
+                <bdi>{unsaved?.note ?? run.note}</bdi>
+              </Text>
+            )}
           </div>
         </div>
       </Table.Td>
@@ -97,7 +119,15 @@ export function RunRow({ run, ticked, onTick }: Props) {
         {started.format(new Date(run.created))}
       </Table.Td>
       <Table.Td>
-        <Group gap={2} justify="flex-end" wrap="nowrap">
+        <Group gap={2} justify="flex-end">
+          <IconButton
+            label="Star"
+            icon={run.starred ? IconStarFilled : IconStar}
+            c={run.starred ? "var(--accent)" : undefined}
+            aria-pressed={run.starred}
+            onClick={star.act}
+          />
+          <IconButton label="Note" icon={IconNote} onClick={onNote} />
           <IconButton label="Rename" icon={IconPencil} onClick={() => setRenaming(true)} />
           <DeleteButton what="The run" remove={remove} />
         </Group>

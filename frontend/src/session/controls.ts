@@ -226,8 +226,9 @@ async function branch(fork: Fork): Promise<void> {
   useSession.setState({ fork, previous, playing: playing && !isActive(run) });
   if (isActive(run)) await halt(run.id);
   if (run.id === id) return;
-  const replaced = await fetchRun(run.id).catch(unlessTooLate); // another tab may have played it
-  if (replaced && isFreshFork(replaced)) await discard(run.id);
+  const replaced = await fetchRun(run.id).catch(unlessTooLate); // another tab may have used it
+  if (replaced && isFreshFork(replaced) && !replaced.starred && !replaced.note)
+    await discard(run.id);
 }
 
 export const forkAt = (step: number) =>

@@ -1,4 +1,4 @@
-"""Starting, steering and deleting runs."""
+"""Starting, finding, steering and deleting runs."""
 
 from typing import Annotated, Any
 
@@ -7,6 +7,8 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nablab.runs import Run
+from nablab.runs.annotations import Annotation
+from nablab.runs.listing import Order, Selection, SortKey, listed
 from nablab.server.dependencies import LARGEST_INTEGER, Policy, RunService, Whose
 from nablab.server.errors import Invalid
 from nablab.server.problems import validation_problems
@@ -19,6 +21,16 @@ router = APIRouter(prefix="/runs", tags=["runs"])
 class RunList(BaseModel):
     runs: list[Run]
     total: int = Field(description="How many there are on all pages.")
+
+
+class RunIds(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    ids: list[Annotated[str, Field(max_length=100)]] = Field(max_length=500)
+
+
+class Deleted(BaseModel):
+    deleted: list[str] = Field(description="The ids of the runs that this call deleted.")
 
 
 class Steps(BaseModel):
@@ -44,9 +56,23 @@ def list_runs(
     owner: Whose,
     limit: Annotated[int, Query(ge=1, le=2_000)] = 100,
     offset: Annotated[int, Query(ge=0, le=LARGEST_INTEGER)] = 0,
+    search: Annotated[str, Query(max_length=200)] = "",
+    starred: Annotated[bool, Query(description="List only the runs with a star.")] = False,
+    sort: SortKey = "created",
+    order: Order = "descending",
 ) -> RunList:
-    """Newest first."""
-    return RunList(runs=runs.newest(limit, offset, owner), total=runs.count(owner))
+    """Newest first, unless sorted otherwise. `cost` and `score` are those of validation.
+
+    Each word of `search` must be in a run's name, note, status, data set, optimizer or layers.
+    """
+    ids = listed(runs.store, owner, Selection(search, starred, sort, order))
+    return RunList(runs=runs.get_many(ids[offset : offset + limit]), total=len(ids))
+
+
+@router.post("/delete")
+def delete_runs(body: RunIds, policy: Policy) -> Deleted:
+    """Delete several runs. Those with a star are kept, and unknown ids are passed over."""
+    return Deleted(deleted=policy.delete_unstarred(body.ids))
 
 
 @router.get("/{id}")
@@ -68,6 +94,12 @@ def edit_run(
         return policy.edit(id, part)
     except ValidationError as error:  # a part can be judged only once merged into the whole
         raise Invalid(validation_problems(error.errors(), RunSpec)) from None
+
+
+@router.patch("/{id}/annotation")
+def annotate_run(id: str, annotation: Annotation, policy: Policy) -> Run:
+    """Give a run a star or a note. What is left out stays as it is."""
+    return policy.annotate(id, annotation)
 
 
 @router.delete("/{id}", status_code=204)
