@@ -21,7 +21,7 @@ def pytest_runtest_setup(item):
     for marker in item.iter_markers("needs_data"):
         for name in marker.args:
             if not folder or not any(Path(folder, name).glob("*")):
-                pytest.skip(f"needs {name} in the folder that NABLAB_DATA names (docs/data.md)")
+                pytest.skip(f"needs {name} in the folder that NABLAB_DATA names (docs/install.md)")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -16,7 +16,11 @@ def text(page):
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", text(page), re.DOTALL)
+    return blocks_in(text(page), language)
+
+
+def blocks_in(markdown, language):
+    return re.findall(rf"```{language}\n(.*?)```", markdown, re.DOTALL)
 
 
 def run_beside(server, interpreter, code, folder):

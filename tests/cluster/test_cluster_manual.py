@@ -1,4 +1,4 @@
-"""The commands of docs/cluster.md, on one machine."""
+"""The cluster's commands in docs/install.md, on one machine."""
 
 import shlex
 import socket
@@ -14,7 +14,7 @@ from tests.specs import small
 def test_the_four_commands_make_a_cluster_that_trains(tmp_path, home):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         address = f"127.0.0.1:{listener.getsockname()[1]}"
-    lines = blocks("cluster.md", "sh")[0].replace("10.0.0.5", address).splitlines()
+    lines = blocks("install.md", "sh")[-1].replace("10.0.0.5", address).splitlines()
     certificates, scheduler, worker, serve = (shlex.split(line, True)[1:] for line in lines)
     subprocess.run([*NABLAB, *certificates], check=True)
     with ExitStack() as stack:

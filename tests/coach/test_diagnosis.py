@@ -1,14 +1,11 @@
 """Each fault is named, and its repair does what was claimed. Counts are a benchmark's."""
 
 import math
-import re
-from pathlib import Path
-from typing import get_args
 
 import pytest
 
 from nablab.coach import Trials, describe, diagnose
-from nablab.coach.causes import Code, roughly
+from nablab.coach.causes import roughly
 from nablab.coach.evidence import Evidence
 from nablab.presets import PRESETS
 from nablab.spec import RunSpec
@@ -250,12 +247,6 @@ def test_the_evidence_is_of_the_weights_that_early_stopping_kept():
     )
     assert describe(run.records[-1]) == []
     assert all(one.tried[0].before == figure(run.cost) for one in findings_of(run))
-
-
-def test_the_manual_lists_every_code():
-    manual = (Path(__file__).parents[2] / "docs/coach.md").read_text("utf-8")
-    listed = re.findall(r"^\| `(\w+)` \|", manual.partition("| Code |")[2], re.MULTILINE)
-    assert listed == list(get_args(Code))
 
 
 @pytest.mark.parametrize(

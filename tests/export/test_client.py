@@ -20,15 +20,15 @@ def lab(server, monkeypatch):
 
 def test_the_manuals_examples_run(lab, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    code = "".join(blocks("notebooks.md", "python"))
-    exec(code.replace("Client()", f"Client({lab.url!r})"), {})
-    assert capsys.readouterr().out.splitlines()[-2:] == ["[0, 1]", "[False, True]"]
-    assert [path.suffix for path in (tmp_path / "nets").iterdir()] == [".onnx"]
+    code = blocks("python.md", "python")[-1] + blocks("export.md", "python")[0]
+    exec(code.replace("Client()", f"Client({lab.url!r})"), names := {})
+    assert "[0, 1]" in capsys.readouterr().out.splitlines()
+    assert (names["outputs"][:, 0] > 0.5).tolist() == [False, True]
 
 
 def test_the_manual_names_every_method_and_format():
     methods = [name for name in (*vars(Client), *vars(Run)) if not name.startswith("_")]
-    assert [name for name in methods if f"`{name}(" not in text("notebooks.md")] == []
+    assert [name for name in methods if f"`{name}(" not in text("python.md")] == []
     assert [name for name in FORMATS if f"| `{name}` |" not in text("export.md")] == []
 
 

@@ -24,7 +24,7 @@ def test_the_manuals_example_leaves_only_its_own_files(home, tmp_path, monkeypat
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
     monkeypatch.chdir(tmp_path)
-    exec(blocks("library.md", "python")[0], names := {})
+    exec(blocks("python.md", "python")[0], names := {})
     printed = capsys.readouterr()
     assert "['same' 'opposite']" in printed.out
     assert "1 Dense, relu" in printed.out

@@ -13,7 +13,7 @@ def test_scikit_learns_own_checks(estimator, check):
 
 
 def test_the_manuals_grid_search_over_a_pipeline():
-    exec(blocks("library.md", "python")[1], names := {})
+    exec(blocks("python.md", "python")[1], names := {})
     assert names["search"].best_score_ > 0.9
 
 

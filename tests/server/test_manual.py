@@ -32,20 +32,8 @@ def test_the_error_example(server):
 
 
 def test_the_fork_example(server):
-    [example] = blocks("rewind.md", "json")
+    [example] = blocks("inside.md", "json")
     parent = server.train(small(50))
     fork = server.wait(server.call("POST", f"runs/{parent['id']}/fork", strict_json(example))["id"])
     assert (fork["status"], fork["parent"]) == ("finished", {"id": parent["id"], "step": 400})
     assert fork["spec"]["optimizer"]["type"] == "sgd"
-
-
-def test_the_coachs_example(server):
-    [shown] = strict_json(blocks("coach.md", "json")[0])["findings"]
-    layers = [{"type": "dense", "units": 4, "activation": "sigmoid"}] * 8
-    run = server.train({**shown["fix"], "layers": layers, "optimizer": {"type": "sgd"}})
-    findings = server.call("GET", f"runs/{run['id']}/findings")["findings"]
-    [found] = [one for one in findings if one["code"] == shown["code"]]
-    assert (found.keys(), found["title"]) == (shown.keys(), shown["title"])
-    assert found["message"].startswith(shown["message"].rstrip("…"))
-    assert found["evidence"][0].keys() == shown["evidence"][0].keys()
-    assert shown["changes"][0] in found["changes"]

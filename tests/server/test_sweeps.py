@@ -1,14 +1,10 @@
 import json
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from nablab.spec.data import MAX_FOLDS
-from nablab.sweeps.design import MAX_PATHS
-from nablab.sweeps.records import MAX_ARMS, MAX_RUNS, MAX_SEEDS
+from tests.manual import blocks
 from tests.servers import Server, eventually
 from tests.specs import DIVERGING, ENDLESS, small, stateful
 
@@ -206,11 +202,8 @@ def test_a_sweep_goes_on_after_a_restart_to_the_same_results(server, tmp_path, e
 
 
 def test_the_manual_is_true(server):
-    manual = (Path(__file__).parents[2] / "docs" / "sweeps.md").read_text(encoding="utf-8")
-    [example] = re.findall(r"```json\n(.*?)```", manual, re.DOTALL)
+    [example] = blocks("improve.md", "json")
     assert wait(server, server.call("POST", "sweeps", json.loads(example)))["ended"] == 18
-    limits = [MAX_PATHS, MAX_ARMS, MAX_SEEDS, MAX_FOLDS, MAX_RUNS]
-    assert re.findall(r"\| ([\d,]+) \|", manual) == [f"{limit:,}" for limit in limits]
 
 
 def test_gans_are_ranked_by_their_distance_and_the_lowest_wins(server):

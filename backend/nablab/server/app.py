@@ -43,6 +43,7 @@ _TYPES = {
     ".css": "text/css",
     ".html": "text/html",
     ".svg": "image/svg+xml",
+    ".webp": "image/webp",
 }
 _ALIASES = {".": "index.html", "docs": "docs.html"}
 

@@ -28,12 +28,17 @@ class Validation(Scores):
 class Histogram(BaseModel):
     """Counts in equal bins from `min` to `max`. A measure that isn't finite is null."""
 
-    name: str
+    name: str = Field(description="The layer and its array, such as `1.W` or `1.A`.")
     kind: TensorKind
     min: float
     max: float
     counts: list[int]
-    measures: dict[Measure, float | None] = {}
+    measures: dict[Measure, float | None] = Field(
+        {},
+        description="Weights have `size` (the root mean square), `near_zero` and `update_ratio`."
+        " Gradients have `size` and maybe `reach`. Activations have `variance`, and maybe `dead`"
+        " or `saturated`.",
+    )
 
 
 class Histograms(BaseModel):

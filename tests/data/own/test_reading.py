@@ -205,7 +205,7 @@ def test_a_table_past_a_limit_is_refused(upload, monkeypatch, limit):
 def test_published_tables_load_with_no_settings(upload, name, rows, types):
     path = Path(os.environ.get("NABLAB_TABLES", "tables"), name)
     if not path.exists():
-        pytest.skip(f"needs {name} in the folder that NABLAB_TABLES names (docs/own-data.md)")
+        pytest.skip(f"needs {name} in the folder that NABLAB_TABLES names (docs/development.md)")
     entry = upload(path.read_bytes(), name)
     assert (entry.rows, "".join(column.type[0] for column in entry.columns)) == (rows, types)
     assert entry.train_examples + entry.validation_examples + entry.test_examples == rows

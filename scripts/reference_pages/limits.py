@@ -11,7 +11,7 @@ from nablab.server import limits as server
 from nablab.server.routes import predict, views
 from nablab.spec import limits as net
 from nablab.sweeps import design, records
-from scripts.settings_reference.markdown import table
+from scripts.reference_pages.markdown import table
 
 
 def _mib(size: int) -> str:

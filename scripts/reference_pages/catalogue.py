@@ -12,7 +12,7 @@ from nablab.data.files import RemoteFiles
 from nablab.presets import PRESETS, Preset
 from nablab.registry import TASKS
 from nablab.training import outline_of
-from scripts.settings_reference.markdown import codes, table
+from scripts.reference_pages.markdown import codes, table
 
 
 def page() -> list[str]:
@@ -53,7 +53,7 @@ def _page(entries: list[CatalogueEntry]) -> Iterator[str]:
     )
     yield table(("Id", "By", "Licence"), credits)
     yield "## Files to download"
-    yield "You need these only to [work without a network](data.md#your-own-copy)."
+    yield "You need these only to [work without a network](install.md#without-a-network)."
     files = ((f"`{source.about.id}`", ", ".join(_links(source.files))) for source in DOWNLOADED)
     yield table(("Id", "Files"), files)
     yield "## Presets"

@@ -6,7 +6,7 @@ from typing import Any
 from typer.main import get_command
 
 from nablab.cli import app
-from scripts.settings_reference.markdown import table
+from scripts.reference_pages.markdown import table
 
 
 def page() -> Iterator[str]:

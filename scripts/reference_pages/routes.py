@@ -6,7 +6,7 @@ from typing import Any
 
 from nablab.server.app import Api
 from nablab.spec import RunSpec
-from scripts.settings_reference.markdown import codes, table
+from scripts.reference_pages.markdown import codes, table
 
 Schema = dict[str, Any]
 

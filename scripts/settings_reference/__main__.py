@@ -1,4 +1,0 @@
-from scripts.settings_reference import pages
-
-for path, text in pages().items():
-    path.write_text(text, encoding="utf-8")
