@@ -166,7 +166,7 @@ def set_cookie(
         value,
         max_age=seconds,
         path=_cookie_path(request),
-        secure=request.scope["scheme"] == "https",
+        secure=_is_https(request),
         httponly=True,
         samesite="strict",
     )
@@ -174,6 +174,13 @@ def set_cookie(
 
 def clear_cookie(request: HTTPConnection, response: Response) -> None:
     set_cookie(request, response, "", seconds=0)
+
+
+def _is_https(request: HTTPConnection) -> bool:
+    """As the browser sees it. The public address tells, even if the proxy isn't a trusted one."""
+    public = urlsplit(request.app.state.public_url or "")
+    by_public_name = request.headers.get("host", "").lower() == public.netloc.lower()
+    return request.scope["scheme"] == "https" or (by_public_name and public.scheme == "https")
 
 
 def _cookie_path(request: HTTPConnection) -> str | None:
