@@ -3221,7 +3221,10 @@ export interface components {
          * @description Counts in equal bins from `min` to `max`. A measure that isn't finite is null.
          */
         Histogram: {
-            /** Name */
+            /**
+             * Name
+             * @description The layer and its array, such as `1.W` or `1.A`.
+             */
             name: string;
             /**
              * Kind
@@ -3236,6 +3239,7 @@ export interface components {
             counts: number[];
             /**
              * Measures
+             * @description Weights have `size` (the root mean square), `near_zero` and `update_ratio`. Gradients have `size` and maybe `reach`. Activations have `variance`, and maybe `dead` or `saturated`.
              * @default {}
              */
             measures: {
