@@ -10,6 +10,11 @@ from pathlib import Path
 import pytest
 
 
+def pytest_addoption(parser):
+    about = "hold up each of the page's requests by up to this many ms, to expose races"
+    parser.addoption("--latency", type=int, default=0, help=about)
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs_data(*ids): needs these data sets in NABLAB_DATA")
     # A shell starts background jobs with Ctrl-C ignored, which our subprocesses would inherit.

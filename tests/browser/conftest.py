@@ -14,6 +14,11 @@ from tests.servers import PATIENCE, Server
 # With no fades, tests are quicker and colours are never measured halfway.
 LAPTOP = {"viewport": {"width": 1366, "height": 768}, "reduced_motion": "reduce"}
 
+SLOW_NETWORK = """{
+  const [send, wait] = [fetch, () => new Promise((go) => setTimeout(go, Math.random() * %d / 2))];
+  window.fetch = (...request) => wait().then(() => send(...request)).finally(wait);
+}"""
+
 
 # Not for the session: while Playwright is open, no other test can start an event loop.
 @pytest.fixture(scope="package")
@@ -39,7 +44,7 @@ def server(shared_server):
 
 
 @pytest.fixture
-def new_page(browser, server):
+def new_page(browser, server, pytestconfig):
     """Opens tabs that share nothing. An uncaught error or a request to another host fails."""
     faults = []
 
@@ -53,6 +58,8 @@ def new_page(browser, server):
         def new_page(**options):
             context = contexts.enter_context(browser.new_context(**LAPTOP | options))
             context.set_default_timeout(1000 * PATIENCE)
+            if latency := pytestconfig.getoption("latency"):
+                context.add_init_script(SLOW_NETWORK % latency)
             context.on("request", lambda request: watch(request.url))
             context.on(
                 "weberror", lambda event: faults.append(event.error.stack or event.error.message)

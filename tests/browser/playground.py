@@ -59,12 +59,15 @@ class Playground:
 
     def add(self, layer, place):
         """By searching, which also finds a layer that doesn't fit there."""
+        cards = self.page.locator("[data-card]")
         self.button(f"Add a layer at place {place}").click()
         menu = self.page.get_by_role("dialog")
         menu.get_by_role("textbox", name="Search the layers").fill(layer)
         expect(menu.locator("[aria-busy=false]")).to_be_visible()
+        before = cards.count()
         menu.get_by_role("button", name=layer, exact=True).click()
         expect(menu).to_be_hidden()
+        expect(cards).not_to_have_count(before)  # the server gives the layer its settings
 
     def pick(self, shelf, data):
         self.page.get_by_role("tab", name=shelf).click()
