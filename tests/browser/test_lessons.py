@@ -9,9 +9,14 @@ from tests.servers import eventually
 from tests.specs import small
 
 
-def open_entry(playground, title):
+def open_entry(playground, week, title):
     playground.page.get_by_role("link", name="Lessons", exact=True).click()
-    playground.region("Course").get_by_role("link", name=title).click()
+    course = playground.region("Course")
+    folded = course.locator("details", has_text=f"Week {week}:")
+    if folded.get_attribute("open") is None:
+        folded.locator("summary").click()
+    course.get_by_role("link", name=title).click()
+    expect(playground.page.get_by_role("heading", name=title)).to_be_visible()
 
 
 def judge(playground, ruling):
@@ -27,7 +32,11 @@ def test_predict_run_and_open_an_arm(visit, server):
     page = playground.page
     playground.train()
     draft = playground.spec()
-    open_entry(playground, "Logistic regression against a hidden layer")
+    open_entry(playground, 2, "A hidden layer")
+    expect(page.get_by_role("img", name="A plot of the data")).to_be_visible()
+    why = page.get_by_text("Several straight pieces make a fence")
+    expect(why).to_have_count(0)
+    assert violations(page) == []
     expect(playground.button("Run the experiment")).to_be_disabled()
     page.get_by_role("radio", name="A little worse").click()
     playground.button("Run the experiment").click()
@@ -36,7 +45,8 @@ def test_predict_run_and_open_an_arm(visit, server):
     [sweep] = server.call("GET", "sweeps", lesson="hidden-layer")["sweeps"]
     for arm in server.call("GET", f"sweeps/{sweep['id']}")["arms"]:
         measured = arm["scores"]["validation_accuracy"]["mean"]
-        expect(outcome.get_by_role("row", name=arm["label"])).to_contain_text(f"{measured:.1%}")
+        expect(outcome).to_contain_text(f"got {measured:.1%}")
+    expect(why).to_be_visible()
     line, fence = (
         playground.region(arm).locator("canvas").evaluate("canvas => canvas.toDataURL()")
         for arm in ("Logistic regression", "One hidden layer")
@@ -46,7 +56,7 @@ def test_predict_run_and_open_an_arm(visit, server):
 
     link = page.url
     page.get_by_role("link", name="Next:").press("Enter")
-    expect(page.get_by_role("heading", name="Why activations must be non-linear")).to_be_focused()
+    expect(page.get_by_role("heading", name="The chain rule")).to_be_focused()
     page.get_by_role("link", name="Playground").click()
     expect(playground.status).to_contain_text("Finished")
     assert playground.spec() == draft
@@ -74,16 +84,17 @@ def test_a_linked_lesson_shows_each_arms_insides(new_page, server, lesson, arm, 
     expect(app.region("Outcome")).to_be_in_viewport()
     expect(app.region(arm).locator(picture).first).to_be_attached()
     assert violations(app.page) == []
-    app.region("Curves").get_by_role("combobox").select_option("training_cost")
+    app.page.get_by_text("More about these runs").click()
+    app.region("All scores").get_by_role("combobox").select_option("training_cost")
     expect(app.page.get_by_role("columnheader", name="Batch cost")).to_be_visible()
     [sweep] = server.call("GET", "sweeps", lesson=lesson)["sweeps"]
     server.call("DELETE", f"sweeps/{sweep['id']}")
 
 
-def test_repair_a_net(visit):
+def test_repair_a_net(visit, server):
     playground = visit()
     page = playground.page
-    open_entry(playground, "The cost that runs away")
+    open_entry(playground, 1, "The cost that runs away")
     playground.button("Give me a hint").click()
     expect(page.get_by_role("list", name="Hints").get_by_role("listitem")).to_have_count(1)
     assert violations(page) == []
@@ -98,6 +109,9 @@ def test_repair_a_net(visit):
     expect(page.get_by_role("dialog")).to_contain_text("the repair is yours to find")
     expect(playground.button("Run the repair")).to_have_count(0)
     page.keyboard.press("Escape")
+    other_tab = Playground(page.context.new_page(), server).open()
+    expect(other_tab.button("Challenge")).to_be_visible()  # the server knows that it is under way
+    other_tab.page.close()
     playground.type("Learning rate", 0.05)
     playground.train()
     judge(playground, "Solved!")
@@ -107,7 +121,8 @@ def test_repair_a_net(visit):
     playground.button("Challenge").click()
     playground.button("Leave the challenge").click()
     expect(playground.field("Batch size")).to_be_enabled()
-    open_entry(playground, "The cost that runs away")
+    eventually(lambda: not server.call("GET", "progress")["challenge/runaway"]["attempting"])
+    open_entry(playground, 1, "The cost that runs away")
     expect(page.get_by_role("heading", name="you have solved this")).to_be_visible()
 
 
@@ -118,9 +133,9 @@ def test_two_tabs_and_an_older_browser_add_to_one_progress(visit, server):
     first.page.reload()
     second = Playground(first.page.context.new_page(), server).open()
     for tab in (first, second):
-        open_entry(tab, "Sixteen identical twins")
+        open_entry(tab, 6, "Sixteen identical twins")
     first.button("Give me a hint").click()
-    open_entry(second, "Why activations must be non-linear")
+    open_entry(second, 2, "Layers with and without an activation")
     second.page.get_by_role("radio").first.click()
     expect(second.page.get_by_role("radio").first).to_be_checked()
     progress = eventually(

@@ -7,30 +7,16 @@ import sys
 import pytest
 
 from nablab.data.builtin import SOURCES
-from nablab.lessons.library import PACKAGED, Library, add_folder
+from nablab.lessons.library import read_course
 from tests.lessons.examples import CHALLENGE, LESSON
 from tests.lessons.training import attempt, holds_with_equal_arms, run_arms
 from tests.manual import ROOT, blocks
 
-COURSE = Library()
-for folder in PACKAGED:
-    add_folder(COURSE, folder)
+COURSE = read_course()
 
 
 def test_the_course_is_whole_and_needs_no_download():
     assert COURSE.problems == []
-    assert len(COURSE.lessons) >= 24
-    assert len(COURSE.challenges) >= 8
-    chapters = dict.fromkeys(lesson.chapter for lesson in COURSE.lessons.values())
-    assert [*chapters] == [
-        "Foundations",
-        "Making it train",
-        "Overfitting",
-        "Images",
-        "Sequences",
-        "Attention",
-        "Making things",
-    ]
     specs = [spec for lesson in COURSE.lessons.values() for spec in lesson.specs.values()]
     specs += [challenge.spec for challenge in COURSE.challenges.values()]
     assert {SOURCES[spec.data.id].origin for spec in specs} == {"generated", "packaged"}
@@ -40,7 +26,11 @@ def test_the_course_is_whole_and_needs_no_download():
 def test_a_lesson_holds_unless_its_arms_are_the_same(name):
     lesson = COURSE.lessons[name]
     readings = run_arms(lesson)
-    assert [one.text for one in lesson.judge(readings).conditions if not one.holds] == []
+    outcome = lesson.judge(readings)
+    assert [one.text for one in outcome.conditions if not one.holds] == []
+    assert lesson.introduction  # or its explanation would come before the question
+    assert "{" in lesson.finding
+    assert not re.search("[{}]|not finite", outcome.finding)
     assert not holds_with_equal_arms(lesson, readings)
 
 

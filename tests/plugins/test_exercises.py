@@ -36,7 +36,7 @@ def test_the_skeleton_fails_and_the_solution_passes(name, saved):
         ("sigmoid", "1 / (1 + np.exp(-z))", "np.exp(z) / (1 + np.exp(z))", "overflows"),
         ("sigmoid", "return da * a", "return a", "chain rule"),
         ("relu", "(z > 0)", "(z >= 0)", "only where the input is zero"),
-        ("relu", "np.maximum(z, 0)", "max(z, 0)", "line 24: return max(z, 0)"),
+        ("relu", "np.maximum(z, 0)", "max(z, 0)", "line 28: return max(z, 0)"),
         ("dense", "dy.T @ x", "dy.T @ x / len(x)", "factor of N"),
         ("dense", "dy.T @ x", "x.T @ dy", "transpose"),
         ("dense", "dy.sum(0)", "dy", "sum is missing"),
@@ -78,7 +78,8 @@ def test_the_commands(tmp_path, monkeypatch):
         return CliRunner().invoke(app, ["exercise", *words])
 
     monkeypatch.chdir(tmp_path)
-    assert [line.split()[0] for line in run("list").output.splitlines()] == [*EXERCISES]
+    listed = [line.split()[:3] for line in run("list").output.splitlines()]
+    assert (listed[0], len(listed)) == (["sigmoid", "week", "2"], len(EXERCISES))
     assert run("start", "nothing").exit_code == 2
     assert run("start", "relu").exit_code == 0
     assert run("check", "relu.py").exit_code == 1

@@ -37,13 +37,30 @@ def judge(server, name, run):
 
 
 def test_the_outcome_is_what_the_runs_measured(server, run_lesson):
-    assert server.call("GET", "lessons")["lessons"][0]["id"] == "hidden-layer"
+    assert server.call("GET", "lessons")["lessons"][0]["id"] == "neuron"
     sweep = run_lesson("hidden-layer")
     assert sweep["holds"] is True
-    means = server.call("GET", f"sweeps/{sweep['id']}/outcome")["means"]
+    outcome = server.call("GET", f"sweeps/{sweep['id']}/outcome")
     for arm in sweep["arms"]:
         scores = [server.run(run)["validation"]["accuracy"] for run in arm["runs"]]
-        assert means[arm["label"]] == [f"{sum(scores) / len(scores):.1%}"]
+        mean = f"{sum(scores) / len(scores):.1%}"
+        assert outcome["means"][arm["label"]] == [mean]
+        assert f"got {mean}" in " ".join(outcome["finding"].split())
+
+
+def test_every_lesson_pictures_its_data(server):
+    shown = {
+        lesson["id"]: [one["content"] for one in server.call("GET", f"lessons/{lesson['id']}/data")]
+        for lesson in server.call("GET", "lessons")["lessons"]
+    }
+    assert all(shown.values())
+    assert [sum(len(one["x"]) for one in plot["groups"]) for plot in shown["neuron"]] == [400, 400]
+    assert len(shown["capacity"][0]["groups"][0]["y"]) == 80
+    assert {*shown["softmax"][0]["labels"]} == {*"0123456789"}
+    assert all(prompt[::-1] == answer for prompt, answer in shown["positions"][0]["rows"])
+    assert all(len(text) == len(tags.split()) for text, tags in shown["bidirectional"][0]["rows"])
+    assert all(2_500 < float(row[3]) < 6_500 for row in shown["input-scaling"][0]["rows"])  # grams
+    assert server.http.get("/api/lessons/none/data").status_code == 404
 
 
 def test_a_lesson_with_a_diverging_arm_is_judged(run_lesson):
@@ -58,7 +75,9 @@ def test_an_instructors_folder_is_read_without_a_restart(server, folder, run_les
     (folder / "broken.toml").write_text("title = ", "utf-8")
     [problem] = server.call("GET", "lessons")["problems"]
     assert problem.startswith("broken.toml: it isn't valid TOML")
-    assert run_lesson("same")["holds"] is False
+    failed = run_lesson("same")
+    assert failed["holds"] is False
+    assert failed["outcome"].endswith("expected the first to be above the second by 15 points.")
     sweep = run_lesson("width")
     assert sweep["holds"] is True
     (folder / "width.toml").write_text(LESSON.replace("units = 8", "units = 9"), "utf-8")
@@ -105,6 +124,26 @@ def test_a_fixed_setting_that_was_changed_back_still_counts(server):
         assert "changes “Learning rate”, which" in condition["text"]
 
 
+def test_an_edited_challenge_keeps_its_repair_until_it_is_left_or_solved(server):
+    spec = challenge(server, "runaway")["spec"] | {"optimizer": {"type": "sgd", "learning_rate": 9}}
+    edited, other = server.train(spec), server.train(spec | {"seed": 1})
+
+    def is_withheld(run):
+        return server.call("GET", f"runs/{run['id']}/findings")["withheld"]
+
+    def note(**news):
+        server.call("PATCH", "progress/challenge/runaway", news)
+
+    note(attempting=True)
+    assert (is_withheld(edited), is_withheld(other)) == (True, False)
+    assert server.http.post("/api/sweeps/learning-rate", json=spec).status_code == 409
+    note(attempting=False)
+    assert not is_withheld(edited)
+    note(attempting=True, done=True)
+    assert not is_withheld(edited)
+    note(attempting=None, done=None)
+
+
 def test_refusals(server):
     unplayed = {"run": server.start({"data": {"id": "plane"}}, paused=True)}
     post = server.http.post
@@ -119,7 +158,7 @@ def test_progress_is_merged_field_by_field(server):
     server.call("PATCH", "progress/hidden-layer", {"prediction": "Worse", "sweep": "abc"})
     server.call("PATCH", "progress/hidden-layer", {"done": True, "sweep": None})
     server.call("PATCH", "progress/challenge/runaway", {"hints": 1})
-    blank = dict.fromkeys(("prediction", "sweep", "hints", "done"))
+    blank = dict.fromkeys(("prediction", "sweep", "hints", "attempting", "done"))
     assert server.call("GET", "progress") == {
         "hidden-layer": blank | {"prediction": "Worse", "done": True},
         "challenge/runaway": blank | {"hints": 1},

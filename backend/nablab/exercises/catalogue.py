@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
+from textwrap import fill
 
 import numpy as np
 
@@ -31,7 +32,8 @@ from nablab.spec.layers import Initialized
 @dataclass(frozen=True)
 class Exercise:
     kind: Kind
-    summary: str
+    title: str
+    introduction: str
     cases: list[Case]  # the plainest first
 
 
@@ -65,6 +67,9 @@ EXERCISES = {
     "sigmoid": Exercise(
         "activation",
         "The sigmoid and its slope",
+        "The sigmoid turns a neuron's sum z into a probability a. You write it twice: forward"
+        " works out a, and backward works out how the cost changes with z. In the code, a name"
+        " such as dz means the slope of the cost for z.",
         [
             LayerCase(_SIGMOID, 2 * batch(4), _CHAIN),
             LayerCase(_SIGMOID, 1000 * np.sign(batch(4)), "Here z is -1000 or 1000."),
@@ -73,6 +78,8 @@ EXERCISES = {
     "relu": Exercise(
         "activation",
         "ReLU and its slope",
+        "ReLU keeps a positive sum, and turns a negative one into zero. Its backward pass is"
+        " one link of the chain rule: multiply the gradient that arrives by ReLU's own slope.",
         [
             LayerCase(_RELU, batch(4), _CHAIN),
             LayerCase(_RELU, batch(4).round(), "At exactly 0, the slope counts as 0."),
@@ -81,11 +88,17 @@ EXERCISES = {
     "dense": Exercise(
         "layer",
         "A dense layer, forward and backward",
+        "In a dense layer, every neuron reads every input. With the weights in a table W, one"
+        " row for each neuron, the whole layer is one product of matrices, written @ in NumPy."
+        " Backward gives the slopes of the cost for the weights, the biases and the inputs.",
         [_like("dense", batch(4), "Compare each product with its formula.", units=3)],
     ),
     "softmax_cross_entropy": Exercise(
         "loss",
         "Softmax with cross-entropy",
+        "Softmax turns scores into probabilities, and cross-entropy charges for the probability"
+        " of the right class. The hard part is keeping the numbers finite when the scores are"
+        " large.",
         [
             LossCase("cross_entropy", batch(3), "Softmax sums over each example's own classes."),
             LossCase("cross_entropy", 2000 * batch(3), "These scores are in the thousands."),
@@ -93,13 +106,23 @@ EXERCISES = {
     ),
     "two_term_cross_entropy": Exercise(
         "loss",
-        "The two-term cost, whose gradient isn't a - y",
+        "The two-term loss",
+        "This loss also charges for the probability given to each wrong class. That adds terms"
+        " to the gradient, which the file spells out for you.",
         [LossCase("two_term_cross_entropy", batch(4), "The wrong classes have terms too.")],
     ),
-    "dropout": Exercise("layer", "Inverted dropout", [DropoutCase(0.25), DropoutCase(0.6)]),
+    "dropout": Exercise(
+        "layer",
+        "Inverted dropout",
+        "Dropout sets random outputs to zero during training. It is called inverted when it"
+        " also scales up the others, so that nothing needs to change when the net is scored.",
+        [DropoutCase(0.25), DropoutCase(0.6)],
+    ),
     "batch_norm": Exercise(
         "layer",
         "Batch normalization",
+        "Batch norm standardizes each feature across the batch. Every example affects the"
+        " average and the variance, so each one's gradient depends on all the others.",
         [
             _like("batch_norm", 2 * batch(3) + 1, _NORM),
             _like("batch_norm", batch(2, 4, 3) / 200, "Epsilon goes inside the root."),
@@ -108,6 +131,8 @@ EXERCISES = {
     "momentum": Exercise(
         "optimizer",
         "Gradient descent with momentum",
+        "An optimizer gets a weight and its gradient, and returns the new weight. This one"
+        " keeps a moving average of the gradients from one step to the next.",
         [
             OptimizerCase(
                 "momentum", {"beta": beta}, "Weigh dw by 1 - self.beta, and keep V in state."
@@ -118,6 +143,8 @@ EXERCISES = {
     "adam": Exercise(
         "optimizer",
         "Adam, with bias correction",
+        "Adam keeps moving averages of the gradient and of its square. It corrects both for"
+        " having started at zero, and divides the first by the root of the second.",
         [
             OptimizerCase("adam", {}, "Correct both V and S for bias, but keep them uncorrected."),
             OptimizerCase(
@@ -130,6 +157,8 @@ EXERCISES = {
     "conv": Exercise(
         "layer",
         "A convolution",
+        "A convolution slides small filters across an image. Each weight is used at every"
+        " place, so its gradient is a sum over all those places.",
         [
             LayerCase(built_in("conv", padding="valid", **own), batch(6, 7, 2), _FILTERS, own)
             for own in (_CONV, _CONV | {"size": 2})
@@ -138,6 +167,8 @@ EXERCISES = {
     "max_pool": Exercise(
         "layer",
         "Max pooling",
+        "Max pooling keeps the largest number in each window. Only that number affected the"
+        " cost, so only it gets a gradient.",
         [
             _like("max_pool", batch(4, 6, 3), _POOL, size=2),
             _like("max_pool", batch(7, 8, 2), "What doesn't fill a window is left out.", size=3),
@@ -147,6 +178,8 @@ EXERCISES = {
     "rnn": Exercise(
         "layer",
         "A recurrent cell, and backpropagation through time",
+        "A recurrent cell uses the same weights at every step of a sequence. Its backward pass"
+        " goes through the steps in reverse, and adds up their gradients.",
         [
             _like("rnn", batch(1, 2), "This has one step. The state comes first in u.", units=4),
             _like("rnn", batch(3, 2), _THROUGH_TIME, units=4),
@@ -155,6 +188,8 @@ EXERCISES = {
     "lstm": Exercise(
         "layer",
         "An LSTM cell",
+        "An LSTM carries a memory beside its state. Three gates decide what is written to the"
+        " memory, what is kept, and what is shown. Write the plain recurrent cell first.",
         [
             _like("lstm", batch(1, 2), "This has one step. Mind the order of the gates.", units=4),
             _like("lstm", batch(3, 2), f"{_THROUGH_TIME} So does its memory c.", units=4),
@@ -163,6 +198,9 @@ EXERCISES = {
     "attention": Exercise(
         "layer",
         "Attention with several heads",
+        "Each step compares its query with every key, and takes a weighted average of the"
+        " values. You write that part and its backward pass. Cutting the layer into heads is"
+        " done for you.",
         [LayerCase(lambda x: _attention(x, 2), batch(3, 8), _HEADS, {"heads": 2})],
     ),
 }
@@ -170,9 +208,12 @@ EXERCISES = {
 
 def skeleton(name: str) -> str:
     body = (files(__package__) / "skeletons" / f"{name}.txt").read_text("utf-8")
-    return f'''"""Exercise: {EXERCISES[name].summary}.
+    return f'''"""Exercise: {EXERCISES[name].title}.
 
-Replace each `raise NotImplementedError`. Arrays have the N examples first.
+{fill(EXERCISES[name].introduction, 96)}
+
+Replace each `raise NotImplementedError` with your own code. An array holds N examples, one after
+another along its first axis. The first command checks your work, and the second trains with it:
 
     nablab exercise check {name}.py
     nablab serve --plugins {name}.py

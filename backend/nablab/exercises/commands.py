@@ -7,16 +7,20 @@ from typing import Annotated
 
 import typer
 
+from nablab.syllabus import WEEKS
+
 app = typer.Typer(help="Write the parts of a net yourself, in NumPy.", no_args_is_help=True)
 
 
 @app.command("list")
 def list_exercises() -> None:
-    """Print the exercises, in the order of a course."""
+    """Print the exercises, week by week."""
     from nablab.exercises.catalogue import EXERCISES
 
-    for name, exercise in EXERCISES.items():
-        typer.echo(f"{name:<{max(map(len, EXERCISES))}}  {exercise.summary}")
+    width = max(map(len, EXERCISES))
+    for number, week in enumerate(WEEKS, 1):
+        for name in week.exercises:
+            typer.echo(f"{name:<{width}}  week {number:<2}  {EXERCISES[name].title}")
 
 
 @app.command()

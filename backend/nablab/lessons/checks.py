@@ -52,18 +52,21 @@ class Check(Settings):
         else:
             high, low = (own, theirs) if self.above is not None else (theirs, own)
             holds = high > max(low * self.times, low + self.by)
-        against = measure.show(theirs)
+        text = f"{measure.title} was {measure.show(own)} for “{self.arm}”"
         if isinstance(other, str):
-            against = f"“{other}” ({against})"
-        claim = f"“{self.arm}” ({measure.show(own)}) should be {self._relation(against, measure)}"
-        return Condition(text=f"{measure.title}: {claim}.", holds=holds)
+            text += f" and {measure.show(theirs)} for “{other}”"
+        expected = "" if holds else f" The lesson expected {self._expectation(measure)}."
+        return Condition(text=f"{text}.{expected}", holds=holds)
 
-    def _relation(self, against: str, measure: Measure) -> str:
-        gap = self.within or self.by
+    def _expectation(self, measure: Measure) -> str:
+        other, gap = self.other, self.within or self.by
+        subject, against = (
+            ("the first", "the second") if isinstance(other, str) else ("it", measure.show(other))
+        )
         margin = f"{100 * gap:g} points" if measure.show is percent else f"{gap:g}"
         if self.within:
-            return f"within {margin} of {against}"
-        side = f"{'above' if self.above is not None else 'below'} {against}"
+            return f"{subject} to be within {margin} of {against}"
+        side = f"{subject} to be {'above' if self.above is not None else 'below'} {against}"
         if self.times > 1:
             return f"{side} by a factor of {self.times:,g}"
         return f"{side} by {margin}" if self.by else side

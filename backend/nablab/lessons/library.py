@@ -12,10 +12,9 @@ from pydantic import ValidationError
 from nablab.home import home
 from nablab.lessons.challenge import Challenge
 from nablab.lessons.lesson import Lesson
-from nablab.lessons.parts import changed_paths, explain
-from nablab.spec import RunSpec
+from nablab.lessons.parts import explain
+from nablab.syllabus import WEEKS
 
-PACKAGED = (Path(__file__).with_name("course"), Path(__file__).with_name("challenges"))
 MAX_BYTES = 100_000
 
 
@@ -25,21 +24,24 @@ class Library:
     challenges: dict[str, Challenge] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)  # one for each file that was left out
 
-    def poses(self, spec: RunSpec) -> bool:
-        """Whether this is the very net that some challenge gives to be repaired."""
-        given = (one.spec for one in self.challenges.values() if one.spec.data.id == spec.data.id)
-        return any(not changed_paths(one, spec, ()) for one in given)
-
 
 def read_library() -> Library:
     """The course, then the instructor's files. One with a packaged id takes that one's place."""
     chosen = os.environ.get("NABLAB_LESSONS")
     own = Path(chosen).expanduser() if chosen else home() / "lessons"
-    library = Library()
-    for folder in PACKAGED:
-        add_folder(library, folder)
+    library = read_course()
     if chosen or own.exists():
         add_folder(library, own)
+    return library
+
+
+def read_course() -> Library:
+    """The packaged lessons and challenges, in the order of the weeks."""
+    library, here = Library(), Path(__file__).parent
+    for week in WEEKS:
+        for folder, names in (("course", week.lessons), ("challenges", week.challenges)):
+            for name in names:
+                _add_file(library, name, here / folder / f"{name}.toml")
     return library
 
 
@@ -51,18 +53,24 @@ def add_folder(library: Library, folder: Path) -> None:
         return
     taken: dict[str, str] = {}
     for _, name, path in sorted(_place_and_id(path) for path in paths):
-        try:
-            if taken.setdefault(name, path.name) != path.name:
-                raise ValueError(f"{taken[name]} already has the id {name!r}. Rename one")
-            item = read_file(path)
-        except (OSError, ValueError) as error:
-            why = error.strerror if isinstance(error, OSError) else error
-            library.problems.append(f"{path.name}: {why}")
-            continue
-        if isinstance(item, Lesson):
-            library.lessons[name] = item
+        if taken.setdefault(name, path.name) == path.name:
+            _add_file(library, name, path)
         else:
-            library.challenges[name] = item
+            why = f"{taken[name]} already has the id {name!r}. Rename one"
+            library.problems.append(f"{path.name}: {why}")
+
+
+def _add_file(library: Library, name: str, path: Path) -> None:
+    try:
+        item = read_file(path)
+    except (OSError, ValueError) as error:
+        why = error.strerror if isinstance(error, OSError) else error
+        library.problems.append(f"{path.name}: {why}")
+        return
+    if isinstance(item, Lesson):
+        library.lessons[name] = item
+    else:
+        library.challenges[name] = item
 
 
 def read_file(path: Path) -> Lesson | Challenge:
@@ -93,6 +101,6 @@ def _is_lesson_file(path: Path) -> bool:
 
 
 def _place_and_id(path: Path) -> tuple[float, str, Path]:
-    """07-momentum.toml comes seventh, and is called momentum."""
+    """An instructor's 03-width.toml comes third among their files, and is called width."""
     numbered = re.fullmatch(r"([0-9]+)-(.+)", path.stem)
     return (int(numbered[1]), numbered[2], path) if numbered else (float("inf"), path.stem, path)

@@ -175,6 +175,12 @@ MEASURES = {
     "validation_cost": Measure(
         "Validation cost", lambda net: net.cost(net.model.dataset.validation), needs=_HELD_OUT
     ),
+    "test_accuracy": Measure(
+        "Test accuracy",
+        lambda net: net.accuracy(net.model.dataset.test),
+        show=percent,
+        needs=("test examples", lambda blueprint: blueprint.outline.test_examples),
+    ),
     "training_accuracy": Measure(
         "Training accuracy", lambda net: net.accuracy(net.model.dataset.train), show=percent
     ),
@@ -240,6 +246,11 @@ MEASURES = {
         "Starting variance, last hidden layer over first",
         lambda net: _last_over_first(_at_start(net, "activations", "variance")),
         needs=_DEEP,
+    ),
+    "first_gradient": Measure(
+        "Starting gradient of the first layer",
+        lambda net: next(iter(_at_start(net, "gradients", "size")), math.nan),
+        needs=("a hidden layer", lambda blueprint: blueprint.spec.layers),
     ),
     "gradient_kept": Measure(
         "Starting gradient, first hidden layer over last",

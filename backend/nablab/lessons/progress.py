@@ -13,6 +13,7 @@ class Progress(BaseModel):
     prediction: str | None = Field(None, max_length=1_000)
     sweep: str | None = Field(None, max_length=100, description="The lesson's latest experiment.")
     hints: int | None = Field(None, ge=0, le=1_000, description="How many have been shown.")
+    attempting: bool | None = Field(None, description="Whether a challenge is under way.")
     done: bool | None = None
 
 

@@ -49,6 +49,22 @@ class Course:
         changed = [path for change in run.changes for path in change.settings]
         return challenge.judge(Trained.of(run, self._runs.model(run_id)), changed)
 
+    def is_challenge(self, person: str | None, spec: RunSpec) -> bool:
+        """Whether it is a challenge's own net, or an edit of one that the person has under way.
+
+        The rules alone can't tell, since some allow nearly any net on their data.
+        """
+        progress = self.progress.of(person)
+        for name, challenge in read_library().challenges.items():
+            if challenge.spec.data.id == spec.data.id:
+                own = progress.get(f"challenge/{name}")
+                under_way = own and own.attempting and not own.done
+                if not changed_paths(challenge.spec, spec, ()):
+                    return True
+                if under_way and not challenge.broken_rules(spec):
+                    return True
+        return False
+
     def _measure(self, run_id: str, name: str) -> float:
         return Trained.of(self._runs.get(run_id), self._runs.model(run_id)).measure(name)
 
@@ -57,8 +73,7 @@ class Course:
             outcome = self.outcome(sweep)
         except WrongState:
             return None
-        lines = (f"{'Yes' if one.holds else 'No'}. {one.text}" for one in outcome.conditions)
-        return Judgement(outcome.holds, "\n".join(lines))
+        return Judgement(outcome.holds, outcome.finding)
 
 
 def _pretraining(name: str) -> RunSpec | None:

@@ -45,7 +45,7 @@ _ROUTES = {
     """,
     WORK: """
         race_optimizers predict sample encode decode preview_data judge_challenge
-        list_misfits predict_table predict_images
+        picture_lesson_data list_misfits predict_table predict_images
     """,
     WRITING: "upload_dataset fork_run create_sweep repeat_sweep find_learning_rate run_lesson",
     STEPPING: "step_run",

@@ -9,6 +9,7 @@ from nablab.access import AccessPolicy
 from nablab.classroom.policy import StudentPolicy
 from nablab.classroom.records import Student
 from nablab.classroom.service import Classroom
+from nablab.lessons import Course
 from nablab.runs import Runs
 from nablab.runs.history import MIN_POINTS
 from nablab.server.authentication import Visitor
@@ -25,6 +26,11 @@ async def _runs(connection: HTTPConnection) -> Runs:
 async def _sweeps(connection: HTTPConnection) -> Sweeps:
     sweeps: Sweeps = connection.app.state.sweeps
     return sweeps
+
+
+async def _course(connection: HTTPConnection) -> Course:
+    course: Course = connection.app.state.course
+    return course
 
 
 async def _visitor(connection: HTTPConnection) -> Visitor:
@@ -67,6 +73,7 @@ ClassroomService = Annotated[Classroom, Depends(_classroom)]
 Me = Annotated[Student, Depends(_student)]
 RunService = Annotated[Runs, Depends(_runs)]
 SweepService = Annotated[Sweeps, Depends(_sweeps)]
+CourseService = Annotated[Course, Depends(_course)]
 After = Annotated[int, Query(ge=0, le=LARGEST_INTEGER, description="Skip up to this step.")]
 Until = Annotated[int | None, Query(ge=0, le=LARGEST_INTEGER, description="End at this step.")]
 ViewedStep = Annotated[

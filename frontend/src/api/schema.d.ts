@@ -775,6 +775,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/lessons/{id}/data": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Picture Lesson Data
+         * @description Training examples of each data set that the arms use. It never downloads.
+         */
+        get: operations["picture_lesson_data"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/lessons/{id}/run": {
         parameters: {
             query?: never;
@@ -5548,6 +5568,16 @@ export interface components {
                 [key: string]: (number | null)[];
             };
         };
+        /** DataPicture */
+        DataPicture: {
+            /** Caption */
+            caption: string;
+            /**
+             * Content
+             * @description Whichever suits the data.
+             */
+            content: components["schemas"]["DotPlot"] | components["schemas"]["ImageSheet"] | components["schemas"]["ExampleTable"];
+        };
         /** DatasetList */
         DatasetList: {
             /** Datasets */
@@ -5608,6 +5638,25 @@ export interface components {
              * @description The input, the top-level layers, then the output.
              */
             layers: components["schemas"]["Neurons"][];
+        };
+        /** DotGroup */
+        DotGroup: {
+            /** Name */
+            name: string;
+            /** X */
+            x: number[];
+            /** Y */
+            y: number[];
+        };
+        /** DotPlot */
+        DotPlot: {
+            /** Axes */
+            axes: [
+                string,
+                string
+            ];
+            /** Groups */
+            groups: components["schemas"]["DotGroup"][];
         };
         /** Dots */
         Dots: {
@@ -5717,6 +5766,13 @@ export interface components {
              */
             baseline_is: "commonest class" | "commonest answer" | "training mean" | "last value" | "random choice" | "commonest tags" | "training examples";
         };
+        /** ExampleTable */
+        ExampleTable: {
+            /** Columns */
+            columns: string[];
+            /** Rows */
+            rows: string[][];
+        };
         /**
          * Examples
          * @description Only the field that suits the data is filled.
@@ -5762,6 +5818,15 @@ export interface components {
             min: number | null;
             /** Max */
             max: number | null;
+        };
+        /** ExerciseEntry */
+        ExerciseEntry: {
+            /** Id */
+            id: string;
+            /** Title */
+            title: string;
+            /** Introduction */
+            introduction: string;
         };
         /** ExportFormat */
         ExportFormat: {
@@ -6204,6 +6269,12 @@ export interface components {
              */
             names: string[];
         };
+        /** ImageSheet */
+        ImageSheet: {
+            pictures: components["schemas"]["Pictures"];
+            /** Labels */
+            labels: string[];
+        };
         /** Inside */
         Inside: {
             /** @description What the net was shown. */
@@ -6385,7 +6456,16 @@ export interface components {
              * @default From your instructor
              */
             chapter: string;
-            /** Explanation */
+            /**
+             * Introduction
+             * @description Read before predicting. It gives nothing away.
+             * @default
+             */
+            introduction: string;
+            /**
+             * Explanation
+             * @description Read after predicting, if there is an introduction.
+             */
             explanation: string;
             /**
              * Formula
@@ -6442,6 +6522,11 @@ export interface components {
         LessonList: {
             /** Lessons */
             lessons: components["schemas"]["LessonEntry"][];
+            /**
+             * Weeks
+             * @description The course. An instructor's own files are in none.
+             */
+            weeks: components["schemas"]["WeekEntry"][];
             /**
              * Problems
              * @description Why a file in the lessons folder was left out.
@@ -7274,6 +7359,11 @@ export interface components {
         Outcome: {
             /** Holds */
             holds: boolean;
+            /**
+             * Finding
+             * @description The result in sentences, with the measured numbers.
+             */
+            finding: string;
             /** Conditions */
             conditions: components["schemas"]["Condition"][];
             /**
@@ -7675,6 +7765,11 @@ export interface components {
              * @description How many have been shown.
              */
             hints?: number | null;
+            /**
+             * Attempting
+             * @description Whether a challenge is under way.
+             */
+            attempting?: boolean | null;
             /** Done */
             done?: boolean | null;
         };
@@ -8770,6 +8865,20 @@ export interface components {
              * @description The run diverged or failed, or the coach found a fault.
              */
             stuck: boolean;
+        };
+        /** WeekEntry */
+        WeekEntry: {
+            /** Title */
+            title: string;
+            /**
+             * Lessons
+             * @description Their ids, like those of the challenges.
+             */
+            lessons: string[];
+            /** Challenges */
+            challenges: string[];
+            /** Exercises */
+            exercises: components["schemas"]["ExerciseEntry"][];
         };
         /** WordedRevision */
         WordedRevision: {
@@ -10659,6 +10768,46 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["LessonList"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    picture_lesson_data: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DataPicture"][];
                 };
             };
             /** @description What to change about the request */

@@ -1,12 +1,12 @@
 import { Anchor, Button, Group, Popover, Text } from "@mantine/core";
 import { IconTarget } from "@tabler/icons-react";
-import { leaveChallenge, useAttempt } from "./attempt";
+import { leaveChallenge, useChallengeUnderWay } from "./attempt";
 import { Judge } from "./Judge";
 import { challengeKey, linkTo } from "./progress";
 
 /** The challenge under way, which follows the student into the playground. */
 export function ChallengeMenu() {
-  const { attempt } = useAttempt();
+  const attempt = useChallengeUnderWay();
   if (!attempt) return null;
   return (
     <Popover position="bottom-end" width={340} shadow="md" trapFocus returnFocus>
@@ -27,7 +27,7 @@ export function ChallengeMenu() {
           <Anchor size="xs" href={linkTo(challengeKey(attempt.id))}>
             Rules and hints
           </Anchor>
-          <Anchor size="xs" component="button" onClick={leaveChallenge}>
+          <Anchor size="xs" component="button" onClick={() => leaveChallenge(attempt.id)}>
             Leave the challenge
           </Anchor>
         </Group>

@@ -1,71 +1,86 @@
-import { NativeSelect } from "@mantine/core";
+import { Anchor, NativeSelect } from "@mantine/core";
 import { IconCheck } from "@tabler/icons-react";
 import type { ReactNode } from "react";
-import { moveByArrows } from "../ui/arrows";
+import { helpOn } from "../help/links";
 import { Panel } from "../ui/Panel";
 import classes from "./lessons.module.css";
 import { linkTo, useProgress } from "./progress";
 
 export interface Item {
   key: string;
+  kind: "Lesson" | "Challenge" | "Exercise";
   title: string;
-  chapter: string;
   body: ReactNode;
 }
 
-interface Props {
-  chapters: { name: string; items: Item[] }[];
-  open: string;
+/** A week of the course, or a heading of the instructor's own. */
+export interface Chapter {
+  name: string;
+  items: Item[];
 }
 
 const intoView = (element: HTMLElement | null) =>
   void element?.scrollIntoView({ block: "nearest" });
 
-/** A list beside the sheet or, on a narrow screen, a menu above it. */
-export function Contents({ chapters, open }: Props) {
+const titled = ({ kind, title }: Item) => (kind === "Lesson" ? title : `${kind}: ${title}`);
+
+/** The weeks, with one unfolded, beside the sheet. On a narrow screen, a menu above it. */
+export function Contents({ chapters, open }: { chapters: Chapter[]; open: string }) {
   const entries = useProgress().data;
-  const all = chapters.flatMap(({ items }) => items);
   const isDone = ({ key }: Item) => entries?.[key]?.done;
+  function tally(items: Item[]) {
+    const ticked = items.filter(({ kind }) => kind !== "Exercise"); // those are done off the page
+    return `${ticked.filter(isDone).length} of ${ticked.length}`;
+  }
+  const forInstructors = (
+    <Anchor size="xs" className={classes.plan} {...helpOn("course")}>
+      The course, for instructors
+    </Anchor>
+  );
   return (
     <>
-      <NativeSelect
-        className={classes.picker}
-        aria-label="Lesson or challenge"
-        value={open}
-        onChange={(event) => (location.hash = linkTo(event.target.value))}
-        data={chapters.map(({ name, items }) => ({
-          group: name,
-          items: items.map((one) => ({
-            value: one.key,
-            label: `${one.title}${isDone(one) ? " ✓" : ""}`,
-          })),
-        }))}
-      />
+      <div className={classes.picker}>
+        <NativeSelect
+          aria-label="Lesson, challenge or exercise"
+          value={open}
+          onChange={(event) => (location.hash = linkTo(event.target.value))}
+          data={chapters.map(({ name, items }) => ({
+            group: name,
+            items: items.map((one) => ({
+              value: one.key,
+              label: `${titled(one)}${isDone(one) ? " ✓" : ""}`,
+            })),
+          }))}
+        />
+        {forInstructors}
+      </div>
       <div className={classes.contents}>
         <Panel
           title="Course"
+          note={`${tally(chapters.flatMap(({ items }) => items))} done`}
           help="lessons"
-          note={`${all.filter(isDone).length} of ${all.length} done`}
         >
-          <nav aria-label="Lessons and challenges" onKeyDown={moveByArrows}>
+          <nav aria-label="Weeks">
             {chapters.map(({ name, items }) => (
-              <div key={name}>
-                <h3>{name}</h3>
+              <details key={name} open={items.some(({ key }) => key === open)}>
+                <summary>
+                  {name} <span className={classes.aside}>{tally(items)}</span>
+                </summary>
                 {items.map((one) => (
                   <a
                     key={one.key}
                     ref={one.key === open ? intoView : undefined}
                     aria-current={one.key === open || undefined}
-                    tabIndex={one.key === open ? 0 : -1}
                     href={linkTo(one.key)}
                   >
-                    {one.title}
+                    {titled(one)}
                     {isDone(one) && <IconCheck size={15} role="img" aria-label="done" />}
                   </a>
                 ))}
-              </div>
+              </details>
             ))}
           </nav>
+          {forInstructors}
         </Panel>
       </div>
     </>

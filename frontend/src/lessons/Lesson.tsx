@@ -4,14 +4,14 @@ import { useState } from "react";
 import { answer, api } from "../api/client";
 import type { Wire } from "../api/types";
 import { ActionButton } from "../ui/action";
-import { plural } from "../ui/format";
-import { Formula } from "../ui/Formula";
+import { DataPictures } from "./DataPictures";
 import { Experiment } from "./Experiment";
+import { Reasoning } from "./Explanation";
 import classes from "./lessons.module.css";
 import { openInPlayground, Prose } from "./parts";
 import { useEntry } from "./progress";
 
-/** Read, predict, run, and see what was measured. */
+/** See the data, predict, run, and only then read why. */
 export function Lesson({ lesson }: { lesson: Wire["LessonEntry"] }) {
   const [{ prediction, sweep }, note] = useEntry(lesson.id);
   const [started, setStarted] = useState<string>();
@@ -25,11 +25,15 @@ export function Lesson({ lesson }: { lesson: Wire["LessonEntry"] }) {
   }
   return (
     <>
-      <div className={classes.columns}>
+      <div className={classes.question}>
         <div>
-          <Prose text={lesson.explanation} />
-          {lesson.formula && <Formula tex={lesson.formula} />}
+          {lesson.introduction ? (
+            <Prose text={lesson.introduction} />
+          ) : (
+            <Reasoning lesson={lesson} />
+          )}
         </div>
+        <DataPictures lesson={lesson.id} />
         <div className={classes.box}>
           <h3>Predict</h3>
           <Radio.Group
@@ -53,20 +57,22 @@ export function Lesson({ lesson }: { lesson: Wire["LessonEntry"] }) {
               {sweep ? "Start over" : "Run the experiment"}
             </ActionButton>
             <span className={classes.aside}>
-              {plural(arms.length, "net")}, each on {plural(lesson.seeds, "seed")}
+              {!prediction && "Choose an answer first. A guess is fine."}
             </span>
           </Group>
         </div>
       </div>
       {sweep && <Experiment key={sweep} lesson={lesson} id={sweep} fresh={sweep === started} />}
-      <Group role="group" aria-label="Open in the playground" mt="lg" gap="xs">
-        <span className={classes.aside}>Open in the playground:</span>
-        {arms.map(([label, spec]) => (
-          <Button key={label} variant="default" size="xs" onClick={() => openInPlayground(spec)}>
-            {label}
-          </Button>
-        ))}
-      </Group>
+      {sweep && (
+        <Group role="group" aria-label="Open in the playground" mt="lg" gap="xs">
+          <span className={classes.aside}>Open in the playground:</span>
+          {arms.map(([label, spec]) => (
+            <Button key={label} variant="default" size="xs" onClick={() => openInPlayground(spec)}>
+              {label}
+            </Button>
+          ))}
+        </Group>
+      )}
     </>
   );
 }

@@ -4,37 +4,66 @@ import { IconArrowRight } from "@tabler/icons-react";
 import { useEffect } from "react";
 import { api } from "../api/client";
 import { useApi } from "../api/queries";
+import type { Wire } from "../api/types";
 import { Awaited } from "../ui/Awaited";
+import { useChallenges } from "./attempt";
 import { Challenge } from "./Challenge";
-import { Contents, type Item } from "./Contents";
+import { type Chapter, Contents, type Item } from "./Contents";
+import { Exercise } from "./Exercise";
 import { Lesson } from "./Lesson";
 import classes from "./lessons.module.css";
 import { challengeKey, linkTo, useBookmark, useProgress } from "./progress";
 
-/** The course's contents beside the lesson or challenge that is open. */
+/** The course's contents beside the lesson, challenge or exercise that is open. */
 export function LessonsPage() {
   const progress = useProgress();
   const course = useApi(["lessons"], () => api.GET("/api/lessons"));
-  const tasks = useApi(["challenges"], () => api.GET("/api/challenges"));
+  const tasks = useChallenges();
   if (!course.data || !tasks.data || !progress.data)
     return (
       <Awaited error={(course.error ?? tasks.error ?? progress.error)?.message} height={200} />
     );
-  const items: Item[] = [
-    ...course.data.lessons.map((lesson) => ({
-      key: lesson.id,
-      title: lesson.title,
-      chapter: lesson.chapter,
-      body: <Lesson lesson={lesson} />,
-    })),
-    ...tasks.data.challenges.map((challenge) => ({
-      key: challengeKey(challenge.id),
-      title: challenge.title,
-      chapter: "Challenges",
-      body: <Challenge challenge={challenge} />,
-    })),
+  const chapters = arrange(course.data, tasks.data.challenges);
+  return <Course chapters={chapters} problems={course.data.problems} />;
+}
+
+/** The weeks, and after them the instructor's own files, under their own headings. */
+function arrange(
+  { lessons, weeks }: Wire["LessonList"],
+  challenges: Wire["ChallengeEntry"][],
+): Chapter[] {
+  const weekOf = (id: string) => weeks.find((week) => week.challenges.includes(id))?.title;
+  const placed: [string, Item][] = [
+    ...lessons.map((one): [string, Item] => [
+      one.chapter,
+      { key: one.id, kind: "Lesson", title: one.title, body: <Lesson lesson={one} /> },
+    ]),
+    ...challenges.map((one): [string, Item] => [
+      weekOf(one.id) ?? "More challenges",
+      {
+        key: challengeKey(one.id),
+        kind: "Challenge",
+        title: one.title,
+        body: <Challenge challenge={one} />,
+      },
+    ]),
+    ...weeks.flatMap((week) =>
+      week.exercises.map((one): [string, Item] => [
+        week.title,
+        {
+          key: `exercise/${one.id}`,
+          kind: "Exercise",
+          title: one.title,
+          body: <Exercise exercise={one} />,
+        },
+      ]),
+    ),
   ];
-  return <Course items={items} problems={course.data.problems} />;
+  const titles = new Set([...weeks.map(({ title }) => title), ...placed.map(([title]) => title)]);
+  return [...titles].map((title, index) => ({
+    name: index < weeks.length ? `Week ${index + 1}: ${title}` : title,
+    items: placed.filter(([under]) => under === title).map(([, item]) => item),
+  }));
 }
 
 /** “Next” goes with its sheet, which would leave the keyboard nowhere. */
@@ -42,13 +71,9 @@ function catchFocus(heading: HTMLElement | null): void {
   if (document.activeElement === document.body) heading?.focus({ preventScroll: true });
 }
 
-function Course({ items, problems }: { items: Item[]; problems: string[] }) {
+function Course({ chapters, problems }: { chapters: Chapter[]; problems: string[] }) {
   const [hash] = useHash({ getInitialValueInEffect: false });
   const last = useBookmark.getState().open; // only read, so as not to follow another tab
-  const chapters = [...new Set(items.map(({ chapter }) => chapter))].map((name) => ({
-    name,
-    items: items.filter(({ chapter }) => chapter === name),
-  }));
   const inOrder = chapters.flatMap((chapter) => chapter.items);
   const item =
     inOrder.find(({ key }) => linkTo(key) === hash) ??
@@ -73,7 +98,9 @@ function Course({ items, problems }: { items: Item[]; problems: string[] }) {
           </Alert>
         ))}
         <header>
-          <span className={classes.aside}>{item.chapter}</span>
+          <span className={classes.aside}>
+            {chapters.find(({ items }) => items.includes(item))?.name} · {item.kind}
+          </span>
           <h2 ref={catchFocus} tabIndex={-1} data-autofocus>
             {item.title}
           </h2>

@@ -20,7 +20,7 @@ export const challengeKey = (id: string) => `challenge/${id}`;
 
 export const linkTo = (key: string) => `#/lessons/${encodeURI(key)}`;
 
-const send = (entry: string, body: Wire["Progress"]) =>
+export const send = (entry: string, body: Wire["Progress"]) =>
   answer(api.PATCH("/api/progress/{entry}", { params: { path: { entry } }, body }));
 
 async function fetchProgress(): Promise<Entries> {

@@ -2,6 +2,7 @@ import { Progress, Text } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { type Line, lineColour, type Measure } from "../compare/lines";
 import { Overlay } from "../compare/Overlay";
+import { LineKey } from "../views/Plot";
 import { ArmTable } from "./ArmTable";
 import { SettingsMap } from "./SettingsMap";
 import classes from "./sweeps.module.css";
@@ -14,10 +15,12 @@ interface Props {
   firstMeasure?: Measure;
   /** Beside the conclusion. */
   action?: (measure: Measure) => ReactNode;
+  /** With no table and no statistics, for a beginner. */
+  curvesOnly?: boolean;
 }
 
 /** A sweep's mean curves and table, live. Each arm's name opens it in the playground. */
-export function SweepResults({ sweep, firstMeasure, action }: Props) {
+export function SweepResults({ sweep, firstMeasure, action, curvesOnly }: Props) {
   const [measure, setMeasure] = useState(firstMeasure ?? sweep.measure);
   const [focus, setFocus] = useState<number | null>(null);
   const curves = useMeanCurves(sweep, measure);
@@ -38,6 +41,36 @@ export function SweepResults({ sweep, firstMeasure, action }: Props) {
   });
   // Steps of different sizes aren't a fair yardstick.
   const alike = new Set(sweep.arms.map((arm) => arm.steps_per_epoch)).size === 1;
+  const progress = (
+    <Progress
+      size={3}
+      mx={14}
+      mb={8}
+      value={100 * sweep.progress}
+      aria-label="Progress of the sweep"
+      style={{ visibility: sweep.status === "running" ? "visible" : "hidden" }}
+    />
+  );
+  const overlay = (
+    <Overlay
+      {...{ lines, measure, focus }}
+      onMeasure={setMeasure}
+      firstAxis={alike ? "step" : "epoch"}
+    />
+  );
+  if (curvesOnly)
+    return (
+      <div className={classes.results}>
+        {progress}
+        <div className={classes.figures}>{overlay}</div>
+        <Text component="div" size="xs" px={14} py="xs">
+          <LineKey
+            lines={lines.map(({ label, colour }) => ({ name: label, colour, points: [] }))}
+          />
+          {sweep.message}
+        </Text>
+      </div>
+    );
   return (
     <div className={classes.results}>
       <div className={classes.conclusion}>
@@ -46,20 +79,9 @@ export function SweepResults({ sweep, firstMeasure, action }: Props) {
         </Text>
         {action?.(measure)}
       </div>
-      <Progress
-        size={3}
-        mx={14}
-        mb={8}
-        value={100 * sweep.progress}
-        aria-label="Progress of the sweep"
-        style={{ visibility: sweep.status === "running" ? "visible" : "hidden" }}
-      />
+      {progress}
       <div className={classes.figures}>
-        <Overlay
-          {...{ lines, measure, focus }}
-          onMeasure={setMeasure}
-          firstAxis={alike ? "step" : "epoch"}
-        />
+        {overlay}
         {!sweep.lesson && <SettingsMap {...{ sweep, measure, focus }} onFocus={setFocus} />}
       </div>
       <ArmTable sweep={sweep} measure={measure} onFocus={setFocus} />

@@ -6,7 +6,8 @@ import { type Line, LineKey, Lines, type Range } from "./Plot";
 import { useOutline, useShownSpec } from "./subject";
 import { useView } from "./useView";
 
-function around(values: number[], share: number): Range {
+/** The range of some values, with a share of it to spare at each end. */
+export function around(values: number[], share: number): Range {
   const [least, most] = [Math.min(...values), Math.max(...values)];
   const margin = (most - least) * share || 1;
   return [least - margin, most + margin];

@@ -14,10 +14,9 @@ from nablab.coach import Finding, Record, Trials, describe, diagnose
 from nablab.coach.trials import MOST_MEMORY
 from nablab.engine.measures import SERIES
 from nablab.engine.native import Array
-from nablab.lessons import read_library
 from nablab.plugins.watchdog import thread_time
 from nablab.runs import Run, Runs, WrongState
-from nablab.server.dependencies import Policy, RunService
+from nablab.server.dependencies import CourseService, Policy, RunService
 from nablab.server.view_cache import ALL_SHARES, ViewCache
 from nablab.spec import RunSpec
 from nablab.spec.changes import find, paths_in
@@ -113,6 +112,7 @@ def get_findings(
     id: str,
     runs: RunService,
     policy: Policy,
+    course: CourseService,
     request: Request,
     challenge: Annotated[bool, Query(description="Answer as in a challenge.")] = False,
 ) -> Findings:
@@ -121,6 +121,7 @@ def get_findings(
     run = runs.get(id)
     is_own = run.owner == policy.owner  # an instructor may know what ails a student's run
     given = runs.store.revisions(id)[0].spec
-    if challenge or policy.in_challenge(run.spec) or (is_own and read_library().poses(given)):
+    chosen = is_own and course.is_challenge(policy.owner, given)
+    if challenge or chosen or policy.in_challenge(run.spec):
         return coach.symptoms(id)
     return coach.findings(id, policy.is_locked)

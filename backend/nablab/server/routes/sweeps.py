@@ -6,9 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from nablab.lessons import read_library
 from nablab.runs import WrongState
-from nablab.server.dependencies import LARGEST_INTEGER, Policy, SweepService, Whose
+from nablab.server.dependencies import LARGEST_INTEGER, CourseService, Policy, SweepService, Whose
 from nablab.server.errors import Invalid
 from nablab.server.problems import Problem, spec_problem, validation_problems
 from nablab.spec import RunSpec, SpecError
@@ -41,9 +40,9 @@ def create_sweep(design: Design, policy: Policy) -> Sweep:
 
 
 @router.post("/learning-rate", status_code=201)
-def find_learning_rate(spec: RunSpec, policy: Policy) -> Sweep:
+def find_learning_rate(spec: RunSpec, policy: Policy, course: CourseService) -> Sweep:
     """A sweep of short runs at rates from 0.0001 to 10."""
-    if policy.in_challenge(spec) or read_library().poses(spec):
+    if policy.in_challenge(spec) or course.is_challenge(policy.owner, spec):
         raise WrongState("In a challenge, finding the learning rate is up to you.")
     return create_sweep(rate_trial(spec, policy.is_locked), policy)
 
