@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from nablab.data import Dataset
-from nablab.data.dataset import PADDING
+from nablab.data.dataset import PADDING, Rows
 from nablab.training.figures import figure
 from nablab.views.pictures import Pictures
 from nablab.views.plane import shown_rows
@@ -19,7 +19,8 @@ class DotGroup(BaseModel):
 
 
 class DotPlot(BaseModel):
-    axes: tuple[str, str]
+    across: str
+    up: str
     groups: list[DotGroup]
 
 
@@ -62,14 +63,14 @@ def _classes(dataset: Dataset) -> DataPicture:
         for own in [points[labels == label]]
     ]
     caption = "Each dot is a training example."
-    return DataPicture(caption=caption, content=DotPlot(axes=("x₁", "x₂"), groups=groups))
+    return DataPicture(caption=caption, content=DotPlot(across="x₁", up="x₂", groups=groups))
 
 
 def _curve(dataset: Dataset) -> DataPicture:
     train = dataset.train
     rows = shown_rows(train)
     x, y = dataset.inputs_of(train, rows)[:, 0], dataset.targets_of(train, rows)
-    plot = DotPlot(axes=("x", "y"), groups=[DotGroup(name="", x=x.tolist(), y=y.tolist())])
+    plot = DotPlot(across="x", up="y", groups=[DotGroup(name="", x=x.tolist(), y=y.tolist())])
     return DataPicture(caption="Each dot is a training example, and y is its label.", content=plot)
 
 
@@ -81,7 +82,7 @@ def _steps(dataset: Dataset) -> DataPicture:
         for name, values in zip(dataset.outline.features, steps.T, strict=True)
     ]
     caption = f"This is one training example. Its label is {_labels(dataset, row)[0]}."
-    return DataPicture(caption=caption, content=DotPlot(axes=("step", "input"), groups=groups))
+    return DataPicture(caption=caption, content=DotPlot(across="step", up="input", groups=groups))
 
 
 def _images(dataset: Dataset) -> DataPicture:
@@ -123,7 +124,7 @@ def _table(dataset: Dataset) -> DataPicture:
     return DataPicture(caption=f"These are some training examples{some}.", content=table)
 
 
-def _labels(dataset: Dataset, rows: np.ndarray) -> list[str]:
+def _labels(dataset: Dataset, rows: Rows) -> list[str]:
     """Each example's target in words: its class, its tags, its steps' classes, or its numbers."""
     train, outline = dataset.train, dataset.outline
     if not outline.classes:

@@ -5650,11 +5650,10 @@ export interface components {
         };
         /** DotPlot */
         DotPlot: {
-            /** Axes */
-            axes: [
-                string,
-                string
-            ];
+            /** Across */
+            across: string;
+            /** Up */
+            up: string;
             /** Groups */
             groups: components["schemas"]["DotGroup"][];
         };

@@ -28,7 +28,7 @@ export function DataPictures({ lesson }: { lesson: string }) {
   );
 }
 
-function Dots({ axes, groups }: Wire["DotPlot"]) {
+function Dots({ across, up, groups }: Wire["DotPlot"]) {
   const lines = groups.map(({ name, x, y }, index): Line => {
     const points = x.map((one, i): [number, number] => [one, y[i] ?? 0]);
     return { name, points, colour: css(classColour(index)), dots: true, width: 4 };
@@ -38,11 +38,17 @@ function Dots({ axes, groups }: Wire["DotPlot"]) {
       groups.flatMap((group) => group[axis]),
       0.05,
     );
-  const label = `A plot of the data, with ${axes[0]} across and ${axes[1]} up`;
+  const label = `A plot of the data, with ${across} across and ${up} up`;
   return (
     <>
       <div className={classes.dots}>
-        <Lines lines={lines} across={range("x")} up={range("y")} names={axes} label={label} />
+        <Lines
+          lines={lines}
+          across={range("x")}
+          up={range("y")}
+          names={[across, up]}
+          label={label}
+        />
       </div>
       {lines.length > 1 && (
         <div className={classes.aside}>

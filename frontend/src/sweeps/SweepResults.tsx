@@ -2,6 +2,7 @@ import { Progress, Text } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { type Line, lineColour, type Measure } from "../compare/lines";
 import { Overlay } from "../compare/Overlay";
+import { css } from "../theme/colours";
 import { LineKey } from "../views/Plot";
 import { ArmTable } from "./ArmTable";
 import { SettingsMap } from "./SettingsMap";
@@ -65,7 +66,11 @@ export function SweepResults({ sweep, firstMeasure, action, curvesOnly }: Props)
         <div className={classes.figures}>{overlay}</div>
         <Text component="div" size="xs" px={14} py="xs">
           <LineKey
-            lines={lines.map(({ label, colour }) => ({ name: label, colour, points: [] }))}
+            lines={lines.map(({ label, colour }) => ({
+              name: label,
+              colour: css(colour),
+              points: [],
+            }))}
           />
           {sweep.message}
         </Text>
