@@ -4,7 +4,7 @@ import time
 
 from nablab.engine.native import LANES, Tape, matmul, zeros
 from nablab.engine.ops.attention import Attention
-from nablab.engine.ops.convolution import Convolution
+from nablab.engine.ops.convolution import Convolution, TransposedConvolution
 from nablab.engine.ops.dense import Affine
 from nablab.engine.ops.recurrence import Recurrence
 from nablab.training import Blueprint
@@ -34,6 +34,8 @@ def flops_per_step(plan: Blueprint) -> int:
                 _taps_inside(node) if isinstance(node, Convolution) else node.size / node.shape[-1]
             )
             total += round(2 * w.size * uses * (3 if x.needs_gradient else 2))
+        elif isinstance(node, TransposedConvolution):
+            total += 6 * node.w.size * node.x.size // node.x.shape[-1]
         elif isinstance(node, Attention):  # two products forward and four back, less the mask
             total += 6 * node.size * (node.steps + 1 if node.causal else 2 * node.steps)
     return total * plan.spec.training.batch_size
@@ -42,6 +44,6 @@ def flops_per_step(plan: Blueprint) -> int:
 def _taps_inside(node: Convolution) -> float:
     (stride, *pads), size, uses = node.geometry, node.w.shape[0], 1.0
     for pad, inputs, outputs in zip(pads, node.x.shape, node.shape, strict=False):
-        taps = (i * stride + u - pad for i in range(outputs) for u in range(size))
+        taps = (i * stride + u * node.dilation - pad for i in range(outputs) for u in range(size))
         uses *= sum(0 <= tap < inputs for tap in taps) / size
     return uses

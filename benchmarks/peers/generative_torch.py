@@ -1,4 +1,4 @@
-"""An autoencoder, a GAN and a diffusion model in PyTorch: eager, and with a fused optimizer."""
+"""An autoencoder, a GAN and a diffusion model in PyTorch."""
 
 from collections.abc import Callable
 
@@ -6,66 +6,69 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss, one_hot, softplus
 
-from benchmarks.peers.with_torch import chain, use_every_core
-from benchmarks.peers.workload import EXAMPLES, Workload, microseconds
+from benchmarks.peers.with_torch import Way, chain, each_way, examples
+from benchmarks.peers.workload import EXAMPLES, Times, Workload
 
 Descend = Callable[[Tensor], float]
 Descent = Callable[[nn.Module], Descend]
 Step = Callable[[Tensor, Tensor], object]
 
 
-def reconstruction(workload: Workload, x: Tensor, descent: Descent) -> Step:
+def reconstruction(workload: Workload, x: Tensor, descent: Descent, way: Way) -> Step:
     descend = descent(net := chain(workload.layers, x, workload))
-    return lambda x, y: descend(mse_loss(net(x), x, reduction="sum") / len(x))
+    cost = way.prepared(lambda x: mse_loss(net(x).view(x.shape), x, reduction="sum") / len(x))
+    return lambda x, y: descend(cost(x))
 
 
-def gan(workload: Workload, x: Tensor, descent: Descent) -> Step:
-    size = workload.loss["noise_size"]
+def gan(workload: Workload, x: Tensor, descent: Descent, way: Way) -> Step:
+    size, x = workload.loss["noise_size"], x.flatten(1)
     generator = chain(workload.layers, torch.randn(2, size), workload)
     judge = chain([*workload.loss["discriminator"], {"type": "dense", "units": 1}], x, workload)
     improve_judge, improve_generator = descent(judge), descent(generator)
+    generate, fooled = way.prepared(generator), way.prepared(lambda x: softplus(-judge(x)).mean())
+
+    @way.prepared
+    def caught(x: Tensor, fake: Tensor) -> Tensor:
+        of_real, of_fake = judge(torch.cat([x.flatten(1), fake])).chunk(2)  # one pass for both
+        return (softplus(-of_real) + softplus(of_fake)).mean()
 
     def step(x: Tensor, y: Tensor) -> object:
-        fake = generator(torch.randn(len(x), size))
-        of_real, of_fake = judge(torch.cat([x, fake.detach()])).chunk(2)  # one pass for both
-        caught = improve_judge((softplus(-of_real) + softplus(of_fake)).mean())
-        return caught, improve_generator(softplus(-judge(fake)).mean())
+        fake = generate(torch.randn(len(x), size))
+        return improve_judge(caught(x, fake.detach())), improve_generator(fooled(fake))
 
     return step
 
 
-def diffusion(workload: Workload, x: Tensor, descent: Descent) -> Step:
+def diffusion(workload: Workload, x: Tensor, descent: Descent, way: Way) -> Step:
     left, waves = map(torch.tensor, workload.diffusion_tables())
-    widths = [x.shape[1], *(layer["units"] for layer in workload.layers)]
+    widths = [x[0].numel(), *(layer["units"] for layer in workload.layers)]
     dense = nn.ModuleList(map(nn.Linear, widths[:-1], widths[1:]))
     shifts = nn.ModuleList(nn.Linear(waves.shape[1] + workload.classes, n) for n in widths[1:])
     descend = descent(nn.ModuleList([dense, shifts]))
 
-    def step(x: Tensor, y: Tensor) -> object:
+    @way.prepared
+    def cost(x: Tensor, y: Tensor) -> Tensor:
         t = torch.randint(len(left), (len(x),))
         told = torch.cat([waves[t], one_hot(y, workload.classes)], 1)
         a = left[t].sqrt() * x + (1 - left[t]).sqrt() * torch.randn_like(x)
         for layer, shift in zip(dense, shifts, strict=True):
             z = layer(a).add_(shift(told))
             a = z.sigmoid_() if layer is dense[-1] else z.relu_()
-        return descend(mse_loss(a, x, reduction="sum") / len(x))
+        return mse_loss(a, x, reduction="sum") / len(x)
 
-    return step
+    return lambda x, y: descend(cost(x.flatten(1), y))
 
 
-def times(workload: Workload) -> dict[str, float]:
-    use_every_core()
-    x, y = (torch.tensor(array) for array in workload.data())
-    x, build = x.flatten(1), {f.__name__: f for f in (reconstruction, gan, diffusion)}
+def times(workload: Workload) -> Times:
+    x, y = examples(workload)
+    build = {f.__name__: f for f in (reconstruction, gan, diffusion)}[workload.task]
 
-    def variant(tuned: bool) -> float:
+    def step_of(way: Way) -> Callable[[], object]:
         sizes: list[int] = []
 
         def descent(net: nn.Module) -> Descend:
+            optimizer = way.optimizer(way.laid_out(net), workload)
             parameters = list(net.parameters())
-            optimizer = torch.optim.Adam(
-                parameters, workload.optimizer["learning_rate"], fused=tuned
-            )
             sizes.extend(p.numel() for p in parameters)
 
             def descend(cost: Tensor) -> float:
@@ -76,13 +79,13 @@ def times(workload: Workload) -> dict[str, float]:
 
             return descend
 
-        train = build[workload.loss["type"]](workload, x[:2], descent)
+        train = build(workload, x[:2], descent, way)
         workload.require_same_size(sum(sizes))
 
         def step() -> object:
             rows = torch.randint(EXAMPLES, (workload.batch,))
             return train(x[rows], y[rows])
 
-        return microseconds(step)
+        return step
 
-    return {"eager": variant(False), "tuned": variant(True)}
+    return each_way(workload, step_of)

@@ -9,9 +9,9 @@ import numpy as np
 import optax
 from jax import Array
 
-from benchmarks.peers.workload import EXAMPLES, Layer, Workload, microseconds
+from benchmarks.peers.workload import EXAMPLES, MARGIN, Layer, Times, Workload
 
-_ACTIVATIONS = {"relu": jax.nn.relu, "tanh": jnp.tanh, "sigmoid": jax.nn.sigmoid}
+_IMAGES = "NHWC", "HWIO", "NHWC"
 
 
 class Net:
@@ -22,21 +22,44 @@ class Net:
 
     def chain(self, layers: list[Layer], x: Array) -> Array:
         for layer in layers:
-            x = _ACTIVATIONS.get(layer.get("activation", ""), lambda x: x)(self.apply(layer, x))
+            x = self.apply(layer, x)
+            if layer.get("activation", "linear") != "linear":
+                x = getattr(jax.nn, layer["activation"])(x)
         return x
 
     def apply(self, layer: Layer, x: Array) -> Array:
         weight, n, size = self.weight, layer.get("units") or layer.get("filters"), layer.get("size")
+        gap, groups = layer.get("dilation", 1), layer.get("groups", 1)
         match layer["type"]:
             case "dense":
                 return self.affine(x.reshape(len(x), -1) if x.ndim == 4 else x, layer["units"])
             case "conv":
-                w, strides = weight(size, size, x.shape[-1], n), (layer.get("stride", 1),) * 2
-                names = ("NHWC", "HWIO", "NHWC")
-                z = jax.lax.conv_general_dilated(x, w, strides, "SAME", None, None, names)
-                return z + weight(n)
+                w = weight(size, size, x.shape[-1] // groups, n)
+                how = (layer.get("stride", 1),) * 2, "SAME", None, (gap, gap), _IMAGES, groups
+                return jax.lax.conv_general_dilated(x, w, *how) + weight(n)
+            case "conv_transpose":
+                w = weight(4, 4, x.shape[-1], n)
+                return jax.lax.conv_transpose(x, w, (2, 2), "SAME") + weight(n)
+            case "conv1d":  # as one product, which XLA does sooner than its convolution
+                span = gap * (size - 1)
+                before = span if self.workload.causal else span // 2
+                padded = jnp.pad(x, ((0, 0), (before, span - before), (0, 0)))
+                seen = [padded[:, t : t + x.shape[1]] for t in range(0, span + 1, gap)]
+                return self.affine(jnp.concatenate(seen, 2), n)
+            case "upsample":
+                return x.repeat(size, 1).repeat(size, 2)
+            case "photo":
+                gain, shift = np.random.default_rng(0).random((2, 3), np.float32)
+                return jax.image.resize(x * gain - shift, (len(x), size, size, 3), "bilinear")
+            case "flatten" | "reshape":
+                return x.reshape(len(x), *layer.get("shape", [-1]))
+            case "last_step":
+                return x[:, -1]
+            case "avg_pool":
+                window = 1, size, size, 1
+                return jax.lax.reduce_window(x, 0.0, jax.lax.add, window, window, "VALID") / size**2
             case "max_pool":
-                stride, pad = layer.get("stride", size), layer.get("padding", "valid").upper()
+                stride, pad = layer.get("stride", size), "SAME" if "padding" in layer else "VALID"
                 window, steps = (1, size, size, 1), (1, stride, stride, 1)
                 return jax.lax.reduce_window(x, -jnp.inf, jax.lax.max, window, steps, pad)
             case "global_avg_pool":
@@ -45,8 +68,12 @@ class Net:
                 return self.normalize(x)
             case "positions":
                 return x + weight(*x.shape[1:])
+            case "attention":
+                return self.attend(x, layer["heads"])
             case "transformer":
-                return self.block(x, layer["heads"], layer.get("ratio", 4))
+                x, width = x + self.attend(self.normalize(x), layer["heads"]), x.shape[-1]
+                wide = self.affine(self.normalize(x), layer.get("ratio", 4) * width)
+                return x + self.affine(jax.nn.gelu(wide), width)
             case "patches":
                 batch, height, width, _ = x.shape
                 grid = x.reshape(batch, height // layer["size"], size, width // layer["size"], -1)
@@ -59,13 +86,17 @@ class Net:
                 keep = 1 - layer["rate"]
                 return x * jax.random.bernoulli(self.key, keep, x.shape) / keep
             case "residual":
-                return x + self.chain(layer["layers"], x)
+                if (y := self.chain(layer["layers"], x)).shape != x.shape:
+                    stride = x.shape[1] // y.shape[1]
+                    x = self.affine(x[:, ::stride, ::stride], y.shape[-1])
+                return x + y
             case "parallel":
                 return jnp.concatenate([self.chain(branch, x) for branch in layer["branches"]], -1)
             case "embedding":
-                return weight(self.workload.classes, n)[x]
+                return weight(self.workload.vocabulary, n)[x]
             case "rnn" | "lstm" | "gru":
-                return self.recur(layer["type"], layer["units"], x)
+                ways = range(1 + layer.get("bidirectional", False))
+                return jnp.concatenate([self.recur(layer["type"], n, x, back) for back in ways], 2)
         return x
 
     def affine(self, x: Array, units: int) -> Array:
@@ -76,16 +107,14 @@ class Net:
     def normalize(self, x: Array) -> Array:
         return jax.nn.standardize(x) * self.weight(x.shape[-1]) + self.weight(x.shape[-1])
 
-    def block(self, x: Array, heads: int, ratio: int) -> Array:
-        """A transformer block, with one product for Q, K and V, and JAX's own attention."""
+    def attend(self, x: Array, heads: int) -> Array:
+        """With one product for Q, K and V, and JAX's own attention."""
         n = x.shape[-1]
-        qkv = self.affine(self.normalize(x), 3 * n).reshape(*x.shape[:2], 3 * heads, -1)
-        q, k, v = jnp.split(qkv, 3, 2)
-        mixed = jax.nn.dot_product_attention(q, k, v, is_causal=self.workload.text)
-        x = x + self.affine(mixed.reshape(x.shape), n)
-        return x + self.affine(jax.nn.gelu(self.affine(self.normalize(x), ratio * n)), n)
+        q, k, v = jnp.split(self.affine(x, 3 * n).reshape(*x.shape[:2], 3 * heads, -1), 3, 2)
+        mixed = jax.nn.dot_product_attention(q, k, v, is_causal=self.workload.causal)
+        return self.affine(mixed.reshape(x.shape), n)
 
-    def recur(self, kind: str, n: int, x: Array) -> Array:
+    def recur(self, kind: str, n: int, x: Array, backward: int) -> Array:
         width = {"rnn": 1, "gru": 3, "lstm": 4}[kind] * n
         inputs = x.swapaxes(0, 1) @ self.weight(x.shape[-1], width) + self.weight(width)
         w = self.weight(n, width)
@@ -104,31 +133,57 @@ class Net:
             return (a, c), a
 
         start = jnp.zeros((len(x), n))
-        return jax.lax.scan(cell, (start, start), inputs)[1].swapaxes(0, 1)
+        return jax.lax.scan(cell, (start, start), inputs, reverse=bool(backward))[1].swapaxes(0, 1)
 
 
-def times(workload: Workload) -> dict[str, float]:
-    x, y = map(jnp.array, workload.data())
-    rng, batch, weights = np.random.default_rng(0), workload.batch, []
+def initial_weights(layers: list[Layer], x: Array, workload: Workload) -> list[Array]:
+    rng, weights = np.random.default_rng(0), []
 
     def new_weight(*shape: int) -> Array:
-        weights.append(rng.normal(size=shape).astype(np.float32) * np.float32(0.05))
-        return jnp.array(weights[-1])
+        weights.append(rng.standard_normal(shape, np.float32) * np.float32(0.05))
+        return jnp.zeros(shape)
 
-    first = Net(new_weight, jax.random.key(0), workload)
-    jax.eval_shape(lambda: first.chain(workload.layers, x[:batch]))
+    jax.eval_shape(lambda: Net(new_weight, jax.random.key(0), workload).chain(layers, x))
+    return weights
+
+
+def forward(
+    weights: list[Array], layers: list[Layer], x: Array, rows: Array, workload: Workload
+) -> Array:
+    supply = iter(weights)
+    return Net(lambda *_: next(supply), jax.random.key(rows[0]), workload).chain(layers, x)
+
+
+def optimizer_of(workload: Workload) -> optax.GradientTransformation:
+    return getattr(optax, workload.optimizer["type"])(workload.optimizer["learning_rate"])
+
+
+def _scores(z: Array, y: Array, workload: Workload) -> tuple[Array, Array]:
+    """The cost and the accuracy."""
+    if workload.task == "regression":
+        return (cost := jnp.square(z - y).mean()), cost
+    if workload.task == "one_shot":  # each pair of one identity, with the anchor's nearest negative
+        z /= jnp.linalg.norm(z, axis=1, keepdims=True)
+        distances, same, itself = 2 - 2 * z @ z.T, y[:, None] == y, jnp.eye(len(y), dtype=bool)
+        nearest = jnp.where(same, 4, distances).min(1, keepdims=True)
+        cost = (jax.nn.relu(distances - nearest + MARGIN) * (same & ~itself)).mean()
+        return cost, (y[jnp.where(itself, 4, distances).argmin(1)] == y).mean()
+    if z.shape[-1] == 1:
+        return optax.sigmoid_binary_cross_entropy(z[:, 0], y).mean(), ((z[:, 0] > 0) == y).mean()
+    return optax.softmax_cross_entropy_with_integer_labels(z, y).mean(), (z.argmax(-1) == y).mean()
+
+
+def times(workload: Workload) -> Times:
+    (x, y), batch = map(jnp.array, workload.data()), workload.batch
+    weights, optimizer = (
+        initial_weights(workload.layers, x[:batch], workload),
+        optimizer_of(workload),
+    )
     workload.require_same_size(sum(w.size for w in weights))
-    optimizer = getattr(optax, workload.optimizer["type"])(workload.optimizer["learning_rate"])
 
     def measure(weights: list[Array], rows: Array) -> tuple[Array, Array]:
-        supply = iter(weights)
-        net = Net(lambda *_: next(supply), jax.random.key(rows[0]), workload)
-        z, labels = net.chain(workload.layers, x[rows]), y[rows]
-        if workload.classes == 2:
-            cost = optax.sigmoid_binary_cross_entropy(z[:, 0], labels).mean()
-            return cost, ((z[:, 0] > 0) == labels).mean()
-        cost = optax.softmax_cross_entropy_with_integer_labels(z, labels).mean()
-        return cost, (z.argmax(-1) == labels).mean()
+        z = forward(weights, workload.layers, x[rows], rows, workload)
+        return _scores(z, y[rows], workload)
 
     def update(state: Any, rows: Array) -> Any:
         metrics, grads = jax.value_and_grad(measure, has_aux=True)(state[0], rows)
@@ -138,21 +193,21 @@ def times(workload: Workload) -> dict[str, float]:
     return fastest(update, (weights, optimizer.init(weights)), batch)
 
 
-def fastest(update: Callable[[Any, Array], Any], start: Any, batch: int) -> dict[str, float]:
+def fastest(update: Callable[[Any, Array], Any], start: Any, batch: int) -> Times:
     """`update` takes a state and a batch's rows, and gives the next state and some metrics."""
-    rng = np.random.default_rng(0)
+    rng, times = np.random.default_rng(0), Times()
 
-    def variant(function: Callable[..., Any], *leading: int) -> float:
+    def measure(way: str, function: Callable[..., Any], *leading: int) -> None:
         compiled, state = jax.jit(function, donate_argnums=0), [jax.tree.map(jnp.array, start)]
 
         def step() -> object:
             state[0], metrics = compiled(state[0], rng.integers(EXAMPLES, size=(*leading, batch)))
             return [np.asarray(metric) for metric in metrics]
 
-        return microseconds(step, int(np.prod(leading)))
+        times.measure(way, step, int(np.prod(leading)))
 
-    result = {"jit": variant(update)}
-    if result["jit"] < 3000:  # a scan over many steps only pays where a call's overhead shows
-        steps = int(5e4 / result["jit"])
-        result["scan"] = variant(lambda state, rows: jax.lax.scan(update, state, rows), steps)
-    return result
+    measure("jit", update)
+    if times["jit"] < 10_000:  # a scan over many steps only pays where a call's overhead shows
+        steps = int(5e4 / times["jit"])
+        measure("scan", lambda state, rows: jax.lax.scan(update, state, rows), steps)
+    return times

@@ -1,14 +1,24 @@
-"""PyTorch: eager, and with a fused optimizer and channels last."""
+"""PyTorch: with a fused optimizer and channels last, compiled as well, and plain."""
 
 import os
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from benchmarks.peers.workload import EXAMPLES, Layer, Workload, microseconds
+from benchmarks.peers.workload import EXAMPLES, MARGIN, Layer, Times, Workload
 
-_ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid}
+_ACTIVATIONS = {
+    "relu": nn.ReLU,
+    "tanh": nn.Tanh,
+    "sigmoid": nn.Sigmoid,
+    "leaky_relu": nn.LeakyReLU,
+    "elu": nn.ELU,
+    "gelu": partial(nn.GELU, "tanh"),
+}
 
 
 class Apply(nn.Module):
@@ -29,22 +39,29 @@ class Positions(nn.Module):
         return x + self.table
 
 
-class Block(nn.Module):
-    """A transformer block, with one product for Q, K and V, and PyTorch's fused attention."""
+class Attention(nn.Module):
+    """With one product for Q, K and V, and PyTorch's fused attention."""
 
-    def __init__(self, n: int, heads: int, ratio: int, causal: bool) -> None:
+    def __init__(self, n: int, heads: int, causal: bool) -> None:
         super().__init__()
         self.heads, self.causal = heads, causal
-        self.qkv, self.join = nn.Sequential(nn.LayerNorm(n), nn.Linear(n, 3 * n)), nn.Linear(n, n)
-        self.dense = nn.Sequential(
-            nn.LayerNorm(n), nn.Linear(n, ratio * n), nn.GELU("tanh"), nn.Linear(ratio * n, n)
-        )
+        self.qkv, self.join = nn.Linear(n, 3 * n), nn.Linear(n, n)
 
     def forward(self, x: Tensor) -> Tensor:
         q, k, v = self.qkv(x).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         heads = nn.functional.scaled_dot_product_attention(q, k, v, is_causal=self.causal)
-        x = x + self.join(heads.transpose(1, 2).flatten(2))
-        return x.add(self.dense(x))
+        return self.join(heads.transpose(1, 2).flatten(2))
+
+
+class Residual(nn.Module):
+    def __init__(self, x: Tensor, *parts: nn.Module) -> None:
+        super().__init__()
+        self.body, self.shortcut = nn.Sequential(*parts), nn.Identity()
+        if (y := self.body(x)).shape != x.shape:
+            self.shortcut = nn.Conv2d(x.shape[1], y.shape[1], 1, x.shape[2] // y.shape[2])
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.shortcut(x) + self.body(x)
 
 
 def chain(layers: list[Layer], x: Tensor, workload: Workload) -> nn.Sequential:
@@ -52,7 +69,7 @@ def chain(layers: list[Layer], x: Tensor, workload: Workload) -> nn.Sequential:
     modules = nn.Sequential()
     for layer in layers:
         parts = _build(layer, x, workload)
-        if layer.get("activation") in _ACTIVATIONS:
+        if layer.get("activation", "linear") != "linear":
             parts.append(_ACTIVATIONS[layer["activation"]]())
         modules.extend(parts)
         x = nn.Sequential(*parts)(x)
@@ -60,16 +77,34 @@ def chain(layers: list[Layer], x: Tensor, workload: Workload) -> nn.Sequential:
 
 
 def _build(layer: Layer, x: Tensor, workload: Workload) -> list[nn.Module]:
-    size = layer.get("size", 0)
+    size, gap, n = layer.get("size", 0), layer.get("dilation", 1), x.shape[-1]
     match layer["type"]:
         case "dense" if x.ndim == 4:
             return [nn.Flatten(), nn.Linear(x[0].numel(), layer["units"])]
         case "dense":
             return [nn.Linear(x.shape[-1], layer["units"])]
         case "conv":
-            return [
-                nn.Conv2d(x.shape[1], layer["filters"], size, layer.get("stride", 1), size // 2)
-            ]
+            how = layer.get("stride", 1), gap * (size // 2), gap, layer.get("groups", 1)
+            return [nn.Conv2d(x.shape[1], layer["filters"], size, *how)]
+        case "conv_transpose":
+            return [nn.ConvTranspose2d(x.shape[1], layer["filters"], 4, 2, 1)]
+        case "conv1d":
+            span, steps = gap * (size - 1), x.shape[1]
+            conv = nn.Conv1d(n, layer["filters"], size, 1, span if workload.causal else "same", gap)
+            return [Apply(lambda x, conv: conv(x.mT).mT[:, :steps], conv)]
+        case "upsample":
+            return [nn.Upsample(scale_factor=size)]
+        case "photo":
+            gain, shift = torch.rand(2, 3, 1, 1)
+            return [Apply(lambda x: x * gain - shift), nn.Upsample(size, mode="bilinear")]
+        case "flatten":
+            return [nn.Flatten()]
+        case "reshape":
+            return [Apply(lambda x: x.unflatten(1, layer["shape"]).movedim(3, 1))]
+        case "last_step":
+            return [Apply(lambda x: x[:, -1])]
+        case "avg_pool":
+            return [nn.AvgPool2d(size)]
         case "max_pool":
             return [nn.MaxPool2d(size, layer.get("stride"), size // 2 if "padding" in layer else 0)]
         case "global_avg_pool":
@@ -78,8 +113,13 @@ def _build(layer: Layer, x: Tensor, workload: Workload) -> list[nn.Module]:
             return [nn.LayerNorm(x.shape[-1])]
         case "positions":
             return [Positions(*x.shape[1:])]
+        case "attention":
+            return [Attention(n, layer["heads"], workload.causal)]
         case "transformer":
-            return [Block(x.shape[-1], layer["heads"], layer.get("ratio", 4), workload.text)]
+            wide = layer.get("ratio", 4) * n
+            dense = nn.Linear(n, wide), nn.GELU("tanh"), nn.Linear(wide, n)
+            attend = Attention(n, layer["heads"], workload.causal)
+            return [Residual(x, nn.LayerNorm(n), attend), Residual(x, nn.LayerNorm(n), *dense)]
         case "patches":
             cut = nn.Conv2d(x.shape[1], layer["units"], size, size)
             return [cut, Apply(lambda x: x.flatten(2).mT.contiguous())]
@@ -88,14 +128,15 @@ def _build(layer: Layer, x: Tensor, workload: Workload) -> list[nn.Module]:
         case "dropout":
             return [nn.Dropout(layer["rate"])]
         case "residual":
-            return [Apply(lambda x, body: x + body(x), chain(layer["layers"], x, workload))]
+            return [Residual(x, *chain(layer["layers"], x, workload))]
         case "parallel":
             branches = (chain(branch, x, workload) for branch in layer["branches"])
             return [Apply(lambda x, *parts: torch.cat([part(x) for part in parts], 1), *branches)]
         case "embedding":
-            return [nn.Embedding(workload.classes, layer["units"])]
+            return [nn.Embedding(workload.vocabulary, layer["units"])]
         case "rnn" | "lstm" | "gru":
-            cell = getattr(nn, layer["type"].upper())(x.shape[-1], layer["units"], batch_first=True)
+            kind, both = getattr(nn, layer["type"].upper()), layer.get("bidirectional", False)
+            cell = kind(n, layer["units"], batch_first=True, bidirectional=both)
             return [Apply(lambda x, cell: cell(x)[0], cell)]
     return []
 
@@ -104,33 +145,75 @@ def use_every_core() -> None:
     torch.set_num_threads(len(os.sched_getaffinity(0)))
 
 
-def times(workload: Workload) -> dict[str, float]:
-    use_every_core()
-    x, y = map(torch.tensor, workload.data())
-    inputs = x.movedim(3, 1).contiguous() if x.ndim == 4 else x
+@dataclass(frozen=True)
+class Way:
+    """Of driving PyTorch."""
 
-    def variant(tuned: bool) -> float:
-        model = chain(workload.layers, inputs[:2], workload)
+    tuned: bool
+    compiled: bool = False
+
+    def laid_out(self, net: nn.Module) -> nn.Module:
+        return net.to(memory_format=torch.channels_last) if self.tuned else net
+
+    def prepared(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return torch.compile(function, dynamic=False) if self.compiled else function
+
+    def optimizer(self, net: nn.Module, workload: Workload) -> torch.optim.Optimizer:
+        kind = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}[workload.optimizer["type"]]
+        return kind(net.parameters(), workload.optimizer["learning_rate"], fused=self.tuned)
+
+
+def each_way(workload: Workload, step_of: Callable[[Way], Callable[[], object]]) -> Times:
+    use_every_core()
+    times = Times()
+    times.measure("fused", step_of(Way(tuned=True)))
+    times.measure("eager", step_of(Way(tuned=False)))
+    if workload.compiled:
+        torch.compiler.reset()
+        times.measure("compiled", step_of(Way(tuned=True, compiled=True)))
+    return times
+
+
+def examples(workload: Workload) -> tuple[Tensor, Tensor]:
+    x, y = map(torch.tensor, workload.data())
+    return x.movedim(3, 1).contiguous() if x.ndim == 4 else x, y
+
+
+def _scores(z: Tensor, y: Tensor, workload: Workload) -> tuple[Tensor, Tensor]:
+    """The cost and the accuracy."""
+    if workload.task == "regression":
+        return (cost := nn.functional.mse_loss(z, y)), cost
+    if workload.task == "one_shot":  # each pair of one identity, with the anchor's nearest negative
+        z = nn.functional.normalize(z)
+        distances, same, itself = 2 - 2 * z @ z.T, y[:, None] == y, torch.eye(len(y), dtype=bool)
+        nearest = distances.masked_fill(same, 4).amin(1, keepdim=True)
+        cost = ((distances - nearest + MARGIN).relu() * (same & ~itself)).mean()
+        return cost, (y[distances.masked_fill(itself, 4).argmin(1)] == y).float().mean()
+    z, y = z.flatten(0, -2), y.flatten()
+    if z.shape[1] == 1:
+        cost = nn.functional.binary_cross_entropy_with_logits(z[:, 0], y.float())
+        return cost, ((z[:, 0] > 0) == y).float().mean()
+    return nn.functional.cross_entropy(z, y), (z.argmax(1) == y).float().mean()
+
+
+def times(workload: Workload) -> Times:
+    x, y = examples(workload)
+
+    def step_of(way: Way) -> Callable[[], object]:
+        model = way.laid_out(chain(workload.layers, x[:2], workload))
         sizes = [p.numel() for name, p in model.named_parameters() if "bias_hh" not in name]
         workload.require_same_size(sum(sizes))
-        if tuned and x.ndim == 4:
-            model = model.to(memory_format=torch.channels_last)
-        kind = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}[workload.optimizer["type"]]
-        optimizer = kind(model.parameters(), workload.optimizer["learning_rate"], fused=tuned)
+        optimizer = way.optimizer(model, workload)
+        measure = way.prepared(lambda x, y: _scores(model(x), y, workload))
 
         def step() -> tuple[float, float]:
             rows = torch.randint(EXAMPLES, (workload.batch,))
-            z, labels = model(inputs[rows]).flatten(0, -2), y[rows].flatten()
-            if workload.classes == 2:
-                cost = nn.functional.binary_cross_entropy_with_logits(z[:, 0], labels.float())
-            else:
-                cost = nn.functional.cross_entropy(z, labels)
+            cost, accuracy = measure(x[rows], y[rows])
             optimizer.zero_grad()
             cost.backward()
             optimizer.step()
-            guesses = z[:, 0] > 0 if workload.classes == 2 else z.argmax(1)
-            return cost.item(), (guesses == labels).float().mean().item()
+            return cost.item(), accuracy.item()
 
-        return microseconds(step)
+        return step
 
-    return {"eager": variant(False), "tuned": variant(True)}
+    return each_way(workload, step_of)

@@ -84,14 +84,14 @@ class Pretrained(Layer):
         if (height, width) != (self.size, self.size):
             scaled = Resize(scaled, self.size, self.size)
             working += f", and resizes them to {self.size}×{self.size}"
-        layers = self._layers()
+        layers = self.resnet()
         built = build_opened(layers, Signal(scaled), context)
         for parameter in scaled.graph.parameters:
             parameter.initial = functools.partial(self._published, parameter)
         # In a spec, those layers would start at random. So they are only there to be looked at.
         return Built(built.signal, working, _titled(built.children, layers))
 
-    def _layers(self) -> list[Layer]:
+    def resnet(self) -> list[Layer]:
         def normalized(filters: int, size: int, stride: int) -> list[Layer]:
             conv = Conv(filters=filters, size=size, stride=stride, padding=size // 2)
             return [conv, BatchNorm(frozen=self.frozen)]
