@@ -77,7 +77,14 @@ def test_from_a_camera_and_a_folder_to_a_pretrained_net_that_can_be_tried(visit,
     with app.page.expect_file_chooser() as chooser:
         app.button("Choose a folder").click()
     chooser.value.set_files(tmp_path / "stripes")
-    expect(app.page.get_by_role("group", name="Class 3")).to_contain_text("6 images")
+    for name in ("Class 2", "Class 3"):
+        expect(app.page.get_by_role("group", name=name)).to_contain_text("6 images")
+    app.page.reload()
+    app.page.evaluate(WATCHED)
+    gather(app)
+    expect(first).to_contain_text("2 recordings")
+    app.button("Use camera").click()
+    expect(first.get_by_role("button", name="Hold to record")).to_be_visible()
     assert violations(app.page) == []
     app.button("Use these photos").click()
     app.button("Done").click()

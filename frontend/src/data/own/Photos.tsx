@@ -29,7 +29,7 @@ const chosen = (files: FileList | null): Found[] =>
 
 /** Name some classes, and give each its images: from files, from folders or from the camera. */
 export function Photos() {
-  const { classes: all, reading } = photoSet.usePhotoSet();
+  const [{ classes: all }, reading] = [photoSet.usePhotoSet(), photoSet.useReading()];
   const { ref, wanted, on, problem, frame, start, stop } = useCamera();
   const folder = useFileDialog({
     directory: true,
@@ -112,7 +112,7 @@ function ClassRow({ one, number, frame }: RowProps) {
     event.preventDefault();
     void dropped(event.dataTransfer).then((found) => photoSet.addFound(found, id));
   }
-  const images = batches.flatMap((batch) => batch.images);
+  const images = photoSet.imagesOf([one]);
   const recordings = batches.filter(({ recorded }) => recorded).length;
   return (
     <div
@@ -147,8 +147,8 @@ function ClassRow({ one, number, frame }: RowProps) {
       </Group>
       <div className={classes.strip}>
         <div>
-          {images.slice(-THUMBNAILS).map((image, i) => (
-            <Thumbnail key={images.length + i - Math.min(images.length, THUMBNAILS)} of={image} />
+          {images.slice(-THUMBNAILS).map((image) => (
+            <Thumbnail key={image} of={image} />
           ))}
         </div>
         <small>
@@ -169,7 +169,7 @@ function Record({ classId, frame }: { classId: number; frame: () => Promise<Blob
     let left = MOST_FRAMES;
     async function take() {
       const image = left-- > 0 && (await frame());
-      if (image) photoSet.addImage(classId, batch, image);
+      if (image) await photoSet.addImage(classId, batch, image);
     }
     void take();
     const timer = setInterval(() => void take(), FRAME_MS);
@@ -196,11 +196,13 @@ function Record({ classId, frame }: { classId: number; frame: () => Promise<Blob
   );
 }
 
-function Thumbnail({ of }: { of: Blob }) {
+function Thumbnail({ of }: { of: number }) {
   const show = useCallback(
     (image: HTMLImageElement) => {
-      const address = (image.src = URL.createObjectURL(of));
-      return () => URL.revokeObjectURL(address);
+      const address = photoSet
+        .readImage(of)
+        .then((bytes) => (image.src = URL.createObjectURL(new Blob(bytes ? [bytes] : []))));
+      return () => void address.then((shown) => URL.revokeObjectURL(shown));
     },
     [of],
   );

@@ -1,7 +1,13 @@
-/** The photos that are being gathered into a data set. Until it is made, they are only in memory. */
+/**
+ * The photos that are being gathered into a data set. The browser keeps them until it is made:
+ * the classes in a store that all tabs share, and each image under its own key in IndexedDB.
+ */
 import { zipSync } from "fflate";
+import { createStore, delMany, get, getMany, set } from "idb-keyval";
 import { create } from "zustand";
+import { keptStore } from "../../ui/kept";
 import { type Found, isImage, lightened } from "../../ui/photos";
+import { report } from "../../ui/report";
 import { freeTitle, upload } from "./actions";
 import { show, useOwn } from "./store";
 
@@ -9,7 +15,7 @@ import { show, useOwn } from "./store";
 export interface Batch {
   id: number;
   recorded: boolean;
-  images: Blob[];
+  images: number[];
 }
 
 export interface PhotoClass {
@@ -18,24 +24,43 @@ export interface PhotoClass {
   batches: Batch[];
 }
 
-let lastId = 0;
-export const newId = () => ++lastId;
+/** Random, so that neither a reload nor another tab repeats one. */
+export const newId = () => Math.ceil(Math.random() * 2 ** 48);
 const newClass = (name: string): PhotoClass => ({ id: newId(), name, batches: [] });
-const fresh = () => ({ classes: [newClass("Class 1"), newClass("Class 2")], reading: 0 });
+const EMPTY: PhotoClass[] = [1, 2].map((id) => ({ id, name: `Class ${id}`, batches: [] }));
 
-export const usePhotoSet = create(fresh);
+export const usePhotoSet = keptStore("photos", { classes: EMPTY });
 
-globalThis.window?.addEventListener("beforeunload", (event) => {
-  if (usePhotoSet.getState().classes.some(({ batches }) => batches.length)) event.preventDefault();
-});
+/** How many files have yet to be read. */
+export const useReading = create(() => 0);
 
-const setClasses = (next: (all: PhotoClass[]) => PhotoClass[]) =>
-  usePhotoSet.setState(({ classes }) => ({ classes: next(classes) }));
+const photos = createStore("nablab-photos", "images");
 
-export const changeClass = (id: number, change: (one: PhotoClass) => Partial<PhotoClass>) =>
-  setClasses((all) => all.map((one) => (one.id === id ? { ...one, ...change(one) } : one)));
+export const readImage = (id: number) => get<ArrayBuffer>(id, photos);
+
+export const imagesOf = (classes: PhotoClass[]) =>
+  classes.flatMap(({ batches }) => batches.flatMap(({ images }) => images));
+
+/** The images that no class has any more are deleted, with any `added` that none has taken. */
+function setClasses(next: (all: PhotoClass[]) => PhotoClass[], added: number[] = []): void {
+  const before = usePhotoSet.getState().classes;
+  const classes = next(before);
+  usePhotoSet.setState({ classes });
+  const kept = new Set(imagesOf(classes));
+  const gone = [...imagesOf(before), ...added].filter((id) => !kept.has(id));
+  if (gone.length) void delMany(gone, photos);
+}
+
+export const changeClass = (
+  id: number,
+  change: (one: PhotoClass) => Partial<PhotoClass>,
+  added?: number[],
+) =>
+  setClasses((all) => all.map((one) => (one.id === id ? { ...one, ...change(one) } : one)), added);
 
 export const removeClass = (id: number) => setClasses((all) => all.filter((one) => one.id !== id));
+
+export const forgetPhotos = () => setClasses(() => EMPTY);
 
 export function addClass(): void {
   setClasses((all) => {
@@ -45,22 +70,27 @@ export function addClass(): void {
   });
 }
 
-export function addImage(classId: number, batch: Omit<Batch, "images">, image: Blob): void {
-  changeClass(classId, ({ batches }) => ({
-    batches: batches.some(({ id }) => id === batch.id)
-      ? batches.map((one) =>
-          one.id === batch.id ? { ...one, images: [...one.images, image] } : one,
-        )
-      : [...batches, { ...batch, images: [image] }],
-  }));
+export async function addImage(classId: number, batch: Omit<Batch, "images">, image: Blob) {
+  const id = newId();
+  try {
+    await set(id, await image.arrayBuffer(), photos); // Safari's private windows store no Blob
+  } catch (error) {
+    return report("The browser can't keep this photo", error);
+  }
+  const withIt = ({ batches }: PhotoClass) => ({
+    batches: batches.some((one) => one.id === batch.id)
+      ? batches.map((one) => (one.id === batch.id ? { ...one, images: [...one.images, id] } : one))
+      : [...batches, { ...batch, images: [id] }],
+  });
+  changeClass(classId, withIt, [id]);
 }
 
 async function addFiles(classId: number, files: File[]): Promise<void> {
   const batch = { id: newId(), recorded: false };
-  const count = (by: number) => usePhotoSet.setState(({ reading }) => ({ reading: reading + by }));
+  const count = (by: number) => useReading.setState((reading) => reading + by, true);
   count(files.length);
   for (const file of files) {
-    addImage(classId, batch, await lightened(file));
+    await addImage(classId, batch, await lightened(file));
     count(-1);
   }
 }
@@ -96,15 +126,12 @@ export function addFound(found: Found[], classId?: number): void {
   useOwn.setState({ refusal: skipped ? `Left out ${skipped} of the files, as ${why}.` : null });
 }
 
-export const countOf = ({ batches }: PhotoClass) =>
-  batches.reduce((sum, { images }) => sum + images.length, 0);
-
 /** As a folder's name in a zip, where a slash would part it and a leading dot would hide it. */
 const folderOf = ({ name }: PhotoClass) => name.trim().replace(/[/\\]|^\./g, "-");
 
 /** What stands in the way of making the data set, if anything. */
 export function obstacle(classes: PhotoClass[]): string | undefined {
-  const used = classes.filter(countOf).map(folderOf);
+  const used = classes.filter(({ batches }) => batches.length).map(folderOf);
   if (used.length < 2) return "Give two or more classes some images.";
   if (used.includes("")) return "Give every class a name.";
   if (new Set(used).size < used.length) return "Two classes have the same name.";
@@ -114,17 +141,20 @@ export function obstacle(classes: PhotoClass[]): string | undefined {
 /** The server knows a recording's frames by their names, and keeps them on one side of the split. */
 export async function makeDataSet(): Promise<void> {
   const files: Record<string, Uint8Array> = {};
+  let number = 0;
   for (const one of usePhotoSet.getState().classes) {
-    for (const { id, recorded, images } of one.batches) {
-      for (const [i, image] of images.entries()) {
-        const name = recorded ? `recording-${id}-frame-${i}` : `image-${id}-${i}`;
-        files[`photos/${folderOf(one)}/${name}.jpg`] = new Uint8Array(await image.arrayBuffer());
+    for (const { recorded, images } of one.batches) {
+      number++;
+      for (const [i, image] of (await getMany<ArrayBuffer | undefined>(images, photos)).entries()) {
+        if (!image) throw new Error(`The browser has lost photos of ${one.name}. Add it afresh.`);
+        const name = recorded ? `recording-${number}-frame-${i}` : `image-${number}-${i}`;
+        files[`photos/${folderOf(one)}/${name}.jpg`] = new Uint8Array(image);
       }
     }
   }
   await upload(new File([zipSync(files, { level: 0 }).slice()], freeTitle("Photos")));
   const { dialog, refusal } = useOwn.getState();
-  if (dialog === "review") return usePhotoSet.setState(fresh());
+  if (dialog === "review") return forgetPhotos();
   if (dialog) show("photos");
   useOwn.setState({ refusal });
 }
