@@ -94,6 +94,20 @@ def test_the_vocabulary_knows_nothing_of_validation_rows(own):
     assert (train.inputs[train.rows] != 0).all()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_repeated_sentence_stays_on_one_side(own, seed):
+    files = {
+        f"{site}_labelled.txt": "".join(f"{site} {n}\t{n % 2}\nGreat {n}\t1\n" for n in range(20))
+        for site in SITES
+    }
+    write(own / "sentiment", {ARCHIVE: zipped(files)})
+    dataset = load(DataSpec(id="sentiment"), seed)
+    held_out = dataset.validation.rows
+    repeated = [row % 40 for row in held_out if row % 2]
+    assert len(held_out) == dataset.outline.validation_examples
+    assert len(repeated) == 3 * len(set(repeated)) > 0
+
+
 @pytest.mark.needs_data("sentiment")
 def test_nearly_all_real_sentences_are_whole_and_the_unknown_token_is_trained():
     dataset = load(DataSpec(id="sentiment"), 0)

@@ -189,6 +189,7 @@ DOWNLOADED: list[Stored[Any, Any]] = [
         published=3_000,
         length=40,
         validation=0.2,
+        split="distinct",
     ),
     Faces(
         About(

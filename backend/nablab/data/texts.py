@@ -28,6 +28,7 @@ from nablab.data.splitting import (
     held_out,
     split_rows,
     windows_in_order,
+    worth_keeping_together,
 )
 from nablab.spec.data import MAX_LENGTH, DataSpec
 
@@ -199,7 +200,8 @@ def _next_token(alphabet: Alphabet, examples: Examples, data: DataSpec) -> Outli
 
 
 @lru_cache(maxsize=8)
-def _names_unread(count: int) -> Examples:
+def _mostly_distinct(count: int) -> Examples:
+    """Most names and sentences occur once, so keeping copies together changes no count."""
     return Examples.unlabelled(count, ways=("distinct", "random"))
 
 
@@ -210,14 +212,13 @@ class Names(Text[list[list[int]]]):
     how = Tokenizer(unit="character", case="lower", plain=True, start=0, spaces="trimmed")
 
     def outline(self, data: DataSpec) -> Outline:
-        # Most names occur once, so keeping copies together changes no count.
-        return _next_token(self.alphabet, _names_unread(self.size()), data)
+        return _next_token(self.alphabet, _mostly_distinct(self.size()), data)
 
     def load(self, data: DataSpec, seed: int, progress: ProgressCallback) -> Dataset:
         names = self.content(progress)
         copies = np.unique([bytes(name) for name in names], return_inverse=True)[1]
-        examples = replace(_names_unread(len(names)), copies=copies)
-        outline = _next_token(self.alphabet, _names_unread(len(names)), data)
+        examples = replace(_mostly_distinct(len(names)), copies=copies)
+        outline = _next_token(self.alphabet, _mostly_distinct(len(names)), data)
         # A name too long to fit loses its end marker along with its last letters.
         targets = padded([[*name, 0] for name in names], *outline.shape)
         inputs = np.roll(targets, 1, axis=1)
@@ -303,7 +304,10 @@ class Sentiment(Text[list[Sentence]]):
         outline = self._outline(data, len(sentences))
         length = outline.shape[0]
         labels = np.array([sentence.label for sentence in sentences], np.int32)
-        rows = split_rows(Examples(labels), data, seed)
+        copies = np.unique([" ".join(one.words) for one in sentences], return_inverse=True)[1]
+        together = worth_keeping_together(copies, labels)
+        examples = replace(_mostly_distinct(len(labels)), labels=labels, copies=together)
+        rows = split_rows(examples, data, seed)
         known = Vocabulary.fit(
             (sentences[row].words[:length] for row in rows.train), self.vocabulary
         )
@@ -323,7 +327,7 @@ class Sentiment(Text[list[Sentence]]):
         whole = Outline(
             "text", "classification", shape, classes, (), examples, 0, 0, self.vocabulary, True
         )
-        return held_out(replace(whole, words=True), data)
+        return held_out(replace(whole, words=True), data, _mostly_distinct(examples))
 
     def _read(self, paths: list[Path]) -> list[Sentence]:
         with opened_zip(paths[0]) as archive:
