@@ -23,6 +23,7 @@ from nablab.engine.ops.noise import Noise
 from nablab.engine.ops.softmax import Softmax
 from nablab.export.errors import CannotExport
 from nablab.export.operations import (
+    entry_for,
     moments,
     operations,
     require_built_in,
@@ -190,7 +191,7 @@ ARITHMETIC = {
 @step.register
 def _arithmetic(node: arithmetic.Arithmetic, net: NumpyNet) -> Lines:
     names = {"a": net[node.a], "b": net[node.b], "y": net.name(node, "U")}
-    forms = next(forms for kind, forms in ARITHMETIC.items() if isinstance(node, kind))
+    forms = entry_for(node, ARITHMETIC)
     result, *shares = (form.format(**names) for form in forms)
     backward = []
     for x, share in zip(node.inputs, shares, strict=True):

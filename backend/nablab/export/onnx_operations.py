@@ -35,6 +35,7 @@ from nablab.export.onnx_graph import OnnxGraph
 from nablab.export.operations import (
     axis_of,
     covers_image,
+    entry_for,
     is_image,
     margins,
     moments,
@@ -79,7 +80,7 @@ _ARITHMETIC = {
 
 @translate.register
 def _arithmetic(node: arithmetic.Arithmetic | arithmetic.Product, g: OnnxGraph) -> str:
-    operator = next(name for kind, name in _ARITHMETIC.items() if isinstance(node, kind))
+    operator = entry_for(node, _ARITHMETIC)
     if isinstance(node, arithmetic.Arithmetic) and all(map(is_image, node.inputs)):
         return g.add(operator, g[node.a], g[node.b])
     operands = (_features_last(g, x, len(node.shape) * x.batched) for x in node.inputs)

@@ -1,7 +1,8 @@
 """What every format needs to know of the engine's operations."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import groupby, takewhile
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from nablab.plugins.versions import plugins_of
 from nablab.training import Model
 from nablab.training.network import Network
 
+Entry = TypeVar("Entry")
 Margins = tuple[int, int, int, int]  # top, left, bottom, right; less than 0 crops
 
 
@@ -39,6 +41,11 @@ def require_known(network: Network, registered: Iterable[type], format: str) -> 
     for node in operations(network):
         if not isinstance(node, known):
             raise no_exporter(f"the operation {type(node).__name__}", format)
+
+
+def entry_for(node: Node, table: Mapping[Any, Entry]) -> Entry:
+    """From a table by class, in which a subclass counts as its base."""
+    return next(entry for kind, entry in table.items() if isinstance(node, kind))
 
 
 def value(model: Model, parameter: Node) -> Array:

@@ -17,6 +17,7 @@ from nablab.export.templating import render
 from nablab.export.torch_forward import TorchNet
 from nablab.export.torch_generative import TorchParts
 from nablab.spec.run import Augmentation
+from nablab.tasks.diffusion import Denoising
 from nablab.tasks.generative import Generative
 from nablab.training import Model
 from nablab.training.schedule import StepSchedule
@@ -80,6 +81,8 @@ def _script(
         copied=copy_source(*_preparation(dataset.recipe)),
         spec=spec,
         task=model.task,
+        adversarial=bool(model.network.head.discriminator),
+        denoises=isinstance(model.task, Denoising),
         facts={fact.name: model.weights.arrays[fact] for fact in model.network.head.facts},
         step=model.step,
         outline=outline,

@@ -41,6 +41,7 @@ from nablab.export.operations import (
     Margins,
     axis_of,
     covers_image,
+    entry_for,
     is_image,
     margins,
     moments,
@@ -176,7 +177,7 @@ ARITHMETIC = {
 
 @expression.register
 def _arithmetic(node: arithmetic.Arithmetic | arithmetic.Product, net: TorchNet) -> str:
-    sign = next(sign for kind, sign in ARITHMETIC.items() if isinstance(node, kind))
+    sign = entry_for(node, ARITHMETIC)
     plain = (is_image(x) or not (x.batched or x.shape) for x in node.inputs)
     if isinstance(node, arithmetic.Arithmetic) and all(plain):
         return f"{net[node.a]} {sign} {net[node.b]}"

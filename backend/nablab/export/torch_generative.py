@@ -22,15 +22,17 @@ class TorchParts(TorchNet):
         task, output = self.model.task, self.model.network.head.output
         self.methods: list[Method] = []
         if isinstance(task, Autoencoding):
-            code = task.code
+            self.template, code = "pytorch_autoencoder.py.jinja", task.code
             spread = [code.log_variance] if code.log_variance else []
             self._method("encode", {task.encoded: "x"}, code.mean, *spread)
             self._method("decode", {code.drawn: "x"}, output)
         elif isinstance(task, Adversarial):
+            self.template = "pytorch_gan.py.jinja"
             self._method("generate", {task.noise: "x"}, task.fake)
             self._method("discriminate", {task.x: "x"}, task.real_score)
         else:
             assert isinstance(task, Denoising)
+            self.template = "pytorch_diffusion.py.jinja"
             self._method("forward", {task.noisy: "x", task.told: "told"}, output)
 
     def _method(self, name: str, given: dict[Node, str], *wanted: Node) -> None:
