@@ -1,15 +1,15 @@
 """Settings by dotted path, such as `layers.0.units`: reading, changing and comparing them."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from nablab.registry import LAYERS, LOSSES, OPTIMIZERS, SCHEDULES
 from nablab.spec.errors import Location, SpecError
 from nablab.spec.run import RunSpec
-from nablab.spec.settings import Settings
 
 
 class Setting(NamedTuple):
@@ -92,18 +92,19 @@ def _merge(old: Any, new: Any) -> Any:
         return new
     if "type" in old and new.get("type", old["type"]) != old["type"]:
         # Another type of layer or optimizer keeps the settings that it has too, such as `units`.
-        shared = set(_fields_of_type(new["type"]))
+        shared = _fields_of_type(new["type"], beside=old["type"])
         old = {name: value for name, value in old.items() if name in shared}
     if "epochs" in new and "steps" in old:  # a length in epochs replaces one in steps
         old = old | {"steps": None}
     return old | {name: _merge(old.get(name), value) for name, value in new.items()}
 
 
-def _fields_of_type(kind: object, base: type[Settings] = Settings) -> Iterator[str]:
-    for group in base.__subclasses__():
-        if "type" in group.model_fields and group.model_fields["type"].default == kind:
-            yield from group.model_fields
-        yield from _fields_of_type(kind, group)
+def _fields_of_type(name: object, beside: object) -> Container[str]:
+    """A layer and a loss may have the same name, so it is sought where the other type is."""
+    for registry in (LAYERS, LOSSES, OPTIMIZERS, SCHEDULES):
+        if isinstance(name, str) and name in registry and beside in [*registry]:
+            return registry[name].model_fields
+    return ()
 
 
 def _merge_at(tree: Any, loc: Location, value: Any, path: str) -> Any:
