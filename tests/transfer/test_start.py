@@ -6,6 +6,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+import nablab
 from nablab.data.uploads.intake import take_in
 from nablab.runs import Runs, WrongState
 from nablab.spec import RunSpec, SpecError
@@ -95,6 +96,7 @@ def test_a_sweep_and_a_saved_model_carry_it(runs):
             trainer.model().parameters["1.W"], runs.model(source.id).parameters["1.W"]
         )
     opened = runs.open(runs.saved(run_id))
+    assert opened.inherited == ["1", "2"]
     np.testing.assert_array_equal(
         runs.model(opened.id).parameters["1.W"], runs.model(run_id).parameters["1.W"]
     )
@@ -123,6 +125,34 @@ def test_a_model_without_its_examples_can_be_started_from_but_not_forked(runs):
     with pytest.raises(WrongState, match="needs the examples"):
         runs.fork(opened.id, opened.step, {}, paused=True)
     assert train(runs, small(start={"run": opened.id})).inherited == ["1", "2"]
+    runs.edit(opened.id, {"name": "renamed"})
+    assert runs.saved(opened.id).spec.name == "renamed"
+
+
+def test_a_block_that_is_opened_into_its_layers_keeps_its_weights(runs):
+    block = {"type": "transformer", "heads": 2}
+    layers = [{"type": "embedding", "units": 16}, block, block, {"type": "layer_norm"}]
+    spec = {"data": {"id": "reverse", "length": 3}, "training": {"steps": 3}}
+    source = runs.model(source_id := train(runs, spec | {"layers": layers}).id)
+    layers[1:2] = [one.model_dump() for one in source.network.summaries[1].opens_into]
+    run = train(runs, spec | {"layers": layers, "start": {"run": source_id}}, paused=True)
+    assert {"2.2", "3.2", "4.1.2", "5", "6"} <= set(run.inherited)
+    before, after = (net.predict(["127"]).outputs for net in (source, runs.model(run.id)))
+    np.testing.assert_array_equal(after, before)
+
+
+def test_fit_starts_from_a_model_but_not_to_score_it_on_what_it_has_seen(tmp_path):
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    first = nablab.fit(X, X[:, 0] > 0, layers=[dense(4, frozen=True)], epochs=1, seed=3)
+    loaded = nablab.load(first.save(tmp_path / "first.safetensors"))
+    second = nablab.fit(X[:, ::-1], X[:, 0] > 0, start=loaded, epochs=1).fit(epochs=1)
+    np.testing.assert_array_equal(second.weights["1.W"], first.weights["1.W"])
+    with pytest.raises(ValueError, match="was trained on"):
+        nablab.fit(X, X[:, 0] > 0, start=loaded)
+    with pytest.raises(ValueError, match="No layer has the same"):
+        nablab.fit(X, X[:, 0] > 0, start=loaded, layers=[7], seed=3)
+    with pytest.raises(ValueError, match="takes a model"):
+        nablab.fit(X, X[:, 0] > 0, start={"run": "0123"})
 
 
 @pytest.mark.parametrize("data", ["penguins", "mnist-small"])

@@ -40,6 +40,7 @@ from nablab.tasks import Prediction
 from nablab.tasks.generative import Generative
 from nablab.training import Trainer, check, load_data
 from nablab.training.network import build_network
+from nablab.training.start import StartingWeights, kept_layers, require_unseen
 from nablab.training.state import revised
 from nablab.views.errors import Unsuitable
 from nablab.views.future import own_future
@@ -56,6 +57,7 @@ def fit(
     *,
     task: Goal | None = None,
     kind: ArrayKind | None = None,
+    start: "Model | None" = None,
     progress: bool | None = None,
     threads: int | None = None,
     **settings: Unpack[Settings],
@@ -64,12 +66,17 @@ def fit(
 
     X is an array, a DataFrame, a list of texts, a file, or an id such as "mnist". y has the
     targets, or names their column. `task` and `kind` overrule what is made of y and of X's axes.
+    The net takes its weights from `start` wherever it can, and its layers unless they are given.
     The other keywords are the spec's fields. A number in `layers` is a dense ReLU layer.
     """
     with displayed(progress) as display:
         with as_value_errors():
             tree = spelt_out(settings)
             data = tree.pop("data", {})
+            if start is not None:
+                if not isinstance(start, Model):
+                    raise ValueError("Here, start takes a model from nablab.fit or nablab.load.")
+                tree = {"layers": start.spec["layers"], "start": {"run": "model"}} | tree
             if isinstance(tree.get("optimizer"), dict):
                 tree["optimizer"] = {"type": Adam().type} | tree["optimizer"]
             if not isinstance(data, dict):
@@ -89,16 +96,16 @@ def fit(
             if given.unlabelled and build_network(spec, blueprint.outline).head.target:
                 raise ValueError("y is missing. Give a target for each example in X.")
             dataset = load_data(spec, display.waiting)
-            if spec.start:
-                raise ValueError("start names a server's run. Here, go on with Model.fit.")
+            weights, inherited = start._starting(spec, dataset) if start else (None, [])
         for layer in spec.layers:
             layer.fetch(display.waiting)
         _warn(*given.notes)
         display.waiting("Building the net, which is slow only the first time")
-        trainer = Trainer(spec, dataset)
+        trainer = Trainer(spec, dataset, start=weights)
         header = Header(
             revisions=[Revision(0, spec)],
             plugins=fingerprints(spec),
+            inherited=inherited,
             data=Description.of(dataset),
             labels=given.own_labels(dataset.outline.classes),
             pixel_range=library.pixel_range(spec.data.id),
@@ -400,6 +407,15 @@ class Model:
             change = amounts - last if dataset.relative else amounts
             targets = (change - dataset.target_scaling.offset) * dataset.target_scaling.scale
         return net.fitted_to(inputs), Split(inputs, targets, np.arange(len(inputs)), last=last)
+
+    def _starting(self, spec: RunSpec, dataset: Dataset) -> tuple[StartingWeights, list[str]]:
+        """For a new net: these weights, and the layers of it that take them."""
+        if not (kept := kept_layers(build_network(spec, dataset.outline), self._net.network)):
+            raise ValueError("No layer has the same place and shape as in the model to start from.")
+        moved = self._file.on_data(spec.data.id)  # the same X and y get a new id each time
+        if seen := moved.own_data():
+            require_unseen(spec, moved.model(seen))
+        return StartingWeights.of(self._net), kept
 
     def _examples(self) -> Dataset | None:
         self._dataset = self._dataset or self._file.own_data()

@@ -108,6 +108,7 @@ class Runs:
     def starting(self, runs: list[Run]) -> Iterator[list[Run]]:
         """Gives each new run its own copy of the weights that it starts from. Store them within."""
         source_model = functools.cache(self._source_model)
+        unseen = set()  # a sweep's arms share their splits, each of which has to be loaded
 
         def supplied(run: Run) -> Run:
             if not run.spec.start:
@@ -116,8 +117,10 @@ class Runs:
             if not (kept := _kept(run.spec, source.network)):
                 message = "No layer has the same place and shape as in the run to start from."
                 raise SpecError((), f"{message} Use its layers, or start afresh.", {"start": None})
-            if not is_stand_in(run.spec.data.id):
+            split = run.spec.start.run, run.spec.data.model_dump_json(), run.spec.seed
+            if (split, run.spec.one_shot) not in unseen and not is_stand_in(run.spec.data.id):
                 require_unseen(run.spec, source)
+                unseen.add((split, run.spec.one_shot))
             self._checkpoints.save_start(run.id, StartingWeights.of(source))
             return run.model_copy(update={"inherited": kept})
 
@@ -197,7 +200,7 @@ class Runs:
         """The run as it is now, for `open` and `nablab.load`."""
         run = self.get(run_id)
         if run.opened_at is not None and is_stand_in(run.spec.data.id):
-            return ModelFile.from_bytes(self._opened_file(run_id).read_bytes())
+            return ModelFile.from_bytes(self._opened_file(run_id).read_bytes()).named(run.spec.name)
         history, revisions = self.history(run_id, until=run.step), self.store.revisions(run_id)
         with self.rewound(run_id, run.step) as trainer:
             return ModelFile.of(run, trainer, revisions, history)

@@ -53,6 +53,7 @@ class Header(BaseModel):
     status: Literal["paused", "finished", "diverged"] = "paused"
     message: str | None = Field(None, max_length=1_000)
     kept_step: int | None = None
+    inherited: list[str] = []
     seconds: float = Field(0, ge=0)
     validation: Scores | None = None  # of the weights that were kept
     validations: list[Validation] = []
@@ -77,6 +78,7 @@ class ModelFile:
         header = Header(
             revisions=[*earlier, Revision(last.step, run.spec)],  # it may have been renamed
             plugins=run.plugins,
+            inherited=run.inherited,
             seconds=run.seconds,
             validations=[
                 Validation(step=step, cost=cost, accuracy=accuracy, series=own)
@@ -103,6 +105,7 @@ class ModelFile:
             "step": self.step,
             "opened_at": self.step,
             "changes": changes,
+            "inherited": header.inherited,
             "series": list(self.series)[len(SERIES) :],
             "validation": header.validation,
         }

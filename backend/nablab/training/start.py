@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -18,6 +18,7 @@ from nablab.engine.native import Array
 from nablab.engine.ops.dropout import Dropout
 from nablab.engine.ops.sequences import Embed, OneHot, Reverse
 from nablab.engine.weights import Weights
+from nablab.layers import LayerSummary
 from nablab.spec import RunSpec, SpecError
 from nablab.training.data_loader import load_data
 from nablab.training.network import Network
@@ -30,13 +31,15 @@ if TYPE_CHECKING:
 class StartingWeights:
     """All that a new run takes from its source, so that it outlives it."""
 
-    arrays: Mapping[str, Array]  # by the parameter's name
+    arrays: Mapping[str, Array]  # by the parameter's name, as it is with every block opened
     token_axes: Mapping[str, int]  # of those that have an entry for each token
     tokens: tuple[str, ...]
 
     @classmethod
     def of(cls, model: "Model") -> Self:
-        return cls(model.parameters, _token_axes(model.network), model.dataset.tokens)
+        names = _opened_names(model.network)
+        arrays = {names[name]: array for name, array in model.parameters.items()}
+        return cls(arrays, _token_axes(model.network), model.dataset.tokens)
 
     @cached_property
     def digest(self) -> str:
@@ -60,11 +63,12 @@ class StartingWeights:
         new = [i - len(dataset.tokens) for i, one in enumerate(dataset.tokens) if one in place]
         old = [place[dataset.tokens[i]] - len(self.tokens) for i in new]
         kept, axes = _matching(_forms_of(network), theirs), _token_axes(network)
+        names = _opened_names(network)
         for parameter, array in weights.arrays.items():
-            if _layer_of(parameter.name) not in kept:
+            if _layer_of(name := names[parameter.name]) not in kept:
                 continue
-            source = self.arrays[parameter.name]
-            if (axis := axes.get(parameter.name)) is None:
+            source = self.arrays[name]
+            if (axis := axes.get(name)) is None:
                 array[...] = source
             else:
                 array, source = np.moveaxis(array, axis, 0), np.moveaxis(source, axis, 0)
@@ -75,7 +79,27 @@ class StartingWeights:
 def kept_layers(network: Network, source: Network) -> list[str]:
     """The names of the layers that take the source's weights."""
     kept = _matching(_forms_of(network), _forms_of(source))
-    return [name for name in network.outputs if name in kept]
+    places = dict(_places(network.summaries))
+    return [name for name in network.outputs if places.get(name, name) in kept]
+
+
+def _places(layers: list[LayerSummary], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Each layer's name, and the one that it has once every block is opened into its layers."""
+    opened = [part for one in layers for part in (one.opens_into and one.children) or [one]]
+    for number, layer in enumerate(opened, 1):
+        yield layer.name, (place := f"{prefix}{number}")
+        if layer.branches:
+            for index, branch in enumerate(layer.branches, 1):
+                yield from _places(branch, f"{place}.{index}.")
+        else:
+            yield from _places(layer.children or [], f"{place}.")
+
+
+def _opened_names(network: Network) -> dict[str, str]:
+    """Likewise for the parameters, so that a net and its opened twin match."""
+    places = dict(_places(network.summaries))
+    layers = {parameter.name: _layer_of(parameter.name) for parameter in network.graph.parameters}
+    return {name: places.get(of, of) + name.removeprefix(of) for name, of in layers.items()}
 
 
 # By layer, then by parameter: its shape apart from the tokens, and their axis.
@@ -87,7 +111,8 @@ def _matching(ours: _Forms, theirs: _Forms) -> set[str]:
 
 
 def _forms_of(network: Network) -> _Forms:
-    shapes = {parameter.name: parameter.shape for parameter in network.graph.parameters}
+    names = _opened_names(network)
+    shapes = {names[parameter.name]: parameter.shape for parameter in network.graph.parameters}
     return _forms(shapes, _token_axes(network), network.task.outline.vocabulary)
 
 
@@ -122,7 +147,8 @@ def _token_axes(network: Network) -> dict[str, int]:
 
     if not network.task.outline.vocabulary:
         return {}
-    return {p.name: found for p in network.graph.parameters if (found := axis(p)) is not None}
+    names, parameters = _opened_names(network), network.graph.parameters
+    return {names[p.name]: found for p in parameters if (found := axis(p)) is not None}
 
 
 def require_unseen(spec: RunSpec, source: "Model") -> None:

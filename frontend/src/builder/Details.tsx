@@ -20,12 +20,14 @@ import { IconButton } from "../ui/IconButton";
 import { duplicate, nudge, openUp, remove, useBuilder } from "./actions";
 import { ActivationCurve } from "./ActivationCurve";
 import { Blocks } from "./Blocks";
+import { useSource } from "./Start";
 import { netOf, nudged } from "./tree";
 
 /** A layer in full: its settings, what it computes, and how its shape comes about. */
 export function Details({ path, summary }: { path: Path; summary: LayerSummary | undefined }) {
   const spec = useSpec();
   const locked = useLockAt(netOf(path));
+  const source = useSource();
   const about = describe(groupAt(spec, path));
   const activation = String(getAt(spec, [...path, "activation"]));
   const explained =
@@ -40,7 +42,7 @@ export function Details({ path, summary }: { path: Path; summary: LayerSummary |
           variant="light"
           size="xs"
           leftSection={<IconStack2 size={15} aria-hidden />}
-          onClick={() => openUp(path, parts)}
+          onClick={() => openUp(path, parts, source)}
         >
           Open into its layers
         </Button>

@@ -1,6 +1,7 @@
 /** Starting a new run from the weights of the one on show. */
 import { Anchor, Group, Text } from "@mantine/core";
 import { IconSeedling, IconX } from "@tabler/icons-react";
+import type { LayerSummary } from "../api/types";
 import { useChecked } from "../draft/check";
 import { useLockAt } from "../draft/locks";
 import { currentSpec, load, useDraft } from "../draft/store";
@@ -14,13 +15,31 @@ function startFrom(run: string | null): void {
   load({ ...currentSpec(), name: "", start: run ? { run } : null }, { keepLocks: true });
 }
 
+/** The id of the run on show, if it has learned something that a new one may start from. */
+export function useSource(): string | undefined {
+  const id = useSession(
+    ({ run }) => !!run?.step && !["failed", "diverged"].includes(run.status) && run.id,
+  );
+  return useLockAt(["start"]) || !id ? undefined : id;
+}
+
 export function StartFromThisRun() {
-  const id = useSession(({ run }) => !!run?.step && run.status !== "failed" && run.id);
-  const locked = useLockAt(["start"]);
-  if (!id || locked) return null;
+  const id = useSource();
+  if (!id) return null;
   return (
     <IconButton label="Start from this run" icon={IconSeedling} onClick={() => startFrom(id)} />
   );
+}
+
+const isKept = (layer: LayerSummary, names: string[]): boolean =>
+  !layer.parameters ||
+  ((names.includes(layer.name) || !!layer.children?.some(({ parameters }) => parameters)) &&
+    (layer.children ?? []).every((child) => isKept(child, names)));
+
+/** A block that is kept whole stands for all the layers within it. */
+function inBrief(names: string[], layers: LayerSummary[]): string[] {
+  const whole = layers.filter((layer) => isKept(layer, names)).map(({ name }) => name);
+  return [...new Set(names.map((name) => whole.find((one) => name.startsWith(`${one}.`)) ?? name))];
 }
 
 /** Which layers keep their weights. A run knows that itself, even once its source is gone. */
@@ -30,7 +49,8 @@ export function Inherited() {
   const ofRun = useSession(({ run }) => run?.spec.start?.run === source && run?.inherited);
   const locked = useLockAt(["start"]);
   if (!source || !blueprint) return null;
-  const layers = ofRun || blueprint.inherited;
+  const names = ofRun || blueprint.inherited;
+  const layers = names && inBrief(names, blueprint.layers);
   const link = (
     <Anchor href={linkToRun(source)} inherit>
       an earlier run

@@ -50,9 +50,10 @@ export function duplicate(path: Path): void {
   land({ spec: tree.inserted(spec, next, getAt(spec, path)), path: next });
 }
 
-/** Swaps a layer for the ones that it is made of. */
-export function openUp(path: Path, parts: unknown[]): void {
-  land({ spec: tree.replaced(currentSpec(), path, parts), path });
+/** Swaps a layer for the ones that it is made of. The net is the same, so it keeps a run's weights. */
+export function openUp(path: Path, parts: unknown[], run?: string): void {
+  const spec = tree.replaced(currentSpec(), path, parts);
+  land({ spec: run ? { ...spec, start: { run } } : spec, path });
 }
 
 export const move = (from: Path, gap: Path) => land(tree.moved(currentSpec(), from, gap));
