@@ -260,7 +260,7 @@ GENERATED = [
         noise=0.025,
     ),
     PatternPoints(
-        About("circle", "Circle", "A disc inside a ring. No line parts them, but x² and y² do."),
+        About("circle", "Circle", "A disc inside a ring. No line parts them, but x₁² and x₂² do."),
         points.circle,
         noise=0.04,
     ),

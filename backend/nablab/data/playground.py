@@ -102,8 +102,9 @@ def translate(address: str) -> Translation:
         f"Noise of {noise:.0%} became a standard deviation of {data['noise']}.": noise,
         f"The rate of {rate:g} per weight became λ = {rate * m:g}, since the penalty here is λ/m, "
         f"with m = {m} training points.": penalty and rate,
-        "No input was switched on, so x and y are used.": not features,
-        "cos x and cos y are left out.": "true" in (link.given.get("cosX"), link.given.get("cosY")),
+        "No input was switched on, so x₁ and x₂ are used.": not features,
+        "cos x₁ and cos x₂ are left out.": "true"
+        in (link.given.get("cosX"), link.given.get("cosY")),
         "Controls that the link hides are shown.": any(
             name.endswith("_hide") and value == "true" for name, value in link.given.items()
         ),

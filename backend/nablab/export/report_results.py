@@ -60,8 +60,8 @@ def boundary(model: Model) -> Figure:
         marker=marker | {"line": {"color": "white", "width": 1}},
         hovertemplate="true %{marker.color:.3~g}<extra></extra>",
     )
-    figure.update_xaxes(title="x", range=[-radius, radius])
-    figure.update_yaxes(title="y", range=[-radius, radius])
+    figure.update_xaxes(title="x₁", range=[-radius, radius])
+    figure.update_yaxes(title="x₂", range=[-radius, radius])
     return figure.update_layout(STYLE | _SQUARE, margin_t=4)
 
 
@@ -88,7 +88,7 @@ def among_real(made: list[list[float]], real: list[list[float]]) -> Figure:
     for name, points, colour in (("real", real, "#b4b6c8"), ("made", made, TRAINING)):
         x, y = zip(*points, strict=True)
         figure.add_scatter(x=x, y=y, mode="markers", marker={"color": colour, "size": 5}, name=name)
-    return figure.update_layout(STYLE | _SQUARE, margin_t=12, xaxis_title="x", yaxis_title="y")
+    return figure.update_layout(STYLE | _SQUARE, margin_t=12, xaxis_title="x₁", yaxis_title="x₂")
 
 
 def roc(curve: Roc) -> Figure:

@@ -49,7 +49,7 @@ FORECASTS = {
 
 @dataclass(frozen=True)
 class Feature:
-    """An input of the net, computed from a point's x and y."""
+    """An input of the net, computed from a point's x and y. The page calls those x₁ and x₂."""
 
     title: str
     description: str
@@ -59,15 +59,17 @@ class Feature:
 
 # The sines make two waves across the picture: from −1 to 1, a plain sin x is almost x itself.
 FEATURES = {
-    "x": Feature("x", "How far right.", "x", lambda x, y: x),
-    "y": Feature("y", "How far up.", "y", lambda x, y: y),
-    "x_squared": Feature("x²", "With y², it draws circles.", "x^2", lambda x, y: x * x),
-    "y_squared": Feature("y²", "With x², it draws circles.", "y^2", lambda x, y: y * y),
-    "xy": Feature("xy", "Alike in opposite corners.", "xy", lambda x, y: x * y),
+    "x": Feature("x₁", "How far right.", "x_1", lambda x, y: x),
+    "y": Feature("x₂", "How far up.", "x_2", lambda x, y: y),
+    "x_squared": Feature("x₁²", "With x₂², it draws circles.", "x_1^2", lambda x, y: x * x),
+    "y_squared": Feature("x₂²", "With x₁², it draws circles.", "x_2^2", lambda x, y: y * y),
+    "xy": Feature("x₁x₂", "Alike in opposite corners.", "x_1 x_2", lambda x, y: x * y),
     "sin_x": Feature(
-        "sin x", "Upright stripes.", r"\sin 2\pi x", lambda x, y: np.sin(2 * np.pi * x)
+        "sin x₁", "Upright stripes.", r"\sin 2\pi x_1", lambda x, y: np.sin(2 * np.pi * x)
     ),
-    "sin_y": Feature("sin y", "Level stripes.", r"\sin 2\pi y", lambda x, y: np.sin(2 * np.pi * y)),
+    "sin_y": Feature(
+        "sin x₂", "Level stripes.", r"\sin 2\pi x_2", lambda x, y: np.sin(2 * np.pi * y)
+    ),
 }
 
 
@@ -194,7 +196,9 @@ class DataSpec(Settings):
         le=1,
     )
     features: Annotated[tuple[FeatureName, ...], AfterValidator(_each_once)] | None = setting(
-        None, "Features", "What the net is told about each point."
+        None,
+        "Features",
+        "What the net is told about each point. x₁ is how far right it lies, and x₂ how far up.",
     )
     split: Annotated[str, one_of(SPLITS)] = setting(
         "auto", "Split", "How examples are chosen to be held out of training.", options=SPLITS

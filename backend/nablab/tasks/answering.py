@@ -65,6 +65,10 @@ class Answering(Classification):
         return {"prediction": prediction.labels}
 
     @property
+    def goal(self) -> str:
+        return "Read a prompt, and write its answer."
+
+    @property
     def gives(self) -> str:
         return "the probability of each token coming next"
 

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _PROBABILITIES = ("sigmoid", "softmax")
 OUTPUTS_AT_ONCE = 2**22
 
+_MOST_NAMED = 4  # classes in a sentence
+
 
 @register_task
 class Classification(Task):
@@ -119,6 +121,16 @@ class Classification(Task):
         """The class of one index, or a list of those of several."""
         classes = self.outline.classes
         return [classes[index] for index in indices] if indices.ndim else classes[indices]
+
+    @property
+    def goal(self) -> str:
+        outline, names = self.outline, [*map(str, self.outline.classes)]
+        if outline.kind == "points":
+            return "Tell each point's colour from its position (x₁, x₂)."
+        if len(names) <= _MOST_NAMED:
+            choice = f"{', '.join(names[:-1])} or {names[-1]}"
+            return f"Tell each {self.example}'s class: {choice}."
+        return f"Tell which of {len(names):,} classes each {self.example} belongs to."
 
     @property
     def gives(self) -> str:

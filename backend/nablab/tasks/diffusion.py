@@ -210,5 +210,9 @@ class Denoising(Sampling):
         return ["Generated", "Denoising", "Nearest", "Scores"]
 
     @property
+    def goal(self) -> str:
+        return f"Turn noise into new {self.example}s, by removing a little of it at a time."
+
+    @property
     def gives(self) -> str:
         return "new examples, in the form of the data's inputs"

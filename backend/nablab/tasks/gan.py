@@ -161,5 +161,9 @@ class Adversarial(Sampling):
         return {"p(real)": [f"{share:.6g}" for [share] in prediction.outputs]}
 
     @property
+    def goal(self) -> str:
+        return f"Make new {self.example}s that a second net can't tell from the real ones."
+
+    @property
     def gives(self) -> str:
         return "the discriminator's probability that the input is real"

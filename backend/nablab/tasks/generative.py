@@ -43,7 +43,7 @@ class Generative(Task):
             message = f"The {title} cost works on points, tables and images, but not on sequences."
             raise SpecError(("loss",), message, {"type": "auto"})
         if kind == "points" and self.outline.features != ("x", "y"):
-            message = "A net that makes points needs the features x and y, and no others."
+            message = "A net that makes points needs the features x₁ and x₂, and no others."
             raise SpecError(("data",), message, {"features": ["x", "y"]})
         # The range of each column or channel is kept with the weights, for use without the data.
         self.x = x

@@ -75,6 +75,10 @@ class Multilabel(Task):
         return {"prediction": [";".join(tags) for tags in prediction.labels]} | each
 
     @property
+    def goal(self) -> str:
+        return f"Tell which of {len(self.outline.targets):,} tags each {self.example} has."
+
+    @property
     def gives(self) -> str:
         return "the probability of each tag"
 

@@ -22,6 +22,10 @@ class NextToken(Tagging):
         return model.last_window(inputs)
 
     @property
+    def goal(self) -> str:
+        return f"Guess the next {'word' if self.outline.words else 'character'}, and so write text."
+
+    @property
     def gives(self) -> str:
         return "the probability of each token coming next"
 

@@ -172,6 +172,10 @@ class OneShot(Task):
         return Prediction(embeddings, [None] * len(embeddings))
 
     @property
+    def goal(self) -> str:
+        return "Tell whether two images show the same thing, even one that it has never met."
+
+    @property
     def gives(self) -> str:
         return "an embedding: alike pictures get alike numbers"
 

@@ -211,5 +211,9 @@ class Autoencoding(Generative):
         return {"reconstruction error": [f"{x:.6g}" for x in np.asarray(prediction.errors)]}
 
     @property
+    def goal(self) -> str:
+        return f"Squeeze each {self.example} into a few numbers, and rebuild it from those."
+
+    @property
     def gives(self) -> str:
         return "each input as the net gives it back, in the input's own form"

@@ -115,6 +115,16 @@ class Regression(Task):
         return {title: [f"{x:.9g}" for x in own] for title, own in zip(titles, values, strict=True)}
 
     @property
+    def goal(self) -> str:
+        outline, count = self.outline, len(self.outline.targets)
+        if outline.kind == "points":
+            return "Predict each point's height, shown as its colour, from its position (x₁, x₂)."
+        if outline.series:
+            ahead = f"{outline.horizon} steps" if outline.horizon > 1 else "step"
+            return f"Forecast a series' next {ahead} from the {outline.shape[0]:,} before."
+        return f"Predict {f'{count} numbers' if count else 'a number'} from each {self.example}."
+
+    @property
     def gives(self) -> str:
         if self.outline.horizon > 1:
             return "the forecast for each step ahead, in the series' own units"

@@ -42,5 +42,9 @@ class Tagging(Classification):
         return {"prediction": [" ".join(map(str, tags)) for tags in prediction.labels]}
 
     @property
+    def goal(self) -> str:
+        return f"Give the right tag to each step of a {self.example}."
+
+    @property
     def gives(self) -> str:
         return "for each step, an output for each class; zeros for padding"

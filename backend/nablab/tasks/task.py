@@ -23,6 +23,10 @@ from nablab.tasks.sampling import EachOnce, Sampler
 if TYPE_CHECKING:
     from nablab.training import Model
 
+_EXAMPLES = {
+    "points": "point", "table": "row", "image": "image", "sequence": "sequence", "text": "text",
+}  # fmt: skip
+
 
 @dataclass(frozen=True)
 class Objective:
@@ -182,6 +186,16 @@ class Task(ABC):
     def columns(self, prediction: Prediction) -> dict[str, list[str]]:
         """What is written beside a table's rows, by heading."""
         return {"prediction": [*map(str, prediction.labels)]}
+
+    @property
+    def goal(self) -> str:
+        """What the net is trying to do, in a sentence for a beginner."""
+        return "Make the cost as low as it can be."
+
+    @property
+    def example(self) -> str:
+        """What one example is called."""
+        return _EXAMPLES[self.outline.kind]
 
     @property
     @abstractmethod

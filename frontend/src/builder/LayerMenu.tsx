@@ -24,6 +24,7 @@ function moveFocus(event: KeyboardEvent<HTMLElement>) {
 export function LayerMenu({ gap, onChosen }: { gap: Path; onChosen: () => void }) {
   const spec = useSpec();
   const [search, setSearch] = useState("");
+  const [adding, setAdding] = useState(false);
   const body = { spec, path: dotted(gap) };
   const { data: misfits, isPending } = useApi(
     ["misfits", body],
@@ -48,9 +49,13 @@ export function LayerMenu({ gap, onChosen }: { gap: Path; onChosen: () => void }
         .filter(({ rank }) => rank >= 0)
         .sort((a, b) => +!!a.misfit - +!!b.misfit || a.rank - b.rank)
     : all.filter(({ misfit }) => !misfit && !isPending);
+  /** The menu stays until the layer is there, so that nobody edits a net that is about to change. */
   function choose(type: string) {
-    onChosen();
-    add(gap, type).catch((error: unknown) => report("The layer can't be added", error));
+    if (adding) return;
+    setAdding(true);
+    void add(gap, type)
+      .catch((error: unknown) => report("The layer can't be added", error))
+      .finally(onChosen);
   }
   return (
     <div className={classes.menu} onKeyDown={moveFocus}>
@@ -69,7 +74,7 @@ export function LayerMenu({ gap, onChosen }: { gap: Path; onChosen: () => void }
           choose(shown[0].type);
         }}
       />
-      <div className={classes.list} aria-busy={isPending}>
+      <div className={classes.list} aria-busy={isPending || adding}>
         {[...new Set(shown.map(({ group }) => group))].map((heading) => (
           <div key={heading} role="group" aria-label={heading}>
             <p aria-hidden>{heading}</p>

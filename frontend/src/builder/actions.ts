@@ -4,7 +4,7 @@ import { dataset } from "../api/catalogue";
 import { answer, api } from "../api/client";
 import { useChecked } from "../draft/check";
 import { currentSpec, edit } from "../draft/store";
-import { dotted, getAt, type Path } from "../settings/paths";
+import { differences, dotted, getAt, type Path } from "../settings/paths";
 import * as tree from "./tree";
 
 interface Builder {
@@ -27,8 +27,10 @@ function land(placed: tree.Placed | null): void {
   useBuilder.setState({ opened: null, dragged: null, focusing: dotted(placed.path) });
 }
 
-/** The server gives the new layer settings that suit its place. */
+/** The server gives the new layer settings that suit its place, which must still be there by then. */
 export async function add(gap: Path, type: string): Promise<void> {
+  const net = () => getAt(currentSpec(), tree.netOf(gap));
+  const asked = net();
   const before = tree.layerBefore(gap);
   const summary = before && tree.summaryAt(useChecked.getState(), before);
   const data = dataset(currentSpec().data.id);
@@ -36,6 +38,7 @@ export async function add(gap: Path, type: string): Promise<void> {
   const shape = summary?.shape ?? (noise ? [noise] : data?.shape) ?? [];
   const body = { type, shape, first: !summary && !noise, data: data?.kind ?? "table" };
   const layer = await answer(api.POST("/api/layers", { body }));
+  if (differences(asked, net()).length) throw new Error("The net changed meanwhile. Add it again.");
   land({ spec: tree.inserted(currentSpec(), gap, layer), path: gap });
 }
 

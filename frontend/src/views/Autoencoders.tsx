@@ -22,7 +22,7 @@ import classes from "./Examples.module.css";
 import { Frame, tried } from "./Frame";
 import { Picture } from "./Picture";
 import { indices } from "./pixels";
-import { ClassKey, MOST_COLOURED, Plot, type Range } from "./Plot";
+import { AXES, ClassKey, MOST_COLOURED, Plot, type Range } from "./Plot";
 import { keptForData } from "./store";
 import { heldOut, useOutline } from "./subject";
 import { useView } from "./useView";
@@ -192,7 +192,7 @@ function Decoded({ example: { pictures, points, rows, columns } }: { example: Ex
         <Picture of={pictures} label="The decoded picture" />
       </div>
     );
-  const [names, values] = points ? [["x", "y"], points[0]] : [columns, rows?.[0]];
+  const [names, values] = points ? [AXES, points[0]] : [columns, rows?.[0]];
   return (
     <div data-text role="status">
       {values?.map((value, i) => `${names[i]} ${cell(value)}`).join(", ")}

@@ -6,7 +6,7 @@ import { brief, words } from "../ui/format";
 import classes from "./Examples.module.css";
 import { Picture } from "./Picture";
 import { indices } from "./pixels";
-import { Plot, type Range } from "./Plot";
+import { AXES, Plot, type Range } from "./Plot";
 import { usePreview } from "./useView";
 import keys from "./views.module.css";
 
@@ -112,7 +112,7 @@ export function DataPlane({ label, radius, opacity = 1, ground, children }: Plan
   const scatter = usePreview()?.points;
   const reach = radius ?? scatter?.radius ?? 1;
   return (
-    <Plot range={[-reach, reach]} names={["x", "y"]} label={label}>
+    <Plot range={[-reach, reach]} names={AXES} label={label}>
       {ground}
       {scatter && opacity > 0 && <Training dots={scatter.train} {...{ reach, opacity }} />}
       {children([-reach, reach])}

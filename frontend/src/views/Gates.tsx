@@ -10,7 +10,7 @@ import { ColourScale } from "./Plot";
 import { Bars } from "./Read";
 import classes from "./sequences.module.css";
 import { usePhoto, usePicked } from "./store";
-import { useOutline } from "./subject";
+import { useOutline, useTask } from "./subject";
 import { useView } from "./useView";
 
 const MEANINGS: Record<string, [title: string, meaning: string]> = {
@@ -36,6 +36,7 @@ export function Gates() {
 
 function HeatMaps() {
   const [own, outline] = [usePicked(({ own }) => own), useOutline()];
+  const embeds = useTask()?.embeds;
   const body = { ...usePassage(), ...usePhoto() };
   const [{ ref, refusal }, view] = useView(
     (at) => api.POST("/api/runs/{id}/views/gates", { ...at, body }),
@@ -57,7 +58,7 @@ function HeatMaps() {
           where it is open.
         </p>
         <ColourScale from="negative" to="positive" />
-        {outline?.task !== "one_shot" && (
+        {!embeds && (
           <div className={classes.gradient}>
             <Gradient />
           </div>

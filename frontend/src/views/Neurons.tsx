@@ -45,7 +45,7 @@ export function Neurons({ diagram: { layers }, first, last }: Props) {
   function nameOf(unit: number): string {
     const feature = outline?.features[unit] ?? "";
     if (!last || (isOutput && !predicts && !isTable))
-      return features.get(feature)?.title ?? words(feature);
+      return (!isTable && features.get(feature)?.title) || words(feature);
     return byClass ? String(outline?.classes[unit] ?? outline?.targets[unit]) : "";
   }
   function titleOf(unit: number): string {

@@ -6,7 +6,7 @@ import { brief, count } from "../ui/format";
 import { Frame } from "./Frame";
 import { Picture } from "./Picture";
 import { decode } from "./pixels";
-import { ClassKey, ColourScale, Plot } from "./Plot";
+import { AXES, ClassKey, ColourScale, Plot } from "./Plot";
 import { usePicked } from "./store";
 import { useOutline } from "./subject";
 import { usePreview, useView } from "./useView";
@@ -61,7 +61,7 @@ export function Plane() {
     <Frame {...frame} caption={caption}>
       <Plot
         range={radius ? [-radius, radius] : null}
-        names={["x", "y"]}
+        names={AXES}
         label={`${view ? `${ground}, under ` : ""}${count(shown)} points`}
       >
         {view && <Picture of={view.surface} classes={winners} strength={strength} smooth />}
@@ -71,7 +71,7 @@ export function Plane() {
   );
 }
 
-const Points = memo(function Points({ scatter }: { scatter: Wire["Scatter"] }) {
+export const Points = memo(function Points({ scatter }: { scatter: Wire["Scatter"] }) {
   const scheme = useScheme();
   const { radius, scale, train, validation } = scatter;
   const size = train.x.length > 800 ? 1.4 : 2.1;

@@ -23,6 +23,9 @@ function tickLabel(value: number): string {
   return minus(size < 1e4 ? String(Number(value.toPrecision(7))) : compact.format(value));
 }
 
+/** The axes of 2-D data. Neither is called y, which is the label. */
+export const AXES: [string, string] = ["x₁", "x₂"];
+
 export type Range = [low: number, high: number];
 
 interface Props {

@@ -8,7 +8,7 @@ import { PassageBox, usePassage, visible } from "./passage";
 import { ClassKey, MOST_COLOURED } from "./Plot";
 import classes from "./sequences.module.css";
 import { openGates } from "./store";
-import { useClasses, useOutline, useRecurrent } from "./subject";
+import { useClasses, useOutline, useRecurrent, useTask } from "./subject";
 import { useView } from "./useView";
 
 type Reading = Wire["Reading"];
@@ -17,23 +17,23 @@ type Reading = Wire["Reading"];
 export function Read() {
   const body = usePassage();
   const recurrent = useRecurrent();
-  const [task, names] = [useOutline()?.task, useClasses().map(visible)];
+  const [task, names] = [useTask(), useClasses().map(visible)];
   const [frame, view] = useView(
     (at) => api.POST("/api/runs/{id}/views/reading", { ...at, body }),
     JSON.stringify(body),
   );
-  const caption = task === "classification" && (
+  const caption = task && !task.per_step && !task.gives_amounts && (
     <>The verdict if it stopped at each step. {names.length <= MOST_COLOURED && <ClassKey />}</>
   );
-  const guess = task === "next_token" ? "its guess at the next character" : "the tag that it gives";
+  const guess = task?.causal ? "its guess at the next character" : "the tag that it gives";
   const about =
-    task === "regression" ? "The input, step by step." : `Under each step, ${guess}: red if wrong.`;
+    task?.gives_amounts ? "The input, step by step." : `Under each step, ${guess}: red if wrong.`;
   return (
     <Frame {...frame} caption={caption || about}>
       <div className={classes.stack}>
         <PassageBox steps={view?.steps} refusal={frame.refusal} />
         <p className={classes.verdict}>
-          <span>{view && verdict(view, names, task)}</span>
+          <span>{view && task && verdict(view, names, task)}</span>
           {recurrent && (
             <Button size="compact-xs" variant="light" onClick={openGates}>
               Gates
@@ -47,17 +47,17 @@ export function Read() {
   );
 }
 
-function verdict({ answers, outputs, truth }: Reading, names: string[], task?: string) {
+function verdict({ answers, outputs, truth }: Reading, names: string[], task: Wire["TaskSummary"]) {
   const last = answers.at(-1);
   const right = answers.filter((answer) => answer.predicted === answer.truth).length;
   const said = last ? names[last.predicted] : brief(outputs[0] ?? 0);
-  if (task === "tagging" || (task === "next_token" && last?.truth !== null)) {
+  if (task.per_step && !(task.causal && last?.truth === null)) {
     return last?.truth === null ? "Your text" : `${right} of ${answers.length} are right.`;
   }
   const known = last ? last.truth !== null && names[last.truth] : truth !== null && brief(truth);
   return (
     <>
-      {task === "next_token" ? "Next it expects" : "It says"} <b>{said}</b>
+      {task.causal ? "Next it expects" : "It says"} <b>{said}</b>
       {last && ` (${chance(last.confidence)})`}.{known && ` The answer is ${known}.`}
     </>
   );
