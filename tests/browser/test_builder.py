@@ -186,9 +186,7 @@ def test_a_setting_that_the_page_has_never_heard_of_gets_a_form(new_page, server
 
 def test_changed_data_settings_carry_over_to_sets_that_have_them(visit):
     app = visit({"data": {"id": "xor"}})
-    app.button("Input").click()
-    app.page.get_by_text("x²", exact=True).click()
-    app.page.keyboard.press("Escape")
+    app.region("Data").get_by_text("x₁²", exact=True).click()
     app.pick("2-D", "Circle")
     assert app.spec()["data"]["features"] == ["x", "y", "x_squared"]
     app.pick("Tables", "Penguins")

@@ -9,7 +9,7 @@ import { getAt, type Path } from "../settings/paths";
 import { Notice } from "../transport/Notice";
 import { plural, shape } from "../ui/format";
 import { Panel } from "../ui/Panel";
-import { LayerPictures, NetPictures } from "../views/LayerPictures";
+import { LayerPictures, NetPictures, PictureKey } from "../views/LayerPictures";
 import { Card, Width } from "./Card";
 import cardClasses from "./Card.module.css";
 import { Gap } from "./Gap";
@@ -46,6 +46,7 @@ export function NetworkPanel() {
           <Net list={["layers"]} first={<InputCard />} last={<OutputCard />} />
         )}
       </div>
+      {!hasTwo && <PictureKey />}
       <Notice />
     </Panel>
   );

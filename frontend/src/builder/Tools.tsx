@@ -3,6 +3,7 @@ import type { Spec } from "../api/types";
 import { LockMark } from "../draft/LockMark";
 import { breach, useLocks } from "../draft/locks";
 import { redo, undo, useDraft } from "../draft/store";
+import { useSimpleView } from "../shell/simpleView";
 import { IconButton } from "../ui/IconButton";
 import { useBuilder } from "./actions";
 import { PresetMenu } from "./PresetMenu";
@@ -15,19 +16,22 @@ export function Tools() {
   const canUndo = allowed(useDraft(({ past }) => past.at(-1)));
   const canRedo = allowed(useDraft(({ future }) => future[0]));
   const wide = useBuilder((state) => state.wide);
+  const simple = useSimpleView();
   return (
     <>
       <LockMark path={["layers"]} topic="the network" />
-      <StartFromThisRun />
-      {!locks?.paths.length && <PresetMenu />}
-      <IconButton
-        label="Use the full width"
-        icon={IconArrowsHorizontal}
-        visibleFrom="sm"
-        aria-pressed={wide}
-        {...(wide && { variant: "light", color: "iris" })}
-        onClick={() => useBuilder.setState({ wide: !wide })}
-      />
+      {!simple && <StartFromThisRun />}
+      {!simple && !locks?.paths.length && <PresetMenu />}
+      {!simple && (
+        <IconButton
+          label="Use the full width"
+          icon={IconArrowsHorizontal}
+          visibleFrom="sm"
+          aria-pressed={wide}
+          {...(wide && { variant: "light", color: "iris" })}
+          onClick={() => useBuilder.setState({ wide: !wide })}
+        />
+      )}
       <IconButton
         label="Undo"
         shortcut="Ctrl+Z"

@@ -3,6 +3,7 @@ import type { CSSProperties } from "react";
 import { useChecked } from "../draft/check";
 import { useSession } from "../session/store";
 import { useChangeLabels } from "../settings/wording";
+import { useSimpleView } from "../shell/simpleView";
 import { SurfaceButton } from "../surface/SurfaceButton";
 import { css } from "../theme/colours";
 import { lowered } from "../ui/format";
@@ -41,6 +42,7 @@ function watch(changed: () => void) {
 export function CurvePanel({ measure }: { measure: Measure }) {
   const title = useChecked(({ task }) => wording(measure, task).title);
   const zoomed = useHistory(({ zoom }) => !!zoom);
+  const simple = useSimpleView();
   const labels = useChangeLabels();
   const [legend, crowded] = [<Legend measure={measure} />, title.length > LONGEST_BESIDE_LEGEND];
   const actions = (
@@ -55,8 +57,8 @@ export function CurvePanel({ measure }: { measure: Measure }) {
         />
       )}
       {measure !== "cost" && <Swap to={measure === "accuracy" ? "learning_rate" : "accuracy"} />}
-      {measure === "cost" && <SurfaceButton />}
-      <CurveOptions measure={measure} title={title} />
+      {measure === "cost" && !simple && <SurfaceButton />}
+      {!simple && <CurveOptions measure={measure} title={title} />}
     </>
   );
   return (

@@ -16,6 +16,8 @@ const KINDS = ["Weights", "Biases", "Gradients", "Activations"].map((label) => (
   value: label.toLowerCase(),
 }));
 
+const NO_EXAMPLES = "This model came without its data, so it has none";
+
 const watch = (changed: () => void) =>
   useHistory.subscribe(
     (now, before) => shownHistograms(now) !== shownHistograms(before) && changed(),
@@ -25,6 +27,7 @@ export function HistogramPanel() {
   const kind = useChartOptions((options) => options.tensors);
   const [id, step] = [useSession(({ run }) => run?.id), useSession(earlierStep)];
   const shownStep = useHistory(({ rewound }) => rewound?.step);
+  const opened = useSession(({ run }) => run?.step === run?.opened_at && !!run);
   useEffect(() => void followEarlierStep(), [id, step]);
   const actions = (
     <>
@@ -51,9 +54,11 @@ export function HistogramPanel() {
     <Panel title="Histograms" help="histograms" note={note} actions={actions}>
       <Chart
         watch={watch}
-        figure={(frame) =>
-          histogramFigure(shownHistograms(useHistory.getState())?.tensors, kind, frame)
-        }
+        figure={(frame) => {
+          const tensors = shownHistograms(useHistory.getState())?.tensors;
+          const figure = histogramFigure(tensors, kind, frame);
+          return opened && !tensors ? { ...figure, empty: NO_EXAMPLES } : figure;
+        }}
       />
       <Inspector />
     </Panel>

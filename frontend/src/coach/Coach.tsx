@@ -32,10 +32,16 @@ function repair({ fix }: Finding): void {
   document.getElementById("play")?.focus(); // the coach goes, which would leave the keyboard nowhere
 }
 
+/** Of the run on show. */
+export function useFindings() {
+  const inChallenge = useLocks((locks) => !!locks?.isChallenge);
+  return useRunQuery(inChallenge ? "symptoms" : "findings", fetchFindings, REFRESH_MS);
+}
+
 /** Nothing at all, until something is wrong with the run on show. */
 export function Coach() {
   const inChallenge = useLocks((locks) => !!locks?.isChallenge);
-  const { data } = useRunQuery(inChallenge ? "symptoms" : "findings", fetchFindings, REFRESH_MS);
+  const { data } = useFindings();
   const [first] = data?.findings ?? [];
   const stale = inChallenge && !data?.withheld; // from before the challenge began
   return (

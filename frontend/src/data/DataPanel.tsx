@@ -8,6 +8,7 @@ import { LockMark } from "../draft/LockMark";
 import { useLockAt } from "../draft/locks";
 import { load, useDraft } from "../draft/store";
 import { Fields, Section } from "../settings/Setting";
+import { useSimpleView } from "../shell/simpleView";
 import { count } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { Panel } from "../ui/Panel";
@@ -24,6 +25,7 @@ export function DataPanel() {
   const datasets = useCatalogue((catalogue) => catalogue.datasets);
   const locked = useLockAt(["data", "id"]);
   const entry = datasets.find((one) => one.id === id);
+  const simple = useSimpleView();
   return (
     <Panel
       title="Data"
@@ -31,20 +33,22 @@ export function DataPanel() {
       actions={
         <>
           <LockMark path={["data", "id"]} topic="the data set" />
-          {!locked && (
+          {!locked && !simple && (
             <IconButton label="Add your own data" icon={IconPlus} onClick={() => show("add")} />
           )}
-          <DataSettings>
-            <IconButton label="More data settings" icon={IconAdjustmentsHorizontal} />
-          </DataSettings>
+          {!simple && (
+            <DataSettings>
+              <IconButton label="More data settings" icon={IconAdjustmentsHorizontal} />
+            </DataSettings>
+          )}
         </>
       }
     >
       <div className={classes.content}>
         <DataPicker chosen={entry} />
-        {entry && <Purposes entry={entry} />}
+        {entry && !simple && <Purposes entry={entry} />}
         {entry && <About entry={entry} />}
-        {entry && <AtHand entry={entry} />}
+        {entry && !simple && <AtHand entry={entry} />}
       </div>
     </Panel>
   );

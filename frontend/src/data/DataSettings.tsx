@@ -10,7 +10,7 @@ import { OF_COLUMNS, useSettledData } from "./choosing";
 import { SeriesSetting } from "./Split";
 
 /** The settings that the Data panel shows itself. */
-export const AT_HAND = ["noise", "examples", "classes", "length", "horizon", "validation"];
+export const AT_HAND = ["noise", "features", "length", "horizon"];
 
 /** The rest of them, opened by the button given as the child. */
 export function DataSettings({ children }: { children: ReactElement }) {

@@ -4,13 +4,14 @@
  */
 import { dataset } from "../api/catalogue";
 import { answer, api, aSecond, ofRun } from "../api/client";
-import type { Run, Spec } from "../api/types";
+import type { Blueprint, Run, Spec } from "../api/types";
 import { clearHistory } from "../charts/store";
 import { check } from "../draft/check";
 import { amend, currentSpec, type Edit, taskOf } from "../draft/store";
 import { copied, differences, dotted, type Path, setAt } from "../settings/paths";
 import { isCosmetic, isLive } from "../settings/schema";
 import { report } from "../ui/report";
+import { isLeftToPage, PACE, paced } from "./pace";
 import { command, unless, unlessTooLate } from "./queue";
 import {
   type Fork,
@@ -120,9 +121,9 @@ export function followRun(): void {
 
 // New drafts
 
-async function createProvisional(spec: Spec): Promise<Run> {
+async function createProvisional(spec: Spec, blueprint: Blueprint): Promise<Run> {
   const params = { query: { paused: true, provisional: true } };
-  const run = await answer(api.POST("/api/runs", { body: spec, params }));
+  const run = await answer(api.POST("/api/runs", { body: paced(spec, blueprint), params }));
   show(run);
   return run;
 }
@@ -134,7 +135,7 @@ async function previewDraft(): Promise<void> {
   if (session().run || !checked) return;
   if (checked.memory < SMALL_BYTES && dataset(spec.data.id)?.available) {
     // Under an assignment, the server may refuse a sound draft. Play says why.
-    await createProvisional(spec).catch(unless(409, 422));
+    await createProvisional(spec, checked).catch(unless(409, 422));
   }
   clearTimeout(restart);
   if (session().playing) restart = window.setTimeout(() => session().playing && play(), RESTART_MS);
@@ -188,7 +189,9 @@ export const rename = (name: string) =>
 
 /** The live settings that were changed after the run had ended, and so aren't in it. */
 export const unapplied = (run: Run, draft: Spec) =>
-  differences(run.spec, draft).filter((path) => isLive(draft, path) && dotted(path) !== "name");
+  differences(run.spec, draft)
+    .filter((path) => isLive(draft, path) && dotted(path) !== "name")
+    .filter((path) => !(dotted(path) === dotted(PACE) && isLeftToPage(draft)));
 
 /** Goes on with the draft's live settings, to its length if that is more, or else twice as far. */
 export function trainLonger(): Promise<void> {
@@ -248,7 +251,8 @@ async function advance(start: (id: string) => Promise<unknown>): Promise<void> {
     await close();
   }
   const spec = currentSpec();
-  const run = session().run ?? ((await check(spec)) && (await createProvisional(spec)));
+  const checked = session().run ? null : await check(spec);
+  const run = session().run ?? (checked && (await createProvisional(spec, checked)));
   if (!run) return useSession.setState({ playing: false });
   clearTimeout(restart);
   await start(run.id);

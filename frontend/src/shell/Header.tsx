@@ -24,13 +24,15 @@ import { HeaderButton } from "../ui/HeaderButton";
 import { IconButton } from "../ui/IconButton";
 import { type Tab, TABS } from "./routes";
 import classes from "./shell.module.css";
+import { useSimpleView } from "./simpleView";
 
 export function Header({ page }: { page?: Tab }) {
   const { setColorScheme } = useMantineColorScheme();
   const other = useScheme() === "dark" ? "light" : "dark";
   const teaching = useMe(isInstructor);
   const watching = useSession(({ setAside }) => !!setAside);
-  const showsNet = page === "Playground" || watching;
+  const simple = useSimpleView();
+  const showsNet = (page === "Playground" || watching) && !simple;
   const tabs = Object.entries(TABS).filter(([tab]) => tab !== "Class" || teaching);
   return (
     <header className={classes.header}>

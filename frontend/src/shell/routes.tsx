@@ -5,6 +5,7 @@ import { StudentRun } from "../classroom/instructor/StudentRun";
 import { AssignmentStrip } from "../classroom/student/AssignmentStrip";
 import { ComparePage } from "../compare/ComparePage";
 import { LessonsPage } from "../lessons/LessonsPage";
+import { Introduction } from "../opening/Introduction";
 import { RunsPage } from "../runs/RunsPage";
 import { SweepPage } from "../sweeps/SweepPage";
 import { SweepsPage } from "../sweeps/SweepsPage";
@@ -24,6 +25,7 @@ export function route(hash: string, teaching: boolean): [Tab, ReactNode] {
   if (page === "compare" && rest) return ["Runs", <ComparePage ids={rest.split(",")} />];
   if (page === "runs" && !rest) return ["Runs", <RunsPage />];
   if (page === "sweeps") return ["Sweeps", rest ? <SweepPage id={rest} /> : <SweepsPage />];
+  if (page === "introduction") return ["Lessons", <Introduction number={Number(rest)} />];
   if (page === "lessons") return ["Lessons", <LessonsPage />];
   if (page === "class" && teaching)
     return ["Class", rest ? <StudentRun id={rest} /> : <ClassPage />];

@@ -1,6 +1,10 @@
 /** The simple view shows only the data, the layers, the rate, Play and the result. */
+import { createContext, use } from "react";
 import { create } from "zustand";
 import { keptStore } from "../ui/kept";
+
+/** For the introduction, whatever was chosen. */
+export const AlwaysSimple = createContext(false);
 
 const useAsked = create<boolean>(() => false);
 
@@ -12,7 +16,7 @@ export const askForSimpleView = (simple: boolean) => useAsked.setState(simple, t
 
 export function useSimpleView(): boolean {
   const [asked, overruled] = [useAsked(), useOverruled()];
-  return overruled.asked === asked ? !asked : asked;
+  return use(AlwaysSimple) || (overruled.asked === asked ? !asked : asked);
 }
 
 export function setSimpleView(simple: boolean): void {

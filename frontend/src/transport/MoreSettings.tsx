@@ -8,13 +8,13 @@ import { Fields, Section, Setting } from "../settings/Setting";
 import classes from "./Transport.module.css";
 
 /** λ is divided by the number of training examples, so its real strength is shown beside it. */
-export function Penalty({ name, stacked }: { name: "l1" | "l2"; stacked?: boolean }) {
+function Penalty({ name }: { name: "l1" | "l2" }) {
   const lambda = useDraft(({ spec }) => spec.regularization[name]);
   const examples = useChecked(({ blueprint }) => blueprint?.input.train_examples);
   const note = lambda > 0 && examples && (
     <span className={classes.note}>λ/m {(lambda / examples).toExponential(1)}</span>
   );
-  return <Setting path={["regularization", name]} stacked={stacked} note={note} />;
+  return <Setting path={["regularization", name]} note={note} />;
 }
 
 /** The name is for the next run. The one on show takes it only if asked. */
@@ -75,6 +75,7 @@ export function MoreSettings() {
             <Section title="Cost">
               <Setting path={["loss"]} />
               <Fields path={["loss"]} />
+              <Penalty name="l2" />
               <Penalty name="l1" />
             </Section>
           </Stack>

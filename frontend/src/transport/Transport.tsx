@@ -1,4 +1,3 @@
-import { NativeSelect } from "@mantine/core";
 import {
   IconPlayerPauseFilled,
   IconPlayerPlayFilled,
@@ -6,49 +5,68 @@ import {
   IconRotate,
   IconWand,
 } from "@tabler/icons-react";
+import type { ReactNode } from "react";
 import { Coach } from "../coach/Coach";
 import { useChecked } from "../draft/check";
 import { useLockAt, useLocks } from "../draft/locks";
 import { reset, step, toggle } from "../session/controls";
 import { usePending } from "../session/queue";
 import { hasEnded, isUntouched, useSession } from "../session/store";
-import type { ControlProps } from "../settings/Control";
-import { roundValues } from "../settings/roundValues";
 import { Setting } from "../settings/Setting";
+import { useSimpleView } from "../shell/simpleView";
 import { findRate } from "../sweeps/starting";
 import { useAction } from "../ui/action";
-import { count } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { WalkButton } from "../walk/WalkButton";
-import { MoreSettings, Penalty } from "./MoreSettings";
+import { HiddenSettings } from "./HiddenSettings";
+import { MoreSettings } from "./MoreSettings";
+import { Pace } from "./Pace";
 import { Progress } from "./Progress";
 import classes from "./Transport.module.css";
 
+const RATE = ["optimizer", "learning_rate"];
+
 export function Transport() {
-  const busy = usePending((count) => count > 0);
+  const simple = useSimpleView();
   return (
     <>
-      <section className={classes.player} aria-label="Player" aria-busy={busy}>
-        <Buttons />
-        <Progress />
-        <div className={classes.coach}>
-          <Coach />
-        </div>
-      </section>
-      <section className={classes.settings} aria-label="Training settings">
-        <Setting
-          stacked
-          path={["training", "steps_per_second"]}
-          control={Pace}
-          note={<span className={classes.note}>steps/s</span>}
-        />
-        <Setting stacked path={["optimizer"]} />
-        <Setting stacked path={["optimizer", "learning_rate"]} note={<FindRate />} />
-        <Setting stacked path={["training", "batch_size"]} />
-        <Penalty stacked name="l2" />
-        <MoreSettings />
+      <Player coach={<Coach />}>{!simple && <WalkButton />}</Player>
+      <section
+        className={classes.settings}
+        data-simple={simple || undefined}
+        aria-label="Training settings"
+      >
+        {simple ? (
+          <>
+            <Setting stacked path={RATE} />
+            <HiddenSettings />
+          </>
+        ) : (
+          <>
+            <Pace />
+            <Setting stacked path={["optimizer"]} />
+            <Setting stacked path={RATE} note={<FindRate />} />
+            <Setting stacked path={["training", "batch_size"]} />
+            <MoreSettings />
+          </>
+        )}
       </section>
     </>
+  );
+}
+
+/** The children are more buttons. */
+export function Player({ coach, children }: { coach?: ReactNode; children: ReactNode }) {
+  const busy = usePending((count) => count > 0);
+  return (
+    <section className={classes.player} aria-label="Player" aria-busy={busy}>
+      <div className={classes.buttons}>
+        <Buttons />
+        {children}
+      </div>
+      <Progress />
+      <div className={classes.coach}>{coach}</div>
+    </section>
   );
 }
 
@@ -58,8 +76,9 @@ function Buttons() {
   const watching = useSession(({ setAside }) => !!setAside);
   const ended = useSession(({ run }) => !!run && hasEnded(run));
   const faulty = useChecked(({ problem }) => !!problem);
+  const simple = useSimpleView();
   return (
-    <div className={classes.buttons}>
+    <>
       <IconButton
         label="Reset"
         icon={IconRotate}
@@ -83,21 +102,22 @@ function Buttons() {
         disabled={(faulty && !playing) || watching}
         onClick={toggle}
       />
-      <IconButton
-        label="Step"
-        icon={IconPlayerSkipForwardFilled}
-        size={34}
-        radius="xl"
-        disabled={faulty || ended || watching}
-        onClick={step}
-      />
-      <WalkButton />
-    </div>
+      {!simple && (
+        <IconButton
+          label="Step"
+          icon={IconPlayerSkipForwardFilled}
+          size={34}
+          radius="xl"
+          disabled={faulty || ended || watching}
+          onClick={step}
+        />
+      )}
+    </>
   );
 }
 
 function FindRate() {
-  const locked = !!useLockAt(["optimizer", "learning_rate"]);
+  const locked = !!useLockAt(RATE);
   const inChallenge = useLocks((locks) => !!locks?.isChallenge); // it would give the repair away
   const faulty = useChecked(({ problem }) => !!problem);
   const { act } = useAction(findRate);
@@ -110,26 +130,6 @@ function FindRate() {
       ml="auto"
       disabled={faulty || locked || inChallenge}
       onClick={act}
-    />
-  );
-}
-
-function Pace({ id, schema, value, onChange }: ControlProps) {
-  const pace = value as number | null;
-  const paces = [...new Set([...roundValues(schema), ...(pace ? [pace] : [])])].sort(
-    (a, b) => a - b,
-  );
-  const data = paces.map((one) => ({
-    value: String(one),
-    label: one < 10 ? String(one) : count(one),
-  }));
-  return (
-    <NativeSelect
-      id={id}
-      size="xs"
-      data={[...data, { value: "", label: "Flat out" }]}
-      value={pace ?? ""}
-      onChange={({ target }) => onChange(Number(target.value) || null)}
     />
   );
 }

@@ -48,6 +48,23 @@ export function NetPictures() {
   return kind && <DenseNet />;
 }
 
+const KEYS = {
+  points:
+    "Each small square is a neuron, and shows what it answers at every position. Each line is a weight. Orange is positive and blue is negative.",
+  table:
+    "Each small square is a neuron, and its bars show what it answers to each kind of row. Each line is a weight: orange if positive, blue if negative.",
+  image:
+    "The small squares show a layer’s weights, or what its neurons make of the image on the left. Orange is positive and blue is negative.",
+  sequence:
+    "The small pictures show what each layer’s neurons make of one sequence, step by step. Orange is positive and blue is negative.",
+};
+
+/** What the pictures under the cards are. */
+export function PictureKey() {
+  const kind = kindOf(useOutline());
+  return <p className={classes.key}>{kind && KEYS[kind]}</p>;
+}
+
 function SequenceNet() {
   const body = usePassage();
   const [{ ref }, timeline] = useView(

@@ -26,8 +26,9 @@ export function Read() {
     <>The verdict if it stopped at each step. {names.length <= MOST_COLOURED && <ClassKey />}</>
   );
   const guess = task?.causal ? "its guess at the next character" : "the tag that it gives";
-  const about =
-    task?.gives_amounts ? "The input, step by step." : `Under each step, ${guess}: red if wrong.`;
+  const about = task?.gives_amounts
+    ? "The input, step by step."
+    : `Under each step, ${guess}: red if wrong.`;
   return (
     <Frame {...frame} caption={caption || about}>
       <div className={classes.stack}>

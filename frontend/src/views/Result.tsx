@@ -2,6 +2,7 @@ import { Menu, SegmentedControl } from "@mantine/core";
 import { IconChevronDown } from "@tabler/icons-react";
 import { type ComponentType, use } from "react";
 import { useSession } from "../session/store";
+import { useSimpleView } from "../shell/simpleView";
 import { IconButton } from "../ui/IconButton";
 import { tabStore } from "../ui/kept";
 import { Panel } from "../ui/Panel";
@@ -118,7 +119,8 @@ interface Props {
 export function ResultPanel({ title, wish, onWish }: Props) {
   const { id } = useShownSpec().data;
   const isOther = !!use(OtherRunContext);
-  const names = inOrder(useViewNames());
+  const simple = useSimpleView() && !isOther;
+  const names = inOrder(useViewNames()).slice(0, simple ? 1 : undefined);
   const tab = names.includes(wish) ? wish : (names[0] ?? "");
   // A drawing is kept while an edit swaps the run, and so is a run's picture while it is queued.
   const answers = useSession(({ run }) => isOther || !!run?.step || hasWeights(run));
