@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 from playwright.sync_api import expect
 
@@ -24,6 +26,8 @@ def test_someone_elses_model_opens_with_its_curves(visit, server, tmp_path):
     expect(app.status).to_contain_text("Finished")
     cost = model.history["cost"]
     eventually(lambda: np.array_equal(np.float32(app.traces("Cost")["each step"]["y"]), cost))
+    histograms = app.region("Histograms").get_by_role("img")
+    expect(histograms).to_have_attribute("data-empty", re.compile("without its data"))
     server.call("DELETE", f"datasets/{app.spec()['data']['id']}", force=True)
 
 

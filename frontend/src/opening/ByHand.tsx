@@ -1,6 +1,6 @@
 /** One neuron's line, to be dragged through the points, and its loss. */
 import { Progress } from "@mantine/core";
-import { type KeyboardEvent, type PointerEvent, useId, useState } from "react";
+import { type KeyboardEvent, type PointerEvent, useId, useMemo, useState } from "react";
 import type { Wire } from "../api/types";
 import { css, diverging, useScheme } from "../theme/colours";
 import { count, figure, minus } from "../ui/format";
@@ -14,8 +14,8 @@ import { type Line, type Neuron, neuronOf, type Point, score, STEEPNESS } from "
 import { GOOD_LOSS } from "./stages";
 
 const START: Line = [
-  [-0.65, -0.3],
-  [0.65, 0.5],
+  [0.7, 0.55],
+  [-0.7, -0.3],
 ];
 const ARROWS: Record<string, Point> = {
   ArrowLeft: [-0.1, 0],
@@ -26,6 +26,11 @@ const ARROWS: Record<string, Point> = {
 const REACH = 0.92; // of the plot's radius, so that a handle stays in sight
 const SUMS = [-5, -3, -2, -1, 0, 1, 2, 3, 5]; // at which the ground's colour is worked out
 
+const NO_POINTS = { x: [], y: [], target: [] };
+const MOSTLY = 0.75;
+const HOW = "Drag a handle, or reach it with Tab and use the arrow keys.";
+const REVERSED = "The colours are the wrong way round. Let the handles change places.";
+
 const twoPlaces = (value: number) => minus(value.toFixed(2));
 const term = (value: number) => `${value < 0 ? "−" : "+"} ${Math.abs(value).toFixed(2)}`;
 
@@ -35,6 +40,7 @@ export function ByHand({ onLoss }: { onLoss: (loss: number) => void }) {
   const neuron = neuronOf(line);
   const now = points && score(neuron, points.train);
   const [w1, w2] = neuron.weights;
+  const reversed = !!now && now.wrong > MOSTLY * points.train.x.length;
 
   function move(end: number, to: Point) {
     if (!points) return;
@@ -48,7 +54,7 @@ export function ByHand({ onLoss }: { onLoss: (loss: number) => void }) {
     <>
       <div className={classes.net}>
         <Panel title="Your line" note={now && `loss ${figure(now.loss)}`}>
-          <Frame caption="Drag a handle, or reach it with Tab and use the arrow keys.">
+          <Frame caption={reversed ? <b>{REVERSED}</b> : HOW}>
             {points && <Drawing {...{ points, line, neuron, move }} />}
           </Frame>
         </Panel>
@@ -97,7 +103,7 @@ interface DrawingProps {
 
 function Drawing({ points, line, neuron, move }: DrawingProps) {
   const { radius } = points;
-  const [training] = useState({ ...points, validation: { x: [], y: [], target: [] } });
+  const training = useMemo(() => ({ ...points, validation: NO_POINTS }), [points]);
 
   function drag(end: number, { currentTarget: handle, pointerId, clientX, clientY }: PointerEvent) {
     const area = handle.parentElement?.getBoundingClientRect();

@@ -83,7 +83,7 @@ export const STAGES: Stage[] = [
     finding: ({ run }) =>
       run &&
       !run.spec.layers.length &&
-      `It gets ${percent(accuracy(run))} right, and a coin would get about half. No straight line parts a disc from its ring, so more steps wouldn’t help.`,
+      `It gets ${percent(accuracy(run))} right, much like tossing a coin. No straight line parts a disc from its ring.`,
   },
   {
     title: "Add a layer",

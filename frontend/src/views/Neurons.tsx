@@ -1,7 +1,7 @@
 import { useWindowEvent } from "@mantine/hooks";
 import { type CSSProperties, useEffect, useState } from "react";
 import type { Wire } from "../api/types";
-import { choices, fieldAt } from "../settings/schema";
+import { allows, choices, fieldAt } from "../settings/schema";
 import { classColour, css, NEGATIVE, POSITIVE } from "../theme/colours";
 import { moveByArrows } from "../ui/arrows";
 import { brief, count, words } from "../ui/format";
@@ -40,7 +40,7 @@ export function Neurons({ diagram: { layers }, first, last }: Props) {
   const byClass = isOutput && units > 1 && predicts;
   const isTable = outline.kind === "table";
   const hasClasses = outline.classes.length > 0;
-  const features = choices(fieldAt(spec, ["data", "features", 0]));
+  const features = choices(allows(fieldAt(spec, ["data", "features"]), "array")?.items ?? {});
 
   function nameOf(unit: number): string {
     const feature = outline?.features[unit] ?? "";
