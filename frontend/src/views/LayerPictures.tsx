@@ -12,7 +12,7 @@ import { Picture } from "./Picture";
 import { indices } from "./pixels";
 import { Bars } from "./Read";
 import { openGates, usePicked } from "./store";
-import { kindOf, OtherRunContext, useClasses, useOutline, useRecurrent } from "./subject";
+import { kindOf, OtherRunContext, useClasses, useOutline, useRecurrent, useSummaries, useTask } from "./subject";
 import { useInside, useView } from "./useView";
 import { Wires } from "./Wires";
 
@@ -97,8 +97,18 @@ export function LayerPictures({ layers }: { layers: number[] }) {
   const kind = kindOf(useOutline());
   const { diagram, inside, timeline } = useFetched();
   const [first, last] = [(layers[0] ?? -1) + 1, (layers.at(-1) ?? -1) + 1];
+  // The column takes its room before the pictures come, so that they move nothing.
+  const [summaries, task] = [useSummaries(), useTask()];
+  const classifies = useClasses().length > 0 && task?.purpose === "predict" && !task.embeds;
+  const isOutput = kind === "image" && classifies && last > 0 && last === summaries.length;
+  const isAlone = summaries.slice(0, -1).every(({ parameters }) => !parameters);
   return (
-    <div className={classes.column} data-kind={kind} data-input={!last || undefined}>
+    <div
+      className={classes.column}
+      data-kind={kind}
+      data-input={!last || undefined}
+      data-classes={isOutput ? (isAlone ? "weights" : "outputs") : undefined}
+    >
       {inside && <Maps inside={inside} first={first} last={last} />}
       {timeline && <OverTime timeline={timeline} first={first} last={last} />}
       {diagram && <Neurons diagram={diagram} first={first} last={last} />}

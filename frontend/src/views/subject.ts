@@ -32,6 +32,12 @@ export function useOutline(): Outline | undefined {
   return blueprint?.spec.data.id === id ? blueprint.input : entry;
 }
 
+/** The hidden layers, then the output layer. Past a fault there are none. */
+export function useSummaries() {
+  const drafted = useChecked(({ layers }) => layers);
+  return use(OtherRunContext)?.blueprint.layers ?? drafted;
+}
+
 export function useTask() {
   const drafted = useChecked(({ task }) => task);
   return use(OtherRunContext)?.blueprint.task ?? drafted;
