@@ -2922,7 +2922,7 @@ export interface components {
             label_noise?: number | null;
             /**
              * Features
-             * @description What the net is told about each point.
+             * @description What the net is told about each point. x₁ is how far right it lies, and x₂ how far up.
              */
             features?: ("x" | "y" | "x_squared" | "y_squared" | "xy" | "sin_x" | "sin_y")[] | null;
             /**
@@ -8586,6 +8586,31 @@ export interface components {
             titles: {
                 [key: string]: string;
             };
+            /**
+             * Goal
+             * @description What the net is trying to do, in a sentence.
+             */
+            goal: string;
+            /**
+             * Per Step
+             * @description Whether every step of a sequence has a target.
+             */
+            per_step: boolean;
+            /**
+             * Causal
+             * @description Whether that target is the next input.
+             */
+            causal: boolean;
+            /**
+             * Gives Amounts
+             * @description Whether it predicts numbers rather than classes.
+             */
+            gives_amounts: boolean;
+            /**
+             * Embeds
+             * @description Whether its outputs are embeddings, which are compared.
+             */
+            embeds: boolean;
         };
         /** TestOpenings */
         TestOpenings: {

@@ -12,7 +12,15 @@ import { Picture } from "./Picture";
 import { indices } from "./pixels";
 import { Bars } from "./Read";
 import { openGates, usePicked } from "./store";
-import { kindOf, OtherRunContext, useClasses, useOutline, useRecurrent, useSummaries, useTask } from "./subject";
+import {
+  kindOf,
+  OtherRunContext,
+  useClasses,
+  useOutline,
+  useRecurrent,
+  useSummaries,
+  useTask,
+} from "./subject";
 import { useInside, useView } from "./useView";
 import { Wires } from "./Wires";
 
