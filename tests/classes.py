@@ -15,6 +15,18 @@ import httpx
 from tests.servers import PATIENCE, Server
 
 TABLE = "x,y,kind\n" + "".join(f"{i % 7},{i % 5},{'ab'[i % 2]}\n" for i in range(60))
+LESSON = """
+title = "Quick"
+explanation = "Rates differ."
+question = "Which wins?"
+choices = ["fast", "slow"]
+answer = "fast"
+watch = "The curves."
+seeds = 1
+checks = [{ measure = "training_cost", arm = "fast", below = "slow" }]
+spec = { data = { id = "moons", examples = 100 }, training = { epochs = 2 } }
+arms = { fast = {}, slow = { optimizer = { learning_rate = 1e-6 } } }
+"""
 _NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # loading certificates for each client is slow
 
 
@@ -73,6 +85,28 @@ class ClassServer(Server):
 
 def assign(teacher, **request):
     return teacher.call("PUT", "classroom/assignment", request)
+
+
+def add(teacher, **request):
+    return teacher.call("POST", "classroom/assignments", request)
+
+
+def mine(student, work):
+    """Their work on one assignment."""
+    listed = student.call("GET", "classroom/me/assignments")
+    return next(one for one in listed if one["assignment"]["id"] == work["id"])
+
+
+def clear(teacher):
+    """Back to an empty class."""
+    teacher.call("DELETE", "classroom/pause")
+    state = teacher.call("PATCH", "classroom", {"open": True, "simple_view": False})
+    for student in state["students"] + state["removed"]:
+        teacher.call("DELETE", f"classroom/students/{student['id']}", erase=True)
+    for work in state["assignments"]:
+        teacher.call("DELETE", f"classroom/assignments/{work['id']}")
+    for name in state["shared"]:
+        teacher.call("DELETE", f"classroom/shared/{name}")
 
 
 def sheet(teacher, **query):

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.playground import Playground
-from tests.classes import ClassServer
+from tests.classes import ClassServer, clear
 
 
 @pytest.fixture(scope="module")
@@ -17,10 +17,7 @@ def classroom(tmp_path_factory):
 def server(classroom):
     """With no students and no assignment from earlier tests."""
     yield classroom
-    classroom.call("DELETE", "classroom/assignment")
-    room = classroom.call("PATCH", "classroom", {"open": True})
-    for student in room["students"] + room["removed"]:
-        classroom.call("DELETE", f"classroom/students/{student['id']}", erase=True)
+    clear(classroom)
 
 
 def join(page, server, name, address=None):

@@ -118,6 +118,7 @@ def test_axe_finds_nothing_on_a_phone_under_a_prefix(new_page, tmp_path, free_po
         teacher.button("New assignment").click()
         look(teacher.page)
         teacher.button("Close").click()
+        teacher.region("Assignments").get_by_role("listitem").click()
         with teacher.page.expect_download() as download:
             teacher.page.get_by_role("link", name="Results as CSV").click()
         assert "Ada" in download.value.path().read_text(encoding="utf-8")

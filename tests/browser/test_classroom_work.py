@@ -19,7 +19,10 @@ def test_an_assignment_locks_controls_until_it_is_left(visit, new_page, server):
     for part in ("Network", "Optimizer"):
         teacher.page.get_by_role("checkbox", name=part).check()
     teacher.button("Assign to the class").click()
-    expect(teacher.region("Assignment")).to_contain_text("Locked: data, network, optimizer, seed")
+    teacher.region("Assignments").get_by_role("button", name="Lab <b>3</b>").click()
+    expect(teacher.page.get_by_role("dialog")).to_contain_text(
+        "Locked: data, network, optimizer, seed"
+    )
 
     ada = join(new_page(), server, "Ada")
     expect(ada.page.get_by_role("dialog", name="Lab <b>3</b>")).to_contain_text("Tune the rate.")
@@ -62,7 +65,9 @@ def test_a_challenge_waits_to_be_opened_and_is_passed(visit, new_page, server):
     teacher.field("Students start from").select_option("straight-lines")
     teacher.page.get_by_role("switch", name="Allow free play").press("Space")
     teacher.button("Assign to the class").click()
-    expect(teacher.region("Assignment")).to_contain_text("validation accuracy at least 95.0%")
+    teacher.region("Assignments").get_by_role("listitem").click()
+    expect(teacher.page.get_by_role("dialog")).to_contain_text("validation accuracy at least 95.0%")
+    teacher.button("Close").click()
 
     expect(ada.region("Assignment")).to_contain_text("New assignment")
     expect(ada.field("Batch size")).to_have_value("7")

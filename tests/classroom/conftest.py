@@ -1,6 +1,6 @@
 import pytest
 
-from tests.classes import ClassServer
+from tests.classes import ClassServer, clear
 
 LIMITS = ("--student-runs", "2", "--student-memory", "100", "--student-disk", "4")
 
@@ -17,12 +17,7 @@ def teacher(shared_class):
     """An empty class, whose server must not have logged an error by the end of the test."""
     server, before = shared_class, len(shared_class.output)
     yield server
-    server.call("DELETE", "classroom/assignment")
-    state = server.call("PATCH", "classroom", {"open": True})
-    for student in state["students"] + state["removed"]:
-        server.call("DELETE", f"classroom/students/{student['id']}", erase=True)
-    for name in state["shared"]:
-        server.call("DELETE", f"classroom/shared/{name}")
+    clear(server)
     assert "Traceback" not in server.output[before:], server.output[before:]
 
 

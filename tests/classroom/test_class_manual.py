@@ -15,7 +15,7 @@ def test_a_students_script_trains_until_the_assignment_locks_its_data(teacher, a
     exec(script, names)
     assert ada.run(names["run"].id)["status"] == "finished"
 
-    teacher.call("PUT", "classroom/assignment", json.loads(assignment))
+    teacher.call("POST", "classroom/assignments", json.loads(assignment))
     with pytest.raises(NablabError, match="lock"):
         exec(script, names)
     assert ada.train(json.loads(assignment)["spec"])["status"] == "finished"

@@ -1,16 +1,16 @@
-"""Each student's attempts at each assignment, the best of them, and the sheet of results.
+"""Each student's attempts at each assignment, and the best of them.
 
 A run becomes an attempt as it starts, and is marked whenever it halts. Both outlive the run.
 """
 
-import csv
-import io
 import logging
 import math
 import threading
-import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -18,14 +18,12 @@ from nablab.classroom.assignments import Assignments, broken_lock, data_name, ha
 from nablab.classroom.quotas import Inventory
 from nablab.classroom.records import (
     Assignment,
-    ClassResults,
     ClassStore,
     Mark,
     Standing,
     StoredAssignment,
 )
 from nablab.data import DataUnavailable
-from nablab.export.csv_files import inert
 from nablab.lessons import Trained
 from nablab.runs import Run, Runs, UnknownRun, WrongState
 from nablab.runs.failures import STORAGE_ERRORS
@@ -43,6 +41,13 @@ class Attempt(BaseModel):
     marked: tuple[int, Status] | None = None  # where the run stood when it was last looked at
 
 
+class _Cutoff(NamedTuple):
+    """One moment for the whole class, since marking it takes a while."""
+
+    time: datetime
+    training: dict[str, Run]  # as they stood then, by id
+
+
 class Marks:
     """Until the first assignment, all work but lessons is marked under None."""
 
@@ -57,6 +62,8 @@ class Marks:
             key, _, run_id = id.rpartition("/")
             self._attempts[key][run_id] = attempt
         self._locks: dict[str, threading.Lock] = {}  # by student, since judging takes time
+        self._cutoffs: dict[tuple[str, datetime | None], _Cutoff] = {}  # by assignment and due time
+        self.revisions = Counter[str]()  # by student: it rises when their standing changes
 
     def attempts(self, work: Assignment | None, student_id: str) -> dict[str, Attempt]:
         """By the run's id."""
@@ -71,49 +78,68 @@ class Marks:
             not_comparable=len(attempts) - comparable,
         )
 
-    def current(self, student_id: str) -> Standing:
-        """On the assignment in force. Between two assignments there is nothing to show."""
-        works = self._being_marked()
-        return self.standing(works[-1], student_id) if works else Standing()
+    def shown(self, work: StoredAssignment | None, student_id: str) -> Standing:
+        """What was marked before the first assignment isn't shown once there has been one."""
+        between = self._assignments.opened and not work
+        return Standing() if between else self.standing(work, student_id)
 
     def count(self, run: Run) -> None:
         """As a student's run starts or is forked: it attempts each assignment that it is for."""
         if not run.owner or run.sweep in self._inventory.lessons(run.owner):
             return
-        for work in self._being_marked():
-            key = _key(work, run.owner)
-            if run.id not in self._attempts[key] and (not work or self._is_for(work, run)):
-                comparable = not work or has_its_examples(work, run.spec)
-                self._keep(key, run.id, Attempt(comparable=comparable, seed=run.spec.seed))
+        if not self._assignments.opened and run.id not in self.attempts(None, run.owner):
+            self._keep(_key(None, run.owner), run.id, Attempt(comparable=True, seed=run.spec.seed))
+        works = self._assignments.in_force()
+        counted = [work for work in works if run.id in self.attempts(work, run.owner)]
+        new = [work for work in works if work not in counted and self._is_for(work, run)]
+        fitting = [work for work in (*counted, *new) if new and has_its_examples(work, run.spec)]
+        for work in new:
+            if work in fitting or not fitting:  # work on one isn't a stray attempt at another
+                attempt = Attempt(comparable=work in fitting, seed=run.spec.seed)
+                self._keep(_key(work, run.owner), run.id, attempt)
+
+    def is_markable(self, work: Assignment, run: Run) -> bool:
+        attempt = self.attempts(work, run.owner or "").get(run.id)
+        return bool(attempt and self._can_earn(work, attempt, run))
 
     def catch_up(self, student_id: str, only: str | None = None) -> None:
         """Mark what has paused or ended since last time: all of it, or `only` a run or a sweep."""
         with self._lock(student_id):
-            for work in self._being_marked():
-                for run_id in self._unmarked(work, student_id, only):
-                    # Without memory or disk just now, it gets another look.
-                    with suppress(UnknownRun, MemoryError, *STORAGE_ERRORS):
-                        if not (run := self._runs.get(run_id)).active:
-                            self._look_at(work, student_id, run)
+            for work, run_id in self._unmarked(self._being_marked(), student_id, only):
+                # Without memory or disk just now, it gets another look.
+                with suppress(UnknownRun, MemoryError, *STORAGE_ERRORS):
+                    self._look_at(work, student_id, run_id)
+
+    def cut_off(self, work: Assignment) -> _Cutoff:
+        """No step after the first call counts. It never waits."""
+        if (key := (work.id, work.due)) not in self._cutoffs:
+            training = {run.id: run for run in self._runs.active()}
+            self._cutoffs.setdefault(key, _Cutoff(datetime.now(UTC), training))
+        return self._cutoffs[key]
+
+    def lift_cutoff(self, work: Assignment) -> None:
+        self._cutoffs.pop((work.id, work.due), None)
 
     def finalize(self, work: StoredAssignment, student_ids: list[str]) -> None:
-        """Mark every attempt as it stands now, even if it is training. Raises if one must wait."""
-        training = {run.id: run for run in self._runs.active()}  # one moment for the whole class
+        """Mark every attempt as it stood at the cutoff. Raises if one must wait."""
+        training = self.cut_off(work).training
         for student_id in student_ids:
             with self._lock(student_id):
                 going = [id for id in self.attempts(work, student_id) if id in training]
-                for run_id in dict.fromkeys([*going, *self._unmarked(work, student_id)]):
+                halted = [id for _, id in self._unmarked([work], student_id)]
+                for run_id in dict.fromkeys([*going, *halted]):
                     with suppress(UnknownRun):
-                        run = training.get(run_id) or self._runs.get(run_id)
-                        self._look_at(work, student_id, run)
+                        self._look_at(work, student_id, run_id)
 
-    def erase(self, student_id: str) -> None:
+    def erase(self, works: Sequence[Assignment | None], student_id: str) -> None:
         with self._lock(student_id):
-            for key in [_key(work, student_id) for work in (None, *self._assignments.newest())]:
+            for key in [_key(work, student_id) for work in works]:
+                marks = [one for one in list(self._best) if f"{one}/".startswith(f"{key}/")]
                 self._store.erase("attempt", *(f"{key}/{id}" for id in self._attempts[key]))
-                self._store.erase("mark", key)
+                self._store.erase("mark", *marks)
                 self._attempts.pop(key)
-                self._best.pop(key, None)
+                for one in marks:
+                    del self._best[one]
 
     def upgrade(self, student_ids: list[str]) -> None:
         """Version 0.1.0 recorded no attempts, nor what a mark's accuracy measures."""
@@ -130,7 +156,7 @@ class Marks:
                     self.count(self._runs.get(stored.id))
 
     def _being_marked(self) -> list[StoredAssignment | None]:
-        return [*self._assignments.in_force()] if self._assignments.newest() else [None]
+        return [*self._assignments.unsettled] if self._assignments.opened else [None]
 
     def _lock(self, student_id: str) -> threading.Lock:
         return self._locks.setdefault(student_id, threading.Lock())
@@ -138,11 +164,13 @@ class Marks:
     def _keep(self, key: str, run_id: str, attempt: Attempt) -> None:
         self._store.write("attempt", f"{key}/{run_id}", attempt)
         self._attempts[key][run_id] = attempt
+        self.revisions[key.partition("/")[2]] += 1
 
     def _is_for(self, work: StoredAssignment, run: Run) -> bool:
         """All its steps, even those it inherited, come after the assignment and keep its locks."""
         assert run.owner
-        if run.created < work.created and (run.step or run.sweep):
+        assert work.opened
+        if run.created < work.opened and (run.step or run.sweep):
             return False
         if run.parent and run.parent.step and run.parent.id not in self.attempts(work, run.owner):
             return False
@@ -159,24 +187,40 @@ class Marks:
         revisions = self._runs.store.revisions(run_id)
         return not any(broken_lock(work, revision.spec) for revision in revisions)
 
+    def _can_earn(self, work: Assignment | None, attempt: Attempt, run: Run) -> bool:
+        trained = attempt.comparable and run.step > 0 and run.status != "failed"
+        return trained and (not work or self._keeps_locks(work, run.id))
+
     def _unmarked(
-        self, work: Assignment | None, student_id: str, only: str | None = None
-    ) -> list[str]:
-        attempts = self.attempts(work, student_id)
+        self, works: Sequence[StoredAssignment | None], student_id: str, only: str | None = None
+    ) -> list[tuple[StoredAssignment | None, str]]:
+        """The student's runs are read once, however many assignments there are."""
+        tried = [(work, found) for work in works if (found := self.attempts(work, student_id))]
         return [
-            run.id
-            for run in reversed(self._inventory.runs(student_id, trained=True) if attempts else [])
-            if run.id in attempts and attempts[run.id].marked != (run.step, run.status)
+            (work, run.id)
+            for run in reversed(self._inventory.runs(student_id, trained=True) if tried else [])
             if only in (None, run.id, run.sweep)
+            for work, attempts in tried
+            if run.id in attempts and attempts[run.id].marked != (run.step, run.status)
         ]
 
-    def _look_at(self, work: StoredAssignment | None, student_id: str, run: Run) -> None:
+    def _in_time(self, work: Assignment | None, run_id: str) -> Run | None:
+        """The run as it can be marked: at rest, or as it stood at the cutoff."""
+        cutoff = self._cutoffs.get((work.id, work.due)) if work else None
+        if cutoff and run_id in cutoff.training:
+            return cutoff.training[run_id]
+        run = self._runs.get(run_id)
+        late = cutoff and run.halted and run.halted > cutoff.time
+        return None if run.active or late else run
+
+    def _look_at(self, work: StoredAssignment | None, student_id: str, run_id: str) -> None:
         """A run that can't be marked holds up no other."""
         key = _key(work, student_id)
-        attempt = self._attempts[key][run.id]
+        attempt, run = self._attempts[key][run_id], self._in_time(work, run_id)
+        if run is None or attempt.marked == (run.step, run.status):
+            return
         try:
-            markable = attempt.comparable and run.step and run.status != "failed"
-            if markable and (not work or self._keeps_locks(work, run.id)):
+            if self._can_earn(work, attempt, run):
                 self._mark(work, key, run)
         except (SpecError, DataUnavailable):  # its data has been deleted
             pass
@@ -190,7 +234,7 @@ class Marks:
 
     def _mark(self, work: StoredAssignment | None, key: str, run: Run) -> None:
         """Scores and goals come from one copy of the net: a run's last validation may be older."""
-        model = self._model(run)
+        model = self.model(run)
         mark = Mark(
             run=run.id,
             name=run.spec.name or data_name(run.spec.data.id),
@@ -207,11 +251,20 @@ class Marks:
             net = Trained.of(run, model)
             mark.goals = [goal.judge(net) for goal in work.criteria]
             mark.passed = all(goal.holds for goal in mark.goals)
-        if _beats(mark, self._best.get(key)):
-            self._store.write("mark", key, mark)
-            self._best[key] = mark
+        best = self._best.get(key)
+        if best and not work and best.metric.title != mark.metric.title:
+            # An accuracy can't be ranked against an R². Each has its best, and the latest shows.
+            self._keep_mark(f"{key}/{best.metric.title}", best)
+            best = self._best.get(f"{key}/{mark.metric.title}")
+        best = mark if best is None or _beats(mark, best) else best
+        if best is not self._best.get(key):
+            self._keep_mark(key, best)
 
-    def _model(self, run: Run) -> Model:
+    def _keep_mark(self, key: str, mark: Mark) -> None:
+        self._store.write("mark", key, mark)
+        self._best[key] = mark
+
+    def model(self, run: Run) -> Model:
         """At the run's step, even if it has gone on since, or other runs have all the memory."""
         with suppress(WrongState):
             if (model := self._runs.model(run.id)).step == run.step:
@@ -224,9 +277,7 @@ def _key(work: Assignment | None, student_id: str) -> str:
     return f"{work.id if work else ''}/{student_id}"
 
 
-def _beats(mark: Mark, best: Mark | None) -> bool:
-    if best is None:
-        return True
+def _beats(mark: Mark, best: Mark) -> bool:
     further = mark.run == best.run  # such as with test scores, now that it has ended
     return _rank(mark) > _rank(best) or (further and _rank(mark) == _rank(best))
 
@@ -239,59 +290,3 @@ def _rank(mark: Mark) -> tuple[bool, float, float]:
         mark.metric.merit(accuracy),
         -math.inf if cost is None else -cost,
     )
-
-
-# Append only, since instructors' spreadsheets may refer to columns by place.
-_COLUMNS = """
-    name student_id removed assignment passed run_name run_id data steps parameters
-    validation_accuracy validation_cost test_accuracy test_cost validation_r2 test_r2
-    seed attempts not_comparable goals validation_mse test_mse validation_distance test_distance
-"""
-
-
-def results_csv(results: ClassResults) -> bytes:
-    """A row for each student, whether or not they have trained anything."""
-    work = results.assignment
-    text = io.StringIO()
-    writer = csv.DictWriter(text, _COLUMNS.split())
-    writer.writeheader()
-    for result in results.results:
-        cells = {
-            "name": result.student.name,
-            "student_id": result.student.id,
-            "removed": result.student.removed,
-            "assignment": work.title if work else None,
-            "passed": False if work and work.goals else None,
-            "attempts": result.attempts,
-            "not_comparable": result.not_comparable,
-            **(_of_mark(result.best) if result.best else {}),
-        }
-        writer.writerow({column: _cell(value) for column, value in cells.items()})
-    return text.getvalue().encode("utf-8-sig")  # Excel needs the byte order mark
-
-
-def _of_mark(best: Mark) -> dict[str, object]:
-    cells: dict[str, object] = {
-        "passed": best.passed,
-        "run_name": best.name,
-        "run_id": best.run,
-        "data": data_name(best.data),
-        "steps": best.step,
-        "parameters": best.parameters,
-        "seed": best.seed,
-        "goals": " ".join(goal.text for goal in best.goals),
-    }
-    metric = unicodedata.normalize("NFKC", best.metric.short).lower()  # R² is r2
-    for split, scores in (("validation", best.validation), ("test", best.test)):
-        if scores:
-            cells[f"{split}_{metric}"] = scores.accuracy
-            cells[f"{split}_cost"] = scores.cost
-    return cells
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:.6g}"
-    return "" if value is None else inert(str(value))

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from typing import Any
 
 from nablab.access import AccessPolicy
 from nablab.classroom.assignments import broken_lock, require_kept
+from nablab.classroom.records import Assignment
 from nablab.classroom.service import Classroom
 from nablab.runs import Run, UnknownRun, WrongState
 from nablab.runs.annotations import Annotation
@@ -22,7 +24,7 @@ _FREE_CHANGES = 100  # to one run, before they need room on the disk
 
 
 class StudentPolicy(AccessPolicy):
-    """Within the student's limits, and the locks of the assignment in force."""
+    """Within the student's limits, and the locks of the assignments in force."""
 
     owner: str
 
@@ -31,8 +33,11 @@ class StudentPolicy(AccessPolicy):
         self.owner = student_id
         self._room, self._inventory = room, room.inventory
         self._disk_quota, self._run_quota = room.disk_quota, room.run_quota
-        work = room.assignments.current
-        self._assignment = None if work and work.free_play else work
+
+    @cached_property
+    def _binding(self) -> Sequence[Assignment]:
+        """Those that allow no free play. A run must keep the locks of any one of them."""
+        return [work for work in self._room.assignments.in_force() if not work.free_play]
 
     def require_run(self, run_id: str) -> None:
         if self._inventory.owner("runs", run_id) != self.owner:
@@ -43,12 +48,13 @@ class StudentPolicy(AccessPolicy):
             raise UnknownSweep
 
     def is_locked(self, path: str) -> bool:
-        locks = self._assignment.locked if self._assignment else []
-        return any(f"{path}.".startswith(f"{lock}.") for lock in locks)
+        return bool(self._binding) and all(
+            any(f"{path}.".startswith(f"{lock}.") for lock in work.locked) for work in self._binding
+        )
 
     def in_challenge(self, spec: RunSpec) -> bool:
-        work = self._room.assignments.current
-        return bool(work and work.challenge and not broken_lock(work, self.check(spec).spec))
+        works = self._room.assignments.in_force()
+        return any(one.challenge and not broken_lock(one, self.check(spec).spec) for one in works)
 
     def check(self, spec: RunSpec) -> Blueprint:
         self._run_quota.require_small_enough(spec)
@@ -118,16 +124,20 @@ class StudentPolicy(AccessPolicy):
     ) -> Sweep:
         """A lesson is an experiment of its own, which no assignment locks."""
         require_within_limits(len(arms), len(seeds))
-        copied = 0
+        self._room.require_unpaused()
+        copied, specs = 0, []
         for arm in arms:
             try:
                 spec = self.check(arm.spec).spec
                 copied += self._copied(spec) * len(seeds)
                 if not lesson:
                     self._require_kept(spec)
+                    specs.append(spec)
             except SpecError as error:
                 raise BadArm(arm.label, arm.settings, error) from None
-        if not lesson and len(set(seeds)) > 1 and self.is_locked("seed"):
+        unseeded = [work for work in self._binding if "seed" not in work.locked]
+        seed_is_free = all(any(not broken_lock(work, one) for work in unseeded) for one in specs)
+        if self._binding and len(set(seeds)) > 1 and not seed_is_free:
             raise SpecError(("seeds",), "The assignment locks the seed. Use 1 seed.")
         self._disk_quota.require_room_for_sweep(self.owner, [arm.spec for arm in arms], len(seeds))
         if copied:
@@ -150,7 +160,7 @@ class StudentPolicy(AccessPolicy):
             return nullcontext()
         if run.sweep:
             raise WrongState("The run is part of a sweep, which starts it when its turn comes.")
-        if self._assignment and not run.active:
+        if self._binding and not run.active:
             self._require_kept(*(revision.spec for revision in self._revisions(run.id)))
         return self._room.reserve(self.owner, run.spec, run)
 
@@ -161,6 +171,4 @@ class StudentPolicy(AccessPolicy):
         return self._runs.store.revisions(run_id) + self._runs.store.upcoming(run_id)
 
     def _require_kept(self, *specs: RunSpec) -> None:
-        if self._assignment:
-            for spec in specs:
-                require_kept(self._assignment, spec)
+        require_kept(self._binding, specs)

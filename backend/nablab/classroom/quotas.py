@@ -79,6 +79,24 @@ class Inventory:
         )
         return {sweep_id for (sweep_id,) in rows}
 
+    def lesson_sweeps(self, lesson: str) -> list[str]:
+        """Ids of all students' finished sweeps of a lesson."""
+        rows = self._store.query(
+            """SELECT id FROM sweeps WHERE owner NOT NULL AND json_extract(record, '$.lesson') = ?
+                   AND json_extract(record, '$.status') = 'finished'""",
+            lesson,
+        )
+        return [sweep_id for (sweep_id,) in rows]
+
+    def saying(self, message: str) -> list[str]:
+        """Ids of all students' runs that have this message, but for those of sweeps."""
+        rows = self._store.query(
+            """SELECT id FROM runs WHERE owner NOT NULL AND sweep IS NULL AND NOT hidden
+                   AND json_extract(record, '$.message') = ?""",
+            message,
+        )
+        return [run_id for (run_id,) in rows]
+
     def owner(self, table: str, row_id: str) -> str | None:
         """Of one of `runs` or `sweeps`. None if it is no student's, or doesn't exist."""
         rows = self._store.query(f"SELECT owner FROM {table} WHERE id = ?", row_id)

@@ -1,7 +1,7 @@
 """What is known of a class, as it is stored and as clients see it."""
 
 import json
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -43,6 +43,15 @@ class Usage(BaseModel):
     runs: int = Field(description="How many are active.")
 
 
+class SecretTest(BaseModel):
+    """Marking on examples that no student can load."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    submissions: int = Field(3, ge=1, le=100, description="How many each student may make.")
+    leaderboard: bool = False
+
+
 class Assignment(BaseModel):
     id: str
     title: str
@@ -51,16 +60,34 @@ class Assignment(BaseModel):
     locked: list[str] = Field(description="Dotted paths. Each also locks all that is under it.")
     free_play: bool = Field(description="Whether runs may break the locks, and go unmarked.")
     challenge: str | None = Field(description="The id of the challenge, if it is one.")
+    lesson: str | None = Field(None, description="The id of the lesson, if it is one.")
     goals: list[str]
+    question: str = Field("", description="What to answer in writing, if anything.")
+    secret_test: SecretTest | None = None
     created: datetime
-    ended: datetime | None
+    opens: datetime | None = None
+    due: datetime | None = None
+    opened: datetime | None = Field(description="When students first saw it.")
+    ended: datetime | None = Field(description="When its marks were settled.")
+    status: Literal["scheduled", "open", "closed"]
+
+    @property
+    def is_open(self) -> bool:
+        """It stops being so at its due time, a moment before its marks are settled."""
+        return self.status == "open" and not has_come(self.due)
+
+
+def has_come(time: datetime | None) -> bool:
+    return time is not None and time <= datetime.now(UTC)
 
 
 class StoredAssignment(Assignment):
     """With its own copy of the goals, since a challenge's file may change."""
 
     criteria: list[Goal]
+    metric: Metric = Task.metric  # of its secret test
     counts_attempts: bool = False  # version 0.1.0 didn't
+    replaceable: bool = True  # by the next `PUT /api/classroom/assignment`
 
 
 class Mark(BaseModel):
@@ -75,8 +102,8 @@ class Mark(BaseModel):
     metric: Metric = Field(Task.metric, description="What its accuracy holds.")
     validation: Scores | None = Field(description="Of the net at that step.")
     test: Scores | None
-    passed: bool | None = Field(description="Null unless the assignment is a challenge.")
-    goals: list[Condition] = Field([], description="A challenge's, with what was measured.")
+    passed: bool | None = Field(description="Null unless the assignment has goals.")
+    goals: list[Condition] = Field([], description="Each with what was measured.")
 
 
 class Standing(BaseModel):
@@ -89,8 +116,84 @@ class Standing(BaseModel):
     not_comparable: int = Field(0, description="Further runs on other examples, left unmarked.")
 
 
-class StudentResult(Standing):
+class Submission(BaseModel):
+    """A net that was scored on the secret test."""
+
+    run: str
+    name: str
+    step: int
+    time: datetime
+    score: float | None = Field(description="Accuracy or R², to three decimals.")
+
+
+class HandIn(BaseModel):
+    """What a student has given for one assignment, besides training."""
+
+    model_config = ConfigDict(frozen=True)
+
+    answer: str = ""
+    answer_version: int = Field(0, description="How often the answer has been saved.")
+    submissions: tuple[Submission, ...] = ()
+    nickname: str = Field("", description="On the leaderboard. With none, they aren't on it.")
+    lesson_done: bool = False
+
+    @property
+    def best_submission(self) -> Submission | None:
+        """Of equals, the first."""
+        scored = (one for one in self.submissions if one.score is not None)
+        return max(scored, key=lambda one: one.score or 0, default=None)
+
+
+class Grade(BaseModel):
+    """A cell of the gradebook."""
+
+    score: float | None = Field(description="On the secret test if it has one, else validation.")
+    metric: Metric
+    passed: bool | None = Field(description="Whether the goals were met, or the lesson done.")
+    attempts: int | None
+    submissions: int
+    answered: bool
+
+
+class Result(Standing):
+    """All of one student's work on one assignment."""
+
+    hand_in: HandIn
+    grade: Grade
+
+
+class StudentResult(Result):
     student: Student
+
+
+class GradebookRow(BaseModel):
+    student: Student
+    lessons_done: int = Field(description="How many are ticked in their course.")
+    grades: list[Grade] = Field(description="In the order of the assignments.")
+
+
+class Gradebook(BaseModel):
+    assignments: list[Assignment] = Field(description="Those that have opened, the oldest first.")
+    lessons: int = Field(description="How many the course has.")
+    rows: list[GradebookRow]
+
+
+class LeaderboardRow(BaseModel):
+    rank: int
+    nickname: str
+    score: float
+
+
+class Pause(BaseModel):
+    message: str = Field(description="The instructor's word to the class. It may be empty.")
+    since: datetime
+
+
+class ClassSettings(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    simple_view: bool = False
+    pause: Pause | None = None
 
 
 class ClassResults(BaseModel):
@@ -136,7 +239,9 @@ class Wall(BaseModel):
     students: list[WallTile]
 
 
-Kind = Literal["door", "student", "shared", "assignment", "attempt", "mark"]
+Kind = Literal[
+    "door", "settings", "student", "shared", "divided", "assignment", "attempt", "mark", "hand-in"
+]
 Record = TypeVar("Record", bound=BaseModel)
 
 
@@ -155,6 +260,12 @@ class ClassStore(Database):
             SELECT 1 FROM json_each(record, '$.locked')
             WHERE value IN ('training', 'training.epochs')
         );
+        """,
+        """
+        UPDATE records SET record = json_insert(
+            record, '$.opened', json_extract(record, '$.created'), '$.status',
+            CASE WHEN json_extract(record, '$.ended') IS NULL THEN 'open' ELSE 'closed' END
+        ) WHERE kind = 'assignment';
         """,
     )
     pragmas = "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"

@@ -11,26 +11,27 @@ from pathlib import Path
 
 from nablab.classroom.assignments import AssignmentRequest, Assignments, Sharing
 from nablab.classroom.limits import Limits
-from nablab.classroom.marks import Marks
 from nablab.classroom.quotas import REMOVED, DiskQuota, Inventory, QuotaEnforcer, RunQuota
 from nablab.classroom.records import (
     Assignment,
-    ClassResults,
+    ClassSettings,
     ClassStore,
     NotAdmitted,
-    NotFound,
-    StudentResult,
+    Pause,
     Usage,
 )
 from nablab.classroom.roster import Roster
+from nablab.classroom.term import Term
 from nablab.classroom.wall import Coach, WallMonitor
-from nablab.data.builtin import SOURCES
+from nablab.data import DataUnavailable
 from nablab.data.uploads import library, storage
 from nablab.data.uploads.ownership import Principal, acting_for
 from nablab.lessons.progress import ProgressStore
 from nablab.runs import Run, Runs, UnknownRun, WrongState
+from nablab.runs.failures import STORAGE_ERRORS, SUSPENDED, logged
 from nablab.spec import RunSpec, SpecError
 from nablab.sweeps import Sweeps, UnknownSweep
+from nablab.sweeps.records import MustWait
 
 
 class Classroom:
@@ -38,7 +39,8 @@ class Classroom:
         self.runs, self.limits = runs, limits
         self.addresses: list[str] = []  # at which students can reach the server, the best first
         self._store = store = ClassStore(folder / "classroom.sqlite")
-        self._assigning = threading.RLock()
+        self._settings_lock = threading.RLock()
+        self.settings = store.read("settings", ClassSettings).get("", ClassSettings())
         self._closed = False
         self.roster = Roster(store, limits.students)
         self.sharing = Sharing(store)
@@ -46,10 +48,12 @@ class Classroom:
         self.inventory = Inventory(runs.store, folder / "checkpoints")
         self.disk_quota = DiskQuota(self.inventory, limits)
         self.run_quota = RunQuota(runs, limits)
-        self.marks = Marks(store, runs, self.inventory, self.assignments)
-        self.marks.upgrade(self._student_ids())
-        self.wall = WallMonitor(runs, self.roster, self.inventory, self.marks, self.assignments)
-        self.sweeps = Sweeps(runs, self._turn_in_sweep)
+        self.term = Term(
+            folder, store, runs, self.roster, self.inventory, self.assignments, self.sharing
+        )
+        self.marks = self.term.marks
+        self.wall = WallMonitor(runs, self.roster, self.inventory, self.marks)
+        self.sweeps = Sweeps(runs, self._turn_in_sweep, self.term.note_finished)
         self._enforcer = QuotaEnforcer(self.sweeps, self.roster, self.disk_quota)
 
     def start(self, coach: Coach) -> None:
@@ -57,7 +61,8 @@ class Classroom:
             return self._closed or self.runs.closed
 
         _repeat("quotas", self._enforcer.enforce, 0.2, over)
-        _repeat("marking", self._mark_all, 0.5, over)
+        _repeat("clock", self._keep_time, 0.1, over)
+        _repeat("marking", self.term.catch_up, 0.5, over)
         _repeat("coach", partial(self.wall.examine_next, coach), 0.25, over)
 
     def close(self) -> None:
@@ -84,6 +89,7 @@ class Classroom:
     @contextmanager
     def reserve(self, student_id: str, spec: RunSpec, run: Run | None = None) -> Iterator[None]:
         """Round the start of a student's run."""
+        self.require_unpaused(sweep_waits=bool(run and run.sweep))
         self.disk_quota.require_room(student_id)
         with self.run_quota.reserve(student_id, spec, run):
             yield
@@ -115,19 +121,8 @@ class Classroom:
             with suppress(storage.Gone):
                 library.delete(folder.name)
         ProgressStore(self.runs.store).erase(student_id)
-        self.marks.erase(student_id)
+        self.term.erase(student_id)
         self.roster.erase(student_id)
-
-    def require_unassigned(self, data_id: str) -> None:
-        if (work := self.assignments.current) and work.spec.data.id == data_id:
-            raise WrongState(f"The assignment “{work.title}” uses this data. End it first.")
-
-    def unshare(self, data_id: str) -> None:
-        with self._assigning:
-            self.require_unassigned(data_id)
-            self.sharing.withdraw(data_id)
-        using = (run for run in self.runs.on_data(data_id) if run.owner and run.active)
-        self._enforcer.halt(using, "Your instructor has stopped sharing this data.")
 
     def assign(self, request: AssignmentRequest) -> Assignment:
         work = request.resolved()
@@ -135,39 +130,67 @@ class Classroom:
             self.run_quota.require_small_enough(work.spec)
         except SpecError as error:
             raise SpecError(("spec", *error.loc), error.msg) from None
-        with self._assigning:
-            if work.spec.data.id not in SOURCES:
-                try:
-                    self.sharing.share(work.spec.data.id)
-                except NotFound as error:
-                    raise SpecError(("spec", "data", "id"), str(error)) from None
-            self.end_assignment()
-            self._mark_all()  # before the first assignment, all work is marked
-            work.created = datetime.now(UTC)  # ending the one before took time
-            self.assignments.save(work)
-        return work
+        return self.term.assign(work)
 
-    def end_assignment(self) -> None:
-        with self._assigning:
-            for work in self.assignments.in_force():
-                self.marks.finalize(work, self._student_ids())
-                self.assignments.end(work)
+    def unshare(self, data_id: str) -> None:
+        self.term.unshare(data_id)
+        using = (run for run in self.runs.on_data(data_id) if run.owner and run.active)
+        self._enforcer.halt(using, "Your instructor has stopped sharing this data.")
 
-    def results(self, assignment_id: str | None) -> ClassResults:
-        self._mark_all()
-        work = self.assignments.find(assignment_id)
-        results = [
-            StudentResult(student=student, **dict(self.marks.standing(work, student.id)))
-            for student in self.roster.students()
-        ]
-        return ClassResults(assignment=work, results=results)
+    def change_settings(self, **fields: object) -> None:
+        with self._settings_lock:
+            settings = self.settings.model_copy(update=fields)
+            self._store.write("settings", "", settings)
+            self.settings = settings
 
-    def _mark_all(self) -> None:
-        for student_id in self._student_ids():
-            self.marks.catch_up(student_id)
+    def pause(self, message: str) -> None:
+        """Pausing again changes only the message."""
+        with self._settings_lock:
+            since = self.settings.pause.since if self.settings.pause else datetime.now(UTC)
+            self.change_settings(pause=Pause(message=message, since=since))
+            self._suspend_all()
 
-    def _student_ids(self) -> list[str]:
-        return [student.id for student in self.roster.students()]
+    def go_on(self) -> None:
+        """Resume what this pause halted, and nothing else. Sweeps take up their own runs."""
+        with self._settings_lock:
+            if (pause := self.settings.pause) is None:
+                return
+            self.change_settings(pause=None)
+            self.runs.halts.set()
+            for run_id in self.inventory.saying(SUSPENDED):
+                # If it can't go on, such as for lack of disk, Play tells the student why.
+                refused = WrongState, UnknownRun, SpecError, DataUnavailable, *STORAGE_ERRORS
+                with logged(f"Resuming run {run_id}"), suppress(*refused):
+                    run = self.runs.get(run_id)
+                    if run.message == SUSPENDED and run.halted and run.halted >= pause.since:
+                        self._resume(run)
+
+    def require_unpaused(self, sweep_waits: bool = False) -> None:
+        if pause := self.settings.pause:
+            if sweep_waits:
+                raise MustWait
+            raise WrongState(f"Your instructor has paused the class. {pause.message}".strip())
+
+    def _resume(self, run: Run) -> None:
+        if run.owner and self.roster.is_present(run.owner):
+            with acting_for(self.principal(run.owner)), self.reserve(run.owner, run.spec, run):
+                self.runs.resume(run.id)
+
+    def _suspend_all(self) -> None:
+        for run in self.runs.active():
+            if run.owner:
+                with suppress(UnknownRun, *STORAGE_ERRORS):  # on a full disk, it pauses by itself
+                    self.runs.suspend(run.id)
+
+    def _keep_time(self) -> None:
+        """It waits for no other thread, so that a due time is kept to a fraction of a second."""
+        self.term.cut_off_due()
+        if self.settings.pause and self._settings_lock.acquire(blocking=False):
+            try:
+                if self.settings.pause:
+                    self._suspend_all()  # any that was just starting as the class was paused
+            finally:
+                self._settings_lock.release()
 
     def _admit_upload(self, student_id: str, size: int) -> None:
         if not self.roster.is_present(student_id):

@@ -1,4 +1,4 @@
-"""Everyone's work on the assignment, at a glance. Nothing is worked out while nobody looks."""
+"""Everyone's work on an assignment, at a glance. Nothing is worked out while nobody looks."""
 
 import math
 import threading
@@ -7,10 +7,19 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from nablab.classroom.assignments import Assignments
+from cachetools import LRUCache
+
 from nablab.classroom.marks import Marks
 from nablab.classroom.quotas import Inventory, StoredRun
-from nablab.classroom.records import Student, Wall, WallCurve, WallFinding, WallRun, WallTile
+from nablab.classroom.records import (
+    StoredAssignment,
+    Student,
+    Wall,
+    WallCurve,
+    WallFinding,
+    WallRun,
+    WallTile,
+)
 from nablab.classroom.roster import Roster
 from nablab.coach import Finding
 from nablab.data import DataUnavailable
@@ -24,6 +33,7 @@ POINTS = 120
 _BUDGET = 0.05  # seconds that one look may spend; tiles that it doesn't reach come first next time
 _STEPS_AT_ONCE = 1 << 19
 _WATCHED_SECONDS = 10
+_MOST_VIEWS = 4
 _COACH_SECONDS = 3  # between two examinations of one run
 
 
@@ -76,22 +86,29 @@ class _RunSummary:
         )
 
 
-class WallMonitor:
-    def __init__(
-        self, runs: Runs, roster: Roster, inventory: Inventory, marks: Marks, work: Assignments
-    ) -> None:
-        self._runs, self._roster, self._inventory = runs, roster, inventory
-        self._marks, self._work = marks, work
-        self._lock = threading.Lock()
-        self._summaries: dict[str, _RunSummary | None] = {}  # by student, the stalest first
-        self._looked_at = -math.inf
+@dataclass
+class _View:
+    """The wall of one assignment, or of all work."""
 
-    def look(self) -> Wall:
+    work: StoredAssignment | None
+    summaries: dict[str, _RunSummary | None]  # by student, the stalest first
+    looked_at: float
+
+
+class WallMonitor:
+    def __init__(self, runs: Runs, roster: Roster, inventory: Inventory, marks: Marks) -> None:
+        self._runs, self._roster, self._inventory, self._marks = runs, roster, inventory, marks
+        self._lock = threading.Lock()
+        self._views: LRUCache[str, _View] = LRUCache(_MOST_VIEWS)
+
+    def look(self, work: StoredAssignment | None) -> Wall:
         students = [student for student in self._roster.students() if not student.removed]
         with self._lock:
-            self._looked_at = time.perf_counter()
-            self._refresh({student.id for student in students})
-            return Wall(students=list(map(self._tile, students)))
+            before = self._views.get(key := work.id if work else "")
+            view = _View(work, before.summaries if before else {}, time.perf_counter())
+            self._views[key] = view
+            self._refresh(view, {student.id for student in students})
+            return Wall(students=[self._tile(view, student) for student in students])
 
     def examine_next(self, coach: Coach) -> bool:
         """Have the coach look at the run that has waited longest. Says whether there was one."""
@@ -99,13 +116,15 @@ class WallMonitor:
         with self._lock:
             due = [
                 summary
-                for summary in self._summaries.values()
+                for view in list(self._views.values())
+                if view.looked_at > now - _WATCHED_SECONDS
+                for summary in view.summaries.values()
                 if summary
                 and summary.run.status != "queued"
                 and summary.examined != (summary.run.step, summary.run.status)
                 and summary.examined_at < now - _COACH_SECONDS
             ]
-        if not due or self._looked_at < now - _WATCHED_SECONDS:
+        if not due:
             return False
         summary = min(due, key=lambda summary: summary.examined_at)
         run, summary.examined_at = summary.run, now
@@ -117,22 +136,24 @@ class WallMonitor:
             summary.examined = run.step, run.status
         return True
 
-    def _refresh(self, present: set[str]) -> None:
-        kept = {id: summary for id, summary in self._summaries.items() if id in present}
-        self._summaries = dict.fromkeys(present - kept.keys()) | kept
+    def _refresh(self, view: _View, present: set[str]) -> None:
+        kept = {id: summary for id, summary in view.summaries.items() if id in present}
+        view.summaries = summaries = dict.fromkeys(present - kept.keys()) | kept
         active = sorted(self._runs.active(), key=lambda run: run.created, reverse=True)
-        for student_id in list(self._summaries):
-            old = self._summaries.pop(student_id)
-            self._summaries[student_id] = None
+        for student_id in list(summaries):
+            old = summaries.pop(student_id)
+            summaries[student_id] = None
             with suppress(UnknownRun):
-                if run := self._current_run(student_id, active):
-                    self._summaries[student_id] = self._summarize(run, old)
-            if time.perf_counter() > self._looked_at + _BUDGET:
+                if run := self._current_run(view.work, student_id, active):
+                    summaries[student_id] = self._summarize(run, old)
+            if time.perf_counter() > view.looked_at + _BUDGET:
                 break
 
-    def _current_run(self, student_id: str, active: list[Run]) -> Run | None:
+    def _current_run(
+        self, work: StoredAssignment | None, student_id: str, active: list[Run]
+    ) -> Run | None:
         """Among their attempts, or with no assignment among all their runs but those of lessons."""
-        work, lessons = self._work.current, self._inventory.lessons(student_id)
+        lessons = self._inventory.lessons(student_id)
         attempts = self._marks.attempts(work, student_id)
 
         def counts(run: Run | StoredRun) -> bool:
@@ -151,16 +172,14 @@ class WallMonitor:
         summary.extend(self._runs)
         return summary
 
-    def _tile(self, student: Student) -> WallTile:
-        work, summary = self._work.current, self._summaries[student.id]
+    def _tile(self, view: _View, student: Student) -> WallTile:
+        work, summary = view.work, view.summaries[student.id]
         attempt = summary and self._marks.attempts(work, student.id).get(summary.run.id)
-        if work and not attempt:  # it is of an earlier assignment, and this look didn't reach it
-            summary = None
         return WallTile(
             id=student.id,
             name=student.name,
             online=self._roster.is_online(student),
             run=summary.shown(not attempt or attempt.comparable) if summary else None,
             stuck=summary is not None and summary.stuck,
-            **dict(self._marks.current(student.id)),
+            **dict(self._marks.shown(work, student.id)),
         )

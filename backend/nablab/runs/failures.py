@@ -10,6 +10,7 @@ from nablab.plugins.errors import PluginChanged, PluginError, PluginInterrupted
 from nablab.runs.state import Event, Run
 from nablab.work import Abandoned
 
+SUSPENDED = "Paused by your instructor."  # a run with this message goes on when the class does
 STORAGE_ERRORS = (sqlite3.OperationalError, OSError)  # what a full or failing disk raises
 _UNWRITABLE = "The disk can't be written to"
 

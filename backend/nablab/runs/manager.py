@@ -23,7 +23,7 @@ from nablab.runs.annotations import Annotation, annotated
 from nablab.runs.changes import edited, forked
 from nablab.runs.checkpoints import Checkpoints, Position
 from nablab.runs.drivers import HERE, Workers
-from nablab.runs.failures import STORAGE_ERRORS, WorkerLost, logged
+from nablab.runs.failures import STORAGE_ERRORS, SUSPENDED, WorkerLost, logged
 from nablab.runs.footprint import Footprint
 from nablab.runs.history import History
 from nablab.runs.job import Job, patience
@@ -274,6 +274,12 @@ class Runs:
             if job.run.active:
                 job.interrupt("paused", message)
             return job.look()
+
+    def suspend(self, run_id: str) -> None:
+        """Pause any active run, even a sweep's. One that was only stepping isn't meant to go on."""
+        with self._halting(run_id) as job:
+            if job.run.active:
+                job.interrupt("paused", None if job.stepping else SUSPENDED)
 
     def stop(self, run_id: str) -> Run:
         run = self.get(run_id)

@@ -42,10 +42,11 @@ _ROUTES = {
         list_datasets get_dataset delete_dataset upload_points upload_progress choose_columns
         who_am_i join_class return_to_class sign_out make_script_token renew_return_code
         delete_lesson_runs annotate_run delete_runs
+        list_my_assignments save_answer choose_nickname get_leaderboard
     """,
     WORK: """
         race_optimizers predict sample encode decode preview_data judge_challenge
-        picture_lesson_data list_misfits predict_table predict_images
+        picture_lesson_data list_misfits predict_table predict_images submit_run
     """,
     WRITING: "upload_dataset fork_run create_sweep repeat_sweep find_learning_rate run_lesson",
     STEPPING: "step_run",

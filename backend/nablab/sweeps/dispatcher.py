@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from nablab.runs import Run, Runs, WrongState
 from nablab.runs.drivers import bytes_needed
-from nablab.runs.failures import STORAGE_ERRORS, blames_disk, logged
+from nablab.runs.failures import STORAGE_ERRORS, SUSPENDED, blames_disk, logged
 from nablab.spec import SpecError
 from nablab.sweeps.records import MustWait, Plan, Status
 from nablab.training import check
@@ -97,10 +97,11 @@ class Dispatcher:
     def _collect(self, queue: _Queue) -> str | None:
         """Forget the runs that have ended. Returns why, if one has broken off."""
         for run in map(self._runs.get, list(queue.started)):
-            if run.status == "paused" and blames_disk(run.message):
+            if run.status == "paused" and (run.message == SUSPENDED or blames_disk(run.message)):
                 del queue.started[run.id]
                 queue.waiting.appendleft(run.id)
-                queue.wait_for_space()
+                if run.message != SUSPENDED:
+                    queue.wait_for_space()
             elif run.status in ("failed", "paused"):
                 return run.message
             elif run.ended:

@@ -41,7 +41,13 @@ _WAITING = "Waiting for its turn in the sweep."
 class Sweeps:
     """Sweeps that were running when the server stopped go on as soon as this is made."""
 
-    def __init__(self, runs: Runs, admit: Admit = nullcontext) -> None:
+    def __init__(
+        self,
+        runs: Runs,
+        admit: Admit = nullcontext,
+        on_finish: Callable[[Plan], None] = lambda plan: None,
+    ) -> None:
+        self._on_finish = on_finish
         # Checks a lesson's finished sweep. None means that it can't be checked, for now.
         self.judge: Callable[[Sweep], Judgement | None] = lambda sweep: None
         self.runs = runs
@@ -148,6 +154,8 @@ class Sweeps:
             # It may have ended, or be on its way out. On a full disk, it pauses by itself.
             with suppress(WrongState, UnknownRun, *STORAGE_ERRORS):
                 self.runs.stop(run_id)
+        if status == "finished":
+            self._on_finish(plan)  # first, so that a crash can't lose it
         self._plans.update(plan.model_copy(update={"status": status, "message": message}))
 
 

@@ -100,6 +100,274 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/classroom/assignments": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Add Assignment
+         * @description Set one more, beside the others. An upload that it uses is shared as it opens.
+         */
+        post: operations["add_assignment"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/assignments/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Delete Assignment
+         * @description Delete it for good, with its marks, answers and submissions.
+         */
+        delete: operations["delete_assignment"];
+        options?: never;
+        head?: never;
+        /**
+         * Change Assignment
+         * @description Change its words or times. A later due time, or a null one, reopens it.
+         */
+        patch: operations["change_assignment"];
+        trace?: never;
+    };
+    "/api/classroom/assignments/{id}/end": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * End Assignment
+         * @description Mark every attempt as it stands, even if it is training, and lift the locks.
+         */
+        post: operations["end_assignment"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/assignment": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Replace Assignment
+         * @description Set one, and end the one that this call set before.
+         */
+        put: operations["replace_assignment"];
+        post?: never;
+        /**
+         * End Latest Assignment
+         * @description End the latest of those open.
+         */
+        delete: operations["end_latest_assignment"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/results": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Results
+         * @description Each student's best run, attempts, submissions and written answer.
+         */
+        get: operations["get_results"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/results.csv": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Download Results
+         * @description One assignment's results in full, with a row for each student.
+         */
+        get: operations["download_results"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/gradebook": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Gradebook
+         * @description Each student's grade in each assignment, and their progress in the lessons.
+         */
+        get: operations["get_gradebook"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/gradebook.csv": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Download Gradebook
+         * @description A row for each student, and columns for each assignment.
+         */
+        get: operations["download_gradebook"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/me/assignments": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List My Assignments
+         * @description Those that have opened, the oldest first, with your work on each.
+         */
+        get: operations["list_my_assignments"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/me/assignments/{id}/answer": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Save Answer
+         * @description Save your written answer, until the assignment closes.
+         */
+        put: operations["save_answer"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/me/assignments/{id}/submissions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Submit Run
+         * @description Score a paused or ended attempt on the secret test. The same net again costs nothing.
+         */
+        post: operations["submit_run"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/me/assignments/{id}/nickname": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Choose Nickname
+         * @description Appear on the leaderboard under this name.
+         */
+        put: operations["choose_nickname"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/classroom/me/assignments/{id}/leaderboard": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Leaderboard
+         * @description The best submission of everyone who has chosen a name. The instructor can ask too.
+         */
+        get: operations["get_leaderboard"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/check": {
         parameters: {
             query?: never;
@@ -196,8 +464,35 @@ export interface paths {
         delete?: never;
         options?: never;
         head?: never;
-        /** Open Or Close Joining */
-        patch: operations["open_or_close_joining"];
+        /**
+         * Change Classroom
+         * @description Open or close joining, or choose the simple view for students.
+         */
+        patch: operations["change_classroom"];
+        trace?: never;
+    };
+    "/api/classroom/pause": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Pause Class
+         * @description Pause every student's runs and sweeps, and refuse new ones.
+         */
+        post: operations["pause_class"];
+        /**
+         * Let Class Go On
+         * @description What the pause halted resumes, and nothing else.
+         */
+        delete: operations["let_class_go_on"];
+        options?: never;
+        head?: never;
+        patch?: never;
         trace?: never;
     };
     "/api/classroom/code": {
@@ -269,7 +564,7 @@ export interface paths {
         };
         /**
          * Get Wall
-         * @description Everyone's work on the assignment. Ask about once a second.
+         * @description Everyone's work on an assignment. Ask about once a second.
          */
         get: operations["get_wall"];
         put?: never;
@@ -296,67 +591,6 @@ export interface paths {
         post?: never;
         /** Unshare Dataset */
         delete: operations["unshare_dataset"];
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/classroom/assignment": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        get?: never;
-        /**
-         * Assign
-         * @description It ends the one before. An upload that it uses is shared.
-         */
-        put: operations["assign"];
-        post?: never;
-        /**
-         * End Assignment
-         * @description Mark every attempt as it stands, even if it is training, and lift the locks.
-         */
-        delete: operations["end_assignment"];
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/classroom/results": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        /**
-         * Get Results
-         * @description Each student's best run, and how many attempts they made.
-         */
-        get: operations["get_results"];
-        put?: never;
-        post?: never;
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/classroom/results.csv": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        /** Download Results */
-        get: operations["download_results"];
-        put?: never;
-        post?: never;
-        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -4579,29 +4813,6 @@ export interface components {
              */
             replaces?: string | null;
         };
-        /** Answer */
-        Answer: {
-            /**
-             * Step
-             * @description Of the sequence, from 0.
-             */
-            step: number;
-            /**
-             * Predicted
-             * @description The index of a class.
-             */
-            predicted: number;
-            /**
-             * Confidence
-             * @description The output for that class.
-             */
-            confidence: number;
-            /**
-             * Truth
-             * @description Null for typed text.
-             */
-            truth: number | null;
-        };
         /** Answered */
         Answered: {
             /** Prompt */
@@ -4698,24 +4909,94 @@ export interface components {
              * @description The id of the challenge, if it is one.
              */
             challenge: string | null;
+            /**
+             * Lesson
+             * @description The id of the lesson, if it is one.
+             */
+            lesson?: string | null;
             /** Goals */
             goals: string[];
+            /**
+             * Question
+             * @description What to answer in writing, if anything.
+             * @default
+             */
+            question: string;
+            secret_test?: components["schemas"]["SecretTest"] | null;
             /**
              * Created
              * Format: date-time
              */
             created: string;
-            /** Ended */
+            /** Opens */
+            opens?: string | null;
+            /** Due */
+            due?: string | null;
+            /**
+             * Opened
+             * @description When students first saw it.
+             */
+            opened: string | null;
+            /**
+             * Ended
+             * @description When its marks were settled.
+             */
             ended: string | null;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "scheduled" | "open" | "closed";
         };
         /**
          * AssignmentRequest
-         * @description A spec, or a challenge's id.
+         * @description A spec, a challenge's id or a lesson's.
          */
         AssignmentRequest: {
+            /**
+             * Title
+             * @default
+             */
+            title: string;
+            /**
+             * Instructions
+             * @default
+             */
+            instructions: string;
+            /**
+             * Question
+             * @description To be answered in writing.
+             * @default
+             */
+            question: string;
+            /**
+             * Opens
+             * @description Left out, at once.
+             */
+            opens?: string | null;
+            /**
+             * Due
+             * @description Left out, when you end it.
+             */
+            due?: string | null;
+            /**
+             * Free Play
+             * @description Let runs break the locks. Those go unmarked.
+             * @default true
+             */
+            free_play: boolean;
             spec?: components["schemas"]["RunSpec"] | null;
             /** Challenge */
             challenge?: string | null;
+            /** Lesson */
+            lesson?: string | null;
+            /**
+             * Goals
+             * @description For a spec: what passes.
+             * @default []
+             */
+            goals: components["schemas"]["Goal"][];
+            secret_test?: components["schemas"]["SecretTest"] | null;
             /**
              * Locked
              * @description Dotted paths, besides the seed and the data, or what a challenge keeps fixed.
@@ -4735,22 +5016,6 @@ export interface components {
              *     ]
              */
             free: string[];
-            /**
-             * Free Play
-             * @description Let runs break the locks. Those go unmarked.
-             * @default false
-             */
-            free_play: boolean;
-            /**
-             * Title
-             * @default
-             */
-            title: string;
-            /**
-             * Instructions
-             * @default
-             */
-            instructions: string;
         };
         /** Attended */
         Attended: {
@@ -4844,6 +5109,11 @@ export interface components {
         Body_predict_images: {
             /** File */
             file?: string | null;
+        };
+        /** Body_submit_run */
+        Body_submit_run: {
+            /** Run */
+            run: string;
         };
         /** Body_view_photo */
         Body_view_photo: {
@@ -5252,6 +5522,16 @@ export interface components {
              */
             confidence: number;
         };
+        /**
+         * ClassroomChange
+         * @description A field that is left out stays as it is.
+         */
+        ClassroomChange: {
+            /** Open */
+            open?: boolean | null;
+            /** Simple View */
+            simple_view?: boolean | null;
+        };
         /** ClassroomState */
         ClassroomState: {
             /** Code */
@@ -5279,13 +5559,19 @@ export interface components {
              * @description Ids of the data sets shared with the class.
              */
             shared: string[];
-            /** @description The one in force. */
+            /** @description The latest of those open. */
             assignment: components["schemas"]["Assignment"] | null;
             /**
              * Assignments
              * @description All so far, the newest first.
              */
             assignments: components["schemas"]["Assignment"][];
+            pause: components["schemas"]["Pause"] | null;
+            /**
+             * Simple View
+             * @description Whether students start in the simple view.
+             */
+            simple_view: boolean;
         };
         /** Code */
         Code: {
@@ -5693,11 +5979,6 @@ export interface components {
             /** Enrolled */
             enrolled: components["schemas"]["Photo"][];
             query: components["schemas"]["Photo"];
-        };
-        /** EnrolmentChange */
-        EnrolmentChange: {
-            /** Open */
-            open: boolean;
         };
         /** Evaluation */
         Evaluation: {
@@ -6117,6 +6398,67 @@ export interface components {
             /** Cells */
             cells: components["schemas"]["CellMaps"][];
         };
+        /** Goal */
+        Goal: {
+            /** Measure */
+            measure: string;
+            /** At Least */
+            at_least?: number | null;
+            /** Under */
+            under?: number | null;
+        };
+        /**
+         * Grade
+         * @description A cell of the gradebook.
+         */
+        Grade: {
+            /**
+             * Score
+             * @description On the secret test if it has one, else validation.
+             */
+            score: number | null;
+            metric: components["schemas"]["Metric"];
+            /**
+             * Passed
+             * @description Whether the goals were met, or the lesson done.
+             */
+            passed: boolean | null;
+            /** Attempts */
+            attempts: number | null;
+            /** Submissions */
+            submissions: number;
+            /** Answered */
+            answered: boolean;
+        };
+        /** Gradebook */
+        Gradebook: {
+            /**
+             * Assignments
+             * @description Those that have opened, the oldest first.
+             */
+            assignments: components["schemas"]["Assignment"][];
+            /**
+             * Lessons
+             * @description How many the course has.
+             */
+            lessons: number;
+            /** Rows */
+            rows: components["schemas"]["GradebookRow"][];
+        };
+        /** GradebookRow */
+        GradebookRow: {
+            student: components["schemas"]["Student"];
+            /**
+             * Lessons Done
+             * @description How many are ticked in their course.
+             */
+            lessons_done: number;
+            /**
+             * Grades
+             * @description In the order of the assignments.
+             */
+            grades: components["schemas"]["Grade"][];
+        };
         /** GradientCheck */
         GradientCheck: {
             /**
@@ -6152,6 +6494,39 @@ export interface components {
             /** Inputs */
             inputs: string[];
         };
+        /**
+         * HandIn
+         * @description What a student has given for one assignment, besides training.
+         */
+        HandIn: {
+            /**
+             * Answer
+             * @default
+             */
+            answer: string;
+            /**
+             * Answer Version
+             * @description How often the answer has been saved.
+             * @default 0
+             */
+            answer_version: number;
+            /**
+             * Submissions
+             * @default []
+             */
+            submissions: components["schemas"]["Submission"][];
+            /**
+             * Nickname
+             * @description On the leaderboard. With none, they aren't on it.
+             * @default
+             */
+            nickname: string;
+            /**
+             * Lesson Done
+             * @default false
+             */
+            lesson_done: boolean;
+        };
         /** Head */
         Head: {
             /**
@@ -6184,7 +6559,7 @@ export interface components {
         };
         /**
          * Identity
-         * @description With how a student stands with the assignment in force.
+         * @description With how a student stands with `assignment`.
          */
         Identity: {
             best?: components["schemas"]["Mark"] | null;
@@ -6224,8 +6599,22 @@ export interface components {
              * @default 0
              */
             lessons_disk: number;
-            /** @description The one in force. */
+            /** @description The latest of those open. */
             assignment?: components["schemas"]["Assignment"] | null;
+            /**
+             * Revision
+             * @description It changes whenever `me/assignments` does.
+             * @default
+             */
+            revision: string;
+            /** @description While the class is paused. */
+            pause?: components["schemas"]["Pause"] | null;
+            /**
+             * Simple View
+             * @description Whether students start in the simple view.
+             * @default false
+             */
+            simple_view: boolean;
             /**
              * Revoked
              * @description Why the instructor ended this sign-in.
@@ -6445,6 +6834,15 @@ export interface components {
              * @description The layers that it is made of, which its children describe.
              */
             opens_into?: (components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Pretrained"] | components["schemas"]["nablab__layers__sequences__Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"] | components["schemas"]["ConvTranspose"] | components["schemas"]["Upsample"])[] | null;
+        };
+        /** LeaderboardRow */
+        LeaderboardRow: {
+            /** Rank */
+            rank: number;
+            /** Nickname */
+            nickname: string;
+            /** Score */
+            score: number;
         };
         /** LessonEntry */
         LessonEntry: {
@@ -7092,12 +7490,12 @@ export interface components {
             test: components["schemas"]["Scores"] | null;
             /**
              * Passed
-             * @description Null unless the assignment is a challenge.
+             * @description Null unless the assignment has goals.
              */
             passed: boolean | null;
             /**
              * Goals
-             * @description A challenge's, with what was measured.
+             * @description Each with what was measured.
              * @default []
              */
             goals: components["schemas"]["Condition"][];
@@ -7201,6 +7599,24 @@ export interface components {
             /** Count */
             count: number;
         };
+        /** MyAssignment */
+        MyAssignment: {
+            best?: components["schemas"]["Mark"] | null;
+            /**
+             * Attempts
+             * @description Runs and forks, even if deleted since. Null where none were counted.
+             */
+            attempts?: number | null;
+            /**
+             * Not Comparable
+             * @description Further runs on other examples, left unmarked.
+             * @default 0
+             */
+            not_comparable: number;
+            hand_in: components["schemas"]["HandIn"];
+            grade: components["schemas"]["Grade"];
+            assignment: components["schemas"]["Assignment"];
+        };
         /**
          * Nearest
          * @description Distances are Euclidean, with each column or pixel scaled so that its range is 1.
@@ -7296,6 +7712,14 @@ export interface components {
              * @description The chance of all the others together.
              */
             rest: number;
+        };
+        /** Nickname */
+        Nickname: {
+            /**
+             * Nickname
+             * @description Empty, to leave the leaderboard.
+             */
+            nickname: string;
         };
         /** OneShot */
         OneShot: {
@@ -7522,6 +7946,28 @@ export interface components {
              * @description Text to read instead.
              */
             text?: string | null;
+        };
+        /** Pause */
+        Pause: {
+            /**
+             * Message
+             * @description The instructor's word to the class. It may be empty.
+             */
+            message: string;
+            /**
+             * Since
+             * Format: date-time
+             */
+            since: string;
+        };
+        /** PauseRequest */
+        PauseRequest: {
+            /**
+             * Message
+             * @description Shown on every student's page.
+             * @default
+             */
+            message: string;
         };
         /**
          * Photo
@@ -7823,7 +8269,7 @@ export interface components {
              * Answers
              * @description Each step's own, or the verdict if the sequence ended at that step. Empty where a number is predicted.
              */
-            answers: components["schemas"]["Answer"][];
+            answers: components["schemas"]["nablab__views__sequences__Answer"][];
             /**
              * Outputs
              * @description At the end: for each class, or the one number.
@@ -7892,6 +8338,75 @@ export interface components {
         Repeat: {
             /** Seeds */
             seeds: number;
+        };
+        /**
+         * Replacement
+         * @description For a class that has one assignment at a time.
+         */
+        Replacement: {
+            /**
+             * Title
+             * @default
+             */
+            title: string;
+            /**
+             * Instructions
+             * @default
+             */
+            instructions: string;
+            /**
+             * Question
+             * @description To be answered in writing.
+             * @default
+             */
+            question: string;
+            /**
+             * Opens
+             * @description Left out, at once.
+             */
+            opens?: string | null;
+            /**
+             * Due
+             * @description Left out, when you end it.
+             */
+            due?: string | null;
+            /**
+             * Free Play
+             * @description Let runs break the locks. Those go unmarked.
+             * @default false
+             */
+            free_play: boolean;
+            spec?: components["schemas"]["RunSpec"] | null;
+            /** Challenge */
+            challenge?: string | null;
+            /** Lesson */
+            lesson?: string | null;
+            /**
+             * Goals
+             * @description For a spec: what passes.
+             * @default []
+             */
+            goals: components["schemas"]["Goal"][];
+            secret_test?: components["schemas"]["SecretTest"] | null;
+            /**
+             * Locked
+             * @description Dotted paths, besides the seed and the data, or what a challenge keeps fixed.
+             * @default []
+             * @example [
+             *       "layers",
+             *       "optimizer.learning_rate"
+             *     ]
+             */
+            locked: string[];
+            /**
+             * Free
+             * @description `seed`, `data` or parts of it, which are otherwise locked.
+             * @default []
+             * @example [
+             *       "data.features"
+             *     ]
+             */
+            free: string[];
         };
         /** ReturnCode */
         ReturnCode: {
@@ -8091,6 +8606,23 @@ export interface components {
              */
             doubt?: ("tie" | "too_few") | null;
         };
+        /**
+         * SecretTest
+         * @description Marking on examples that no student can load.
+         */
+        SecretTest: {
+            /**
+             * Submissions
+             * @description How many each student may make.
+             * @default 3
+             */
+            submissions: number;
+            /**
+             * Leaderboard
+             * @default false
+             */
+            leaderboard: boolean;
+        };
         /** ServerStatus */
         ServerStatus: {
             /** Version */
@@ -8259,6 +8791,8 @@ export interface components {
              * @default 0
              */
             not_comparable: number;
+            hand_in: components["schemas"]["HandIn"];
+            grade: components["schemas"]["Grade"];
             student: components["schemas"]["Student"];
         };
         /** StudentToken */
@@ -8297,6 +8831,28 @@ export interface components {
              * @default false
              */
             full: boolean;
+        };
+        /**
+         * Submission
+         * @description A net that was scored on the secret test.
+         */
+        Submission: {
+            /** Run */
+            run: string;
+            /** Name */
+            name: string;
+            /** Step */
+            step: number;
+            /**
+             * Time
+             * Format: date-time
+             */
+            time: string;
+            /**
+             * Score
+             * @description Accuracy or R², to three decimals.
+             */
+            score: number | null;
         };
         /** Surface */
         Surface: {
@@ -8611,6 +9167,44 @@ export interface components {
              * @description Whether its outputs are embeddings, which are compared.
              */
             embeds: boolean;
+        };
+        /**
+         * Terms
+         * @description What can still be changed once an assignment is set. Times need their offset from UTC.
+         */
+        Terms: {
+            /**
+             * Title
+             * @default
+             */
+            title: string;
+            /**
+             * Instructions
+             * @default
+             */
+            instructions: string;
+            /**
+             * Question
+             * @description To be answered in writing.
+             * @default
+             */
+            question: string;
+            /**
+             * Opens
+             * @description Left out, at once.
+             */
+            opens?: string | null;
+            /**
+             * Due
+             * @description Left out, when you end it.
+             */
+            due?: string | null;
+            /**
+             * Free Play
+             * @description Let runs break the locks. Those go unmarked.
+             * @default true
+             */
+            free_play: boolean;
         };
         /** TestOpenings */
         TestOpenings: {
@@ -8988,6 +9582,19 @@ export interface components {
              */
             units: number;
         };
+        /** Answer */
+        nablab__server__routes__assignments__Answer: {
+            /**
+             * Text
+             * @description It is kept exactly as typed.
+             */
+            text: string;
+            /**
+             * Replaces
+             * @description The `answer_version` last seen. If there is a newer one, this is refused.
+             */
+            replaces?: number | null;
+        };
         /** Samples */
         nablab__server__routes__predict__Samples: {
             /**
@@ -9016,6 +9623,29 @@ export interface components {
              * @description The index of each one's class, if it is told.
              */
             classes: number[] | null;
+        };
+        /** Answer */
+        nablab__views__sequences__Answer: {
+            /**
+             * Step
+             * @description Of the sequence, from 0.
+             */
+            step: number;
+            /**
+             * Predicted
+             * @description The index of a class.
+             */
+            predicted: number;
+            /**
+             * Confidence
+             * @description The output for that class.
+             */
+            confidence: number;
+            /**
+             * Truth
+             * @description Null for typed text.
+             */
+            truth: number | null;
         };
         StreamMessage: components["schemas"]["MetricsMessage"] | components["schemas"]["ValidationMessage"] | components["schemas"]["HistogramsMessage"] | components["schemas"]["StatusMessage"];
     };
@@ -9199,6 +9829,614 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Dense"] | components["schemas"]["Activation"] | components["schemas"]["BatchNorm"] | components["schemas"]["Dropout"] | components["schemas"]["LayerNorm"] | components["schemas"]["Residual"] | components["schemas"]["Parallel"] | components["schemas"]["Conv"] | components["schemas"]["MaxPool"] | components["schemas"]["AvgPool"] | components["schemas"]["GlobalAvgPool"] | components["schemas"]["Pretrained"] | components["schemas"]["nablab__layers__sequences__Patches"] | components["schemas"]["Flatten"] | components["schemas"]["Embedding"] | components["schemas"]["Positions"] | components["schemas"]["Attention"] | components["schemas"]["Transformer"] | components["schemas"]["Conv1d"] | components["schemas"]["Rnn"] | components["schemas"]["Gru"] | components["schemas"]["Lstm"] | components["schemas"]["Latent"] | components["schemas"]["Reshape"] | components["schemas"]["ConvTranspose"] | components["schemas"]["Upsample"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    add_assignment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AssignmentRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Assignment"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    delete_assignment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    change_assignment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Terms"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Assignment"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    end_assignment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Assignment"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    replace_assignment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Replacement"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Assignment"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    end_latest_assignment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    get_results: {
+        parameters: {
+            query?: {
+                /** @description An assignment's id. Left out, the latest. */
+                assignment?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ClassResults"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    download_results: {
+        parameters: {
+            query?: {
+                /** @description An assignment's id. Left out, the latest. */
+                assignment?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A file */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "*/*": unknown;
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    get_gradebook: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Gradebook"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    download_gradebook: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A file */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "*/*": unknown;
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    list_my_assignments: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MyAssignment"][];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    save_answer: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["nablab__server__routes__assignments__Answer"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HandIn"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    submit_run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Body_submit_run"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Submission"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    choose_nickname: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Nickname"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    get_leaderboard: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LeaderboardRow"][];
                 };
             };
             /** @description What to change about the request */
@@ -9433,7 +10671,7 @@ export interface operations {
             };
         };
     };
-    open_or_close_joining: {
+    change_classroom: {
         parameters: {
             query?: never;
             header?: never;
@@ -9442,9 +10680,89 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["EnrolmentChange"];
+                "application/json": components["schemas"]["ClassroomChange"];
             };
         };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ClassroomState"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    pause_class: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["PauseRequest"] | null;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ClassroomState"];
+                };
+            };
+            /** @description What to change about the request */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problems"];
+                };
+            };
+            /** @description Why it can't be done */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    let_class_go_on: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
         responses: {
             /** @description Successful Response */
             200: {
@@ -9596,7 +10914,10 @@ export interface operations {
     };
     get_wall: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description An assignment's id. Left out, the latest of those open. Empty, any run. */
+                assignment?: string | null;
+            };
             header?: never;
             path?: never;
             cookie?: never;
@@ -9687,166 +11008,6 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
-            };
-            /** @description What to change about the request */
-            422: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Problems"];
-                };
-            };
-            /** @description Why it can't be done */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Refusal"];
-                };
-            };
-        };
-    };
-    assign: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["AssignmentRequest"];
-            };
-        };
-        responses: {
-            /** @description Successful Response */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Assignment"];
-                };
-            };
-            /** @description What to change about the request */
-            422: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Problems"];
-                };
-            };
-            /** @description Why it can't be done */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Refusal"];
-                };
-            };
-        };
-    };
-    end_assignment: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            /** @description Successful Response */
-            204: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content?: never;
-            };
-            /** @description What to change about the request */
-            422: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Problems"];
-                };
-            };
-            /** @description Why it can't be done */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Refusal"];
-                };
-            };
-        };
-    };
-    get_results: {
-        parameters: {
-            query?: {
-                /** @description An assignment's id. Left out, the latest. */
-                assignment?: string | null;
-            };
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            /** @description Successful Response */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ClassResults"];
-                };
-            };
-            /** @description What to change about the request */
-            422: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Problems"];
-                };
-            };
-            /** @description Why it can't be done */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Refusal"];
-                };
-            };
-        };
-    };
-    download_results: {
-        parameters: {
-            query?: {
-                /** @description An assignment's id. Left out, the latest. */
-                assignment?: string | null;
-            };
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            /** @description A file */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "*/*": unknown;
-                };
             };
             /** @description What to change about the request */
             422: {

@@ -8,6 +8,7 @@ import { Dialog } from "../ui/Dialog";
 import { HeaderButton } from "../ui/HeaderButton";
 import { refreshMe, signOut, useMe } from "./identity";
 import { megabytes, UsageMeters, NewSecret, ActionRow } from "./parts";
+import { show } from "./student/assignment";
 
 const newReturnCode = async () =>
   (await answer(api.POST("/api/classroom/me/return-code"))).return_code;
@@ -20,7 +21,7 @@ async function deleteLessonRuns() {
 
 /** Who is signed in, what they may use, and the ways back in and out. */
 export function Account() {
-  const { classroom, student, usage, limits, lessons_disk } = useMe();
+  const { classroom, student, usage, limits, lessons_disk, work } = useMe();
   const [opened, setOpened] = useState(false);
   if (!classroom) return null;
   const name = student?.name ?? "Instructor";
@@ -30,6 +31,10 @@ export function Account() {
   function open() {
     setOpened(true);
     void refreshMe();
+  }
+  function listAssignments() {
+    setOpened(false);
+    show("list");
   }
   return (
     <>
@@ -42,6 +47,13 @@ export function Account() {
       {opened && (
         <Dialog title={name} width={480} onClose={() => setOpened(false)}>
           <Stack gap="md">
+            {work.length > 0 && (
+              <ActionRow text="Your marks and answers, for open and closed assignments.">
+                <Button size="xs" variant="default" onClick={listAssignments}>
+                  Your assignments
+                </Button>
+              </ActionRow>
+            )}
             {usage && limits && (
               <>
                 <UsageMeters usage={usage} limits={limits} />

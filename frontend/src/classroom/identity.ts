@@ -9,26 +9,39 @@ import { dropProvisional } from "../session/controls";
 import { forget, rememberFor } from "../session/persistence";
 import { inTurn } from "../session/queue";
 import { isActive, useSession } from "../session/store";
+import { askForSimpleView } from "../shell/simpleView";
 import { keepFor } from "../ui/kept";
 
 const REFRESH_MS = 5000;
 const SIGNED_IN = "nablab-student";
 
 type Identity = Wire["Identity"];
+type Work = Wire["MyAssignment"][];
 
-export const useMe = create<Identity & { wasSignedIn: boolean }>(() => ({
+export const useMe = create<Identity & { work: Work; wasSignedIn: boolean }>(() => ({
   classroom: false,
   role: "owner",
   open: false,
   shared: [],
   not_comparable: 0,
   lessons_disk: 0,
+  revision: "",
+  simple_view: false,
+  work: [],
   wasSignedIn: false,
 }));
 
+useMe.subscribe(({ student, simple_view }) => askForSimpleView(!!student && simple_view));
+
 export const isInstructor = ({ classroom, role }: Identity) => classroom && role === "owner";
 
-const ask = () => answer(api.GET("/api/classroom/me"));
+/** A student's assignments are fetched only when the server says that they have changed. */
+async function ask(): Promise<Identity & { work: Work }> {
+  const me = await answer(api.GET("/api/classroom/me"));
+  const { revision, work } = useMe.getState();
+  if (!me.student || me.revision === revision) return { ...me, work };
+  return { ...me, work: await answer(api.GET("/api/classroom/me/assignments")) };
+}
 
 /** From here on, all that the browser keeps is this person's. */
 export async function identify(): Promise<void> {
@@ -76,7 +89,8 @@ export function followIdentity(): void {
   addEventListener("pageshow", ({ persisted }) => persisted && void refreshMe()); // the Back button
   useConnection.subscribe((state) => state === "no token" && void refreshMe());
   useSession.subscribe(({ run }, { run: before }) => {
-    if (run && before && isActive(before) && !isActive(run)) void refreshMe();
+    if (!run || !before || isActive(run) === isActive(before)) return;
+    if (isActive(before) || useMe.getState().pause) void refreshMe();
   });
 }
 

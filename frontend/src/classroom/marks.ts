@@ -19,3 +19,10 @@ export const countsOf = ({ attempts, not_comparable }: Standing) => [
 
 export const NOT_COMPARABLE =
   "A run on other examples than the assignment’s is not comparable, and gets no mark.";
+
+/** "91.2% · Passed", or "Done" for a lesson. Empty if there is nothing to tell yet. */
+export function gradeText({ score, metric, passed }: Wire["Grade"], isLesson: boolean): string {
+  if (isLesson) return passed ? "Done" : "";
+  const texts = [score !== null && accuracyText(score, metric), passed && "Passed"];
+  return texts.filter(Boolean).join(" · ");
+}

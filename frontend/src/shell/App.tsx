@@ -2,6 +2,8 @@ import { useHash } from "@mantine/hooks";
 import { useEffect, useState } from "react";
 import { useConnection } from "../api/client";
 import { isInstructor, useMe } from "../classroom/identity";
+import { PauseNotice } from "../classroom/Pause";
+import { AssignmentDialogs } from "../classroom/student/AssignmentDialogs";
 import { Join } from "../classroom/student/Join";
 import { OwnData } from "../data/own/OwnData";
 import { NoToken, Waiting } from "./Placeholders";
@@ -23,9 +25,11 @@ export function App({ started }: { started: Promise<void> }) {
     <div className={classes.app}>
       <Header page={tab} />
       <main id="main" tabIndex={-1}>
+        <PauseNotice />
         {page ?? <Outside />}
       </main>
       {page && <OwnData />}
+      {page && <AssignmentDialogs />}
     </div>
   );
 }

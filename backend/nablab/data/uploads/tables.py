@@ -116,6 +116,10 @@ class UploadedTable(Source):
         chosen = data.target is not None or data.text or data.length or data.prompt
         return data if named or chosen else data.model_copy(update={"target": ()})
 
+    def rows_with_answers(self, data: DataSpec) -> Rows:
+        """The table's row for each example, where each row is one."""
+        return _answers(self._plan(data)[1]).rows
+
     def _prompts(self, data: DataSpec) -> PromptTable | None:
         columns = prompt_and_answer(self._folder, self._upload.columns, data)
         return PromptTable(*columns, tuple(self._upload.parts.items())) if columns else None

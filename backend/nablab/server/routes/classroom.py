@@ -2,20 +2,20 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field
 
-from nablab.classroom.assignments import AssignmentRequest
 from nablab.classroom.limits import Limits
-from nablab.classroom.marks import results_csv
-from nablab.classroom.records import Assignment, ClassResults, Student, Usage, Wall
+from nablab.classroom.records import Assignment, Pause, Student, Usage, Wall
 from nablab.server.dependencies import ClassroomService
-from nablab.server.downloads import A_FILE, download
 from nablab.server.routes.joining import ReturnCode
 
 router = APIRouter(prefix="/classroom", tags=["classroom"])
 
-Which = Annotated[str | None, Query(description="An assignment's id. Left out, the latest.")]
+Which = Annotated[
+    str | None,
+    Query(description="An assignment's id. Left out, the latest of those open. Empty, any run."),
+]
 
 
 class StudentEntry(Student):
@@ -31,14 +31,25 @@ class ClassroomState(BaseModel):
     removed: list[StudentEntry]
     limits: Limits
     shared: list[str] = Field(description="Ids of the data sets shared with the class.")
-    assignment: Assignment | None = Field(description="The one in force.")
+    assignment: Assignment | None = Field(description="The latest of those open.")
     assignments: list[Assignment] = Field(description="All so far, the newest first.")
+    pause: Pause | None
+    simple_view: bool = Field(description="Whether students start in the simple view.")
 
 
-class EnrolmentChange(BaseModel):
+class ClassroomChange(BaseModel):
+    """A field that is left out stays as it is."""
+
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    open: bool
+    open: bool | None = None
+    simple_view: bool | None = None
+
+
+class PauseRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    message: str = Field("", max_length=300, description="Shown on every student's page.")
 
 
 @router.get("")
@@ -59,12 +70,32 @@ def get_classroom(room: ClassroomService) -> ClassroomState:
         shared=room.sharing.names(),
         assignment=room.assignments.current,
         assignments=[*room.assignments.newest()],
+        pause=room.settings.pause,
+        simple_view=room.settings.simple_view,
     )
 
 
 @router.patch("")
-def open_or_close_joining(body: EnrolmentChange, room: ClassroomService) -> ClassroomState:
-    room.roster.set_open(body.open)
+def change_classroom(body: ClassroomChange, room: ClassroomService) -> ClassroomState:
+    """Open or close joining, or choose the simple view for students."""
+    if body.open is not None:
+        room.roster.set_open(body.open)
+    if body.simple_view is not None:
+        room.change_settings(simple_view=body.simple_view)
+    return get_classroom(room)
+
+
+@router.post("/pause")
+def pause_class(room: ClassroomService, body: PauseRequest | None = None) -> ClassroomState:
+    """Pause every student's runs and sweeps, and refuse new ones."""
+    room.pause(body.message.strip() if body else "")
+    return get_classroom(room)
+
+
+@router.delete("/pause")
+def let_class_go_on(room: ClassroomService) -> ClassroomState:
+    """What the pause halted resumes, and nothing else."""
+    room.go_on()
     return get_classroom(room)
 
 
@@ -94,40 +125,19 @@ def reissue_return_code(student: str, room: ClassroomService) -> ReturnCode:
 
 
 @router.get("/wall")
-def get_wall(room: ClassroomService) -> Wall:
-    """Everyone's work on the assignment. Ask about once a second."""
-    return room.wall.look()
+def get_wall(room: ClassroomService, assignment: Which = None) -> Wall:
+    """Everyone's work on an assignment. Ask about once a second."""
+    if assignment is None:
+        return room.wall.look(room.assignments.current)
+    return room.wall.look(room.assignments.get(assignment) if assignment else None)
 
 
 @router.put("/shared/{id}", status_code=204)
 def share_dataset(id: str, room: ClassroomService) -> None:
     """Let the class train on one of your uploads."""
-    room.sharing.share(id)
+    room.term.share(id)
 
 
 @router.delete("/shared/{id}", status_code=204)
 def unshare_dataset(id: str, room: ClassroomService) -> None:
     room.unshare(id)
-
-
-@router.put("/assignment")
-def assign(request: AssignmentRequest, room: ClassroomService) -> Assignment:
-    """It ends the one before. An upload that it uses is shared."""
-    return room.assign(request)
-
-
-@router.delete("/assignment", status_code=204)
-def end_assignment(room: ClassroomService) -> None:
-    """Mark every attempt as it stands, even if it is training, and lift the locks."""
-    room.end_assignment()
-
-
-@router.get("/results")
-def get_results(room: ClassroomService, assignment: Which = None) -> ClassResults:
-    """Each student's best run, and how many attempts they made."""
-    return room.results(assignment)
-
-
-@router.get("/results.csv", response_class=Response, responses=A_FILE)
-def download_results(room: ClassroomService, assignment: Which = None) -> Response:
-    return download(results_csv(room.results(assignment)), "results.csv", "text/csv")

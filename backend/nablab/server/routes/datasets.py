@@ -114,7 +114,7 @@ def delete_dataset(
     if visit.student and storage.owner_of(id) != visit.student.id:
         raise HTTPException(403, "Your instructor shares this data set. Only they can delete it.")
     if visit.classroom:
-        visit.classroom.require_unassigned(id)
+        visit.classroom.term.require_unassigned(id)
     dependent = runs.on_data(id)
     seen = [run for run in dependent if not visit.student or run.owner == visit.student.id]
     names = [quoted(run.name) for run in seen if run.step or run.sweep or not only_started]

@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from nablab.classroom.limits import Limits
-from nablab.classroom.records import Assignment, Standing, Student, Usage
+from nablab.classroom.records import Assignment, Pause, Standing, Student, Usage
 from nablab.classroom.roster import Revocation, tidy_name
 from nablab.server.authentication import clear_cookie, set_cookie
 from nablab.server.dependencies import ClassroomService, Me, Visit
@@ -19,7 +19,7 @@ _NO_TOKEN: dict[str, object] = {"security": []}
 
 
 class Identity(Standing):
-    """With how a student stands with the assignment in force."""
+    """With how a student stands with `assignment`."""
 
     classroom: bool = Field(description="Whether the server was started with --classroom.")
     role: Literal["visitor", "student", "owner"]
@@ -28,7 +28,10 @@ class Identity(Standing):
     limits: Limits | None = None
     usage: Usage | None = None
     lessons_disk: int = Field(0, description="Bytes of that usage that the runs of lessons take.")
-    assignment: Assignment | None = Field(None, description="The one in force.")
+    assignment: Assignment | None = Field(None, description="The latest of those open.")
+    revision: str = Field("", description="It changes whenever `me/assignments` does.")
+    pause: Pause | None = Field(None, description="While the class is paused.")
+    simple_view: bool = Field(False, description="Whether students start in the simple view.")
     revoked: Revocation | None = Field(None, description="Why the instructor ended this sign-in.")
     shared: list[str] = Field([], description="Ids of the data sets shared with the class.")
 
@@ -79,10 +82,13 @@ def who_am_i(visit: Visit) -> Identity:
     else:
         identity.limits, identity.assignment = room.limits, room.assignments.current
         identity.shared = room.sharing.names()
+        identity.pause, identity.simple_view = room.settings.pause, room.settings.simple_view
     if student:
         identity.student, identity.usage = student, room.usage(student.id)
         identity.lessons_disk = room.inventory.lessons_disk(student.id)
-        return identity.model_copy(update=dict(room.marks.current(student.id)))
+        identity.revision = room.term.revision(student.id)
+        standing = room.marks.shown(room.assignments.current, student.id)
+        return identity.model_copy(update=dict(standing))
     return identity
 
 

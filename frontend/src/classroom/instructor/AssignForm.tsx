@@ -3,12 +3,11 @@ import {
   Checkbox,
   Group,
   NativeSelect,
+  NumberInput,
   SimpleGrid,
   Stack,
   Switch,
   Text,
-  Textarea,
-  TextInput,
 } from "@mantine/core";
 import { useState } from "react";
 import { dataset } from "../../api/catalogue";
@@ -21,90 +20,97 @@ import { partsOf, passMark, titleOf } from "../lockable";
 import { NOT_COMPARABLE } from "../marks";
 import { FormError } from "../parts";
 import { useAction } from "../../ui/action";
+import { toInstant } from "../times";
 import { changeClassroom } from "./classroom";
+import { FreePlaySwitch, NO_TERMS, TermsFields } from "./TermsFields";
 
-/** Sets the net in the playground, or a challenge, for the whole class. */
-export function AssignForm({ replaces, onClose }: { replaces?: string; onClose: () => void }) {
+type Typed = number | string;
+
+const NO_GOALS: Record<"score" | "parameters", Typed> = { score: "", parameters: "" };
+
+/** Sets the net in the playground, a challenge or a lesson for the whole class. */
+export function AssignForm({ onClose }: { onClose: () => void }) {
   const spec = useSpec();
   const challenges =
     useApi(["challenges"], () => api.GET("/api/challenges")).data?.challenges ?? [];
+  const lessons = useApi(["lessons"], () => api.GET("/api/lessons")).data?.lessons ?? [];
   const [chosen, setChosen] = useState("");
-  const [title, setTitle] = useState("");
-  const [instructions, setInstructions] = useState("");
+  const [terms, setTerms] = useState(NO_TERMS);
   const [ticked, setTicked] = useState(["Data", "Seed"]);
-  const [freePlay, setFreePlay] = useState(true);
+  const [goals, setGoals] = useState(NO_GOALS);
+  const [test, setTest] = useState<SecretTest | null>(null);
   const challenge = challenges.find(({ id }) => id === chosen);
-  const usualTitle = challenge?.title ?? dataset(spec.data.id)?.title ?? "";
+  const lesson = lessons.find(({ id }) => `lesson/${id}` === chosen);
+  const usualTitle = (lesson ?? challenge ?? dataset(spec.data.id))?.title ?? "";
 
-  const { act, busy, error } = useAction(() => {
+  function task() {
+    if (lesson) return { lesson: lesson.id, free_play: true };
+    const secret_test = test && { ...test, submissions: Number(test.submissions) };
+    if (challenge) return { challenge: challenge.id, secret_test };
     const parts = partsOf(spec).filter((part) => ticked.includes(part.title));
     const locked = parts.flatMap((part) => part.paths);
     const free = ["data", "seed"].filter((path) => !locked.includes(path));
-    const task = challenge
-      ? { challenge: challenge.id, locked: [], free: [] }
-      : { spec, locked, free };
-    const body = { ...task, title: title.trim() || usualTitle, instructions, free_play: freePlay };
-    return changeClassroom(api.PUT("/api/classroom/assignment", { body })).then(onClose);
+    const wanted = [
+      goals.score === "" ? [] : { measure: "validation_accuracy", at_least: +goals.score / 100 },
+      goals.parameters === "" ? [] : { measure: "parameters", under: +goals.parameters },
+    ];
+    return { spec, locked, free, goals: wanted.flat(), secret_test };
+  }
+
+  const { act, busy, error } = useAction(() => {
+    const times = { opens: toInstant(terms.opens), due: toInstant(terms.due) };
+    const title = terms.title.trim() || usualTitle;
+    const body = { locked: [], free: [], goals: [], ...terms, ...times, title, ...task() };
+    return changeClassroom(api.POST("/api/classroom/assignments", { body })).then(onClose);
   });
 
   return (
-    <Dialog title="New assignment" width={640} onClose={onClose}>
+    <Dialog title="New assignment" width={lesson ? 560 : 980} onClose={onClose}>
       <form onSubmit={act}>
         <Stack gap="md">
-          <SimpleGrid cols={{ base: 1, xs: 2 }}>
-            <NativeSelect
-              label="Students start from"
-              data-autofocus
-              value={chosen}
-              onChange={({ target }) => setChosen(target.value)}
-              data={[
-                { value: "", label: "The net in my playground" },
-                {
-                  group: "A challenge",
-                  items: challenges.map((one) => ({ value: one.id, label: one.title })),
-                },
-              ]}
-            />
-            <TextInput
-              label="Title"
-              maxLength={200}
-              placeholder={usualTitle}
-              value={title}
-              onChange={({ target }) => setTitle(target.value)}
-            />
-          </SimpleGrid>
-          <Textarea
-            label="Instructions"
-            rows={4}
-            maxLength={5000}
-            placeholder={
-              challenge?.story.replaceAll("\n", " ") ?? "What should they try, or reach?"
-            }
-            value={instructions}
-            onChange={({ target }) => setInstructions(target.value)}
-          />
-          {challenge ? (
-            <Terms challenge={challenge} />
-          ) : (
-            <Locking spec={spec} ticked={ticked} onChange={setTicked} />
-          )}
-          <Switch
-            label="Allow free play"
-            description={
-              freePlay
-                ? "Students may leave the assignment. Only runs that keep its locks count."
-                : "Until it ends, students can train nothing that breaks its locks, lessons apart."
-            }
-            checked={freePlay}
-            onChange={() => setFreePlay(!freePlay)}
-          />
-          <FormError reason={error} />
-          <Group justify="end" wrap="nowrap">
-            {replaces && (
-              <Text size="xs" c="dimmed" flex={1} lineClamp={2}>
-                This ends “{replaces}”, and marks its runs as they stand.
-              </Text>
+          <SimpleGrid cols={{ base: 1, md: lesson ? 1 : 2 }} spacing="xl" verticalSpacing="md">
+            <Stack gap="sm">
+              <NativeSelect
+                label="Students start from"
+                data-autofocus
+                value={chosen}
+                onChange={({ target }) => setChosen(target.value)}
+                data={[
+                  { value: "", label: "The net in my playground" },
+                  {
+                    group: "A challenge",
+                    items: challenges.map(({ id, title }) => ({ value: id, label: title })),
+                  },
+                  {
+                    group: "A lesson",
+                    items: lessons.map((one) => ({ value: `lesson/${one.id}`, label: one.title })),
+                  },
+                ]}
+              />
+              <TermsFields
+                terms={terms}
+                onChange={setTerms}
+                title={usualTitle}
+                story={challenge?.story.replaceAll("\n", " ")}
+              />
+            </Stack>
+            {!lesson && (
+              <Stack gap="md">
+                {challenge ? (
+                  <Terms challenge={challenge} />
+                ) : (
+                  <>
+                    <Locking spec={spec} ticked={ticked} onChange={setTicked} />
+                    <Goals goals={goals} onChange={setGoals} />
+                  </>
+                )}
+                <FreePlaySwitch terms={terms} onChange={setTerms} />
+                <Testing test={test} onChange={setTest} />
+              </Stack>
             )}
+          </SimpleGrid>
+          <FormError reason={error} />
+          <Group justify="end">
             <Button type="submit" loading={busy}>
               Assign to the class
             </Button>
@@ -112,6 +118,70 @@ export function AssignForm({ replaces, onClose }: { replaces?: string; onClose: 
         </Stack>
       </form>
     </Dialog>
+  );
+}
+
+function Goals(props: { goals: typeof NO_GOALS; onChange: (goals: typeof NO_GOALS) => void }) {
+  const { goals, onChange } = props;
+  const look = { placeholder: "No goal", hideControls: true, allowNegative: false };
+  return (
+    <SimpleGrid cols={2} style={{ alignItems: "end" }}>
+      <NumberInput
+        {...look}
+        label="To pass: accuracy or R² of at least"
+        suffix="%"
+        max={100}
+        value={goals.score}
+        onChange={(score) => onChange({ ...goals, score })}
+      />
+      <NumberInput
+        {...look}
+        label="To pass: fewer parameters than"
+        allowDecimal={false}
+        value={goals.parameters}
+        onChange={(parameters) => onChange({ ...goals, parameters })}
+      />
+    </SimpleGrid>
+  );
+}
+
+interface SecretTest {
+  submissions: Typed;
+  leaderboard: boolean;
+}
+
+function Testing(props: { test: SecretTest | null; onChange: (test: SecretTest | null) => void }) {
+  const { test, onChange } = props;
+  return (
+    <>
+      <Switch
+        label="Mark on a secret test set"
+        description="For generated 2-D points, or an upload that you have never shared."
+        checked={!!test}
+        onChange={() => onChange(test ? null : { submissions: 3, leaderboard: false })}
+      />
+      {test && (
+        <SimpleGrid cols={2} style={{ alignItems: "end" }}>
+          <NumberInput
+            label="Submissions for each student"
+            required
+            withAsterisk={false}
+            hideControls
+            allowDecimal={false}
+            min={1}
+            max={100}
+            value={test.submissions}
+            onChange={(submissions) => onChange({ ...test, submissions })}
+          />
+          <Checkbox
+            label="Show a leaderboard"
+            description="Under names that they choose"
+            checked={test.leaderboard}
+            onChange={() => onChange({ ...test, leaderboard: !test.leaderboard })}
+          />
+        </SimpleGrid>
+      )}
+    </>
   );
 }
 

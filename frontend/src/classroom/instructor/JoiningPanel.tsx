@@ -16,6 +16,9 @@ const typedOut = (link: string) => link.replace(/^http:\/\//, "").replace(/\/?\?
 const setOpen = (open: boolean) =>
   tryToChange("Joining is as it was", api.PATCH("/api/classroom", { body: { open } }));
 
+const setSimpleView = (simple_view: boolean) =>
+  tryToChange("The view is as it was", api.PATCH("/api/classroom", { body: { simple_view } }));
+
 /** The address and the code that let students in. */
 export function JoiningPanel({ classroom }: { classroom: Classroom }) {
   const [projecting, setProjecting] = useState(false);
@@ -72,6 +75,11 @@ export function JoiningPanel({ classroom }: { classroom: Classroom }) {
           label="Open to new students"
           checked={classroom.open}
           onChange={() => setOpen(!classroom.open)}
+        />
+        <Switch
+          label="Students start in the simple view"
+          checked={classroom.simple_view}
+          onChange={() => setSimpleView(!classroom.simple_view)}
         />
       </div>
       <Modal

@@ -1,12 +1,19 @@
-import { Anchor, Chip, EmptyState, Group, SegmentedControl, Text, TextInput } from "@mantine/core";
+import {
+  Anchor,
+  Chip,
+  EmptyState,
+  Group,
+  NativeSelect,
+  SegmentedControl,
+  Text,
+  TextInput,
+} from "@mantine/core";
 import { IconSearch, IconUsers } from "@tabler/icons-react";
 import { useState } from "react";
-import { useConnection } from "../../api/client";
 import { refetch } from "../../api/queries";
 import type { Wire } from "../../api/types";
 import { scoreTitle } from "../../runs/names";
 import { Awaited } from "../../ui/Awaited";
-import { Panel } from "../../ui/Panel";
 import { type Classroom, useWall } from "./classroom";
 import { StudentDialog } from "./StudentDialog";
 import { type Measure, Tile } from "./Tile";
@@ -26,25 +33,25 @@ function measures(tiles: Wire["WallTile"][]): { value: Measure; label: string }[
   ];
 }
 
-/** Everyone's work on the assignment, by name, so that nobody's tile moves while it is being read. */
+/** Everyone's work on an assignment, by name, so that nobody's tile moves while it is being read. */
 export function Wall({ classroom }: { classroom: Classroom }) {
-  const { data: wall, error } = useWall();
-  const offline = useConnection() === "offline";
+  const [wanted, setWanted] = useState<string>();
+  const open = classroom.assignments.filter(({ status, lesson }) => status === "open" && !lesson);
+  const assignment =
+    wanted === "" ? null : (open.find(({ id }) => id === wanted) ?? classroom.assignment);
+  const { data: wall, error } = useWall(assignment?.id ?? "");
   const [chosen, setChosen] = useState("All");
   const [search, setSearch] = useState("");
   const [measure, setMeasure] = useState<Measure>("cost");
   const [managed, setManaged] = useState<string>();
   const tiles = wall?.students ?? [];
   const groups = Object.entries(GROUPS)
-    .filter(([name]) => name !== "Passed" || classroom.assignment?.challenge)
+    .filter(([name]) => name !== "Passed" || assignment?.goals.length)
     .map(([name, holds]) => ({ name, members: tiles.filter(holds) }));
   const group = groups.find(({ name }) => name === chosen) ?? { name: "All", members: tiles };
-  const wanted = search.trim().toLowerCase();
-  const shown = group.members.filter(({ name }) => name.toLowerCase().includes(wanted));
+  const sought = search.trim().toLowerCase();
+  const shown = group.members.filter(({ name }) => name.toLowerCase().includes(sought));
   const student = [...classroom.students, ...classroom.removed].find(({ id }) => id === managed);
-  const note = offline
-    ? "Reconnecting: the server doesn’t answer."
-    : tiles.length > 0 && `${tiles.filter(({ online }) => online).length} online`;
 
   function manage(id: string) {
     setManaged(id);
@@ -52,8 +59,8 @@ export function Wall({ classroom }: { classroom: Classroom }) {
   }
 
   return (
-    <Panel title="Students" help="classroom" note={note}>
-      {tiles.length > 0 && (
+    <>
+      {(tiles.length > 0 || classroom.students.length > 0) && (
         <div className={classes.tools}>
           <Group gap={6} role="radiogroup" aria-label="Show" mr="auto">
             <Chip.Group value={group.name} onChange={(name: string) => setChosen(name)}>
@@ -68,6 +75,19 @@ export function Wall({ classroom }: { classroom: Classroom }) {
               ))}
             </Chip.Group>
           </Group>
+          {open.length > 0 && (
+            <NativeSelect
+              size="xs"
+              maw={220}
+              aria-label="Work on"
+              value={assignment?.id ?? ""}
+              onChange={({ target }) => setWanted(target.value)}
+              data={[
+                ...open.map(({ id, title }) => ({ value: id, label: title })),
+                { value: "", label: "Any run" },
+              ]}
+            />
+          )}
           <TextInput
             type="search"
             flex={{ base: "1 1 140px", sm: "0 0 200px" }}
@@ -126,6 +146,6 @@ export function Wall({ classroom }: { classroom: Classroom }) {
           onClose={() => setManaged(undefined)}
         />
       )}
-    </Panel>
+    </>
   );
 }

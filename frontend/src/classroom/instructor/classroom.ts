@@ -12,12 +12,13 @@ export const useClassroom = () =>
     refetchInterval: 5000,
   });
 
-/** A look that fails isn't retried, since the next comes within a second. */
-export const useWall = () =>
-  useApi(["classroom", "wall"], (signal) => api.GET("/api/classroom/wall", { signal }), {
-    refetchInterval: 1000,
-    retry: false,
-  });
+/** Of an assignment, or with "" of any run. A failed look isn't retried: the next is a second away. */
+export const useWall = (assignment: string) =>
+  useApi(
+    ["classroom", "wall", assignment],
+    (signal) => api.GET("/api/classroom/wall", { params: { query: { assignment } }, signal }),
+    { refetchInterval: 1000, retry: false },
+  );
 
 export async function changeClassroom<Body>(request: Parameters<typeof answer<Body>>[0]) {
   const body = await answer(request);

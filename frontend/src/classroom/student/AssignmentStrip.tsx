@@ -1,135 +1,97 @@
-import { Anchor, Button, Group, Stack, Text } from "@mantine/core";
+import { Button, Text } from "@mantine/core";
 import { IconCheck, IconClipboardText } from "@tabler/icons-react";
 import type { Wire } from "../../api/types";
-import { Judge } from "../../lessons/Judge";
-import { Prose } from "../../lessons/parts";
-import { challengeKey, linkTo } from "../../lessons/progress";
-import { Dialog } from "../../ui/Dialog";
 import classes from "../classroom.module.css";
 import { useMe } from "../identity";
-import { inWords, rulesOf } from "../lockable";
+import { rulesOf } from "../lockable";
 import { countsOf, markText, NOT_COMPARABLE } from "../marks";
 import { Strip } from "../parts";
-import { leave, startOver, openAssignment, useInstructionsOpen, useWork } from "./assignment";
+import { timing } from "../times";
+import { isOpen, leave, openAssignment, show, takesHandIn, useSeen, useWork } from "./assignment";
 
-/** The assignment in force, as the student stands with it. */
+const PLAIN = { size: "compact-sm", variant: "default" };
+const STRIP = { label: "Assignment", icon: IconClipboardText };
+
+/** The assignment that the student is working on, or else the one to offer them. */
 export function AssignmentStrip() {
-  const assignment = useMe((me) => (me.student ? me.assignment : null));
+  const work = useMe((me) => me.work);
   const { id, working } = useWork();
-  const instructionsOpen = useInstructionsOpen();
-  if (!assignment) return null;
-  const { title, free_play, locked } = assignment;
-  const strip = { label: "Assignment", icon: IconClipboardText };
-  const isNew = id !== assignment.id;
-  if (isNew || !working) {
-    const bound = !free_play && locked.length > 0;
-    const note = bound
-      ? "Until it ends, only nets that keep its locks can train."
-      : isNew
-        ? "Open it when you are ready. Your runs are kept."
-        : `Only runs that keep the locks of “${title}” count for it.`;
-    const heading = isNew ? `New assignment: ${title}` : bound ? title : "Free play";
+  const seen = useSeen(({ ids }) => ids);
+  const open = work.filter(isOpen);
+  const last = open.find(({ assignment }) => assignment.id === id);
+  const unseen = open.filter(({ assignment }) => ![...seen, id].includes(assignment.id));
+  const binding = open.filter(({ assignment }) => !assignment.free_play && assignment.locked[0]);
+  const all = work.length > 1 && (
+    <Button {...PLAIN} onClick={() => show("list")}>
+      {unseen.length ? `Assignments (${unseen.length} new)` : "Assignments"}
+    </Button>
+  );
+
+  if (last && working && (!binding.length || binding.includes(last))) {
+    const { assignment } = last;
+    const note = [assignment.due && timing(assignment), rulesOf(assignment)].filter(Boolean);
     return (
-      <Strip {...strip} title={heading} note={note} quiet={!isNew}>
-        <Standing />
-        <Button size="compact-sm" onClick={() => openAssignment(assignment)}>
-          {isNew ? "Open the assignment" : "Back to the assignment"}
+      <Strip {...STRIP} title={assignment.title} note={note.join(" · ")}>
+        <Standing {...last} />
+        <Button {...PLAIN} onClick={() => show("instructions", id)}>
+          Instructions
         </Button>
+        {takesHandIn(assignment) && (
+          <Button size="compact-sm" onClick={() => show("hand in", id)}>
+            Hand in
+          </Button>
+        )}
+        {all}
+        {!binding.length && (
+          <Button {...PLAIN} onClick={leave}>
+            Free play
+          </Button>
+        )}
       </Strip>
     );
   }
+
+  const toDo = open.filter(({ assignment, grade }) => !(assignment.lesson && grade.passed));
+  const offered = binding.at(-1) ?? unseen.at(-1) ?? last ?? toDo.at(-1);
+  if (!offered) return null;
+  const { assignment } = offered;
+  const [isNew, bound] = [unseen.includes(offered), binding.length > 0];
+  const note = bound
+    ? "Until it ends, only nets that keep its locks can train."
+    : isNew || assignment.lesson
+      ? `${assignment.due ? timing(assignment) : "Open it when you are ready"}. Your runs are kept.`
+      : `Only runs that keep the locks of “${assignment.title}” count for it.`;
+  const title = bound || assignment.lesson ? assignment.title : "Free play";
   return (
-    <Strip {...strip} title={title} note={rulesOf(assignment)}>
-      <Standing />
-      <Button
-        size="compact-sm"
-        variant="default"
-        onClick={() => useInstructionsOpen.setState(true)}
-      >
-        Instructions
+    <Strip
+      {...STRIP}
+      title={isNew ? `New assignment: ${assignment.title}` : title}
+      note={note}
+      quiet={!isNew}
+    >
+      <Standing {...offered} />
+      {all}
+      <Button size="compact-sm" onClick={() => openAssignment(assignment)}>
+        {isNew ? "Open the assignment" : "Back to the assignment"}
       </Button>
-      {free_play && (
-        <Button size="compact-sm" variant="default" onClick={leave}>
-          Free play
-        </Button>
-      )}
-      {instructionsOpen && <Instructions assignment={assignment} />}
     </Strip>
   );
 }
 
-function Standing() {
-  const me = useMe();
-  const { best } = me;
+function Standing(mine: Wire["MyAssignment"]) {
+  const { best, assignment, not_comparable } = mine;
+  const which = assignment.secret_test ? "Best on validation" : "Your best";
   return (
     <>
       {" "}
       <span role="status" className={best?.passed ? classes.passed : classes.standing}>
         {best?.passed && <IconCheck size={14} stroke={2.6} aria-hidden />}
         {best?.passed === false && "Not passed yet"}
-        {best && best.passed !== false && (best.passed ? "Passed" : `Your best: ${markText(best)}`)}
+        {best && best.passed !== false && (best.passed ? "Passed" : `${which}: ${markText(best)}`)}
       </span>
-      <Text span size="xs" c="dimmed" title={me.not_comparable ? NOT_COMPARABLE : undefined}>
-        {countsOf(me).join(" · ")}
+      <Text span size="xs" c="dimmed" title={not_comparable ? NOT_COMPARABLE : undefined}>
+        {countsOf(mine).join(" · ")}
       </Text>
     </>
-  );
-}
-
-function Instructions({ assignment }: { assignment: Wire["Assignment"] }) {
-  const { title, instructions, challenge, goals } = assignment;
-  const { held, free } = inWords(assignment);
-  const close = () => useInstructionsOpen.setState(false);
-  function restart() {
-    startOver(assignment);
-    close();
-  }
-  return (
-    <Dialog title={title} width={560} onClose={close}>
-      <Stack gap="sm">
-        {instructions && (
-          <div className={classes.prose}>
-            <Prose text={instructions} />
-          </div>
-        )}
-        <dl className={classes.terms}>
-          <dt>You may change</dt>
-          <dd>{free.join(", ") || "nothing"}</dd>
-          <dt>Locked</dt>
-          <dd>{held.join(", ") || "nothing"}</dd>
-          {challenge && (
-            <>
-              <dt>Goals</dt>
-              <dd>
-                <Judge id={challenge} title={title} goals={goals} />
-              </dd>
-            </>
-          )}
-        </dl>
-        <Text size="xs" c="dimmed">
-          There is nothing to hand in. Each run that you start from now on is an attempt, and is
-          marked when it pauses or ends. Your instructor sees your best, and how many attempts you
-          made. {!assignment.locked.includes("data") && !challenge && NOT_COMPARABLE}{" "}
-          {challenge && (
-            <Anchor
-              inherit
-              underline="always"
-              href={linkTo(challengeKey(challenge))}
-              onClick={close}
-            >
-              Get a hint
-            </Anchor>
-          )}
-        </Text>
-        <Group justify="space-between">
-          <Button variant="default" onClick={restart}>
-            Start over
-          </Button>
-          <Button data-autofocus onClick={close}>
-            Get to work
-          </Button>
-        </Group>
-      </Stack>
-    </Dialog>
   );
 }
