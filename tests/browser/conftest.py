@@ -22,11 +22,16 @@ SLOW_NETWORK = """{
 
 # Not for the session: while Playwright is open, no other test can start an event loop.
 @pytest.fixture(scope="package")
-def browser():
+def playwright():
     assert (STATIC / "index.html").exists(), "Build the page first: make page"
     expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
-        yield launch(playwright)
+        yield playwright
+
+
+@pytest.fixture(scope="package")
+def browser(playwright):
+    return launch(playwright)
 
 
 @pytest.fixture(scope="package")

@@ -12,11 +12,13 @@ from tests.servers import eventually
 FRONTEND = Path(__file__).parents[2] / "frontend"
 
 
-def launch(playwright):
-    on_path = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
-    camera = ["--use-fake-device-for-media-stream", "--deny-permission-prompts"]
+def launch(playwright, camera="allow"):
+    # The shell comes first, since the whole browser spends 40% of a test on its own windows.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    on_path = map(shutil.which, names)
+    options = ["--use-fake-device-for-media-stream", f"--use-fake-ui-for-media-stream={camera}"]
     return playwright.chromium.launch(
-        executable_path=next(filter(None, on_path), None), args=camera
+        executable_path=next(filter(None, on_path), None), args=options
     )
 
 

@@ -5,7 +5,7 @@ import base64
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.playground import dense
+from tests.browser.playground import Playground, dense, launch
 from tests.browser.test_access import violations
 from tests.browser.test_own_data import _no_uploads_left  # noqa: F401 (a fixture)
 from tests.data.own.files import picture, zipped
@@ -61,7 +61,7 @@ def test_from_a_camera_and_a_folder_to_a_pretrained_net_that_can_be_tried(visit,
         (tmp_path / "stripes" / name).mkdir(parents=True)
         for i in range(6):
             (tmp_path / "stripes" / name / f"{i}.jpg").write_bytes(stripes(name == "upright", i))
-    app = visit(permissions=["camera"])
+    app = visit()
     app.page.evaluate(WATCHED)
     gather(app)
     expect(app.button("Use these photos")).to_be_disabled()
@@ -109,7 +109,7 @@ def test_from_a_camera_and_a_folder_to_a_pretrained_net_that_can_be_tried(visit,
 
 
 def test_a_pasted_photo_is_answered_and_the_camera_stops_out_of_sight(visit, colours):
-    app = visit(colours, permissions=["camera"])
+    app = visit(colours)
     app.page.evaluate(WATCHED)
     app.train()
     open_try(app)
@@ -125,11 +125,12 @@ def test_a_pasted_photo_is_answered_and_the_camera_stops_out_of_sight(visit, col
     app.page.wait_for_function(OFF)
 
 
-def test_a_refused_camera_is_explained(visit, colours):
-    app = visit(colours, permissions=[])
-    open_try(app)
-    app.button("Use camera").click()
-    expect(app.region("Result").get_by_role("alert")).to_contain_text("camera was refused")
+def test_a_refused_camera_is_explained(playwright, server, colours):
+    with launch(playwright, camera="deny") as browser:
+        app = Playground(browser.new_page(), server).open(colours)
+        open_try(app)
+        app.button("Use camera").click()
+        expect(app.region("Result").get_by_role("alert")).to_contain_text("camera was refused")
 
 
 def test_a_run_starts_from_another_with_a_layer_frozen(visit):
