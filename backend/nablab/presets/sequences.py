@@ -50,8 +50,8 @@ PRESETS = [
     preset(
         "sentiment",
         "Praise or complaint",
-        "A bidirectional GRU judges one-sentence reviews, and gets 81% right.",
-        0.81,
+        "A bidirectional GRU judges one-sentence reviews, and gets over 80% right.",
+        0.8,
         data={"id": "sentiment"},
         layers=[embedding(64), dropout(0.5), cell("gru", 32, bidirectional=True), dropout(0.5)],
         optimizer=clipped(0.004),
