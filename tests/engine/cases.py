@@ -18,7 +18,7 @@ from nablab.engine.ops import (
     sequences,
     similarity,
 )
-from nablab.engine.ops.accuracy import Hits, WhollyRight
+from nablab.engine.ops.accuracy import AllRight, Hits, WhollyRight
 from nablab.engine.ops.activations import Activate
 from nablab.engine.ops.batch_norm import BatchNorm
 from nablab.engine.ops.convolution import Convolution, TransposedConvolution
@@ -34,7 +34,6 @@ from nablab.engine.ops.softmax import Softmax
 from nablab.engine.ops.upsampling import Upsample
 from nablab.engine.ops.windows import Window
 from nablab.registry import ACTIVATIONS
-from nablab.tasks.multilabel import AllRight
 from tests import oracle
 from tests.engine.checker import Case, batched, given, parameter
 

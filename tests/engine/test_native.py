@@ -20,6 +20,7 @@ from nablab.engine.native import (
     log1p,
     matmul,
     python_call,
+    sparse_matmul,
     tanh,
     transpose,
 )
@@ -45,6 +46,41 @@ def test_matmul_of_any_layout_matches_numpy(m, k, n, flip_a, flip_b, start):
         expected = a.astype(float) @ b + sum(extra)
         matmul(c, a, b, *extra)
     assert_close(c, expected)
+
+
+@settings(seeded, max_examples=80)
+@given(
+    st.tuples(*[st.sampled_from([50, 64, 65, 100, 129, 200, 300, 530])] * 3),
+    st.sampled_from(["forward", "back", "weights by a", "weights by b"]),
+    st.sampled_from([0, -0.4]),
+)
+def test_sparse_matmul_matches_numpy_as_the_background_comes_and_goes(shape, use, level):
+    (m, k, n), rng = shape, np.random.default_rng(0)
+    with guard_zones() as zeros:
+        a = zeros((k, m)).T if use == "back" else zeros((m, k))
+        b = zeros((n, k)).T if "weights" in use else zeros((k, n))
+        c, bias = zeros((m, n)), [zeros((m, 1))] * (use == "forward")
+        with Tape() as tape:
+            sparse_matmul(c, a, b, *bias)
+        for density in 0.1, 1, 0, 0.3:
+            for array in a, b, c, *bias:
+                array[...] = rng.normal(size=array.shape)
+            factor = a if use == "weights by a" else b
+            factor[rng.random(factor.shape) >= density] = factor[0, 0] = level
+            tape.replay()
+            assert_close(c, a.astype(float) @ b + sum(bias))
+            alone = c.copy()
+            tape.replay(threads=3)
+            assert (c == alone).all()
+
+
+def test_sparse_matmul_skips_zeros_but_never_a_nan():
+    a = np.random.default_rng(0).random((256, 256), "f")
+    b, c = np.zeros((2, 256, 64), "f")
+    a[:, 7], b[9, 3] = np.inf, np.nan  # a plain product would give 0 · ∞ everywhere
+    sparse_matmul(c, a, b)
+    assert np.isnan(c[:, 3]).all()
+    assert not np.delete(c, 3, 1).any()
 
 
 @seeded

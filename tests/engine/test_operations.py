@@ -238,4 +238,5 @@ def test_every_operation_that_is_trained_through_has_a_formula_of_its_own():
         "Hits",
         "OneShotHits",
         "WhollyRight",
+        "AllRight",
     }

@@ -20,6 +20,11 @@ SPECS = {
         "layers": [dense(9), NORM, DROPOUT],
         "training": {"batch_size": 150},
     },
+    "sparse": {
+        "data": {"id": "mnist-small", "train_examples": 200, "validation": 0.01},
+        "layers": [dense(200, activation="relu"), DROPOUT, dense(200, activation="relu")],
+        "training": {"batch_size": 70},
+    },
     "convolutional": {
         "data": {"id": "mnist-small", "train_examples": 200, "validation": 0.01},
         "augmentation": {"shift": 2, "flip": True, "rotation": 10},

@@ -16,6 +16,8 @@ from nablab.engine.native import (
 )
 from nablab.engine.randomness import below, subkey
 
+_AHEAD = 6
+
 
 @kernel
 def shuffle(
@@ -70,7 +72,8 @@ def _choose(chosen: Indices, available: int, key: int) -> None:
 def _gather(part: Part, x: Matrix, data: Matrix, batch: Indices, offset: Flat, scale: Flat) -> None:
     for n in part:
         row = batch[n]
-        prefetch(data[batch[min(n + 6, batch.size - 1)]])  # random rows are slow to arrive
+        for later in range(n + _AHEAD if n else 0, min(n + _AHEAD + 1, batch.size)):
+            prefetch(data[batch[later]])  # random rows are slow to arrive
         for i in range(x.shape[1]):
             x[n, i] = (np.float32(data[row, i]) - offset[i]) * scale[i]
 
@@ -81,8 +84,8 @@ gather = {"float32": Kernel(_gather), "uint8": Kernel(_gather, "bytes", data=Byt
 @kernel
 def take_labels(labels: Labels, data: Labels, batch: Indices) -> None:
     """labels[t, n] = data[batch[n], t]: tokens, or classes."""
-    for n in range(batch.size):
-        for t in range(len(labels)):
+    for t in range(len(labels)):
+        for n in range(batch.size):
             labels[t, n] = data[batch[n], t]
 
 

@@ -66,7 +66,8 @@ def adam(
 ) -> None:
     """Kingma and Ba 2015. Bias correction counts `since` the step at which v and s were zero."""
     t = np.float64(steps_done[0] - since + 1)
-    alpha = rate[0] / np.float32(1.0 - beta1**t if bias_correction else 1.0)
+    # Dividing in float64 keeps the compiler from moving that division into the loop.
+    alpha = np.float32(rate[0] / (1.0 - beta1**t) if bias_correction else rate[0])
     unbias = np.float32(1.0 / np.sqrt(1.0 - beta2**t) if bias_correction else 1.0)
     for i in part:
         v[i] = _average(beta1, v[i], g[i])

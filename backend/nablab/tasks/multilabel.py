@@ -8,9 +8,10 @@ import numpy as np
 
 from nablab import metrics
 from nablab.data import Split
-from nablab.engine.graph import Input, Node, Operation, Pass
-from nablab.engine.native import Array, Flat, Matrix, kernel
+from nablab.engine.graph import Input
+from nablab.engine.native import Array
 from nablab.engine.ops import losses as loss_ops
+from nablab.engine.ops.accuracy import AllRight
 from nablab.layers import BuildContext, Signal
 from nablab.spec import SpecError
 from nablab.spec.losses import CrossEntropy, OutputLoss
@@ -81,27 +82,3 @@ class Multilabel(Task):
     @property
     def gives(self) -> str:
         return "the probability of each tag"
-
-
-class AllRight(Operation):
-    """1 where the tags that are given are exactly the example's own."""
-
-    def __init__(self, z: Node, y: Node) -> None:
-        super().__init__((), z, y)
-        self.z, self.y = z, y
-
-    def forward(self, run: Pass) -> Array:
-        _all_right(hits := run.buffer(self.shape), run[self.z], run[self.y])
-        return hits
-
-    def backward(self, run: Pass, gradient: Array) -> None:
-        """It is only watched, never trained on."""
-
-
-@kernel
-def _all_right(hits: Flat, z: Matrix, y: Matrix) -> None:
-    for n in range(hits.size):
-        hits[n] = 1.0
-    for tag in range(len(z)):
-        for n in range(hits.size):
-            hits[n] *= np.float32((z[tag, n] > 0.0) == (y[tag, n] > 0.0))

@@ -1,6 +1,7 @@
 """A training step, and the loop that records it on a tape and replays it."""
 
 import functools
+import time
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from nablab.spec.optimizers import Descent, Optimizer
 from nablab.spec.run import Regularization
 from nablab.tasks.sampling import Sampler
 from nablab.training.data_loader import DataLoader
+from nablab.training.threads import ThreadChoice
 
 MAX_STEPS_AT_ONCE = 2**14
 
@@ -116,6 +118,7 @@ class Loop:
         # A short last batch has a tape of its own, over the same weights.
         self._tapes = [self._record(size) for size in dict.fromkeys(sizes[[0, -1]].tolist())]
         self._tape_of_batch = (sizes != sizes[0]).astype(np.intp)
+        self._threads = ThreadChoice()
         self._accuracy_from_cost = task.accuracy_from_cost(split)
 
     def _record(self, size: int) -> Tape:
@@ -145,7 +148,10 @@ class Loop:
         count = len(rates)
         self._step[0], self._column[0], self._log[RATE, :count] = steps_done, 0, rates
         places = np.arange(steps_done, steps_done + count) % len(self._tape_of_batch)
-        replay(self._tapes, self._tape_of_batch[places], threads)
+        shared, began = threads > 1 and self._threads.shares(), time.perf_counter()
+        replay(self._tapes, self._tape_of_batch[places], threads if shared else 1)
+        if threads > 1:
+            self._threads.took(shared, count, time.perf_counter() - began)
         log = self._log[:, :count].copy()
         if self._accuracy_from_cost:
             with np.errstate(over="ignore"):

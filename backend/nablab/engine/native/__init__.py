@@ -33,6 +33,7 @@ from nablab.engine.native.instructions import LANES, prefetch
 from nablab.engine.native.kernel import Kernel, all_kernels, kernel, pointwise
 from nablab.engine.native.lanes import fill_first, load, root, splat, store
 from nablab.engine.native.matmul import as_columns, laid_out, matmul, transpose
+from nablab.engine.native.sparse import sparse_matmul
 from nablab.engine.native.tape import Tape, python_call, replay, temporary
 
 __all__ = [
@@ -74,6 +75,7 @@ __all__ = [
     "root",
     "rows_last",
     "sigmoid",
+    "sparse_matmul",
     "splat",
     "store",
     "stretch",

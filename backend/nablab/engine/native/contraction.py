@@ -9,24 +9,26 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import int64, types, void
+from numba import types, void
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from nablab.engine.native.arguments import WORD
 from nablab.engine.native.compiler import entry_point, inline
-from nablab.engine.native.instructions import FLOAT_BYTES, LANES, call, instruction, transpose_band
+from nablab.engine.native.instructions import (
+    FLOAT_BYTES,
+    LANES,
+    call,
+    instruction,
+    scratch,
+    transpose_matrix,
+)
 from nablab.engine.native.tile import PROBLEM, Block, Factor, Sizes, dots, outer
 
 _SIDE = 64  # of the block in which a swapped product is made
 _NEVER = 2**60
-
-
-@instruction(int64())
-def _scratch(builder: Any) -> Any:
-    block = cgutils.alloca_once(builder, ir.FloatType(), _SIDE * _SIDE)
-    block.align = 64
-    return builder.ptrtoint(block, WORD)
+DOT_COST = 10 * LANES  # of adding up a vector's lanes, in multiplications
+_scratch = scratch(_SIDE * _SIDE)
 
 
 def _address_of_zero(builder: Any) -> Any:
@@ -77,11 +79,8 @@ def _along_m(c: Block, start: Block, a: Factor, b: Factor, size: Sizes) -> None:
             rows, columns = min(_SIDE, size.n - left), min(_SIDE, size.m - top)
             some = Sizes(size.s, size.t, size.k, rows, columns)
             _along_n(swapped, bias, _moved(b, left), _moved(a, top), some)
-            for n in range(0, rows, LANES):
-                corner = c.address + top * c.m + (left + n) * FLOAT_BYTES
-                transpose_band(
-                    corner, c.m, swapped.address + n * swapped.m, swapped.m, rows - n, columns
-                )
+            corner = c.address + top * c.m + left * FLOAT_BYTES
+            transpose_matrix(corner, c.m, swapped.address, swapped.m, rows, columns)
 
 
 @inline
@@ -108,7 +107,7 @@ def _contract(c: Block, start: Block, a: Factor, b: Factor, size: Sizes) -> None
         turning = 0 if c.m == FLOAT_BYTES else LANES * size.m * _padded(size.n)
         by_m = segments * size.k * _padded(size.m) * size.n + turning
     if _contiguous(a.k, size.k) & _contiguous(b.k, size.k):
-        by_k = (segments * _padded(size.k) + 10 * LANES) * cells
+        by_k = (segments * _padded(size.k) + DOT_COST) * cells
     if by_n <= min(by_m, by_k):
         _along_n(c, start, a, b, size)
     elif by_m <= by_k:

@@ -1,5 +1,6 @@
 """The processor's instructions that Numba has no Python for: vectors, shuffles and prefetching."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -19,6 +20,7 @@ _IS_ARM = binding.get_process_triple().startswith(("aarch64", "arm64"))  # Apple
 REGISTERS = 32 if "+avx512f" in _FEATURES or _IS_ARM else 16
 FREE_MASKS = LANES == 16  # elsewhere a partial load or store is slow
 FLOAT_BYTES = 4
+VECTOR_BYTES = LANES * FLOAT_BYTES
 
 _I32, _F32 = ir.IntType(32), ir.FloatType()
 VECTOR = ir.VectorType(_F32, LANES)
@@ -40,12 +42,44 @@ def instruction(signature: Any) -> Callable[[Callable[..., Any]], Any]:
     return decorate
 
 
+def routine(signature: Any) -> Callable[[Callable[..., Any]], Any]:
+    """An `instruction` with no result that is too long to compile anew for each use."""
+
+    def decorate(write: Callable[..., Any]) -> Any:
+        @functools.wraps(write)
+        def enter(builder: Any, *values: Any) -> None:
+            kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+            function = cgutils.get_or_insert_function(builder.module, kind, write.__name__)
+            if function.is_declaration:
+                function.linkage = "internal"
+                function.attributes.add("noinline")
+                function.attributes.add("optsize")
+                write(inside := ir.IRBuilder(function.append_basic_block()), *function.args)
+                inside.ret_void()
+            builder.call(function, values)
+
+        return instruction(signature)(enter)
+
+    return decorate
+
+
 def call(builder: Any, name: str, result: Any, *values: Any, **options: Any) -> Any:
     """Call a function that is defined elsewhere, by its name."""
     kind = cgutils.ir.FunctionType(result, [value.type for value in values])
     return builder.call(
         cgutils.get_or_insert_function(builder.module, kind, name), values, **options
     )
+
+
+def scratch(numbers: int) -> Any:
+    """An instruction that gives the address of so many numbers on the calling thread's stack."""
+
+    def write(builder: Any) -> Any:
+        block = cgutils.alloca_once(builder, _F32, numbers)
+        block.align = CACHE_LINE
+        return builder.ptrtoint(block, WORD)
+
+    return instruction(int64())(write)
 
 
 class Vectors:
@@ -90,6 +124,11 @@ class Vectors:
             name = f"llvm.masked.store.v{LANES}f32.p0"
             call(self.builder, name, ir.VoidType(), value, pointer, _I32(4), mask)
 
+    def prefetch(self, address: Any) -> None:
+        reading, keep_near, data = _I32(0), _I32(2), _I32(1)
+        pointer = self.builder.inttoptr(address, cgutils.voidptr_t)
+        call(self.builder, "llvm.prefetch.p0", ir.VoidType(), pointer, reading, keep_near, data)
+
     def variable(self) -> Any:
         """A vector of zeros that can change. LLVM keeps it in a register."""
         return cgutils.alloca_once_value(self.builder, VECTOR(None))
@@ -113,9 +152,8 @@ def _transposed(vectors: Vectors, rows: list[Any]) -> list[Any]:
     return rows
 
 
-@instruction(void(*[int64] * 6))
 def _block(
-    builder: Any,
+    vectors: Vectors,
     target: Any,
     target_row: Any,
     source: Any,
@@ -123,7 +161,7 @@ def _block(
     rows: Any,
     columns: Any,
 ) -> None:
-    vectors = Vectors(builder)
+    builder = vectors.builder
     whole = builder.and_(*(builder.icmp_signed(">=", n, WORD(LANES)) for n in (rows, columns)))
     with builder.if_else(whole) as (square, edge):
         with square:
@@ -141,21 +179,35 @@ def _block(
                     vectors.store(row, vectors.at(target, (i, target_row)), down)
 
 
-@inline
-def transpose_band(
-    target: int, target_row: int, source: int, source_row: int, rows: int, columns: int
+@routine(void(*[int64] * 6))
+def transpose_matrix(
+    builder: Any,
+    target: Any,
+    target_row: Any,
+    source: Any,
+    source_row: Any,
+    rows: Any,
+    columns: Any,
 ) -> None:
-    """A matrix's first rows, as many as a vector has lanes, by addresses and row strides."""
-    for left in range(0, columns, LANES):
-        to, of = target + left * target_row, source + left * FLOAT_BYTES
-        _block(to, target_row, of, source_row, rows, columns - left)
+    """So many rows and columns of the source, by addresses and row strides."""
+    vectors = Vectors(builder)
+    # The matrix with the longer rows is walked along them, as the cache likes.
+    down = builder.icmp_signed(">", target_row, source_row)
+    outer, inner = builder.select(down, columns, rows), builder.select(down, rows, columns)
+    with (
+        cgutils.for_range_slice(builder, WORD(0), outer, WORD(LANES)) as (i, _),
+        cgutils.for_range_slice(builder, WORD(0), inner, WORD(LANES)) as (j, _),
+    ):
+        top, left = builder.select(down, j, i), builder.select(down, i, j)
+        to = vectors.at(target, (left, target_row), (top, FLOAT_BYTES))
+        of = vectors.at(source, (top, source_row), (left, FLOAT_BYTES))
+        remaining = builder.sub(rows, top), builder.sub(columns, left)
+        _block(vectors, to, target_row, of, source_row, *remaining)
 
 
 @instruction(void(int64))
 def _prefetch_line(builder: Any, address: Any) -> None:
-    reading, keep_near, data = _I32(0), _I32(2), _I32(1)
-    pointer = builder.inttoptr(address, cgutils.voidptr_t)
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, reading, keep_near, data)
+    Vectors(builder).prefetch(address)
 
 
 @inline

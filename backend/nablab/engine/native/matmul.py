@@ -6,8 +6,8 @@ import numpy as np
 from numba import int64
 
 from nablab.engine.native.arguments import Array, Part, Strided
-from nablab.engine.native.contraction import contract
-from nablab.engine.native.instructions import FLOAT_BYTES, LANES, transpose_band
+from nablab.engine.native.contraction import DOT_COST, contract
+from nablab.engine.native.instructions import FLOAT_BYTES, LANES, transpose_matrix
 from nablab.engine.native.kernel import kernel
 from nablab.engine.native.tape import temporary
 from nablab.engine.native.tile import PANEL
@@ -40,8 +40,6 @@ def matmul(c: Array, a: Array, b: Array, start: Array = _ZERO) -> None:
     """c = a @ b + start, broadcast as in NumPy. A leading axis that c lacks is summed over."""
     *steps, m, n = c.shape
     k, b = a.shape[-1], _quickest(a, b)
-    if not (contiguous(b) or (contiguous(b, -2) and _takes_columns(a))):
-        b = laid_out(b)
     if steps and a.ndim == 2 and _better_turned(a, n):
         a = laid_out(a.T).T
     summed = () if steps else np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
@@ -78,19 +76,34 @@ def as_columns(rows: Array, shape: tuple[int, ...]) -> Array:
     return columns
 
 
+def row_major(view: Array, copy: bool = True) -> Array:
+    """With contiguous rows: the matrix that it was turned from, itself, or else a `copy`."""
+    rows = _originals.get(id(view.base))
+    if rows is not None and view.shape == rows.shape and contiguous(view, -2):
+        return rows
+    return laid_out(view) if copy and not contiguous(view) else view
+
+
 def _quickest(a: Array, b: Array) -> Array:
-    """b's numbers in the matrix that they were turned from, if that is quicker to multiply."""
-    rows = _originals.get(id(b.base))
-    if rows is None:
-        return b
-    if b.shape == rows.T.shape and contiguous(b):
-        return rows.T if len(rows) == 1 or _takes_columns(a) else b
-    return rows if b.shape == rows.shape and contiguous(b, -2) else b
+    """b's numbers, laid out by rows or by columns, whichever is quicker to multiply."""
+    if b.ndim == 2 and _better_as_dots(a, b.shape[1]):
+        return row_major(b.T).T
+    if contiguous(b) and (b.shape[-1] == 1 or _takes_columns(a)):
+        return row_major(b.mT, copy=False).mT
+    return row_major(b, copy=not (contiguous(b, -2) and _takes_columns(a)))
 
 
 def _takes_columns(a: Array) -> bool:
     """Whether a's rows are so few and long that dot products beat turning the other factor."""
     return contiguous(a) and 16 * a.shape[-2] <= a.shape[-1]
+
+
+def _better_as_dots(a: Array, columns: int) -> bool:
+    """Whether so few columns waste enough lanes that vectors should lie along a's long rows."""
+    *_, rows, k = a.shape
+    lanes = max(columns + -columns % LANES, 1.25 * LANES)  # one vector alone waits for its loads
+    as_dots = (rows * (k + -k % LANES + DOT_COST) + 8 * k + 4000) * columns  # with turning b
+    return contiguous(a) and columns > 1 and as_dots < rows * k * lanes
 
 
 def _better_turned(a: Array, columns: int) -> bool:
@@ -107,16 +120,20 @@ def laid_out(view: Array) -> Array:
 
 
 @kernel
-def _transpose(part: Part, target: Strided, source: Strided) -> None:
+def _transpose(part: Part, target: Strided, source: Strided, tall: int, wide: int) -> None:
     _, _, rows, columns = source.shape
-    bands = (rows + LANES - 1) // LANES
+    across = (columns + wide - 1) // wide
+    bands = (rows + tall - 1) // tall * across
     _, target_matrix, target_row, _ = target.strides
     _, source_matrix, source_row, _ = source.strides
     for index in part:
-        matrix, top = index // bands, index % bands * LANES
-        to = int64(target.ctypes.data) + matrix * target_matrix + top * FLOAT_BYTES
+        matrix, band = index // bands, index % bands
+        top, left = band // across * tall, band % across * wide
+        to = int64(target.ctypes.data) + matrix * target_matrix + left * target_row
         of = int64(source.ctypes.data) + matrix * source_matrix + top * source_row
-        transpose_band(to, target_row, of, source_row, rows - top, columns)
+        to, of = to + top * FLOAT_BYTES, of + left * FLOAT_BYTES
+        size = min(tall, rows - top), min(wide, columns - left)
+        transpose_matrix(to, target_row, of, source_row, size[0], size[1])
 
 
 def transpose(target: Strided, source: Strided) -> None:
@@ -126,7 +143,12 @@ def transpose(target: Strided, source: Strided) -> None:
     source = source.reshape(-1, rows, columns, copy=False)
     if len(target) != len(source) or not (contiguous(target) and contiguous(source)):
         raise ValueError(f"can't transpose {source.shape} with strides {source.strides}")
-    _transpose(range(len(source) * -(-rows // LANES)), target, source)
+    tall, wide = (rows, LANES) if rows > columns > LANES else (LANES, columns)
+    if rows * columns <= 2**14:  # too few to share among threads
+        tall, wide = rows, columns
+    _transpose(
+        range(len(source) * -(-rows // tall) * -(-columns // wide)), target, source, tall, wide
+    )
 
 
 def contiguous(array: Strided, axis: int = -1) -> bool:

@@ -76,6 +76,12 @@ class Tape:
         self._words[row] = len(self._words) - row
         self.divisible |= pieces > 1
 
+    def add_conditional(self, flag: Array, calls: Callable[[], None]) -> None:
+        row = len(self._words)
+        self.add(0, 0, thread_pool.CONDITION, [(flag, [flag.ctypes.data])], False)
+        calls()
+        self._words[row + thread_pool.EXTENT] = len(self._words) - row
+
     def add_temporary(self, shape: tuple[int, ...], dtype: DTypeLike, optional: bool) -> Array:
         if self._share_memory:  # until the plan it only holds a place, and stays untouched
             self._placeholders.append(array := aligned(np.empty, shape, dtype))
@@ -113,6 +119,14 @@ def temporary(
     """
     tape = _recording.get()
     return tape.add_temporary(shape, dtype, optional) if tape else zeros(shape, dtype)
+
+
+def only_if(flag: Array, calls: Callable[[], None]) -> None:
+    """Record kernel calls that a replay skips whenever `flag[0]`, an int64, is zero by then."""
+    if tape := _recording.get():
+        tape.add_conditional(flag, calls)
+    elif flag[0]:
+        calls()
 
 
 def python_call(function: Callable[[], None], uses_temporaries: bool = True) -> None:

@@ -17,7 +17,8 @@ from nablab.engine.native.arguments import WORD
 from nablab.engine.native.compiler import entry_point, inline
 from nablab.engine.native.instructions import call, instruction
 
-PIECES, HEADER = 3, 4
+EXTENT, PIECES, HEADER = 2, 3, 4
+CONDITION = -1  # in place of the pieces: unless its argument holds, skip `extent` words
 # Byte offsets on the board. OFFER holds the front and the back piece, in 16 bits each.
 _OFFER, _ROW, _CLOSED, _DONE = 0, 8, 16, 64
 BOARD_SIZE = 16
@@ -97,6 +98,10 @@ def _lead(tapes: int, count: int, board: int) -> None:
             pieces = _read(row + 24)
             if pieces == 1:
                 _enter(_read(row + 8), row + 8 * HEADER, 0, _read(row + 16))
+            elif pieces == CONDITION:
+                if not _read(_read(row + 8 * HEADER)):
+                    row += 8 * _read(row + 16)
+                    continue
             elif not board:
                 for piece in range(pieces):
                     _run_piece(row, piece)

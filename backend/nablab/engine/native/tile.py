@@ -16,10 +16,10 @@ from numba.core import cgutils
 
 from nablab.engine.native.arguments import WORD
 from nablab.engine.native.instructions import (
-    FLOAT_BYTES,
     FREE_MASKS,
     LANES,
     REGISTERS,
+    VECTOR_BYTES,
     Vectors,
     instruction,
 )
@@ -53,7 +53,6 @@ class Sizes(NamedTuple):
 
 _GROUPS: dict[str, Any] = {"c": Block, "start": Block, "a": Factor, "b": Factor, "size": Sizes}
 PROBLEM = tuple(types.NamedUniTuple(int64, len(kind._fields), kind) for kind in _GROUPS.values())
-VECTOR_BYTES = LANES * FLOAT_BYTES
 PANEL = LANES * (4 if REGISTERS == 32 else 2)  # the columns of the widest outer tile
 DOT_COLUMNS = 4
 _SUMS = REGISTERS * 3 // 4

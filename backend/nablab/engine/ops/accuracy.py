@@ -3,7 +3,7 @@
 import numpy as np
 
 from nablab.engine.graph import Node, Operation, Pass
-from nablab.engine.native import Array, Cube, Labels, Matrix, Part, kernel
+from nablab.engine.native import Array, Cube, Flat, Labels, Matrix, Part, kernel
 from nablab.engine.ops.softmax import steps
 
 
@@ -66,3 +66,27 @@ def _wholly_right(share: Matrix, hits: Matrix, targets: Labels) -> None:
             mistakes += 1 if targets[t, n] >= 0 and hits[t, n] < 0.5 else 0
         right += 1 if mistakes == 0 else 0
     share[:] = np.float32(right) / np.float32(batch)
+
+
+class AllRight(Operation):
+    """1 where the tags that are given are exactly the example's own."""
+
+    def __init__(self, z: Node, y: Node) -> None:
+        super().__init__((), z, y)
+        self.z, self.y = z, y
+
+    def forward(self, run: Pass) -> Array:
+        _all_right(hits := run.buffer(self.shape), run[self.z], run[self.y])
+        return hits
+
+    def backward(self, run: Pass, gradient: Array) -> None:
+        """It is only watched, never trained on."""
+
+
+@kernel
+def _all_right(hits: Flat, z: Matrix, y: Matrix) -> None:
+    for n in range(hits.size):
+        hits[n] = 1.0
+    for tag in range(len(z)):
+        for n in range(hits.size):
+            hits[n] *= np.float32((z[tag, n] > 0.0) == (y[tag, n] > 0.0))

@@ -2,7 +2,7 @@
 
 from nablab.engine.formula import Formula
 from nablab.engine.graph import Node, Operation, Pass
-from nablab.engine.native import Array, feature_sums, matmul
+from nablab.engine.native import Array, feature_sums, matmul, sparse_matmul
 
 
 class Affine(Operation):
@@ -24,13 +24,15 @@ class Affine(Operation):
 
     def forward(self, run: Pass) -> Array:
         z = run.buffer(self.shape)
-        matmul(z, run[self.w], run[self.a], run[self.b][:, None])
+        # A prediction mustn't depend on the rest of its batch, even in its rounding.
+        product = sparse_matmul if run.noisy else matmul
+        product(z, run[self.w], run[self.a], run[self.b][:, None])
         return z
 
     def backward(self, run: Pass, dz: Array) -> None:
         if run.wants(self.w):
-            matmul(run.gradient_buffer(self.w), dz, run[self.a].mT)
+            sparse_matmul(run.gradient_buffer(self.w), dz, run[self.a].mT)
         if run.wants(self.b):
             feature_sums(run.gradient_buffer(self.b), dz)
         if run.wants(self.a):
-            matmul(run.gradient_buffer(self.a), run[self.w].T, dz)
+            sparse_matmul(run.gradient_buffer(self.a), run[self.w].T, dz)
