@@ -92,8 +92,9 @@ def _transformed(values: Floats, transform: Transform) -> NDArray[np.float32]:
     _require(np.isfinite(values), values, "is not a finite number")
     with np.errstate(over="ignore", invalid="ignore"):
         encoded = transform(values)
-    fits = np.isfinite(encoded).all(axis=-1)
-    _require(fits, np.abs(values).max(axis=-1), "is too large for the net's 32-bit numbers")
+    if not (fits := np.isfinite(encoded)).all():  # going row by row is slow
+        largest = np.abs(values).max(axis=-1)
+        _require(fits.all(axis=-1), largest, "is too large for the net's 32-bit numbers")
     return encoded
 
 

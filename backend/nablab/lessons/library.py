@@ -4,7 +4,7 @@ import os
 import re
 import tomllib
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -29,12 +29,14 @@ def read_library() -> Library:
     """The course, then the instructor's files. One with a packaged id takes that one's place."""
     chosen = os.environ.get("NABLAB_LESSONS")
     own = Path(chosen).expanduser() if chosen else home() / "lessons"
-    library = read_course()
+    course = read_course()
+    library = Library({**course.lessons}, {**course.challenges}, [*course.problems])
     if chosen or own.exists():
         add_folder(library, own)
     return library
 
 
+@cache
 def read_course() -> Library:
     """The packaged lessons and challenges, in the order of the weeks."""
     library, here = Library(), Path(__file__).parent

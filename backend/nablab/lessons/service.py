@@ -1,6 +1,9 @@
 """Judging lessons, which run as sweeps, and challenges, from the real runs."""
 
+import threading
 from functools import lru_cache
+
+from cachetools import LRUCache, cached
 
 from nablab.lessons.challenge import Challenge, Ruling
 from nablab.lessons.lesson import Outcome
@@ -59,7 +62,7 @@ class Course:
             if challenge.spec.data.id == spec.data.id:
                 own = progress.get(f"challenge/{name}")
                 under_way = own and own.attempting and not own.done
-                if not changed_paths(challenge.spec, spec, ()):
+                if _is_unchanged(challenge.spec, spec):
                     return True
                 if under_way and not challenge.broken_rules(spec):
                     return True
@@ -85,3 +88,9 @@ def _pretraining(name: str) -> RunSpec | None:
 def _is_faithful(run: Run, arm: RunSpec) -> bool:
     changed = changed_paths(arm, run.spec, (path for one in run.changes for path in one.settings))
     return run.status in ("finished", "diverged") and set(changed) <= {"seed"}
+
+
+@cached(LRUCache(4096), lambda *specs: tuple(s.model_dump_json() for s in specs), threading.Lock())
+def _is_unchanged(given: RunSpec, spec: RunSpec) -> bool:
+    """Every open page asks every few seconds."""
+    return not changed_paths(given, spec, ())

@@ -237,6 +237,11 @@ class Runs:
         """Less any that have been deleted."""
         return self._up_to_date(lambda: self.store.runs(run_ids))
 
+    def owner_if_open(self, run_id: str) -> str | None:
+        """Of a student's run that is active, loaded or watched. It never blocks."""
+        job = self._jobs.get(run_id)
+        return job.run.owner if job and not job.deleted else None
+
     def on_data(self, data_id: str) -> list[Run]:
         return self._up_to_date(lambda: self.store.runs_on(data_id))
 

@@ -84,10 +84,11 @@ async def _authorize(connection: HTTPConnection) -> AsyncIterator[Lane]:
     if lane is None:
         raise HTTPException(403, "Only the instructor can do this.")
     async with connection.app.state.call_limit.take(lane, student.id):
-        policy = await policy_of(connection)
-        for start, require in ((_RUN, policy.require_run), (_SWEEP, policy.require_sweep)):
-            if path.startswith(start):
-                await run_in_threadpool(require, connection.path_params["id"])
+        policy, id = await policy_of(connection), connection.path_params.get("id", "")
+        if path.startswith(_SWEEP):
+            await run_in_threadpool(policy.require_sweep, id)
+        elif path.startswith(_RUN) and connection.app.state.runs.owner_if_open(id) != student.id:
+            await run_in_threadpool(policy.require_run, id)
         yield lane
 
 

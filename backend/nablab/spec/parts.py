@@ -68,7 +68,7 @@ class AnyOf:
             raise PydanticKnownError("recursion_loop")
         token = _depth.set(_depth.get() + 1)
         try:
-            return _union(*self.members()).validate_python(given)
+            return _union(self, Registry.changes).validate_python(given)
         finally:
             _depth.reset(token)
 
@@ -117,6 +117,11 @@ def _absent(base: type[Part], name: str, *settings: str) -> type[Part]:
 
 
 @functools.lru_cache(16)
-def _union(*members: type[Part]) -> TypeAdapter[Any]:
+def _union(field: AnyOf, changes: int) -> TypeAdapter[Any]:
+    return _union_of(*field.members())
+
+
+@functools.lru_cache(16)
+def _union_of(*members: type[Part]) -> TypeAdapter[Any]:
     union: Any = Annotated[functools.reduce(operator.or_, members), Field(discriminator="type")]
     return TypeAdapter(union)

@@ -21,7 +21,7 @@ from nablab.training.start import StartingWeights
 from nablab.training.step import Loop
 
 Reader = Callable[[Pass], list[Array]]
-_MAX_NUMBERS = 2**27
+_FEW_NUMBERS, _MAX_NUMBERS = 2**18, 2**27
 
 
 class Model:
@@ -154,7 +154,9 @@ class Model:
 
 
 def probe_batch(network: Network) -> int:
-    return max(min(network.evaluation_batch, _MAX_NUMBERS // network.numbers_per_example), 1)
+    """A tiny net gets large batches, since each is a hand-over of Python's lock."""
+    batch = max(network.evaluation_batch, _FEW_NUMBERS // network.numbers_per_example // 64 * 64)
+    return max(min(batch, _MAX_NUMBERS // network.numbers_per_example), 1)
 
 
 class Probe:

@@ -49,8 +49,10 @@ def packed(values: Array) -> str:
 
 def finite(values: ArrayLike) -> Array:
     """In float64, and fit for JSON: a diverged net overflows even with finite weights."""
+    if np.isfinite(numbers := np.array(values, np.float64)).all():
+        return numbers
     largest = float(np.finfo(np.float32).max)
-    return np.nan_to_num(np.asarray(values, np.float64), posinf=largest, neginf=-largest)
+    return np.nan_to_num(numbers, posinf=largest, neginf=-largest)
 
 
 def shrunk(images: Array, side: int) -> Array:
