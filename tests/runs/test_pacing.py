@@ -1,5 +1,6 @@
 """On a clock that the test moves."""
 
+import itertools
 from types import SimpleNamespace
 
 import pytest
@@ -16,11 +17,11 @@ def clock(monkeypatch):
     return clock
 
 
-def turns(clock, step_seconds, pace, seconds, late=0.0, delay=0.0, crowd=0):
+def turns(clock, step_seconds, pace, seconds, late=0.0, delay=0.0, crowd=0, strain=1):
     pacer, end, sizes = Pacer(), clock.now + seconds, []
     pacer.start()
-    pacer.delay, pacer.crowd = delay, crowd
-    while (start := max(clock.now, pacer.due) + late) < end:
+    pacer.delay, pacer.crowd, pacer.strain = delay, crowd, strain
+    while (start := max(clock.now, pacer.next_turn) + late) < end:
         clock.now = start
         sizes.append(pacer.steps(pace))
         busy = sizes[-1] * step_seconds + delay
@@ -59,7 +60,28 @@ def test_a_run_that_cannot_keep_its_pace_does_not_jump_the_queue(clock):
 def test_in_a_crowd_a_pace_is_kept_with_fewer_turns(clock, late):
     sizes = turns(clock, 1e-6, 200, 200, late=late, crowd=100)
     assert sum(sizes) == pytest.approx(200 * 200, rel=0.02)
-    assert len(sizes) / 200 <= 3 / (1 + late)
+    assert len(sizes) / 200 <= 6 / (1 + late)
+
+
+@pytest.mark.parametrize(("strain", "least", "most"), [(1, 5, 6), (3, 1.8, 2)])
+def test_a_class_of_100_gets_five_turns_a_second_unless_it_is_strained(clock, strain, least, most):
+    sizes = turns(clock, 1e-6, 200, 200, late=0.005, crowd=100, strain=strain)
+    assert least < len(sizes) / 200 < most
+
+
+def test_strain_grows_while_turns_are_late_and_then_passes():
+    strain, moments = pacing.Strain(), (n / 100 for n in itertools.count())
+
+    def after(seconds, late):
+        for now in itertools.islice(moments, round(100 * seconds)):
+            strain.note(late, now)
+        return strain.at(now)
+
+    assert after(10, late=0.005) == 1
+    assert after(0.1, late=5) < 1.1
+    assert after(10, late=0.05) == 3
+    assert after(10, late=0.005) == 1
+    assert after(10, late=0.05) > strain.at(1000) == 1
 
 
 def test_waiting_for_a_core_does_not_shorten_a_paced_turn(clock):

@@ -11,7 +11,7 @@ from tests.servers import eventually
 
 class Endless:
     def __init__(self, sweep, place=HERE, brief=False):
-        self.place, self.brief = place, brief
+        self.place, self.brief, self.light = place, brief, False
         self.run = SimpleNamespace(status="running", sweep=sweep, owner=None)
         self.due = 0.0
         self.turns = 0

@@ -15,10 +15,13 @@ TWO_CORES, SECONDS = Place(2), 100
 class Runner:
     """A run whose turns take so long. With `every`, it is paced."""
 
-    def __init__(self, owner, turn=0.02, every=None, sweep=None, place=TWO_CORES, start=0.0):
+    def __init__(
+        self, owner, turn=0.02, every=None, sweep=None, place=TWO_CORES, start=0.0, light=False
+    ):
         self.run = SimpleNamespace(status="running", owner=owner, sweep=sweep)
         self.place, self.turn, self.every, self.due = place, turn, every, start
         self.brief = bool(every) and turn < 0.01
+        self.light = light
         self.seconds = self.longest_wait = 0.0
         self.threads = None
 
@@ -103,3 +106,15 @@ def test_cores_are_divided_among_the_runs_that_can_use_them(flat_out, paced, thr
     long = [Runner("ann", turn=1, place=place) for _ in range(flat_out)]
     play(*long, *(Runner("bo", turn=0.001, every=1, place=place) for _ in range(paced)))
     assert {run.threads for run in long} == {threads}
+
+
+def test_light_turns_go_one_at_a_time_unless_one_is_held_up():
+    shares = FairShare()
+    first, second, third = (Runner(n, 0.001, every=1, start=n / 100, light=True) for n in range(3))
+    for runner in (third, first, second):
+        shares.enter(runner)
+    assert (shares.begin(1), shares.begin(1)) == (first, None)
+    shares.end(first, 1, 1.001)
+    assert (shares.begin(1.001), shares.begin(1.002)) == (second, None)
+    assert shares.next_due(1.002) < 1.05
+    assert shares.begin(shares.next_due(1.002)) is third

@@ -91,8 +91,8 @@ class Sketch(BaseModel):
 class Bench:
     """A run at 100 steps a second, and pictures that cost 50 ms, on a clock of their own."""
 
-    def __init__(self, monkeypatch, pace=None, cores=2):
-        self.now = self.spent = 0.0
+    def __init__(self, monkeypatch, pace=None, cores=2, strain=1):
+        self.now, self.spent, self.strain = 0.0, 0.0, strain
         self.status = "running"
         self._run = new_run(check(RunSpec.model_validate(small(pace=pace))))
         clock = SimpleNamespace(
@@ -134,13 +134,23 @@ def test_viewers_who_never_wait_get_only_their_share(monkeypatch, pace, cores, s
     assert bench.spent / bench.now == pytest.approx(share, rel=0.2)
 
 
-def test_the_viewers_of_many_runs_share_a_part_of_one_core(monkeypatch):
-    bench = Bench(monkeypatch, pace=100)
+@pytest.mark.parametrize("strain", [1, 3])
+def test_the_viewers_of_many_runs_share_a_part_of_one_core(monkeypatch, strain):
+    bench = Bench(monkeypatch, pace=100, strain=strain)
     while bench.now < 200:
         bench.now += 0.1
         for run in range(20):
             bench.look(run=run)
-    assert bench.spent / bench.now == pytest.approx(view_cache.ALL_SHARES, rel=0.2)
+    assert bench.spent / bench.now == pytest.approx(view_cache.ALL_SHARES / strain, rel=0.2)
+
+
+def test_a_run_that_has_not_moved_is_not_asked_for_at_once(monkeypatch):
+    bench = Bench(monkeypatch, pace=100)
+    run = bench.get("run")
+    bench.get = bench.model = lambda _: run
+    bench.now += 1.1 * bench.look().wait
+    assert bench.look().wait > 0
+    assert bench.spent == 0.05
 
 
 def test_the_wait_is_how_long_a_picture_is_kept(monkeypatch):

@@ -1,9 +1,11 @@
 """A run in memory: its latest record, its trainer if it has one, and who is watching."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import Any
 
 from nablab import work
@@ -23,9 +25,34 @@ from nablab.training import Model
 from nablab.training.events import Histograms, Progress, Scores
 
 _PATIENCE = 0.7  # seconds
+_BATCH = 0.012  # seconds: about what a row of light turns takes
 
 # What a queued run is waiting for, and how far that is.
 Wait = Callable[[], tuple[str | None, float | None]]
+
+
+class _Wakeups:
+    """Sets events in batches, so that the loop doesn't fight a row of turns for Python's lock."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop, self._lock = loop, threading.Lock()
+        self._events: list[asyncio.Event] = []
+
+    def add(self, event: asyncio.Event) -> None:
+        with self._lock:
+            self._events.append(event)
+            first = len(self._events) == 1
+        if first:
+            self._loop.call_soon_threadsafe(self._loop.call_later, _BATCH, self._set_all)
+
+    def _set_all(self) -> None:
+        with self._lock:
+            events, self._events = self._events, []
+        for event in events:
+            event.set()
+
+
+_wakeups = lru_cache(1)(_Wakeups)
 
 
 class Subscription:
@@ -41,9 +68,11 @@ class Subscription:
         self.halted.clear()
         return self._look()
 
-    def wake(self, halted: bool) -> None:
+    def wake(self, halted: bool, with_others: bool) -> None:
         with suppress(RuntimeError):  # the loop has closed, and with it the watcher
-            if not self.changed.is_set():
+            if with_others and not halted:
+                _wakeups(self._loop).add(self.changed)
+            elif not self.changed.is_set():
                 self._loop.call_soon_threadsafe(self.changed.set)
             if halted:
                 self._loop.call_soon_threadsafe(self.halted.set)
@@ -157,7 +186,7 @@ class Job:
         self.run = run
         self.last_used = time.perf_counter()
         for subscription in tuple(self._subscriptions):
-            subscription.wake(halted=not run.active)
+            subscription.wake(halted=not run.active, with_others=self.light)
 
     def attach(self, trainer: Driver) -> None:
         self.trainer, self.place = trainer, trainer.place
@@ -204,7 +233,12 @@ class Job:
     @property
     def due(self) -> float:
         """When its next turn should come, by `time.perf_counter`."""
-        return self._slicer.pacer.due
+        return self._slicer.pacer.next_turn
+
+    @property
+    def light(self) -> bool:
+        """Whether it is one of a crowd, and its turns are mostly Python."""
+        return self._slicer.pacer.light
 
     @property
     def brief(self) -> bool:

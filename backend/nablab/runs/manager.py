@@ -86,6 +86,11 @@ class Runs:
         return sum(place.cores for place in (self._workers.places() if self._workers else [HERE]))
 
     @property
+    def strain(self) -> float:
+        """From 1 up: how much less often a class should get pictures, for its runs to keep pace."""
+        return self._scheduler.strain()
+
+    @property
     def memory(self) -> int:
         """Bytes for all trainers together, just now."""
         return self._workers.memory() if self._workers else self.memory_budget

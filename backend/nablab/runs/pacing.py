@@ -1,6 +1,8 @@
 """What a run does in a turn: how many steps, and now and then histograms or a checkpoint."""
 
+import itertools
 import math
+import random
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -20,7 +22,13 @@ _PACED_TURN_PER_DELAY = 3
 _MOST_STEPS = 50_000
 _GROWTH = 16
 _PACED_TURN = 1 / 30  # seconds from one to the next
-_PACED_TURNS_IN_ALL = 200  # a second. Each is stored and streamed, which one core has to do
+# Turns a second, of all paced runs. Each is stored and streamed, which one core has to do.
+_PACED_TURNS_IN_ALL, _MOST_PACED_TURNS = 200, 600
+_SMOOTH_TURN = 1 / 6  # seconds: with more between turns, a curve is seen to jump
+_LIGHT_TURN = 0.001  # seconds of steps, which are then the lesser part of a turn
+_USUAL_DELAY = 0.02  # seconds that a light turn may wait for those before it, on average
+_WORST_DELAYS = 4  # a longer one counts as so many: it may be a hiccup
+_STRAIN_SECONDS, _MOST_STRAIN = 4.0, 3.0
 _CATCH_UP = 0.25  # seconds of delay that a paced run makes up for
 _CATCH_UP_IN_A_CROWD = 2.0
 
@@ -29,11 +37,12 @@ _CATCH_UP_IN_A_CROWD = 2.0
 _LONGEST_TURN = 0.1
 _ENOUGH_STEPS = 10_000  # past this, a larger piece is no cheaper for each step
 
-# FairShare of a run's time that automatic histograms and checkpoints may take.
+# Share of a run's time that automatic histograms and checkpoints may take.
 _HISTOGRAM_SHARE = 0.04
 _CHECKPOINT_SHARE = 0.01
 _CHECKPOINT_INTERVAL = 0.03  # seconds of training
 _PACED_FREEDOM = 4  # paced runs mostly sleep, so together they get so many times the share
+_pacers = itertools.count()
 
 
 def is_crowd(paced_runs: int) -> bool:
@@ -41,14 +50,41 @@ def is_crowd(paced_runs: int) -> bool:
     return paced_runs / _PACED_TURNS_IN_ALL > _PACED_TURN
 
 
+def _between_turns(paced_runs: int) -> float:
+    """Seconds, in a crowd."""
+    return min(paced_runs / _PACED_TURNS_IN_ALL, max(_SMOOTH_TURN, paced_runs / _MOST_PACED_TURNS))
+
+
+class Strain:
+    """How many times less often than it would like a crowd gets its curves and pictures.
+
+    It grows while light turns begin late, which says that Python's one core is full.
+    """
+
+    def __init__(self) -> None:
+        self._factor, self._noted = 1.0, -math.inf
+
+    def note(self, late: float, now: float) -> None:
+        """A light turn has begun, so many seconds after it was due."""
+        excess = min(late / _USUAL_DELAY, _WORST_DELAYS) - 1
+        change = math.exp(excess * min(now - self._noted, _SMOOTH_TURN) / _STRAIN_SECONDS)
+        self._factor, self._noted = min(max(self.at(now) * change, 1), _MOST_STRAIN), now
+
+    def at(self, now: float) -> float:
+        return self._factor if now < self._noted + _STRAIN_SECONDS else 1.0
+
+
 class Pacer:
     def __init__(self) -> None:
         self.due = 0.0
         self.delay = 0.0  # seconds that a call spends on the network
         self.crowd = 0  # paced runs on the server
+        self.strain = 1.0
         self.brief = False  # whether it sleeps between turns, and those take little time
+        self.light = False  # whether it is one of a crowd, and its turns are mostly Python
         self._fitting = 1  # steps in a slice; one at first, as nothing says how long it takes
         self._clock = 0.0
+        self._jitter = random.Random(next(_pacers))
 
     def start(self) -> None:
         self._clock = time.perf_counter()
@@ -56,7 +92,15 @@ class Pacer:
 
     def hurry(self) -> None:
         """Go to the front of the queue: someone has just asked, and is waiting to see."""
-        self.due, self.brief = 0.0, False
+        self.due, self.brief, self.light = 0.0, False, False
+
+    @property
+    def next_turn(self) -> float:
+        """Light turns wait for a common tick: in a row, each takes a third of the time."""
+        if not self.light:
+            return self.due
+        tick = math.exp2(math.floor(math.log2(_between_turns(self.crowd) / 5)))
+        return math.ceil(self.due / tick) * tick
 
     def steps(self, pace: float | None) -> int:
         if pace is None:
@@ -66,7 +110,9 @@ class Pacer:
             # Making up for a delay with more turns would only add to it.
             now = time.perf_counter()
             late = now - self._counted_from(now, now)
-            seconds = max(seconds, self.crowd / _PACED_TURNS_IN_ALL) + late
+            # Runs that one hiccup has held up would otherwise come all at once ever after.
+            between = _between_turns(self.crowd) * self._jitter.uniform(0.7, 1.3)
+            seconds = max(seconds, between * self.strain) + late
         return max(1, math.ceil(min(pace * seconds, self._fitting)))
 
     def took(self, steps: int, busy: float, worked: float, pace: float | None) -> float:
@@ -85,6 +131,7 @@ class Pacer:
         else:
             self.due = self._counted_from(now - busy, now) + steps / pace
             self.brief = worked < min(_SLICE, steps / pace) / 2
+        self.light = self.brief and is_crowd(self.crowd) and seconds < _LIGHT_TURN
         elapsed, self._clock = now - self._clock, now
         return elapsed
 
@@ -122,6 +169,7 @@ class Grant(NamedTuple):
     threads: int
     crowd: int  # how many paced runs share the server
     must_yield: Callable[[], bool]  # whether someone is waiting for the run, or for its core
+    strain: float = 1.0
 
 
 class TimeSlicer:
@@ -137,7 +185,7 @@ class TimeSlicer:
     ) -> tuple[Progress, float]:
         """Take steps, a slice at a time. Also returns the seconds that they add to the run's."""
         pacer = self.pacer
-        pacer.delay, pacer.crowd = trainer.delay, grant.crowd
+        pacer.delay, pacer.crowd, pacer.strain = trainer.delay, grant.crowd, grant.strain
         one_slice = pace is not None or not pacer.due  # after a click, show a point at once
         slices, seconds, deadline = [], 0.0, time.perf_counter() + _LONGEST_TURN
         while True:
@@ -159,6 +207,8 @@ class TimeSlicer:
         if not self._histogram_time.is_due():
             return []
         among = max(1, self.pacer.crowd) if run.spec.training.steps_per_second else 1
+        if is_crowd(among):  # together they have no time to spare
+            among *= _PACED_FREEDOM
         with self._histogram_time.spent(trainer.occupied, among):
             return automatic_histograms(run, trainer)
 

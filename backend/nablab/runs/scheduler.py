@@ -13,11 +13,10 @@ from typing import NamedTuple
 
 from nablab.runs.drivers import HERE, Place
 from nablab.runs.job import Job
-from nablab.runs.pacing import Grant, is_crowd
+from nablab.runs.pacing import Grant, Strain, is_crowd
 
 _HALF_LIFE = 2.0  # seconds, after which the time that someone took counts half
-
-
+_HELD_UP = 0.02  # seconds after which a light turn no longer keeps the next one waiting
 _LONGEST_SLEEP = 60.0  # a very slow pace would overflow a timeout
 
 
@@ -54,14 +53,23 @@ class _Counts:
             self.long_by_kind[place, person, swept] += change
 
 
+_Line = list[tuple[float, int, Job]]  # jobs that wait, by when they are due
+
+
 class FairShare:
-    """The policy alone: it has no threads, and is told the time."""
+    """The policy alone: it has no threads, and is told the time.
+
+    Light turns are taken in order, one at a time: two would only fight for Python's lock.
+    """
 
     def __init__(self) -> None:
         self._running, self._under_way = _Counts(), _Counts()
-        self._line: list[tuple[float, int, Job]] = []  # those that wait, by when they are due
-        self._tickets: dict[Job, tuple[float, int]] = {}
+        self._line: _Line = []
+        self._light_line: _Line = []
+        self._light_turn: tuple[Job, float] | None = None  # under way, and when it is held up
+        self._tickets: dict[Job, tuple[_Line, tuple[float, int]]] = {}
         self._numbers = count()
+        self.strain = Strain()
         self._used: dict[str | None, tuple[float, float]] = {}  # seconds, and as of when
 
     def enter(self, job: Job) -> None:
@@ -69,19 +77,26 @@ class FairShare:
         self._running.discard(job)
         if (run := job.run).status == "running":
             self._running.add(job, _Claim(job.place, run.owner, bool(run.sweep), job.brief))
-            ticket = self._tickets[job] = job.due, next(self._numbers)
-            self._line.insert(bisect_left(self._line, ticket), (*ticket, job))
+            line = self._light_line if job.light else self._line
+            ticket = job.due, next(self._numbers)
+            self._tickets[job] = line, ticket
+            line.insert(bisect_left(line, ticket), (*ticket, job))
 
     def withdraw(self, job: Job) -> None:
         """It gets no turn until it enters again."""
-        if ticket := self._tickets.pop(job, None):
-            del self._line[bisect_left(self._line, ticket)]
+        if job in self._tickets:
+            line, ticket = self._tickets.pop(job)
+            del line[bisect_left(line, ticket)]
 
     def begin(self, now: float) -> Job | None:
         """Start a turn, if one is due and has room. Of one person's jobs, the most overdue."""
         claims = self._running.claims
-        ready = [job for job in self._due(now) if self._has_room(claims[job])]
+        light = self._light_line[0][2] if self._next_light() <= now else None
+        ready = [job for job in (light, *self._due(now)) if job and self._has_room(claims[job])]
         if job := min(ready, key=lambda job: self._rank(claims[job], now), default=None):
+            if job is light:
+                self._light_turn = job, now + _HELD_UP
+                self.strain.note(now - job.due, now)
             self.withdraw(job)
             self._under_way.add(job, claims[job])
         return job
@@ -90,6 +105,8 @@ class FairShare:
         person = self._under_way.claims[job].person
         self._used[person] = self._used_lately(person, now) + now - began, now
         self._under_way.discard(job)
+        if self._light_turn and self._light_turn[0] is job:
+            self._light_turn = None
 
     def threads(self, job: Job) -> int:
         """For its turn: its part of the cores, less one that a crowd keeps busy."""
@@ -109,7 +126,12 @@ class FairShare:
 
     def next_due(self, after: float = -math.inf) -> float:
         index = bisect_right(self._line, (after, math.inf))
-        return self._line[index][0] if index < len(self._line) else math.inf
+        due = self._line[index][0] if index < len(self._line) else math.inf
+        return light if after < (light := self._next_light()) < due else due
+
+    def _next_light(self) -> float:
+        due = self._light_line[0][0] if self._light_line else math.inf
+        return max(due, self._light_turn[1]) if self._light_turn else due
 
     def _due(self, now: float) -> list[Job]:
         return [job for _, _, job in self._line[: bisect_right(self._line, (now, math.inf))]]
@@ -183,6 +205,9 @@ class Scheduler:
         with self._lock:
             return self._shares.crowd
 
+    def strain(self) -> float:
+        return self._shares.strain.at(time.perf_counter())
+
     def close(self) -> None:
         """Start no more turns."""
         with self._lock:
@@ -219,7 +244,8 @@ class Scheduler:
             return False
         if self._shares.next_due() < self._alarm:
             self._work_came.notify()
-        grant = Grant(self._shares.threads(job), self._shares.crowd, partial(self._must_yield, job))
+        threads, must_yield = self._shares.threads(job), partial(self._must_yield, job)
+        grant = Grant(threads, self._shares.crowd, must_yield, self.strain())
         self._held.add(job)
         self._lock.release()
         try:

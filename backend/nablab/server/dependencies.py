@@ -1,8 +1,13 @@
 """What several routers take."""
 
-from typing import Annotated
+from collections.abc import Callable
+from functools import wraps
+from inspect import iscoroutinefunction
+from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Query
+from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
 from starlette.requests import HTTPConnection
 
 from nablab.access import AccessPolicy
@@ -16,6 +21,17 @@ from nablab.server.authentication import Visitor
 from nablab.sweeps import Sweeps
 
 LARGEST_INTEGER = 2**53  # past this, JavaScript can't count
+
+
+class OneTripRoute(APIRoute):
+    """For calls that come often. FastAPI goes to a thread twice for a `def`, and this once."""
+
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        @wraps(endpoint)
+        async def on_thread(**arguments: Any) -> Any:
+            return await run_in_threadpool(endpoint, **arguments)
+
+        super().__init__(path, endpoint if iscoroutinefunction(endpoint) else on_thread, **options)
 
 
 async def _runs(connection: HTTPConnection) -> Runs:

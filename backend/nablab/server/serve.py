@@ -32,6 +32,8 @@ from nablab.server.event_loop import LOOP
 from nablab.server.exit import exit_now
 
 _EXIT_SECONDS = 2.5
+# With Python's 700, what requests briefly hold is taken for old, and sets off full collections.
+_OBJECTS_PER_COLLECTION = 10_000
 _MOST_THREADS = 1_000  # a request waits for its turn on one, and mustn't keep it from a quick call
 
 
@@ -72,6 +74,7 @@ def serve(
         # Compiling is mostly Python. Without this, it holds up each request for many turns of 5 ms.
         sys.setswitchinterval(0.0005)
         gc.freeze()  # spare every later collection from walking the libraries' objects
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
 
         def started() -> None:
             runs.warmup.start()

@@ -4,8 +4,8 @@ import copy
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Hashable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Generic, Self, TypeVar
 
@@ -23,10 +23,12 @@ View = TypeVar("View", bound=BaseModel)
 
 # Shares of a run's time for all its views together. One that keeps its pace has time to spare.
 SHARE, PACED_SHARE = 0.04, 0.2
-ALL_SHARES = 0.25  # of a core, for the views of all runs together: Python can use only one
-_REQUEST = 0.002  # seconds that a request costs, apart from drawing
+ALL_SHARES = 0.5  # of a core, for the views of all runs together: Python can use only one
+_REQUEST = 0.001  # seconds that a request costs, apart from drawing
 _FIRST_COST = 0.02  # at most this is charged for a first drawing, which may compile kernels
 _SHORTEST_WAIT = 0.04
+_QUICK = 0.005  # seconds of drawing, up to which a picture waits for the one before it
+_HELD_UP = 0.1  # seconds, after which it waits no longer
 _WINDOW = 0.5  # seconds over which a run's speed is measured
 _TRUSTED = 2  # windows in a row on pace
 _LEAST_CORE = 0.1
@@ -84,7 +86,7 @@ class ViewCache:
 
     def __init__(self, runs: Runs, students: int = 0) -> None:
         self._runs = runs
-        self._lock = threading.Lock()
+        self._lock, self._drawing = threading.Lock(), threading.Lock()
         self._by_run: LRUCache[str, _RunViews] = LRUCache(_MOST_RUNS + students)
         self._watched: set[_RunViews] = set()
         self._step: int | None = None
@@ -114,14 +116,27 @@ class ViewCache:
             step, status, view = cached.kept.get(asked, (0, None, None))
             resting = run.active and time.perf_counter() < cached.due
             if view is None or not (resting or (step, status) == (run.step, run.status)):
-                step, view, cost = self._draw(run, draw)
+                with self._in_line() if cached.cost < _QUICK else nullcontext():
+                    step, view, cost = self._draw(run, draw)
                 cached.kept[asked] = step, run.status, view
                 cached.due = time.perf_counter()
                 if run.active:  # the lesser of two costs, so that one hiccup doesn't freeze it
                     cached.due += self._rest(of_run, run, min(cost, cached.cost))
                     cached.cost = cost
+            elif run.active and not resting:  # a run that is late mustn't be asked all the more
+                cached.due = time.perf_counter() + self._rest(of_run, run, 0)
             step = run.model_step if step == run.step else step
             return Look(step=step, wait=max(cached.due - time.perf_counter(), 0), view=view)
+
+    @contextmanager
+    def _in_line(self) -> Iterator[None]:
+        """Side by side, quick pictures fight for Python's lock, and each takes twice the time."""
+        in_time = self._drawing.acquire(timeout=_HELD_UP)
+        try:
+            yield
+        finally:
+            if in_time:
+                self._drawing.release()
 
     def _rest(self, of_run: _RunViews, run: Run, cost: float) -> float:
         with self._lock:
@@ -130,7 +145,8 @@ class ViewCache:
             self._watched.add(of_run)
             self._watched -= {one for one in self._watched if one.due <= now - 1}
             runs = len(self._watched)
-            share = min(of_run.share(run, runs), ALL_SHARES / runs) / max(of_run.watched(now), 1)
+            share = min(of_run.share(run, runs), ALL_SHARES / self._runs.strain / runs)
+            share /= max(of_run.watched(now), 1)
             rest = max((cost + _REQUEST) / share, _SHORTEST_WAIT)
             of_run.due = max(of_run.due, now + rest)
         return rest

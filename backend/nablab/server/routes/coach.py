@@ -16,13 +16,15 @@ from nablab.engine.measures import SERIES
 from nablab.engine.native import Array
 from nablab.plugins.watchdog import thread_time
 from nablab.runs import Run, Runs, WrongState
-from nablab.server.dependencies import CourseService, Policy, RunService
-from nablab.server.view_cache import ALL_SHARES, ViewCache
+from nablab.server.dependencies import CourseService, OneTripRoute, Policy, RunService
+from nablab.server.view_cache import ViewCache
 from nablab.spec import RunSpec
 from nablab.spec.changes import find, paths_in
 from nablab.training import Model
 
-router = APIRouter(tags=["coach"])
+router = APIRouter(tags=["coach"], route_class=OneTripRoute)
+
+_TRIALS_SHARE = 0.25  # of a core
 
 
 class Findings(BaseModel):
@@ -100,7 +102,7 @@ class Coach:
             if self._runs.active():
                 with self._lock:
                     now = time.perf_counter()
-                    due = self._due = max(self._due, now - spent) + spent / ALL_SHARES
+                    due = self._due = max(self._due, now - spent) + spent / _TRIALS_SHARE
                 rest = max(due - now, 0)
             work.proceed(rest)
 

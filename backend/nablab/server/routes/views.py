@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from nablab.data import outline, with_defaults
 from nablab.data.reading.archives import ZIP
 from nablab.data.uploads.new_inputs import new_images
-from nablab.server.dependencies import ViewedStep
+from nablab.server.dependencies import OneTripRoute, ViewedStep
 from nablab.server.view_cache import Look, ViewCache, require_at_hand
 from nablab.spec import RunSpec
 from nablab.spec.data import MAX_LENGTH
@@ -38,7 +38,7 @@ from nablab.views import (
 from nablab.views.errors import Unsuitable
 from nablab.views.examples import Examples
 
-router = APIRouter(tags=["views"])
+router = APIRouter(tags=["views"], route_class=OneTripRoute)
 
 MAX_STROKE_POINTS = 5000
 MAX_ENROLLED = 10
