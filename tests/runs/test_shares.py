@@ -38,7 +38,8 @@ def play(*runners):
         ends = {runner: began + runner.turn for runner, began in under_way.items()}
         now = min(shares.next_due(now), *ends.values(), math.inf)
         for runner in [runner for runner, end in ends.items() if end <= now]:
-            shares.end(runner, under_way.pop(runner), now)
+            del under_way[runner]
+            shares.end(runner, now)
             runner.seconds += runner.turn
             runner.due = runner.due + runner.every if runner.every else now
             shares.enter(runner)
@@ -114,7 +115,15 @@ def test_light_turns_go_one_at_a_time_unless_one_is_held_up():
     for runner in (third, first, second):
         shares.enter(runner)
     assert (shares.begin(1), shares.begin(1)) == (first, None)
-    shares.end(first, 1, 1.001)
+    shares.end(first, 1.001)
     assert (shares.begin(1.001), shares.begin(1.002)) == (second, None)
     assert shares.next_due(1.002) < 1.05
     assert shares.begin(shares.next_due(1.002)) is third
+
+
+@pytest.mark.parametrize(("turn", "cores"), [(0.02, 1), (10, 2)])
+def test_a_crowd_keeps_a_core_unless_steps_are_very_long(turn, cores):
+    crowd = [Runner("class", 0.0005, every=0.5, start=n / 20) for n in range(10)]
+    had = play(Runner("ada", turn), Runner("bob", turn), *crowd)
+    assert had["ada"] + had["bob"] == pytest.approx(cores, rel=0.15)
+    assert had["ada"] == pytest.approx(had["bob"], rel=0.15)

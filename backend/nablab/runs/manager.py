@@ -67,7 +67,9 @@ class Runs:
         self.memory_budget, self._workers = memory_budget, workers
         self._rewinder = Rewinder(self.store, self._checkpoints)
         self._scheduler = Scheduler(self._take_turn)
-        self.requests = requests = WorkQueue(max(1, HERE.cores // 2), self._scheduler.crowd)
+        self.requests = requests = WorkQueue(
+            max(1, HERE.cores // 2), lambda: self._scheduler.crowd() * self.strain
+        )
         loader = Loader(self.store, self._checkpoints, self.warmup)
         tidy = self._rewinder.tidy
         self._admission = requests.budget = Admission(

@@ -26,7 +26,7 @@ _PACED_TURN = 1 / 30  # seconds from one to the next
 _PACED_TURNS_IN_ALL, _MOST_PACED_TURNS = 200, 600
 _SMOOTH_TURN = 1 / 6  # seconds: with more between turns, a curve is seen to jump
 _LIGHT_TURN = 0.001  # seconds of steps, which are then the lesser part of a turn
-_USUAL_DELAY = 0.02  # seconds that a light turn may wait for those before it, on average
+_USUAL_DELAY = 0.02  # seconds that a crowd's turn may wait for those before it, on average
 _WORST_DELAYS = 4  # a longer one counts as so many: it may be a hiccup
 _STRAIN_SECONDS, _MOST_STRAIN = 4.0, 3.0
 _CATCH_UP = 0.25  # seconds of delay that a paced run makes up for
@@ -58,14 +58,14 @@ def _between_turns(paced_runs: int) -> float:
 class Strain:
     """How many times less often than it would like a crowd gets its curves and pictures.
 
-    It grows while light turns begin late, which says that Python's one core is full.
+    It grows while their turns begin late, which says that Python's one core is full.
     """
 
     def __init__(self) -> None:
         self._factor, self._noted = 1.0, -math.inf
 
     def note(self, late: float, now: float) -> None:
-        """A light turn has begun, so many seconds after it was due."""
+        """A turn has begun, so many seconds after it was due."""
         excess = min(late / _USUAL_DELAY, _WORST_DELAYS) - 1
         change = math.exp(excess * min(now - self._noted, _SMOOTH_TURN) / _STRAIN_SECONDS)
         self._factor, self._noted = min(max(self.at(now) * change, 1), _MOST_STRAIN), now

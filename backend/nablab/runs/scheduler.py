@@ -17,6 +17,7 @@ from nablab.runs.pacing import Grant, Strain, is_crowd
 
 _HALF_LIFE = 2.0  # seconds, after which the time that someone took counts half
 _HELD_UP = 0.02  # seconds after which a light turn no longer keeps the next one waiting
+_LONG_STEP = 0.25  # seconds: an ordinary turn is over by then
 _LONGEST_SLEEP = 60.0  # a very slow pace would overflow a timeout
 
 
@@ -68,6 +69,7 @@ class FairShare:
         self._light_line: _Line = []
         self._light_turn: tuple[Job, float] | None = None  # under way, and when it is held up
         self._tickets: dict[Job, tuple[_Line, tuple[float, int]]] = {}
+        self._began: dict[Job, float] = {}  # the turns under way
         self._numbers = count()
         self.strain = Strain()
         self._used: dict[str | None, tuple[float, float]] = {}  # seconds, and as of when
@@ -92,17 +94,20 @@ class FairShare:
         """Start a turn, if one is due and has room. Of one person's jobs, the most overdue."""
         claims = self._running.claims
         light = self._light_line[0][2] if self._next_light() <= now else None
-        ready = [job for job in (light, *self._due(now)) if job and self._has_room(claims[job])]
+        due = [job for job in (light, *self._due(now)) if job]
+        ready = [job for job in due if self._has_room(claims[job], now)]
         if job := min(ready, key=lambda job: self._rank(claims[job], now), default=None):
             if job is light:
                 self._light_turn = job, now + _HELD_UP
+            if claims[job].brief and is_crowd(self.crowd):
                 self.strain.note(now - job.due, now)
             self.withdraw(job)
             self._under_way.add(job, claims[job])
+            self._began[job] = now
         return job
 
-    def end(self, job: Job, began: float, now: float) -> None:
-        person = self._under_way.claims[job].person
+    def end(self, job: Job, now: float) -> None:
+        person, began = self._under_way.claims[job].person, self._began.pop(job)
         self._used[person] = self._used_lately(person, now) + now - began, now
         self._under_way.discard(job)
         if self._light_turn and self._light_turn[0] is job:
@@ -136,16 +141,26 @@ class FairShare:
     def _due(self, now: float) -> list[Job]:
         return [job for _, _, job in self._line[: bisect_right(self._line, (now, math.inf))]]
 
-    def _has_room(self, claim: _Claim) -> bool:
+    def _has_room(self, claim: _Claim, now: float) -> bool:
         place, person, swept, brief = claim
         long = self._under_way.long[place]
         if long + self._under_way.brief[place] >= place.all_turns:
+            return False
+        if not brief and self._would_fill_cores(place, now):
             return False
         if brief or not swept:
             return brief or long < place.turns
         # Someone's sweeps leave a turn for each of their other runs, but always keep one.
         most = max(1, place.turns - self._running.long_by_kind[place, person, False])
         return long < place.turns and self._under_way.long_by_kind[place, person, True] < most
+
+    def _would_fill_cores(self, place: Place, now: float) -> bool:
+        """A crowd needs one of them. But nobody waits long for a step that can't be cut short."""
+        if not is_crowd(self._running.brief[place]):
+            return False
+        long = [job for job, claim in self._under_way.claims.items() if not claim.brief]
+        recent = sum(job.place is place and self._began[job] > now - _LONG_STEP for job in long)
+        return recent >= max(1, place.cores - 1)
 
     def _rank(self, claim: _Claim, now: float) -> tuple[int, float]:
         """A step can't be cut short, so nobody gets a second turn while another waits for one."""
@@ -254,7 +269,7 @@ class Scheduler:
             job.break_off(error)
         finally:
             self._lock.acquire()
-            self._shares.end(job, now, time.perf_counter())
+            self._shares.end(job, time.perf_counter())
             self._release(job)
         return True
 

@@ -92,10 +92,11 @@ class WorkQueue:
 
     budget: Budget
 
-    def __init__(self, turns: int, crowd: Callable[[], int]) -> None:
+    def __init__(self, turns: int, crowd: Callable[[], float]) -> None:
         """`turns` is how many requests may work at once, where several people have some.
 
-        `crowd` counts the paced runs. They need Python's one core too, so turns leave gaps.
+        `crowd` counts the paced runs, and more if they are late. They need Python's one core too,
+        so turns leave gaps.
         """
         self._turns, self._crowd = turns, crowd
         self._rested = 0.0  # when the next turn may begin
