@@ -1,16 +1,29 @@
 """Memory that is stated beforehand, against the peak that Linux then measures.
 
-python -m tests.faults.estimates [NET ...]
+python -m tests.faults.estimates [NET ... | requests]
 """
 
+import asyncio
 import ctypes
 import gc
+import math
 import re
 import sys
+import tempfile
 from collections.abc import Callable
+from contextlib import closing
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
+import orjson
+
+from nablab.export.formats import FORMATS
+from nablab.runs import Runs
 from nablab.runs.footprint import Footprint
+from nablab.runs.work_queue import Work
+from nablab.server.app import create_app
+from nablab.server.authentication import Access
 from nablab.spec import RunSpec
 from nablab.training import Trainer, check, load_data
 
@@ -44,6 +57,8 @@ FITTED = {
         **_DIGITS,
     ),
 }
+_RESNET = [{"type": "pretrained", "frozen": False}, {"type": "global_avg_pool"}]
+FITTED["resnet"] = _net("digits", 32, _RESNET, **_DIGITS)
 _RESIDUAL = {"type": "residual", "layers": [_conv(16) | {"padding": "same"}, _NORM] * 2}
 _DEEP = [{"type": "dense", "units": 700}, _NORM, {"type": "dropout"}] * 4
 _PATCHES = {"type": "patches", "size": 2, "units": 32}
@@ -58,8 +73,11 @@ HELD_OUT = {
 NETS = FITTED | HELD_OUT
 
 
-def peak(work: Callable[[], object]) -> int:
-    """Bytes over what is left afterwards, which leaves out kernels that were loaded meanwhile."""
+def peak(work: Callable[[], object], keeps: bool = False) -> int:
+    """Bytes over what is left afterwards, which leaves out kernels that were loaded meanwhile.
+
+    If the work `keeps` some of its memory, they are counted from what there was before, if less.
+    """
 
     def status(name: str) -> int:
         return 1024 * int(re.findall(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
@@ -69,10 +87,10 @@ def peak(work: Callable[[], object]) -> int:
         ctypes.CDLL(None).malloc_trim(0)
         return status("VmRSS")
 
-    settled()
+    before = settled()
     Path("/proc/self/clear_refs").write_text("5")
     work()
-    return status("VmHWM") - settled()
+    return status("VmHWM") - (min(before, settled()) if keeps else settled())
 
 
 def train(spec: RunSpec) -> None:
@@ -86,13 +104,66 @@ def train(spec: RunSpec) -> None:
     model.scores(model.dataset.validation)
 
 
-def ratio(name: str) -> float:
+def holds(name: str, stated: int, measured: int, most: float = MOST) -> bool:
+    ratio = stated / max(measured, 1)
+    print(f"| {name} | {stated // _MB} MB | {measured // _MB} MB | {ratio:.2f} |", flush=True)
+    return LEAST <= ratio <= most
+
+
+def training_holds(name: str) -> bool:
     spec = check(RunSpec.model_validate(NETS[name])).spec
-    stated, measured = Footprint.of(spec).replay, peak(lambda: train(spec))
-    print(f"| {name} | {stated // _MB} MB | {measured // _MB} MB | {stated / measured:.2f} |")
-    return stated / measured
+    return holds(name, Footprint.of(spec).replay, peak(lambda: train(spec)))
+
+
+def _ask(app, path: str, body: bytes) -> None:
+    """With no client, whose copies of the answer would be counted too."""
+
+    async def ask() -> None:
+        messages = asyncio.Queue()
+        messages.put_nowait({"type": "http.request", "body": body})
+
+        async def send(message: dict) -> None:
+            assert message.get("status", 200) == 200, path
+
+        headers = [(b"host", b"localhost"), (b"authorization", b"Bearer token")]
+        scope = {"type": "http", "method": "POST" if body else "GET", "query_string": b""}
+        await app(scope | {"path": path, "headers": headers}, messages.get, send)
+
+    asyncio.run(ask())
+
+
+def requests_hold() -> bool:
+    """Every export of a net of 16 MB, and two large predictions.
+
+    They only have to stay within what they state. A body is charged, before it is parsed, as if all
+    its numbers were the costliest, and an export's peak varies by half with the allocator's state.
+    """
+    pixels = [[[n * 9] * 28 for n in range(28)]] * 4_000
+    cases = [
+        *((NETS["wide"], f"export/{name}", None) for name in FORMATS if name != "csv"),
+        (_net("moons", 32, []), "predict", [[0.25, -0.5]] * 100_000),
+        (NETS["conv-batch"], "predict", pixels),
+    ]
+    verdicts = []
+    with tempfile.TemporaryDirectory() as home, closing(Runs(Path(home))) as runs:
+        app = create_app(runs, Access("token"))
+        first = runs.create(RunSpec.model_validate(_net("moons", 32, [])), paused=True)
+        for name in FORMATS:  # so that importing isn't counted
+            _ask(app, f"/api/runs/{first.id}/export/{name}", b"")
+        for spec, end, inputs in cases:
+            run = runs.create(RunSpec.model_validate(spec), paused=True)
+            runs.step(run.id, 1)
+            asyncio.run(runs.halted(run.id))
+            body = orjson.dumps({"inputs": inputs}) if inputs else b""
+            with patch.object(Work, "reserve", autospec=True, side_effect=Work.reserve) as reserve:
+                measured = peak(partial(_ask, app, f"/api/runs/{run.id}/{end}", body), keeps=True)
+            stated = max(call.args[1] for call in reserve.call_args_list)
+            verdicts.append(holds(end, stated, measured, most=math.inf))
+            runs.delete(run.id)
+    return all(verdicts)
 
 
 if __name__ == "__main__":
-    ratios = [ratio(name) for name in sys.argv[1:] or NETS]
-    sys.exit(not all(LEAST <= one <= MOST for one in ratios))
+    names = sys.argv[1:] or [*NETS, "requests"]
+    verdicts = [requests_hold() if name == "requests" else training_holds(name) for name in names]
+    sys.exit(not all(verdicts))

@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from nablab import machine, work
+from nablab.data.uploads.intake import take_in
 from nablab.runs import Runs, UnknownRun, job
 from nablab.runs.listing import listed
 from nablab.runs.work_queue import WorkQueue
@@ -59,6 +60,20 @@ def test_what_can_never_fit_is_refused_with_the_reason(runs):
     assert runs._job(run).trainer is None
     with pytest.raises(SpecError, match="--memory"):
         start(runs, small(layers=[{"type": "dense", "units": 2000}] * 2))
+
+
+def test_an_upload_is_charged_once_to_the_runs_that_share_it(home, runs):
+    table = "".join(f"{n},{n % 7},{n % 2}\n" for n in range(5_000))
+    data = {"id": take_in(f"a,b,kind\n{table}".encode(), "table.csv")}
+
+    def charge(seed):
+        before = runs._admission.spare()
+        run = start(runs, small(1_000, seed=seed, pace=1, data=data))
+        eventually(lambda: runs.get(run).step)
+        return before - runs._admission.spare()
+
+    first, twin, other = charge(0), charge(0), charge(1)
+    assert first - twin == other - twin > 5_000 * 2 * 4
 
 
 def test_requests_and_runs_wait_for_memory_that_a_request_has(runs, pool):

@@ -29,6 +29,7 @@ class Format:
     media_type: str
     write: Callable[[Runs, Run], Content]
     require: Callable[[Network], None] = lambda network: None  # raises CannotExport
+    copies: int = 7  # of the weights, in memory as the file is put together, packed and sent
 
 
 def file_name(run: Run, ending: str) -> str:
@@ -79,7 +80,12 @@ def _require_pytorch(network: Network) -> None:
 _BYTES, _PYTHON = "application/octet-stream", "text/x-python"
 FORMATS = {
     "html": Format(
-        "Report", "Curves, results and settings, to hand in", "_report.html", "text/html", _report
+        "Report",
+        "Curves, results and settings, to hand in",
+        "_report.html",
+        "text/html",
+        _report,
+        copies=3,
     ),
     "csv": Format(
         "Metrics",
@@ -105,7 +111,13 @@ FORMATS = {
         require_dense,
     ),
     "onnx": Format(
-        "ONNX model", "Runs anywhere, input scaling included", ".onnx", _BYTES, _onnx, _require_onnx
+        "ONNX model",
+        "Runs anywhere, input scaling included",
+        ".onnx",
+        _BYTES,
+        _onnx,
+        _require_onnx,
+        6,
     ),
     "model": Format(
         "Saved model",
@@ -113,6 +125,7 @@ FORMATS = {
         "_model.safetensors",
         _BYTES,
         lambda runs, run: runs.saved(run.id).to_bytes(),
+        copies=0,  # what is reserved for its replay has room for them
     ),
     "safetensors": Format(
         "Weights",
@@ -120,6 +133,7 @@ FORMATS = {
         ".safetensors",
         _BYTES,
         lambda runs, run: safetensors_file(runs.model(run.id)),
+        copies=2,
     ),
     "examples": Format(
         "Examples",
@@ -127,5 +141,6 @@ FORMATS = {
         "_examples.npz",
         _BYTES,
         lambda runs, run: npz_file(examples(runs.model(run.id).dataset)),
+        copies=0,
     ),
 }

@@ -3,14 +3,14 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Hashable
 from concurrent.futures import Future
 from functools import partial
 from typing import NamedTuple
 
 from nablab.plugins.versions import require_code, same_code
 from nablab.runs.checkpoints import Checkpoints, Position
-from nablab.runs.drivers import Driver, Local, Seat, Workers, bytes_needed
+from nablab.runs.drivers import Driver, Local, Seat, Workers, bytes_needed, data_bytes, data_key
 from nablab.runs.failures import WorkerLost, logged
 from nablab.runs.job import Job
 from nablab.runs.rewind import IDLE_SECONDS, Replay
@@ -85,6 +85,13 @@ class _Need(NamedTuple):
     here: int  # bytes
     on_worker: int | None
     trains: bool  # or else it is loaded to be looked at
+    data: int  # bytes of `here`, which runs with the same key need only once
+    key: Hashable
+
+
+def _together(needs: Collection[_Need]) -> int:
+    data = {need.key: need.data for need in needs}
+    return sum(need.here - need.data for need in needs) + sum(data.values())
 
 
 class Admission:
@@ -113,7 +120,7 @@ class Admission:
         self._lock = threading.Lock()
         self._requests: dict[Job, Future[None]] = {}  # jobs that are waiting or loading
         self._needs: dict[Job, _Need] = {}  # of those waiting
-        self._charges: dict[Job, int] = {}  # bytes, of those loading or loaded
+        self._charges: dict[Job, _Need] = {}  # of those loading or loaded
         self._news = threading.Event()
         self._closed = False
         threading.Thread(target=self._keep, name="nablab-memory", daemon=True).start()
@@ -145,7 +152,9 @@ class Admission:
             self.require_fits(blueprint, on_worker)
             # Even the largest run leaves room for small ones.
             here = min(bytes_needed(blueprint, on_worker), self._budget * 7 // 8)
-            need = _Need(here, bytes_needed(blueprint) if on_worker else None, trains)
+            there = bytes_needed(blueprint) if on_worker else None
+            data = min(data_bytes(blueprint), here)
+            need = _Need(here, there, trains, data, data_key(blueprint) or job)
             with self._lock:
                 self._requests[job] = Future()
                 self._needs[job] = need
@@ -166,8 +175,8 @@ class Admission:
     def spare(self) -> int:
         """Bytes that there would be for requests, with every idle run unloaded."""
         with self._lock:
-            busy = (size for job, size in self._charges.items() if not self._is_idle(job))
-            return self._budget - sum(busy)
+            busy = [need for job, need in self._charges.items() if not self._is_idle(job)]
+            return self._budget - _together(busy)
 
     def make_room(self) -> None:
         self._tidy(self._room())
@@ -186,7 +195,7 @@ class Admission:
         for job in reversed(self._idle()):
             if owner := job.run.owner:
                 before = taken[owner]
-                taken[owner] += self._charges.get(job, 0)
+                taken[owner] += need.here if (need := self._charges.get(job)) else 0
                 if before and taken[owner] > share:
                     self._drop(job)
 
@@ -210,10 +219,10 @@ class Admission:
         idle = self._idle()
         for job, need in waiting:
             try:
-                while idle and need.here > self._room():
+                while idle and self._room(need) < 0:
                     self._drop(idle.pop(0))
                 # A request that has its run loaded can't wait for requests to end.
-                if need.here > self._room() + (0 if need.trains else self._work.reserved):
+                if self._room(need) + (0 if need.trains else self._work.reserved) < 0:
                     self._turn_away(job, _FULL)
                 elif need.on_worker is None:
                     self._let_in(job, None)
@@ -239,13 +248,13 @@ class Admission:
         else:
             self._turn_away(job, _FULL)
 
-    def _room(self) -> int:
+    def _room(self, *more: _Need) -> int:
         with self._lock:
-            return self._budget - sum(self._charges.values()) - self._work.reserved
+            return self._budget - _together([*self._charges.values(), *more]) - self._work.reserved
 
     def _let_in(self, job: Job, seat: Seat | None) -> None:
         with self._lock:
-            self._charges[job] = self._needs.pop(job).here
+            self._charges[job] = self._needs.pop(job)
         threading.Thread(
             target=self._load, args=[job, seat], name="nablab-loader", daemon=True
         ).start()

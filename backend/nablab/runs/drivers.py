@@ -1,11 +1,12 @@
 """Where a trainer is, in this process or on a cluster's worker, and a job's handle on it."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeVar
 
 from nablab.data import Dataset
+from nablab.data.builtin import SOURCES
 from nablab.data.dataset import ProgressCallback
 from nablab.machine import usable_cores
 from nablab.plugins.versions import plugins_of
@@ -37,6 +38,14 @@ def data_bytes(blueprint: Blueprint) -> int:
     data = blueprint.outline
     rows = data.train_examples + data.validation_examples + data.test_examples
     return rows * (4 * len(data.features) + _PER_ROW)
+
+
+def data_key(blueprint: Blueprint) -> Hashable | None:
+    """Runs with the same one hold a single copy of an upload. Each makes its own built-in data."""
+    if (spec := blueprint.spec).data.id in SOURCES:
+        return None
+    side = spec.layers[0].photo_side if spec.layers else None
+    return spec.data.model_dump_json(), spec.seed, spec.one_shot, side
 
 
 @dataclass(eq=False)

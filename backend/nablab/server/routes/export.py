@@ -22,7 +22,7 @@ from nablab.server.view_cache import require_at_hand
 from nablab.training.network import build_network
 
 router = APIRouter(prefix="/runs/{id}/export", tags=["export"])
-_COPIES_OF_WEIGHTS, _COPIES_OF_DATA = 8, 2  # as a file is put together, packed and sent
+_COPIES_OF_DATA = 2  # as a file is put together, packed and sent
 _GONE = "This needs the run's data, which has been deleted or is no longer shared."
 
 
@@ -85,7 +85,7 @@ def export_run(
     if format != "csv":
         size = runs.footprint(id)
         needed = size.replay if format == "model" else size.look + _COPIES_OF_DATA * size.data
-        work.reserve(needed + _COPIES_OF_WEIGHTS * size.weights, "This export")
+        work.reserve(needed + chosen.copies * size.weights, "This export")
     return download(chosen.write(runs, run), file_name(run, chosen.ending), chosen.media_type)
 
 

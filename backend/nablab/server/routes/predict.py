@@ -37,6 +37,7 @@ _LONGEST_NOTES, _LONGEST_OFFERS = 2_200, 1_200  # bytes: proxies refuse long hea
 _IMAGES_AT_ONCE = 1_000
 _BYTES_PER_BYTE, _BYTES_PER_LIST = 14, 80  # of memory, once a body is parsed
 _BYTES_PER_OUTPUT = 36  # as an array, and twice as text
+_BYTES_PER_ANSWER = 100  # its label, and a list for its outputs
 MAX_SAMPLES = 10_000
 MAX_NUMBERS_MADE = 2**23
 MAX_SAMPLING_WORK = 2**39  # multiplications: about a quarter of a minute
@@ -108,7 +109,7 @@ def _inputs(
         most = max(count * MOST_OUTPUTS // outputs, 1)
         message = f"This net answers up to {most:,} inputs at a time. Send fewer."
         raise Invalid([Problem.at(("inputs",), message)])
-    runs.reserve_look(id, parsed + _BYTES_PER_OUTPUT * outputs)
+    runs.reserve_look(id, parsed + _BYTES_PER_OUTPUT * outputs + _BYTES_PER_ANSWER * count)
     return inputs
 
 
