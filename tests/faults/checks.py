@@ -6,6 +6,8 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from safetensors.numpy import load
+
 from nablab.spec.limits import MAX_STEPS
 from tests.servers import Server
 from tests.specs import Spec
@@ -44,12 +46,13 @@ def every_run(server: Server) -> list[Spec]:
 
 
 def outcome(server: Server, run_id: str) -> Spec:
-    """All that a run on points has computed. JSON keeps every bit of a float32."""
-    run = server.run(run_id)
+    """All that a run has computed. JSON keeps every bit of a float32."""
+    run, weights = server.run(run_id), server.http.get(f"/api/runs/{run_id}/export/safetensors")
     return {
         "end": [run[name] for name in ("status", "step", "validation", "test")],
         "metrics": server.metrics(run_id),
-        "predictions": server.call("POST", f"runs/{run_id}/predict", POINTS),
+        "weights": {name: x.tobytes() for name, x in load(weights.content).items()},
+        "predictions": server.http.post(f"/api/runs/{run_id}/predict", json=POINTS).json(),
     }
 
 

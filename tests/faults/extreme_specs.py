@@ -12,53 +12,34 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from nablab.data import CATALOGUE
 from nablab.spec import RunSpec, SpecError
-from nablab.training import Blueprint, check
-from tests.export.nets import random_spec
+from nablab.training import check
+from tests.faults.every_part import at_hand, cost
 from tests.specs import Spec
 
 _STRUCTURE = {"type", "id", "data", "layers", "branches", "start"}
 _LARGEST = 1e308
-_MOST_WORK = 2e9  # multiplications, roughly, in a pass over the data
-_MOST_NUMBERS = 5e6  # in the data
 
 
-def extreme_spec(seed: int) -> Spec:
+def extreme_spec(base: Spec, seed: int) -> Spec:
     """Changes that make the spec invalid, or too costly to try by the thousand, are left out."""
     rng = random.Random(seed)
-    spec = check(RunSpec.model_validate(random_spec(seed))).spec
-    swapped = [(("data",), {"id": rng.choice(_at_hand())})] if rng.random() < 0.3 else []
+    blueprint = check(RunSpec.model_validate(base))
+    spec, most = blueprint.spec, max(1, cost(blueprint))
+    swapped = [(("data",), {"id": rng.choice(at_hand())})] if rng.random() < 0.3 else []
     for _ in range(rng.choice([3, 10, 30])):
         path, value = swapped.pop() if swapped else _change(rng, spec)
         changed = spec.model_dump(mode="json")
         functools.reduce(lambda part, key: part[key], path[:-1], changed)[path[-1]] = value
         with suppress(ValidationError, SpecError):
-            if _is_cheap(blueprint := check(RunSpec.model_validate(changed))):
+            if cost(blueprint := check(RunSpec.model_validate(changed))) <= most:
                 spec = blueprint.spec
     return spec.model_dump(mode="json")
 
 
-@functools.cache
-def _at_hand() -> list[str]:
-    return [entry.id for entry in CATALOGUE.entries() if entry.origin in ("generated", "packaged")]
-
-
-def _is_cheap(blueprint: Blueprint) -> bool:
-    data = blueprint.outline
-    rows = data.train_examples + data.validation_examples + data.test_examples
-    shapes = [layer.shape for layer in blueprint.layers]
-    places = max(math.prod(shape[:-1]) for shape in [data.shape, *shapes])
-    return (
-        rows * math.prod(data.shape) < _MOST_NUMBERS
-        and rows * places * blueprint.parameters < _MOST_WORK
-        and blueprint.memory < 200 << 20
-    )
-
-
 def _change(rng: random.Random, spec: RunSpec) -> tuple[tuple[Any, ...], Any]:
     path, schema, definitions = rng.choice(list(_settings(spec, ())))
-    return path, _draw(rng, schema, definitions)
+    return path, draw(rng, schema, definitions)
 
 
 def _settings(part: Any, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Spec, Spec]]:
@@ -78,28 +59,29 @@ def _settings(part: Any, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...
 def _schema(kind: type[BaseModel]) -> tuple[Spec, Spec]:
     schema = kind.model_json_schema()
     definitions = schema.get("$defs", {})
-    return _resolved(schema, definitions)["properties"], definitions
+    return resolved(schema, definitions)["properties"], definitions
 
 
-def _resolved(schema: Spec, definitions: Spec) -> Spec:
+def resolved(schema: Spec, definitions: Spec) -> Spec:
     return definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
 
 
-def _draw(rng: random.Random, schema: Spec, definitions: Spec) -> Any:
-    schema = _resolved(schema, definitions)
+def draw(rng: random.Random, schema: Spec, definitions: Spec) -> Any:
+    schema = resolved(schema, definitions)
     if options := schema.get("oneOf") or schema.get("anyOf"):
-        return _draw(rng, rng.choice(options), definitions)
+        return draw(rng, rng.choice(options), definitions)
     if "enum" in schema or "const" in schema:
         return rng.choice(schema.get("enum") or [schema["const"]])
     match schema.get("type"):
         case "object":
             return {
-                name: _draw(rng, field, definitions)
+                name: draw(rng, field, definitions)
                 for name, field in schema.get("properties", {}).items()
-                if name == "type" or rng.random() < 0.3
+                if name in ("type", *schema.get("required", ())) or rng.random() < 0.3
             }
         case "array":
-            return [_draw(rng, schema["items"], definitions) for _ in range(rng.randint(0, 3))]
+            items = schema.get("prefixItems") or [schema["items"]] * rng.randint(0, 3)
+            return [draw(rng, item, definitions) for item in items]
         case "integer":
             return int(_number(rng, schema, [1, 2, 3, 7, 33, 1_000, 100_000]))
         case "number":

@@ -1,26 +1,25 @@
 """Real things for made-up requests to be about, so that they get past 404 and 409."""
 
+import os
 import random
 import secrets
 from typing import Any
+from unittest.mock import patch
 
 from nablab.export.formats import FORMATS
+from nablab.registry import LAYERS
+from nablab.spec.layers import Layer
 from tests.classes import ClassServer
 from tests.data.own.files import flowers
+from tests.faults.every_part import Wanted, every_part, net_with, upload_tags
 from tests.servers import Server, eventually
 from tests.specs import DIVERGING, small, stateful
 
-_CONV = [{"type": "conv", "filters": 2}, {"type": "max_pool"}]
-_CELL = [{"type": "lstm", "units": 4}]
-_FAMILIES = [
-    ("hills", [{"type": "dense", "units": 3, "activation": "relu"}], {}),
-    ("plane", [], {"data": {"id": "plane", "features": ["x"]}}),
-    ("digits", _CONV, {}),
-    ("digits", _CONV, {"loss": {"type": "triplet"}}),
-    ("digits", _CONV, {"loss": {"type": "pair"}}),
-    ("first-names", _CELL, {}),
-    ("recall", _CELL, {}),
-    ("sunspots", _CELL, {}),
+# Kinds of data that have pictures of their own.
+_SPECIAL = [
+    {"data": {"id": "plane", "features": ["x"]}},
+    {"data": {"id": "digits"}, "layers": [{"type": "conv", "filters": 2}, {"type": "max_pool"}]},
+    {"data": {"id": "sunspots"}, "layers": [{"type": "lstm", "units": 4}]},
 ]
 _CHANGING = ("pause", "resume", "stop", "step", "{id}")
 _PARTS = [
@@ -39,17 +38,25 @@ def upload_table(server: Server) -> str:
     return reply.raise_for_status().json()["id"]
 
 
+def _has_views(part: Wanted) -> bool:
+    kind, name = part
+    return kind == "task" or (kind == "layer" and LAYERS[name].views is not Layer.views)
+
+
 class Fixtures:
     """They belong to `user`. `owner` is the same server, with its own token."""
 
     def __init__(self, user: Server, owner: Server, seed: int) -> None:
         self._user, self._owner, self._rng = user, owner, random.Random(seed)
         self._table = upload_table(user)
-        specs = [stateful(3), DIVERGING, {"data": {"id": self._table}}] + [
-            {"data": {"id": name}, "layers": layers, "training": {"epochs": 1}} | more
-            for name, layers, more in _FAMILIES
-        ]
+        specs = [stateful(3), DIVERGING, {"data": {"id": self._table}}]
         self._runs = [user.train(spec)["id"] for spec in specs] + [user.start(small(), paused=True)]
+        with patch.dict(os.environ, NABLAB_HOME=str(user.home)):
+            uploads = [upload_tags(user)]
+            drawn = [net_with(part, seed, uploads) for part in every_part() if _has_views(part)]
+        for spec in _SPECIAL + drawn:
+            self._runs.append(run_id := user.start(spec, paused=True))
+            user.call("POST", f"runs/{run_id}/step", {"steps": 2})
         self._sweep = self._new_sweep()
         eventually(lambda: user.call("GET", f"sweeps/{self._sweep}")["status"] == "finished")
         self._lessons = [one["id"] for one in user.call("GET", "lessons")["lessons"]]

@@ -23,7 +23,7 @@ from tests.faults.checks import (
     undisturbed,
 )
 from tests.faults.users import FILLER, TASKS, Ledger, User, spec_of
-from tests.servers import NABLAB, Server, eventually
+from tests.servers import ENDED, NABLAB, Server, eventually
 from tests.specs import Spec
 
 STARTING_EVERY = 5  # every fifth kill, and the first, meets a server that is opening its home
@@ -101,7 +101,7 @@ class Trial:
 
     def _follow_up(self, server: Server, run: Spec, to_the_end: bool) -> None:
         run_id = run["id"]
-        if run["status"] != "finished":
+        if run["status"] not in ENDED:
             self.interrupted.add(run_id)
         if run["sweep"]:  # it goes on by itself
             run = server.wait(run_id)
@@ -110,7 +110,7 @@ class Trial:
         elif run["status"] == "paused":
             server.call("POST", f"runs/{run_id}/resume")
             return
-        assert run["status"] == "finished", run
+        assert run["status"] in ("finished", "diverged"), run
         first = run["spec"] if run["sweep"] else spec_of(run["spec"]["seed"])
         self.proven[run_id] = undisturbed(self._twin, first, run["changes"])
         assert outcome(server, run_id) == self.proven[run_id], run

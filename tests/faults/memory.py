@@ -1,9 +1,11 @@
 """Whether memory stays flat, over many runs and beside a viewer that never reads.
 
 python -m tests.faults.memory runs [COUNT]
+python -m tests.faults.memory parts [ROUNDS]
 python -m tests.faults.memory viewer [SECONDS]
 """
 
+import os
 import socket
 import sys
 import time
@@ -14,6 +16,8 @@ import psutil
 from websockets.client import ClientProtocol
 from websockets.uri import parse_uri
 
+from tests.faults.every_part import every_part, net_with, upload_tags
+from tests.faults.specs import try_spec
 from tests.servers import Server, ready_server
 from tests.specs import ENDLESS, small, stateful
 
@@ -66,6 +70,17 @@ def many_runs(server: Server, count: int) -> list[Usage]:
     return used
 
 
+def many_parts(server: Server, rounds: int) -> None:
+    """In each round, a net with each part is trained, looked at and deleted."""
+    os.environ["NABLAB_HOME"] = str(server.home)
+    uploads = [upload_tags(server)]
+    nets = [net_with(part, 0, uploads) for part in every_part()]
+    for number in range(rounds):
+        for spec in nets:
+            try_spec(server, spec | {"seed": number}, 3, [("GET", "views/scores", {})])
+        print(f"After {(number + 1) * len(nets):,} runs: {usage(server)}", flush=True)
+
+
 def _never_read(server: Server, run_id: str) -> socket.socket:
     """A bare socket: a library would read ahead, or hang up for want of a pong."""
     address = parse_uri(f"ws://127.0.0.1:{server.port}/api/runs/{run_id}/stream")
@@ -103,6 +118,8 @@ def main(which: str, size: str = "") -> None:
         print("At the start:", usage(server))
         if which == "runs":
             many_runs(server, int(size or 2_000))
+        elif which == "parts":
+            many_parts(server, int(size or 10))
         else:
             stuck_viewer(server, float(size or 600))
         print("With everything deleted:", usage(server))

@@ -1,5 +1,6 @@
 """The scripts of this folder, at a small size."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ from schemathesis import GenerationMode
 
 from tests.faults import api, full_disk, kills, memory, specs
 from tests.faults.checks import assert_no_orphans
+from tests.faults.every_part import every_part, net_with, upload_tags
 from tests.faults.fixtures import upload_table
 from tests.servers import Server, wait_for_kernels
 
@@ -61,8 +63,17 @@ def test_a_viewer_that_never_reads_holds_nobody_up(server):
     assert used[-1].memory < used[4].memory + 10
 
 
-def test_extreme_specs_train_or_diverge(server):
-    outcomes = specs.try_specs(server, range(30), each=1)
+def test_a_net_is_found_for_every_part(server, monkeypatch):
+    monkeypatch.setenv("NABLAB_HOME", str(server.home))
+    uploads = [upload_tags(server)]
+    for kind, name in every_part(downloads=True):
+        spec = net_with((kind, name), 0, uploads)
+        assert kind == "task" or f'"type": "{name}"' in json.dumps(spec)
+
+
+def test_extreme_specs_train_or_diverge(server, monkeypatch):
+    monkeypatch.setenv("NABLAB_HOME", str(server.home))
+    outcomes = specs.try_specs(server, range(30), 1, every_part(), [upload_tags(server)])
     assert (outcomes["fault"], outcomes.total()) == (0, 30)
 
 

@@ -1,5 +1,6 @@
 """Users who keep a server busy until it dies, and who note all that it has told them."""
 
+import functools
 import random
 import time
 from collections import Counter
@@ -12,14 +13,19 @@ import orjson
 from websockets import WebSocketException
 
 from tests.data.own.files import flowers
-from tests.servers import Server
+from tests.faults.every_part import any_net
+from tests.servers import ENDED, Server
 from tests.specs import ENDLESS, Spec, small, stateful
 
 FILLER = "filler"  # the name of the long runs, which are there only to be forked and deleted
 _TABLE = flowers(5_000)
 
 
+@functools.cache
 def spec_of(seed: int) -> Spec:
+    """Every other one has some part that is drawn from the registries."""
+    if seed % 2 and (spec := any_net(seed)):
+        return spec | {"training": {"steps": 100, "batch_size": 8, "steps_per_second": 100}}
     return stateful(100, seed=seed, pace=1_000)
 
 
@@ -47,7 +53,7 @@ class User:
         run = self._start()
         costs = self._ledger.costs[run["id"]] = []
         with self._server.socket(run["id"]) as socket:
-            while (message := orjson.loads(socket.recv())).get("status") != "finished":
+            while (message := orjson.loads(socket.recv())).get("status") not in ENDED:
                 costs += message["cost"] if message["type"] == "metrics" else []
 
     def steer(self) -> None:
