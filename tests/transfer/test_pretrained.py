@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -12,8 +13,10 @@ from nablab.classroom.limits import Limits
 from nablab.data import DataUnavailable
 from nablab.data.uploads.intake import take_in
 from nablab.data.uploads.new_inputs import new_images
+from nablab.export.formats import FORMATS
 from nablab.export.onnx_model import onnx_file
 from nablab.layers import pretrained
+from nablab.runs import Runs
 from nablab.runs.drivers import bytes_needed
 from nablab.spec import RunSpec, SpecError
 from nablab.training import Trainer, check, load_data
@@ -100,6 +103,13 @@ def test_a_file_in_the_chosen_folder_is_used_and_must_not_change(tmp_path, monke
     assert (trainer.model().parameters["1.2.beta"] == 1).all()
     with pytest.raises(DataUnavailable, match="no longer those"):
         trainer.restore(checkpoint)
+
+
+def test_its_run_has_a_report(tmp_path):
+    published_file()
+    with closing(Runs(tmp_path)) as runs:
+        run = runs.create(RunSpec.model_validate({"data": DIGITS, "layers": LAYERS}), paused=True)
+        assert b"Pretrained" in FORMATS["html"].write(runs, run)
 
 
 def test_a_wrong_file_is_named(tmp_path, monkeypatch):

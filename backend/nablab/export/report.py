@@ -161,8 +161,9 @@ def _drawn(figure: Figure) -> str:
 def _rows(layers: Sequence[Settings], summaries: list[LayerSummary]) -> Iterator[LayerRow]:
     for layer, summary in zip(layers, summaries, strict=True):
         yield LayerRow(summary, _title(layer), _fields(layer))
-        if isinstance(layer, spec.Layer):
-            yield from _rows(summary.opens_into or layer.inner(), summary.children or [])
+        # What a pretrained net is made of has no settings of the run's, and is left out.
+        if isinstance(layer, spec.Layer) and (inner := summary.opens_into or layer.inner()):
+            yield from _rows(inner, summary.children or [])
 
 
 def _title(settings: Settings) -> str:
