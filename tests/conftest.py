@@ -3,6 +3,7 @@
 @pytest.mark.needs_data("mnist")   # skips unless NABLAB_DATA has it; tests never download
 """
 
+import gc
 import os
 import signal
 from pathlib import Path
@@ -19,6 +20,10 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "needs_data(*ids): needs these data sets in NABLAB_DATA")
     # A shell starts background jobs with Ctrl-C ignored, which our subprocesses would inherit.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection of garbage would walk all of JAX, PyTorch and Numba
 
 
 def pytest_runtest_setup(item):
