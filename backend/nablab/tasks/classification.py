@@ -126,7 +126,7 @@ class Classification(Task):
     def goal(self) -> str:
         outline, names = self.outline, [*map(str, self.outline.classes)]
         if outline.kind == "points":
-            return "Tell each point's colour from its position (x₁, x₂)."
+            return "Tell each point's colour from its position."
         if len(names) <= _MOST_NAMED:
             choice = f"{', '.join(names[:-1])} or {names[-1]}"
             return f"Tell each {self.example}'s class: {choice}."

@@ -118,7 +118,7 @@ class Regression(Task):
     def goal(self) -> str:
         outline, count = self.outline, len(self.outline.targets)
         if outline.kind == "points":
-            return "Predict each point's height, shown as its colour, from its position (x₁, x₂)."
+            return "Predict each point's height, shown as its colour, from its position."
         if outline.series:
             ahead = f"{outline.horizon} steps" if outline.horizon > 1 else "step"
             return f"Forecast a series' next {ahead} from the {outline.shape[0]:,} before."

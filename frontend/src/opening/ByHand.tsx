@@ -53,7 +53,7 @@ export function ByHand({ onLoss }: { onLoss: (loss: number) => void }) {
   return (
     <>
       <div className={classes.net}>
-        <Panel title="Your line" note={now && `loss ${figure(now.loss)}`}>
+        <Panel title="Your line" note={<b className={classes.beside}>loss {figure(now?.loss)}</b>}>
           <Frame caption={reversed ? <b>{REVERSED}</b> : HOW}>
             {points && <Drawing {...{ points, line, neuron, move }} />}
           </Frame>

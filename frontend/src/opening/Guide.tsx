@@ -33,7 +33,6 @@ export function Guide() {
       <Offer />
       <Switch
         size="xs"
-        ml="auto"
         label="Simple view"
         checked={simple}
         onChange={({ target }) => setSimpleView(target.checked)}
@@ -88,7 +87,7 @@ function Offer() {
         size="compact-xs"
         leftSection={<IconSchool size={14} aria-hidden />}
       >
-        New here? Start with one neuron
+        New here? Try one neuron
       </Button>
       <IconButton
         label="Skip the introduction"
