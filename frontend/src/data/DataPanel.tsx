@@ -56,8 +56,10 @@ export function DataPanel() {
 
 function AtHand({ entry }: { entry: Dataset }) {
   const settled = useSettledData(entry);
+  const predicts = useChecked(({ task }) => (task?.purpose ?? "predict") === "predict");
   // A table has a length only while it is read as text or as a series.
   const shown: Record<string, boolean> = {
+    features: predicts, // a net that makes points takes them as they are
     length: settled.length !== null,
     horizon:
       settled.horizon !== null || (settled.length !== null && !settled.text && !settled.prompt),
