@@ -80,3 +80,24 @@ def test_the_menu_offers_the_layers_that_fit_and_finds_the_others(visit):
     menu.get_by_role("textbox").fill("gru")
     app.page.keyboard.press("Enter")
     expect(app.card("layers.2")).to_contain_text("GRU")
+
+
+def test_a_gpt_goes_on_to_ones_own_text_and_is_among_its_presets(visit, server):
+    app = visit(REVERSE | {"training": {"batch_size": 32, "steps": 2}})
+    app.train()
+    app.button("Transformer, layer 3").click()
+    app.button("Open into its layers").click()
+    note = app.region("Network").get_by_role("note")
+    expect(note).to_contain_text("Layers 1, 2, 3, 4, and 5 keep their weights")
+    app.button("Undo").click()
+    expect(note).to_be_hidden()
+
+    drop(app.region("Network"), "story.txt", "The cat sat on the mat. " * 100)
+    app.button("Done").click()
+    expect(app.card("layers.1")).to_contain_text("Transformer")
+    for preset, layer in (("A start", "GRU"), ("A small GPT Two", "Transformer")):
+        app.button("Presets").click()
+        app.page.get_by_role("menuitem", name=preset).click()
+        expect(app.card("layers.1")).to_contain_text(layer)
+        expect(app.page.get_by_role("menu")).to_be_hidden()
+    server.call("DELETE", f"datasets/{app.spec()['data']['id']}", force=True)

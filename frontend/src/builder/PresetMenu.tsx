@@ -1,6 +1,7 @@
 import { Button, Center, Menu, Text } from "@mantine/core";
 import { IconChevronDown } from "@tabler/icons-react";
-import { useCatalogue } from "../api/catalogue";
+import { dataset, useCatalogue } from "../api/catalogue";
+import { startsFor } from "../data/choosing";
 import { Thumbnail } from "../data/Thumbnail";
 import { currentSpec, load } from "../draft/store";
 
@@ -33,13 +34,16 @@ export function PresetMenu() {
 
 function Presets({ label, current }: { label: string; current: boolean }) {
   const all = useCatalogue((catalogue) => catalogue.presets);
-  const presets = all.filter(({ spec }) => (spec.data.id === currentSpec().data.id) === current);
+  const { id } = currentSpec().data;
+  const presets = [...startsFor(dataset(id)), ...all].filter(
+    ({ spec }) => (spec.data.id === id) === current,
+  );
   return (
     <>
       {presets.length > 0 && <Menu.Label>{label}</Menu.Label>}
-      {presets.map(({ id, title, description, spec }) => (
+      {presets.map(({ title, description, spec }) => (
         <Menu.Item
-          key={id}
+          key={title}
           py={5}
           leftSection={
             <Center w={30} c="dimmed">

@@ -6,7 +6,7 @@ import { breach, isLocked, useLocks } from "../draft/locks";
 import { currentSpec, isSiamese, load, useDraft, useSpec } from "../draft/store";
 import { differences, getAt } from "../settings/paths";
 import { wholeSpec } from "../settings/schema";
-import { firstDraft, kindOfTable, starter } from "./own/starters";
+import { continuesText, firstDraft, kindOfTable, smallGpt, starter } from "./own/starters";
 
 /** The settings that name a table's columns. */
 export const OF_COLUMNS = [
@@ -77,10 +77,26 @@ export function useSettledData(entry: Dataset): Spec["data"] {
   return { ...(current ? checked : defaultsOf(entry, spec)), ...Object.fromEntries(given) };
 }
 
+const A_START = { title: "A start", description: "A small net for such data." };
+
 interface Offer {
   title: string;
   description: string;
   spec: Spec;
+}
+
+/** An upload has no presets, but these nets to begin with. */
+export function startsFor(entry: Dataset | undefined): Offer[] {
+  if (entry?.origin !== "upload") return [];
+  const gpt = {
+    title: "A small GPT",
+    description: "Two transformer blocks learn to go on with your text.",
+    spec: wholeSpec(smallGpt(entry)),
+  };
+  return [
+    { ...A_START, spec: wholeSpec(firstDraft(entry)) },
+    ...(continuesText(entry) ? [gpt] : []),
+  ];
 }
 
 /** The data set's first preset, from when the set is chosen until one of its presets is tried. */
@@ -97,7 +113,11 @@ export function useOffer(entry: Dataset): Offer | undefined {
     const { prompt } = settled;
     const kind = entry.columns.length ? (kindOfTable(settled) ?? "table") : entry.kind;
     const net = wholeSpec({ data: spec.data, ...starter({ ...entry, kind }, !!prompt) });
-    suitable.push({ title: "A start", description: "A small net for such data.", spec: net });
+    const others = startsFor(entry).map((one) => ({
+      ...one,
+      spec: { ...one.spec, data: spec.data },
+    }));
+    suitable.push({ ...A_START, spec: net }, ...others);
     tried = tried.map((draft) => ({ ...draft, data: spec.data }));
   }
   const isPreset = (draft: Spec) => suitable.some((one) => !differences(one.spec, draft).length);

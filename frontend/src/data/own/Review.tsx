@@ -23,7 +23,10 @@ export function Review({ entry }: { entry: Dataset }) {
   return (
     <Stack gap="sm">
       <Text size="sm" lineClamp={3}>
-        {entry.description} {entry.kind === "image" && `${entry.classes.join(", ")}.`}
+        {entry.description}{" "}
+        {entry.kind === "image" &&
+          entry.classes.length > 1 &&
+          `The classes are ${entry.classes.join(", ")}.`}
       </Text>
       {atHand && <Encodings />}
       <Notes title="How it was read" notes={entry.notes.filter((note) => !asked.includes(note))} />

@@ -6,7 +6,7 @@ import { currentSpec, load } from "../../draft/store";
 import { wholeSpec } from "../../settings/schema";
 import { onData } from "../choosing";
 import { send, withChoices } from "./sending";
-import { firstDraft } from "./starters";
+import { continuesText, firstDraft, smallGpt } from "./starters";
 import { type Choices, show, useOwn, usePainting } from "./store";
 
 export const MAX_MEGABYTES = 100;
@@ -20,10 +20,10 @@ async function explaining(subject: string, work: () => Promise<void>): Promise<v
   }
 }
 
-/** The net stays for more points, and so does one that starts from a run on such data. */
+/** The net stays for more points, and so does one that starts from a run on such data. A GPT stays a GPT. */
 async function adopt(entry: Dataset): Promise<void> {
   await loadDatasets();
-  const { data, start } = currentSpec();
+  const { data, start, layers } = currentSpec();
   const { generate } =
     entry.classes.length === 1 // which leaves nothing to classify
       ? await answer(api.POST("/api/starters", { body: entry.defaults }))
@@ -31,6 +31,8 @@ async function adopt(entry: Dataset): Promise<void> {
   if (generate) load(wholeSpec(generate));
   else if (dataset(data.id)?.kind === entry.kind && (entry.kind === "points" || start))
     load(onData(entry));
+  else if (continuesText(entry) && layers.some(({ type }) => type === "transformer"))
+    load(wholeSpec(smallGpt(entry)));
   else load(wholeSpec(firstDraft(entry)));
   location.hash = "#/";
 }

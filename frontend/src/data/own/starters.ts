@@ -8,7 +8,15 @@ const FEW_PHOTOS = 5000; // too few to learn to see from, and soon put through a
 const dense = (units: number, activation = "relu") => ({ type: "dense", units, activation });
 const conv = (filters: number) => ({ type: "conv", filters, size: 3, activation: "relu" });
 
-function design(outline: Outline): { layers: object[]; rate: number; steps: number } {
+interface Design {
+  layers: object[];
+  rate: number;
+  steps: number;
+}
+
+export const continuesText = ({ task }: Outline) => task === "next_token";
+
+function design(outline: Outline): Design {
   const { kind, task, shape } = outline;
   if (kind === "points")
     return { layers: [dense(8, "tanh"), dense(8, "tanh")], rate: 0.03, steps: 3000 };
@@ -19,7 +27,7 @@ function design(outline: Outline): { layers: object[]; rate: number; steps: numb
   }
   if (kind === "sequence") return { layers: [{ type: "gru", units: 16 }], rate: 0.01, steps: 1000 };
   if (kind === "text") {
-    const long = task === "next_token";
+    const long = continuesText(outline);
     const layers = [
       { type: "embedding", units: 16 },
       { type: "gru", units: long ? 64 : 16 },
@@ -48,9 +56,22 @@ const FOR_PROMPTS = {
   steps: 3000,
 };
 
+// A short text has too few examples to learn a vector for each position from.
+const ROTARY = { ...BLOCK, rotary: true };
+const GPT = {
+  layers: [{ type: "embedding", units: 48 }, ROTARY, ROTARY, { type: "layer_norm" }],
+  rate: 0.005,
+  steps: 1500,
+};
+
+export const starter = (outline: Outline, prompts = false) =>
+  built(prompts ? FOR_PROMPTS : design(outline), outline, prompts);
+
+/** For a text to continue. */
+export const smallGpt = (entry: Dataset) => ({ data: { id: entry.id }, ...built(GPT, entry) });
+
 /** Part of a spec. Its epochs give about the design's number of steps. */
-export function starter(outline: Outline, prompts = false) {
-  const { layers, rate, steps } = prompts ? FOR_PROMPTS : design(outline);
+function built({ layers, rate, steps }: Design, outline: Outline, prompts = false) {
   const epochs = Math.round(steps / Math.ceil((outline.train_examples || 1) / BATCH));
   // Unchecked, a net finds patterns in a series' noise, and does worse than its last value.
   const series = outline.kind === "sequence" && !prompts;
@@ -62,6 +83,8 @@ export function starter(outline: Outline, prompts = false) {
       batch_size: BATCH,
       epochs: Math.min(Math.max(epochs, 3), 500),
       ...(series && { early_stopping: 40, validate_every: 5 }),
+      // Most texts that people bring are short enough to be learned by heart.
+      ...(continuesText(outline) && { early_stopping: 4, validate_every: 50 }),
     },
   };
 }
