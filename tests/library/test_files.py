@@ -206,3 +206,29 @@ def test_show_serves_the_model_with_its_arrays_to_its_owner_alone(home):
         data = http.get(run).json()["spec"]["data"]["id"]
         assert http.delete(f"/datasets/{data}?force=true").status_code == 204
     assert not home.exists()
+
+
+@pytest.mark.filterwarnings("ignore:Every image is resized")
+def test_a_frozen_net_learns_from_a_folder_and_predicts_files_in_their_order(tmp_path, monkeypatch):
+    monkeypatch.setattr("nablab.training.frozen_front._LEAST_WORK", 0)  # as for a pretrained net
+    for colour in ("red", "blue"):
+        (tmp_path / colour).mkdir()
+        for n in range(8):
+            Image.new("RGB", (8 + n, 8), colour).save(tmp_path / colour / f"{n}.png")
+    layers = [{"type": "dense", "units": 5, "frozen": True}]
+    model = nablab.fit(tmp_path, layers=layers, epochs=30)
+    assert model._net.network.front.ends
+    files = [str(tmp_path / "red/1.png"), tmp_path / "blue/1.png"]
+    for one in (model, pickle.loads(pickle.dumps(model))):
+        assert one.predict(files).tolist() == ["red", "blue"]
+    assert model.predict(tmp_path / "blue").tolist() == ["blue"] * 8
+
+
+def test_a_net_learns_a_text_that_is_given_as_it_is_and_writes_on():
+    layers = [{"type": "embedding", "units": 8}]
+    model = nablab.fit("abcü " * 400, layers=layers, learning_rate=0.1, training={"steps": 60})
+    loaded = pickle.loads(pickle.dumps(model))
+    assert loaded.write("ab", 998, top_k=1) == "abcü " * 200
+    assert len({model.write(temperature=5, seed=seed) for seed in (0, 0, 1)}) == 2
+    with pytest.raises(ValueError, match="continues a text"):
+        nablab.fit(X, Y, epochs=1).write()

@@ -104,6 +104,10 @@ class Split:
     def first(self, count: int) -> Self:
         return replace(self, rows=self.rows[:count])
 
+    def holds(self, inputs: NDArray[Any]) -> bool:
+        """Whether that is its very array, which lasts as long as the data set."""
+        return inputs is self.inputs
+
 
 class Future(NamedTuple):
     """The steps that follow the end of each series."""

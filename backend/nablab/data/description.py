@@ -132,6 +132,9 @@ class _Absent(Split):
         if targets is not None:
             vars(self).update(targets=targets, rows=np.arange(len(targets)))
 
+    def holds(self, inputs: NDArray[Any]) -> bool:
+        return False
+
     def __getattr__(self, name: str) -> NoReturn:
         if name in ("inputs", "targets", "rows"):
             raise DataUnavailable(NO_EXAMPLES)

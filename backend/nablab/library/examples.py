@@ -1,5 +1,6 @@
 """What users pass as X and y: arrays, DataFrames, texts, files and ids of the catalogue."""
 
+import io
 import os
 import re
 from collections.abc import Sequence
@@ -7,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeGuard
+from zipfile import ZipFile
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,7 +18,7 @@ from nablab.data.arrays import ArrayKind, ArraySource
 from nablab.data.builtin import SOURCES
 from nablab.data.dataset import Future
 from nablab.data.encoding import from_bytes_scale
-from nablab.data.limits import MAX_CLASSES, require_table_size
+from nablab.data.limits import MAX_BYTES, MAX_CLASSES, require_table_size, require_within
 from nablab.data.reading.cells import LARGEST, likeness, typed_text
 from nablab.data.reading.images import to_bytes
 from nablab.data.reading.table import MISSING, Choices, Remarks, Table, quoted, tidy
@@ -45,6 +47,7 @@ class DataFrame(Protocol):
 Inputs = ArrayLike | DataFrame | FilePath | Sequence[Any]
 Targets = ArrayLike | DataFrame | Sequence[Any]
 
+_LONGEST_FILE_NAME = 255
 _GAPS = ("nan", "NaT", "<NA>", "None")  # as the values that mean missing print
 
 
@@ -121,19 +124,40 @@ def _several(y: Any, examples: int, task: Goal | None) -> dict[str, Array]:
 def _named(X: FilePath, y: object, data: dict[str, Any], task: Goal | None) -> Given:
     if not isinstance(y, str | None):
         raise ValueError("With a file or a data set's id, y can only be the name of a column.")
-    path, data = Path(X).expanduser(), data | ({"target": y} if y else {})
+    data = data | ({"target": y} if y else {})
     if task and not data.get("target"):
         raise ValueError("With a file, task needs the target: give its column's name as y.")
     data = _typed(data, task)
-    if isinstance(X, str) and (X in SOURCES or storage.has(X) or _is_word(path)):
+    if isinstance(X, str) and _is_text(X):
+        upload = library.Temporary(lambda: take_in(X.encode(), "Text", Choices(form="text")))
+    elif isinstance(X, str) and (X in SOURCES or storage.has(X) or _is_word(Path(X))):
         return Given(data | {"id": X})
-    upload = library.Temporary(lambda: take_in(path.read_bytes(), path.name))
+    else:
+        upload = library.Temporary(lambda: take_in(*_read(X)))
     return Given(data | {"id": upload.id}, upload, notes=_notes(upload, data))
+
+
+def _read(place: FilePath) -> tuple[bytes, str]:
+    """A file's content and name. A folder comes as the zip that one would upload."""
+    if not (path := Path(place).expanduser()).is_dir():
+        return path.read_bytes(), path.name
+    files = [one for one in path.rglob("*") if one.is_file()]
+    require_within(sum(one.stat().st_size for one in files), MAX_BYTES, "bytes")
+    name = path.resolve().name
+    with ZipFile(content := io.BytesIO(), "w", strict_timestamps=False) as archive:
+        for one in files:
+            archive.write(one, one.relative_to(path))
+    return content.getvalue(), f"{name}.zip"
+
+
+def _is_text(X: str) -> bool:
+    """Rather than the name of one."""
+    return "\n" in X or any(len(part) > _LONGEST_FILE_NAME for part in Path(X).parts)
 
 
 def _is_word(path: Path) -> bool:
     """Then it is more likely a misspelt id than a missing file."""
-    return not (path.suffix or path.parent.name or path.exists())
+    return not (path.suffix or path.parent.name or path.expanduser().exists())
 
 
 def _typed(data: dict[str, Any], task: Goal | None) -> dict[str, Any]:
@@ -384,13 +408,16 @@ def raw_inputs(
     outline, recipe = dataset.outline, dataset.recipe
     if isinstance(X, str) and recipe["tokenizer"]:
         raise ValueError("Give a list of texts, even for one. For a file, give a pathlib.Path.")
+    places = X if isinstance(X, list | tuple) else [X]
+    paths = [one for one in places if isinstance(one, str | os.PathLike)]
+    if outline.kind == "image" and 0 < len(paths) == len(places):
+        found = [new_images(outline.shape, data_id, *_read(path)) for path in paths]
+        pixels = np.concatenate([images.pixels for images in found])
+        notes = [note for images in found for note in images.remarks.notes]
+        return from_bytes_scale(pixels, recipe.get("pixel_range")), notes
     if isinstance(X, str | os.PathLike):
-        content, name = Path(X).expanduser().read_bytes(), Path(X).name
-        if outline.kind != "image":
-            table = NewTable(dataset, data_id, content, name, Choices()).conformed()
-            return table, table.notes
-        images = new_images(outline.shape, data_id, content, name)
-        return from_bytes_scale(images.pixels, recipe.get("pixel_range")), images.remarks.notes
+        table = NewTable(dataset, data_id, *_read(X), Choices()).conformed()
+        return table, table.notes
     if is_frame(X):
         names = {str(name) for name in X.columns}
         if recipe["target"] or names & set(recipe["columns"]) or recipe["tokenizer"]:
@@ -417,8 +444,7 @@ def raw_inputs(
 
 def future_after(X: FilePath | DataFrame, dataset: Dataset, data_id: str) -> Future:
     if isinstance(X, str | os.PathLike):
-        content, name = Path(X).expanduser().read_bytes(), Path(X).name
-        return NewTable(dataset, data_id, content, name, Choices()).future()
+        return NewTable(dataset, data_id, *_read(X), Choices()).future()
     return future_of(_as_table(_columns(X)), dataset.outline, dataset.recipe, ())
 
 

@@ -42,8 +42,10 @@ from nablab.training import Trainer, check, load_data
 from nablab.training.network import build_network
 from nablab.training.start import StartingWeights, kept_layers, require_unseen
 from nablab.training.state import revised
+from nablab.views.budget import Budget
 from nablab.views.errors import Unsuitable
 from nablab.views.future import own_future
+from nablab.views.writing import writing
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -64,8 +66,9 @@ def fit(
 ) -> "Model":
     """Train a net, with some examples held out to score it on.
 
-    X is an array, a DataFrame, a list of texts, a file, or an id such as "mnist". y has the
-    targets, or names their column. `task` and `kind` overrule what is made of y and of X's axes.
+    X is an array, a DataFrame, a list of texts, a file, a folder of images, a text to continue,
+    or an id such as "mnist". y has the targets, or names their column.
+    `task` and `kind` overrule what is made of y and of X's axes.
     The net takes its weights from `start` wherever it can, and its layers unless they are given.
     The other keywords are the spec's fields. A number in `layers` is a dense ReLU layer.
     """
@@ -221,6 +224,24 @@ class Model:
         columns = net.task.columns(net.predict(windows))
         numbers = {name: np.array(cells, float) for name, cells in columns.items()}
         return {name: table.column(name) for name in table.columns} | numbers
+
+    def write(
+        self,
+        prompt: str = "",
+        length: int = 400,
+        *,
+        temperature: float = 0.8,
+        top_k: int | None = None,
+        seed: int = 0,
+    ) -> str:
+        """The prompt and `length` tokens more. A net that invents names gives one on each line."""
+        if length < 1 or not temperature >= 0 or seed < 0 or (top_k is not None and top_k < 1):
+            raise ValueError("length and top_k must be 1 or more, temperature and seed 0 or more.")
+        try:
+            written = writing(self._net, Budget.FULL, prompt, temperature, seed, top_k, length)
+        except Unsuitable:
+            raise ValueError("Only a net that continues a text can write. Use predict.") from None
+        return "\n".join(written.prompt + text for text in written.texts)
 
     def encode(self, X: Inputs) -> Array:
         """An autoencoder's code for each input."""

@@ -82,7 +82,7 @@ class FrontCache:
     def feed(self, run: Pass, inputs: Array, rows: Array) -> None:
         """Give the pass the front's ends, if the inputs are the data set's own."""
         data = self._loader.dataset
-        if not any(inputs is split.inputs for split in (data.train, data.validation, data.test)):
+        if not any(split.holds(inputs) for split in (data.train, data.validation, data.test)):
             return
         batches = [zeros((run.batch, end.size)) for end in self._front.ends]
 

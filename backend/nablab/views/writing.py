@@ -32,15 +32,19 @@ def writing(
     temperature: float,
     seed: int,
     top_k: int | None = None,
+    length: int | None = None,
 ) -> Writing:
-    """The same seed draws the same random numbers, so the text changes only as the net does."""
+    """The same seed draws the same random numbers, so the text changes only as the net does.
+
+    Without a `length`, it writes as much as the budget allows.
+    """
     dataset, names = model.dataset, model.dataset.outline.padded
     if model.task.prompted:
         raise Unsuitable("This net answers prompts: ask for its answers instead.")
     given = _beginning(model, prompt)
-    count, length = (_NAMES, _LONGEST_NAME) if names else (1, _CHARACTERS[budget])
+    count, usual = (_NAMES, _LONGEST_NAME) if names else (1, _CHARACTERS[budget])
     each_token = model.fitted_to(given[None, :1]) if can_cache(model) else model
-    length = min(length, affordable(each_token.network, budget, kept=1))
+    length = length or min(usual, affordable(each_token.network, budget, kept=1))
     [window] = model.last_window(given[None])
     read, rng = decoder(model, count, len(window) + length), np.random.default_rng(seed)
     for token in window[:-1]:

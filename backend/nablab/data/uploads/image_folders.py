@@ -67,7 +67,8 @@ def common_size(sizes: Sequence[Size], remarks: Remarks) -> Size:
     kept = len(sizes) * width * height
     limits.require_total(len(sizes), "images", kept, limits.MAX_KEPT_PIXELS, "resized pixels")
     if any(size != (width, height) for size in sizes):
-        remarks.note(f"Every image is resized, uncropped, to {width} pixels wide by {height} high.")
+        note = f"Every image is resized, uncropped, to {width} pixels wide by {height} high."
+        remarks.note(note + " A pretrained net can read larger copies." * bool(scale < 1))
     return width, height
 
 
