@@ -128,7 +128,7 @@ def _labels(dataset: Dataset, rows: Rows) -> list[str]:
     """Each example's target in words: its class, its tags, its steps' classes, or its numbers."""
     train, outline = dataset.train, dataset.outline
     if not outline.classes:
-        targets = dataset.targets_of(train, rows).reshape(len(rows), -1)
+        targets = dataset.targets_of(train, rows).round(4).reshape(len(rows), -1)
         return [", ".join(map(figure, numbers)) for numbers in targets]
     targets = train.targets[rows].reshape(len(rows), -1)
     if outline.targets:
