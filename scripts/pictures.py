@@ -45,12 +45,12 @@ def trained(app, spec):
 
 @picture
 def training(app):
-    """An animation, with a frame for every 20 steps."""
-    app.open(preset("spiral", steps_per_second=10, epochs=50)).button("Play").click()
+    """An animation, with a frame for every two epochs. The slow pace leaves time to take them."""
+    app.open(preset("spiral", steps_per_second=5, epochs=50)).button("Play").click()
     frames = []
-    for step in range(10, 640, 20):
+    for step in range(1, 650, 26):
         eventually(lambda step=step: app.last_step() >= step)
-        frames.append(shot(app.page).resize((960, 600), Image.Resampling.LANCZOS))
+        frames.append(shot(app.page).resize((880, 550), Image.Resampling.LANCZOS))
     return frames
 
 
@@ -151,12 +151,12 @@ def lesson(app):
 def classroom(app):
     spec = preset("spiral")
     app.server.call("PUT", "classroom/assignment", {"title": "Untangle the spiral", "spec": spec})
-    for number, rate in enumerate((0.03, 0.001, 0.01, 3, 0.1, 0.0001), 1):
+    for number, rate in enumerate((0.03, 0.001, 0.01, 0.1, 0.0001), 1):
         student = app.server.join(f"Student {number}")
         student.train(spec | {"optimizer": spec["optimizer"] | {"learning_rate": rate}})
     app.open(spec).page.get_by_role("link", name="Class", exact=True).click()
-    expect(app.region("Students")).to_contain_text("Student 6")
-    return app.page
+    expect(app.region("Students")).to_contain_text("Student 5")
+    return app.region("Students")
 
 
 def shot(subject):
@@ -167,8 +167,15 @@ def take(name, page, server):
     subject, path = SCENES[name](Playground(page, server)), FOLDER / f"{name}.webp"
     if isinstance(subject, list):
         first, *rest = subject
-        durations = [160] * len(rest) + [1500]
-        first.save(path, save_all=True, append_images=rest, duration=durations, quality=60)
+        durations = [200] * len(rest) + [1500]
+        first.save(
+            path,
+            save_all=True,
+            append_images=rest,
+            duration=durations,
+            quality=45,
+            minimize_size=True,
+        )
     else:
         page.wait_for_timeout(SETTLING)
         shot(subject).save(path, quality=80)
