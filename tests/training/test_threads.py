@@ -2,23 +2,28 @@ import pytest
 
 from nablab.training.threads import ThreadChoice
 
+STEP, SLICE = 1e-4, 200
 
-def seconds_taken(choice, alone, shared, slices=1000):
+
+def time_per_step(choice, shared_over_alone, slices):
+    """Against one thread's."""
     total = 0
     for _ in range(slices):
-        shares = choice.shares()
-        total += (seconds := shared if shares else alone)
-        choice.took(shares, 10, seconds)
-    return total / slices
+        left = SLICE
+        while left:
+            shared, steps = choice.choose(left)
+            choice.took(shared, steps, seconds := steps * STEP * shared_over_alone**shared)
+            total, left = total + seconds, left - steps
+    return total / (slices * SLICE * STEP)
 
 
 def test_the_first_steps_use_every_thread():
-    assert ThreadChoice().shares()
+    assert ThreadChoice().choose(3) == (True, 3)
 
 
-@pytest.mark.parametrize("shared", [0.3, 0.9, 1.1, 1.7, 5])
-def test_it_keeps_to_the_quicker_way_and_notices_when_that_changes(shared):
+@pytest.mark.parametrize("ratio", [0.5, 0.9, 1.1, 1.7, 3])
+def test_even_a_short_run_keeps_to_the_quicker_way_and_a_change_is_noticed(ratio):
     choice = ThreadChoice()
-    assert seconds_taken(choice, 1, shared) < 1.03 * min(1, shared)
-    seconds_taken(choice, 1, 1 / shared, slices=300)
-    assert seconds_taken(choice, 1, 1 / shared) < 1.03 * min(1, 1 / shared)
+    assert time_per_step(choice, ratio, slices=15) < 1.04 * min(1, ratio)
+    time_per_step(choice, 1 / ratio, slices=30)
+    assert time_per_step(choice, 1 / ratio, slices=100) < 1.02 * min(1, 1 / ratio)

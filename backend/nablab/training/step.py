@@ -148,13 +148,20 @@ class Loop:
         count = len(rates)
         self._step[0], self._column[0], self._log[RATE, :count] = steps_done, 0, rates
         places = np.arange(steps_done, steps_done + count) % len(self._tape_of_batch)
-        shared, began = threads > 1 and self._threads.shares(), time.perf_counter()
-        replay(self._tapes, self._tape_of_batch[places], threads if shared else 1)
-        if threads > 1:
-            self._threads.took(shared, count, time.perf_counter() - began)
+        self._replay(self._tape_of_batch[places], threads)
         log = self._log[:, :count].copy()
         if self._accuracy_from_cost:
             with np.errstate(over="ignore"):
                 apart = self._loader.network.head.hits is not None
                 log[ACCURACY] = self._accuracy_from_cost(-log[ACCURACY] if apart else log[COST])
         return log
+
+    def _replay(self, order: Array, threads: int) -> None:
+        if threads == 1 or not self._tapes[0].divisible:
+            replay(self._tapes, order)
+            return
+        while len(order):
+            (shared, steps), began = self._threads.choose(len(order)), time.perf_counter()
+            replay(self._tapes, order[:steps], threads if shared else 1)
+            self._threads.took(shared, steps, time.perf_counter() - began)
+            order = order[steps:]

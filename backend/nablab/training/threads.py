@@ -6,7 +6,9 @@ at any time. The bits are the same either way, so it tries both, and the slower 
 
 from collections import deque
 
-_TRIAL_SHARE = 0.02  # of the time, which trying the slower way may waste
+_TRIAL_SHARE = 0.015  # of the time, which trying the slower way may waste
+_TRIAL_SECONDS = 0.002  # long enough to hide the waking of a thread
+_FIRST_STEPS = 8
 
 
 class ThreadChoice:
@@ -22,10 +24,14 @@ class ThreadChoice:
     def _quicker(self) -> bool:
         return self._best(True) <= self._best(False)
 
-    def shares(self) -> bool:
-        """Whether the next steps should use all the threads."""
-        trial = self._wasted < 0 and all(self._seconds.values())
-        return self._quicker != trial
+    def choose(self, steps: int) -> tuple[bool, int]:
+        """Whether to use all the threads, and for how many of the next steps."""
+        quicker = self._quicker
+        if not self._best(quicker):  # it hasn't been tried
+            return quicker, min(steps, _FIRST_STEPS)
+        if self._wasted < 0:
+            return not quicker, min(steps, 2 + int(_TRIAL_SECONDS / self._best(quicker)))
+        return quicker, steps
 
     def took(self, shared: bool, steps: int, seconds: float) -> None:
         if shared == self._quicker:
