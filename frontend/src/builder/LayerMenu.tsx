@@ -55,7 +55,10 @@ export function LayerMenu({ gap, onChosen }: { gap: Path; onChosen: () => void }
     setAdding(true);
     void add(gap, type)
       .catch((error: unknown) => report("The layer can't be added", error))
-      .finally(onChosen);
+      .finally(() => {
+        setAdding(false);
+        onChosen();
+      });
   }
   return (
     <div className={classes.menu} onKeyDown={moveFocus}>
