@@ -109,9 +109,9 @@ def test_repair_a_net(visit, server):
     expect(page.get_by_role("dialog")).to_contain_text("the repair is yours to find")
     expect(playground.button("Run the repair")).to_have_count(0)
     page.keyboard.press("Escape")
-    other_tab = Playground(page.context.new_page(), server).open()
-    expect(other_tab.button("Challenge")).to_be_visible()  # the server knows that it is under way
-    other_tab.page.close()
+    elsewhere = visit()  # another browser, so only the server can tell it of the challenge
+    expect(elsewhere.button("Challenge")).to_be_visible()
+    elsewhere.page.close()
     playground.type("Learning rate", 0.05)
     playground.train()
     judge(playground, "Solved!")

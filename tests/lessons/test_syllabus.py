@@ -19,7 +19,7 @@ TERMS = {
     2: "hidden layer, activation, ReLU, tanh, chain rule, backpropagation, parameter",
     3: "overfit, underfit, test set, epoch",
     4: "softmax, cross-entropy, one-hot, batch, saturat, vectoriz",
-    5: "optimizer, momentum, Adam, AdaGrad, RMSProp, moving average",
+    5: "momentum, Adam, AdaGrad, RMSProp, moving average",
     6: "initializ, variance, standardiz, vanish, Xavier, batch norm",
     7: "regulariz, L1, L2, dropout, recall, leak",
     8: "convolution, filter, pooling, stride, channel, augment, residual",
