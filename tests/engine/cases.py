@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from nablab.engine.native.convolution import Winograd
+from nablab.engine.native.winograd import Winograd
 from nablab.engine.ops import (
     arithmetic,
     attention,
@@ -129,8 +129,8 @@ def convolution(rng):
     return _convolution(rng, image, window, padding, channels, filters)
 
 
-def _convolution(rng, image, window, padding, channels, filters):
-    x = batched(rng.normal(size=(some_batch(rng), *image, channels)))
+def _convolution(rng, image, window, padding, channels, filters, batch=None):
+    x = batched(rng.normal(size=(batch or some_batch(rng), *image, channels)))
     w = parameter(rng.normal(size=(window.size, window.size, channels, filters)))
     return Case(
         lambda *nodes: Convolution(*nodes, window),
@@ -192,13 +192,20 @@ def softplus(rng):
 
 @cases(14)
 def winograd(rng):
-    """Wide enough, and with enough channels, to take the short cut."""
+    """With enough pixels, channels and examples to take the short cut."""
     while True:
         image, size = rng.integers(1, 20, 2).tolist(), pick(rng, 3, 3, 4, 5, 7)
         padding = pick(rng, "same", "valid", int(rng.integers(size + 2)))
         window, depths = Window.over(image, size, 1, padding), rng.integers(3, 40, 2).tolist()
-        if min(window.height, window.width) > 0 and Winograd.if_quicker(window, *depths):
-            return _convolution(rng, image, window, padding, *depths)
+        batch = some_batch(rng)
+        if min(window.height, window.width) > 0 and Winograd.over(window).pays(*depths, batch):
+            return _convolution(rng, image, window, padding, *depths, batch)
+
+
+@cases(2)
+def winograd_in_groups_of_filters(rng):
+    depths = rng.permutation([259, 20]).tolist()
+    return _convolution(rng, (4, 7), Window.over((4, 7), 3, 1, "same"), "same", *depths, 50)
 
 
 @cases(10, variants=("max", "average"))
@@ -422,6 +429,24 @@ def cell(rng, kind):
         parameter(rng.normal(size=rows)),
     ]
     return Case(CELLS[kind], lambda *values: oracle.recurrent(kind, *values), operands)
+
+
+@cases(2, variants=CELLS)
+def cell_on_embedded_tokens(rng, kind):
+    """With so few kinds of token that the inputs' share is looked up."""
+    units, features = pick(rng, 5, 37), pick(rng, 4, 33)
+    rows, inputs = len(CELLS[kind].GATES) * units, units + features
+    operands = [
+        given(rng.integers(-1, 3, (pick(rng, 2, 7, 25), 9), np.int32)),
+        parameter(rng.normal(size=(3, features))),
+        parameter(rng.normal(size=(rows, inputs)) / inputs**0.5),
+        parameter(rng.normal(size=rows)),
+    ]
+    return Case(
+        lambda tokens, e, w, b: CELLS[kind](sequences.Embed(tokens, e), w, b),
+        lambda tokens, e, w, b: oracle.recurrent(kind, oracle.embed(tokens, e), w, b),
+        operands,
+    )
 
 
 def some_tokens(rng, vocabulary):

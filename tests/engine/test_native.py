@@ -48,6 +48,23 @@ def test_matmul_of_any_layout_matches_numpy(m, k, n, flip_a, flip_b, start):
     assert_close(c, expected)
 
 
+@settings(seeded, max_examples=60)
+@given(
+    SIZES, SIZES, st.sampled_from([1, 2, 12, 25, 32]), st.sampled_from([1, 5, 19]), st.booleans()
+)
+def test_matmul_over_steps_matches_numpy(m, k, n, steps, biased):
+    rng = np.random.default_rng(0)
+    with guard_zones() as zeros:
+        a, da, bias = zeros((m, k)), zeros((m, k)), zeros((m, 1))
+        b, c = zeros((steps, k, n)), zeros((steps, m, n))
+        for array in a, b, c, da, *[bias] * biased:
+            array[...] = rng.normal(size=array.shape)
+        matmul(c, a, b, *[bias] * biased)
+        matmul(da, c, b.mT)
+    assert_close(c, a.astype(float) @ b + bias)
+    assert_close(da, (c.astype(float) @ b.mT).sum(0))
+
+
 @settings(seeded, max_examples=80)
 @given(
     st.tuples(*[st.sampled_from([50, 64, 65, 100, 129, 200, 300, 530])] * 3),
@@ -157,6 +174,7 @@ def test_the_kernels_are_right_at_narrower_vector_widths(cpu, features, lanes):
     chosen = (
         "matmul or transpose or fast_functions or (convolution and 1) or cell-gru-0 or cell-lstm-0"
         " or (multi_head_attention and 1) or layer_norm-0"
+        " or winograd-1 or cell_on_embedded_tokens-gru-0"
     )
     script = (
         f"import sys, pytest, nablab.engine.native as n; assert n.LANES == {lanes};"

@@ -65,7 +65,7 @@ class CachingDecoder:
                 else:
                     run.forward(node)
         self._tokens, self._outputs = run[network.input], run[network.head.output]
-        self._cells = {op: kept for op, kept in run.saved.items() if isinstance(op, Recurrence)}
+        self._cells = [kept for op, kept in run.saved.items() if isinstance(op, Recurrence)]
 
     def _fill(self, value: Array, at_step: AtStep) -> None:
         with np.errstate(all="ignore"):  # a diverged net overflows
@@ -77,9 +77,9 @@ class CachingDecoder:
             for earlier in self._seen[(len(self._seen) + 1) // 2 :].copy():
                 self(earlier)
         self._tokens[0] = self._seen[self._t] = tokens
-        for cell, kept in self._cells.items():
-            kept.joined[0, : cell.units] = kept.joined[1, : cell.units] if self._t else 0
-            kept.memory[0] = kept.memory[1] if self._t else 0
+        for kept in self._cells:
+            for state in kept.a, kept.memory:
+                state[0] = state[1] if self._t else 0
         self._tape.replay()
         self._t += 1
         return np.array(self._outputs[0].T)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import types, void
+from numba import int64, types, void
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -21,12 +21,13 @@ from nablab.engine.native.instructions import (
     call,
     instruction,
     scratch,
-    transpose_matrix,
+    transpose_blocks,
 )
 from nablab.engine.native.tile import PROBLEM, Block, Factor, Sizes, dots, outer
 
 _SIDE = 64  # of the block in which a swapped product is made
 _NEVER = 2**60
+_TRANSPOSE = void(*[int64] * 6)
 DOT_COST = 10 * LANES  # of adding up a vector's lanes, in multiplications
 _scratch = scratch(_SIDE * _SIDE)
 
@@ -63,6 +64,18 @@ def _by_name(function: Callable[..., None]) -> Any:
 
 
 _along_n, _along_k = _by_name(_tiles_along_n), _by_name(_tiles_along_k)
+
+
+def _transpose(to: int, to_row: int, of: int, of_row: int, rows: int, columns: int) -> None:
+    transpose_blocks(to, to_row, of, of_row, rows, columns)
+
+
+@instruction(_TRANSPOSE)
+def transpose_matrix(
+    builder: Any, to: Any, to_row: Any, of: Any, of_row: Any, rows: Any, columns: Any
+) -> None:
+    """`transpose_blocks`, which `link` compiles once for all kernels."""
+    call(builder, "nablab_transpose", ir.VoidType(), to, to_row, of, of_row, rows, columns)
 
 
 @inline
@@ -120,8 +133,9 @@ def _contract(c: Block, start: Block, a: Factor, b: Factor, size: Sizes) -> None
 def link() -> Any:
     """Make `contract` ready. Kernels that call it can be loaded only after this."""
     compiled = []
-    for function in (_tiles_along_n, _tiles_along_k, _contract):
-        compiled.append(entry_point(function, void(*PROBLEM)))
+    for function in (_transpose, _tiles_along_n, _tiles_along_k, _contract):
+        signature = _TRANSPOSE if function is _transpose else void(*PROBLEM)
+        compiled.append(entry_point(function, signature))
         binding.add_symbol(f"nablab{function.__name__}", compiled[-1].address)
     return compiled
 

@@ -179,8 +179,8 @@ def _block(
                     vectors.store(row, vectors.at(target, (i, target_row)), down)
 
 
-@routine(void(*[int64] * 6))
-def transpose_matrix(
+@instruction(void(*[int64] * 6))
+def transpose_blocks(
     builder: Any,
     target: Any,
     target_row: Any,

@@ -5,14 +5,16 @@ import weakref
 import numpy as np
 from numba import int64
 
-from nablab.engine.native.arguments import Array, Part, Strided
-from nablab.engine.native.contraction import DOT_COST, contract
-from nablab.engine.native.instructions import FLOAT_BYTES, LANES, transpose_matrix
+from nablab.engine.native.arguments import Array, Cube, Part, Strided
+from nablab.engine.native.contraction import DOT_COST, contract, transpose_matrix
+from nablab.engine.native.instructions import FLOAT_BYTES, LANES
 from nablab.engine.native.kernel import kernel
+from nablab.engine.native.lanes import load, store
 from nablab.engine.native.tape import temporary
 from nablab.engine.native.tile import PANEL
 
 _ROWS = 24  # a whole number of tiles of any height
+_JOBS = 4  # each has scratch of its own, and more of that would crowd the cache
 _ZERO = np.zeros((), np.float32)
 _originals: dict[int, Array] = {}  # of the arrays from `as_columns`, by the id of their memory
 
@@ -38,10 +40,16 @@ def _multiply_whole(c: Strided, a: Strided, b: Strided, start: Strided) -> None:
 
 def matmul(c: Array, a: Array, b: Array, start: Array = _ZERO) -> None:
     """c = a @ b + start, broadcast as in NumPy. A leading axis that c lacks is summed over."""
+    over_steps = (c.ndim, a.ndim, b.ndim) == (3, 2, 3) and len(b) == len(c)
+    if over_steps and start.shape in ((), (len(a), 1)):
+        _for_each_step(c, a, b, np.broadcast_to(start, (len(a), 1)))
+    else:
+        _in_blocks(c, a, b, start)
+
+
+def _in_blocks(c: Array, a: Array, b: Array, start: Array) -> None:
     *steps, m, n = c.shape
     k, b = a.shape[-1], _quickest(a, b)
-    if steps and a.ndim == 2 and _better_turned(a, n):
-        a = laid_out(a.T).T
     summed = () if steps else np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     leading = (*(steps or [1]), *(summed or [1]))
     a, b = (
@@ -65,6 +73,53 @@ def matmul(c: Array, a: Array, b: Array, start: Array = _ZERO) -> None:
         _multiply_whole(c, a, b, start)
     else:
         _multiply(range(blocks), c, a, b, start, rows, columns)
+
+
+def _for_each_step(c: Array, a: Array, b: Array, bias: Array) -> None:
+    """Where a step's few columns would leave lanes empty, several steps share the vectors."""
+    (steps, m, n), k = c.shape, len(a.T)
+
+    def cost(count: int) -> float:  # of a step, in multiplications, with so many side by side
+        lanes = max(count * n + -count * n % LANES, 1.25 * LANES)  # one vector waits for its loads
+        return float(m * k * lanes / count + (count > 1) * 4 * (m + k) * (n + -n % LANES))
+
+    together = min(range(1, max(min(steps, 2 * PANEL // n), 1) + 1), key=cost)
+    if n == 1 and steps >= LANES // 2:  # a lone example's steps are the rows of a matrix
+        _in_blocks(c[..., 0], b[..., 0], a.T, bias.T)
+    elif n > 1 and together > 1 and contiguous(b) and contiguous(c):
+        jobs, width = min(-(-steps // together), _JOBS), together * n
+        wide_c, wide_b = (temporary((jobs, rows, width + -width % LANES)) for rows in a.shape)
+        _side_by_side(range(jobs), c, wide_c, wide_b, a.T, b, bias, together)
+    else:
+        _in_blocks(c, a, b, bias)
+
+
+@kernel
+def _side_by_side(
+    part: Part,
+    c: Strided,
+    wide_c: Cube,
+    wide_b: Cube,
+    a_t: Strided,
+    b: Strided,
+    bias: Strided,
+    together: int,
+) -> None:
+    _, steps, m, n = c.shape
+    blocks, jobs = -(-steps // together), len(wide_c)
+    for job in part:
+        for block in range(job * blocks // jobs, (job + 1) * blocks // jobs):
+            first = block * together
+            count = min(together, steps - first)
+            for t in range(count):
+                for j in range(0, n, LANES):
+                    for row in range(b.shape[2]):
+                        store(wide_b[job, row], t * n + j, load(b[0, first + t, row], j))
+            contract(wide_c[job, :, : count * n], a_t[0, 0], wide_b[job], bias[0, 0, :, 0])
+            for t in range(count):
+                for j in range(0, n, LANES):
+                    for row in range(m):
+                        store(c[0, first + t, row], j, load(wide_c[job, row], t * n + j))
 
 
 def as_columns(rows: Array, shape: tuple[int, ...]) -> Array:
@@ -104,12 +159,6 @@ def _better_as_dots(a: Array, columns: int) -> bool:
     lanes = max(columns + -columns % LANES, 1.25 * LANES)  # one vector alone waits for its loads
     as_dots = (rows * (k + -k % LANES + DOT_COST) + 8 * k + 4000) * columns  # with turning b
     return contiguous(a) and columns > 1 and as_dots < rows * k * lanes
-
-
-def _better_turned(a: Array, columns: int) -> bool:
-    """Whether so few columns waste enough lanes that vectors should lie across a's rows instead."""
-    lanes = columns + -columns % LANES
-    return contiguous(a) and 1 < columns <= 0.8 * lanes and len(a) > 2 * lanes
 
 
 def laid_out(view: Array) -> Array:

@@ -25,6 +25,7 @@ from nablab.engine.native.arguments import (
     zeros,
 )
 from nablab.engine.native.compiler import inline
+from nablab.engine.native.contraction import transpose_matrix
 from nablab.engine.native.instructions import (
     FLOAT_BYTES,
     LANES,
@@ -33,7 +34,6 @@ from nablab.engine.native.instructions import (
     Vectors,
     routine,
     scratch,
-    transpose_matrix,
 )
 from nablab.engine.native.kernel import kernel
 from nablab.engine.native.matmul import contiguous, matmul, row_major

@@ -2,11 +2,11 @@
 
 from nablab.engine.formula import BEFORE, NOW, Formula
 from nablab.engine.graph import Pass
-from nablab.engine.native import Array, Flat, Part, kernel, matmul, tanh
+from nablab.engine.native import Array, Flat, Part, kernel, matmul, multiply, sigmoid, tanh
 from nablab.engine.ops.recurrence import Flow, Recurrence, Unrolled
 from nablab.registry import ACTIVATIONS
 
-SIGMOID, TANH = ACTIVATIONS["sigmoid"], ACTIVATIONS["tanh"]
+TANH = ACTIVATIONS["tanh"]
 _GRU = rf"$y{NOW} = c{NOW} = \Gamma_u \odot \tilde c + (1 - \Gamma_u) \odot c{BEFORE}"
 _GRU_READS = rf"[c{BEFORE}, $a{NOW}]"
 _READS = rf"[$y{BEFORE}, $a{NOW}]"
@@ -32,6 +32,18 @@ def _each(array: Array) -> range:
     return range(array.size)
 
 
+@kernel
+def _sigmoid_of_sum(part: Part, y: Flat, of_input: Flat, of_state: Flat) -> None:
+    for i in part:
+        y[i] = sigmoid(of_input[i] + of_state[i])
+
+
+@kernel
+def _tanh_of_sum(part: Part, y: Flat, of_input: Flat, of_state: Flat) -> None:
+    for i in part:
+        y[i] = tanh(of_input[i] + of_state[i])
+
+
 class Rnn(Recurrence):
     """a⟨t⟩ = tanh(W [a⟨t−1⟩, x⟨t⟩] + b)."""
 
@@ -40,14 +52,13 @@ class Rnn(Recurrence):
     GATES = ("z",)
 
     def step(self, s: Unrolled, t: int) -> None:
-        z, a = s.gates[t], s.joined[t + 1, : self.units]
-        matmul(z, s.w, s.joined[t], s.b)
-        TANH.forward(_each(a), a, z)
+        matmul(s.of_state, s.w, s.a[t], s.b)
+        _tanh_of_sum(_each(s.of_state), s.a[t + 1], s.gates[t], s.of_state)
 
     def step_back(self, s: Unrolled, flow: Flow, t: int) -> None:
-        z, a = s.gates[t], s.joined[t + 1, : self.units]
-        TANH.backward(_each(a), flow.dz[t], flow.da[t], z, a)
-        matmul(flow.d_joined[t], s.w.T, flow.dz[t])
+        a = s.a[t + 1]
+        TANH.backward(_each(a), flow.dz[t], flow.da[t], a, a)
+        matmul(flow.from_later, s.w.T, flow.dz[t])
 
     def internals(self, run: Pass) -> dict[str, Array]:
         return {"state": run[self]}
@@ -75,18 +86,17 @@ class Lstm(Recurrence):
         return self.units
 
     def step(self, s: Unrolled, t: int) -> None:
-        gates, a = self.split(s.gates[t]), s.joined[t + 1, : self.units]
-        matmul(s.gates[t], s.w, s.joined[t], s.b)
-        SIGMOID.forward(_each(gates[:3]), gates[:3], gates[:3])
-        TANH.forward(_each(a), gates[3], gates[3])
+        gates, of_state, a = self.split(s.gates[t]), self.split(s.of_state), s.a[t + 1]
+        matmul(s.of_state, s.w, s.a[t], s.b)
+        _sigmoid_of_sum(_each(gates[:3]), gates[:3], gates[:3], of_state[:3])
+        _tanh_of_sum(_each(a), gates[3], gates[3], of_state[3])
         _lstm(_each(a), a, s.memory[t + 1], s.memory[t], *gates)
 
     def step_back(self, s: Unrolled, flow: Flow, t: int) -> None:
-        da, dc, dz = flow.da[t], flow.d_memory, self.split(flow.dz[t])
-        c, gates = s.memory, self.split(s.gates[t])
+        da, dz, c, gates = flow.da[t], self.split(flow.dz[t]), s.memory, self.split(s.gates[t])
         slopes = dz[0], dz[1], dz[2], dz[3]
-        _lstm_back(_each(da), *slopes, dc[t], dc[t + 1], da, c[t + 1], c[t], *gates)
-        matmul(flow.d_joined[t], s.w.T, flow.dz[t])
+        _lstm_back(_each(da), *slopes, flow.d_memory, da, c[t + 1], c[t], *gates)
+        matmul(flow.from_later, s.w.T, flow.dz[t])
 
     def internals(self, run: Pass) -> dict[str, Array]:
         return super().internals(run) | {"memory": run.saved[self].memory[1:]}
@@ -115,8 +125,7 @@ def _lstm_back(
     dz_forget: Flat,
     dz_output: Flat,
     dz_candidate: Flat,
-    dc_before: Flat,
-    dc_later: Flat,
+    d_memory: Flat,
     da: Flat,
     c: Flat,
     c_before: Flat,
@@ -127,12 +136,12 @@ def _lstm_back(
 ) -> None:
     for i in part:
         squashed = tanh(c[i])
-        dc = dc_later[i] + da[i] * output[i] * (1.0 - squashed * squashed)
+        dc = d_memory[i] + da[i] * output[i] * (1.0 - squashed * squashed)
         dz_update[i] = dc * candidate[i] * update[i] * (1.0 - update[i])
         dz_forget[i] = dc * c_before[i] * forget[i] * (1.0 - forget[i])
         dz_output[i] = da[i] * squashed * output[i] * (1.0 - output[i])
         dz_candidate[i] = dc * update[i] * (1.0 - candidate[i] * candidate[i])
-        dc_before[i] = dc * forget[i]  # no matrix and no squashing: why the memory lasts
+        d_memory[i] = dc * forget[i]  # no matrix and no squashing: why the memory lasts
 
 
 class SimpleGru(Recurrence):
@@ -148,23 +157,23 @@ class SimpleGru(Recurrence):
 
     def step(self, s: Unrolled, t: int) -> None:
         update = s.gates[t, : self.units]
-        matmul(s.gates[t], s.w, s.joined[t], s.b)
-        SIGMOID.forward(_each(update), update, update)
+        matmul(s.of_state, s.w, s.a[t], s.b)
+        _sigmoid_of_sum(_each(update), update, update, s.of_state)
         self._blend(s, t)
 
     def step_back(self, s: Unrolled, flow: Flow, t: int) -> None:
         self._blend_back(s, flow, t)
-        matmul(flow.d_joined[t], s.w.T, flow.dz[t], flow.direct)
+        matmul(flow.from_later, s.w.T, flow.dz[t], flow.d_memory)
 
     def _blend(self, s: Unrolled, t: int) -> None:
-        (update, *_, candidate), c = self.split(s.gates[t]), s.joined[:, : self.units]
-        TANH.forward(_each(candidate), candidate, candidate)
-        _blend(_each(update), c[t + 1], c[t], update, candidate)
+        update, *_, candidate = self.split(s.gates[t])
+        _tanh_of_sum(_each(candidate), candidate, candidate, s.of_state[-self.units :])
+        _blend(_each(update), s.a[t + 1], s.a[t], update, candidate)
 
     def _blend_back(self, s: Unrolled, flow: Flow, t: int) -> None:
+        """What reaches c⟨t−1⟩ without passing through W is left in `d_memory`."""
         gates, dz, dc = self.split(s.gates[t]), self.split(flow.dz[t]), flow.da[t]
-        c_before = s.joined[t, : self.units]
-        _blend_back(_each(dc), dz[0], dz[-1], flow.direct, dc, c_before, gates[0], gates[-1])
+        _blend_back(_each(dc), dz[0], dz[-1], flow.d_memory, dc, s.a[t], gates[0], gates[-1])
 
 
 @kernel
@@ -191,7 +200,7 @@ def _blend_back(
 
 
 class Gru(SimpleGru):
-    """Likewise, but c̃ reads [Γr c⟨t−1⟩, x⟨t⟩], kept in `memory` (Cho and others 2014)."""
+    """Likewise, but c̃ reads Γr c⟨t−1⟩, which is kept in `memory` (Cho and others 2014)."""
 
     formula = _cell(
         "GRU",
@@ -205,44 +214,33 @@ class Gru(SimpleGru):
 
     @property
     def memory_rows(self) -> int:
-        return self.units + self.features
+        return self.units
 
     def step(self, s: Unrolled, t: int) -> None:
         cut = 2 * self.units
         gates, relevance = s.gates[t, :cut], self.split(s.gates[t])[1]
-        matmul(gates, s.w[:cut], s.joined[t], s.b[:cut])
-        SIGMOID.forward(_each(gates), gates, gates)
-        _filter(s.memory[t], s.joined[t], relevance)
-        matmul(s.gates[t, cut:], s.w[cut:], s.memory[t], s.b[cut:])
+        matmul(s.of_state[:cut], s.w[:cut], s.a[t], s.b[:cut])
+        _sigmoid_of_sum(_each(gates), gates, gates, s.of_state)
+        multiply(s.memory[t], relevance, s.a[t])
+        matmul(s.of_state[cut:], s.w[cut:], s.memory[t], s.b[cut:])
         self._blend(s, t)
 
     def step_back(self, s: Unrolled, flow: Flow, t: int) -> None:
-        cut, dz, d_filtered = 2 * self.units, flow.dz[t], flow.d_memory[0]
+        cut, dz, d_filtered = 2 * self.units, flow.dz[t], flow.from_later
         self._blend_back(s, flow, t)
         matmul(d_filtered, s.w[cut:].T, dz[cut:])
         relevance = self.split(s.gates[t])[1]
-        _filter_back(self.split(dz)[1], flow.direct, d_filtered, s.joined[t], relevance)
-        matmul(flow.d_joined[t], s.w[:cut].T, dz[:cut], flow.direct)
+        _filter_back(self.split(dz)[1], flow.d_memory, d_filtered, s.a[t], relevance)
+        matmul(flow.from_later, s.w[:cut].T, dz[:cut], flow.d_memory)
 
     def weight_gradient(self, s: Unrolled, flow: Flow, dw: Array) -> None:
         cut = 2 * self.units
-        matmul(dw[:cut], flow.dz[:, :cut], s.joined[:-1].mT)
+        matmul(dw[:cut], flow.dz[:, :cut], s.a[:-1].mT)
         matmul(dw[cut:], flow.dz[:, cut:], s.memory[:-1].mT)
 
 
 @kernel
-def _filter(filtered: Flat, joined: Flat, relevance: Flat) -> None:
-    for i in range(joined.size):
-        filtered[i] = joined[i]
+def _filter_back(dz: Flat, dc: Flat, d_filtered: Flat, c: Flat, relevance: Flat) -> None:
     for i in range(relevance.size):
-        filtered[i] *= relevance[i]
-
-
-@kernel
-def _filter_back(dz: Flat, d_joined: Flat, d_filtered: Flat, joined: Flat, relevance: Flat) -> None:
-    for i in range(relevance.size):
-        dz[i] = d_filtered[i] * joined[i] * relevance[i] * (1.0 - relevance[i])
-        d_joined[i] += d_filtered[i] * relevance[i]
-    dx, from_candidate = d_joined[relevance.size :], d_filtered[relevance.size :]
-    for i in range(dx.size):
-        dx[i] = from_candidate[i]
+        dz[i] = d_filtered[i] * c[i] * relevance[i] * (1.0 - relevance[i])
+        dc[i] += d_filtered[i] * relevance[i]

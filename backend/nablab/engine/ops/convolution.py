@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass, replace
 
 from nablab.engine.formula import Formula
-from nablab.engine.graph import Node, Operation, Pass, Shape
+from nablab.engine.graph import Node, Operation, Pass
 from nablab.engine.native import (
     Array,
     Flat,
@@ -25,7 +25,8 @@ from nablab.engine.native import (
     transpose,
     zeros,
 )
-from nablab.engine.native.convolution import Winograd, filter_gradient
+from nablab.engine.native.convolution import filter_gradient
+from nablab.engine.native.winograd import Winograd
 from nablab.engine.ops.windows import PIXEL, Window, seeing, seen_by
 
 
@@ -56,19 +57,22 @@ class Convolution(Operation):
         self.window = window
         self.groups = x.shape[-1] // w.shape[2]
         self.dilation = (window.size - 1) // (w.shape[0] - 1) if w.shape[0] > 1 else 1
-        self.method: Winograd | Direct = (
-            Winograd.if_quicker(window, *w.shape[2:]) or Direct(self.geometry)
-            if self.groups == self.dilation == 1
-            else Sparse(self.geometry, self.dilation)
-        )
+        self.winograd = Winograd.over(window) if self.groups == self.dilation == 1 else None
+
+    def method(self, batch: int) -> "Direct | Winograd":
+        if self.winograd and self.winograd.pays(self.w.shape[2], self.w.shape[3], batch):
+            return self.winograd
+        plain = self.groups == self.dilation == 1
+        return Direct(self.geometry) if plain else Sparse(self.geometry, self.dilation)
 
     @property
     def memory(self) -> int:
-        return super().memory + self.method.memory(self.x.shape, self.shape)
+        at_points = self.winograd.memory(self.x.shape, self.shape) if self.winograd else 0
+        return super().memory + max(2 * self.size, at_points)
 
     @property
     def kept(self) -> int:
-        return self.size + self.method.kept(self.x.shape)
+        return self.size
 
     def explain(self) -> Formula:
         where = [self.window.formula]
@@ -80,14 +84,14 @@ class Convolution(Operation):
 
     def forward(self, run: Pass) -> Array:
         z = run.buffer(self.shape)
-        run.saved[self] = self.method.forward(z, run[self.x], run[self.w], run[self.b])
+        self.method(run.batch).forward(z, run[self.x], run[self.w], run[self.b])
         return z
 
     def backward(self, run: Pass, dz: Array) -> None:
         if run.wants(self.b):
             feature_sums(run.gradient_buffer(self.b), dz)
         dw, dx = (run.gradient_buffer(n) if run.wants(n) else None for n in (self.w, self.x))
-        self.method.backward(dw, dx, dz, *run.saved[self])
+        self.method(run.batch).backward(dw, dx, dz, run[self.x], run[self.w])
 
 
 class TransposedConvolution(Operation):
@@ -147,15 +151,8 @@ class Direct:
 
     geometry: tuple[int, int, int]
 
-    def memory(self, x: Shape, z: Shape) -> int:
-        return 2 * math.prod(z)
-
-    def kept(self, x: Shape) -> int:
-        return 0
-
-    def forward(self, z: Array, x: Array, w: Array, b: Array) -> tuple[Array, Array]:
+    def forward(self, z: Array, x: Array, w: Array, b: Array) -> None:
         _correlate(range(len(z)), z, x, w, b, *self.geometry)
-        return x, w
 
     def backward(self, dw: Array | None, dx: Array | None, dz: Array, x: Array, w: Array) -> None:
         if dw is not None:
@@ -195,9 +192,8 @@ class Sparse(Direct):
 
     dilation: int
 
-    def forward(self, z: Array, x: Array, w: Array, b: Array) -> tuple[Array, Array]:
+    def forward(self, z: Array, x: Array, w: Array, b: Array) -> None:
         _correlate_sparse(range(len(z)), z, x, w, b, *self.geometry, self.dilation)
-        return x, w
 
     def backward(self, dw: Array | None, dx: Array | None, dz: Array, x: Array, w: Array) -> None:
         how = *self.geometry, self.dilation

@@ -153,20 +153,20 @@ class Concatenate(Operation):
     def forward(self, run: Pass) -> Array:
         joined = run.buffer(self.shape)
         for part, start in self._places():
-            copy_channels(joined, start, run[part], 0, part.shape[-1])
+            _copy_channels(joined, start, run[part], 0, part.shape[-1])
         return joined
 
     def backward(self, run: Pass, gradient: Array) -> None:
         for part, start in self._places():
             if run.wants(part):
-                copy_channels(run.gradient_buffer(part), 0, gradient, start, part.shape[-1])
+                _copy_channels(run.gradient_buffer(part), 0, gradient, start, part.shape[-1])
 
     def _places(self) -> Iterator[tuple[Node, int]]:
         starts = accumulate((part.shape[-1] for part in self.inputs), initial=0)
         return zip(self.inputs, starts, strict=False)
 
 
-def copy_channels(target: Array, to: int, source: Array, start: int, count: int) -> None:
+def _copy_channels(target: Array, to: int, source: Array, start: int, count: int) -> None:
     """target[…, to : to + count, :] = source[…, start : start + count, :]."""
     _copy(range(math.prod(target.shape[:-2])), target, to, source, start, count)
 

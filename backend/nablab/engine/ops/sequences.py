@@ -11,6 +11,7 @@ import numpy as np
 from nablab.engine.formula import NOW, Formula
 from nablab.engine.graph import Kind, Node, Operation, Pass
 from nablab.engine.native import Array, Cube, Images, Indices, Labels, Matrix, Part, kernel
+from nablab.engine.native.lookup import add_to_rows, look_up
 
 
 class Embed(Operation):
@@ -25,34 +26,16 @@ class Embed(Operation):
 
     def __init__(self, tokens: Node, table: Node) -> None:
         super().__init__((*tokens.shape, table.shape[1]), tokens, table, kind="sequence")
-        self.tokens, self.table = tokens, table
+        self.tokens, self.table, self.vocabulary = tokens, table, table.shape[0]
 
     def forward(self, run: Pass) -> Array:
         x = run.buffer(self.shape)
-        _look_up(range(len(x)), x, run[self.table], run[self.tokens])
+        tokens = run.saved[self] = run[self.tokens]
+        look_up(x, run[self.table], tokens)
         return x
 
     def backward(self, run: Pass, dx: Array) -> None:
-        _add_to_rows(run.gradient_buffer(self.table), dx, run[self.tokens])
-
-
-@kernel
-def _look_up(part: Part, x: Cube, table: Matrix, tokens: Labels) -> None:
-    for t in part:
-        for n in range(x.shape[2]):
-            token = tokens[t, n]
-            for f in range(x.shape[1]):
-                x[t, f, n] = table[token, f] if token >= 0 else 0.0
-
-
-@kernel
-def _add_to_rows(table: Matrix, dx: Cube, tokens: Labels) -> None:
-    table[:] = 0.0
-    for t in range(len(dx)):
-        for n in range(dx.shape[2]):
-            token = tokens[t, n]
-            for f in range(dx.shape[1] if token >= 0 else 0):
-                table[token, f] += dx[t, f, n]
+        add_to_rows(run.gradient_buffer(self.table), dx, run[self.tokens])
 
 
 class OneHot(Operation):

@@ -2,7 +2,21 @@
 
 from nablab.engine.formula import Formula
 from nablab.engine.graph import Node, Operation, Pass
-from nablab.engine.native import Array, Cube, Matrix, Part, exp, kernel, temporary
+from nablab.engine.native import (
+    LANES,
+    Array,
+    Cube,
+    Matrix,
+    Part,
+    exp,
+    kernel,
+    laid_out,
+    load,
+    splat,
+    store,
+    temporary,
+    transpose,
+)
 
 
 class Softmax(Operation):
@@ -35,7 +49,12 @@ def softmax(run: Pass, z: Node) -> tuple[Array, Array, Array]:
     """A, and for each example its top score and Σ exp(z − top), which can't overflow."""
     scores = run.columns(z)
     a, top, total = temporary(scores.shape), *(temporary(scores[..., 0, :].shape) for _ in range(2))
-    _forward(steps(z), a, top, total, scores)
+    if scores.shape[-1] == 1 < len(steps(z)):  # a lone example's steps can stand for a batch
+        turned = laid_out(scores.reshape(-1, z.shape[-1]).T)
+        _forward(range(1), chances := temporary(turned.shape), top.ravel(), total.ravel(), turned)
+        transpose(a.reshape(-1, z.shape[-1]), chances)
+    else:
+        _forward(steps(z), a, top, total, scores)
     return a, top, total
 
 
@@ -43,18 +62,18 @@ def softmax(run: Pass, z: Node) -> tuple[Array, Array, Array]:
 def _forward(part: Part, a: Cube, top: Matrix, total: Matrix, z: Cube) -> None:
     _, classes, batch = z.shape
     for t in part:
-        for n in range(batch):
-            top[t, n], total[t, n] = z[t, 0, n], 0.0
-        for k in range(classes):
-            for n in range(batch):
-                top[t, n] = max(top[t, n], z[t, k, n])
-        for k in range(classes):
-            for n in range(batch):
-                a[t, k, n] = exp(z[t, k, n] - top[t, n])
-                total[t, n] += a[t, k, n]
-        for k in range(classes):
-            for n in range(batch):
-                a[t, k, n] /= total[t, n]
+        for n in range(0, batch, LANES):
+            highest, powers = load(z[t, 0], n), splat(0.0)
+            for k in range(classes):
+                highest = max(highest, load(z[t, k], n))
+            for k in range(classes):
+                power = exp(load(z[t, k], n) - highest)
+                store(a[t, k], n, power)
+                powers += power
+            for k in range(classes):
+                store(a[t, k], n, load(a[t, k], n) / powers)
+            store(top[t], n, highest)
+            store(total[t], n, powers)
 
 
 @kernel
