@@ -25,6 +25,7 @@ PACE, LEAST_SHARE, SLOWEST_ANSWER, MOST_MEMORY = 200, 0.8, 0.1, 2e9
 BEYOND_BUDGET = 500 * MB  # in place of MOST_MEMORY, with heavy students
 _ARRIVAL = 0.05  # seconds from one student's start to the next's
 _SETTLING = 5
+_HALTING, SLOWEST_HALT = 3, 2  # heavy students who end a run while they all toil, and seconds
 _OUTCOMES = "answered", "refused", "dropped"
 
 
@@ -79,6 +80,7 @@ async def lecture(server: Server, count: int, options: argparse.Namespace) -> di
         slow = {kind: np.percentile(times, 95) for kind, times in timings.items()}
         pictures = len(timings["picture"]) / 2 / count / seconds
 
+        halting = max(await asyncio.gather(*(one.halt() for one in heavy[:_HALTING])), default=0)
         for task in toiling:
             task.cancel()
         for student in students:
@@ -90,6 +92,7 @@ async def lecture(server: Server, count: int, options: argparse.Namespace) -> di
     _, updates, histograms = np.median(rates, axis=0)
     most = options.memory * 2**30 + BEYOND_BUDGET if heavy else MOST_MEMORY
     holds = share >= LEAST_SHARE and slow["REST"] <= SLOWEST_ANSWER and memory < most
+    holds &= halting <= SLOWEST_HALT
     return {
         "Students": str(count),
         "Holds": "yes" if holds else "no",
@@ -100,6 +103,7 @@ async def lecture(server: Server, count: int, options: argparse.Namespace) -> di
         "Histograms/s": f"{histograms:.1f}",
         **({"Each picture/s": f"{pictures:.2f}"} if page else {}),
         **{f"Heavy, {outcome}": str(outcomes[outcome]) for outcome in _OUTCOMES if heavy},
+        **({"Slowest halt": f"{halting:.1f} s"} if heavy else {}),
         "`lenet` steps/s": f"{lenet[0]:.0f}",
         "Cores: server, load": f"{cores[0]:.2f}, {cores[1]:.2f}",
     }

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import random
+import time
 from collections import Counter
 from contextlib import suppress
 from typing import Any, NoReturn
@@ -45,6 +46,16 @@ class HeavyStudent:
             for _ in range(_AT_ONCE):
                 group.create_task(self._ask_for_ever())
 
+    async def halt(self) -> float:
+        """Pause, stop and delete its largest run as it trains. Gives the slowest one's seconds."""
+        run, seconds = self._runs.pop(0), []
+        await self._http.post(f"runs/{run}/resume")
+        for method, end in (("POST", "/pause"), ("POST", "/stop"), ("DELETE", "")):
+            began = time.monotonic()
+            (await self._http.request(method, f"runs/{run}{end}")).raise_for_status()
+            seconds.append(time.monotonic() - began)
+        return max(seconds)
+
     async def _ask_for_ever(self) -> NoReturn:
         while True:
             try:
@@ -58,7 +69,7 @@ class HeavyStudent:
             self._outcomes["answered" if answer.is_success else "refused"] += 1
 
     async def _ask(self, run: str) -> httpx.Response:
-        step = random.randint(0, (await self._http.get(f"runs/{run}")).json()["step"])
+        step = random.randint(0, (await self._http.get(f"runs/{run}")).json().get("step", 0))
         looks = "views/boundary", "surface", "walk", "walk/check", "findings"
         requests: list[tuple[str, str, dict[str, Any]]] = [
             *(("GET", f"runs/{run}/{look}", {"params": {"step": step}}) for look in looks),
