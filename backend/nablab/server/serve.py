@@ -33,7 +33,7 @@ from nablab.server.exit import exit_now
 
 _EXIT_SECONDS = 2.5
 # With Python's 700, what requests briefly hold is taken for old, and sets off full collections.
-_OBJECTS_PER_COLLECTION = 10_000
+_OBJECTS_PER_COLLECTION = 3_000
 _MOST_THREADS = 1_000  # a request waits for its turn on one, and mustn't keep it from a quick call
 
 
