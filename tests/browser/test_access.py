@@ -75,7 +75,7 @@ def test_axe_finds_nothing(visit, new_page, server):
     assert violations(stranger) == []
 
     stranger.goto(f"{server.url}/docs")
-    expect(stranger.get_by_text("/api/check").first).to_be_visible()
+    expect(stranger.get_by_text("/api/health").first).to_be_visible()
     assert audit(stranger) == []  # it has one theme
 
 

@@ -28,7 +28,7 @@ def test_the_page_its_help_and_the_reference_work_under_a_prefix(new_page, tmp_p
         menu.get_by_role("link", name="Settings", exact=True).click()
         expect(manual.locator(".katex").first).to_be_visible()
         menu.get_by_role("link", name="Try the API").click()
-        expect(manual.get_by_text("/api/check").first).to_be_visible()
+        expect(manual.get_by_text("/api/health").first).to_be_visible()
         assert [url for url in asked if not url.startswith((public, "data:"))] == []
 
 
