@@ -1,6 +1,6 @@
 """Transfer learning on one core, in CPU seconds: `python -m benchmarks.photos [PART ...]`.
 
-The parts are cifar, which needs CIFAR-10, and forward and tuning, which need PyTorch.
+The parts are cifar, which needs CIFAR-10, and forward, which needs PyTorch.
 """
 
 import io
@@ -87,18 +87,13 @@ def fastest(work: Callable[[], object], times: int = 4) -> float:
     return min(seconds)
 
 
-def trainer_of(frozen: bool) -> Trainer:
-    layers = [{"type": "pretrained", "frozen": frozen}, {"type": "global_avg_pool"}]
-    spec = {"data": {"id": "mnist-small"}, "layers": layers, "optimizer": {"learning_rate": 1e-4}}
-    spec = check(RunSpec.model_validate(spec)).spec
-    return Trainer(spec, load_data(spec))
-
-
 def forward() -> None:
     """Ours also scales and resizes the pixels, and pools the maps."""
     import torch
 
-    trainer, batch = trainer_of(frozen=True), frozen_front.BATCH
+    layers = [{"type": "pretrained"}, {"type": "global_avg_pool"}]
+    spec = check(RunSpec.model_validate({"data": {"id": "mnist-small"}, "layers": layers})).spec
+    trainer, batch = Trainer(spec, load_data(spec)), frozen_front.BATCH
     ours = fastest(lambda: trainer.advance(1), 6) / batch  # each step meets new examples
     net, theirs = torch_resnet(published_file()), {}
     for size in (1, 4, 8, 32):
@@ -115,29 +110,8 @@ def forward() -> None:
     print(f"An image: nablab {1e3 * ours:.1f} ms, PyTorch {1e3 * theirs[best]:.1f} ({best})")
 
 
-def tuning() -> None:
-    """A step of Adam on 32 images, with every layer learning."""
-    import torch
-
-    trainer = trainer_of(frozen=False)
-    ours = fastest(lambda: trainer.advance(1))
-    net = torch_resnet(published_file()).train().requires_grad_()
-    top = torch.nn.Linear(512, 10)
-    optimizer = torch.optim.Adam([*net.parameters(), *top.parameters()], 1e-4, fused=True)
-    x = torch.randn(32, 3, 128, 128).to(memory_format=torch.channels_last)
-
-    def step() -> None:
-        optimizer.zero_grad()
-        torch.nn.functional.cross_entropy(
-            top(net(x).mean((2, 3))), torch.arange(32) % 10
-        ).backward()
-        optimizer.step()
-
-    print(f"Fine-tuning, a step: nablab {ours:.2f} s, PyTorch {fastest(step):.2f}")
-
-
 if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = "1"  # before PyTorch is imported
-    parts = {part.__name__: part for part in (cifar, forward, tuning)}
+    parts = {part.__name__: part for part in (cifar, forward)}
     for name in sys.argv[1:] or parts:
         parts[name]()
