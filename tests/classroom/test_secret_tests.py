@@ -141,7 +141,8 @@ def test_what_students_could_rebuild_or_have_had_is_refused(teacher):
 
 
 def test_generated_points_are_drawn_afresh_for_each_test(teacher):
-    works = [add(teacher, spec=small(), secret_test={}) for _ in range(2)]
+    spec = small(data={"id": "moons", "copies": 2})
+    works = [add(teacher, spec=spec, secret_test={}) for _ in range(2)]
     files = (teacher.home / "secret-tests" / f"{work['id']}.safetensors" for work in works)
     first, second = (safetensors.numpy.load_file(file)["points"] for file in files)
     assert len(first) == 2_000

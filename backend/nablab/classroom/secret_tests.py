@@ -153,8 +153,9 @@ def _refusal(cause: str) -> SpecError:
 
 
 def _fresh_points(data: DataSpec) -> _Arrays:
-    settings = {"examples": _GENERATED, "validation": 0, "test": None, "copies": None}
-    dataset = load(data.model_copy(update=settings), 2**128 + secrets.randbits(128))
+    whole = {"validation": 0, "test": None, "copies": None, "split": "random"}
+    data = data.model_copy(update={"examples": _GENERATED, **whole})
+    dataset = load(data, 2**128 + secrets.randbits(128))
     assert dataset.points is not None
     answers = _packed(_answers(dataset, dataset.train))
     return {"points": dataset.points[dataset.train.rows], "answers": answers}

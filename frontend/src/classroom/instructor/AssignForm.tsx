@@ -10,7 +10,7 @@ import {
   Text,
 } from "@mantine/core";
 import { useState } from "react";
-import { dataset } from "../../api/catalogue";
+import { dataset, loadDatasets } from "../../api/catalogue";
 import { api } from "../../api/client";
 import type { Spec, Wire } from "../../api/types";
 import { useApi } from "../../api/queries";
@@ -57,11 +57,13 @@ export function AssignForm({ onClose }: { onClose: () => void }) {
     return { spec, locked, free, goals: wanted.flat(), secret_test };
   }
 
-  const { act, busy, error } = useAction(() => {
+  const { act, busy, error } = useAction(async () => {
     const times = { opens: toInstant(terms.opens), due: toInstant(terms.due) };
     const title = terms.title.trim() || usualTitle;
     const body = { locked: [], free: [], goals: [], ...terms, ...times, title, ...task() };
-    return changeClassroom(api.POST("/api/classroom/assignments", { body })).then(onClose);
+    await changeClassroom(api.POST("/api/classroom/assignments", { body }));
+    onClose();
+    if (test) await loadDatasets(); // a secret test may have made an upload for the students
   });
 
   return (
