@@ -103,7 +103,7 @@ def test_the_wall_outlasts_a_failure_and_says_what_is_not_comparable(visit, serv
     def fail(route):
         failed.append(route.fulfill(status=500))
 
-    teacher.page.route("**/api/classroom/wall", fail, times=2)
+    teacher.page.route("**/api/classroom/wall?*", fail, times=2)
     teacher.button("New assignment").click()
     teacher.page.get_by_role("checkbox", name="Data").uncheck()
     expect(teacher.page.get_by_role("dialog")).to_contain_text("not comparable")
