@@ -5,11 +5,21 @@ from playwright.sync_api import expect
 from tests.browser.classmates import class_page, classroom, join, server, tile  # noqa: F401
 from tests.browser.playground import Playground
 from tests.browser.test_access import PHONE, overflow, violations
+from tests.browser.test_photos import send
 from tests.classes import ClassServer
+from tests.data.own.files import picture
 from tests.proxy import prefix_proxy
 from tests.specs import small
 
 # ruff: noqa: F811 (fixtures)
+
+
+KEPT_PHOTOS = """() => new Promise((done) => {
+    indexedDB.open("nablab-photos").onsuccess = ({ target }) => {
+        const counting = target.result.transaction("images").objectStore("images").count();
+        counting.onsuccess = () => done(counting.result);
+    };
+})"""
 
 
 def come_back(app, code):
@@ -45,12 +55,23 @@ def test_a_shared_computer_keeps_nothing_for_the_next_student(new_page, server):
     other_tab.goto(server.url)
     expect(other_tab.get_by_label("Learning rate", exact=True)).to_have_value("0.0123")
 
+    ada.button("Add your own data").click()
+    ada.button("Gather photos").click()
+    first = page.get_by_role("group", name="Class 1")
+    send(ada, first, "drop", picture("red", (12, 12)))
+    expect(first).to_contain_text("1 image")
+    assert page.evaluate(KEPT_PHOTOS) == 1
+    page.reload()
+
     ada.button("Signed in as Ada").click()
     expect(page.get_by_role("dialog")).to_contain_text("of 500 MB")
+    expect(page.get_by_role("dialog")).to_contain_text("haven’t used are deleted")
     ada.button("Sign out").click()
     for tab in (page, other_tab):
         expect(tab.get_by_role("heading", name="Welcome to class")).to_be_visible()
+    for tab in (page, other_tab):
         assert "0.0123" not in tab.evaluate("JSON.stringify([localStorage, sessionStorage])")
+    assert page.evaluate(KEPT_PHOTOS) == 0
 
     bo = join(page, server, "Bo")
     expect(bo.field("Learning rate")).to_have_value("0.03")

@@ -3,6 +3,7 @@ import { IconLogout, IconUserCircle } from "@tabler/icons-react";
 import { useState } from "react";
 import { answer, api } from "../api/client";
 import { refetch } from "../api/queries";
+import { imagesOf, usePhotoSet } from "../data/own/photoSet";
 import { ActionButton } from "../ui/action";
 import { Dialog } from "../ui/Dialog";
 import { HeaderButton } from "../ui/HeaderButton";
@@ -23,7 +24,9 @@ async function deleteLessonRuns() {
 export function Account() {
   const { classroom, student, usage, limits, lessons_disk, work } = useMe();
   const [opened, setOpened] = useState(false);
+  const hasPhotos = usePhotoSet(({ classes }) => imagesOf(classes).length > 0);
   if (!classroom) return null;
+  const lost = hasPhotos ? " Photos that you gathered and haven’t used are deleted." : "";
   const name = student?.name ?? "Instructor";
   const wayBack = student
     ? "Your runs are kept, but you need your return code to get back to them."
@@ -85,7 +88,7 @@ export function Account() {
                 <Divider />
               </>
             )}
-            <ActionRow text={`Sign out on a shared computer. ${wayBack}`}>
+            <ActionRow text={`Sign out on a shared computer. ${wayBack}${lost}`}>
               <Button
                 size="xs"
                 leftSection={<IconLogout size={15} />}

@@ -5,6 +5,7 @@ import { loadDatasets } from "../api/catalogue";
 import { answer, api, useConnection } from "../api/client";
 import { queries, refetch } from "../api/queries";
 import type { Wire } from "../api/types";
+import { forgetPhotos } from "../data/own/photoSet";
 import { dropProvisional } from "../session/controls";
 import { forget, rememberFor } from "../session/persistence";
 import { inTurn } from "../session/queue";
@@ -97,6 +98,7 @@ export function followIdentity(): void {
 export const signOut = () =>
   inTurn("You are still signed in", async () => {
     await dropProvisional();
+    await forgetPhotos();
     localStorage.setItem(SIGNED_IN, ""); // a tab may learn of it before the answer comes
     await answer(api.POST("/api/classroom/sign-out"));
     localStorage.removeItem(SIGNED_IN);

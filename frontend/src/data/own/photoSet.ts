@@ -60,7 +60,11 @@ export const changeClass = (
 
 export const removeClass = (id: number) => setClasses((all) => all.filter((one) => one.id !== id));
 
-export const forgetPhotos = () => setClasses(() => EMPTY);
+export async function forgetPhotos(): Promise<void> {
+  const all = imagesOf(usePhotoSet.getState().classes);
+  usePhotoSet.setState({ classes: EMPTY });
+  if (all.length) await delMany(all, photos);
+}
 
 export function addClass(): void {
   setClasses((all) => {
