@@ -131,6 +131,9 @@ def test_what_students_could_rebuild_or_have_had_is_refused(teacher):
     teacher.call("PUT", f"classroom/shared/{(shared := teacher.upload(TABLE))}")
     teacher.call("DELETE", f"classroom/shared/{shared}")
     assert "was shared" in refusal({"id": shared})
+    promised = {"id": teacher.upload(TABLE)}
+    add(teacher, spec=small(data=promised), title="Later", opens="2999-01-01T00:00:00Z")
+    assert "“Later” will share" in refusal(promised)
 
     data, work = on_table(teacher)
     assert "secret" in teacher.refused(409, "PUT", f"classroom/shared/{data['id']}")

@@ -60,6 +60,7 @@ class Term:
         with self._lock:
             try:
                 if work.secret_test:
+                    self._require_unpromised(work.spec.data.id)
                     work.spec = self._secret_tests.set_aside(work)
                 self._require_data(work)
                 for other in self._assignments.unsettled:
@@ -208,6 +209,16 @@ class Term:
                 self._sharing.require_shareable(work.spec.data.id)
             except (NotFound, WrongState) as error:
                 raise SpecError(("spec", "data", "id"), str(error)) from None
+
+    def _require_unpromised(self, data_id: str) -> None:
+        """An upload with a secret test is never shared, so that assignment could never open."""
+        for work in self._assignments.scheduled:
+            if work.spec.data.id == data_id and data_id not in SOURCES:
+                raise SpecError(
+                    ("secret_test",),
+                    f"“{work.title}” will share all of this upload when it opens."
+                    " Delete that assignment first, or use other data.",
+                )
 
     def _save(self, work: StoredAssignment) -> StoredAssignment:
         """It opens or ends if its time has come. Its data is shared no sooner than it opens."""
