@@ -107,6 +107,10 @@ class Playground:
         )
         return {trace["name"]: trace for trace in drawn}
 
+    def trace(self, chart, name):
+        """One of them, once it has been drawn."""
+        return eventually(lambda: self.traces(chart).get(name))
+
     def last_step(self, chart="Cost", trace="training"):
         last = "(plot, name) => plot.data.find(trace => trace.name === name)?.x.at(-1) ?? 0"
         return self.plot(chart).evaluate(last, trace)

@@ -35,7 +35,7 @@ def long_run(visit):
 
 def test_thinning_keeps_the_ends_and_the_highest_spike(long_run):
     app, cost = long_run
-    drawn = app.traces("Cost")["each step"]
+    drawn = app.trace("Cost", "each step")
     assert {1, cost.argmax() + 1, 100_000} <= set(drawn["x"])
     assert drawn["y"] == list(cost[np.array(drawn["x"]) - 1])
     assert len(drawn["x"]) <= 2 * app.plot("Cost").locator(".nsewdrag").bounding_box()["width"]
@@ -43,10 +43,10 @@ def test_thinning_keeps_the_ends_and_the_highest_spike(long_run):
 
 def test_smoothing_is_of_every_step_and_not_of_those_drawn(long_run):
     app, cost = long_run
-    before = app.traces("Cost")["training"]
+    before = app.trace("Cost", "training")
     app.button("Cost chart options").click()
     app.field("Smoothing").select_option("0.99")
-    drawn = eventually(lambda: app.traces("Cost")["training"], lambda now: now != before)
+    drawn = eventually(lambda: app.trace("Cost", "training"), lambda now: now != before)
     for step, value in zip(drawn["x"][::20], drawn["y"][::20], strict=True):
         weights = 0.99 ** np.arange(step)[::-1]
         assert value == pytest.approx(np.average(cost[:step], weights=weights), rel=1e-4)
@@ -59,7 +59,7 @@ def test_a_zoom_fetches_detail(long_run):
         zoom(app, 0.5, 0.53 + 10 / 400)
         eventually(lambda wide=wide: step_range(app, "Accuracy") == step_range(app) != wide)
     start, end = step_range(app)
-    eventually(lambda: app.traces("Cost")["each step"]["x"] == list(range(start, end + 1)))
+    eventually(lambda: app.trace("Cost", "each step")["x"] == list(range(start, end + 1)))
 
 
 def test_a_zoom_survives_updates_until_it_is_reset(visit):

@@ -51,7 +51,7 @@ def test_a_change_from_elsewhere_is_shown_and_told_in_the_list_and_on_sharing(vi
     app, run = paused(visit)
     server.call("PATCH", f"runs/{run['id']}", {"optimizer": {"learning_rate": 0.2}})
     expect(app.field("Learning rate")).to_have_value("0.2")
-    eventually(lambda: app.traces("Cost").get("change", {}).get("x") == [run["step"]])
+    eventually(lambda: app.trace("Cost", "change")["x"] == [run["step"]])
     app.button("Share").click()
     expect(app.page.get_by_role("menu")).to_contain_text("another curve")
     app.page.get_by_role("link", name="Runs", exact=True).click()

@@ -31,7 +31,7 @@ def test_an_autoencoders_terms_are_charted_and_its_codes_decode(visit):
     [run] = app.runs()
     metrics = app.server.call("GET", f"runs/{run['id']}/metrics", smoothing=0.9)
     eventually(lambda: app.last_step("Cost", "KL divergence") == 300)
-    drawn = app.traces("Cost")["KL divergence"]["y"][-1]
+    drawn = app.trace("Cost", "KL divergence")["y"][-1]
     assert np.isclose(drawn, metrics["smooth_series"]["kl_divergence"][-1], rtol=1e-4)
     expect(app.region("Mean squared error")).to_be_visible()
 

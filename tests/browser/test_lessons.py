@@ -138,9 +138,8 @@ def test_two_tabs_and_an_older_browser_add_to_one_progress(visit, server):
     open_entry(second, 2, "Layers with and without an activation")
     second.page.get_by_role("radio").first.click()
     expect(second.page.get_by_role("radio").first).to_be_checked()
-    progress = eventually(
-        lambda: server.call("GET", "progress"), lambda all: "non-linearity" in all
-    )
+    entries = {"softmax", "challenge/identical-twins", "non-linearity"}
+    progress = eventually(lambda: server.call("GET", "progress"), entries.issubset)
     assert (progress["challenge/identical-twins"]["hints"], progress["softmax"]["done"]) == (
         1,
         True,

@@ -25,7 +25,7 @@ def test_someone_elses_model_opens_with_its_curves(visit, server, tmp_path):
     open_model(app, path)
     expect(app.status).to_contain_text("Finished")
     cost = model.history["cost"]
-    eventually(lambda: np.array_equal(np.float32(app.traces("Cost")["each step"]["y"]), cost))
+    eventually(lambda: np.array_equal(np.float32(app.trace("Cost", "each step")["y"]), cost))
     histograms = app.region("Histograms").get_by_role("img", name="0 histograms")
     expect(histograms).to_have_attribute("data-empty", re.compile("without its data"))
     server.call("DELETE", f"datasets/{app.spec()['data']['id']}", force=True)

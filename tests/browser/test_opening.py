@@ -104,6 +104,7 @@ def test_the_page_paces_a_small_run_unless_told_not_to(visit):
     expect(app.field("Pace")).to_have_value("10")  # 50 steps in five seconds
     assert app.spec()["training"]["steps_per_second"] is None
     app.button("Step").click()
+    expect(app.region("Player")).to_contain_text("Step 1 of")
     [run] = eventually(app.runs)
     assert run["spec"]["training"]["steps_per_second"] == 10
     app.field("Pace").select_option(label="Flat out")

@@ -43,8 +43,8 @@ def test_rewinding_and_forking(visit, server):
     assert (same, fork["parent"]) == (parent, {"id": parent["id"], "step": 40})
     assert {"type": "sgd", "learning_rate": 0.5}.items() <= fork["spec"]["optimizer"].items()
     eventually(lambda: app.last_step() == 200)
-    assert app.traces("Cost")["change"]["text"][-1].startswith("SGD")
-    old, new = (np.array(app.traces("Cost")[name]["y"]) for name in ("previous run", "training"))
+    assert app.trace("Cost", "change")["text"][-1].startswith("SGD")
+    old, new = (np.array(app.trace("Cost", name)["y"]) for name in ("previous run", "training"))
     assert np.flatnonzero(old != new)[0] == 41  # step 42 is the first to feel the new optimizer
 
 

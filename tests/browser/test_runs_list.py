@@ -17,7 +17,7 @@ def test_a_scripts_run_is_reopened_with_its_net_and_curves(visit, server):
     expect(app.status).to_contain_text("Finished")
     assert app.spec() == run["spec"]
     cost = server.metrics(run["id"])["cost"]
-    eventually(lambda: app.traces("Cost")["each step"]["y"] == cost)
+    eventually(lambda: app.trace("Cost", "each step")["y"] == cost)
 
 
 def test_opening_other_runs_neither_halts_nor_deletes_any(visit, server):

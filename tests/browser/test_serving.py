@@ -46,6 +46,6 @@ def test_the_page_waits_for_a_killed_server_and_goes_on(new_page, tmp_path, free
         app.button("Play").click()
         app.see_it_move()
         app.see_it_move()
-        steps = app.traces("Cost")["each step"]["x"]
+        steps = app.trace("Cost", "each step")["x"]
         assert steps[0] == 1
         assert steps == sorted(set(steps))

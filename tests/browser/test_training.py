@@ -24,7 +24,7 @@ def test_a_net_built_by_clicking_learns_and_the_charts_move(visit):
     weights = eventually(lambda: app.traces("Histograms"))
     assert len(weights) == 3
     eventually(lambda: app.traces("Histograms") != weights)
-    eventually(lambda: app.traces("Accuracy")["validation"]["y"], lambda y: y and y[-1] > 0.9)
+    eventually(lambda: app.trace("Accuracy", "validation")["y"], lambda y: y and y[-1] > 0.9)
     [run] = app.runs()
     assert [layer["units"] for layer in run["spec"]["layers"]] == [8, 7]
 
@@ -53,13 +53,13 @@ def test_a_live_change_keeps_the_run_and_leaves_a_mark(visit):
     app.button("Play").click()
     app.see_it_move()
     app.button("Increase Learning rate").click()
-    mark = eventually(lambda: app.traces("Cost")["change"], lambda mark: any(mark["text"]))
+    mark = eventually(lambda: app.trace("Cost", "change"), lambda mark: any(mark["text"]))
     [run] = app.runs()
     assert run["spec"]["optimizer"]["learning_rate"] == 0.03
     assert (mark["x"], mark["text"]) == ([run["changes"][0]["step"]], ["Learning rate 0.03"])
 
     app.button("Chart the learning rate").click()
-    eventually(lambda: set(app.traces("Learning rate")["training"]["y"]) == {0.01, 0.03})
+    eventually(lambda: set(app.trace("Learning rate", "training")["y"]) == {0.01, 0.03})
 
 
 def test_any_other_edit_starts_a_new_run_beside_the_last(visit):

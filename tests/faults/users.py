@@ -43,6 +43,7 @@ class Ledger:
 class User:
     def __init__(self, server: Server, ledger: Ledger, seed: int) -> None:
         self._server, self._ledger, self._rng = server, ledger, random.Random(seed)
+        self._seeds = random.Random(seed)  # apart, so that timing doesn't decide which nets come
 
     def repeat(self, task: Callable[["User"], None]) -> None:
         with suppress(httpx.TransportError, WebSocketException, OSError, EOFError):
@@ -119,7 +120,7 @@ class User:
         return run
 
     def _seed(self) -> int:
-        return self._rng.randrange(10**9)
+        return self._seeds.randrange(10**9)
 
     def _rest(self) -> None:
         time.sleep(self._rng.uniform(0, 0.08))
