@@ -9,7 +9,7 @@ from unittest.mock import patch
 from nablab.export.formats import FORMATS
 from nablab.registry import LAYERS
 from nablab.spec.layers import Layer
-from tests.classes import ClassServer
+from tests.classes import ClassServer, add
 from tests.data.own.files import flowers
 from tests.faults.every_part import Wanted, every_part, net_with, upload_tags
 from tests.servers import Server, eventually
@@ -77,6 +77,9 @@ class Fixtures:
                 return [self._rng.choice(self._lessons)]
             case "challenges":
                 return [self._rng.choice(self._challenges)]
+            case "classroom" if "assignments" in rest and isinstance(self._owner, ClassServer):
+                secret = {"submissions": 2, "leaderboard": True}
+                return [add(self._owner, spec=small(), question="Why?", secret_test=secret)["id"]]
         return [upload_table(self._user) if changing else self._table]
 
     def grounded(self, part: Any) -> Any:
@@ -91,6 +94,10 @@ class Fixtures:
             for one in self._user.call("GET", topic)[topic]:
                 if one["id"] not in (self._sweep, *self._runs):
                     self._user.call("DELETE", f"{topic}/{one['id']}")
+        if isinstance(self._owner, ClassServer):  # these would refuse later requests
+            self._owner.call("DELETE", "classroom/pause")
+            for work in self._owner.call("GET", "classroom")["assignments"]:
+                self._owner.call("DELETE", f"classroom/assignments/{work['id']}")
 
     def _value(self, name: str, value: Any) -> Any:
         rng = self._rng
