@@ -104,6 +104,8 @@ class Model:
         window, count = self.network.window, len(inputs if rows is None else rows)
         if window and inputs.shape[1] > window and self.task.per_step:
             return self._slide(nodes, inputs if rows is None else inputs[rows], window)
+        if inputs.ndim == 2 and not window:
+            count += -count % 64  # narrower products round differently, and rows are cheap
         return self.probe_values(nodes, np.ascontiguousarray(self.last_window(inputs)), count)(rows)
 
     def _slide(self, nodes: Sequence[Node], inputs: Array, window: int) -> list[Array]:
