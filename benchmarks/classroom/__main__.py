@@ -92,12 +92,13 @@ async def lecture(server: Server, count: int, options: argparse.Namespace) -> di
     _, updates, histograms = np.median(rates, axis=0)
     most = options.memory * 2**30 + BEYOND_BUDGET if heavy else MOST_MEMORY
     holds = share >= LEAST_SHARE and slow["REST"] <= SLOWEST_ANSWER and memory < most
-    holds &= halting <= SLOWEST_HALT
+    holds &= halting <= SLOWEST_HALT and not timings.refusals
     return {
         "Students": str(count),
         "Holds": "yes" if holds else "no",
         "Slowest pace": f"{share:.0%}",
         **{f"{kind}, p95": f"{1000 * slow[kind]:.0f} ms" for kind in sorted(slow)},
+        "Refused": str(timings.refusals),
         "Memory": f"{memory / 1e6:,.0f} MB",
         "Curves/s": f"{updates:.1f}",
         "Histograms/s": f"{histograms:.1f}",

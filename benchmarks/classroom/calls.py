@@ -16,6 +16,7 @@ class Timings(defaultdict[str, list[float]]):
 
     def __init__(self) -> None:
         super().__init__(list)
+        self.refusals = 0
 
 
 class Line:
@@ -27,8 +28,16 @@ class Line:
         self._last_used = 0.0
 
     async def call(self, kind: str, method: str, path: str, body: Any = None) -> bytes:
+        """One that the server has no memory for is tried again, and timed to its end."""
         began = time.monotonic()
-        if self._streams is None or began > self._last_used + _KEPT_ALIVE:
+        while (answer := await self._try(method, path, body)) is None:
+            self._timings.refusals += 1
+            await asyncio.sleep(1)
+        self._timings[kind].append(self._last_used - began)
+        return answer
+
+    async def _try(self, method: str, path: str, body: Any) -> bytes | None:
+        if self._streams is None or time.monotonic() > self._last_used + _KEPT_ALIVE:
             self.close()
             self._streams = await asyncio.open_connection("127.0.0.1", self._port)
         reader, writer = self._streams
@@ -42,10 +51,11 @@ class Line:
         head = await reader.readuntil(b"\r\n\r\n")
         [length] = re.findall(rb"content-length: (\d+)", head)
         answer = await reader.readexactly(int(length))
+        self._last_used = time.monotonic()
+        if head.startswith(b"HTTP/1.1 409") and b"memory" in answer:
+            return None
         if not head.startswith(b"HTTP/1.1 2"):
             raise RuntimeError(f"{method} {path}: {head[:12]!r} {answer!r}")
-        self._last_used = time.monotonic()
-        self._timings[kind].append(self._last_used - began)
         return answer
 
     def close(self) -> None:
