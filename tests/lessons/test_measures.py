@@ -34,9 +34,9 @@ def test_comparisons(rule, a, b, holds):
 
 def test_a_condition_gives_its_numbers():
     check = Check(measure="validation_accuracy", arm="a", above="b", by=0.25)
-    assert check.judge({"a": 0.9, "b": 0.5}, MEASURES[check.measure]).text == (
-        "Validation accuracy: “a” (90.0%) should be above “b” (50.0%) by 25 points."
-    )
+    met, missed = (check.judge({"a": a, "b": 0.5}, MEASURES[check.measure]) for a in (0.9, 0.6))
+    assert met.text == "Validation accuracy was 90.0% for “a” and 50.0% for “b”."
+    assert missed.text.endswith("expected the first to be above the second by 25 points.")
 
 
 @pytest.mark.parametrize(
