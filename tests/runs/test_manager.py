@@ -105,6 +105,7 @@ def test_runs_wait_for_memory_and_take_it_from_idle_ones(open_runs):
 
 
 def test_trainers_of_ended_and_deleted_runs_are_freed(open_runs, monkeypatch, tmp_path):
+    gc.freeze()  # walking what earlier tests left would hold up the threads
     alive, advance = weakref.WeakSet(), Trainer.advance
     monkeypatch.setattr(Trainer, "advance", lambda self, *a: alive.add(self) or advance(self, *a))
 

@@ -169,7 +169,9 @@ def test_a_deleted_run_is_unknown_everywhere(server):
     assert server.http.delete(f"/api/runs/{run_id}").status_code == 204
     bodies = {"predict": POINTS, "fork": {"step": 0}, "race": {"optimizers": [{"type": "sgd"}]}}
     for path, operations in server.http.get("/openapi.json").json()["paths"].items():
-        for method in operations if path.startswith("/api/runs/{id}") and "views" not in path else ():
+        for method in (
+            operations if path.startswith("/api/runs/{id}") and "views" not in path else ()
+        ):
             body = bodies.get(path.rpartition("/")[2], {})
             address = path.format(id=run_id, step=0, format="onnx")
             upload = "multipart/form-data" in str(operations[method])
