@@ -63,10 +63,12 @@ class Trial:
         with ThreadPoolExecutor(len(TASKS)) as pool, Server(self._home) as server:
             self._audit(server, share=0.7)
             server.call("DELETE", f"runs/{server.train(spec_of(0) | {'training': {}})['id']}")
+            known = len(self.ledger.runs)
             users = [
                 pool.submit(User(server, self.ledger, self._rng.getrandbits(32)).repeat, task)
                 for task in TASKS
             ]
+            eventually(lambda: len(self.ledger.runs) > known)  # or there is nothing to lose
             time.sleep(self._rng.uniform(0.05, 2))
             server.kill()
             for user in users:
