@@ -33,7 +33,7 @@ def teacher(tmp_path_factory):
 
 def test_a_surface_is_coarser_or_refused_where_the_quota_is_short(teacher):
     ada = teacher.join("Ada")
-    large, middling = (ada.start(wide(units), paused=True) for units in (1100, 400))
+    large, middling = (ada.start(wide(units), paused=True) for units in (1045, 400))
     for path in ("surface", "walk", "walk/check"):
         assert "each student has 100 MB" in ada.refused(409, "GET", f"runs/{large}/{path}")
     assert ada.call("GET", f"runs/{large}/views/boundary", step=0)["step"] == 0
@@ -53,7 +53,7 @@ def test_too_many_outputs_are_refused(teacher):
 def test_work_stops_when_nobody_waits(teacher, ending):
     wait_for_kernels(teacher)
     bob, server = teacher.join(ending), psutil.Process(teacher.process.pid)
-    run = bob.start(wide(1100), paused=True)
+    run = bob.start(wide(1045), paused=True)
     bob.call("POST", f"runs/{run}/step", {"steps": 60})
     with socket.create_connection(("127.0.0.1", bob.port)) as line:
         head = f"Host: 127.0.0.1\r\nAuthorization: Bearer {teacher.token}\r\n\r\n"

@@ -17,9 +17,10 @@ from nablab.training.network import Network, build_network
 from nablab.training.schedule import StepSchedule
 
 # Values, gradients and two moments, again in a checkpoint; the best weights; a model to look at;
-# and the first four once more, for histograms, with two for working out their measures.
-_COPIES_OF_PARAMETERS = 16
-_MORE_COPIES_OF_FILTERS = 18  # a convolution's passes keep up to six, on each of three tapes
+# and the first four once more, for histograms, with two for working out their measures. Two more
+# cover the peak's spread from run to run.
+_COPIES_OF_PARAMETERS = 18
+_MORE_COPIES_OF_FILTERS = 16  # a convolution's passes keep up to six, on each of three tapes
 _COPIES_OF_FROZEN = 5  # the trainer's, the best, a model's, the histograms', and a tape's
 
 
