@@ -240,6 +240,11 @@ def test_steps_set_a_runs_length_until_epochs_replace_them(server):
     assert (run["status"], run["step"]) == ("finished", 17)
     path = f"runs/{run['id']}"
     assert server.call("PATCH", path, {"training": {"steps": 30}})["total_steps"] == 30
-    assert server.http.patch(f"/api/{path}", json={"training": {"steps": 5}}).is_client_error
     longer = server.call("PATCH", path, {"training": {"epochs": 10}})
     assert longer["total_steps"] == 10 * run["steps_per_epoch"]
+
+
+def test_a_run_cannot_be_given_fewer_steps_than_it_has_taken(server):
+    path = f"runs/{server.start(small(), paused=True)}"
+    assert server.call("POST", f"{path}/step", {"steps": 17})["step"] == 17
+    assert server.http.patch(f"/api/{path}", json={"training": {"steps": 5}}).status_code == 422
