@@ -11,7 +11,8 @@ from typing import Any
 
 if sys.platform == "win32":
     LOOP = f"{__name__}:WindowsLoop"  # for uvicorn
-    _RESET = (59, 64)  # other errors that a reset gives: "unexpected", and "name deleted"
+    # Other errors that a reset gives: "unexpected", "name deleted" and "not connected".
+    _RESET = (59, 64, 10057)
 
     def _is_hang_up(error: object) -> bool:
         return isinstance(error, ConnectionError) or getattr(error, "winerror", None) in _RESET
