@@ -4,11 +4,16 @@ import csv
 import io
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 
 from nablab.classroom.assignments import AssignmentRequest, Assignments, broken_lock
+from nablab.classroom.limits import Limits
+from nablab.classroom.policy import StudentPolicy
 from nablab.classroom.records import ClassStore
+from nablab.classroom.service import Classroom
+from nablab.runs import Runs
+from nablab.spec import RunSpec
 from nablab.spec.changes import changed
 from tests.classes import LESSON, ClassServer, add, assign, mine, sheet
 from tests.servers import eventually
@@ -99,6 +104,37 @@ def test_work_after_the_due_time_changes_no_mark_until_it_is_put_back(teacher, a
     assert change(teacher, work, due=FAR)["status"] == "open"
     ada.train(small())
     assert mine(ada, work)["attempts"] == 2
+
+
+@contextmanager
+def by_hand(folder):
+    """A classroom without its threads, so that nothing is cut off or settled until it is asked."""
+    with closing(Runs(folder)) as runs, closing(Classroom(folder, runs, Limits())) as room:
+        yield room
+
+
+def test_a_restart_before_the_marks_are_settled_lets_no_late_step_count(tmp_path):
+    def step(student, run, steps):
+        student.step(run.id, steps)
+        eventually(lambda: not room.runs.get(run.id).active)
+
+    spec = RunSpec(**small(ENDLESS, pace=200))
+    with by_hand(tmp_path) as room:
+        work = room.assign(AssignmentRequest(spec=spec, due=FAR))
+        ada, bob = (StudentPolicy(room, room.roster.join(name)[0].id) for name in ("Ada", "Bob"))
+        going, resting = ada.create(spec, paused=False), bob.create(spec, paused=True)
+        step(bob, resting, 5)
+        eventually(lambda: room.runs.get(going.id).step)
+        room.assignments.save(work.model_copy(update={"due": datetime.fromisoformat(PAST)}))
+        room.term.cut_off_due()
+        in_time = room.runs.get(going.id).step
+        step(bob, resting, 50)
+        eventually(lambda: room.runs.get(going.id).step > in_time + 20)
+    with by_hand(tmp_path) as room:
+        room.term.catch_up()
+        first, second = (one.best.step for one in room.term.results(work.id).results)
+        assert (0 < first <= in_time, second) == (True, 5)
+    assert b"total_steps" not in (tmp_path / "classroom.sqlite").read_bytes()
 
 
 def test_answers_are_kept_as_typed_and_stay_text_in_the_sheets(teacher, ada):

@@ -9,8 +9,6 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
-from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -22,6 +20,7 @@ from nablab.classroom.records import (
     Mark,
     Standing,
     StoredAssignment,
+    has_come,
 )
 from nablab.data import DataUnavailable
 from nablab.lessons import Trained
@@ -41,11 +40,10 @@ class Attempt(BaseModel):
     marked: tuple[int, Status] | None = None  # where the run stood when it was last looked at
 
 
-class _Cutoff(NamedTuple):
-    """One moment for the whole class, since marking it takes a while."""
+class Cutoff(BaseModel):
+    """One moment for the whole class, since marking it takes a while, and may be interrupted."""
 
-    time: datetime
-    training: dict[str, Run]  # as they stood then, by id
+    runs: dict[str, Run]  # the attempts that were left to mark, as they stood then, by id
 
 
 class Marks:
@@ -62,7 +60,10 @@ class Marks:
             key, _, run_id = id.rpartition("/")
             self._attempts[key][run_id] = attempt
         self._locks: dict[str, threading.Lock] = {}  # by student, since judging takes time
-        self._cutoffs: dict[tuple[str, datetime | None], _Cutoff] = {}  # by assignment and due time
+        self._cutting = threading.Lock()
+        stored, pending = store.read("cutoff", Cutoff), map(_cutoff_key, assignments.unsettled)
+        self._cutoffs = {key: stored.pop(key) for key in pending if key in stored}
+        store.erase("cutoff", *stored)
         self.revisions = Counter[str]()  # by student: it rises when their standing changes
 
     def attempts(self, work: Assignment | None, student_id: str) -> dict[str, Attempt]:
@@ -110,24 +111,29 @@ class Marks:
                 with suppress(UnknownRun, MemoryError, *STORAGE_ERRORS):
                     self._look_at(work, student_id, run_id)
 
-    def cut_off(self, work: Assignment) -> _Cutoff:
-        """No step after the first call counts. It never waits."""
-        if (key := (work.id, work.due)) not in self._cutoffs:
-            training = {run.id: run for run in self._runs.active()}
-            self._cutoffs.setdefault(key, _Cutoff(datetime.now(UTC), training))
-        return self._cutoffs[key]
+    def cut_off(self, work: Assignment) -> Cutoff:
+        """No step after the first call counts. It waits for no marking."""
+        with self._cutting:
+            if (key := _cutoff_key(work)) not in self._cutoffs:
+                cutoff = Cutoff(runs=self._left_to_mark(work))
+                if has_come(work.due):  # one that is ended early stays open until it is settled
+                    self._store.write("cutoff", key, cutoff)
+                self._cutoffs[key] = cutoff
+            return self._cutoffs[key]
 
     def lift_cutoff(self, work: Assignment) -> None:
-        self._cutoffs.pop((work.id, work.due), None)
+        self._cutoffs.pop(_cutoff_key(work), None)
+
+    def discard_cutoff(self, work: Assignment) -> None:
+        """Once it is settled. It stays in memory, for any marking that is under way."""
+        self._store.erase("cutoff", _cutoff_key(work))
 
     def finalize(self, work: StoredAssignment, student_ids: list[str]) -> None:
         """Mark every attempt as it stood at the cutoff. Raises if one must wait."""
-        training = self.cut_off(work).training
+        self.cut_off(work)
         for student_id in student_ids:
             with self._lock(student_id):
-                going = [id for id in self.attempts(work, student_id) if id in training]
-                halted = [id for _, id in self._unmarked([work], student_id)]
-                for run_id in dict.fromkeys([*going, *halted]):
+                for run_id in self.attempts(work, student_id):
                     with suppress(UnknownRun):
                         self._look_at(work, student_id, run_id)
 
@@ -204,14 +210,24 @@ class Marks:
             if run.id in attempts and attempts[run.id].marked != (run.step, run.status)
         ]
 
+    def _left_to_mark(self, work: Assignment) -> dict[str, Run]:
+        training = {run.id: run for run in self._runs.active()}  # first, since they move on
+        marked = {
+            run_id: attempt.marked
+            for key, attempts in list(self._attempts.items())
+            if key.startswith(_key(work, ""))
+            for run_id, attempt in list(attempts.items())
+        }
+        positions = self._inventory.positions([id for id in marked if id not in training])
+        halted = self._runs.get_many([id for id in positions if positions[id] != marked[id]])
+        return {run.id: run for run in (*training.values(), *halted) if run.id in marked}
+
     def _in_time(self, work: Assignment | None, run_id: str) -> Run | None:
         """The run as it can be marked: at rest, or as it stood at the cutoff."""
-        cutoff = self._cutoffs.get((work.id, work.due)) if work else None
-        if cutoff and run_id in cutoff.training:
-            return cutoff.training[run_id]
+        if work and (cutoff := self._cutoffs.get(_cutoff_key(work))):
+            return cutoff.runs.get(run_id)
         run = self._runs.get(run_id)
-        late = cutoff and run.halted and run.halted > cutoff.time
-        return None if run.active or late else run
+        return None if run.active else run
 
     def _look_at(self, work: StoredAssignment | None, student_id: str, run_id: str) -> None:
         """A run that can't be marked holds up no other."""
@@ -275,6 +291,10 @@ class Marks:
 
 def _key(work: Assignment | None, student_id: str) -> str:
     return f"{work.id if work else ''}/{student_id}"
+
+
+def _cutoff_key(work: Assignment) -> str:
+    return f"{work.id}/{work.due}"
 
 
 def _beats(mark: Mark, best: Mark) -> bool:

@@ -1,5 +1,6 @@
 """Each student's share of disk, memory and active runs: measuring it, and keeping them to it."""
 
+import json
 import math
 import os
 import threading
@@ -62,6 +63,15 @@ class Inventory:
             *(student_id, trained),
         )
         return [StoredRun(*row) for row in rows]
+
+    def positions(self, run_ids: list[str]) -> dict[str, tuple[int, str]]:
+        """The step and status of each. In one row, since each row waits for Python's lock."""
+        [(found,)] = self._store.query(
+            """SELECT json_group_object(id, json_extract(record, '$.step', '$.status')) FROM runs
+               WHERE id IN (SELECT value FROM json_each(?))""",
+            json.dumps(run_ids),
+        )
+        return {id: (step, status) for id, (step, status) in json.loads(found).items()}
 
     def sweeps(self, student_id: str, status: str | None = None) -> list[str]:
         rows = self._store.query(

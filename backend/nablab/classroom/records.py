@@ -240,7 +240,16 @@ class Wall(BaseModel):
 
 
 Kind = Literal[
-    "door", "settings", "student", "shared", "divided", "assignment", "attempt", "mark", "hand-in"
+    "door",
+    "settings",
+    "student",
+    "shared",
+    "divided",
+    "assignment",
+    "attempt",
+    "cutoff",
+    "mark",
+    "hand-in",
 ]
 Record = TypeVar("Record", bound=BaseModel)
 

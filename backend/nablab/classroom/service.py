@@ -183,7 +183,7 @@ class Classroom:
                     self.runs.suspend(run.id)
 
     def _keep_time(self) -> None:
-        """It waits for no other thread, so that a due time is kept to a fraction of a second."""
+        """It waits for no slow work, so that a due time is kept to a fraction of a second."""
         self.term.cut_off_due()
         if self.settings.pause and self._settings_lock.acquire(blocking=False):
             try:

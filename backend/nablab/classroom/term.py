@@ -28,6 +28,7 @@ from nablab.data.builtin import SOURCES
 from nablab.lessons import read_library
 from nablab.lessons.progress import ProgressStore
 from nablab.runs import Run, Runs, UnknownRun, WrongState
+from nablab.runs.failures import STORAGE_ERRORS
 from nablab.spec import SpecError
 from nablab.sweeps import UnknownSweep
 from nablab.sweeps.records import Plan
@@ -88,6 +89,7 @@ class Term:
                     self.marks.finalize(work, self._student_ids())
                     work = work.model_copy(update={"ended": datetime.now(UTC), "status": "closed"})
                     self._assignments.save(work)
+                    self.marks.discard_cutoff(work)
                 finally:
                     if not has_come(work.due):  # it may be open again
                         self.marks.lift_cutoff(work)
@@ -126,7 +128,8 @@ class Term:
     def cut_off_due(self) -> None:
         for work in self._assignments.unsettled:
             if has_come(work.due):
-                self.marks.cut_off(work)
+                with suppress(*STORAGE_ERRORS):  # nor can a step be stored: the next call will do
+                    self.marks.cut_off(work)
 
     def catch_up(self) -> None:
         """Open and settle what has come to its time, and mark what has halted."""
