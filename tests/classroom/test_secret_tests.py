@@ -12,7 +12,7 @@ import pytest
 import safetensors.numpy
 from PIL import Image
 
-from tests.classes import add, mine, sheet
+from tests.classes import add, clear, mine, sheet
 from tests.specs import small
 
 # No other number in any answer looks like these.
@@ -21,9 +21,19 @@ ROWS = {
     f"note-{n:03}-end": {"x": x, "kind": "ab"[(x > 5e5) ^ (n % 7 == 0)], "size": x / 3e4 + n % 3}
     for n, x in enumerate(X)
 }
+FAR = "2999-01-01T00:00:00Z"
 TABLE = "x,note,size,kind\n" + "".join(
     f"{row['x']},{note},{row['size']},{row['kind']}\n" for note, row in ROWS.items()
 )
+
+
+@pytest.fixture(autouse=True)
+def no_uploads(teacher):
+    """The class would remember an earlier test's examples."""
+    yield
+    clear(teacher)
+    for folder in list((teacher.home / "uploads").glob("*")):
+        teacher.call("DELETE", f"datasets/{folder.name}", force=True)
 
 
 def on_table(teacher, target="kind", **test):
@@ -120,27 +130,51 @@ def test_no_route_gives_a_student_a_secret_example(teacher, ada):
     assert data["id"] not in json.dumps(teacher.call("GET", "runs", student=ada.id))
 
 
-def test_what_students_could_rebuild_or_have_had_is_refused(teacher):
-    def refusal(data, **more):
-        body = {"spec": small(data=data), "secret_test": {}} | more
-        return teacher.refused(422, "POST", "classroom/assignments", body)[0]["msg"]
+def refusal(teacher, data, **more):
+    body = {"spec": small(data=data), "secret_test": {}} | more
+    return teacher.refused(422, "POST", "classroom/assignments", body)[0]["msg"]
 
-    assert "public" in refusal({"id": "penguins"})
-    assert "kind of data" in refusal({"id": "curve"})
-    assert "needs 20" in refusal({"id": teacher.upload()})
+
+def delete(teacher, work):
+    teacher.call("DELETE", f"classroom/assignments/{work['id']}")
+
+
+def test_what_students_could_rebuild_or_have_had_is_refused(teacher):
+    assert "public" in refusal(teacher, {"id": "penguins"})
+    assert "kind of data" in refusal(teacher, {"id": "curve"})
+    assert "needs 20" in refusal(teacher, {"id": teacher.upload()})
     teacher.call("PUT", f"classroom/shared/{(shared := teacher.upload(TABLE))}")
     teacher.call("DELETE", f"classroom/shared/{shared}")
-    assert "was shared" in refusal({"id": shared})
+    assert "was shared" in refusal(teacher, {"id": shared})
+    assert "examples of “table.csv”" in refusal(teacher, {"id": teacher.upload(TABLE)})
+    teacher.call("DELETE", f"datasets/{shared}")
     promised = {"id": teacher.upload(TABLE)}
-    add(teacher, spec=small(data=promised), title="Later", opens="2999-01-01T00:00:00Z")
-    assert "“Later” will share" in refusal(promised)
+    later = add(teacher, spec=small(data=promised), title="Later", opens=FAR)
+    assert "“Later” will share" in refusal(teacher, promised)
+    delete(teacher, later)
 
-    data, work = on_table(teacher)
+    data, _ = on_table(teacher)
     assert "secret" in teacher.refused(409, "PUT", f"classroom/shared/{data['id']}")
-    assert "secret" in refusal(data, secret_test=None)
-    assert "other examples" in refusal(data | {"test": 0.5})
+    assert "secret" in refusal(teacher, data, secret_test=None)
+
+
+def test_no_two_secret_tests_have_the_same_examples(teacher, ada):
+    data, work = on_table(teacher)
+    assert "Delete that assignment" in refusal(teacher, data)
+    delete(teacher, work)  # as after a mistake in its locks
+    assert "other examples" in refusal(teacher, data | {"test": 0.5})
     again = add(teacher, spec=small(data=data, seed=3), secret_test={})
     assert again["spec"]["data"] == work["spec"]["data"]
+
+    assert submit(ada, again, ada.train(again["spec"])["id"]).is_success
+    delete(teacher, again)
+    assert "have been scored" in refusal(teacher, data)
+    teacher.call("DELETE", f"datasets/{data['id']}")
+    header, *rows = TABLE.splitlines(keepends=True)
+    edited = teacher.upload("".join([header, *rows[:5:-1], "1,new,2,a\n"]))
+    assert "examples of “Students' part" in refusal(teacher, data | {"id": edited})
+    fresh = teacher.upload(TABLE.replace(".5,", ".25,"))
+    add(teacher, spec=small(data=data | {"id": fresh}), secret_test={})
 
 
 def test_generated_points_are_drawn_afresh_for_each_test(teacher):
@@ -165,6 +199,8 @@ def test_images_are_divided_too(teacher, ada):
     entry = ada.call("GET", f"datasets/{work['spec']['data']['id']}")
     assert (entry["rows"], entry["parts"]) == (40, {})
     assert submit(ada, work, ada.train(work["spec"])["id"]).json()["score"] == 1
+    again = {"id": teacher.upload(file.getvalue(), "shades again.zip")}
+    assert "examples of" in refusal(teacher, again)
 
 
 def test_submissions_at_once_spend_one_each_and_never_pass_the_limit(teacher, ada, bob):

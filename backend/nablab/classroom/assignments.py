@@ -320,6 +320,7 @@ class Divided(BaseModel):
 
     students_part: str  # the id of an upload with the other examples
     digest: str  # of which examples those are
+    scored: bool = True  # whether any net has been, on its secret ones. Older records can't tell
 
 
 class Sharing:
@@ -337,6 +338,13 @@ class Sharing:
         """Without those that have been deleted."""
         return [name for name in sorted(self._names) if storage.has(name)]
 
+    def was_shared(self, name: str) -> bool:
+        return name in self._names or name in self.withdrawn
+
+    def part_of(self, name: str) -> str:
+        """The upload that students would get for it."""
+        return self.divided[name].students_part if name in self.divided else name
+
     def require_shareable(self, name: str) -> None:
         if not storage.has(name) or storage.owner_of(name):
             raise NotFound("You have no upload with this id. Only your own can be shared.")
@@ -348,6 +356,11 @@ class Sharing:
     def note_divided(self, name: str, division: Divided) -> None:
         self._store.write("divided", name, division)
         self.divided[name] = division
+
+    def note_scored(self, part: str) -> None:
+        for name, division in list(self.divided.items()):
+            if division.students_part == part and not division.scored:
+                self.note_divided(name, division.model_copy(update={"scored": True}))
 
     def share(self, name: str) -> None:
         self.require_shareable(name)

@@ -10,6 +10,8 @@ import io
 import os
 import secrets
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import ZipFile
@@ -19,13 +21,13 @@ import orjson
 import safetensors.numpy
 
 from nablab import metrics
-from nablab.classroom.assignments import Divided, Sharing
+from nablab.classroom.assignments import Assignments, Divided, Sharing
 from nablab.classroom.records import Assignment
-from nablab.data import CATALOGUE, Dataset, InputError, Split, load
+from nablab.data import CATALOGUE, Dataset, DataUnavailable, InputError, Split, load
 from nablab.data.dataset import Rows
 from nablab.data.encoding import from_bytes_scale
 from nablab.data.reading.images import from_photo
-from nablab.data.reading.table import MISSING, Remarks, Table
+from nablab.data.reading.table import MISSING, Remarks, Table, quoted
 from nablab.data.uploads import library, storage
 from nablab.data.uploads.plan import Field
 from nablab.data.uploads.storage import PARTS, Part, Upload, column_file
@@ -40,6 +42,7 @@ from nablab.training import Model, check
 _GENERATED = 2_000  # examples
 _SHARE = 0.2  # of an upload, where the spec keeps none for a test
 _FEWEST = 20
+_BY_CHANCE = 0.1  # of the smaller of two uploads: more in common, and they are the same data
 _AT_ONCE = 500  # images
 # A score says little about single examples: about ten bits. A cost could be made to say far more.
 _DECIMALS = 3
@@ -58,8 +61,8 @@ class _Parts(NamedTuple):
 
 
 class SecretTests:
-    def __init__(self, folder: Path, sharing: Sharing) -> None:
-        self._folder, self._sharing = folder, sharing
+    def __init__(self, folder: Path, sharing: Sharing, assignments: Assignments) -> None:
+        self._folder, self._sharing, self._assignments = folder, sharing, assignments
 
     def set_aside(self, work: Assignment) -> RunSpec:
         """Keep its secret examples, and give the spec for students. Raises SpecError."""
@@ -83,6 +86,7 @@ class SecretTests:
         return self._path(work).stat().st_size
 
     def score(self, work: Assignment, model: Model) -> float | None:
+        self._sharing.note_scored(work.spec.data.id)
         secret = safetensors.numpy.load(self._path(work).read_bytes())
         truth = _unpacked(secret["answers"])
         try:
@@ -114,9 +118,7 @@ class SecretTests:
         name, sharing = data.id, self._sharing
         if storage.owner_of(name):
             raise _refusal("This upload is a student's.")
-        parts_given = (one.students_part for one in sharing.divided.values())
-        if name in sharing or name in sharing.withdrawn or name in parts_given:
-            raise _refusal("This upload is or was shared, so students may have all its answers.")
+        self._require_unused(name)
         whole = data.model_copy(update=_ALL_AS_THEY_ARE)
         if not len((dataset := load(whole, 0)).test.rows):
             dataset = load(whole := whole.model_copy(update={"test": _SHARE}), 0)
@@ -136,19 +138,74 @@ class SecretTests:
                 "This upload has given a secret test of other examples, and students have the rest."
                 " Use the same target, split and test share as then.",
             )
+        self._require_no_twin(name)
         divide = _divide_table if upload.form == "table" else _divide_images
         parts = divide(storage.folder_of(name), _students_upload(upload, public), public, secret)
         if not (before and storage.has(part := before.students_part)):
             part = storage.add(parts.upload, parts.files)
-            sharing.note_divided(name, Divided(students_part=part, digest=digest))
+            sharing.note_divided(name, Divided(students_part=part, digest=digest, scored=False))
         still_given = data.split != "given" or parts.upload.parts
         changes = {"id": part, "test": 0, "split": data.split if still_given else "auto"}
         answers = _packed(_answers(dataset, dataset.test))
         return data.model_copy(update=changes), parts.secret | {"answers": answers}
 
+    def _require_unused(self, name: str) -> None:
+        """An upload has one set of secret examples, and each score on them tells a little."""
+        sharing = self._sharing
+        parts = (one.students_part for one in sharing.divided.values())
+        if sharing.was_shared(name) or name in parts:
+            raise _refusal("This upload is or was shared, so students may have all its answers.")
+        if (before := sharing.divided.get(name)) is None:
+            return
+        if before.scored:
+            raise _refusal("Students have been scored on this upload's secret examples already.")
+        for work in self._assignments.newest():
+            if work.secret_test and work.spec.data.id == before.students_part:
+                raise SpecError(
+                    ("secret_test",),
+                    f"“{work.title}” has this upload's secret examples, and its scores would"
+                    " tell about them. Delete that assignment first, or use other data.",
+                )
+
+    def _require_no_twin(self, name: str) -> None:
+        """The same file can be uploaded twice, perhaps sorted or with a few more examples."""
+        sharing, examples = self._sharing, cache(_fingerprints)
+        assigned = {work.spec.data.id for work in self._assignments.newest()}
+        layout, own = _layout(library.find(name).upload), sharing.part_of(name)
+        for other in storage.names():
+            part = sharing.part_of(other)
+            if part != own and (sharing.was_shared(part) or part in assigned):
+                with suppress(DataUnavailable):  # it is damaged, or has just been deleted
+                    if _layout(upload := library.find(other).upload) != layout:
+                        continue
+                    ours, theirs = examples(name), _fingerprints(other)
+                    if len(ours & theirs) > _BY_CHANCE * min(len(ours), len(theirs)):
+                        raise _refusal(
+                            f"This upload repeats the examples of {quoted(upload.title)}, which is"
+                            " shared or assigned."
+                        )
+
+
+def _layout(upload: Upload) -> object:
+    return upload.form, upload.shape, {column.name for column in upload.columns}
+
+
+def _fingerprints(name: str) -> set[int]:
+    """One for each different row or image of an upload."""
+    folder, upload = storage.folder_of(name), library.find(name).upload
+    if upload.form == "images":
+        images = storage.read(folder, storage.IMAGES, safetensors.numpy.load)["images"]
+        return {hash(image.tobytes()) for image in images}
+    fields = sorted(_fields(folder, upload), key=lambda field: field.name)
+    return set(map(hash, zip(*(field.cells() for field in fields), strict=True)))
+
+
+def _fields(folder: Path, upload: Upload) -> list[Field]:
+    return [Field(folder, place, one, one.type, None) for place, one in enumerate(upload.columns)]
+
 
 def _refusal(cause: str) -> SpecError:
-    advice = "Use generated 2-D points, or a table or images of your own that you haven't shared."
+    advice = "Use generated 2-D points, or a table or images of your own that are new to the class."
     return SpecError(("secret_test",), f"{cause} {advice}")
 
 
@@ -185,9 +242,8 @@ def _students_upload(whole: Upload, public: Rows) -> Upload:
 
 def _divide_table(folder: Path, upload: Upload, public: Rows, secret: Rows) -> _Parts:
     columns, files, hidden = [], [], {}
-    for place, column in enumerate(upload.columns):
-        field = Field(folder, place, column, column.type, None)
-        cells = field.cells()
+    for field in _fields(folder, upload):
+        column, cells = field.column, field.cells()
         if column.strays:  # they count as missing, and the record would quote them
             blank = np.isnan(field.values())
             cells = ["" if is_blank else cell for cell, is_blank in zip(cells, blank, strict=True)]
@@ -199,7 +255,7 @@ def _divide_table(folder: Path, upload: Upload, public: Rows, secret: Rows) -> _
             "strays": (),
         }
         columns.append(column.model_copy(update=known))
-        files.append((column_file(place), orjson.dumps(kept)))
+        files.append((column_file(field.place), orjson.dumps(kept)))
     upload = upload.model_copy(update={"columns": tuple(columns)})
     return _Parts(upload, files, {"table": _packed(hidden)})
 

@@ -51,7 +51,7 @@ class Term:
         self._runs, self._roster, self._inventory = runs, roster, inventory
         self._assignments, self._sharing = assignments, sharing
         self._lock = threading.RLock()  # round each change to the assignments
-        self._secret_tests = SecretTests(folder / "secret-tests", sharing)
+        self._secret_tests = SecretTests(folder / "secret-tests", sharing, assignments)
         self.hand_ins = HandIns(store)
         self.marks = Marks(store, runs, inventory, assignments)
         self.marks.upgrade(self._student_ids())
