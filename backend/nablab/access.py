@@ -35,8 +35,11 @@ class AccessPolicy:
         return False
 
     def in_challenge(self, spec: RunSpec) -> bool:
-        """Whether it attempts an assigned challenge, whose repair nothing may give away."""
+        """Whether its repair could give away that of an assigned challenge."""
         return False
+
+    def require_unpaused(self) -> None:
+        """For training that is no run, such as the coach's trials. Raises WrongState."""
 
     def check(self, spec: RunSpec) -> Blueprint:
         return check(spec)

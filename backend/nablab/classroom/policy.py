@@ -53,8 +53,18 @@ class StudentPolicy(AccessPolicy):
         )
 
     def in_challenge(self, spec: RunSpec) -> bool:
-        works = self._room.assignments.in_force()
-        return any(one.challenge and not broken_lock(one, self.check(spec).spec) for one in works)
+        """Any net on its data, since another seed has the same repair, unless it is other work."""
+        works = [
+            one for one in self._room.assignments.in_force() if one.spec.data.id == spec.data.id
+        ]
+        if not any(work.challenge for work in works):
+            return False
+        spec = self.check(spec).spec
+        kept = [work for work in works if not broken_lock(work, spec)]
+        return not kept or any(work.challenge for work in kept)
+
+    def require_unpaused(self) -> None:
+        self._room.require_unpaused()
 
     def check(self, spec: RunSpec) -> Blueprint:
         self._run_quota.require_small_enough(spec)
@@ -124,7 +134,7 @@ class StudentPolicy(AccessPolicy):
     ) -> Sweep:
         """A lesson is an experiment of its own, which no assignment locks."""
         require_within_limits(len(arms), len(seeds))
-        self._room.require_unpaused()
+        self.require_unpaused()
         copied, specs = 0, []
         for arm in arms:
             try:

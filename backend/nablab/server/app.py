@@ -9,6 +9,7 @@ import logging
 import mimetypes
 import pkgutil
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -128,7 +129,7 @@ def create_app(
     if room:
         app.state.call_limit, app.state.throttle = CallLimit(), LoginThrottle()
         app.add_middleware(ConnectionLimit, room)
-        room.start(coach.for_wall)
+        room.start(partial(coach.for_wall, room.require_unpaused))
     app.add_middleware(Guard, access)
     page, not_found = Page(static), app.router.default
 

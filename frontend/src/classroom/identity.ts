@@ -66,6 +66,7 @@ async function adopt(me: Identity): Promise<void> {
   const before = useMe.getState();
   if (me.role !== before.role || me.student?.id !== before.student?.id) return startAfresh();
   if (me.shared.join() !== before.shared.join()) await loadDatasets().catch(() => {});
+  if (before.pause && !me.pause) void refetch("findings"); // the pause held up the coach's trials
   useMe.setState(me);
 }
 

@@ -83,7 +83,11 @@ function Advice({ first, findings, withheld }: Findings & { first: Finding }) {
             />
           ))}
           <div className={classes.repair}>
-            {withheld ? <p>In a challenge, the repair is yours to find.</p> : <Repair {...first} />}
+            {withheld ? (
+              <p>While a challenge on this data is open, the repair is yours to find.</p>
+            ) : (
+              <Repair {...first} />
+            )}
           </div>
         </div>
       </Popover.Dropdown>

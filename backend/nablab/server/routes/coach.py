@@ -40,7 +40,12 @@ class Coach:
         self._lock = threading.Lock()
         self._due = 0.0  # when all trials so far will have rested
 
-    def findings(self, run_id: str, is_locked: Callable[[str], bool] = lambda _: False) -> Findings:
+    def findings(
+        self,
+        run_id: str,
+        is_locked: Callable[[str], bool] = lambda _: False,
+        require_unpaused: Callable[[], None] = lambda: None,
+    ) -> Findings:
         run = self._runs.get(run_id)
         locked = tuple(filter(is_locked, paths_in(run.spec)))
 
@@ -48,17 +53,18 @@ class Coach:
             return all(find(fix, path) == find(run.spec, path) for path in locked)
 
         def examine(record: Record) -> Findings:
-            return Findings(findings=diagnose(record, self._trials, allowed, self._pacer()))
+            pacer = self._pacer(require_unpaused)
+            return Findings(findings=diagnose(record, self._trials, allowed, pacer))
 
         size = self._runs.footprint(run_id)
         trial = size.replay if size.replay - size.data <= MOST_MEMORY else 0
         work.reserve(size.look + trial, "The coach", bounded=True)
         return self._look(run, examine, locked)
 
-    def for_wall(self, run_id: str) -> list[Finding]:
+    def for_wall(self, require_unpaused: Callable[[], None], run_id: str) -> list[Finding]:
         """It is asked outside any request, and counts as the instructor's."""
         with suppress(work.NoRoom), self._runs.requests.open(None, run_id=run_id):
-            return self.findings(run_id).findings
+            return self.findings(run_id, require_unpaused=require_unpaused).findings
         return []
 
     def symptoms(self, run_id: str) -> Findings:
@@ -89,7 +95,7 @@ class Coach:
         revisions = self._runs.store.revisions(run_id)
         return Record(model, status, revisions, series, by_step, run.kept_step)
 
-    def _pacer(self) -> Callable[[], None]:
+    def _pacer(self, require_unpaused: Callable[[], None]) -> Callable[[], None]:
         """While any run trains, all trials together keep to a share of one core, taking turns."""
         counted = thread_time()
 
@@ -97,6 +103,7 @@ class Coach:
             nonlocal counted
             if self._runs.closed:
                 raise WrongState("The coach has stopped, as the server is closing.")
+            require_unpaused()
             spent, counted = thread_time() - counted, thread_time()
             rest = 0.0
             if self._runs.active():
@@ -126,4 +133,4 @@ def get_findings(
     chosen = is_own and course.is_challenge(policy.owner, given)
     if challenge or chosen or policy.in_challenge(run.spec):
         return coach.symptoms(id)
-    return coach.findings(id, policy.is_locked)
+    return coach.findings(id, policy.is_locked, policy.require_unpaused)

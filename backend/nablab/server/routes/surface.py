@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
 from nablab import work
-from nablab.server.dependencies import RunService, ViewedStep
+from nablab.server.dependencies import Policy, RunService, ViewedStep
 from nablab.server.view_cache import state_of
 from nablab.spec.optimizers import AnyOptimizer
 from nablab.views.surface import Surface, path_steps, race, surface
@@ -35,6 +35,7 @@ def get_surface(id: str, runs: RunService, step: ViewedStep = None) -> Surface:
 
 
 @router.post("/race")
-def race_optimizers(id: str, body: Race, runs: RunService) -> Surface:
+def race_optimizers(id: str, body: Race, runs: RunService, policy: Policy) -> Surface:
     """For a model with two parameters. All start from the run's initial weights."""
+    policy.require_unpaused()
     return race(state_of(runs, id, None), body.optimizers, body.steps)

@@ -43,7 +43,7 @@ def create_sweep(design: Design, policy: Policy) -> Sweep:
 def find_learning_rate(spec: RunSpec, policy: Policy, course: CourseService) -> Sweep:
     """A sweep of short runs at rates from 0.0001 to 10."""
     if policy.in_challenge(spec) or course.is_challenge(policy.owner, spec):
-        raise WrongState("In a challenge, finding the learning rate is up to you.")
+        raise WrongState("In a challenge on this data, finding the learning rate is up to you.")
     return create_sweep(rate_trial(spec, policy.is_locked), policy)
 
 
