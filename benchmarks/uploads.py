@@ -1,5 +1,7 @@
 """How long a table takes to upload, check and load, and how that grows with its rows.
 
+Likewise for finding the near copies among images.
+
 python -m benchmarks.uploads
 """
 
@@ -12,6 +14,7 @@ import numpy as np
 
 from nablab.data import load, outline
 from nablab.data.uploads.intake import take_in
+from nablab.data.uploads.near_copies import image_copies
 from nablab.spec.data import DataSpec
 
 
@@ -49,6 +52,11 @@ def main() -> None:
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         print(f"{rows:,} × 50, {len(content) / 1e6:.0f} MB: at most {peak / 1e6:.0f} MB in use")
+    for count in (50_000, 200_000, 800_000):
+        images = np.random.default_rng(0).integers(256, size=(count, 12, 12, 1), dtype=np.uint8)
+        images[: count // 10] = images[-count // 10 :] ^ 7
+        copies, searching = timed(image_copies, images, np.zeros(count, np.int32))
+        print(f"{count:,} images: {count - len(np.unique(copies)):,} near copies in {searching}")
 
 
 if __name__ == "__main__":

@@ -115,6 +115,15 @@ def test_copies_of_an_example_stay_on_one_side():
     assert nablab.fit(*examples, data={"split": "random"}, **settings).evaluate()["accuracy"] > 0.95
 
 
+def test_near_copies_stay_on_one_side_among_many_images():
+    random, originals = np.random.default_rng(0), np.tile(np.arange(200), 60)
+    images = random.random((200, 6, 6))[originals] + random.normal(0, 0.01, (12_000, 6, 6))
+    examples = images, random.integers(2, size=200)[originals]
+    settings = {"layers": [64], "epochs": 5, "learning_rate": 0.01, "kind": "image"}
+    assert nablab.fit(*examples, **settings).evaluate()["accuracy"] < 0.8
+    assert nablab.fit(*examples, data={"split": "random"}, **settings).evaluate()["accuracy"] > 0.95
+
+
 def test_a_frame_with_categories_gaps_and_its_own_target():
     frame = pd.DataFrame({"size": X[:, 0], "town": np.where(X[:, 1] > 0, "Oslo", "Rome")})
     frame["price"] = 100 + 10 * frame["size"] + 50 * (frame["town"] == "Oslo")

@@ -18,14 +18,14 @@ from nablab.data.recipe import scaled
 from nablab.data.scaling import Scaling, Statistics
 from nablab.data.source import About, Source
 from nablab.data.splitting import Examples, held_out, split_rows, upload_defaults
-from nablab.data.uploads.examples import array_copies, image_copies
+from nablab.data.uploads.examples import array_copies
+from nablab.data.uploads.near_copies import image_copies
 from nablab.spec.data import DataSpec
 
 Array = NDArray[Any]
 ArrayKind = Literal["table", "image", "sequence"]
 
 _NUMBERS_AT_ONCE = 2**16  # a block in float64 stays in the cache
-_MOST_COMPARED = 10_000  # images: finding near copies takes time with the square of their number
 
 
 class ArraySource(Source):
@@ -60,8 +60,7 @@ class ArraySource(Source):
 
     @cached_property
     def _linked(self) -> Examples:
-        near = self.kind == "image" and len(self.inputs) <= _MOST_COMPARED
-        copies = (image_copies if near else array_copies)(self.inputs, self._labels)
+        copies = (image_copies if self.kind == "image" else array_copies)(self.inputs, self._labels)
         return Examples(self._labels, self._plain.ways, copies=copies)
 
     def defaults_for(self, data: DataSpec) -> dict[str, Any]:

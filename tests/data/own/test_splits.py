@@ -6,8 +6,11 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
 
 from nablab.data import load, outline, with_defaults
+from nablab.data.uploads.near_copies import image_copies
 from nablab.spec import DataSpec, SpecError
 from tests.data.own.files import zipped
 from tests.export.nets import trainer
@@ -85,6 +88,19 @@ def test_labels_of_pure_noise_score_at_chance(upload, case, repeats):
         assert 0.35 < by_heart(load(DataSpec(id=entry.id, **folds), seed)) < 0.65
     if repeats == 7:  # the test can fail
         assert by_heart(load(DataSpec(id=entry.id, split="random"), seed)) > 0.65
+
+
+def test_near_copies_are_those_that_comparing_all_pairs_finds():
+    random = np.random.default_rng(0)
+    originals = random.normal(size=(900, 8, 8, 1))[random.integers(900, size=2_000)]
+    images = originals + random.normal(0, 0.09, originals.shape)  # some are just too far apart
+    walk = random.normal(0, 0.03, (600, 8, 8, 1)).cumsum(axis=0)  # as the frames of a film
+    images = random.permutation(np.concatenate([images, walk, np.ones((600, 8, 8, 1))]))
+    points = images.reshape(len(images), -1)
+    near = cdist(points, points) <= 0.1 * np.sqrt(2 * points.var(axis=0).sum())
+    groups = connected_components(near, directed=False)[1]
+    firsts = np.unique(groups, return_index=True)[1]
+    assert np.array_equal(image_copies(images, np.zeros(len(images), np.int32)), firsts[groups])
 
 
 def test_a_net_learns_repeated_noise_by_heart_and_is_not_believed(upload):

@@ -15,10 +15,6 @@ from nablab.data.uploads.storage import Part
 
 _FEW_VALUES = 10  # a column of no more numbers than this is as discrete as a category
 _NEARLY_ALL = 0.9
-# Of the usual distance between two images. The nearest two of 3,000 handwritten digits are at
-# 0.11, and of 3,000 CIFAR photographs at 0.18.
-_NEAR = 0.1
-_THUMBNAIL = 16  # pixels a side, at most
 
 
 def part_numbers(counts: dict[Part, int]) -> Numbers | None:
@@ -76,32 +72,6 @@ def array_copies(inputs: NDArray[Any], labels: NDArray[np.int32]) -> Numbers | N
         if len(seen) < _NEARLY_ALL * combinations:
             return worth_keeping_together(copies, labels)
     return None
-
-
-def image_copies(images: NDArray[np.uint8], labels: NDArray[np.int32]) -> Numbers | None:
-    """Images that are the same but for a little noise, as from a burst or from saving again."""
-    points = _thumbnails(images)
-    points -= points.mean(axis=0)
-    squares = np.einsum("nd,nd->n", points, points)
-    limit, copies = _NEAR**2 * 2 * squares.mean(), np.arange(len(points))
-    for start in range(0, len(points), 512):
-        end = start + 512
-        distances = (
-            squares[start:end, None] + squares[:end] - 2 * points[start:end] @ points[:end].T
-        )
-        near = distances <= limit
-        for row in np.flatnonzero(near.sum(axis=1) > 1):
-            joined = np.unique(copies[:end][near[row]])
-            copies[np.isin(copies, joined)] = joined[0]
-    return worth_keeping_together(copies, labels)
-
-
-def _thumbnails(images: NDArray[np.uint8]) -> NDArray[np.float32]:
-    count, height, width, channels = images.shape
-    tall, wide = math.ceil(height / _THUMBNAIL), math.ceil(width / _THUMBNAIL)
-    whole = images[:, : height // tall * tall, : width // wide * wide]
-    blocks = whole.reshape(count, height // tall, tall, width // wide, wide, channels)
-    return np.asarray(blocks.mean(axis=(2, 4), dtype=np.float32)).reshape(count, -1)
 
 
 def date_columns(fields: Sequence[Field]) -> list[Field]:

@@ -27,7 +27,8 @@ from nablab.data.reading.images import PHOTO_SIDE, Pixels, from_photo
 from nablab.data.source import About, Source
 from nablab.data.splitting import Examples, upload_defaults
 from nablab.data.uploads import storage
-from nablab.data.uploads.examples import image_copies, part_numbers
+from nablab.data.uploads.examples import part_numbers
+from nablab.data.uploads.near_copies import image_copies
 from nablab.data.uploads.points import PaintedPoints
 from nablab.data.uploads.storage import Form, Upload
 from nablab.data.uploads.tables import UploadedTable
