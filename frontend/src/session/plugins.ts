@@ -5,7 +5,7 @@ import type { Run, Wire } from "../api/types";
 import { currentSpec, useDraft } from "../draft/store";
 import { refitted } from "../settings/schema";
 import { newDraft, refollow } from "./controls";
-import { inTurn } from "./queue";
+import { commandsDone } from "./queue";
 import { useSession } from "./store";
 
 export const hasCodeOf = (run: Run, plugins: Wire["Plugins"] | null) =>
@@ -21,7 +21,7 @@ export async function updatePlugins(): Promise<void> {
   }
   await Promise.all([loadSchema(), loadActivations()]);
   useCatalogue.setState({ plugins });
-  await inTurn("", async () => {}); // a run may be opening
+  await commandsDone(); // a run may be opening
   const { run, setAside } = useSession.getState();
   const outdated = !run || (!setAside && hasCodeOf(run, before) && !hasCodeOf(run, plugins));
   useDraft.setState({ spec: outdated ? refitted(currentSpec()) : { ...currentSpec() } });

@@ -22,6 +22,9 @@ export function inTurn(failure: string, task: () => Promise<void>): Promise<void
   return queue;
 }
 
+/** Until the commands that have been given so far are done. */
+export const commandsDone = () => queue;
+
 /** It is dropped while someone else's run is on show, so that looking can't disturb that run. */
 export const command = (failure: string, task: () => Promise<void>) =>
   inTurn(failure, async () => {

@@ -42,13 +42,13 @@ export const imagesOf = (classes: PhotoClass[]) =>
   classes.flatMap(({ batches }) => batches.flatMap(({ images }) => images));
 
 /** The images that no class has any more are deleted, with any `added` that none has taken. */
-function setClasses(next: (all: PhotoClass[]) => PhotoClass[], added: number[] = []): void {
+async function setClasses(next: (all: PhotoClass[]) => PhotoClass[], added: number[] = []) {
   const before = usePhotoSet.getState().classes;
   const classes = next(before);
   usePhotoSet.setState({ classes });
   const kept = new Set(imagesOf(classes));
   const gone = [...imagesOf(before), ...added].filter((id) => !kept.has(id));
-  if (gone.length) void delMany(gone, photos);
+  if (gone.length) await delMany(gone, photos);
 }
 
 export const changeClass = (
@@ -56,18 +56,18 @@ export const changeClass = (
   change: (one: PhotoClass) => Partial<PhotoClass>,
   added?: number[],
 ) =>
-  setClasses((all) => all.map((one) => (one.id === id ? { ...one, ...change(one) } : one)), added);
+  void setClasses(
+    (all) => all.map((one) => (one.id === id ? { ...one, ...change(one) } : one)),
+    added,
+  );
 
-export const removeClass = (id: number) => setClasses((all) => all.filter((one) => one.id !== id));
+export const removeClass = (id: number) =>
+  void setClasses((all) => all.filter((one) => one.id !== id));
 
-export async function forgetPhotos(): Promise<void> {
-  const all = imagesOf(usePhotoSet.getState().classes);
-  usePhotoSet.setState({ classes: EMPTY });
-  if (all.length) await delMany(all, photos);
-}
+export const forgetPhotos = () => setClasses(() => EMPTY);
 
 export function addClass(): void {
-  setClasses((all) => {
+  void setClasses((all) => {
     let number = all.length + 1;
     while (all.some(({ name }) => name === `Class ${number}`)) number++;
     return [...all, newClass(`Class ${number}`)];
@@ -106,7 +106,7 @@ function classNamed(name: string): number {
   if (same) return same.id;
   const spare = classes.findIndex((one) => !one.batches.length && /^Class \d+$/.test(one.name));
   const made = newClass(name);
-  setClasses((all) => (spare < 0 ? [...all, made] : all.with(spare, made)));
+  void setClasses((all) => (spare < 0 ? [...all, made] : all.with(spare, made)));
   return made.id;
 }
 
