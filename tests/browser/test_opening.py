@@ -81,6 +81,16 @@ def test_the_offer_once_skipped_is_gone_in_any_browser(visit, server):
     expect(other.page.get_by_role("radio", name="Moons")).to_be_checked()
 
 
+def test_on_a_phone_the_fourth_stage_shows_the_net_and_then_its_result(visit, server):
+    app = visit(**PHONE)
+    app.page.goto(f"{server.url}/#/introduction/4")
+    expect(app.button("Add a layer at place 1")).to_be_in_viewport()
+    app.add("Dense", 1)
+    expect(app.status).to_contain_text("Ready")
+    app.button("Play").tap()
+    expect(app.region("Result")).to_be_in_viewport(ratio=0.7)
+
+
 def test_the_simple_view_names_the_settings_that_it_hides(visit):
     spec = small(optimizer={"type": "momentum", "learning_rate": 0.3}, regularization={"l2": 2})
     app = visit(spec | {"data": {"id": "moons", "noise": 0.2, "examples": 500}})

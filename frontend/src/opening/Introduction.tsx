@@ -5,7 +5,7 @@ import { useEffect, useRef, useState } from "react";
 import type { Spec } from "../api/types";
 import { NetworkPanel } from "../builder/NetworkPanel";
 import { CurvePanel } from "../charts/CurvePanel";
-import { currentSpec, load } from "../draft/store";
+import { currentSpec, load, useDraft } from "../draft/store";
 import { useEntry } from "../lessons/progress";
 import { pause } from "../session/controls";
 import { useSession } from "../session/store";
@@ -52,17 +52,32 @@ function leaveFor(simple: boolean): void {
   leave();
 }
 
+/** It stays true through later edits, so that the panels don't change places under a finger. */
+function useHasTrainedLayers(): boolean {
+  const layered = useDraft(({ spec }) => spec.layers.length > 0);
+  const trained = useSession(({ run }) => !!run?.step && run.spec.layers.length > 0);
+  const [before, setBefore] = useState(false);
+  const now = layered && (trained || before);
+  if (now !== before) setBefore(now);
+  return now;
+}
+
 /** `number` counts from 1, as the address does. */
 export function Introduction({ number }: { number: number }) {
   const index = STAGES[number - 1] ? number - 1 : 0;
   const stage = STAGES[index] as Stage;
   const [walked, setWalked] = useState(false);
+  const trained = useHasTrainedLayers();
   const [, record] = useEntry(PROGRESS_KEY);
   useEffect(() => record({ done: true }), [record]);
   useEffect(() => enter(stage), [stage]);
   return (
     <AlwaysSimple value>
-      <div className={classes.introduction} data-stage={index + 1}>
+      <div
+        className={classes.introduction}
+        data-stage={index + 1}
+        data-trained={trained || undefined}
+      >
         <Instructions {...{ index, stage, walked }} />
         {index === 0 ? (
           <ByHand onLoss={noteLoss} />

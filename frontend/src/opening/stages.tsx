@@ -100,7 +100,7 @@ export const STAGES: Stage[] = [
       !!run?.spec.layers.length &&
       `It gets ${percent(accuracy(run))} right. ` +
         (accuracy(run) >= GOOD_ACCURACY
-          ? "Each small square shows one neuron’s line, and together they fence the disc in."
+          ? "In Network, each small square shows one neuron’s line. Together they fence the disc in."
           : "A fence needs at least three sides. Try one Dense layer of 3 units or more."),
   },
   {
