@@ -138,7 +138,11 @@ def test_two_tabs_and_an_older_browser_add_to_one_progress(visit, server):
     open_entry(second, 2, "Layers with and without an activation")
     second.page.get_by_role("radio").first.click()
     expect(second.page.get_by_role("radio").first).to_be_checked()
-    entries = {"softmax", "challenge/identical-twins", "non-linearity"}
+    exercise = second.region("Course").get_by_role("link", name="Exercise: ReLU and its slope")
+    exercise.click()
+    second.field("My work has passed the check").check()
+    expect(exercise.get_by_role("img", name="done")).to_be_visible()
+    entries = {"softmax", "challenge/identical-twins", "non-linearity", "exercise/relu"}
     progress = eventually(lambda: server.call("GET", "progress"), entries.issubset)
     assert (progress["challenge/identical-twins"]["hints"], progress["softmax"]["done"]) == (
         1,

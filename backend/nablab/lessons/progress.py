@@ -6,7 +6,7 @@ from nablab.runs.database import Database
 
 
 class Progress(BaseModel):
-    """In one lesson or challenge. It is the person's own record, and never a mark."""
+    """In a lesson, challenge or exercise. It is the person's own record, and never a mark."""
 
     model_config = ConfigDict(extra="forbid")
 

@@ -28,10 +28,7 @@ const titled = ({ kind, title }: Item) => (kind === "Lesson" ? title : `${kind}:
 export function Contents({ chapters, open }: { chapters: Chapter[]; open: string }) {
   const entries = useProgress().data;
   const isDone = ({ key }: Item) => entries?.[key]?.done;
-  function tally(items: Item[]) {
-    const ticked = items.filter(({ kind }) => kind !== "Exercise"); // those are done off the page
-    return `${ticked.filter(isDone).length} of ${ticked.length}`;
-  }
+  const tally = (items: Item[]) => `${items.filter(isDone).length} of ${items.length}`;
   const forInstructors = (
     <Anchor size="xs" className={classes.plan} {...helpOn("course")}>
       The course, for instructors

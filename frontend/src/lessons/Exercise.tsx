@@ -1,11 +1,13 @@
-import { Anchor, Code } from "@mantine/core";
+import { Anchor, Checkbox, Code } from "@mantine/core";
 import type { Wire } from "../api/types";
 import { helpOn } from "../help/links";
 import classes from "./lessons.module.css";
 import { Prose } from "./parts";
+import { exerciseKey, useEntry } from "./progress";
 
-/** An exercise is done in an editor, so the page only says what it is and how to begin. */
+/** An exercise is done in an editor, so the page says how to begin, and takes the student's word. */
 export function Exercise({ exercise: { id, introduction } }: { exercise: Wire["ExerciseEntry"] }) {
+  const [progress, note] = useEntry(exerciseKey(id));
   return (
     <div className={classes.columns}>
       <div>
@@ -27,6 +29,12 @@ export function Exercise({ exercise: { id, introduction } }: { exercise: Wire["E
         </p>
         <p>Fill in the gaps, and then have your work checked:</p>
         <Code>nablab exercise check {id}.py</Code>
+        <Checkbox
+          mt="md"
+          label="My work has passed the check"
+          checked={!!progress.done}
+          onChange={({ target }) => note({ done: target.checked })}
+        />
       </div>
     </div>
   );

@@ -12,7 +12,7 @@ import { type Chapter, Contents, type Item } from "./Contents";
 import { Exercise } from "./Exercise";
 import { Lesson } from "./Lesson";
 import classes from "./lessons.module.css";
-import { challengeKey, linkTo, useBookmark, useProgress } from "./progress";
+import { challengeKey, exerciseKey, linkTo, useBookmark, useProgress } from "./progress";
 
 /** The course's contents beside the lesson, challenge or exercise that is open. */
 export function LessonsPage() {
@@ -51,7 +51,7 @@ function arrange(
       week.exercises.map((one): [string, Item] => [
         week.title,
         {
-          key: `exercise/${one.id}`,
+          key: exerciseKey(one.id),
           kind: "Exercise",
           title: one.title,
           body: <Exercise exercise={one} />,

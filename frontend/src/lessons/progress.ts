@@ -17,6 +17,7 @@ export const useBookmark = keptStore<{ open: string | null; entries: Entries }>(
 
 /** A lesson's key is just its id. */
 export const challengeKey = (id: string) => `challenge/${id}`;
+export const exerciseKey = (id: string) => `exercise/${id}`;
 
 export const linkTo = (key: string) => `#/lessons/${encodeURI(key)}`;
 

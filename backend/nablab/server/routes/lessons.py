@@ -151,7 +151,7 @@ def judge_challenge(
 
 @router.get("/progress")
 def get_progress(course: CourseService, policy: Policy) -> dict[str, Progress]:
-    """Your own, by a lesson's id, or `challenge/` and a challenge's."""
+    """Your own, by a lesson's id, or by `challenge/` or `exercise/` and its id."""
     return course.progress.of(policy.owner)
 
 
@@ -160,6 +160,7 @@ def update_progress(entry: str, news: Progress, course: CourseService, policy: P
     """A field that is left out stays as it is, and a null clears it."""
     library = read_library()
     challenges = (f"challenge/{id}" for id in library.challenges)
-    if entry not in {"opening", *library.lessons, *challenges}:  # the first is the introduction
-        raise HTTPException(404, "There is no lesson or challenge with this id.")
+    exercises = (f"exercise/{id}" for id in EXERCISES)
+    if entry not in {"opening", *library.lessons, *challenges, *exercises}:  # the introduction too
+        raise HTTPException(404, "There is no lesson, challenge or exercise with this id.")
     course.progress.update(policy.owner, entry, news)
