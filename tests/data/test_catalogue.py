@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from pydantic import ValidationError
@@ -6,6 +9,7 @@ from nablab.data import CATALOGUE, PADDING, load, outline, with_defaults
 from nablab.data.builtin import DOWNLOADED, GENERATED, IN_THE_PACKAGE
 from nablab.data.files import PACKAGED
 from nablab.data.prompts import ANSWER
+from nablab.registry import TASKS
 from nablab.spec import DataSpec, SpecError
 
 OFFLINE = [source.about.id for source in (*GENERATED, *IN_THE_PACKAGE)]
@@ -165,3 +169,12 @@ def test_impossible_settings_do_not_parse(settings):
     with pytest.raises(ValidationError) as caught:
         DataSpec(id="spiral", **settings)
     assert [error["loc"][0] for error in caught.value.errors()] == list(settings)
+
+
+def test_the_page_needs_no_tasks_name():
+    assert CATALOGUE["moons"].traits.has_one_class
+    assert not CATALOGUE["hills"].traits.has_one_class
+    assert CATALOGUE["first-names"].traits.causal
+    page = Path(__file__).parents[2] / "frontend" / "src"
+    compared = re.compile(rf'[=!]== "({"|".join(TASKS)})"')
+    assert not [file for file in page.rglob("*.ts*") if compared.search(file.read_text("utf-8"))]

@@ -20,6 +20,7 @@ from nablab.data.reading.table import Alternative
 from nablab.data.source import Source
 from nablab.data.uploads import library, storage
 from nablab.data.uploads.storage import Column, ColumnChoices, Guess, Part
+from nablab.registry import TASKS
 from nablab.spec.data import DataSpec
 from nablab.spec.errors import SpecError
 
@@ -138,6 +139,20 @@ def _unknown(name: str) -> SpecError:
 _OF_UPLOADS = ("rows", "columns", "notes", "alternatives", "parts", "guesses")
 
 
+class TaskTraits(BaseModel):
+    """What kind of task it is, so that nobody has to know tasks by name."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    has_one_class: bool = Field(description="Whether each example has exactly one class.")
+    has_tags: bool = Field(description="Whether each example has any number of tags.")
+    per_step: bool = Field(description="Whether every step of a sequence has a target.")
+    causal: bool = Field(description="Whether that target is the next input.")
+    prompted: bool = Field(description="Whether an input is a prompt, which the net answers.")
+    gives_amounts: bool = Field(description="Whether it predicts numbers rather than classes.")
+    embeds: bool = Field(description="Whether its outputs are embeddings, which are compared.")
+
+
 class CatalogueEntry(BaseModel):
     """A data set. Its shape, classes and sizes are those of its default settings."""
 
@@ -149,6 +164,7 @@ class CatalogueEntry(BaseModel):
     origin: Origin
     kind: Kind
     task: Task
+    traits: TaskTraits = Field(description="Of that task.")
     shape: tuple[int, ...] = Field(description="One example, as the net takes it.")
     classes: tuple[int | str, ...]
     features: tuple[str, ...] = Field(
@@ -201,12 +217,14 @@ class Catalogue(Mapping[str, CatalogueEntry]):
         own = {field: getattr(upload, field) for field in _OF_UPLOADS} if upload else {}
         if upload and upload.columns:
             own["chosen"] = storage.column_choices(storage.folder_of(name))
-        classifiable = outline.task == "classification" or bool(own.get("columns"))
+        traits = TaskTraits.model_validate(TASKS[outline.task])
+        classifiable = traits.has_one_class or bool(own.get("columns"))
         return CatalogueEntry(
             **asdict(source.about),
             **asdict(outline),
             **own,
             origin=source.origin,
+            traits=traits,
             available=missing == 0,
             download_bytes=missing,
             settings=tuple(one for one in source.defaults if classifiable or one != "label_noise"),

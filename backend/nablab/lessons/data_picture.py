@@ -5,6 +5,7 @@ from pydantic import BaseModel, Field
 
 from nablab.data import Dataset
 from nablab.data.dataset import PADDING, Rows
+from nablab.registry import TASKS
 from nablab.training.figures import figure
 from nablab.views.pictures import Pictures
 from nablab.views.plane import shown_rows
@@ -102,7 +103,7 @@ def _texts(dataset: Dataset) -> DataPicture:
         table = ExampleTable(
             columns=["Prompt", "Answer"], rows=[text.split("<answer>") for text in texts]
         )
-    elif dataset.outline.task == "next_token":
+    elif TASKS[dataset.outline.task].causal:
         table = ExampleTable(columns=["Text"], rows=[[text] for text in texts])
     else:
         pairs = zip(texts, _labels(dataset, rows), strict=True)

@@ -1118,7 +1118,7 @@ export interface paths {
         };
         /**
          * Get Progress
-         * @description Your own, by a lesson's id, or `challenge/` and a challenge's.
+         * @description Your own, by a lesson's id, or by `challenge/` or `exercise/` and its id.
          */
         get: operations["get_progress"];
         put?: never;
@@ -5184,6 +5184,8 @@ export interface components {
              * @enum {string}
              */
             task: "classification" | "regression" | "next_token" | "answering" | "tagging" | "one_shot" | "multilabel" | "reconstruction" | "gan" | "diffusion";
+            /** @description Of that task. */
+            traits: components["schemas"]["TaskTraits"];
             /**
              * Shape
              * @description One example, as the net takes it.
@@ -8195,7 +8197,7 @@ export interface components {
         };
         /**
          * Progress
-         * @description In one lesson or challenge. It is the person's own record, and never a mark.
+         * @description In a lesson, challenge or exercise. It is the person's own record, and never a mark.
          */
         Progress: {
             /** Prediction */
@@ -9126,6 +9128,41 @@ export interface components {
         };
         /** TaskSummary */
         TaskSummary: {
+            /**
+             * Has One Class
+             * @description Whether each example has exactly one class.
+             */
+            has_one_class: boolean;
+            /**
+             * Has Tags
+             * @description Whether each example has any number of tags.
+             */
+            has_tags: boolean;
+            /**
+             * Per Step
+             * @description Whether every step of a sequence has a target.
+             */
+            per_step: boolean;
+            /**
+             * Causal
+             * @description Whether that target is the next input.
+             */
+            causal: boolean;
+            /**
+             * Prompted
+             * @description Whether an input is a prompt, which the net answers.
+             */
+            prompted: boolean;
+            /**
+             * Gives Amounts
+             * @description Whether it predicts numbers rather than classes.
+             */
+            gives_amounts: boolean;
+            /**
+             * Embeds
+             * @description Whether its outputs are embeddings, which are compared.
+             */
+            embeds: boolean;
             /** Name */
             name: string;
             /**
@@ -9147,6 +9184,22 @@ export interface components {
              * @description What the net is trying to do, in a sentence.
              */
             goal: string;
+        };
+        /**
+         * TaskTraits
+         * @description What kind of task it is, so that nobody has to know tasks by name.
+         */
+        TaskTraits: {
+            /**
+             * Has One Class
+             * @description Whether each example has exactly one class.
+             */
+            has_one_class: boolean;
+            /**
+             * Has Tags
+             * @description Whether each example has any number of tags.
+             */
+            has_tags: boolean;
             /**
              * Per Step
              * @description Whether every step of a sequence has a target.
@@ -9157,6 +9210,11 @@ export interface components {
              * @description Whether that target is the next input.
              */
             causal: boolean;
+            /**
+             * Prompted
+             * @description Whether an input is a prompt, which the net answers.
+             */
+            prompted: boolean;
             /**
              * Gives Amounts
              * @description Whether it predicts numbers rather than classes.

@@ -40,14 +40,14 @@ export function DataSettings({ children }: { children: ReactElement }) {
 
 function Rest({ entry }: { entry: Dataset }) {
   const settled = useSettledData(entry);
-  const checked = useChecked(({ blueprint }) => blueprint?.input);
-  const { series, task } = checked ?? entry;
+  const checked = useChecked(({ blueprint }) => blueprint);
+  const { series } = checked?.input ?? entry;
   // Under a triplet or pair loss there is no choice of split: whole identities are held out.
   const divisible = !useDraft(({ spec }) => isSiamese(spec));
   const shown: Record<string, boolean> = {
     split: false,
     forecast: series,
-    label_noise: task === "classification" || !!settled.label_noise,
+    label_noise: (checked?.task ?? entry.traits).has_one_class || !!settled.label_noise,
     tokens: settled.text !== null || (!series && !!settled.inputs),
     test: divisible,
     folds: divisible || settled.folds !== null,

@@ -23,8 +23,10 @@ async function startOn(entry: Dataset, purpose: string): Promise<void> {
 /** What can be done with the chosen data. A click brings a net that does it. */
 export function Purposes({ entry }: { entry: Dataset }) {
   const purpose = useChecked(({ task }) => task?.purpose);
-  const input =
-    useChecked(({ blueprint }) => blueprint?.spec.data.id === entry.id && blueprint.input) || entry;
+  const checked = useChecked(({ blueprint }) =>
+    blueprint?.spec.data.id === entry.id ? blueprint : null,
+  );
+  const [input, task] = [checked?.input ?? entry, checked?.task ?? entry.traits];
   const locked = useLocks((locks) => !!locks?.paths.length);
   if (locked || !KINDS.includes(input.kind)) return null;
   return (
@@ -37,7 +39,7 @@ export function Purposes({ entry }: { entry: Dataset }) {
       data={[
         {
           value: "predict",
-          label: input.classes.length || input.task === "multilabel" ? "Classify" : "Predict",
+          label: input.classes.length || task.has_tags ? "Classify" : "Predict",
         },
         { value: "compress", label: "Compress" },
         { value: "generate", label: "Generate" },

@@ -1,11 +1,10 @@
 """Judging a spec without training it."""
 
-from typing import Self
-
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from nablab.data import Outline
+from nablab.data.catalogue import TaskTraits
 from nablab.layers import LayerSummary
 from nablab.presets.starters import starters
 from nablab.registry import LAYERS
@@ -15,25 +14,17 @@ from nablab.spec.changes import changed, find, location
 from nablab.spec.data import DataSpec
 from nablab.spec.layers import Layer, walk
 from nablab.sweeps.naming import Wording, wording
-from nablab.tasks import Metric, Task, task_for
+from nablab.tasks import Metric, task_for
 
 router = APIRouter(tags=["runs"])
 
 
-class TaskSummary(BaseModel):
+class TaskSummary(TaskTraits):
     name: str
     purpose: str = Field(description="`predict`, `compress` or `generate`.")
     metric: Metric = Field(description="What the run's `accuracy` holds.")
     titles: dict[str, str] = Field(description="Of its own `series`, and maybe of its `cost`.")
     goal: str = Field(description="What the net is trying to do, in a sentence.")
-    per_step: bool = Field(description="Whether every step of a sequence has a target.")
-    causal: bool = Field(description="Whether that target is the next input.")
-    gives_amounts: bool = Field(description="Whether it predicts numbers rather than classes.")
-    embeds: bool = Field(description="Whether its outputs are embeddings, which are compared.")
-
-    @classmethod
-    def of(cls, task: Task) -> Self:
-        return cls.model_validate(task, from_attributes=True)
 
 
 class Checked(BaseModel):
@@ -63,7 +54,7 @@ def check_spec(spec: RunSpec, policy: Policy) -> Checked:
         parameters=blueprint.parameters,
         layers=blueprint.layers,
         discriminator=blueprint.discriminator,
-        task=TaskSummary.of(task),
+        task=TaskSummary.model_validate(task),
         total_steps=blueprint.total_steps,
         steps_per_epoch=blueprint.steps_per_epoch,
         memory=blueprint.memory,

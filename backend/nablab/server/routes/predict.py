@@ -238,7 +238,7 @@ def predict_images(
     outline, data_id = model.dataset.outline, model.spec.data.id
     if outline.kind != "image":
         raise CannotExport("This net doesn't read images.")
-    if format == "csv" and outline.task == "one_shot":
+    if format == "csv" and model.task.embeds:
         raise CannotExport("This net compares images, and has no classes to list.")
     names, pixels, remarks = (
         new_images(outline.shape, data_id, file.file.read(), file.filename or "")

@@ -1,7 +1,7 @@
 /** A net to begin with on data that no preset was made for. */
 import type { Dataset, Wire } from "../../api/types";
 
-type Outline = Pick<Wire["Outline"], "kind" | "task" | "shape" | "train_examples">;
+type Outline = Pick<Dataset, "kind" | "traits" | "shape" | "train_examples">;
 
 const BATCH = 32;
 const FEW_PHOTOS = 5000; // too few to learn to see from, and soon put through a pretrained net
@@ -14,16 +14,16 @@ interface Design {
   steps: number;
 }
 
-export const continuesText = ({ task }: Outline) => task === "next_token";
+export const continuesText = ({ traits }: Outline) => traits.causal && !traits.prompted;
 
 function design(outline: Outline): Design {
-  const { kind, task, shape } = outline;
+  const { kind, traits, shape } = outline;
   if (kind === "points")
     return { layers: [dense(8, "tanh"), dense(8, "tanh")], rate: 0.03, steps: 3000 };
   if (kind === "table") {
     // Trained for longer, the net learns a small table by heart.
     const steps = Math.min(Math.max(3 * outline.train_examples, 500), 2000);
-    return { layers: [dense(16)], rate: task === "multilabel" ? 0.01 : 0.003, steps };
+    return { layers: [dense(16)], rate: traits.has_tags ? 0.01 : 0.003, steps };
   }
   if (kind === "sequence") return { layers: [{ type: "gru", units: 16 }], rate: 0.01, steps: 1000 };
   if (kind === "text") {
