@@ -32,8 +32,9 @@ def no_uploads(teacher):
     """The class would remember an earlier test's examples."""
     yield
     clear(teacher)
-    for folder in list((teacher.home / "uploads").glob("*")):
-        teacher.call("DELETE", f"datasets/{folder.name}", force=True)
+    for entry in teacher.call("GET", "datasets")["datasets"]:
+        if entry["origin"] == "upload":
+            teacher.call("DELETE", f"datasets/{entry['id']}", force=True)
 
 
 def on_table(teacher, target="kind", **test):
