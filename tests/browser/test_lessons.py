@@ -140,7 +140,7 @@ def test_two_tabs_and_an_older_browser_add_to_one_progress(visit, server):
     expect(second.page.get_by_role("radio").first).to_be_checked()
     exercise = second.region("Course").get_by_role("link", name="Exercise: ReLU and its slope")
     exercise.click()
-    second.field("My work has passed the check").check()
+    second.field("My work has passed the check").click()
     expect(exercise.get_by_role("img", name="done")).to_be_visible()
     entries = {"softmax", "challenge/identical-twins", "non-linearity", "exercise/relu"}
     progress = eventually(lambda: server.call("GET", "progress"), entries.issubset)
