@@ -320,7 +320,7 @@ class Divided(BaseModel):
 
     students_part: str  # the id of an upload with the other examples
     digest: str  # of which examples those are
-    scored: bool = True  # whether any net has been, on its secret ones. Older records can't tell
+    scored: bool = True  # whether its secret examples have given a score: assumed, if not recorded
 
 
 class Sharing:

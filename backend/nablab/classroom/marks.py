@@ -111,7 +111,7 @@ class Marks:
                 with suppress(UnknownRun, MemoryError, *STORAGE_ERRORS):
                     self._look_at(work, student_id, run_id)
 
-    def cut_off(self, work: Assignment) -> Cutoff:
+    def cut_off(self, work: Assignment) -> None:
         """No step after the first call counts. It waits for no marking."""
         with self._cutting:
             if (key := _cutoff_key(work)) not in self._cutoffs:
@@ -119,13 +119,12 @@ class Marks:
                 if has_come(work.due):  # one that is ended early stays open until it is settled
                     self._store.write("cutoff", key, cutoff)
                 self._cutoffs[key] = cutoff
-            return self._cutoffs[key]
 
     def lift_cutoff(self, work: Assignment) -> None:
         self._cutoffs.pop(_cutoff_key(work), None)
 
     def discard_cutoff(self, work: Assignment) -> None:
-        """Once it is settled. It stays in memory, for any marking that is under way."""
+        """Once it is settled or deleted. It stays in memory, for any marking that is under way."""
         self._store.erase("cutoff", _cutoff_key(work))
 
     def finalize(self, work: StoredAssignment, student_ids: list[str]) -> None:

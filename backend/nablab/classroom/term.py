@@ -100,6 +100,7 @@ class Term:
         with self._lock:
             self._assignments.delete(work := self._assignments.get(assignment_id))
             self._secret_tests.delete(work)
+            self.marks.discard_cutoff(work)
             for student_id in self._student_ids():
                 self.marks.erase([work], student_id)
                 self.hand_ins.erase([work], student_id)
