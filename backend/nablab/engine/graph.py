@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from nablab.engine.formula import Formula
-from nablab.engine.native import Array, add, as_columns, stretch, temporary
+from nablab.engine.native import Array, add, examples_last, stretch, temporary
 
 Shape = tuple[int, ...]
 # A row is (features,), a sequence (steps, features), an image (H, W, channels) and tokens (steps,).
@@ -283,7 +283,7 @@ class Pass:
 
     def feed(self, node: Node, examples: Array) -> None:
         """Give a node its value from a matrix that has a row for each example."""
-        self._values[node] = as_columns(examples, (*node.shape, self.batch))
+        self._values[node] = examples_last(self.buffer(node.shape), examples)
 
     def give(self, node: Node, value: Array) -> None:
         """Set any node's value, such as an autoencoder's code, so that it isn't computed."""

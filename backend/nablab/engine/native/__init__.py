@@ -27,14 +27,21 @@ from nablab.engine.native.broadcasting import (
     take,
 )
 from nablab.engine.native.compiler import inline
-from nablab.engine.native.contraction import contract, rows_last
+from nablab.engine.native.contraction import contract
 from nablab.engine.native.functions import exp, log1p, sigmoid, tanh
 from nablab.engine.native.instructions import LANES, prefetch
 from nablab.engine.native.kernel import Kernel, all_kernels, kernel, pointwise
-from nablab.engine.native.lanes import fill_first, load, root, splat, store
-from nablab.engine.native.matmul import as_columns, laid_out, matmul, transpose
+from nablab.engine.native.lanes import across, fill_first, keep_first, load, splat, store
+from nablab.engine.native.layouts import (
+    examples_first,
+    examples_last,
+    laid_out,
+    number_by_number,
+    transpose,
+)
+from nablab.engine.native.matmul import matmul
 from nablab.engine.native.sparse import sparse_matmul
-from nablab.engine.native.tape import Tape, python_call, replay, temporary
+from nablab.engine.native.tape import Tape, optional, python_call, replay, temporary
 
 __all__ = [
     "LANES",
@@ -52,28 +59,31 @@ __all__ = [
     "Part",
     "Strided",
     "Tape",
+    "across",
     "add",
     "all_kernels",
-    "as_columns",
     "column_sums",
     "contract",
     "divide",
+    "examples_first",
+    "examples_last",
     "exp",
     "feature_sums",
     "fill_first",
     "inline",
+    "keep_first",
     "kernel",
     "laid_out",
     "load",
     "log1p",
     "matmul",
     "multiply",
+    "number_by_number",
+    "optional",
     "pointwise",
     "prefetch",
     "python_call",
     "replay",
-    "root",
-    "rows_last",
     "sigmoid",
     "sparse_matmul",
     "splat",

@@ -9,6 +9,8 @@ import numpy as np
 from nablab.engine.native.arguments import Array, Cube, Flat, Images, Indices, Matrix, Part
 from nablab.engine.native.compiler import inline
 from nablab.engine.native.kernel import kernel, pointwise
+from nablab.engine.native.layouts import examples_first, has_examples_first, number_by_number
+from nablab.engine.native.matmul import matmul
 from nablab.engine.native.tape import temporary
 
 _AXES = 4  # that a kernel loops over
@@ -50,7 +52,7 @@ class Broadcast:
 
     def __call__(self, y: Array, a: Array, b: Array) -> None:
         if a.size == b.size == y.size:
-            self._alike(range(y.size), y, a, b)
+            number_by_number(self._alike, y, a, b)
             return
         y, a, b = _merged(y, a, b)
         for index in np.ndindex(y.shape[:-_AXES]):
@@ -116,8 +118,9 @@ def _sum(part: Part, sums: Matrix, x: Cube, factor: float) -> None:
 
 def feature_sums(sums: Array, x: Array) -> None:
     """sums[f] = Σ x[…, f, n], over the examples and over any pixels or steps."""
-    if x.shape[-1] == 1:
-        column_sums(sums, x)
+    if x.shape[-1] == 1 or has_examples_first(x):
+        rows = examples_first(x).reshape(-1, sums.size)
+        matmul(sums[None], np.ones((1, len(rows)), np.float32), rows)
         return
     while x.ndim > 2:
         x = column_sums(temporary(x.shape[1:]), x)

@@ -5,7 +5,6 @@ the problem wastes the fewest lanes, which is how a batch of one stays fast.
 """
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
@@ -23,9 +22,19 @@ from nablab.engine.native.instructions import (
     scratch,
     transpose_blocks,
 )
-from nablab.engine.native.tile import PROBLEM, Block, Factor, Sizes, dots, outer
+from nablab.engine.native.tile import (
+    Block,
+    Factor,
+    Sizes,
+    dots,
+    outer,
+    problem,
+    problem_at,
+    write_problem,
+)
 
 _SIDE = 64  # of the block in which a swapped product is made
+_TERMS = 128  # so many rows of a panel of b stay in the first-level cache
 _NEVER = 2**60
 _TRANSPOSE = void(*[int64] * 6)
 DOT_COST = 10 * LANES  # of adding up a vector's lanes, in multiplications
@@ -37,33 +46,32 @@ def _address_of_zero(builder: Any) -> Any:
 
 
 @inline
-def _moved(factor: Factor, own: int) -> Factor:
-    address = factor.address + own * factor.own
-    return Factor(address, factor.s, factor.t, factor.k, factor.own)
+def _moved(x: Factor, by: int) -> Factor:
+    return Factor(x.address + by, x.each, x.s, x.t, x.k, x.own)
 
 
-def _tiles_along_n(c: Block, start: Block, a: Factor, b: Factor, size: Sizes) -> None:
-    left = 0
-    while left < size.n:
-        left = outer(c, start, a, b, size, left)
+def _tiles_along_n(address: int) -> None:
+    left, columns = 0, problem_at(address)[4].n
+    while left < columns:
+        left = outer(address, left)
 
 
-def _tiles_along_k(c: Block, start: Block, a: Factor, b: Factor, size: Sizes) -> None:
-    left = 0
-    while left < size.n:
-        left = dots(c, start, a, b, size, left)
+def _tiles_along_k(address: int) -> None:
+    left, columns = 0, problem_at(address)[4].n
+    while left < columns:
+        left = dots(address, left)
 
 
-def _by_name(function: Callable[..., None]) -> Any:
+def _by_name(name: str) -> Any:
     """A call to a function that `link` compiles. A direct call would compile it over again."""
 
-    def write(builder: Any, c: Any, start: Any, a: Any, b: Any, size: Any) -> None:
-        call(builder, f"nablab{function.__name__}", ir.VoidType(), c, start, a, b, size)
+    def write(builder: Any, address: Any) -> None:
+        call(builder, f"nablab{name}", ir.VoidType(), address)
 
-    return instruction(void(*PROBLEM))(write)
+    return instruction(void(int64))(write)
 
 
-_along_n, _along_k = _by_name(_tiles_along_n), _by_name(_tiles_along_k)
+_along_n, _along_k = _by_name("_tiles_along_n"), _by_name("_tiles_along_k")
 
 
 def _transpose(to: int, to_row: int, of: int, of_row: int, rows: int, columns: int) -> None:
@@ -79,21 +87,43 @@ def transpose_matrix(
 
 
 @inline
+def _in_stretches(c: Block, start: Block, a: Factor, b: Factor, size: Sizes) -> None:
+    """Take a long sum a stretch at a time, so that all rows of c find b's stretch in the cache."""
+    ks = min(size.k, _TERMS)
+    ts = min(size.t, _TERMS // ks)
+    ss = max(_TERMS // (size.t * size.k), 1)
+    for s in range(0, size.s, ss):
+        for t in range(0, size.t, ts):
+            for k in range(0, size.k, ks):
+                terms = min(ss, size.s - s), min(ts, size.t - t), min(ks, size.k - k)
+                these = _moved(a, s * a.s + t * a.t + k * a.k)
+                those = _moved(b, s * b.s + t * b.t + k * b.k)
+                some = Sizes(size.products, terms[0], terms[1], terms[2], size.m, size.n)
+                _along_n(problem(c, start, these, those, some))
+                start = c
+
+
+@inline
 def _along_m(c: Block, start: Block, a: Factor, b: Factor, size: Sizes) -> None:
     """Make cᵀ, block by block, and turn each block over. `start` is the same along n."""
-    if size.n == 1 and c.m == FLOAT_BYTES:  # a lone column is a row already
-        row = Sizes(size.s, size.t, size.k, 1, size.m)
-        _along_n(Block(c.address, 0, c.m), Block(start.address, 0, start.m), b, a, row)
+    if size.n == 1 and c.m == FLOAT_BYTES and a.each == 0:  # lone columns are rows already
+        rows = Block(c.address, 0, c.each, c.m), Block(start.address, 0, start.each, start.m)
+        columns = Factor(b.address, 0, b.s, b.t, b.k, b.each)
+        some = Sizes(1, size.s, size.t, size.k, size.products, size.m)
+        _along_n(problem(rows[0], rows[1], columns, a, some))
         return
-    swapped = Block(_scratch(), _SIDE * FLOAT_BYTES, FLOAT_BYTES)
-    for top in range(0, size.m, _SIDE):
-        bias = Block(start.address + top * start.m, 0, start.m)
-        for left in range(0, size.n, _SIDE):
-            rows, columns = min(_SIDE, size.n - left), min(_SIDE, size.m - top)
-            some = Sizes(size.s, size.t, size.k, rows, columns)
-            _along_n(swapped, bias, _moved(b, left), _moved(a, top), some)
-            corner = c.address + top * c.m + left * FLOAT_BYTES
-            transpose_matrix(corner, c.m, swapped.address, swapped.m, rows, columns)
+    swapped = Block(_scratch(), 0, _SIDE * FLOAT_BYTES, FLOAT_BYTES)
+    for i in range(size.products):
+        for top in range(0, size.m, _SIDE):
+            bias = Block(start.address + i * start.each + top * start.m, 0, 0, start.m)
+            for left in range(0, size.n, _SIDE):
+                tall, wide = min(_SIDE, size.n - left), min(_SIDE, size.m - top)
+                these = _moved(b, i * b.each + left * b.own)
+                those = _moved(a, i * a.each + top * a.own)
+                some = Sizes(1, size.s, size.t, size.k, tall, wide)
+                _along_n(problem(swapped, bias, these, those, some))
+                corner = c.address + i * c.each + top * c.m + left * FLOAT_BYTES
+                transpose_matrix(corner, c.m, swapped.address, swapped.m, tall, wide)
 
 
 @inline
@@ -106,11 +136,14 @@ def _contiguous(stride: int, count: int) -> bool:
     return (stride == FLOAT_BYTES) | (count == 1)
 
 
-def _contract(c: Block, start: Block, a: Factor, b: Factor, size: Sizes) -> None:
-    if size.k == 1 or (a.t == size.k * a.k and b.t == size.k * b.k):  # t and k make one axis
-        if size.k == 1:
-            a, b = Factor(a.address, a.s, 0, a.t, a.own), Factor(b.address, b.s, 0, b.t, b.own)
-        size = Sizes(size.s, 1, size.t * size.k, size.m, size.n)
+def _contract(address: int) -> None:
+    c, start, a, b, size = problem_at(address)
+    if size.t > 1 and (size.k == 1 or (a.t == size.k * a.k and b.t == size.k * b.k)):
+        if size.k == 1:  # t and k make one axis
+            a = Factor(a.address, a.each, a.s, 0, a.t, a.own)
+            b = Factor(b.address, b.each, b.s, 0, b.t, b.own)
+        size = Sizes(size.products, size.s, 1, size.t * size.k, size.m, size.n)
+        address = problem(c, start, a, b, size)
     # The costs, in multiplications. Moving one result across lanes is worth a few vectors of them.
     segments, cells = size.s * size.t, size.m * size.n
     by_n = by_m = by_k = _NEVER
@@ -121,12 +154,14 @@ def _contract(c: Block, start: Block, a: Factor, b: Factor, size: Sizes) -> None
         by_m = segments * size.k * _padded(size.m) * size.n + turning
     if _contiguous(a.k, size.k) & _contiguous(b.k, size.k):
         by_k = (segments * _padded(size.k) + DOT_COST) * cells
-    if by_n <= min(by_m, by_k):
-        _along_n(c, start, a, b, size)
-    elif by_m <= by_k:
+    if by_k < min(by_n, by_m):
+        _along_k(address)
+    elif by_m < by_n:
         _along_m(c, start, a, b, size)
+    elif segments * size.k > 2 * _TERMS and size.m > LANES:
+        _in_stretches(c, start, a, b, size)
     else:
-        _along_k(c, start, a, b, size)
+        _along_n(address)
 
 
 @functools.cache
@@ -134,7 +169,7 @@ def link() -> Any:
     """Make `contract` ready. Kernels that call it can be loaded only after this."""
     compiled = []
     for function in (_transpose, _tiles_along_n, _tiles_along_k, _contract):
-        signature = _TRANSPOSE if function is _transpose else void(*PROBLEM)
+        signature = _TRANSPOSE if function is _transpose else void(int64)
         compiled.append(entry_point(function, signature))
         binding.add_symbol(f"nablab{function.__name__}", compiled[-1].address)
     return compiled
@@ -142,31 +177,30 @@ def link() -> Any:
 
 def _typed_contract(_: Any, c: Any, a: Any, b: Any, start: Any) -> Any:
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        def describe(index: int, dimensions: int) -> tuple[list[Any], list[Any]]:
-            array = context.make_array(signature.args[index])(context, builder, args[index])
+        def describe(kind: Any, value: Any, axes: int) -> tuple[list[Any], list[Any]]:
+            """Its shape, and its address and strides, with as many leading axes as are missing."""
+            if isinstance(kind, types.BaseTuple):
+                view, each = cgutils.unpack_tuple(builder, value)
+                shape, (address, _, *strides) = describe(kind[0], view, axes)
+                return shape, [address, each, *strides]
+            array = context.make_array(kind)(context, builder, value)
             shape, strides = (
                 cgutils.unpack_tuple(builder, t) for t in (array.shape, array.strides)
             )
-            missing = dimensions - len(shape)
+            missing = axes - len(shape)
             address = builder.ptrtoint(array.data, WORD)
             return [WORD(1)] * missing + shape, [address, *[WORD(0)] * missing, *strides]
 
-        (shape, result), (summed, first), (_, second) = (
-            describe(0, 2),
-            describe(1, 4),
-            describe(2, 4),
-        )
-        if isinstance(start, types.Array):
-            begin = describe(3, start.ndim)[1] + [WORD(0)] * (2 - start.ndim)
+        (products, *shape), result = describe(c, args[0], 3)
+        (summed, first), (_, second) = describe(a, args[1], 5), describe(b, args[2], 5)
+        if not isinstance(start, types.Array):
+            begin = [_address_of_zero(builder), *[WORD(0)] * 3]
+        elif start.ndim == 1:
+            begin = [*describe(start, args[3], 2)[1], WORD(0)]
         else:
-            begin = [_address_of_zero(builder), WORD(0), WORD(0)]
-        groups = result, begin, first, second, summed[:3] + shape
-        call(
-            builder,
-            "nablab_contract",
-            ir.VoidType(),
-            *(cgutils.pack_array(builder, g) for g in groups),
-        )
+            begin = describe(start, args[3], 3)[1]
+        groups = result, begin, first, second, [products, *summed[1:4], *shape]
+        call(builder, "nablab_contract", ir.VoidType(), write_problem(builder, groups))
 
     return types.void(c, a, b, start), codegen
 
@@ -174,21 +208,8 @@ def _typed_contract(_: Any, c: Any, a: Any, b: Any, start: Any) -> Any:
 contract = intrinsic(_typed_contract)
 """contract(c, a, b, start), in a kernel: c[m, n] = start + Σ a[…, m] · b[…, n].
 
-Up to three leading axes are summed. `start` is None, a bias for each row, or a matrix (c will do).
+Up to three leading axes are summed. `start` is None, a bias for each row, or like c (c will do).
 c is contiguous along n. So is b, or else both a and b are along their last summed axis.
+A c with three axes is a stack of products. They share a factor, unless it is given as a pair:
+that of the first product, and how many bytes further on the next one's lies.
 """
-
-
-def _typed_rows_last(_: Any, view: Any) -> Any:
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        array = context.make_array(view)(context, builder, args[0])
-        for field in ("shape", "strides"):
-            first, *others = cgutils.unpack_tuple(builder, getattr(array, field))
-            setattr(array, field, cgutils.pack_array(builder, [*others, first]))
-        return array._getvalue()
-
-    return view.copy(layout="A")(view), codegen
-
-
-rows_last = intrinsic(_typed_rows_last)
-"""np.moveaxis(view, 0, -1), in a kernel. Numba's own needs memory management, which they lack."""

@@ -19,7 +19,6 @@ from nablab.engine.native.instructions import (
     LANES,
     VECTOR,
     Vectors,
-    call,
     instruction,
 )
 
@@ -62,17 +61,23 @@ def splat(builder: Any, number: Any) -> Any:
     return Vectors(builder).splat(number)
 
 
-@instruction(_LANES(_LANES))
-def root(builder: Any, x: Any) -> Any:
-    """The square root of each lane."""
-    return call(builder, f"llvm.sqrt.v{LANES}f32", VECTOR, x)
-
-
 @instruction(_LANES(_LANES, int64, float32))
 def fill_first(builder: Any, x: Any, count: Any, number: Any) -> Any:
     """With the number in its first `count` lanes."""
     vectors = Vectors(builder)
     return builder.select(vectors.first_lanes(count), vectors.splat(number), x)
+
+
+@instruction(_LANES(_LANES, int64))
+def keep_first(builder: Any, x: Any, count: Any) -> Any:
+    """With zeros after its first `count` lanes."""
+    return builder.select(Vectors(builder).first_lanes(count), x, VECTOR(None))
+
+
+@instruction(float32(_LANES))
+def across(builder: Any, x: Any) -> Any:
+    """The sum of the lanes."""
+    return Vectors(builder).sum(x)
 
 
 def _stretch(context: Any, builder: Any, signature: Any, args: Any, use: Any) -> None:

@@ -21,10 +21,14 @@ def span(array: Array) -> Span:
 @dataclass(eq=False)
 class Temporary:
     array: Array
-    optional: bool  # if nothing reads it, the call that fills it can go
+    optional: bool = False  # if nothing reads it, the call that fills it can go
     first: int = -1  # rows of the tape
     last: int = -1
     offset: int = 0
+
+    @property
+    def unread(self) -> bool:
+        return self.optional and self.first == self.last >= 0
 
     @property
     def end(self) -> int:
@@ -44,7 +48,8 @@ def plan(
     for owner, row in zip(owners[inside].tolist(), rows[inside].tolist(), strict=True):
         one = temporaries[owner]
         one.first, one.last = row if one.first < 0 else one.first, row
-    memory = zeros(_place([one for one in temporaries if one.first >= 0], pointwise), np.uint8)
+    used = [one for one in temporaries if one.first >= 0 and not one.unread]
+    memory = zeros(_place(used, pointwise), np.uint8)
     offsets = np.array([one.offset for one in temporaries])
     return np.where(inside, memory.ctypes.data + offsets[owners] + within, addresses), memory
 

@@ -36,7 +36,8 @@ from nablab.engine.native.instructions import (
     scratch,
 )
 from nablab.engine.native.kernel import kernel
-from nablab.engine.native.matmul import contiguous, matmul, row_major
+from nablab.engine.native.layouts import contiguous, row_major
+from nablab.engine.native.matmul import matmul
 from nablab.engine.native.tape import only_if
 
 _TERMS = 64  # rows of d in a block: one for each bit of a word

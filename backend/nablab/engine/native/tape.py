@@ -35,6 +35,7 @@ class Tape:
         self._share_memory, self.divisible = share_memory, False
         self.errors: list[Exception] = []
         self.temporaries: list[Temporary] = []
+        self.transposes: dict[tuple[Span, int], Array] = {}  # of an array and its batch size
         self._words: list[int] = []
         self._addresses: list[tuple[int, int]] = []  # where each is in the words, and its row
         self._alive: list[object] = []  # what each of them points into
@@ -55,12 +56,12 @@ class Tape:
             before = program[places]
             program[places], memory = plan(self.temporaries, before, rows, self._pointwise)
             self._alive = [*compress(self._alive, program[places] == before), memory]
-            unread = [t.first for t in self.temporaries if t.optional and t.first == t.last >= 0]
+            unread = [one.first for one in self.temporaries if one.unread]
             program[[row + thread_pool.PIECES for row in unread]] = 0
         else:
             for array in self._placeholders:
                 array.fill(0)
-        self._placeholders = []
+        self._placeholders, self.transposes = [], {}
         self._words, self._addresses, self.temporaries, self._pointwise = [], [], [], {}
 
     def add(self, entry: int, extent: int, pieces: int, args: Packed, pointwise: bool) -> None:
@@ -82,12 +83,12 @@ class Tape:
         calls()
         self._words[row + thread_pool.EXTENT] = len(self._words) - row
 
-    def add_temporary(self, shape: tuple[int, ...], dtype: DTypeLike, optional: bool) -> Array:
+    def add_temporary(self, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
         if self._share_memory:  # until the plan it only holds a place, and stays untouched
             self._placeholders.append(array := aligned(np.empty, shape, dtype))
         else:
             array = zeros(shape, dtype)
-        self.temporaries.append(Temporary(array, optional))
+        self.temporaries.append(Temporary(array))
         return array
 
     def add_callback(self, function: Callable[..., None], uses_temporaries: bool) -> None:
@@ -110,15 +111,26 @@ def emit(entry: int, extent: int, pieces: int, args: Packed, pointwise: bool) ->
         tape.replay()
 
 
-def temporary(
-    shape: tuple[int, ...], dtype: DTypeLike = np.float32, optional: bool = False
-) -> Array:
-    """An array that each step writes before it reads it.
-
-    If it is `optional` and nothing reads it, the kernel that fills it is skipped.
-    """
+def temporary(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
+    """An array that each step writes before it reads it."""
     tape = _recording.get()
-    return tape.add_temporary(shape, dtype, optional) if tape else zeros(shape, dtype)
+    return tape.add_temporary(shape, dtype) if tape else zeros(shape, dtype)
+
+
+def optional(array: Array) -> Array:
+    """If this is a temporary that nothing reads, the kernel that fills it is skipped."""
+    if tape := _recording.get():
+        for one in reversed(tape.temporaries):
+            if one.array.base is array.base:
+                one.optional = True
+                break
+    return array
+
+
+def transposes() -> dict[tuple[Span, int], Array]:
+    """Those that the open tape has made. Off a tape, an array may change at any time."""
+    tape = _recording.get()
+    return tape.transposes if tape else {}
 
 
 def only_if(flag: Array, calls: Callable[[], None]) -> None:

@@ -4,10 +4,10 @@ Its vectors lie either along n (`outer`) or along the summed axis (`dots`). One 
 emitted for each shape of tile, and each fills as many whole tiles of a column as are left.
 """
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -26,17 +26,19 @@ from nablab.engine.native.instructions import (
 
 
 class Block(NamedTuple):
-    """A matrix: its address, and its strides in bytes."""
+    """A matrix: its address, and its strides in bytes. `each` leads to the next product's."""
 
     address: int
+    each: int
     m: int
     n: int
 
 
 class Factor(NamedTuple):
-    """A factor: its address, the strides of the summed axes s, t, k, and that of its own axis."""
+    """A factor. Its strides are to the next product, along the summed s, t, k, and its own."""
 
     address: int
+    each: int
     s: int
     t: int
     k: int
@@ -44,6 +46,7 @@ class Factor(NamedTuple):
 
 
 class Sizes(NamedTuple):
+    products: int
     s: int
     t: int
     k: int
@@ -51,11 +54,39 @@ class Sizes(NamedTuple):
     n: int
 
 
+# A problem is these five in a row in memory. Handing on its address is quicker than copying it.
 _GROUPS: dict[str, Any] = {"c": Block, "start": Block, "a": Factor, "b": Factor, "size": Sizes}
-PROBLEM = tuple(types.NamedUniTuple(int64, len(kind._fields), kind) for kind in _GROUPS.values())
+_PROBLEM = types.Tuple([types.NamedUniTuple(int64, len(x._fields), x) for x in _GROUPS.values()])
 PANEL = LANES * (4 if REGISTERS == 32 else 2)  # the columns of the widest outer tile
 DOT_COLUMNS = 4
 _SUMS = REGISTERS * 3 // 4
+
+
+def write_problem(builder: Any, groups: Sequence[Sequence[Any]]) -> Any:
+    words = [word for group in groups for word in group]
+    place = cgutils.alloca_once(builder, WORD, len(words))
+    for index, word in enumerate(words):
+        builder.store(word, builder.gep(place, [WORD(index)]))
+    return builder.ptrtoint(place, WORD)
+
+
+def _read_problem(builder: Any, address: Any) -> list[Any]:
+    place = builder.inttoptr(address, WORD.as_pointer())
+    words = (builder.load(builder.gep(place, [WORD(index)])) for index in itertools.count())
+    return [kind(*(next(words) for _ in kind._fields)) for kind in _GROUPS.values()]
+
+
+@instruction(int64(*_PROBLEM))
+def problem(builder: Any, c: Any, start: Any, a: Any, b: Any, size: Any) -> Any:
+    return write_problem(
+        builder, [cgutils.unpack_tuple(builder, x) for x in (c, start, a, b, size)]
+    )
+
+
+@instruction(_PROBLEM(int64))
+def problem_at(builder: Any, address: Any) -> Any:
+    groups = [cgutils.pack_array(builder, group) for group in _read_problem(builder, address)]
+    return cgutils.make_anonymous_struct(builder, groups)
 
 
 class _Tile(Vectors):
@@ -64,23 +95,23 @@ class _Tile(Vectors):
     def __init__(self, function: Any, rows: int, columns: int) -> None:
         super().__init__(ir.IRBuilder(function.append_basic_block()))
         self.rows, self.columns = range(rows), range(columns)
-        *groups, self.first, self.left = function.args
-        self.c, self.start, self.a, self.b, self.size = (
-            SimpleNamespace(**dict(zip(kind._fields, self._fields(group), strict=True)))
-            for kind, group in zip(_GROUPS.values(), groups, strict=True)
-        )
-
-    def _fields(self, group: Any) -> Any:
-        return cgutils.unpack_tuple(self.builder, group)
+        address, self.first, self.left = function.args
+        self.c, self.start, self.a, self.b, self.size = _read_problem(self.builder, address)
 
     @contextmanager
     def each_tile(self) -> Iterator[tuple[Any, list[list[Any]]]]:
         """Yield each tile's top row and sums. The function returns the first row left over."""
-        count = self.builder.udiv(self.builder.sub(self.size.m, self.first), WORD(len(self.rows)))
-        with cgutils.for_range(self.builder, count) as tile:
-            top = self.at(self.first, (tile.index, len(self.rows)))
-            yield top, [[self.variable() for _ in self.columns] for _ in self.rows]
-        self.builder.ret(self.at(self.first, (count, len(self.rows))))
+        builder, height = self.builder, len(self.rows)
+        count = builder.udiv(builder.sub(self.size.m, self.first), WORD(height))
+        with cgutils.for_range(builder, self.size.products) as product:
+            self.c, self.start, self.a, self.b = (
+                x._replace(address=self.at(x.address, (product.index, x.each)))
+                for x in (self.c, self.start, self.a, self.b)
+            )
+            with cgutils.for_range(builder, count) as tile:
+                top = self.at(self.first, (tile.index, height))
+                yield top, [[self.variable() for _ in self.columns] for _ in self.rows]
+        builder.ret(self.at(self.first, (count, height)))
 
     @contextmanager
     def each_segment(self, top: Any) -> Iterator[tuple[Any, Any]]:
@@ -153,11 +184,11 @@ def _column(
     builder: Any, args: Any, write: Callable[[_Tile], None], columns: int, heights: Sequence[int]
 ) -> None:
     """Fill all rows of some columns, with the tallest tiles first."""
-    *problem, left = args
-    height = builder.extract_value(problem[-1], Sizes._fields.index("m"))
+    address, left = args
+    height = _read_problem(builder, address)[-1].m
     top = cgutils.alloca_once_value(builder, WORD(0))
     for rows in heights:
-        kind = ir.FunctionType(WORD, [*(group.type for group in problem), WORD, WORD])
+        kind = ir.FunctionType(WORD, [WORD] * 3)
         name = builder.module.get_unique_name(f"nablab_tile_{rows}x{columns}")
         function = ir.Function(builder.module, kind, name)
         function.linkage = "internal"
@@ -167,21 +198,16 @@ def _column(
         with builder.if_then(
             builder.icmp_signed("<=", builder.add(builder.load(top), WORD(rows)), height)
         ):
-            builder.store(builder.call(function, [*problem, builder.load(top), left]), top)
-
-
-def _columns_left(builder: Any, size: Any, left: Any) -> Any:
-    return builder.sub(builder.extract_value(size, Sizes._fields.index("n")), left)
+            builder.store(builder.call(function, [address, builder.load(top), left]), top)
 
 
 def _widest(builder: Any, args: Any, choices: list[tuple[int, int, Callable[[], None]]]) -> Any:
     """Use the first (columns needed, columns filled, code) that fits. Give the next column."""
-    *_, size, left = args
+    address, left = args
+    remaining = builder.sub(_read_problem(builder, address)[-1].n, left)
     filled, done = cgutils.alloca_once(builder, WORD), builder.append_basic_block()
     for needed, count, fill in choices:
-        with builder.if_then(
-            builder.icmp_signed(">=", _columns_left(builder, size, left), WORD(needed))
-        ):
+        with builder.if_then(builder.icmp_signed(">=", remaining, WORD(needed))):
             fill()
             builder.store(WORD(count), filled)
             builder.branch(done)
@@ -190,13 +216,13 @@ def _widest(builder: Any, args: Any, choices: list[tuple[int, int, Callable[[], 
     return builder.add(left, builder.load(filled))
 
 
-@instruction(int64(*PROBLEM, int64))
-def outer(builder: Any, c: Any, start: Any, a: Any, b: Any, size: Any, left: Any) -> Any:
+@instruction(int64(int64, int64))
+def outer(builder: Any, address: Any, left: Any) -> Any:
     """Fill some columns from `left` on. Along n, c and b are contiguous; start too, or flat."""
-    args = c, start, a, b, size, left
+    args = address, left
 
     def choice(vectors: int, ragged: bool) -> tuple[int, int, Callable[[], None]]:
-        heights = min(_SUMS // vectors, 8), 4, 2, 1
+        heights = (min(_SUMS // vectors, 8), 4, 2, 1) if vectors > 1 else (10, 8, 6, 4, 2, 1)
         return (
             (vectors - 1) * LANES + 1 if ragged else vectors * LANES,
             vectors * LANES,
@@ -208,10 +234,10 @@ def outer(builder: Any, c: Any, start: Any, a: Any, b: Any, size: Any, left: Any
     return _widest(builder, args, whole if FREE_MASKS else [*whole, choice(1, True)])
 
 
-@instruction(int64(*PROBLEM, int64))
-def dots(builder: Any, c: Any, start: Any, a: Any, b: Any, size: Any, left: Any) -> Any:
+@instruction(int64(int64, int64))
+def dots(builder: Any, address: Any, left: Any) -> Any:
     """Fill some columns from `left` on. a and b are contiguous along k."""
-    args = c, start, a, b, size, left
+    args = address, left
 
     def choice(columns: int, *heights: int) -> tuple[int, int, Callable[[], None]]:
         return columns, columns, lambda: _column(builder, args, _dots, columns, heights)

@@ -34,7 +34,8 @@ from nablab.engine.native.instructions import (
 )
 from nablab.engine.native.kernel import kernel
 from nablab.engine.native.lanes import load, store
-from nablab.engine.native.matmul import laid_out, matmul
+from nablab.engine.native.layouts import laid_out
+from nablab.engine.native.matmul import matmul
 from nablab.engine.native.tape import temporary
 from nablab.engine.ops.windows import Window
 
@@ -45,7 +46,8 @@ _COLUMNS = 64  # a whole number of the product's tiles
 _CACHED = 2**16  # numbers that stay in the second-level cache, with room to spare
 _FILTERS = 128  # so many are worth a thread of their own, which has to transform X again
 _BANDS = 8
-_AHEAD = 256  # bytes. A tile's pixels are more streams than the processor follows by itself.
+_FAR = 3 * 2**18  # numbers
+_AHEAD = 768  # bytes. A tile's pixels are more streams than the processor follows by itself.
 
 
 @cache
@@ -79,7 +81,10 @@ class Winograd:
         """Whether it takes clearly less time than the plain way, counted in multiplications."""
         size, height, width = self.window.size, self.window.height, self.window.width
         values, lanes = self._values(height, width), batch + -batch % LANES
-        of_filters = 4 * self._points * size**2
+        # Transformed filters that outgrow every cache take longer to move than to make.
+        of_filters = self._points * (
+            4 * size**2 if self._points * channels * filters < 2**22 else 96
+        )
         products = channels * filters * (values * batch + of_filters)
         transforms = 14 * values * lanes * (channels + filters)
         return products + transforms < 0.9 * height * width * size**2 * channels * filters * lanes
@@ -124,7 +129,10 @@ class Winograd:
         (height, width, filters, batch), (size, *_, channels) = like_z.shape, w.shape
         points, both_ways = self._points, np.kron(g, g).astype(np.float32)
         total = self._values(height, width) // points * batch
-        columns = min(max(_CACHED // (points * (channels + filters)) & -_COLUMNS, _COLUMNS), total)
+        fewest = _COLUMNS * (
+            2 if points * channels * filters > _CACHED else 1
+        )  # to repay fetching W̃
+        columns = min(max(_CACHED // (points * (channels + filters)) & -_COLUMNS, fewest), total)
         # Threads share bands of columns, each with a sum of its own for dW̃, and groups of filters.
         bands = min(2 ** int(math.log2(max(total // max(columns, 4 * _COLUMNS), 1))), _BANDS)
         groups = max(min(filters // _FILTERS, _BANDS // bands), 1)
@@ -175,6 +183,7 @@ class _Patch(NamedTuple):
     channels: int
     examples: int
     biases: int
+    far: int  # whether the image is too large for the caches
 
 
 _PATCH = types.NamedUniTuple(int64, len(_Patch._fields), _Patch)
@@ -254,8 +263,9 @@ class _Transform(Vectors):
             )
             for v in range(self.side)
         ]
-        for address in row:
-            self.prefetch(self.at(address, (_AHEAD, 1)))
+        with builder.if_then(builder.icmp_signed("!=", patch.far, WORD(0))):
+            for address in row:
+                self.prefetch(self.at(address, (_AHEAD, 1)))
         return row
 
     def _value(self, values: Any, p: int, q: Any, apart: Any) -> Any:
@@ -323,7 +333,7 @@ def _patch(
     return _Patch(
         corner, row, column, channel, -h, image.shape[0] - h, -k, image.shape[1] - k,
         int64(tilde.ctypes.data) + at * FLOAT_BYTES, tilde.strides[0], tilde.strides[1],
-        tilde.shape[1], count, biases + first * FLOAT_BYTES,
+        tilde.shape[1], count, biases + first * FLOAT_BYTES, int64(image.size > _FAR),
     )  # fmt: skip
 
 

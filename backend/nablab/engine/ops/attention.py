@@ -20,6 +20,8 @@ from nablab.engine.native import (
     Part,
     add,
     contract,
+    examples_first,
+    examples_last,
     exp,
     fill_first,
     inline,
@@ -31,7 +33,6 @@ from nablab.engine.native import (
     stretch,
     sum_into,
     temporary,
-    transpose,
 )
 from nablab.engine.ops.dropout import drop
 
@@ -163,7 +164,7 @@ class Attention(Operation):
         return terms
 
     def forward(self, run: Pass) -> Array:
-        q, k, v = (self._examples_first(run[x]) for x in (self.q, self.k, self.v))
+        q, k, v = (self._in_heads(run[x]) for x in (self.q, self.k, self.v))
         p = kept = temporary((run.batch, self.heads, self.steps, self.steps))
         every_head = range(run.batch * self.heads)
         _weigh(every_head, p, _turned(q), k, run[self.lengths], self.factor, self.causal)
@@ -172,25 +173,20 @@ class Attention(Operation):
             drop(range(p.size), kept, p, run.step, self.key, self.rate, 1 / (1 - self.rate))
         run.saved[self], y = Heads(q, k, v, p, kept), temporary(v.shape)
         _mix(every_head, y, kept, v, self.causal)
-        return _examples_last(run.buffer(self.shape), y)
+        return examples_last(run.buffer(self.shape), y)
 
     def backward(self, run: Pass, gradient: Array) -> None:
-        s, dy = run.saved[self], self._examples_first(gradient)
+        s, dy = run.saved[self], self._in_heads(gradient)
         dq, dk, dv = map(temporary, [dy.shape] * 3)
         _attend_back(
             range(run.batch * self.heads), dq, dk, dv, temporary((*s.p.shape[:3], LANES)),
             dy, _turned(dy), s.q, s.k, s.v, s.p, s.kept, self.factor, self.causal,
         )  # fmt: skip
         for x, share in ((self.q, dq), (self.k, dk), (self.v, dv)):
-            _examples_last(run.gradient_buffer(x), share)
+            examples_last(run.gradient_buffer(x), share)
 
-    def _examples_first(self, x: Array) -> Array:
-        return laid_out(x.reshape(self.size, -1).T).reshape(-1, self.steps, self.heads, self.depth)
-
-
-def _examples_last(target: Array, x: Array) -> Array:
-    transpose(target.reshape(-1, len(x)), x.reshape(len(x), -1))
-    return target
+    def _in_heads(self, x: Array) -> Array:
+        return examples_first(x).reshape(-1, self.steps, self.heads, self.depth)
 
 
 def _turned(x: Array) -> Array:

@@ -7,7 +7,16 @@ import numpy as np
 
 from nablab.engine.formula import Formula
 from nablab.engine.graph import Node, Operation, Pass
-from nablab.engine.native import Array, Flat, Part, inline, log1p, pointwise, sigmoid
+from nablab.engine.native import (
+    Array,
+    Flat,
+    Part,
+    inline,
+    log1p,
+    number_by_number,
+    pointwise,
+    sigmoid,
+)
 from nablab.engine.native import exp as _exp
 
 
@@ -57,13 +66,13 @@ class Elementwise(Operation):
 
     def forward(self, run: Pass) -> Array:
         a = run.result(self)
-        self.function.forward(range(a.size), a, run[self.z])
+        number_by_number(self.function.forward, a, run[self.z])
         return a
 
     def backward(self, run: Pass, da: Array) -> None:
         dz, a = run.gradient_buffer(self.z), run[self]
         z = run[self.z] if self.function.needs_z else a
-        self.function.backward(range(da.size), dz, da, z, a)
+        number_by_number(self.function.backward, dz, da, z, a)
 
 
 exp = Function(

@@ -1,6 +1,6 @@
 """Layer normalization as one operation. It gives what its composition from primitives does, sooner.
 
-Kernels see X as (steps, features, N); a row has one step. They take `LANES` examples at once.
+Kernels see X with a row of features for each example, step or pixel, and take `LANES` at once.
 """
 
 import numpy as np
@@ -10,22 +10,23 @@ from nablab.engine.graph import Node, Operation, Pass
 from nablab.engine.native import (
     LANES,
     Array,
-    Cube,
     Flat,
     Matrix,
     Part,
-    feature_sums,
+    across,
+    column_sums,
+    examples_first,
+    examples_last,
+    keep_first,
     kernel,
     load,
-    root,
     splat,
     store,
     temporary,
 )
-from nablab.engine.ops.softmax import steps
 
 EPSILON = np.float32(1e-5)
-_GROUPS = 8  # of steps, each with sums of its own for dγ and dβ, so that threads can share them
+_GROUPS = 8  # of rows, each with sums of its own for dγ and dβ, so that threads can share them
 
 
 class LayerNorm(Operation):
@@ -55,68 +56,86 @@ class LayerNorm(Operation):
         return {"μ": mean, "σ²": variance, "x̂": (x - mean) / np.sqrt(variance + EPSILON)}
 
     def forward(self, run: Pass) -> Array:
-        y, run.saved[self] = run.buffer(self.shape), [run.buffer(self.shape[:-1]) for _ in range(2)]
-        mean, inverse_sd = run.saved[self]
-        _normalize(steps(self), y, mean, inverse_sd, run[self.x], run[self.gamma], run[self.beta])
-        return y
+        x = self._rows(run[self.x])
+        y, mean, inverse_sd = temporary(x.shape), temporary((len(x),)), temporary((len(x),))
+        _moments(range(len(x)), mean, inverse_sd, x)
+        _normalize(range(len(x)), y, x, mean, inverse_sd, run[self.gamma], run[self.beta])
+        run.saved[self] = x, mean, inverse_sd
+        return examples_last(run.buffer(self.shape), y)
 
-    def backward(self, run: Pass, dy: Array) -> None:
-        groups, (mean, inverse_sd) = steps(self)[:_GROUPS], run.saved[self]
-        dgamma, dbeta = (temporary((len(groups), self.shape[-1], LANES)) for _ in range(2))
-        dx, x, gamma = run.gradient_buffer(self.x), run[self.x], run[self.gamma]
-        _normalize_back(groups, dx, dgamma, dbeta, dy, x, mean, inverse_sd, gamma)
+    def backward(self, run: Pass, gradient: Array) -> None:
+        (x, mean, inverse_sd), dy = run.saved[self], self._rows(gradient)
+        dx, groups = temporary(x.shape), range(min(-(-len(x) // 32), _GROUPS))
+        dgamma, dbeta = (temporary((len(groups), self.shape[-1])) for _ in range(2))
+        _normalize_back(groups, dx, dgamma, dbeta, dy, x, mean, inverse_sd, run[self.gamma])
+        examples_last(run.gradient_buffer(self.x), dx)
         for parameter, sums in (self.gamma, dgamma), (self.beta, dbeta):
             if run.wants(parameter):
-                feature_sums(run.gradient_buffer(parameter), sums)
+                column_sums(run.gradient_buffer(parameter), sums)
+
+    def _rows(self, x: Array) -> Array:
+        return examples_first(x).reshape(-1, self.shape[-1])
+
+
+@kernel
+def _moments(part: Part, mean: Flat, inverse_sd: Flat, x: Matrix) -> None:
+    features = x.shape[1]
+    for i in part:
+        total = splat(0.0)
+        for f in range(0, features, LANES):
+            total += load(x[i], f)
+        mean[i] = across(total) / np.float32(features)
+    for i in part:
+        squares = splat(0.0)
+        for f in range(0, features, LANES):
+            centred = keep_first(load(x[i], f) - mean[i], features - f)
+            squares += centred * centred
+        inverse_sd[i] = 1.0 / np.sqrt(across(squares) / np.float32(features) + EPSILON)
 
 
 @kernel
 def _normalize(
-    part: Part, y: Cube, means: Matrix, inverse_sd: Matrix, x: Cube, gamma: Flat, beta: Flat
+    part: Part, y: Matrix, x: Matrix, mean: Flat, inverse_sd: Flat, gamma: Flat, beta: Flat
 ) -> None:
-    _, features, batch = x.shape
-    for t in part:
-        for n in range(0, batch, LANES):
-            total = squares = splat(0.0)
-            for f in range(features):
-                total += load(x[t, f], n)
-            mean = total / np.float32(features)
-            for f in range(features):
-                centred = load(x[t, f], n) - mean
-                squares += centred * centred
-            scale = 1.0 / root(squares / np.float32(features) + EPSILON)
-            store(means[t], n, mean)
-            store(inverse_sd[t], n, scale)
-            for f in range(features):
-                store(y[t, f], n, gamma[f] * ((load(x[t, f], n) - mean) * scale) + beta[f])
+    for i in part:
+        for f in range(0, x.shape[1], LANES):
+            x_hat = (load(x[i], f) - mean[i]) * inverse_sd[i]
+            store(y[i], f, load(gamma, f) * x_hat + load(beta, f))
 
 
 @kernel
 def _normalize_back(
     part: Part,
-    dx: Cube,
-    dgamma: Cube,
-    dbeta: Cube,
-    dy: Cube,
-    x: Cube,
-    means: Matrix,
-    inverse_sd: Matrix,
+    dx: Matrix,
+    dgamma: Matrix,
+    dbeta: Matrix,
+    dy: Matrix,
+    x: Matrix,
+    mean: Flat,
+    inverse_sd: Flat,
     gamma: Flat,
 ) -> None:
-    (count, features, batch), groups = x.shape, len(dgamma)
+    (count, features), groups = x.shape, len(dgamma)
     for g in part:
-        dgamma[g], dbeta[g] = 0.0, 0.0
-        for t in range(g * count // groups, (g + 1) * count // groups):
-            for n in range(0, batch, LANES):
-                mean, scale = load(means[t], n), load(inverse_sd[t], n)
-                level = slope = splat(0.0)
-                for f in range(features):
-                    x_hat, d = (load(x[t, f], n) - mean) * scale, load(dy[t, f], n)
-                    store(dgamma[g, f], 0, load(dgamma[g, f], 0) + d * x_hat)
-                    store(dbeta[g, f], 0, load(dbeta[g, f], 0) + d)
-                    level += gamma[f] * d
-                    slope += gamma[f] * d * x_hat
-                level, slope = level / np.float32(features), slope / np.float32(features)
-                for f in range(features):
-                    x_hat, d = (load(x[t, f], n) - mean) * scale, load(dy[t, f], n)
-                    store(dx[t, f], n, (gamma[f] * d - level - x_hat * slope) * scale)
+        rows = range(g * count // groups, (g + 1) * count // groups)
+        for f in range(0, features, LANES):
+            of_gamma = of_beta = splat(0.0)
+            for i in rows:
+                of_gamma += load(dy[i], f) * (load(x[i], f) - mean[i]) * inverse_sd[i]
+                of_beta += load(dy[i], f)
+            store(dgamma[g], f, of_gamma)
+            store(dbeta[g], f, of_beta)
+        for i in rows:
+            levels = slopes = splat(0.0)
+            for f in range(0, features, LANES):
+                dx_hat = load(gamma, f) * load(dy[i], f)
+                levels += dx_hat
+                slopes += dx_hat * (load(x[i], f) - mean[i]) * inverse_sd[i]
+            level, slope = (
+                across(levels) / np.float32(features),
+                across(slopes) / np.float32(features),
+            )
+            for f in range(0, features, LANES):
+                x_hat = (load(x[i], f) - mean[i]) * inverse_sd[i]
+                dx_hat = load(gamma, f) * load(dy[i], f)
+                store(dx[i], f, (dx_hat - level - x_hat * slope) * inverse_sd[i])

@@ -15,6 +15,7 @@ from nablab.engine.native import (
     feature_sums,
     laid_out,
     matmul,
+    optional,
     stretch,
     temporary,
     zeros,
@@ -178,5 +179,5 @@ class TokenShare(InputShare):
         if run.wants(self.x.table):
             matmul(run.gradient_buffer(self.x.table), d_table, self.w)
         if run.wants(self.x):  # E has its gradient already, so this one is only to be looked at
-            run.gradients[self.x] = temporary(run[self.x].shape, optional=True)
+            run.gradients[self.x] = optional(temporary(run[self.x].shape))
             matmul(run.gradients[self.x], self.w.T, dz)

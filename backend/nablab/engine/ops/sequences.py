@@ -10,7 +10,23 @@ import numpy as np
 
 from nablab.engine.formula import NOW, Formula
 from nablab.engine.graph import Kind, Node, Operation, Pass
-from nablab.engine.native import Array, Cube, Images, Indices, Labels, Matrix, Part, kernel
+from nablab.engine.native import (
+    LANES,
+    Array,
+    Cube,
+    Images,
+    Indices,
+    Labels,
+    Matrix,
+    Part,
+    examples_first,
+    examples_last,
+    kernel,
+    load,
+    splat,
+    store,
+    temporary,
+)
 from nablab.engine.native.lookup import add_to_rows, look_up
 
 
@@ -151,39 +167,42 @@ class Neighbours(Operation):
         return replace(self.formula, where=(f"o = {', '.join(map(str, self.offsets))}",))
 
     def forward(self, run: Pass) -> Array:
-        y, x = run.buffer(self.shape), run[self.x]
-        taps = y.reshape(len(x), -1, *x.shape[1:])
-        _gather(range(len(x)), taps, x, run[self.lengths], np.array(self.offsets))
-        return y
+        x, y = examples_first(run[self.x]), self._taps(temporary((run.batch, *self.shape)))
+        _gather(range(run.batch), y, x, run[self.lengths], np.array(self.offsets))
+        return examples_last(run.buffer(self.shape), y)
 
-    def backward(self, run: Pass, dy: Array) -> None:
-        dx = run.gradient_buffer(self.x)
-        taps = dy.reshape(len(dx), -1, *dx.shape[1:])
-        _gather_back(range(len(dx)), dx, taps, run[self.lengths], np.array(self.offsets))
+    def backward(self, run: Pass, gradient: Array) -> None:
+        dx, dy = temporary((run.batch, *self.x.shape)), self._taps(examples_first(gradient))
+        _gather_back(range(run.batch), dx, dy, run[self.lengths], np.array(self.offsets))
+        examples_last(run.gradient_buffer(self.x), dx)
+
+    def _taps(self, y: Array) -> Array:
+        """As kernels see it: (N, steps, offsets, features)."""
+        return y.reshape(*y.shape[:2], len(self.offsets), -1)
 
 
 @kernel
 def _gather(part: Part, y: Images, x: Cube, lengths: Indices, offsets: Indices) -> None:
-    for t in part:
-        for u, offset in enumerate(offsets):
-            s = t + offset
-            if not 0 <= s < len(x):
-                y[t, u] = 0.0
-                continue
-            for f in range(x.shape[1]):
-                for n in range(x.shape[2]):
-                    y[t, u, f, n] = x[s, f, n] if s < lengths[n] else 0.0
+    _, steps, features = x.shape
+    for n in part:
+        for t in range(steps):
+            for u, offset in enumerate(offsets):
+                real = 0 <= t + offset < lengths[n]
+                for f in range(0, features, LANES):
+                    store(y[n, t, u], f, load(x[n, t + offset], f) if real else splat(0.0))
 
 
 @kernel
 def _gather_back(part: Part, dx: Cube, dy: Images, lengths: Indices, offsets: Indices) -> None:
-    for s in part:
-        dx[s] = 0.0
-        for u, offset in enumerate(offsets):
-            t = s - offset
-            for f in range(dx.shape[1] if 0 <= t < len(dx) else 0):
-                for n in range(dx.shape[2]):
-                    dx[s, f, n] += dy[t, u, f, n] if s < lengths[n] else 0.0
+    _, steps, features = dx.shape
+    for n in part:
+        for s in range(steps):
+            for f in range(0, features, LANES):
+                total = splat(0.0)
+                for u, offset in enumerate(offsets):
+                    if s < lengths[n] and 0 <= s - offset < steps:
+                        total += load(dy[n, s - offset, u], f)
+                store(dx[n, s], f, total)
 
 
 LAST, FIRST, MEAN = range(3)
