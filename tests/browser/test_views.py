@@ -84,6 +84,12 @@ def test_a_weight_shows_its_value_and_a_neuron_shows_large(visit):
     expect(app.region("Result").get_by_role("img", name="Decision boundary")).to_be_visible()
 
 
+def test_neurons_stay_large_in_a_low_window(visit):
+    app = visit({"data": {"id": "plane"}, "layers": []}, viewport={"width": 1366, "height": 657})
+    neuron = app.region("Network").get_by_role("button", name="Input x₂")
+    eventually(lambda: neuron.bounding_box()["width"] > 40)
+
+
 def test_regression_and_tables(visit):
     app = visit({"data": {"id": "plane"}})
     show(app, "Fit")
