@@ -8,6 +8,7 @@ import ctypes
 import gc
 import math
 import re
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -43,7 +44,19 @@ def _net(data: str, batch: int, layers: list[dict], **settings: object) -> dict:
 
 _POOL, _NORM = {"type": "max_pool"}, {"type": "batch_norm"}
 _DIGITS = {"validation": 0.02}
-FITTED = {
+_RESNET = [{"type": "pretrained", "frozen": False}, {"type": "global_avg_pool"}]
+_RESIDUAL = {"type": "residual", "layers": [_conv(16) | {"padding": "same"}, _NORM] * 2}
+_DEEP = [{"type": "dense", "units": 700}, _NORM, {"type": "dropout"}] * 4
+_PATCHES = {"type": "patches", "size": 2, "units": 32}
+_WORDS = [{"type": "embedding", "units": 128}, {"type": "positions"}]
+_HALVED = [_conv(96) | {"stride": 2}, {"type": "conv_transpose", "filters": 48}]
+_U_NET = [_conv(48), {"type": "parallel", "branches": [[], _HALVED]}, _conv(48)]
+_CODED = [{"type": "dense", "units": 900}, {"type": "latent", "units": 20, "variational": True}]
+_DRAWN = [{"type": "dense", "units": 6272}, {"type": "reshape", "shape": [7, 7, 128]}]
+_DRAWN += [{"type": "conv_transpose", "filters": 64}, _NORM] * 2
+_GAN = {"type": "gan", "discriminator": [_conv(64, 4) | {"stride": 2}] * 2}
+_BOTH_WAYS = {"type": "lstm", "units": 128, "bidirectional": True}
+NETS = {
     "wide": _net("moons", 32, [{"type": "dense", "units": 2000}] * 2),
     "batch": _net("moons", 8000, [{"type": "dense", "units": 256}] * 6, examples=25_000),
     "conv": _net("mnist-small", 32, [_conv(32)] * 3, **_DIGITS),
@@ -56,21 +69,22 @@ FITTED = {
         [{"type": "patches", "size": 4, "units": 96}, *[{"type": "transformer"}] * 3],
         **_DIGITS,
     ),
-}
-_RESNET = [{"type": "pretrained", "frozen": False}, {"type": "global_avg_pool"}]
-FITTED["resnet"] = _net("digits", 32, _RESNET, **_DIGITS)
-_RESIDUAL = {"type": "residual", "layers": [_conv(16) | {"padding": "same"}, _NORM] * 2}
-_DEEP = [{"type": "dense", "units": 700}, _NORM, {"type": "dropout"}] * 4
-_PATCHES = {"type": "patches", "size": 2, "units": 32}
-# These played no part in choosing the estimate's factors.
-HELD_OUT = {
+    "resnet": _net("digits", 32, _RESNET, **_DIGITS),
     "deep": _net("mnist-small", 512, _DEEP, **_DIGITS),
     "residual": _net("mnist-small", 64, [_conv(16), _RESIDUAL, _RESIDUAL, _POOL], **_DIGITS),
     "filters": _net("mnist-small", 8, [_conv(96), _POOL, _conv(192), _POOL], **_DIGITS),
     "gru": _net("mnist-small", 128, [{"type": "gru", "units": 200}] * 2, **_DIGITS),
     "attention": _net("mnist-small", 16, [_PATCHES, *[{"type": "transformer"}] * 2], **_DIGITS),
+    "gpt": _net("first-names", 256, [*_WORDS, *[{"type": "transformer"}] * 4]),
+    "both-ways": _net("mnist-small", 128, [_BOTH_WAYS] * 2, **_DIGITS),
+    "vae": _net("mnist-small", 256, [*_CODED, _CODED[0]], **_DIGITS)
+    | {"loss": {"type": "reconstruction"}},
+    "gan": _net("mnist-small", 64, _DRAWN, **_DIGITS) | {"loss": _GAN},
+    "diffusion": _net("mnist-small", 32, _U_NET, **_DIGITS) | {"loss": {"type": "diffusion"}},
+    "triplet": _net("mnist-small", 128, [_conv(48), _NORM, _POOL] * 2)
+    | {"loss": {"type": "triplet"}},
+    "frozen": _net("digits", 32, [{"type": "pretrained"}, _RESNET[1]], **_DIGITS),
 }
-NETS = FITTED | HELD_OUT
 
 
 def peak(work: Callable[[], object], keeps: bool = False) -> int:
@@ -163,7 +177,15 @@ def requests_hold() -> bool:
     return all(verdicts)
 
 
+def alone(name: str) -> bool:
+    """In a process of its own: what the allocator has kept of one net would add to the next."""
+    return subprocess.run([sys.executable, "-m", __spec__.name, name]).returncode == 0
+
+
 if __name__ == "__main__":
-    names = sys.argv[1:] or [*NETS, "requests"]
-    verdicts = [requests_hold() if name == "requests" else training_holds(name) for name in names]
-    sys.exit(not all(verdicts))
+    match sys.argv[1:] or [*NETS, "requests"]:
+        case [name]:
+            sys.exit(not (requests_hold() if name == "requests" else training_holds(name)))
+        case names:
+            verdicts = [alone(name) for name in names]
+            sys.exit(not all(verdicts))

@@ -189,6 +189,10 @@ class Operation(Node, ABC):
         """At most how many of those last from its forward pass until its backward pass."""
         return max(self.memory - self.size - sum(n.size for n in self.inputs if n.batched), 0)
 
+    def scratch(self, batch: int) -> tuple[int, int]:
+        """At most how many more it needs for a whole batch: while it goes forward, and back."""
+        return 0, 0
+
     def explain(self) -> Formula:
         """Its `formula`, with whatever is particular to this node. Failing that, a plain one."""
         if hasattr(self, "formula"):

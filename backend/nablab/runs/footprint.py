@@ -28,7 +28,8 @@ class Footprint:
         network = build_network(blueprint.spec, blueprint.outline)
         weights, example = 4 * blueprint.parameters, 4 * network.numbers_per_example
         data = data_bytes(blueprint)
-        look = weights + probe_batch(network) * example // 2  # it only goes forward
+        probed = probe_batch(network)  # these only go forward
+        look = weights + probed * example * 2 // 3 + 4 * network.scratch(probed)
         batch = min(spec.training.batch_size, blueprint.outline.train_examples)
         return cls(
             batch, network.head.output.size, weights, data, example, look, blueprint.memory + data

@@ -20,7 +20,6 @@ from nablab.training.schedule import StepSchedule
 # and the first four once more, for histograms, with two for working out their measures. Two more
 # cover the peak's spread from run to run.
 _COPIES_OF_PARAMETERS = 18
-_MORE_COPIES_OF_FILTERS = 16  # a convolution's passes keep up to six, on each of three tapes
 _COPIES_OF_FROZEN = 5  # the trainer's, the best, a model's, the histograms', and a tape's
 
 
@@ -97,11 +96,18 @@ def _count_parameters(network: Network) -> int:
 def _copies(parameter: Parameter) -> int:
     if parameter.frozen and not any(user.needs_gradient for user in parameter.consumers):
         return _COPIES_OF_FROZEN
-    return _COPIES_OF_PARAMETERS + _MORE_COPIES_OF_FILTERS * (len(parameter.shape) == 4)
+    return _COPIES_OF_PARAMETERS
+
+
+def _sizes(batch: int, examples: int) -> list[int]:
+    """A short last batch has a tape of its own."""
+    return [size for size in (batch * (examples >= batch), examples % batch) if size]
 
 
 def _measure_memory(network: Network, batch: int, examples: int) -> int:
-    per_example, front = 4 * network.numbers_in_training, network.front
+    per_example, front, data = 4 * network.numbers_in_training, network.front, network.task.outline
+    alike = network.head.similarity
+    sample = alike.size if alike else histograms.sample_size(network)
     copies = sum(p.size * _copies(p) for p in network.graph.parameters if p.role != "statistics")
     fixed = 4 * copies
     if front.ends and network.task.spec.augmentation == Augmentation():
@@ -110,16 +116,20 @@ def _measure_memory(network: Network, batch: int, examples: int) -> int:
         inner = [node.memory for node in used if isinstance(node, Operation)]
         fixed += 4 * frozen_front.BATCH * (max(inner, default=0) + 3 * network.input.size)
         per_example = 4 * (network.numbers_per_example - sum(inner))
-        fixed += (network.evaluation_batch + histograms.sample_size(network)) * per_example
+        fixed += (network.evaluation_batch + sample) * per_example
+        fixed += 4 * network.scratch(frozen_front.BATCH, shared=True)
     else:
-        fixed += 4 * network.evaluation_batch * network.numbers_in_evaluation
-        fixed += histograms.sample_size(network) * 5 * network.numbers_per_example // 2
-    data = network.task.outline
+        # Validation is recorded twice: for the run, and for a copy of its net.
+        held_out = data.validation_examples
+        for size in [alike.size] if alike else _sizes(network.evaluation_batch, held_out):
+            fixed += 8 * network.numbers_in_evaluation(size)
+        # The histograms' tape shares nothing, and may hold an array in both layouts.
+        fixed += 5 * sample * network.numbers_per_example
+        fixed += 4 * network.scratch(sample, backward=True)
     fixed += 4 * front.size * (examples + data.validation_examples + data.test_examples)
-    # A short last batch has arrays of its own, and so has a one-shot net's validation.
-    memory = (
-        fixed + (batch + (batch if network.head.similarity else examples % batch)) * per_example
-    )
+    sizes = [batch] if alike else _sizes(batch, examples)
+    fixed += 4 * sum(network.scratch(size, backward=True, shared=True) for size in sizes)
+    memory = fixed + sum(sizes) * per_example
     if memory > MAX_MEMORY:
         message = f"This needs {memory / 2**30:,.1f} GB, and the limit is {MAX_MEMORY / 2**30:g}."
         fitting = (MAX_MEMORY - fixed) // per_example // 2

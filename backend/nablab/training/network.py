@@ -56,23 +56,32 @@ class Network:
 
     @cached_property
     def numbers_in_training(self) -> int:
-        """Likewise where arrays share memory: what the backward pass needs, and those at work.
+        """Likewise where arrays share memory.
 
-        The factors are fitted to measurements, with `tests.faults.estimates`.
+        While an operation goes backward, those before it still hold what they have kept.
         """
         if has_plugins(self.task.spec):
             return self.numbers_per_example
-        kept = sum(node.kept for node in self._operations if node.needs_gradient)
-        largest = self.numbers_in_evaluation
-        shared = max(7 * kept // 5 + largest // 4, largest) + 3 * self.input.size
-        return min(shared, self.numbers_per_example)
+        kept = most = 0
+        for node in self._operations:
+            most = max(most, kept + node.memory)
+            kept += node.kept * node.needs_gradient
+        return min(most + 3 * self.input.size, self.numbers_per_example)
 
-    @cached_property
-    def numbers_in_evaluation(self) -> int:
-        """Likewise for two passes that only go forward: a run's, and that of a copy."""
+    def numbers_in_evaluation(self, batch: int) -> int:
+        """For a whole batch, in a pass that only goes forward and whose arrays share memory."""
         if has_plugins(self.task.spec):
-            return self.numbers_per_example
-        return max(node.memory for node in self._operations)
+            return batch * self.numbers_per_example // 2 + self.scratch(batch)
+        return max(3 * batch * op.memory // 4 + op.scratch(batch)[0] for op in self._operations)
+
+    def scratch(self, batch: int, backward: bool = False, shared: bool = False) -> int:
+        """Numbers that a pass needs beside those for each example."""
+        needs = [
+            need
+            for node in self._operations
+            for need in node.scratch(batch)[: 1 + (backward and node.needs_gradient)]
+        ]
+        return max(needs) if shared and not has_plugins(self.task.spec) else sum(needs)
 
     @property
     def _operations(self) -> list[Operation]:

@@ -89,9 +89,25 @@ class Winograd:
         transforms = 14 * values * lanes * (channels + filters)
         return products + transforms < 0.9 * height * width * size**2 * channels * filters * lanes
 
-    def memory(self, x: tuple[int, ...], z: tuple[int, ...]) -> int:
-        """At most how many numbers of scratch it needs for each example, forward and back."""
-        return 2 * max(self._values(*x[:2]), self._values(*z[:2])) * (x[2] + z[2])
+    def scratch(self, channels: int, filters: int, batch: int) -> tuple[int, int]:
+        """About how many numbers it needs at the points: forward, and back."""
+        points, window = self._points, self.window
+        total = self._values(window.height, window.width) // points * batch
+        columns, bands, groups = self._shares(total, channels, filters)
+        planes, w_tilde = bands * groups * points * columns, points * channels * filters
+        forward = planes * max(channels, filters) + w_tilde + window.size**2 * channels * filters
+        return forward, planes * (channels + filters) + (1 + bands) * w_tilde
+
+    def _shares(self, total: int, channels: int, filters: int) -> tuple[int, int, int]:
+        """How many of the `total` columns are taken at once, and how threads share the work.
+
+        They share bands of columns, each with a sum of its own for dW̃, and groups of filters.
+        """
+        points = self._points
+        fewest = _COLUMNS * (1 + (points * channels * filters > _CACHED))  # to repay fetching W̃
+        columns = min(max(_CACHED // (points * (channels + filters)) & -_COLUMNS, fewest), total)
+        bands = min(2 ** int(math.log2(max(total // max(columns, 4 * _COLUMNS), 1))), _BANDS)
+        return columns, bands, max(min(filters // _FILTERS, _BANDS // bands), 1)
 
     @property
     def _points(self) -> int:
@@ -129,13 +145,7 @@ class Winograd:
         (height, width, filters, batch), (size, *_, channels) = like_z.shape, w.shape
         points, both_ways = self._points, np.kron(g, g).astype(np.float32)
         total = self._values(height, width) // points * batch
-        fewest = _COLUMNS * (
-            2 if points * channels * filters > _CACHED else 1
-        )  # to repay fetching W̃
-        columns = min(max(_CACHED // (points * (channels + filters)) & -_COLUMNS, fewest), total)
-        # Threads share bands of columns, each with a sum of its own for dW̃, and groups of filters.
-        bands = min(2 ** int(math.log2(max(total // max(columns, 4 * _COLUMNS), 1))), _BANDS)
-        groups = max(min(filters // _FILTERS, _BANDS // bands), 1)
+        columns, bands, groups = self._shares(total, channels, filters)
         if dw is None:  # a point's products can replace the last one's values, which are in cache
             both = _planes(bands * groups, points + 1, max(channels, filters), columns)
             x_tilde, z_tilde = both[:, 1:, :channels], both[:, :-1]

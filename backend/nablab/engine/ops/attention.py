@@ -136,7 +136,12 @@ class Attention(Operation):
 
     @property
     def memory(self) -> int:
-        return 15 * self.size + self.heads * self.steps * (2 * self.steps + LANES)
+        return self.kept + 7 * self.size + self.heads * self.steps * LANES
+
+    @property
+    def kept(self) -> int:
+        """P, and Q, K, V and Y in both layouts."""
+        return 8 * self.size + self.heads * self.steps**2 * (2 if self.rate else 1)
 
     def explain(self) -> Formula:
         kept = rf"\operatorname{{dropout}}_{{{self.rate:g}}}(P)" if self.rate else "P"

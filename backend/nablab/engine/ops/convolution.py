@@ -54,14 +54,10 @@ class Convolution(Operation):
             return self.winograd
         return Direct(*self.geometry, self.dilation)
 
-    @property
-    def memory(self) -> int:
-        at_points = self.winograd.memory(self.x.shape, self.shape) if self.winograd else 0
-        return super().memory + max(2 * self.size, at_points)
-
-    @property
-    def kept(self) -> int:
-        return self.size
+    def scratch(self, batch: int) -> tuple[int, int]:
+        if isinstance(method := self.method(batch), Winograd):
+            return method.scratch(self.w.shape[2], self.w.shape[3], batch)
+        return self.w.size, 2 * self.w.size
 
     def explain(self) -> Formula:
         where = [self.window.formula]
@@ -108,9 +104,8 @@ class TransposedConvolution(Operation):
         self.window = window = Window.over(shape, w.shape[0], stride, "same")
         self.geometry = stride, window.top, window.left
 
-    @property
-    def memory(self) -> int:
-        return super().memory + 2 * (self.size + self.x.size)
+    def scratch(self, batch: int) -> tuple[int, int]:
+        return self.w.size, 3 * self.w.size
 
     def explain(self) -> Formula:
         return replace(self.formula, where=(self.window.formula,))

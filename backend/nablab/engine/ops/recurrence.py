@@ -72,7 +72,12 @@ class Recurrence(Operation):
 
     @property
     def memory(self) -> int:
-        return (self.steps + 1) * ((3 * len(self.GATES) + 8) * self.units + 3 * self.features)
+        going_back = (2 * len(self.GATES) + 1) * self.units + 2 * self.features
+        return self.kept + (self.steps + 1) * going_back
+
+    @property
+    def kept(self) -> int:
+        return (self.steps + 1) * ((len(self.GATES) + 2) * self.units + self.memory_rows)
 
     @property
     def memory_rows(self) -> int:
