@@ -15,8 +15,9 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 import platformdirs
-from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler import Flags, compile_extra
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 ENGINE = Path(__file__).parents[1]
@@ -31,18 +32,22 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, **_INTERNAL)(_single_precision(function)))
 
 
-class _Pipeline(CompilerBase):  # type: ignore[misc]
-    def define_pipelines(self) -> list[Any]:
-        # Two arguments never overlap, except where each number is read and then written in place.
-        self.state.flags.noalias = True
-        return [DefaultPassBuilder.define_nopython_pipeline(self.state)]
+def compile_body(context: Any, function: Callable[..., Any], signature: Any) -> Any:
+    """A kernel's body, as part of the function being compiled, so that it is optimized only once.
 
-
-def loops(function: Callable[..., Any]) -> Any:
-    """Compile a kernel's body. Its sums may be reordered, the same way each time, to vectorize."""
-    # Inlined, so that there is one copy: else a fresh compile and the cache run different bits.
-    options = _INTERNAL | {"forceinline": True, "fastmath": {"contract", "nsz", "reassoc"}}
-    return numba.njit(pipeline_class=_Pipeline, **options)(_single_precision(function))
+    Its sums may be reordered, the same way each time, to vectorize.
+    """
+    flags, library = Flags(), context.active_code_library
+    fast = {"forceinline": True, "fastmath": {"contract", "nsz", "reassoc"}}
+    cpu_target.options.parse_as_flags(flags, _INTERNAL | fast)
+    flags.no_compile = True
+    flags.noalias = True  # arguments never overlap, except where a number is read and then written
+    body = compile_extra(
+        context.typing_context, cpu_target.target_context, _single_precision(function),
+        signature.args, signature.return_type, flags, {}, library,
+    )  # fmt: skip
+    library.get_function(body.fndesc.mangled_name).linkage = "linkonce_odr"  # gone once inlined
+    return body.fndesc
 
 
 def _single_precision(function: Callable[..., Any]) -> Callable[..., Any]:

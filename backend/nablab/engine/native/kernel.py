@@ -113,13 +113,12 @@ def all_kernels() -> list[Kernel[...]]:
 def _typed_call(_: Any, name: Any, words: Any, start: Any, stop: Any) -> Any:
     called = KERNELS[name.literal_value]
     kinds = tuple(map(native_type, called.annotations))
-    body = compiler.loops(called.function).get_compile_result(types.void(*kinds))
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
         stream = (builder.load(builder.gep(args[1], [WORD(i)])) for i in itertools.count())
         values = [unpack(context, builder, kind, stream, args[2:]) for kind in kinds]
-        context.add_linking_libs([body.library])
-        context.call_internal(builder, body.fndesc, body.signature, values)
+        body = compiler.compile_body(context, called.function, types.void(*kinds))
+        context.call_internal(builder, body, types.void(*kinds), values)
 
     return types.void(name, words, start, stop), codegen
 

@@ -79,18 +79,18 @@ class LayerNorm(Operation):
 
 @kernel
 def _moments(part: Part, mean: Flat, inverse_sd: Flat, x: Matrix) -> None:
-    features = x.shape[1]
+    features, share = x.shape[1], 1.0 / np.float32(x.shape[1])
     for i in part:
-        total = splat(0.0)
+        total = squares = splat(0.0)
         for f in range(0, features, LANES):
             total += load(x[i], f)
-        mean[i] = across(total) / np.float32(features)
-    for i in part:
-        squares = splat(0.0)
+        mu = across(total) * share
         for f in range(0, features, LANES):
-            centred = keep_first(load(x[i], f) - mean[i], features - f)
+            centred = keep_first(load(x[i], f) - mu, features - f)
             squares += centred * centred
-        inverse_sd[i] = 1.0 / np.sqrt(across(squares) / np.float32(features) + EPSILON)
+        mean[i], inverse_sd[i] = mu, across(squares) * share
+    for i in part:
+        inverse_sd[i] = 1.0 / np.sqrt(inverse_sd[i] + EPSILON)
 
 
 @kernel
@@ -98,9 +98,9 @@ def _normalize(
     part: Part, y: Matrix, x: Matrix, mean: Flat, inverse_sd: Flat, gamma: Flat, beta: Flat
 ) -> None:
     for i in part:
+        mu, scale = mean[i], inverse_sd[i]
         for f in range(0, x.shape[1], LANES):
-            x_hat = (load(x[i], f) - mean[i]) * inverse_sd[i]
-            store(y[i], f, load(gamma, f) * x_hat + load(beta, f))
+            store(y[i], f, load(gamma, f) * ((load(x[i], f) - mu) * scale) + load(beta, f))
 
 
 @kernel
@@ -115,27 +115,19 @@ def _normalize_back(
     inverse_sd: Flat,
     gamma: Flat,
 ) -> None:
-    (count, features), groups = x.shape, len(dgamma)
+    (count, features), groups, share = x.shape, len(dgamma), 1.0 / np.float32(x.shape[1])
     for g in part:
-        rows = range(g * count // groups, (g + 1) * count // groups)
-        for f in range(0, features, LANES):
-            of_gamma = of_beta = splat(0.0)
-            for i in rows:
-                of_gamma += load(dy[i], f) * (load(x[i], f) - mean[i]) * inverse_sd[i]
-                of_beta += load(dy[i], f)
-            store(dgamma[g], f, of_gamma)
-            store(dbeta[g], f, of_beta)
-        for i in rows:
+        dgamma[g], dbeta[g] = 0.0, 0.0
+        for i in range(g * count // groups, (g + 1) * count // groups):
+            mu, scale = mean[i], inverse_sd[i]
             levels = slopes = splat(0.0)
             for f in range(0, features, LANES):
-                dx_hat = load(gamma, f) * load(dy[i], f)
-                levels += dx_hat
-                slopes += dx_hat * (load(x[i], f) - mean[i]) * inverse_sd[i]
-            level, slope = (
-                across(levels) / np.float32(features),
-                across(slopes) / np.float32(features),
-            )
+                x_hat, d = (load(x[i], f) - mu) * scale, load(dy[i], f)
+                store(dgamma[g], f, load(dgamma[g], f) + d * x_hat)
+                store(dbeta[g], f, load(dbeta[g], f) + d)
+                levels += load(gamma, f) * d
+                slopes += load(gamma, f) * d * x_hat
+            level, slope = across(levels) * share, across(slopes) * share
             for f in range(0, features, LANES):
-                x_hat = (load(x[i], f) - mean[i]) * inverse_sd[i]
-                dx_hat = load(gamma, f) * load(dy[i], f)
-                store(dx[i], f, (dx_hat - level - x_hat * slope) * inverse_sd[i])
+                x_hat, d = (load(x[i], f) - mu) * scale, load(dy[i], f)
+                store(dx[i], f, (load(gamma, f) * d - level - x_hat * slope) * scale)

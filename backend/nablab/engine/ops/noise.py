@@ -30,7 +30,7 @@ class Noise(Operation):
         if not run.noisy:
             return zeros(self.shape + (run.batch,) * self.batched)
         y = run.result(self)
-        _draw(range(y.size), y, run.step, self.key)
+        draw_normal(range(y.size), y, run.step, self.key)
         return y
 
     def backward(self, run: Pass, gradient: Array) -> None:
@@ -38,7 +38,7 @@ class Noise(Operation):
 
 
 @kernel
-def _draw(part: Part, y: Flat, step: Indices, key: int) -> None:
+def draw_normal(part: Part, y: Flat, step: Indices, key: int) -> None:
     key = subkey(key, step[0])
     for i in part:
         y[i] = normal(key, i)
