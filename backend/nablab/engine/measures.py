@@ -39,6 +39,8 @@ def end_step(
         accuracy += np.float64(shares[n]) * hits[n]
     log[COST, column[0]] = cost
     log[ACCURACY, column[0]] = min(accuracy, 1.0)  # the shares are rounded
-    log[PENALTY, column[0]] = penalty.sum()
+    log[PENALTY, column[0]] = 0.0
+    for part in penalty:
+        log[PENALTY, column[0]] += part
     column[0] += 1
     step[0] += 1

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from nablab import work
 from nablab.data import Dataset, Split
 from nablab.data.decoding import as_raw
 from nablab.data.encoding import encode_rows
@@ -207,11 +206,10 @@ class Subnet:
         size, count = len(self._wanted), len(values[0])
         result = np.empty((count, *self._wanted.shape[1:]), np.float32)
         for start in range(0, count, size):
-            work.proceed()
+            proceed()
             some = min(size, count - start)
             for view, value in zip(self._given, values, strict=True):
                 view[:some] = value[start : start + some].reshape(some, *view.shape[1:])
-            proceed()
             self._tape.replay()
             result[start : start + some] = self._wanted[:some]
         return result
@@ -242,7 +240,7 @@ def nearest(dataset: Dataset, split: Split, examples: Array, span: Array) -> tup
 
 def normal_noise(seed: int, shape: Sequence[int], position: int = 0) -> Array:
     noise = zeros(tuple(shape))
-    draw_normal(range(noise.size), noise, np.array([position]), stream_key(seed, "samples"))
+    draw_normal(noise, np.array([position]), stream_key(seed, "samples"))
     return noise
 
 

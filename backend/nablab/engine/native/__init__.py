@@ -31,7 +31,7 @@ from nablab.engine.native.contraction import contract
 from nablab.engine.native.functions import exp, log1p, sigmoid, tanh
 from nablab.engine.native.instructions import LANES, prefetch
 from nablab.engine.native.kernel import Kernel, all_kernels, kernel, pointwise
-from nablab.engine.native.lanes import across, fill_first, keep_first, load, splat, store
+from nablab.engine.native.lanes import across, fill_first, keep_first, load, splat, store, where
 from nablab.engine.native.layouts import (
     examples_first,
     examples_last,
@@ -95,5 +95,6 @@ __all__ = [
     "tanh",
     "temporary",
     "transpose",
+    "where",
     "zeros",
 ]

@@ -1,7 +1,7 @@
 """A vector register's worth of numbers, as one value in a kernel.
 
 The compiler vectorizes long loops by itself, but leaves one over a batch of 12 to single numbers.
-A kernel can instead `load` a stretch of a row, use + − * / and `max` on it, and `store` it.
+A kernel can instead `load` a stretch of a row, use + − * / > == and `max` on it, and `store` it.
 """
 
 import operator
@@ -53,6 +53,16 @@ for _name, _write in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "f
     _define(getattr(operator, _name), getattr(ir.IRBuilder, _write))
     _define(getattr(operator, f"i{_name}"), getattr(ir.IRBuilder, _write))
 _define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
+for _test, _sign in (operator.gt, ">"), (operator.eq, "=="):  # they give lanes of 1 and 0
+    _define(
+        _test, lambda builder, *ab, s=_sign: builder.uitofp(builder.fcmp_ordered(s, *ab), VECTOR)
+    )
+
+
+@instruction(_LANES(_LANES, _LANES, _LANES))
+def where(builder: Any, holds: Any, these: Any, those: Any) -> Any:
+    """Like NumPy's."""
+    return builder.select(builder.fcmp_ordered("!=", holds, VECTOR(None)), these, those)
 
 
 @instruction(_LANES(float32))

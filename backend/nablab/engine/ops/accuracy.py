@@ -3,7 +3,20 @@
 import numpy as np
 
 from nablab.engine.graph import Node, Operation, Pass
-from nablab.engine.native import Array, Cube, Flat, Labels, Matrix, Part, kernel
+from nablab.engine.native import (
+    LANES,
+    Array,
+    Cube,
+    Flat,
+    Labels,
+    Matrix,
+    Part,
+    kernel,
+    load,
+    splat,
+    store,
+    where,
+)
 from nablab.engine.ops.softmax import steps
 
 
@@ -15,8 +28,8 @@ class Hits(Operation):
         self.z, self.y, self.threshold = z, y, threshold
 
     def forward(self, run: Pass) -> Array:
-        hits, top = run.buffer(self.shape), run.buffer(self.shape)
-        _hits(steps(self.z), hits, top, run[self.z], run[self.y], self.threshold)
+        hits = run.buffer(self.shape)
+        _hits(steps(self.z), hits, run[self.z], run[self.y], self.threshold)
         return hits
 
     def backward(self, run: Pass, gradient: Array) -> None:
@@ -24,17 +37,16 @@ class Hits(Operation):
 
 
 @kernel
-def _hits(part: Part, hits: Matrix, top: Matrix, z: Cube, y: Cube, threshold: float) -> None:
+def _hits(part: Part, hits: Matrix, z: Cube, y: Cube, threshold: float) -> None:
     _, classes, batch = z.shape
     for t in part:
-        for n in range(batch):
-            top[t, n] = threshold if classes == 1 else np.float32(-np.inf)
-            hits[t, n] = 1.0 - y[t, 0, n] if classes == 1 else 0.0
-        for k in range(classes):
-            for n in range(batch):
-                leads = np.float32(z[t, k, n] > top[t, n])
-                hits[t, n] += leads * (y[t, k, n] - hits[t, n])
-                top[t, n] = max(top[t, n], z[t, k, n])
+        for n in range(0, batch, LANES):
+            top = splat(threshold if classes == 1 else np.float32(-np.inf))
+            hit = 1.0 - load(y[t, 0], n) if classes == 1 else splat(0.0)
+            for k in range(classes):
+                score = load(z[t, k], n)
+                hit, top = where(score > top, load(y[t, k], n), hit), max(top, score)
+            store(hits[t], n, hit)
 
 
 class WhollyRight(Operation):

@@ -10,7 +10,7 @@ import numpy as np
 
 from nablab.engine.formula import Formula
 from nablab.engine.graph import Kind, Node, Operation, Pass, Shape, usual_kind
-from nablab.engine.native import Array, Cube, Part, kernel, take
+from nablab.engine.native import LANES, Array, Matrix, Part, kernel, load, store, take
 from nablab.engine.ops.arithmetic import Addition
 
 
@@ -168,13 +168,13 @@ class Concatenate(Operation):
 
 def _copy_channels(target: Array, to: int, source: Array, start: int, count: int) -> None:
     """target[…, to : to + count, :] = source[…, start : start + count, :]."""
-    _copy(range(math.prod(target.shape[:-2])), target, to, source, start, count)
+    batch = target.shape[-1]
+    target, source = (x.reshape(-1, x.shape[-2] * batch) for x in (target, source))
+    _copy(range(len(target)), target, to * batch, source, start * batch, count * batch)
 
 
 @kernel
-def _copy(part: Part, target: Cube, to: int, source: Cube, start: int, count: int) -> None:
+def _copy(part: Part, target: Matrix, to: int, source: Matrix, start: int, count: int) -> None:
     for p in part:
-        for c in range(count):
-            into, taken = target[p, to + c], source[p, start + c]
-            for n in range(into.size):
-                into[n] = taken[n]
+        for i in range(0, count, LANES):
+            store(target[p, : to + count], to + i, load(source[p], start + i))

@@ -9,6 +9,7 @@ import numpy as np
 from nablab.engine.formula import loss_formula
 from nablab.engine.graph import Node, Operation, Pass
 from nablab.engine.native import (
+    LANES,
     Array,
     Cube,
     Matrix,
@@ -16,8 +17,11 @@ from nablab.engine.native import (
     exp,
     inline,
     kernel,
+    load,
     log1p,
     sigmoid,
+    splat,
+    store,
     zeros,
 )
 from nablab.engine.ops.softmax import softmax, steps
@@ -63,10 +67,12 @@ class Quadratic(Loss):
 @kernel
 def _squared_error(part: Part, loss: Matrix, z: Cube, y: Cube) -> None:
     for t in part:
-        loss[t] = 0.0
-        for k in range(z.shape[1]):
-            for n in range(z.shape[2]):
-                loss[t, n] += (y[t, k, n] - z[t, k, n]) ** 2
+        for n in range(0, z.shape[2], LANES):
+            total = splat(0.0)
+            for k in range(z.shape[1]):
+                error = load(y[t, k], n) - load(z[t, k], n)
+                total += error * error
+            store(loss[t], n, total)
 
 
 @kernel
@@ -139,9 +145,11 @@ def _softmax_cross_entropy(
     for t in part:
         for n in range(z.shape[2]):
             loss[t, n] = log1p(total[t, n] - 1.0)
-        for k in range(z.shape[1]):
-            for n in range(z.shape[2]):
-                loss[t, n] += y[t, k, n] * (top[t, n] - z[t, k, n])
+        for n in range(0, z.shape[2], LANES):
+            so_far, highest = load(loss[t], n), load(top[t], n)
+            for k in range(z.shape[1]):
+                so_far += load(y[t, k], n) * (highest - load(z[t, k], n))
+            store(loss[t], n, so_far)
 
 
 class TwoTermCrossEntropy(Loss):
