@@ -13,6 +13,7 @@ import numpy as np
 import orjson
 
 from benchmarks.launch import CORES, WORKLOADS, server_on
+from benchmarks.uploads import table
 from nablab.presets import PRESETS
 from nablab.spec import RunSpec
 from nablab.training import Trainer, check, load_data
@@ -106,6 +107,44 @@ def asking(server: Server) -> Timings:
             yield f"Picture `{view}`, `{name}`", once(look)
 
 
+def making(server: Server) -> Timings:
+    """Each is asked for once, since the server would keep the answer."""
+
+    def asker(name: str, **optimizer: float) -> Callable[..., float]:
+        spec = next(preset for preset in PRESETS if preset.id == name).spec.model_dump()
+        run_id = server.start(spec | {"optimizer": spec["optimizer"] | optimizer}, paused=True)
+        server.call("POST", f"runs/{run_id}/step", {"steps": 100})
+        return lambda how, path, **body: once(
+            partial(server.call, how, f"runs/{run_id}/{path}", body or None)
+        )
+
+    for name in ("mnist-gan", "mnist-diffusion"):
+        ask = asker(name)
+        for count in (100, 1000):
+            yield f"`sample`, `{name}`, {count:,} images", ask("POST", "sample", count=count)
+    ask = asker("shakespeare-gpt")
+    for times in (1, 10):
+        text = "to be or not to be, " * times
+        yield f"Writing after {len(text)} characters", ask("POST", "views/writing", prompt=text)
+        yield f"Attention in {len(text)} characters", ask("POST", "views/attention", text=text)
+    for name in ("spiral", "digits", "mnist-small-mlp"):
+        ask = asker(name, learning_rate=1e-7)
+        yield f"The coach, on `{name}` with far too low a rate", ask("GET", "findings")
+
+
+def uploading(server: Server) -> Timings:
+    for rows in (10_000, 100_000):
+        files = {"file": ("table.csv", table(rows, european=False))}
+        yield (
+            f"Uploading a table of {rows:,} × 50",
+            once(
+                lambda files=files: server.http.post(
+                    "/api/datasets", files=files
+                ).raise_for_status()
+            ),
+        )
+
+
 def evaluating() -> Timings:
     for name in ("mlp", "lenet", "resnet", "inception", "deep-mnist"):
         spec = check(RunSpec.model_validate(WORKLOADS[name])).spec
@@ -144,7 +183,7 @@ def main() -> None:
 
     print("| Call | Milliseconds |\n|---|--:|")
     with server_on(CORES) as server:
-        for measure in (building, asking, browsing):
+        for measure in (building, asking, making, uploading, browsing):
             show(measure(server))
     show(evaluating())
     show(starting())

@@ -60,6 +60,14 @@ NETS = {
             layer("gru", units=3, gates="simple"),
         ],
     },
+    "transformer": {
+        "data": NAMES,
+        "layers": [
+            layer("embedding", units=6),
+            layer("conv1d", filters=6),
+            layer("transformer", heads=2),
+        ],
+    },
     "triplet": {"data": DIGITS, "layers": [dense(6, "elu")], "loss": {"type": "triplet"}},
     "pair": {"data": DIGITS, "layers": [dense(6)], "loss": {"type": "pair"}},
 }

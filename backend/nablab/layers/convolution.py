@@ -145,9 +145,9 @@ class MaxPool(Pool):
 
     def build(self, x: Signal, context: BuildContext) -> Built:
         (window, working), a = self.slide(x, context), x.node
-        if isinstance(a, Activate) and a.name == "relu":
-            # Either order gives the same values and gradients, and this leaves ReLU fewer numbers.
-            pooled: Node = Activate(pooling.MaxPool(a.z, window), "relu")
+        if isinstance(a, Activate) and a.activation.monotonic:
+            # Either order gives the same values and gradients, and this leaves g fewer numbers.
+            pooled: Node = Activate(pooling.MaxPool(a.z, window), a.name)
         else:
             pooled = pooling.MaxPool(a, window)
         return Built(x.then(pooled, window.size, window.stride), working)

@@ -13,7 +13,7 @@ from nablab.engine.native import Array
 from nablab.engine.ops.accuracy import WhollyRight
 from nablab.layers import BuildContext, Signal
 from nablab.tasks.classification import Classification
-from nablab.tasks.decoding import decoder
+from nablab.tasks.decoding import Decoder, decoder
 from nablab.tasks.task import Evaluation, Head, Metric, Prediction, register_task
 
 if TYPE_CHECKING:
@@ -37,7 +37,8 @@ class Answering(Classification):
         return replace(head, hits=WhollyRight(head.hits, head.target))
 
     def scorer(self, model: "Model", split: Split) -> Callable[[], dict[str, float]]:
-        return lambda: {"accuracy": float(wholly_right(model, split).mean())}
+        write, answers = writer(model, prompts_of(split)), answers_of(split)
+        return lambda: {"accuracy": float((write()[0] == answers).all(axis=1).mean())}
 
     def evaluate(self, model: "Model", split: Split) -> Evaluation:
         train = model.dataset.train
@@ -104,16 +105,29 @@ def write_answers(model: "Model", prompts: Array) -> tuple[Array, Array]:
 
     Gives the tokens, padded to the data's steps, and the net's output for each of them.
     """
-    size = min(max(_NUMBERS_AT_ONCE // model.network.numbers_per_example, 1), _MOST_AT_ONCE)
-    parts = [_write(model, prompts[start : start + size]) for start in range(0, len(prompts), size)]
-    tokens, outputs = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    return tokens, outputs
+    return writer(model, prompts)()
 
 
-def _write(model: "Model", prompts: Array) -> tuple[Array, Array]:
-    """All rows take each step together, while some are still reading and others are writing."""
+def writer(model: "Model", prompts: Array) -> Callable[[], tuple[Array, Array]]:
+    """`write_answers`, recorded once, on the model's weights as they are at each call."""
+    most = min(max(_NUMBERS_AT_ONCE // model.network.numbers_per_example, 1), _MOST_AT_ONCE)
     count, (steps,) = len(prompts), model.dataset.outline.shape
-    read, lengths = decoder(model, count, steps), (prompts != PADDING).sum(axis=1)
+    size = min(most, count)
+    read = decoder(model, size, steps)
+    batches = np.resize(prompts, (-(-count // size), size, prompts.shape[1]))  # the last fills up
+
+    def write() -> tuple[Array, Array]:
+        parts = [_write(read, some, steps) for some in batches]
+        tokens, outputs = (np.concatenate(arrays)[:count] for arrays in zip(*parts, strict=True))
+        return tokens, outputs
+
+    return write
+
+
+def _write(read: Decoder, prompts: Array, steps: int) -> tuple[Array, Array]:
+    """All rows take each step together, while some are still reading and others are writing."""
+    read.restart()
+    count, lengths = len(prompts), (prompts != PADDING).sum(axis=1)
     tokens, outputs = np.full((count, steps), PADDING, np.int32), np.zeros((count, steps), "f")
     likeliest, ended = np.zeros(count, np.int32), np.zeros(count, bool)
     for t in range(steps):

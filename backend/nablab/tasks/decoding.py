@@ -4,6 +4,7 @@ The net is built for a single step. The few operations that need more than that 
 they need: attention its keys and values, a convolution its inputs, a recurrent cell its state.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial, singledispatch
 from typing import TYPE_CHECKING
@@ -20,10 +21,23 @@ from nablab.engine.ops.sequences import Neighbours
 if TYPE_CHECKING:
     from nablab.training import Model
 
-# Takes the next token of each text, and gives the outputs there: (texts, tokens).
-Decoder = Callable[[Array], Array]
 # An operation's value at step t, as (features, N).
 AtStep = Callable[[int], Array]
+
+
+class Decoder(ABC):
+    def __init__(self, model: "Model", count: int, steps: int, at_once: int) -> None:
+        self._seen, self._t = np.full((count, steps), PADDING, np.int32), 0
+        self._source, self._model = model.weights, model.fitted_to(self._seen[:, :at_once])
+
+    @abstractmethod
+    def __call__(self, tokens: Array) -> Array:
+        """Take the next token of each text, and give the outputs there: (texts, tokens)."""
+
+    def restart(self) -> None:
+        """Begin other texts, with the model's weights as they are now."""
+        self._seen[:], self._t = PADDING, 0
+        self._model.weights.values[:] = self._source.values
 
 
 def decoder(model: "Model", count: int, steps: int) -> Decoder:
@@ -47,16 +61,15 @@ def tempered(outputs: Array, temperature: float, top_k: int | None = None) -> Ar
     return np.asarray(weights / weights.sum(-1, keepdims=True))
 
 
-class CachingDecoder:
+class CachingDecoder(Decoder):
     """When its window is full, the oldest half is dropped and the rest is read again.
 
     Every step would otherwise shift all positions, and so change all keys and values.
     """
 
     def __init__(self, model: "Model", count: int, steps: int) -> None:
-        self._seen, self._t = np.zeros((steps, count), np.int32), 0
-        model = model.fitted_to(self._seen[:1].T)
-        run, network = Pass(count, model.weights.arrays), model.network
+        super().__init__(model, count, steps, 1)
+        run, network = Pass(count, self._model.weights.arrays), self._model.network
         with Tape() as self._tape:
             for node in ancestors(network.head.output):
                 if at_step := _at_step(node, run, steps):
@@ -72,11 +85,11 @@ class CachingDecoder:
             value[0] = at_step(self._t)
 
     def __call__(self, tokens: Array) -> Array:
-        if self._t == len(self._seen):
-            self._t = 0
-            for earlier in self._seen[(len(self._seen) + 1) // 2 :].copy():
+        if self._t == self._seen.shape[1]:
+            newer, self._t = self._seen[:, (self._t + 1) // 2 :].copy(), 0
+            for earlier in newer.T:
                 self(earlier)
-        self._tokens[0] = self._seen[self._t] = tokens
+        self._tokens[0] = self._seen[:, self._t] = tokens
         for kept in self._cells:
             for state in kept.a, kept.memory:
                 state[0] = state[1] if self._t else 0
@@ -85,13 +98,12 @@ class CachingDecoder:
         return np.array(self._outputs[0].T)
 
 
-class RereadingDecoder:
+class RereadingDecoder(Decoder):
     """For a net whose steps see later ones, so that each new token changes them all."""
 
     def __init__(self, model: "Model", count: int, steps: int) -> None:
-        self._seen, self._t = np.full((count, steps), PADDING, np.int32), 0
-        model = model.fitted_to(self._seen)
-        self._probe = model.probe_values([model.network.head.output], self._seen, count)
+        super().__init__(model, count, steps, steps)
+        self._probe = self._model.probe_values([self._model.network.head.output], self._seen, count)
 
     def __call__(self, tokens: Array) -> Array:
         if self._t == self._seen.shape[1]:

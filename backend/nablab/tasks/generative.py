@@ -12,7 +12,7 @@ from nablab.data import Dataset, Split
 from nablab.data.decoding import as_raw
 from nablab.data.encoding import encode_rows
 from nablab.engine.graph import Input, Node, Operation, Parameter, Pass, ancestors
-from nablab.engine.native import Array, Tape, matmul, zeros
+from nablab.engine.native import Array, Tape, matmul, transpose, zeros
 from nablab.engine.ops.joins import Reshape
 from nablab.engine.ops.noise import draw_normal
 from nablab.engine.ops.windows import Window
@@ -195,11 +195,16 @@ class Subnet:
         self, model: "Model", given: Mapping[Node, type[np.generic]], wanted: Node, count: int
     ) -> None:
         run = Pass(min(count, model.network.evaluation_batch), model.weights.arrays)
-        for node, dtype in given.items():
-            run.give(node, zeros((*node.shape, run.batch), dtype))
-        with Tape() as self._tape:
+        self._given = [zeros((run.batch, *node.shape), dtype) for node, dtype in given.items()]
+        with Tape(share_memory=True) as self._tape:
+            for node, rows in zip(given, self._given, strict=True):
+                if rows.dtype == np.float32:
+                    run.feed(node, rows.reshape(run.batch, -1))
+                else:
+                    run.give(node, rows.T)  # one token or label each
             run.forward(wanted)
-        *self._given, self._wanted = (np.moveaxis(run[node], -1, 0) for node in (*given, wanted))
+            self._wanted = zeros((run.batch, *wanted.shape))
+            transpose(self._wanted.reshape(run.batch, -1), run[wanted].reshape(-1, run.batch))
 
     def __call__(self, *values: Array) -> Array:
         """The wanted node's value from those of the given ones, with the examples first."""
@@ -208,8 +213,8 @@ class Subnet:
         for start in range(0, count, size):
             proceed()
             some = min(size, count - start)
-            for view, value in zip(self._given, values, strict=True):
-                view[:some] = value[start : start + some].reshape(some, *view.shape[1:])
+            for rows, value in zip(self._given, values, strict=True):
+                rows[:some] = value[start : start + some].reshape(some, *rows.shape[1:])
             self._tape.replay()
             result[start : start + some] = self._wanted[:some]
         return result

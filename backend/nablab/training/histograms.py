@@ -114,7 +114,9 @@ class Histogrammer:
         harmless = network.head.output not in ancestors(network.head.loss)
         for name, node in network.outputs.items():
             if not isinstance(node, Dropout) and node not in network.front.inner:
-                self._pass.forward(node)  # training skips the ReLU of a layer that is then pooled
+                self._pass.forward(
+                    node
+                )  # training skips the activation of a layer that is then pooled
                 exempt = harmless and node is network.head.output
                 activation = None if exempt else _activation_of(node)
                 found[f"{name}.A"] = self._without_padding(node), activation

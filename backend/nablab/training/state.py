@@ -8,7 +8,7 @@ import numpy as np
 from nablab import work
 from nablab.data import Dataset
 from nablab.engine.graph import Node
-from nablab.engine.native import Array, Tape, zeros
+from nablab.engine.native import Array, Tape, noting, zeros
 from nablab.engine.weights import Weights
 from nablab.spec import RunSpec
 from nablab.spec.changes import differences
@@ -67,14 +67,26 @@ class ProbeStep(Step):
         batches = network.task.sampler(split, schedule.batch_size, training=True)
         size = int(batches.sizes[state.step % len(batches.sizes)])
         loader = DataLoader(spec, state.dataset, network)
-        super().__init__(loader, split, batches, size, weights, update, done)
-        with Tape() as self._forward:
+        self._forward = Tape()
+        with noting(self._forward.transposes):
+            super().__init__(loader, split, batches, size, weights, update, done)
+        with self._forward:
             self.run.forward(network.head.loss, *(one.loss for one in network.objectives))
 
     def forward(self) -> None:
         """It can be repeated, after changing `weights`."""
         work.proceed()
         self._forward.replay()
+        self._transposes = dict(self._forward.transposes)
+
+    def compute(self, node: Node) -> None:
+        """Go on from `forward`, to a node that it left out or that an update has changed."""
+        with noting(self._transposes):
+            self.run.forward(node)
+
+    def backward(self, group: int = 0) -> None:
+        with noting(self._transposes):
+            super().backward(group)
 
     def cost(self, shares: Array, loss: Node | None = None) -> float:
         """The run's losses in the last forward pass, or others, weighed and summed in float64."""

@@ -41,7 +41,7 @@ from nablab.engine.native.layouts import (
 )
 from nablab.engine.native.matmul import matmul
 from nablab.engine.native.sparse import sparse_matmul
-from nablab.engine.native.tape import Tape, optional, python_call, replay, temporary
+from nablab.engine.native.tape import Tape, noting, optional, python_call, replay, temporary
 
 __all__ = [
     "LANES",
@@ -78,6 +78,7 @@ __all__ = [
     "log1p",
     "matmul",
     "multiply",
+    "noting",
     "number_by_number",
     "optional",
     "pointwise",

@@ -20,7 +20,7 @@ def examples_first(x: Array) -> Array:
     *shape, batch = x.shape
     if (rows := _transpose_of(x)) is None:
         rows = x if batch == 1 else laid_out(x.reshape(-1, batch).T)
-        transposes()[span(x), batch] = rows
+        transposes()[span(x), batch] = x, rows
     return rows.reshape(batch, *shape)
 
 
@@ -28,7 +28,7 @@ def examples_last(x: Array, rows: Array) -> Array:
     """Fill x (…, N) from `rows` (N, …), which a step mustn't change from here on."""
     batch = x.shape[-1]
     transpose(optional(x).reshape(-1, batch), rows.reshape(batch, -1))
-    transposes()[span(x), batch] = rows
+    transposes()[span(x), batch] = x, rows
     return x
 
 
@@ -38,7 +38,8 @@ def has_examples_first(x: Array) -> bool:
 
 
 def _transpose_of(x: Array) -> Array | None:
-    return transposes().get((span(x), x.shape[-1])) if x.flags.c_contiguous else None
+    both = transposes().get((span(x), x.shape[-1])) if x.flags.c_contiguous else None
+    return both[1] if both else None
 
 
 def number_by_number(function: Kernel[...], y: Array, *inputs: Array) -> None:

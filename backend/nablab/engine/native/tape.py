@@ -6,8 +6,9 @@ of machine words, so a new architecture costs milliseconds and no compilation.
 
 import ctypes
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import compress
 from typing import Any, Self
@@ -20,8 +21,10 @@ from nablab.engine.native.arguments import Array, aligned, zeros
 from nablab.engine.native.memory_planner import Span, Temporary, plan, span
 
 Packed = list[tuple[object, list[int]]]  # each argument, and the words that stand for it
+Transposes = dict[tuple[Span, int], tuple[Array, Array]]  # by span and batch: x and its transpose
 interpreter = functools.cache(thread_pool.compile_interpreter)
 _recording: ContextVar["Tape | None"] = ContextVar("recording", default=None)
+_noted: ContextVar[Transposes | None] = ContextVar("noted", default=None)
 _helpers = ThreadPoolExecutor(thread_name_prefix="nablab-kernels")
 
 
@@ -35,7 +38,7 @@ class Tape:
         self._share_memory, self.divisible = share_memory, False
         self.errors: list[Exception] = []
         self.temporaries: list[Temporary] = []
-        self.transposes: dict[tuple[Span, int], Array] = {}  # of an array and its batch size
+        self.transposes: Transposes = {}
         self._words: list[int] = []
         self._addresses: list[tuple[int, int]] = []  # where each is in the words, and its row
         self._alive: list[object] = []  # what each of them points into
@@ -58,10 +61,11 @@ class Tape:
             self._alive = [*compress(self._alive, program[places] == before), memory]
             unread = [one.first for one in self.temporaries if one.unread]
             program[[row + thread_pool.PIECES for row in unread]] = 0
+            self.transposes = {}
         else:
             for array in self._placeholders:
                 array.fill(0)
-        self._placeholders, self.transposes = [], {}
+        self._placeholders = []
         self._words, self._addresses, self.temporaries, self._pointwise = [], [], [], {}
 
     def add(self, entry: int, extent: int, pieces: int, args: Packed, pointwise: bool) -> None:
@@ -127,10 +131,20 @@ def optional(array: Array) -> Array:
     return array
 
 
-def transposes() -> dict[tuple[Span, int], Array]:
+def transposes() -> Transposes:
     """Those that the open tape has made. Off a tape, an array may change at any time."""
-    tape = _recording.get()
-    return tape.transposes if tape else {}
+    known = tape.transposes if (tape := _recording.get()) else _noted.get()
+    return {} if known is None else known
+
+
+@contextmanager
+def noting(known: Transposes) -> Iterator[None]:
+    """Kernels run at once in here, but with a tape's layouts, and so with its rounding."""
+    token = _noted.set(known)
+    try:
+        yield
+    finally:
+        _noted.reset(token)
 
 
 def only_if(flag: Array, calls: Callable[[], None]) -> None:

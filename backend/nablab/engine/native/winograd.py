@@ -78,7 +78,7 @@ class Winograd:
         return min(ways, key=lambda way: way._values(window.height, window.width), default=None)
 
     def pays(self, channels: int, filters: int, batch: int) -> bool:
-        """Whether it takes clearly less time than the plain way, counted in multiplications."""
+        """Whether it takes less time than the plain way, counted in multiplications."""
         size, height, width = self.window.size, self.window.height, self.window.width
         values, lanes = self._values(height, width), batch + -batch % LANES
         # Transformed filters that outgrow every cache take longer to move than to make.
@@ -86,8 +86,10 @@ class Winograd:
             4 * size**2 if self._points * channels * filters < 2**22 else 96
         )
         products = channels * filters * (values * batch + of_filters)
-        transforms = 14 * values * lanes * (channels + filters)
-        return products + transforms < 0.9 * height * width * size**2 * channels * filters * lanes
+        transforms = 8 * values * lanes * (channels + filters)
+        # The plain way lays its vectors along the examples or the filters, and loads each pixel.
+        per_tap = min(filters * lanes, (filters + -filters % LANES) * batch) + 4 * batch
+        return products + transforms < height * width * size**2 * channels * per_tap
 
     def scratch(self, channels: int, filters: int, batch: int) -> tuple[int, int]:
         """About how many numbers it needs at the points: forward, and back."""

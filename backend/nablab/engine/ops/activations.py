@@ -11,6 +11,7 @@ from nablab.registry import ACTIVATIONS
 @dataclass
 class Activation(Function):
     rectifies: bool = False  # it silences half its inputs, which He's weights make up for
+    monotonic: bool = False  # a larger z never gives a smaller g(z)
 
 
 @inline
@@ -39,6 +40,7 @@ _BUILT_IN = {
         lambda z: sigmoid(z),
         lambda z, a: a * (1.0 - a),
         needs_z=False,
+        monotonic=True,
     ),
     "tanh": Activation(
         "Tanh",
@@ -47,6 +49,7 @@ _BUILT_IN = {
         lambda z: tanh(z),
         lambda z, a: 1.0 - a * a,
         needs_z=False,
+        monotonic=True,
     ),
     "relu": Activation(
         "ReLU",
@@ -56,6 +59,7 @@ _BUILT_IN = {
         lambda z, a: 1.0 if a > 0.0 else 0.0,
         rectifies=True,
         needs_z=False,
+        monotonic=True,
     ),
     "leaky_relu": Activation(
         "Leaky ReLU",
@@ -65,6 +69,7 @@ _BUILT_IN = {
         lambda z, a: 1.0 if a > 0.0 else 0.01,
         rectifies=True,
         needs_z=False,
+        monotonic=True,
     ),
     "elu": Activation(
         "ELU",
@@ -74,6 +79,7 @@ _BUILT_IN = {
         lambda z, a: a + 1.0 if a < 0.0 else 1.0,
         rectifies=True,
         needs_z=False,
+        monotonic=True,
     ),
     "gelu": Activation(
         "GELU",

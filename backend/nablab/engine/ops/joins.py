@@ -10,7 +10,7 @@ import numpy as np
 
 from nablab.engine.formula import Formula
 from nablab.engine.graph import Kind, Node, Operation, Pass, Shape, usual_kind
-from nablab.engine.native import LANES, Array, Matrix, Part, kernel, load, store, take
+from nablab.engine.native import Array, Matrix, Part, kernel, take
 from nablab.engine.ops.arithmetic import Addition
 
 
@@ -176,5 +176,6 @@ def _copy_channels(target: Array, to: int, source: Array, start: int, count: int
 @kernel
 def _copy(part: Part, target: Matrix, to: int, source: Matrix, start: int, count: int) -> None:
     for p in part:
-        for i in range(0, count, LANES):
-            store(target[p, : to + count], to + i, load(source[p], start + i))
+        into, taken = target[p, to:], source[p, start:]
+        for i in range(count):
+            into[i] = taken[i]

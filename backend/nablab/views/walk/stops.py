@@ -91,7 +91,7 @@ class _Walker:
         for turn, objective in enumerate(self._objectives):
             self._turn = turn
             used = set(ancestors(objective.loss, self._head.output))
-            self._run.forward(objective.loss)
+            self._step.compute(objective.loss)
             fresh = [node for node in self._operations if node in used and node not in known]
             stops += [*self._through("forward", fresh), self._cost()]
             self._step.backward(self._turn)
