@@ -127,7 +127,7 @@ class Model:
             run.forward(*nodes)
             return [run[node] for node in nodes]
 
-        return self.probe(read, inputs, count)
+        return Probe(self, read, inputs, count, share_memory=True)
 
     def input_gradient(self, inputs: Array, unit: int) -> Array:
         """How each scaled input moves an output unit's score z: the pixels that mattered."""
@@ -164,12 +164,16 @@ def probe_batch(network: Network) -> int:
 class Probe:
     """Runs the net over inputs, batch by batch. They may be changed in place between calls."""
 
-    def __init__(self, model: Model, read: Reader, inputs: Array, count: int) -> None:
+    def __init__(
+        self, model: Model, read: Reader, inputs: Array, count: int, share_memory: bool = False
+    ) -> None:
         run = Pass(max(min(count, probe_batch(model.network)), 1), model.weights.arrays)
         self._batch, self._available = np.zeros(run.batch, np.int64), np.arange(len(inputs))
-        with Tape() as self._tape:
+        with Tape(share_memory) as self._tape:
             model.loader.inputs(run, inputs, self._batch)
             self._views = [np.moveaxis(array, -1, 0) for array in read(run)]
+            for view in self._views:
+                self._tape.keep(view)
 
     def __call__(self, rows: Array | None = None) -> list[Array]:
         """What the reader names, for `inputs[rows]`, with the examples first."""

@@ -95,6 +95,10 @@ class Tape:
         self.temporaries.append(Temporary(array))
         return array
 
+    def keep(self, array: Array) -> None:
+        """Give a temporary memory of its own, so that it can be read after a replay."""
+        self.temporaries = [one for one in self.temporaries if one.array.base is not array.base]
+
     def add_callback(self, function: Callable[..., None], uses_temporaries: bool) -> None:
         if uses_temporaries:  # the tape can't see which, so none may move
             self._share_memory = False

@@ -1,6 +1,7 @@
 """What training minimizes, as a function of the weights alone."""
 
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -33,17 +34,20 @@ class BatchCost:
             )
         self.examples = self._step.run.batch
         weights = self._step.weights
-        places = weights.split(np.arange(weights.trained))
-        self.names = [parameter.name for parameter in places]
-        self._places = np.concatenate([place.ravel() for place in places.values()])
+        trained = weights.split(weights.values[: weights.trained])
+        self.names, self._arrays = [parameter.name for parameter in trained], list(trained.values())
+        self._starts = list(accumulate((array.size for array in self._arrays), initial=0))
 
     def position(self, state: TrainState) -> Array:
         """All its trained numbers, end to end."""
-        return np.take(state.laid_out(self._step.weights), self._places)
+        weights = self._step.weights
+        trained = weights.split(state.laid_out(weights)[: weights.trained])
+        return np.concatenate([array.ravel() for array in trained.values()])
 
     def at(self, position: Array) -> float:
         step = self._step
-        step.weights.values[self._places] = position
+        for array, start in zip(self._arrays, self._starts, strict=False):
+            array[...] = position[start : start + array.size].reshape(array.shape)
         step.forward()
         step.update.penalize()
         return step.cost(step.emphasis) + float(step.update.penalty[0])
