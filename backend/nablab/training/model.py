@@ -9,7 +9,7 @@ from nablab import work
 from nablab.data import Dataset, Split
 from nablab.engine.graph import Node, Pass
 from nablab.engine.measures import SERIES
-from nablab.engine.native import Array, Tape, zeros
+from nablab.engine.native import Array, Tape, on_threads, zeros
 from nablab.engine.weights import Weights
 from nablab.spec import RunSpec
 from nablab.tasks import Prediction, Task
@@ -151,8 +151,8 @@ class Model:
         alike.distance.compare(range(len(z)), z, these.T.copy(), those.T.copy(), w, b)
         return z
 
-    def scores(self, split: Split) -> Scores | None:
-        return Evaluation(self, split).scores() if len(split.rows) else None
+    def scores(self, split: Split, threads: int = 1) -> Scores | None:
+        return Evaluation(self, split).scores(threads) if len(split.rows) else None
 
 
 def probe_batch(network: Network) -> int:
@@ -204,7 +204,8 @@ class Evaluation:
         pieces = work.slices(len(counts))
         log = np.hstack([self._loop.run(one.start, np.zeros(len(one)), threads) for one in pieces])
         means = dict(zip(self._loop.names, (log * counts).sum(1) / counts.sum(), strict=True))
-        found = {name: _finite(x) for name, x in (means | self._scorer()).items()}
+        with on_threads(threads):
+            found = {name: _finite(x) for name, x in (means | self._scorer()).items()}
         own = {name: x for name, x in found.items() if name not in SERIES}
         return Scores(cost=found["cost"], accuracy=found["accuracy"], series=own)
 

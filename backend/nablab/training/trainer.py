@@ -59,6 +59,7 @@ class Trainer:
         self._best = weights.values.copy() if spec.training.early_stopping else None
         self._diverged: Ending | None = None
         self._latest: tuple[int, Scores | None] = -1, None  # validation, with its step
+        self._threads = 1  # that the latest steps were given, which their scores may use too
         self.change(spec)
 
     def _initialize(self) -> None:
@@ -92,7 +93,7 @@ class Trainer:
         return Ending("finished", f"{why}Kept the best weights, of step {kept:,}.", kept)
 
     def advance(self, steps: int, threads: int = 1) -> Progress:
-        first, names = self.step + 1, self._training.names
+        first, names, self._threads = self.step + 1, self._training.names, threads
         logs = [np.empty((len(names), 0), np.float32)]
         validations, histograms = [], []
         until, every = self.step + steps, self.spec.training.histogram_every
@@ -143,7 +144,7 @@ class Trainer:
     def scores(self, split: Literal["validation", "test"]) -> Scores | None:
         if split == "validation" and self._best is None and self._latest[0] == self.step:
             return self._latest[1]
-        return self.model().scores(getattr(self.dataset, split))
+        return self.model().scores(getattr(self.dataset, split), self._threads)
 
     def checkpoint(self, whole: bool = False) -> Checkpoint:
         """Unless it is `whole`, it leaves out what any trainer of this spec has from the start."""

@@ -41,7 +41,15 @@ from nablab.engine.native.layouts import (
 )
 from nablab.engine.native.matmul import matmul
 from nablab.engine.native.sparse import sparse_matmul
-from nablab.engine.native.tape import Tape, noting, optional, python_call, replay, temporary
+from nablab.engine.native.tape import (
+    Tape,
+    noting,
+    on_threads,
+    optional,
+    python_call,
+    replay,
+    temporary,
+)
 
 __all__ = [
     "LANES",
@@ -80,6 +88,7 @@ __all__ = [
     "multiply",
     "noting",
     "number_by_number",
+    "on_threads",
     "optional",
     "pointwise",
     "prefetch",

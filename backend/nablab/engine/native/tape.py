@@ -8,10 +8,10 @@ import ctypes
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from itertools import compress
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -20,11 +20,13 @@ from nablab.engine.native import thread_pool
 from nablab.engine.native.arguments import Array, aligned, zeros
 from nablab.engine.native.memory_planner import Span, Temporary, plan, span
 
+Value = TypeVar("Value")
 Packed = list[tuple[object, list[int]]]  # each argument, and the words that stand for it
 Transposes = dict[tuple[Span, int], tuple[Array, Array]]  # by span and batch: x and its transpose
 interpreter = functools.cache(thread_pool.compile_interpreter)
 _recording: ContextVar["Tape | None"] = ContextVar("recording", default=None)
 _noted: ContextVar[Transposes | None] = ContextVar("noted", default=None)
+_threads = ContextVar("threads", default=1)
 _helpers = ThreadPoolExecutor(thread_name_prefix="nablab-kernels")
 
 
@@ -106,8 +108,8 @@ class Tape:
         self._callbacks.append(callback)
         self.add(ctypes.cast(callback, ctypes.c_void_p).value or 0, 0, 1, [], False)
 
-    def replay(self, times: int = 1, threads: int = 1) -> None:
-        replay([self], np.zeros(times, np.intp), threads)
+    def replay(self, times: int = 1, threads: int | None = None) -> None:
+        replay([self], np.zeros(times, np.intp), threads or _threads.get())
 
 
 def emit(entry: int, extent: int, pieces: int, args: Packed, pointwise: bool) -> None:
@@ -141,14 +143,23 @@ def transposes() -> Transposes:
     return {} if known is None else known
 
 
-@contextmanager
-def noting(known: Transposes) -> Iterator[None]:
+def noting(known: Transposes) -> AbstractContextManager[None]:
     """Kernels run at once in here, but with a tape's layouts, and so with its rounding."""
-    token = _noted.set(known)
+    return _setting(_noted, known)
+
+
+def on_threads(count: int) -> AbstractContextManager[None]:
+    """In here, a tape that isn't told otherwise replays on so many."""
+    return _setting(_threads, count)
+
+
+@contextmanager
+def _setting(variable: ContextVar[Value], value: Value) -> Iterator[None]:
+    token = variable.set(value)
     try:
         yield
     finally:
-        _noted.reset(token)
+        variable.reset(token)
 
 
 def only_if(flag: Array, calls: Callable[[], None]) -> None:
