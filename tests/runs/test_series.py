@@ -53,6 +53,15 @@ def test_smoothing_is_the_bias_corrected_average_from_class(beta):
     np.testing.assert_allclose(smooth, expected, rtol=1e-6)
 
 
+def test_series_are_averaged_together_as_they_are_alone_even_if_one_joins_later():
+    first, second = np.random.default_rng(0).random((2, 50), np.float32)
+    average = MovingAverage(0.9)
+    early = average.extend(first[None, :20])
+    late = average.extend(np.array([first, second])[:, 20:])
+    np.testing.assert_allclose([*early[0], *late[0]], MovingAverage(0.9).extend(first), rtol=1e-6)
+    np.testing.assert_allclose(late[1], MovingAverage(0.9).extend(second[20:]), rtol=1e-6)
+
+
 def test_a_constant_stays_constant_across_gaps():
     values = np.full(10_000, 0.3, np.float32)
     values[[0, 5, 6, 700]] = np.nan

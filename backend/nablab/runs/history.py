@@ -1,7 +1,6 @@
 """Reading a run's history in pieces, smoothed and thinned, so memory doesn't grow with it."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -79,9 +78,8 @@ class MovingAverage:
         self._beta = beta
         self._longest_row = math.ceil(-100 / math.log10(beta)) if beta else 1  # βⁿ ≈ 1e-100
         self._powers: NDArray[Any] = np.empty(0)
-        # The corrected average is Σ βᵗ⁻ⁱ xᵢ over Σ βᵗ⁻ⁱ. These are the two sums so far.
-        self._total = 0.0
-        self._weight = 0.0
+        # The corrected average is Σ βᵗ⁻ⁱ xᵢ over Σ βᵗ⁻ⁱ. These are the two sums so far, by series.
+        self._sums = np.zeros((2, 0))
 
     @property
     def memory(self) -> int:
@@ -91,35 +89,39 @@ class MovingAverage:
     def extend(
         self, values: NDArray[np.float32], shares: NDArray[np.float64] | float = 1.0
     ) -> NDArray[np.float32]:
-        """The average at each of these values, which follow the last call's and count by share."""
-        missing = np.isnan(values)
-        present = np.where(missing, 0, shares)
-        totals = self._decaying_sums(np.where(missing, 0, values) * present, self._total)
-        if (present == 1).all() and math.isclose(self._weight, 1 / (1 - self._beta), rel_tol=1e-10):
-            weights = np.array([self._weight])  # the bias has worn off
-        else:
-            weights = self._decaying_sums(present, self._weight)
-        self._total, self._weight = totals[-1], weights[-1]
-        with np.errstate(invalid="ignore"):  # 0/0 until the first value
-            return np.asarray(totals / weights, np.float32)
+        """The average at each of these values, which follow the last call's and count by share.
 
-    def _decaying_sums(self, values: NDArray[Any], before: float) -> NDArray[np.float64]:
-        """sₜ = β sₜ₋₁ + xₜ, with no Python loop: sₜ = βᵗ Σ xᵢ/βⁱ is a running sum.
+        They are one series, or a row for each of several. More may join in a later call.
+        """
+        table = np.atleast_2d(values)
+        series, steps = table.shape
+        if joining := series - self._sums.shape[1]:
+            self._sums = np.pad(self._sums, ((0, 0), (0, joining)))
+        width = min(steps, self._longest_row)
+        rows = np.zeros((2, series, math.ceil(steps / width), width))
+        totals, weights = sums = rows.reshape(2, series, -1)[..., :steps]
+        np.copyto(weights, shares, where=(present := ~np.isnan(table)))
+        np.multiply(table, weights, out=totals, where=present)
+        self._accumulate(rows)
+        self._sums = sums[..., -1].copy()
+        with np.errstate(invalid="ignore"):  # 0/0 until the first value
+            return np.asarray(totals / weights, np.float32).reshape(values.shape)
+
+    def _accumulate(self, rows: NDArray[np.float64]) -> None:
+        """sₜ = β sₜ₋₁ + xₜ in place, with no Python loop: sₜ = βᵗ Σ xᵢ/βⁱ is a running sum.
 
         1/βⁱ would overflow, so the sum starts afresh in rows, each so long that what came before
         it has faded away by its end.
         """
-        width = min(len(values), self._longest_row)
-        if len(self._powers) != width:
+        if len(self._powers) < (width := rows.shape[-1]):
             self._powers = self._beta ** np.arange(width)
-        rows = np.zeros((math.ceil(len(values) / width), width))
-        sums = rows.reshape(-1)[: len(values)]
-        sums[:] = values
-        rows /= self._powers
-        np.cumsum(rows, axis=1, out=rows)
-        rows += self._beta * np.append(before, rows[:-1, -1] * self._powers[-1])[:, None]
-        rows *= self._powers
-        return sums
+        powers = self._powers[:width]
+        rows[..., 0, 0] += self._beta * self._sums
+        rows /= powers
+        rows.cumsum(-1, out=rows)
+        if rows.shape[-2] > 1:
+            rows[..., 1:, :] += self._beta * powers[-1] * rows[..., :-1, -1:]
+        rows *= powers
 
 
 @dataclass(frozen=True)
@@ -199,9 +201,7 @@ class MetricsCursor:
         self.own = own  # the run's `series`, for a reader that wants them
         self._run_id = run_id
         self.step = after
-        self._averages: dict[str, MovingAverage] = defaultdict(
-            lambda: MovingAverage(smoothing or 0)
-        )
+        self._average = MovingAverage(smoothing or 0)
         self._smooths = smoothing is not None
         self._started = not after
         self._short_batches = []
@@ -218,7 +218,7 @@ class MetricsCursor:
         if self.looks_back and self.step < until:
             # The averages take in earlier steps, so that a part of a curve matches the whole.
             after, self._started = self.step, True
-            self.step = max(0, after - self._averages["cost"].memory)
+            self.step = max(0, after - self._average.memory)
             for _ in self.pieces(after):
                 pass
         while self.step < until:
@@ -236,15 +236,22 @@ class MetricsCursor:
         table = widened(self.store.metrics(self._run_id, self.step, until), len(names))
         series: Series = {"step": np.arange(self.step + 1, until + 1)}
         series |= dict(zip(names, table[:, : len(names)].T.copy(), strict=True))
-        shares = np.ones(until - self.step)  # so that every example counts the same
+        if self._smooths:
+            scores = [*_SCORES, *own]
+            values = np.array([series[name] for name in scores])
+            smooth = self._average.extend(values, self._shares(until))
+            series |= {f"smooth_{name}": row for name, row in zip(scores, smooth, strict=True)}
+        self.step = until
+        return series
+
+    def _shares(self, until: int) -> NDArray[np.float64]:
+        """Of each step, so that every example counts the same."""
+        shares = np.ones(until - self.step)
         for since, steps_per_epoch, share in self._short_batches:
             start = max(since, self.step)
             shares[start - self.step :] = 1
             shares[start - self.step + (-start - 1) % steps_per_epoch :: steps_per_epoch] = share
-        for name in (*_SCORES, *own) if self._smooths else ():
-            series[f"smooth_{name}"] = self._averages[name].extend(series[name], shares)
-        self.step = until
-        return series
+        return shares
 
 
 @dataclass(frozen=True)
