@@ -8,7 +8,7 @@ from nablab.views.errors import Unsuitable
 from nablab.views.neurons import diagram
 from nablab.views.plane import boundary, neuron
 from nablab.views.preview import preview
-from tests.views.nets import affine, assert_shows, dense, model, softmax
+from tests.views.nets import affine, assert_shows, dense, model, softmax, trainer
 
 FEATURES = {"features": ["x", "y", "xy"]}
 
@@ -35,6 +35,19 @@ def test_two_classes_run_from_minus_one_to_one():
     _, view, z = drawn_and_expected({"id": "moons"})
     assert_shows(view.surface, 2 / (1 + np.exp(-z)) - 1)
     assert (view.winners, view.surface.scales) == (None, [1])
+
+
+def test_a_kept_recording_draws_each_model_with_its_own_weights():
+    one = trainer({"id": "blobs", "classes": 3}, [dense(5), {"type": "batch_norm"}], steps=1)
+    early = one.model()
+    one.advance(30)
+    nets = [early, one.model(), early]
+    drawn = [(boundary(net, Budget.LIVE), diagram(net)) for net in nets]
+    assert len(early.recordings) == 2
+    assert drawn[0] != drawn[1]
+    for net, views in zip(nets, drawn, strict=True):
+        net.recordings = None
+        assert views == (boundary(net, Budget.LIVE), diagram(net))
 
 
 def test_two_softmax_units_look_like_one_sigmoid():

@@ -1,7 +1,8 @@
 """A net with its weights, to ask questions of. Nothing here changes them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,8 @@ class Model:
     """Safe to use from several threads. Arrays come and go with the examples first."""
 
     start: StartingWeights | None = None  # what its run began with, for training it over again
+    # Shared by one trainer's models: what a picture may keep for the next. It has to be small.
+    recordings: dict[Hashable, Any] | None = None
 
     def __init__(
         self,

@@ -2,9 +2,10 @@
 
 import time
 import zlib
+from collections.abc import Hashable
 from dataclasses import asdict
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -60,6 +61,7 @@ class Trainer:
         self._diverged: Ending | None = None
         self._latest: tuple[int, Scores | None] = -1, None  # validation, with its step
         self._threads = 1  # that the latest steps were given, which their scores may use too
+        self._recordings: dict[Hashable, Any] = {}
         self.change(spec)
 
     def _initialize(self) -> None:
@@ -138,7 +140,7 @@ class Trainer:
         weights, cache = self._network.weights(values), self._loader.cache
         tables = cache.tables if cache else None
         model = Model(self.spec, self.dataset, self._network, weights, self.step, tables)
-        model.start = self.start
+        model.start, model.recordings = self.start, self._recordings
         return model
 
     def scores(self, split: Literal["validation", "test"]) -> Scores | None:

@@ -11,8 +11,9 @@ from nablab.engine.ops.dense import Affine
 from nablab.training import Model
 from nablab.views.budget import Budget, affordable
 from nablab.views.errors import require_data
+from nablab.views.examples import layer_values
 from nablab.views.pictures import Pictures, finite
-from nablab.views.plane import grid, unit_values
+from nablab.views.plane import as_coloured, over_plane
 
 _ALL_UP_TO, _FIRST_FEW = 10, 8
 _SIDE = 32
@@ -67,15 +68,15 @@ def _shown(units: int) -> int:
     return units if units <= _ALL_UP_TO else _FIRST_FEW
 
 
-def _first_units(model: Model, nodes: list[Node], inputs: Array) -> list[Array]:
+def _first_units(model: Model, nodes: list[Node], values: list[Array]) -> list[Array]:
     """For each node, (units, examples)."""
-    return [finite(a[:, : _shown(a.shape[1])].T) for a in unit_values(model, nodes, inputs)]
+    return [finite(a[:, : _shown(a.shape[1])].T) for a in as_coloured(model, nodes, values)]
 
 
 def _over_the_plane(model: Model, nodes: list[Node], examples: int) -> list[Array]:
     pixels = min(examples, _MOST_PIXELS // sum(_shown(node.size) for node in nodes))
     side = min(_SIDE, math.isqrt(pixels))
-    values = _first_units(model, nodes, grid(model.dataset, side))
+    values = _first_units(model, nodes, over_plane(model, nodes, side))
     return [a.reshape(-1, side, side, 1) for a in values]
 
 
@@ -88,5 +89,5 @@ def _by_class(model: Model, nodes: list[Node], examples: int) -> list[Array]:
         groups = groups.reshape(len(rows), -1)[:, 0].argsort().argsort() * _BANDS // len(rows)
     members = groups[:, None] == np.arange(min(classes, _MOST_CLASSES) or _BANDS)
     shares = members / np.maximum(members.sum(axis=0), 1)
-    values = _first_units(model, nodes, train.inputs[rows])
+    values = _first_units(model, nodes, layer_values(model, nodes, train.inputs[rows]))
     return [np.einsum("un,nk->uk", a, shares)[:, None, :, None] for a in values]

@@ -34,8 +34,9 @@ class Pictures(BaseModel):
         values = finite(values)
         largest = np.maximum(np.abs(values).max(axis=(1, 2, 3)), least)
         scales = largest if scale is None else np.full(len(values), scale)
-        shares = values / np.where(scales > 0, scales, 1)[:, None, None, None]
-        return cls._of(128 + 127 * shares.clip(-1, 1), scales.tolist())
+        values *= 127 / np.where(scales > 0, scales, 1)[:, None, None, None]
+        values += 128
+        return cls._of(values.clip(1, 255, out=values), scales.tolist())
 
     @classmethod
     def _of(cls, levels: Array, scales: list[float] | None) -> Self:
@@ -48,7 +49,7 @@ def packed(values: Array) -> str:
 
 
 def finite(values: ArrayLike) -> Array:
-    """In float64, and fit for JSON: a diverged net overflows even with finite weights."""
+    """A copy in float64, fit for JSON: a diverged net overflows even with finite weights."""
     if np.isfinite(numbers := np.array(values, np.float64)).all():
         return numbers
     largest = float(np.finfo(np.float32).max)

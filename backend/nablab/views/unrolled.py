@@ -12,9 +12,10 @@ from nablab.training import Model
 from nablab.training.data_loader import DataLoader
 from nablab.views.drawing import Source, image_of
 from nablab.views.errors import Unsuitable, require_sequences
+from nablab.views.examples import layer_values
 from nablab.views.feature_maps import LayerPictures, layer_pictures
 from nablab.views.pictures import Pictures, finite
-from nablab.views.plane import unit_values
+from nablab.views.plane import as_coloured
 from nablab.views.results import held_out
 from nablab.views.sequences import Chosen, Transcript, chosen, lengths, steps_of
 
@@ -67,7 +68,8 @@ def timeline(model: Model, subject: int | str) -> Timeline:
     inputs = (one := _last_window(model, subject)).inputs
     model = model.fitted_to(inputs)
     names = [summary.name for summary in model.network.summaries]
-    values = unit_values(model, [model.network.outputs[name] for name in names], inputs)
+    nodes = [model.network.outputs[name] for name in names]
+    values = as_coloured(model, nodes, layer_values(model, nodes, inputs))
     pixels = _MOST_PIXELS // len(names)
     layers = [
         layer_pictures(n, model.network.outputs[n].kind, a[0], _UNITS, pixels)
