@@ -1,5 +1,6 @@
 """The checkpoints of each run: a bounded number, spread evenly over its steps."""
 
+import math
 import os
 import re
 import shutil
@@ -7,13 +8,14 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from nablab.data import DataUnavailable
+from nablab.engine.native import Array
 from nablab.runs.state import Run
 from nablab.training.start import StartingWeights
 from nablab.training.trainer import Checkpoint
@@ -21,6 +23,7 @@ from nablab.training.trainer import Checkpoint
 # For each run. Its newest checkpoint stays, however large.
 MOST_CHECKPOINTS = 500
 MOST_BYTES = 128 << 20
+_PIECE = 1 << 16  # numbers
 _START = "start.safetensors"
 _NAME = re.compile(r"(0|[1-9][0-9]*)-(0|[1-9][0-9]*)\.safetensors")  # any other file is foreign
 
@@ -142,9 +145,20 @@ def _write(arrays: Checkpoint, path: Path) -> None:
 def _read(path: Path) -> Checkpoint | None:
     """None if it has just been thinned away, or is damaged, as by a power cut."""
     with suppress(OSError, SafetensorError), safe_open(path, "numpy") as file:
-        arrays, metadata = {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
+        arrays, metadata = {name: _array(file, name) for name in file.keys()}, file.metadata()  # noqa: SIM118
         return arrays if not metadata or metadata.get("crc32") == _checksum(arrays) else None
     return None
+
+
+def _array(file: Any, name: str) -> Array:
+    """A large one is read in pieces, since the library holds Python's lock while it copies."""
+    stored = file.get_slice(name)
+    if (size := math.prod(shape := stored.get_shape())) <= _PIECE:
+        return np.asarray(file.get_tensor(name))
+    array, rows = np.empty(shape, stored[:1].dtype), max(1, _PIECE * shape[0] // size)
+    for start in range(0, len(array), rows):
+        array[start : start + rows] = stored[start : min(start + rows, len(array))]
+    return array
 
 
 def _checksum(arrays: Checkpoint) -> str:
