@@ -14,6 +14,7 @@ from nablab.runs import Runs, UnknownRun, job
 from nablab.runs.listing import listed
 from nablab.runs.work_queue import WorkQueue
 from nablab.spec import RunSpec, SpecError
+from nablab.training import Trainer, check, load_data
 from nablab.training.model import Evaluation
 from tests.servers import PATIENCE, eventually
 from tests.specs import ENDLESS, small
@@ -77,7 +78,7 @@ def test_an_upload_is_charged_once_to_the_runs_that_share_it(home, runs):
 
 
 def test_requests_and_runs_wait_for_memory_that_a_request_has(runs, pool):
-    with runs.requests.open("ada"):
+    with runs.requests.open(None):
         work.reserve(90 * MB, "This")
         large = pool.submit(ask, runs.requests, "bob", 30 * MB)
         eventually(lambda: is_waiting(runs.requests))
@@ -97,9 +98,42 @@ def test_a_request_that_waits_for_its_owners_quota_holds_up_nobody(runs, pool):
     assert second.result(PATIENCE) == 30 * MB
 
 
+def test_students_large_work_leaves_room_for_small_work(tmp_path, pool):
+    with closing(Runs(tmp_path, memory_budget=800 * MB)) as runs:
+        with pytest.raises(work.NoRoom, match="has 700 MB to spare"):
+            ask(runs.requests, "ada", 750 * MB)
+        with runs.requests.open("ada"):
+            work.reserve(650 * MB, "This")
+            large = pool.submit(ask, runs.requests, "bob", 100 * MB)
+            eventually(lambda: is_waiting(runs.requests))
+            run = runs.create(RunSpec.model_validate(small()), owner="cy").id
+            eventually(lambda: runs.get(run).status == "finished")
+            assert pool.submit(ask, runs.requests, "cy", 60 * MB).result(PATIENCE) == 710 * MB
+        assert large.result(PATIENCE) == 100 * MB
+
+
+def test_a_students_large_run_makes_way_for_small_ones_and_loses_nothing(tmp_path):
+    layers = [{"type": "dense", "units": 1000}] * 2
+    spec = check(RunSpec.model_validate(small(ENDLESS, pace=50, layers=layers))).spec
+    with closing(Runs(tmp_path, memory_budget=120 * MB)) as runs:
+        large = runs.create(spec, owner="ada").id
+        eventually(lambda: runs.get(large).step)
+        others = [start(runs, small(ENDLESS, pace=5)) for _ in range(3)]
+        eventually(lambda: all(runs.get(run).step for run in others))
+        waiting = runs.get(large)
+        assert waiting.status == "queued"
+        for run in others:
+            runs.pause(run)
+        eventually(lambda: runs.get(large).step > waiting.step)
+        steps = runs.pause(large).step
+        costs = runs.store.metrics(large, 0, steps)[:, 0]
+    undisturbed = Trainer(spec, load_data(spec)).advance(steps)
+    assert costs.tolist() == undisturbed.cost.tolist()
+
+
 def test_deleting_a_run_ends_the_work_on_it(runs, pool):
     run = start(runs, small(), paused=True)
-    with runs.requests.open("ada", run_id=run):
+    with runs.requests.open(None, run_id=run):
         work.reserve(90 * MB, "This")
         waiting = pool.submit(ask, runs.requests, "bob", 30 * MB, None, run)
         eventually(lambda: is_waiting(runs.requests))

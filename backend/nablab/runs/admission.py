@@ -9,6 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from nablab.plugins.versions import require_code, same_code
+from nablab.runs.affinity import AFFINITY
 from nablab.runs.checkpoints import Checkpoints, Position
 from nablab.runs.drivers import Driver, Local, Seat, Workers, bytes_needed, data_bytes, data_key
 from nablab.runs.failures import WorkerLost, logged
@@ -24,6 +25,7 @@ from nablab.spec.layers import walk
 from nablab.training import Blueprint, check, load_data
 
 _ALWAYS_TRIED = 64 << 20  # bytes: a run this small is let in alone, whatever the budget
+_KEPT_FOR_SMALL, _SMALL = 1 / 8, 1 / 32  # shares of the budget
 MOST_IDLE = 16  # of the runs that nobody has open
 _FULL = "Other runs are using all the memory. Pause or stop one, or wait for it to end."
 
@@ -116,6 +118,8 @@ class Admission:
         self._hold = scheduler.hold
         self._loader = loader
         self._budget, self._work = budget, work
+        self._kept = int(_KEPT_FOR_SMALL * budget)
+        self._small = max(int(_SMALL * budget), _ALWAYS_TRIED)
         self._workers = workers
         self._lock = threading.Lock()
         self._requests: dict[Job, Future[None]] = {}  # jobs that are waiting or loading
@@ -129,6 +133,11 @@ class Admission:
         """Have a held job loaded and started, on a worker if there is a cluster."""
         self.request(job, True, blueprint)
         job.save(job.run.after("queued", provisional=False))
+
+    def requeue(self, job: Job) -> None:
+        """A held job gives up its trainer, and waits for another."""
+        job.leave()
+        self.queue(job)
 
     def recover(self, job: Job, error: Exception) -> None:
         """A held job's trainer has failed. If only its worker is to blame, find it another."""
@@ -151,7 +160,7 @@ class Admission:
             on_worker = trains and self._workers is not None
             self.require_fits(blueprint, on_worker)
             # Even the largest run leaves room for small ones.
-            here = min(bytes_needed(blueprint, on_worker), self._budget * 7 // 8)
+            here = min(bytes_needed(blueprint, on_worker), self._budget - self._kept)
             there = bytes_needed(blueprint) if on_worker else None
             data = min(data_bytes(blueprint), here)
             need = _Need(here, there, trains, data, data_key(blueprint) or job)
@@ -177,6 +186,10 @@ class Admission:
         with self._lock:
             busy = [need for job, need in self._charges.items() if not self._is_idle(job)]
             return self._budget - _together(busy)
+
+    def withheld(self, person: str | None, size: int) -> int:
+        """A student's large work leaves room for everybody's small work."""
+        return self._kept if person and size > self._small else 0
 
     def make_room(self) -> None:
         self._tidy(self._room())
@@ -219,10 +232,13 @@ class Admission:
         idle = self._idle()
         for job, need in waiting:
             try:
-                while idle and self._room(need) < 0:
+                withheld = self.withheld(job.run.owner, need.here)
+                while idle and self._room(need) < withheld:
                     self._drop(idle.pop(0))
+                if need.here <= self._small:
+                    self._preempt(need.here + self._kept)
                 # A request that has its run loaded can't wait for requests to end.
-                if self._room(need) + (0 if need.trains else self._work.reserved) < 0:
+                if self._room(need) + (0 if need.trains else self._work.reserved) < withheld:
                     self._turn_away(job, _FULL)
                 elif need.on_worker is None:
                     self._let_in(job, None)
@@ -230,6 +246,21 @@ class Admission:
                     self._seat(job, need.on_worker, idle)
             except Exception as error:
                 self._give_up(job, error)
+
+    def _preempt(self, size: int) -> None:
+        """Students' large runs go back to the queue, the largest first, until so much is spare."""
+        with self._lock:
+            sizes = {job: need.here for job, need in self._charges.items()}
+        large = [job for job, here in sizes.items() if self.withheld(job.run.owner, here)]
+        for job in sorted(large, key=sizes.__getitem__, reverse=True):
+            if self.spare() >= size:
+                return
+            with self._hold(job):
+                try:
+                    if job.run.status == "running":
+                        self.requeue(job)
+                except Exception as error:
+                    self.recover(job, error)
 
     def _seat(self, job: Job, need: int, idle: list[Job]) -> None:
         assert self._workers
@@ -271,6 +302,7 @@ class Admission:
 
     def _load(self, job: Job, seat: Seat | None) -> None:
         try:
+            AFFINITY.place(threading.current_thread(), light=False)
             built = None if job.deleted else self._loader.build(job, seat)
             with self._hold(job):
                 if built and not job.deleted:

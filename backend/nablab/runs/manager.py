@@ -488,8 +488,7 @@ class Runs:
     def _take_turn(self, job: Job, grant: Grant) -> None:
         try:
             if self._workers and job.trainer and self._workers.should_move(job.trainer):
-                job.leave()
-                self._admission.queue(job)
+                self._admission.requeue(job)
             else:
                 with work.supervised_by(patience(lambda: bool(job.halters))):
                     job.take_turn(grant)

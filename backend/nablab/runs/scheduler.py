@@ -11,6 +11,7 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple
 
+from nablab.runs.affinity import AFFINITY
 from nablab.runs.drivers import HERE, Place
 from nablab.runs.job import Job
 from nablab.runs.pacing import Grant, Strain, is_crowd
@@ -214,7 +215,7 @@ class Scheduler:
         finally:
             with self._lock:
                 self._release(job)
-                self._work_came.notify()
+                self._wake_if_needed()
 
     def crowd(self) -> int:
         with self._lock:
@@ -235,6 +236,7 @@ class Scheduler:
             self._freed.notify_all()
         else:
             self._shares.enter(job)
+            AFFINITY.split(is_crowd(self._shares.crowd))
 
     def _work(self) -> None:
         with self._lock:
@@ -254,16 +256,20 @@ class Scheduler:
         if self._alarm == due:
             self._alarm = math.inf
 
+    def _wake_if_needed(self) -> None:
+        if self._shares.next_due() < self._alarm:
+            self._work_came.notify()
+
     def _take_next_turn(self, now: float) -> bool:
         if (job := self._shares.begin(now)) is None:
             return False
-        if self._shares.next_due() < self._alarm:
-            self._work_came.notify()
+        self._wake_if_needed()
         threads, must_yield = self._shares.threads(job), partial(self._must_yield, job)
         grant = Grant(threads, self._shares.crowd, must_yield, self.strain())
         self._held.add(job)
         self._lock.release()
         try:
+            AFFINITY.place(threading.current_thread(), job.light)
             self._take_turn(job, grant)
         except Exception as error:
             job.break_off(error)

@@ -4,12 +4,14 @@ A request works on its own thread, and comes here through the functions of `nabl
 """
 
 import math
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, Protocol, Self
 
+from nablab.runs.affinity import AFFINITY
 from nablab.work import SLICE, Abandoned, NoRoom, Supervisor, supervised_by
 
 SMALL = 16 << 20  # bytes that never wait: every loaded run is charged that much to spare
@@ -27,6 +29,9 @@ class Budget(Protocol):
     def spare(self) -> int:
         """Bytes that the active runs leave."""
 
+    def withheld(self, person: str | None, size: int) -> int:
+        """Bytes of those that work of this size has to leave for smaller work."""
+
     def make_room(self) -> None:
         """Unload idle runs, as far as the requests need their memory."""
 
@@ -37,17 +42,17 @@ class Budget(Protocol):
 class _Slice(NamedTuple):
     """When it began: on the clock, and on the processor of its thread."""
 
-    thread: int
+    thread: threading.Thread
     clock: float
     processor: float
 
     @classmethod
     def now(cls) -> Self:
-        return cls(threading.get_ident(), time.perf_counter(), time.thread_time())
+        return cls(threading.current_thread(), time.perf_counter(), time.thread_time())
 
     def seconds(self) -> float:
         """Of work, so that waiting for a core or a lock isn't held against anyone."""
-        if self.thread == threading.get_ident():
+        if self.thread is threading.current_thread():
             return time.thread_time() - self.processor
         return min(time.perf_counter() - self.clock, _MOST_UNSEEN)
 
@@ -69,7 +74,9 @@ class Work(Supervisor):
         self.end: Exception | None = None  # why it has to stop
 
     def proceed(self, rest: float) -> None:
-        if self.brief and (self.slice is None or self.slice.thread != threading.get_ident()):
+        if self.brief and (
+            self.slice is None or self.slice.thread is not threading.current_thread()
+        ):
             self.slice = _Slice.now()
         if self.end or rest or self.slice is None or self.slice.seconds() > SLICE:
             self._queue.next_turn(self, rest)
@@ -80,7 +87,8 @@ class Work(Supervisor):
         self.proceed(0)
 
     def allowance(self) -> int:
-        spare = self._queue.budget.spare()
+        budget = self._queue.budget
+        spare = budget.spare() - budget.withheld(self.person, sys.maxsize)
         return max(SMALL, min(spare, self.quota or spare))
 
     def abandon(self) -> None:
@@ -148,6 +156,7 @@ class WorkQueue:
             finally:
                 work.awaits_turn = False
                 self._changed.notify_all()
+        AFFINITY.place(threading.current_thread(), light=False)
 
     def grant(self, work: Work, size: int, what: str, bounded: bool) -> None:
         if size <= SMALL:
@@ -157,13 +166,15 @@ class WorkQueue:
         if work.quota and size > work.quota and not bounded:
             raise NoRoom(f"{needs}, and each student has {_megabytes(work.quota)}. Try less.")
 
+        withheld = self.budget.withheld(work.person, size)
+
         def granted() -> bool:
-            if size > (spare := self.budget.spare()):
+            if size > (spare := self.budget.spare() - withheld):
                 raise NoRoom(
                     f"{needs}, and the server has {_megabytes(spare)} to spare. Pause the runs"
                     " that are training, try less, or start the server with more --memory."
                 )
-            return self._first_for_memory() is work and self.reserved + size <= spare
+            return self._first_for_memory(withheld) is work and self.reserved + size <= spare
 
         with self._changed:
             self._end_slice(work)
@@ -193,6 +204,7 @@ class WorkQueue:
     def _end_slice(self, work: Work) -> None:
         if work.slice and not work.brief:
             seconds = work.slice.seconds()
+            AFFINITY.place(work.slice.thread, light=True)
             self._used[work.person] = self._used_lately(work.person) + seconds, time.perf_counter()
             work.seconds += seconds
             now, rest = time.perf_counter(), seconds * self._crowd() / _CROWD / self._turns
@@ -211,8 +223,8 @@ class WorkQueue:
             return True
         return len(working) < self._turns and min(waiting, key=self._rank) is work
 
-    def _first_for_memory(self) -> Work | None:
-        """Nobody waits behind a request that its owner's other requests keep back."""
+    def _first_for_memory(self, withheld: int) -> Work | None:
+        """Nobody waits behind a request that has less room, or that its owner's quota holds."""
 
         def within_quota(work: Work) -> bool:
             own = (one.memory for one in self._open if one.person == work.person)
@@ -220,7 +232,8 @@ class WorkQueue:
             return not (work.quota and taken) or taken + work.wanted <= work.quota
 
         waiting = [work for work in self._open if work.wanted and within_quota(work)]
-        return min(waiting, key=self._rank, default=None)
+        rivals = (w for w in waiting if self.budget.withheld(w.person, w.wanted) <= withheld)
+        return min(rivals, key=self._rank, default=None)
 
     def _rank(self, work: Work) -> tuple[float, float]:
         """It doesn't change as time passes, so all threads agree on it."""
