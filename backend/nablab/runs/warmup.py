@@ -1,5 +1,6 @@
 """Loading the engine's kernels ahead of need. The first time, that means compiling them."""
 
+import importlib
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,8 +30,11 @@ class Warmup:
         self._state = threading.Condition()
         self._building = 0
 
-    def start(self) -> None:
-        threading.Thread(target=self._load_all, name="nablab-warmup", daemon=True).start()
+    def start(self, *modules: str) -> None:
+        """The modules are imported after the kernels."""
+        threading.Thread(
+            target=self._load_all, args=modules, name="nablab-warmup", daemon=True
+        ).start()
 
     @contextmanager
     def held_back(self) -> Iterator[None]:
@@ -44,7 +48,7 @@ class Warmup:
                 self._building -= 1
                 self._state.notify_all()
 
-    def _load_all(self) -> None:
+    def _load_all(self, *modules: str) -> None:
         spec = check(PRESETS[0].spec).spec
         trainer = Trainer(spec, load_data(spec))
         trainer.advance(1)
@@ -53,3 +57,5 @@ class Warmup:
             with self._state:
                 self._state.wait_for(lambda: not self._building)
             kernel.load()
+        for module in modules:
+            importlib.import_module(module)

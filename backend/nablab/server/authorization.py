@@ -113,7 +113,13 @@ async def _enqueue(connection: HTTPConnection, lane: Lane = _AUTHORIZE) -> Async
             raise work.Abandoned from None
     run_id = connection.path_params["id"] if _path(connection).startswith(_RUN) else None
     with connection.app.state.runs.requests.open(person, quota, run_id) as request:
-        watching = asyncio.create_task(_abandon_on_disconnect(connection, request))
+        watching: asyncio.Task[None] | asyncio.TimerHandle
+
+        def watch() -> None:
+            nonlocal watching
+            watching = asyncio.create_task(_abandon_on_disconnect(connection, request))
+
+        watching = asyncio.get_running_loop().call_later(work.SLICE, watch)  # most are over by then
         try:
             yield
         finally:

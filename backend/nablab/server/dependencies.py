@@ -1,12 +1,14 @@
 """What several routers take."""
 
+import asyncio
 from collections.abc import Callable
-from functools import wraps
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial, wraps
 from inspect import iscoroutinefunction
 from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Query
-from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from starlette.requests import HTTPConnection
 
@@ -21,15 +23,21 @@ from nablab.server.authentication import Visitor
 from nablab.sweeps import Sweeps
 
 LARGEST_INTEGER = 2**53  # past this, JavaScript can't count
+MOST_THREADS = 1_000  # a request waits for its turn on one, and mustn't keep it from a quick call
+_threads = ThreadPoolExecutor(MOST_THREADS)
 
 
 class OneTripRoute(APIRoute):
-    """For calls that come often. FastAPI goes to a thread twice for a `def`, and this once."""
+    """For calls that come often. FastAPI goes to a thread twice for a `def`, and this once.
+
+    Each of FastAPI's trips also waits for four rounds of the event loop, and this one for two.
+    """
 
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
         @wraps(endpoint)
         async def on_thread(**arguments: Any) -> Any:
-            return await run_in_threadpool(endpoint, **arguments)
+            call = partial(copy_context().run, endpoint, **arguments)
+            return await asyncio.get_running_loop().run_in_executor(_threads, call)
 
         super().__init__(path, endpoint if iscoroutinefunction(endpoint) else on_thread, **options)
 

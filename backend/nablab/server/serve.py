@@ -25,16 +25,18 @@ from nablab.home import home, make_home
 from nablab.machine import raise_open_files_limit
 from nablab.plugins.files import PluginFiles
 from nablab.runs import Runs
+from nablab.runs.affinity import AFFINITY
 from nablab.runs.drivers import HERE, Workers
 from nablab.server.app import create_app
 from nablab.server.authentication import Access, access_token, is_loopback
+from nablab.server.dependencies import MOST_THREADS
 from nablab.server.event_loop import LOOP
 from nablab.server.exit import exit_now
 
 _EXIT_SECONDS = 2.5
 # With Python's 700, what requests briefly hold is taken for old, and sets off full collections.
 _OBJECTS_PER_COLLECTION = 3_000
-_MOST_THREADS = 1_000  # a request waits for its turn on one, and mustn't keep it from a quick call
+_SLOW_IMPORTS = ("nablab.export.onnx_model",)  # at its first use, it would stall a whole class
 
 
 class CannotStart(Exception):
@@ -55,6 +57,7 @@ def serve(
     """Serve until Ctrl-C. `on_ready` is given the address. `limits` make it a classroom."""
     raise_open_files_limit()
     HERE.cores = threads or HERE.cores
+    AFFINITY.manage(HERE.cores)
     with ExitStack() as stack:
         runs, token, classroom = _open_home(stack, limits, workers, memory)
         listener = stack.enter_context(_listen(host, port))
@@ -77,7 +80,7 @@ def serve(
         gc.set_threshold(_OBJECTS_PER_COLLECTION)
 
         def started() -> None:
-            runs.warmup.start()
+            runs.warmup.start(*_SLOW_IMPORTS if classroom else ())
             on_ready(public_url or own_address(bound, port), access)
 
         _Server(config, runs, started).run([listener])
@@ -90,7 +93,7 @@ class _Server(uvicorn.Server):
         self._started = started
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        anyio.to_thread.current_default_thread_limiter().total_tokens = _MOST_THREADS
+        anyio.to_thread.current_default_thread_limiter().total_tokens = MOST_THREADS
         await super().startup(sockets)
         self._started()
 

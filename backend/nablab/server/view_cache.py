@@ -23,7 +23,7 @@ View = TypeVar("View", bound=BaseModel)
 
 # Shares of a run's time for all its views together. One that keeps its pace has time to spare.
 SHARE, PACED_SHARE = 0.04, 0.2
-ALL_SHARES = 0.5  # of a core, for the views of all runs together: Python can use only one
+ALL_SHARES = 0.36  # of a core, for the views of all runs together: Python can use only one
 _REQUEST = 0.001  # seconds that a request costs, apart from drawing
 _FIRST_COST = 0.02  # at most this is charged for a first drawing, which may compile kernels
 _SHORTEST_WAIT = 0.04
@@ -47,6 +47,7 @@ class _CachedView:
 
     lock: threading.Lock = field(default_factory=threading.Lock)
     cost: float = _FIRST_COST
+    weight: float = 1.0
     due: float = -float("inf")
     # By what was asked: the step, status and picture.
     kept: LRUCache[Hashable, tuple[int, str, Any]] = field(
@@ -63,9 +64,9 @@ class _RunViews:
         self._since, self._windows_on_pace = run, _TRUSTED
         self._used, self._cores = time.process_time(), 1.0
 
-    def watched(self, now: float) -> int:
-        """How many of its views are being asked for."""
-        return sum(cached.due > now - 1 for cached in list(self.views.values()))
+    def watched(self, now: float) -> list[float]:
+        """The weights of the views that are being asked for."""
+        return [cached.weight for cached in list(self.views.values()) if cached.due > now - 1]
 
     def share(self, run: Run, watched_runs: int) -> float:
         """Of a second on the clock, for all its views together."""
@@ -98,9 +99,17 @@ class ViewCache:
         return viewer
 
     def at(
-        self, run_id: str, name: str, draw: Callable[[Model, Budget], View], asked: Hashable = None
+        self,
+        run_id: str,
+        name: str,
+        draw: Callable[[Model, Budget], View],
+        asked: Hashable = None,
+        weight: float = 1.0,
     ) -> Look[View]:
-        """`asked` holds whatever else `draw` depends on. A new question is answered at once."""
+        """`asked` holds whatever else `draw` depends on. A new question is answered at once.
+
+        Where many runs are watched, each one's views divide its time by `weight`.
+        """
         if self._step is not None:
             with rewound(self._runs, run_id, self._step) as trainer:
                 model = trainer.model()
@@ -111,6 +120,7 @@ class ViewCache:
         with self._lock:
             of_run = self._by_run.setdefault(run_id, _RunViews(run))
             cached = of_run.views[name]
+            cached.weight = weight
         with cached.lock:
             run = self._runs.get(run_id)
             step, status, view = cached.kept.get(asked, (0, None, None))
@@ -121,10 +131,10 @@ class ViewCache:
                 cached.kept[asked] = step, run.status, view
                 cached.due = time.perf_counter()
                 if run.active:  # the lesser of two costs, so that one hiccup doesn't freeze it
-                    cached.due += self._rest(of_run, run, min(cost, cached.cost))
+                    cached.due += self._rest(of_run, run, min(cost, cached.cost), weight)
                     cached.cost = cost
             elif run.active and not resting:  # a run that is late mustn't be asked all the more
-                cached.due = time.perf_counter() + self._rest(of_run, run, 0)
+                cached.due = time.perf_counter() + self._rest(of_run, run, 0, weight)
             step = run.model_step if step == run.step else step
             return Look(step=step, wait=max(cached.due - time.perf_counter(), 0), view=view)
 
@@ -138,15 +148,15 @@ class ViewCache:
             if in_time:
                 self._drawing.release()
 
-    def _rest(self, of_run: _RunViews, run: Run, cost: float) -> float:
+    def _rest(self, of_run: _RunViews, run: Run, cost: float, weight: float) -> float:
         with self._lock:
             now = time.perf_counter()
             of_run.due = max(of_run.due, now)
             self._watched.add(of_run)
             self._watched -= {one for one in self._watched if one.due <= now - 1}
-            runs = len(self._watched)
-            share = min(of_run.share(run, runs), ALL_SHARES / self._runs.strain / runs)
-            share /= max(of_run.watched(now), 1)
+            runs, weights = len(self._watched), of_run.watched(now) or [weight]
+            among_runs = ALL_SHARES / self._runs.strain / runs * weight / max(sum(weights), weight)
+            share = min(of_run.share(run, runs) / len(weights), among_runs)
             rest = max((cost + _REQUEST) / share, _SHORTEST_WAIT)
             of_run.due = max(of_run.due, now + rest)
         return rest

@@ -7,10 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from nablab.classroom.limits import Limits
 from nablab.classroom.records import Assignment, Pause, Student, Usage, Wall
-from nablab.server.dependencies import ClassroomService
+from nablab.server.dependencies import ClassroomService, OneTripRoute
 from nablab.server.routes.joining import ReturnCode
 
-router = APIRouter(prefix="/classroom", tags=["classroom"])
+router = APIRouter(prefix="/classroom", tags=["classroom"], route_class=OneTripRoute)
 
 Which = Annotated[
     str | None,

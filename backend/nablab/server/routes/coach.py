@@ -25,6 +25,7 @@ from nablab.training import Model
 router = APIRouter(tags=["coach"], route_class=OneTripRoute)
 
 _TRIALS_SHARE = 0.25  # of a core
+_WEIGHT = 0.25  # beside a picture's: findings change slowly
 
 
 class Findings(BaseModel):
@@ -80,7 +81,11 @@ class Coach:
             return Findings(findings=[], withheld=locked is None)
         asked = run.spec.model_dump_json(), locked
         return self._views.at(
-            run.id, "findings", lambda model, _: examine(self._record(run.id, model)), asked
+            run.id,
+            "findings",
+            lambda model, _: examine(self._record(run.id, model)),
+            asked,
+            _WEIGHT,
         ).view
 
     def _record(self, run_id: str, model: Model) -> Record:

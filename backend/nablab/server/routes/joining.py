@@ -10,10 +10,10 @@ from nablab.classroom.limits import Limits
 from nablab.classroom.records import Assignment, Pause, Standing, Student, Usage
 from nablab.classroom.roster import Revocation, tidy_name
 from nablab.server.authentication import clear_cookie, set_cookie
-from nablab.server.dependencies import ClassroomService, Me, Visit
+from nablab.server.dependencies import ClassroomService, Me, OneTripRoute, Visit
 from nablab.server.limits import LoginThrottle
 
-router = APIRouter(prefix="/classroom", tags=["classroom"])
+router = APIRouter(prefix="/classroom", tags=["classroom"], route_class=OneTripRoute)
 
 _NO_TOKEN: dict[str, object] = {"security": []}
 

@@ -9,13 +9,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from nablab.runs import Run
 from nablab.runs.annotations import Annotation
 from nablab.runs.listing import Order, Selection, SortKey, listed
-from nablab.server.dependencies import LARGEST_INTEGER, Policy, RunService, Whose
+from nablab.server.dependencies import LARGEST_INTEGER, OneTripRoute, Policy, RunService, Whose
 from nablab.server.errors import Invalid
 from nablab.server.problems import validation_problems
 from nablab.spec import RunSpec
 from nablab.spec.limits import MAX_STEPS
 
-router = APIRouter(prefix="/runs", tags=["runs"])
+router = APIRouter(prefix="/runs", tags=["runs"], route_class=OneTripRoute)
 
 
 class RunList(BaseModel):
