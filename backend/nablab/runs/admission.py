@@ -302,7 +302,7 @@ class Admission:
 
     def _load(self, job: Job, seat: Seat | None) -> None:
         try:
-            AFFINITY.place(threading.current_thread(), light=False)
+            AFFINITY.place(brief=not job.run.step)  # there is nothing to replay
             built = None if job.deleted else self._loader.build(job, seat)
             with self._hold(job):
                 if built and not job.deleted:

@@ -1,7 +1,7 @@
-"""Which threads run on which cores, while a crowd of paced runs keeps Python busy.
+"""Which threads run on which of two cores, while a crowd of paced runs keeps Python busy.
 
-Threads that hand each other Python's lock look idle to the system, which spreads them over the
-cores that train. There each waits for milliseconds, often with the lock, and all others with it.
+Threads that hand each other Python's lock look idle to the system, which moves them to the core
+that trains. There each waits for milliseconds, often with the lock, and all others with it.
 So they get one core to themselves. Only Linux lets a program choose.
 """
 
@@ -11,7 +11,7 @@ import threading
 from contextlib import suppress
 from threading import Thread
 
-_OWN = "nablab-"  # begins the name of every thread but the event loop's and those of requests
+_TRAINING = "nablab-worker", "nablab-loader", "nablab-kernels", "nablab-plugin"  # threads' names
 
 
 class Affinity:
@@ -20,26 +20,26 @@ class Affinity:
         self._split = False
         self._lock = threading.Lock()
 
-    def manage(self, cores: int) -> None:
-        """Called by a server. If it uses fewer `cores` than it sees, the system has room enough."""
-        if sys.platform == "linux" and len(seen := os.sched_getaffinity(0)) == cores > 1:
+    def manage(self) -> None:
+        """Called by a server. With more than two cores, one would be too few for its requests."""
+        if sys.platform == "linux" and len(seen := os.sched_getaffinity(0)) == 2:
             self._cores = sorted(seen)
 
     def split(self, wanted: bool) -> None:
-        """Set a core aside for Python, or give every thread all the cores again."""
+        """Set a core aside for Python, or give every thread both cores again."""
         if not self._cores or wanted == self._split:
             return
         with self._lock:
             self._split = wanted
             for thread in threading.enumerate():
-                serves = wanted and not thread.name.startswith(_OWN)
+                serves = wanted and not thread.name.startswith(_TRAINING)
                 _keep_to(thread, self._cores[:1] if serves else self._cores)
 
-    def place(self, thread: Thread, light: bool) -> None:
-        """For its next work. That is `light` if it is short, and mostly Python."""
+    def place(self, brief: bool) -> None:
+        """This thread, for its next work. If that is `brief`, it is mostly Python."""
         with self._lock:
             if self._split:
-                _keep_to(thread, self._cores[:1] if light else self._cores[1:])
+                _keep_to(threading.current_thread(), self._cores[:1] if brief else self._cores[1:])
 
 
 def _keep_to(thread: Thread, cores: list[int]) -> None:

@@ -269,7 +269,7 @@ class Scheduler:
         self._held.add(job)
         self._lock.release()
         try:
-            AFFINITY.place(threading.current_thread(), job.light)
+            AFFINITY.place(job.brief or not job.due)  # a first turn is a single step
             self._take_turn(job, grant)
         except Exception as error:
             job.break_off(error)

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, Protocol, Self
 
-from nablab.runs.affinity import AFFINITY
 from nablab.work import SLICE, Abandoned, NoRoom, Supervisor, supervised_by
 
 SMALL = 16 << 20  # bytes that never wait: every loaded run is charged that much to spare
@@ -42,17 +41,17 @@ class Budget(Protocol):
 class _Slice(NamedTuple):
     """When it began: on the clock, and on the processor of its thread."""
 
-    thread: threading.Thread
+    thread: int
     clock: float
     processor: float
 
     @classmethod
     def now(cls) -> Self:
-        return cls(threading.current_thread(), time.perf_counter(), time.thread_time())
+        return cls(threading.get_ident(), time.perf_counter(), time.thread_time())
 
     def seconds(self) -> float:
         """Of work, so that waiting for a core or a lock isn't held against anyone."""
-        if self.thread is threading.current_thread():
+        if self.thread == threading.get_ident():
             return time.thread_time() - self.processor
         return min(time.perf_counter() - self.clock, _MOST_UNSEEN)
 
@@ -74,9 +73,7 @@ class Work(Supervisor):
         self.end: Exception | None = None  # why it has to stop
 
     def proceed(self, rest: float) -> None:
-        if self.brief and (
-            self.slice is None or self.slice.thread is not threading.current_thread()
-        ):
+        if self.brief and (self.slice is None or self.slice.thread != threading.get_ident()):
             self.slice = _Slice.now()
         if self.end or rest or self.slice is None or self.slice.seconds() > SLICE:
             self._queue.next_turn(self, rest)
@@ -156,7 +153,6 @@ class WorkQueue:
             finally:
                 work.awaits_turn = False
                 self._changed.notify_all()
-        AFFINITY.place(threading.current_thread(), light=False)
 
     def grant(self, work: Work, size: int, what: str, bounded: bool) -> None:
         if size <= SMALL:
@@ -204,7 +200,6 @@ class WorkQueue:
     def _end_slice(self, work: Work) -> None:
         if work.slice and not work.brief:
             seconds = work.slice.seconds()
-            AFFINITY.place(work.slice.thread, light=True)
             self._used[work.person] = self._used_lately(work.person) + seconds, time.perf_counter()
             work.seconds += seconds
             now, rest = time.perf_counter(), seconds * self._crowd() / _CROWD / self._turns

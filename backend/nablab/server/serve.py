@@ -57,7 +57,7 @@ def serve(
     """Serve until Ctrl-C. `on_ready` is given the address. `limits` make it a classroom."""
     raise_open_files_limit()
     HERE.cores = threads or HERE.cores
-    AFFINITY.manage(HERE.cores)
+    AFFINITY.manage()
     with ExitStack() as stack:
         runs, token, classroom = _open_home(stack, limits, workers, memory)
         listener = stack.enter_context(_listen(host, port))
