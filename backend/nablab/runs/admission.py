@@ -9,7 +9,6 @@ from functools import partial
 from typing import NamedTuple
 
 from nablab.plugins.versions import require_code, same_code
-from nablab.runs.affinity import AFFINITY
 from nablab.runs.checkpoints import Checkpoints, Position
 from nablab.runs.drivers import Driver, Local, Seat, Workers, bytes_needed, data_bytes, data_key
 from nablab.runs.failures import WorkerLost, logged
@@ -302,7 +301,6 @@ class Admission:
 
     def _load(self, job: Job, seat: Seat | None) -> None:
         try:
-            AFFINITY.place(brief=not job.run.step)  # there is nothing to replay
             built = None if job.deleted else self._loader.build(job, seat)
             with self._hold(job):
                 if built and not job.deleted:

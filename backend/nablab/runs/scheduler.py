@@ -11,7 +11,6 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple
 
-from nablab.runs.affinity import AFFINITY
 from nablab.runs.drivers import HERE, Place
 from nablab.runs.job import Job
 from nablab.runs.pacing import Grant, Strain, is_crowd
@@ -236,7 +235,6 @@ class Scheduler:
             self._freed.notify_all()
         else:
             self._shares.enter(job)
-            AFFINITY.split(is_crowd(self._shares.crowd))
 
     def _work(self) -> None:
         with self._lock:
@@ -269,7 +267,6 @@ class Scheduler:
         self._held.add(job)
         self._lock.release()
         try:
-            AFFINITY.place(job.brief or not job.due)  # a first turn is a single step
             self._take_turn(job, grant)
         except Exception as error:
             job.break_off(error)

@@ -25,7 +25,6 @@ from nablab.home import home, make_home
 from nablab.machine import raise_open_files_limit
 from nablab.plugins.files import PluginFiles
 from nablab.runs import Runs
-from nablab.runs.affinity import AFFINITY
 from nablab.runs.drivers import HERE, Workers
 from nablab.server.app import create_app
 from nablab.server.authentication import Access, access_token, is_loopback
@@ -57,7 +56,6 @@ def serve(
     """Serve until Ctrl-C. `on_ready` is given the address. `limits` make it a classroom."""
     raise_open_files_limit()
     HERE.cores = threads or HERE.cores
-    AFFINITY.manage()
     with ExitStack() as stack:
         runs, token, classroom = _open_home(stack, limits, workers, memory)
         listener = stack.enter_context(_listen(host, port))
