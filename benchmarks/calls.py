@@ -33,6 +33,11 @@ def typical(action: Callable[[], object]) -> float:
     return statistics.median(once(action) for _ in range(5))
 
 
+def answering(server: Server, method: str, path: str, **request: object) -> float:
+    """Without the time that the client would take to parse the answer."""
+    return once(lambda: server.http.request(method, f"/api/{path}", **request).raise_for_status())
+
+
 def first_point(server: Server, spec: Spec) -> str:
     run_id = server.start(spec)
     with server.socket(run_id) as socket:
@@ -114,8 +119,8 @@ def making(server: Server) -> Timings:
         spec = next(preset for preset in PRESETS if preset.id == name).spec.model_dump()
         run_id = server.start(spec | {"optimizer": spec["optimizer"] | optimizer}, paused=True)
         server.call("POST", f"runs/{run_id}/step", {"steps": 100})
-        return lambda how, path, **body: once(
-            partial(server.call, how, f"runs/{run_id}/{path}", body or None)
+        return lambda how, path, **body: answering(
+            server, how, f"runs/{run_id}/{path}", json=body or None
         )
 
     for name in ("mnist-gan", "mnist-diffusion"):
@@ -124,7 +129,7 @@ def making(server: Server) -> Timings:
             yield f"`sample`, `{name}`, {count:,} images", ask("POST", "sample", count=count)
     ask = asker("shakespeare-gpt")
     for times in (1, 10):
-        text = "to be or not to be, " * times
+        text = "to be " * times
         yield f"Writing after {len(text)} characters", ask("POST", "views/writing", prompt=text)
         yield f"Attention in {len(text)} characters", ask("POST", "views/attention", text=text)
     for name in ("spiral", "digits", "mnist-small-mlp"):
@@ -137,11 +142,7 @@ def uploading(server: Server) -> Timings:
         files = {"file": ("table.csv", table(rows, european=False))}
         yield (
             f"Uploading a table of {rows:,} × 50",
-            once(
-                lambda files=files: server.http.post(
-                    "/api/datasets", files=files
-                ).raise_for_status()
-            ),
+            answering(server, "POST", "datasets", files=files),
         )
 
 
