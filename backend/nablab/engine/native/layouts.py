@@ -7,7 +7,7 @@ arrays hold the same numbers, and a transpose that no kernel reads is never carr
 
 from numba import int64
 
-from nablab.engine.native.arguments import Array, Part, Strided
+from nablab.engine.native.arguments import Array, Flat, Part, Strided
 from nablab.engine.native.contraction import transpose_matrix
 from nablab.engine.native.instructions import FLOAT_BYTES, LANES
 from nablab.engine.native.kernel import Kernel, kernel
@@ -83,6 +83,12 @@ def _transpose(part: Part, target: Strided, source: Strided, tall: int, wide: in
         transpose_matrix(to, target_row, of, source_row, size[0], size[1])
 
 
+@kernel
+def _copy(part: Part, target: Flat, source: Flat) -> None:
+    for i in part:
+        target[i] = source[i]
+
+
 def transpose(target: Strided, source: Strided) -> None:
     """target[…, j, i] = source[…, i, j], where both are contiguous along their last axis."""
     *_, rows, columns = source.shape
@@ -90,6 +96,9 @@ def transpose(target: Strided, source: Strided) -> None:
     source = source.reshape(-1, rows, columns, copy=False)
     if len(target) != len(source) or not (contiguous(target) and contiguous(source)):
         raise ValueError(f"can't transpose {source.shape} with strides {source.strides}")
+    if 1 in (rows, columns) and target.flags.c_contiguous and source.flags.c_contiguous:
+        _copy(range(target.size), target, source)
+        return
     tall, wide = (rows, LANES) if rows > columns > LANES else (LANES, columns)
     if rows * columns <= 2**14:  # too few to share among threads
         tall, wide = rows, columns

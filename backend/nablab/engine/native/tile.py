@@ -6,7 +6,7 @@ emitted for each shape of tile, and each fills as many whole tiles of a column a
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -114,14 +114,17 @@ class _Tile(Vectors):
         builder.ret(self.at(self.first, (count, height)))
 
     @contextmanager
-    def each_segment(self, top: Any) -> Iterator[tuple[Any, Any]]:
-        """Yield where a and b begin, for each s and t."""
-        a, b, loop = self.a, self.b, cgutils.for_range
-        with loop(self.builder, self.size.s) as s, loop(self.builder, self.size.t) as t:
-            yield (
-                self.at(a.address, (s.index, a.s), (t.index, a.t), (top, a.own)),
-                self.at(b.address, (s.index, b.s), (t.index, b.t), (self.left, b.own)),
-            )
+    def each_term(self, top: Any, *axes: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
+        """Yield the places in a and b, along s and more axes: a length and two strides each."""
+        a, b = (
+            self.at(self.a.address, (top, self.a.own)),
+            self.at(self.b.address, (self.left, self.b.own)),
+        )
+        with ExitStack() as loops:
+            for length, in_a, in_b in (self.size.s, self.a.s, self.b.s), *axes:
+                index = loops.enter_context(cgutils.for_range(self.builder, length)).index
+                a, b = self.at(a, (index, in_a)), self.at(b, (index, in_b))
+            yield a, b
 
     def cell(self, block: Any, top: Any, row: int, column: int) -> Any:
         steps = (top, block.m), (row, block.m), (self.left, block.n), (column, block.n)
@@ -143,8 +146,8 @@ def _outer(tile: _Tile, ragged: bool) -> None:
                 for r, v in cells:
                     address = tile.at(tile.cell(tile.start, top, r, 0), (v, VECTOR_BYTES))
                     builder.store(tile.load(address, masks[v]), sums[r][v])
-        with tile.each_segment(top) as (a, b), cgutils.for_range(builder, tile.size.k) as k:
-            a, b = tile.at(a, (k.index, tile.a.k)), tile.at(b, (k.index, tile.b.k))
+        axes = (tile.size.t, tile.a.t, tile.b.t), (tile.size.k, tile.a.k, tile.b.k)
+        with tile.each_term(top, *axes) as (a, b):
             row = [tile.load(tile.at(b, (v, VECTOR_BYTES)), masks[v]) for v in tile.columns]
             for r in tile.rows:
                 weight = tile.broadcast(tile.at(a, (r, tile.a.own)))
@@ -159,20 +162,24 @@ def _dots(tile: _Tile) -> None:
     builder = tile.builder
     whole, rest = builder.udiv(tile.size.k, WORD(LANES)), builder.urem(tile.size.k, WORD(LANES))
 
-    def multiply(sums: Any, a: Any, b: Any, index: Any, mask: Any) -> None:
-        along = (index, VECTOR_BYTES)
-        row = [tile.load(tile.at(b, along, (q, tile.b.own)), mask) for q in tile.columns]
+    def multiply(sums: Any, a: Any, b: Any, mask: Any) -> None:
+        row = [tile.load(tile.at(b, (q, tile.b.own)), mask) for q in tile.columns]
         for r in tile.rows:
-            factor = tile.load(tile.at(a, along, (r, tile.a.own)), mask)
+            factor = tile.load(tile.at(a, (r, tile.a.own)), mask)
             for q in tile.columns:
                 tile.accumulate(sums[r][q], factor, row[q])
 
+    along_t, along_k = (tile.size.t, tile.a.t, tile.b.t), (whole, *[WORD(VECTOR_BYTES)] * 2)
     with tile.each_tile() as (top, sums):
-        with tile.each_segment(top) as (a, b):
-            with cgutils.for_range(builder, whole) as k:
-                multiply(sums, a, b, k.index, None)
-            with builder.if_then(builder.icmp_signed("!=", rest, WORD(0))):
-                multiply(sums, a, b, whole, tile.first_lanes(rest))
+        with (
+            builder.if_then(builder.icmp_signed("!=", whole, WORD(0))),
+            tile.each_term(top, along_t, along_k) as (a, b),
+        ):
+            multiply(sums, a, b, None)
+        with builder.if_then(builder.icmp_signed("!=", rest, WORD(0))):
+            mask, last = tile.first_lanes(rest), (whole, VECTOR_BYTES)
+            with tile.each_term(top, along_t) as (a, b):
+                multiply(sums, tile.at(a, last), tile.at(b, last), mask)
         for r in tile.rows:
             for q in tile.columns:
                 start = builder.load(tile.pointer(tile.cell(tile.start, top, r, q)))
