@@ -66,6 +66,7 @@ def serve(
         config = uvicorn.Config(
             create_app(runs, access, plugins=plugins),
             loop=LOOP,
+            http="h11",  # the other parser, if it is installed, takes headers of any length
             log_level="warning",
             access_log=False,  # it would show the token in the link
             lifespan="off",
