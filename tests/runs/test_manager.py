@@ -78,13 +78,26 @@ def test_five_steps_a_restart_and_five_more_are_ten_steps(open_runs, tmp_path, c
     )
 
 
-def test_a_run_stopped_after_a_restart_gets_its_scores(open_runs):
+@pytest.mark.parametrize("loading", ["quick", "held up"])
+def test_a_run_stopped_after_a_restart_gets_its_scores(open_runs, monkeypatch, loading):
     runs = open_runs()
     parted, straight = (start(runs, small(), paused=True) for _ in range(2))
     step(runs, parted, 13), step(runs, straight, 13)
     scores = runs.stop(straight).validation
     runs.close()
-    assert open_runs().stop(parted).validation == scores is not None
+    runs, answered, build = open_runs(), threading.Event(), admission.Loader.build
+    if loading == "quick":
+        monkeypatch.setattr(manager, "_LOADING_TO_STOP", PATIENCE)
+        assert runs.stop(parted).validation == scores is not None
+    else:
+        monkeypatch.setattr(
+            admission.Loader, "build", lambda *given: answered.wait(PATIENCE) and build(*given)
+        )
+        stopped = runs.stop(parted)
+        assert stopped.status == "stopped"
+        assert stopped.validation != scores
+        answered.set()
+        eventually(lambda: runs.get(parted).validation == scores)
 
 
 def test_runs_wait_for_memory_and_take_it_from_idle_ones(open_runs):

@@ -17,6 +17,7 @@ from nablab import machine, work
 from nablab.data import DataUnavailable
 from nablab.data.description import NO_EXAMPLES
 from nablab.data.uploads.library import is_stand_in
+from nablab.plugins.errors import PluginError
 from nablab.plugins.versions import require_code
 from nablab.runs.admission import Admission, Loader
 from nablab.runs.annotations import Annotation, annotated
@@ -46,6 +47,7 @@ _INTERRUPTED = "Paused when the server stopped."
 _GRACE = 1.0  # seconds to wait on closing; a turn that takes longer is replayed next time
 _PATIENCE = 1.8  # seconds that a pause waits for a user's own code, or for a worker
 _SECOND_LOOK = 0.5  # seconds
+_LOADING_TO_STOP = 0.8  # seconds that a stop waits for an unloaded run
 
 
 class Runs:
@@ -76,6 +78,7 @@ class Runs:
             self._scheduler, loader, memory_budget, requests, workers, self.halts.set, tidy
         )
         self._footprints: LRUCache[str, Footprint] = LRUCache(1024)  # by run
+        self._footprints_lock = threading.Lock()
         # One job per run, for as long as it is active, loaded or watched.
         self._jobs: WeakValueDictionary[str, Job] = WeakValueDictionary()
         self._lock = threading.Lock()
@@ -222,14 +225,14 @@ class Runs:
         return self._rewinder.at(run, step)
 
     def footprint(self, run_id: str) -> Footprint:
-        with self._lock:
+        with self._footprints_lock:
             found = self._footprints.get(run_id)
         if found is None:
             try:
                 found = Footprint.of(self.get(run_id).spec)
             except (SpecError, DataUnavailable):  # whatever needs the lost data will say so
                 return Footprint()
-            with self._lock:
+            with self._footprints_lock:
                 self._footprints[run_id] = found
         return found
 
@@ -294,19 +297,21 @@ class Runs:
                 job.interrupt("paused", None if job.stepping else SUSPENDED)
 
     def stop(self, run_id: str) -> Run:
-        run = self.get(run_id)
-        if run.status == "paused" and run.step:
+        if (run := self.get(run_id)).status == "paused" and run.step:
             with suppress(Exception):  # final scores need its trainer, but stopping doesn't
-                self.model(run_id)
+                with self._held(run_id) as job:
+                    loading = [] if job.trainer else [self._admission.request(job)]
+                wait(loading, _LOADING_TO_STOP)
         with self._halting(run_id) as job:
             job.run.require("stopped")
-            if not job.interrupt("stopped") and job.run.step and not job.run.plugins:
+            tries_plugins = job.trainer and job.run.plugins  # if they fail or hang, once is enough
+            if not job.interrupt("stopped") and job.run.step and not tries_plugins:
                 threading.Thread(target=self._score, args=[run_id], daemon=True).start()
             return job.look()
 
     def _score(self, run_id: str) -> None:
         """A stopped run's last scores, where they take too long to wait for."""
-        gone = UnknownRun, WrongState, DataUnavailable, SpecError, work.NoRoom
+        gone = UnknownRun, WrongState, DataUnavailable, SpecError, PluginError, work.NoRoom
         with logged("Scoring a stopped run"), suppress(*gone):
             with self.requests.open(self.get(run_id).owner, run_id=run_id):
                 model = self.model(run_id)
@@ -435,6 +440,8 @@ class Runs:
         self.store.close()
 
     def _job(self, run_id: str) -> Job:
+        if job := self._jobs.get(run_id):  # the lock's holder may be waiting for the store
+            return job
         with self._lock:
             if (job := self._jobs.get(run_id)) is None:
                 run = _at_rest(self.store.run(run_id))
@@ -457,14 +464,17 @@ class Runs:
             if job.trainer and job.trainer.lost:
                 job.detach()
 
+    def _open_jobs(self) -> list[Job]:
+        """Iterating over the dictionary itself fails if another thread lets a job go meanwhile."""
+        return [job for reference in self._jobs.valuerefs() if (job := reference())]
+
     def _active_jobs(self) -> list[Job]:
-        with self._lock:
-            return [job for job in self._jobs.values() if job.run.active]
+        return [job for job in self._open_jobs() if job.run.active]
 
     def _up_to_date(self, read: Callable[[], list[Run]]) -> list[Run]:
         """Runs from the store, with what only their jobs know."""
         with self._lock:
-            jobs = dict(self._jobs)
+            jobs = {job.id: job for job in self._open_jobs()}
             stored = read()
         runs = []
         for run in stored:
