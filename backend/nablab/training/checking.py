@@ -13,7 +13,7 @@ from nablab.spec.run import Augmentation
 from nablab.tasks import task_for
 from nablab.training import frozen_front, histograms
 from nablab.training.data_loader import outline_of
-from nablab.training.network import Network, build_network
+from nablab.training.network import Network, build_network, numbers_going_forward
 from nablab.training.schedule import StepSchedule
 
 # Values, gradients and two moments, again in a checkpoint; the best weights; a model to look at;
@@ -113,11 +113,11 @@ def _measure_memory(network: Network, batch: int, examples: int) -> int:
     if front.ends and network.task.spec.augmentation == Augmentation():
         # Only the cache runs the front. Other passes hold just what comes after it.
         used = front.inner.intersection(ancestors(*front.ends))
-        inner = [node.memory for node in used if isinstance(node, Operation)]
-        fixed += 4 * frozen_front.BATCH * (max(inner, default=0) + 3 * network.input.size)
-        per_example = 4 * (network.numbers_per_example - sum(inner))
+        inner = [node for node in used if isinstance(node, Operation)]
+        fixed += 4 * numbers_going_forward([*inner, *front.ends], frozen_front.BATCH)
+        fixed += 4 * frozen_front.BATCH * 3 * network.input.size
+        per_example = 4 * (network.numbers_per_example - sum(node.memory for node in inner))
         fixed += (network.evaluation_batch + sample) * per_example
-        fixed += 4 * network.scratch(frozen_front.BATCH, shared=True)
     else:
         # Validation is recorded twice: for the run, and for a copy of its net.
         held_out = data.validation_examples

@@ -36,7 +36,7 @@ class Front:
     """The operations that depend on nothing but the example and frozen parameters."""
 
     inner: frozenset[Node] = frozenset()
-    ends: tuple[Node, ...] = ()  # those that the rest of the net reads
+    ends: tuple[Operation, ...] = ()  # those that the rest of the net reads
 
     @classmethod
     def of(cls, x: Input, examples: int) -> Self:
@@ -48,7 +48,8 @@ class Front:
                 if varying and found.keys() >= set(varying):
                     found[node] = None
         del found[x]
-        ends = tuple(node for node in found if not found.keys() >= set(node.consumers))
+        operations = (node for node in found if isinstance(node, Operation))
+        ends = tuple(node for node in operations if not found.keys() >= set(node.consumers))
         used = (p for p in x.graph.parameters if p.consumers and p.consumers[0] in found)
         work = sum(p.size * math.prod(p.consumers[0].shape[:-1]) for p in used)
         front = cls(frozenset(found.keys() - set(ends)), ends)

@@ -72,7 +72,7 @@ class Network:
         """For a whole batch, in a pass that only goes forward and whose arrays share memory."""
         if has_plugins(self.task.spec):
             return batch * self.numbers_per_example // 2 + self.scratch(batch)
-        return max(3 * batch * op.memory // 4 + op.scratch(batch)[0] for op in self._operations)
+        return numbers_going_forward(self._operations, batch)
 
     def scratch(self, batch: int, backward: bool = False, shared: bool = False) -> int:
         """Numbers that a pass needs beside those for each example."""
@@ -100,6 +100,11 @@ class Network:
         if self.numbers_per_example > _VERY_LARGE:
             return 16
         return min(max(_NUMBERS_IN_CACHE // self.numbers_per_example // 64, 1), 8) * 64
+
+
+def numbers_going_forward(operations: list[Operation], batch: int) -> int:
+    """Where arrays share memory, a pass that only goes forward holds one operation's at a time."""
+    return max(3 * batch * op.memory // 4 + op.scratch(batch)[0] for op in operations)
 
 
 def _key(
