@@ -193,7 +193,7 @@ def test_the_distance_tells_a_missing_blob_from_chance():
 
 
 def test_early_stopping_keeps_the_gan_with_the_least_distance():
-    training = {"steps": 400, "validate_every": 10, "early_stopping": 20}
+    training = {"steps": 400, "validate_every": 10, "early_stopping": 3}
     trainer = trainer_of("gan", training=training)
     seen = trainer.advance(400).validations
     best = min(seen, key=lambda one: one.accuracy)

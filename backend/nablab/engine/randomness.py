@@ -1,7 +1,8 @@
 """Random numbers that depend only on a seed, a purpose and a position.
 
 Nothing here has hidden state, so a run gives the same bits however it is paused or resumed, and
-switching dropout on leaves the initial weights and the batch order alone.
+switching dropout on leaves the initial weights and the batch order alone. Stored runs are
+replayed with these numbers, so no later version may draw others.
 """
 
 import zlib
@@ -30,15 +31,9 @@ def subkey(key: int, position: int) -> int:
 
 
 @inline
-def _fraction(bits: int) -> float:
-    """From the top 24 of 63 bits."""
-    return np.float32(np.int32(bits >> 39 & 0xFFFFFF)) * 2.0**-24  # type: ignore[return-value]
-
-
-@inline
 def uniform(key: int, position: int) -> float:
     """A number in [0, 1)."""
-    return _fraction(subkey(key, position))
+    return np.float32(np.int32(subkey(key, position) >> 39)) * 2.0**-24  # type: ignore[return-value]
 
 
 @inline
@@ -48,15 +43,10 @@ def below(limit: int, key: int, position: int) -> int:
 
 
 @inline
-def normals(key: int, position: int) -> tuple[float, float]:
-    """Two independent numbers of mean 0 and variance 1 (Box and Muller 1958)."""
-    bits = subkey(key, position)
-    u = _fraction(bits)
-    radius = np.sqrt(2.0 * log1p(u / (1.0 - u)))  # √(−2 log(1 − u))
-    angle = 3.141592654 * (_fraction(bits << 24) - 0.5)  # on the right half of the circle
-    s = angle * angle  # series vectorize, as calls to the C library wouldn't
-    sine = 1.0 - s * (1 / 42) * (1.0 - s * (1 / 72) * (1.0 - s * (1 / 110)))
-    sine = angle * (1.0 - s * (1 / 6) * (1.0 - s * (1 / 20) * sine))
-    cosine = 1.0 - s * (1 / 30) * (1.0 - s * (1 / 56) * (1.0 - s * (1 / 90)))
-    cosine = 1.0 - s * (1 / 2) * (1.0 - s * (1 / 12) * cosine)
-    return radius * sine, (radius if bits & 1 else -radius) * cosine
+def normal(key: int, position: int) -> float:
+    """A number of mean 0 and variance 1 (Box and Muller 1958)."""
+    u, angle = uniform(key, 2 * position), 3.141592654 * (uniform(key, 2 * position + 1) - 0.5)
+    radius: float = np.sqrt(2.0 * log1p(u / (1.0 - u)))  # √(−2 log(1 − u))
+    square = angle * angle  # the sine's series vectorizes, as a call to the C library wouldn't
+    tail = 1.0 - square * (1 / 42) * (1.0 - square * (1 / 72) * (1.0 - square * (1 / 110)))
+    return radius * angle * (1.0 - square * (1 / 6) * (1.0 - square * (1 / 20) * tail))

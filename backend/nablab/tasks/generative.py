@@ -14,9 +14,8 @@ from nablab.data.encoding import encode_rows
 from nablab.engine.graph import Input, Node, Operation, Parameter, Pass, ancestors
 from nablab.engine.native import Array, Tape, matmul, transpose, zeros
 from nablab.engine.ops.joins import Reshape
-from nablab.engine.ops.noise import draw_normal
 from nablab.engine.ops.windows import Window
-from nablab.engine.randomness import generator, stream_key
+from nablab.engine.randomness import generator
 from nablab.layers import BuildContext, Signal
 from nablab.layers.convolution import convolve
 from nablab.layers.dense import activate, affine, conditioned
@@ -244,9 +243,7 @@ def nearest(dataset: Dataset, split: Split, examples: Array, span: Array) -> tup
 
 
 def normal_noise(seed: int, shape: Sequence[int], position: int = 0) -> Array:
-    noise = zeros(tuple(shape))
-    draw_normal(noise, np.array([position]), stream_key(seed, "samples"))
-    return noise
+    return generator(seed, "samples", position).standard_normal(tuple(shape), np.float32)
 
 
 def read_codes(raw: object, size: int) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from nablab.engine.formula import Formula
 from nablab.engine.graph import Node, Operation, Pass, Shape
 from nablab.engine.native import Array, Flat, Indices, Labels, Part, kernel, zeros
-from nablab.engine.randomness import below, normals, subkey
+from nablab.engine.randomness import below, normal, subkey
 
 
 class Noise(Operation):
@@ -30,24 +30,18 @@ class Noise(Operation):
         if not run.noisy:
             return zeros(self.shape + (run.batch,) * self.batched)
         y = run.result(self)
-        draw_normal(y, run.step, self.key)
+        _draw(range(y.size), y, run.step, self.key)
         return y
 
     def backward(self, run: Pass, gradient: Array) -> None:
         """Nothing that is trained has any say in it."""
 
 
-def draw_normal(y: Array, step: Array, key: int) -> None:
-    _draw_pairs(range(y.size // 2), y, step, key)
-
-
 @kernel
-def _draw_pairs(part: Part, y: Flat, step: Indices, key: int) -> None:
+def _draw(part: Part, y: Flat, step: Indices, key: int) -> None:
     key = subkey(key, step[0])
     for i in part:
-        y[2 * i], y[2 * i + 1] = normals(key, i)
-    if y.size % 2:
-        y[-1] = normals(key, y.size // 2)[0]
+        y[i] = normal(key, i)
 
 
 class RandomToken(Operation):
