@@ -44,7 +44,7 @@ def server_on(cores: list[int], *options: str) -> Iterator[Server]:
 
 
 def lasting(spec: Spec, epochs: int) -> Spec:
-    return spec | {"training": spec["training"] | {"epochs": epochs}}
+    return spec | {"training": spec["training"] | {"epochs": epochs, "steps": None}}
 
 
 def endless(server: Server, spec: Spec) -> Spec:
