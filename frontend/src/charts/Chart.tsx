@@ -4,7 +4,7 @@ import { css, INK, type Scheme, useScheme } from "../theme/colours";
 import { FONT } from "../theme/theme";
 import classes from "./charts.module.css";
 import type { Range } from "./curves";
-import { cancelRedraw, requestRedraw, skipRest } from "./redraws";
+import { cancelRedraw, requestRedraw, restAgain, skipRest } from "./redraws";
 
 export interface Frame {
   width: number;
@@ -113,6 +113,9 @@ export function Chart({ figure, watch, onZoom }: Props) {
     box.addEventListener("pointerdown", () => (held = true), life);
     for (const release of ["pointerup", "pointercancel"]) {
       addEventListener(release, () => ((held = false), request()), life);
+    }
+    for (const press of ["pointerdown", "pointerup"]) {
+      addEventListener(press, () => restAgain(draw, performance.now()), life);
     }
     void import("plotly.js-basic-dist-min").then((module) => {
       if (life.signal.aborted) return;

@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { requestRedraw, skipRest } from "./redraws";
+import { requestRedraw, restAgain, skipRest } from "./redraws";
 
 let frames: FrameRequestCallback[] = [];
 let now = 0;
@@ -40,4 +40,18 @@ test("a chart that skips its rest is drawn again in the very next frame", () => 
     frame();
   }
   expect(draw).toHaveBeenCalledTimes(2);
+});
+
+test("after a click, a chart leaves some frames free, unless it has yet to be drawn", () => {
+  const [drawn, fresh] = [vi.fn(), vi.fn()];
+  requestRedraw(drawn);
+  for (let i = 0; i < 60; i++) frame();
+  for (const chart of [drawn, fresh]) {
+    restAgain(chart, now);
+    requestRedraw(chart);
+  }
+  for (let i = 0; i < 4; i++) frame();
+  expect([drawn.mock.calls.length, fresh.mock.calls.length]).toEqual([1, 1]);
+  for (let i = 0; i < 4; i++) frame();
+  expect(drawn).toHaveBeenCalledTimes(2);
 });

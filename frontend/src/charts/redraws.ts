@@ -8,7 +8,7 @@ const REST_MS = 90;
 type Draw = () => void;
 
 const waiting = new Set<Draw>(); // in the order that they asked
-const drawnAt = new WeakMap<Draw, number>();
+const restingSince = new WeakMap<Draw, number>();
 let frameRequested = false;
 
 export function requestRedraw(draw: Draw): void {
@@ -18,7 +18,12 @@ export function requestRedraw(draw: Draw): void {
 
 /** Lets a chart's next redraw come with no rest before it. */
 export function skipRest(draw: Draw): void {
-  drawnAt.delete(draw);
+  restingSince.delete(draw);
+}
+
+/** Starts a chart's rest again, so that the answer to a click is painted before it. */
+export function restAgain(draw: Draw, now: number): void {
+  if (restingSince.has(draw)) restingSince.set(draw, now);
 }
 
 export function cancelRedraw(draw: Draw): void {
@@ -33,10 +38,10 @@ function requestFrame(): void {
 
 function drawNext(now: number): void {
   frameRequested = false;
-  const next = [...waiting].find((draw) => now - (drawnAt.get(draw) ?? -Infinity) >= REST_MS);
+  const next = [...waiting].find((draw) => now - (restingSince.get(draw) ?? -Infinity) >= REST_MS);
   if (next) {
     waiting.delete(next);
-    drawnAt.set(next, now);
+    restingSince.set(next, now);
   }
   requestFrame();
   next?.();
