@@ -190,9 +190,9 @@ def test_activations_with_one_title_keep_their_own_kernels():
     doubled = Activation("ReLU", "", "", lambda z: 2.0 * z, lambda z, a: 2.0)
     tripled = Activation("ReLU", "", "", lambda z: 3.0 * z, lambda z, a: 3.0)
     kinds, results = [ACTIVATIONS["relu"], borrowed, doubled, tripled], zeros((4, 2))
-    assert len({kind.forward.name for kind in kinds}) == 4  # which keys the cache on disk
+    assert len({kind._forward.name for kind in kinds}) == 4  # which keys the cache on disk
     for kind, a in zip(kinds, results, strict=True):
-        kind.forward(range(2), a, z)
+        kind.forward(a, z)
     np.testing.assert_allclose(results, [[0, 2], np.tanh(z), 2 * z, 3 * z], 1e-6)
 
 

@@ -37,6 +37,25 @@ def test_the_manuals_example_trains_and_can_be_walked_through(example):
     assert "2.g" in {tensor.name for tensor in run.histograms().tensors}
 
 
+def test_an_own_activation_after_a_transformer_trains_as_the_built_in_one():
+    @nablab.activation
+    class MyTanh:
+        def forward(self, z):
+            return np.tanh(z)
+
+        def backward(self, da, z):
+            return da * (1 - np.tanh(z) ** 2)
+
+    def costs(name):
+        layers = [layer("embedding", units=12), layer("transformer", heads=2)]
+        layers.append(layer("activation", activation=name))
+        data = {"id": "lookahead", "length": 12}
+        spec = {"data": data, "layers": layers, "training": {"batch_size": 8}}
+        return trainer(spec, steps=0).advance(10).cost
+
+    assert costs("my_tanh") == pytest.approx(costs("tanh"), rel=1e-4)
+
+
 def test_r_squared_is_that_of_the_predictions_under_any_loss(example):
     run = trainer(EVERY_KIND, steps=40)
     split = run.dataset.validation

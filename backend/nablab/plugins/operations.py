@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -35,12 +34,9 @@ class OwnActivation(Activation):
     plugin: Plugin
 
     def __post_init__(self) -> None:
-        forward: Any = self._forward
-        backward: Any = self._backward
-        self.forward, self.backward = forward, backward
         self._remembers = False  # whether `forward` leaves something on `self`
 
-    def _forward(self, _: range, a: Array, z: Array) -> None:
+    def forward(self, a: Array, z: Array) -> None:
         made, (a, z) = self.plugin.make(), (_examples_first(np.atleast_2d(x)) for x in (a, z))
 
         def compute() -> None:
@@ -50,7 +46,7 @@ class OwnActivation(Activation):
 
         python_call(compute)
 
-    def _backward(self, _: range, dz: Array, da: Array, z: Array, a: Array) -> None:
+    def backward(self, dz: Array, da: Array, z: Array, a: Array) -> None:
         made = self.plugin.make()
         dz, da, z = (_examples_first(np.atleast_2d(x)) for x in (dz, da, z))
 

@@ -185,7 +185,8 @@ class Denoising(Sampling):
         def estimate(noisy: Array, t: int) -> Array:
             guess, left = net(noisy, np.full(count, t - 1), *told), float(self.signal_left[t])
             if self.predicts_noise:
-                guess = (noisy - (1 - left) ** 0.5 * guess) / left**0.5
+                with np.errstate(over="ignore"):  # a diverging net's guess, which is clipped next
+                    guess = (noisy - (1 - left) ** 0.5 * guess) / left**0.5
             return guess.clip(arrays[self.low], arrays[self.low] + arrays[self.span])
 
         return estimate

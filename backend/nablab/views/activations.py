@@ -26,8 +26,8 @@ def _curves(_: int) -> list[ActivationCurve]:
     a, slope, curves = np.empty_like(z), np.empty_like(z), []
     for name, activation in ACTIVATIONS.items():
         try:
-            activation.forward(range(z.size), a, z)
-            activation.backward(range(z.size), slope, np.ones_like(z), z, a)
+            activation.forward(a, z)
+            activation.backward(slope, np.ones_like(z), z, a)
         except PluginError:  # a run that uses it says why
             continue
         if not np.isfinite([a, slope]).all():

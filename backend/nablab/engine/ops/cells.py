@@ -57,7 +57,7 @@ class Rnn(Recurrence):
 
     def step_back(self, s: Unrolled, flow: Flow, t: int) -> None:
         a = s.a[t + 1]
-        TANH.backward(_each(a), flow.dz[t], flow.da[t], a, a)
+        TANH.backward(flow.dz[t], flow.da[t], a, a)
         matmul(flow.from_later, s.w.T, flow.dz[t])
 
     def internals(self, run: Pass) -> dict[str, Array]:

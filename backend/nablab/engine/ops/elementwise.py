@@ -42,7 +42,13 @@ class Function:
             for i in part:
                 dz[i] = da[i] * g_prime(z[i], a[i])
 
-        self.forward, self.backward = pointwise(forward), pointwise(backward)
+        self._forward, self._backward = pointwise(forward), pointwise(backward)
+
+    def forward(self, a: Array, z: Array) -> None:
+        number_by_number(self._forward, a, z)
+
+    def backward(self, dz: Array, da: Array, z: Array, a: Array) -> None:
+        number_by_number(self._backward, dz, da, z, a)
 
     def __call__(self, z: Node) -> "Elementwise":
         return Elementwise(z, self)
@@ -66,13 +72,13 @@ class Elementwise(Operation):
 
     def forward(self, run: Pass) -> Array:
         a = run.result(self)
-        number_by_number(self.function.forward, a, run[self.z])
+        self.function.forward(a, run[self.z])
         return a
 
     def backward(self, run: Pass, da: Array) -> None:
         dz, a = run.gradient_buffer(self.z), run[self]
         z = run[self.z] if self.function.needs_z else a
-        number_by_number(self.function.backward, dz, da, z, a)
+        self.function.backward(dz, da, z, a)
 
 
 exp = Function(
