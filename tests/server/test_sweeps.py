@@ -102,6 +102,13 @@ def test_a_sweep_is_repeated_on_more_seeds(server):
         )
 
 
+def test_settings_for_each_column_are_put_into_words(server):
+    data = {"id": "table", "types": {"zip": "category"}, "missing": {"age": -1, "pay": 0.5}}
+    words = server.call("POST", "wording", {"data": data})
+    assert words["data.types"] == {"name": "Column types", "value": "zip: category"}
+    assert words["data.missing"]["value"] == "age: -1, pay: 0.5"
+
+
 def test_settings_and_changes_are_put_into_words(server):
     parent = server.train(small())
     words = server.call("POST", "wording", parent["spec"])

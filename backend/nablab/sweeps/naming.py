@@ -112,6 +112,8 @@ def _worded(spec: RunSpec, path: str) -> str:
         return (" → " if path.startswith("layers") else " + ").join(items) or "none"
     if isinstance(value, BaseModel):
         return _group(spec, path, value)
+    if isinstance(value, dict):
+        return ", ".join(f"{key}: {_plain(one)}" for key, one in value.items()) or "none"
     if path == "data.id" and value in SOURCES:  # an upload's title may be someone else's secret
         return CATALOGUE[value].title
     extras = extras_of(field)
