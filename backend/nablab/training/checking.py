@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from nablab import data
-from nablab.engine.graph import Operation, Parameter, ancestors
+from nablab.engine.graph import Parameter, ancestors
 from nablab.layers import LayerSummary
 from nablab.spec import RunSpec, SpecError
 from nablab.spec.errors import Location
@@ -112,8 +112,7 @@ def _measure_memory(network: Network, batch: int, examples: int) -> int:
     fixed = 4 * copies
     if front.ends and network.task.spec.augmentation == Augmentation():
         # Only the cache runs the front. Other passes hold just what comes after it.
-        used = front.inner.intersection(ancestors(*front.ends))
-        inner = [node for node in used if isinstance(node, Operation)]
+        inner = front.inner.intersection(ancestors(*front.ends))
         fixed += 4 * numbers_going_forward([*inner, *front.ends], frozen_front.BATCH)
         fixed += 4 * frozen_front.BATCH * 3 * network.input.size
         per_example = 4 * (network.numbers_per_example - sum(node.memory for node in inner))

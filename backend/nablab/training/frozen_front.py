@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from nablab.engine.graph import Input, Node, Operation, Pass
+from nablab.engine.graph import Input, Operation, Pass
 from nablab.engine.native import Array, Tape, python_call, transpose, zeros
 from nablab.engine.ops.arithmetic import Arithmetic
 from nablab.engine.ops.batch_norm import BatchNorm
@@ -35,21 +35,19 @@ _REPEATABLE = (
 class Front:
     """The operations that depend on nothing but the example and frozen parameters."""
 
-    inner: frozenset[Node] = frozenset()
+    inner: frozenset[Operation] = frozenset()
     ends: tuple[Operation, ...] = ()  # those that the rest of the net reads
 
     @classmethod
     def of(cls, x: Input, examples: int) -> Self:
         """Empty unless keeping its ends for so many examples pays, and they fit in memory."""
-        found: dict[Node, None] = {x: None}
+        found: dict[Operation, None] = {}
         for node in x.graph.nodes:
             if isinstance(node, _REPEATABLE) and not node.needs_gradient:
                 varying = [one for one in node.inputs if isinstance(one, Input | Operation)]
-                if varying and found.keys() >= set(varying):
+                if varying and all(one is x or one in found for one in varying):
                     found[node] = None
-        del found[x]
-        operations = (node for node in found if isinstance(node, Operation))
-        ends = tuple(node for node in operations if not found.keys() >= set(node.consumers))
+        ends = tuple(node for node in found if not found.keys() >= set(node.consumers))
         used = (p for p in x.graph.parameters if p.consumers and p.consumers[0] in found)
         work = sum(p.size * math.prod(p.consumers[0].shape[:-1]) for p in used)
         front = cls(frozenset(found.keys() - set(ends)), ends)
